@@ -1,0 +1,247 @@
+//! Named columns that may have gaps.
+
+use crate::base::real::{Floats, MaybeReal, Sealed};
+use crate::error::{Error, Result, check_length, check_rows, find_name};
+use crate::input::bins::check_finite;
+use crate::input::character::Character;
+use crate::lda::features::Features;
+
+/// Named numeric columns and characters over the same rows, any of which may have gaps.
+///
+/// Nothing is dropped silently. A gap in a character is a level of its own, and a gap in a
+/// response, weight, feature or class label is an error, until
+/// [`complete_rows`](Self::complete_rows) drops those rows from every column at once.
+///
+/// ```
+/// use condmean::{Character, SooRanker, Table};
+///
+/// let table = Table::new()
+///     .with_numbers("income", &[Some(1.0), None, Some(5.0), Some(7.0)])?
+///     .with_character(Character::with_missing("region", &[Some("n"), Some("n"), None, Some("s")])?)?;
+/// assert!(table.numbers("income").is_err());
+///
+/// // Name the region too, and its gap drops a row instead of forming a level.
+/// assert_eq!(table.complete_rows(["income", "region"])?.dropped(), 2);
+/// let table = table.complete_rows(["income"])?;
+/// assert_eq!((table.row_count(), table.dropped()), (3, 1));
+///
+/// let ranking = SooRanker::new().rank(table.numbers("income")?, &table.characters(["region"])?)?;
+/// assert_eq!(ranking.decomposition().terms()[0].class_count(), 3);
+/// # Ok::<(), condmean::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Table {
+    numbers: Vec<Numbers>,
+    characters: Vec<Character>,
+    row_count: usize,
+    dropped: usize,
+}
+
+#[derive(Clone, Debug)]
+struct Numbers {
+    name: String,
+    /// NaN marks a gap; all else is finite.
+    values: Vec<f64>,
+    /// The precision that the values came with.
+    epsilon: f64,
+}
+
+impl Table {
+    /// A table with no columns.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a copy of a numeric column: `f32` or `f64`, with `None` for a gap.
+    ///
+    /// # Errors
+    /// No rows, another length than the table's, a name that a numeric column has already,
+    /// or a value that is not finite: NaN is not taken for a gap.
+    pub fn with_numbers<V: MaybeReal>(
+        mut self,
+        name: impl Into<String>,
+        values: &[V],
+    ) -> Result<Self> {
+        let name = name.into();
+        let is_taken = self.number_names().any(|known| known == name);
+        self.admit(&name, values.len(), is_taken)?;
+        check_finite(&name, values)?;
+        let values =
+            values.iter().map(|value| value.present().map_or(f64::NAN, Into::into)).collect();
+        self.numbers.push(Numbers { name, values, epsilon: V::Present::floats(&[]).epsilon() });
+        Ok(self)
+    }
+
+    /// Adds a character. It may share its name with the numeric column that it bins.
+    ///
+    /// # Errors
+    /// Another length than the table's, or a name that a character has already.
+    pub fn with_character(mut self, character: Character) -> Result<Self> {
+        let name = character.name();
+        let is_taken = self.character_names().any(|known| known == name);
+        self.admit(name, character.partition().row_count(), is_taken)?;
+        self.characters.push(character);
+        Ok(self)
+    }
+
+    /// The rows that have no gap in any of the named columns. All columns lose the same
+    /// rows, so every candidate is scored on the same data.
+    ///
+    /// # Errors
+    /// An unknown name, or no complete row.
+    pub fn complete_rows(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
+        let mut kept: Vec<usize> = (0..self.row_count).collect();
+        for name in names {
+            let name = name.as_ref();
+            let (column, character) = (self.column(name).ok(), self.character(name).ok());
+            if column.is_none() && character.is_none() {
+                find_name("column", name, self.number_names().chain(self.character_names()))?;
+            }
+            if let Some(column) = column {
+                kept.retain(|&row| !column.values[row].is_nan());
+            }
+            if let Some(character) = character {
+                kept.retain(|&row| character.level(character.partition().codes.get(row)).is_some());
+            }
+            if kept.is_empty() {
+                return Err(Error::invalid(
+                    "table",
+                    format!("no complete row is left after `{name}`"),
+                ));
+            }
+        }
+        let keep_numbers = |Numbers { name, values, epsilon }: &Numbers| Numbers {
+            name: name.clone(),
+            values: kept.iter().map(|&row| values[row]).collect(),
+            epsilon: *epsilon,
+        };
+        let keep_labels = |character: &Character| {
+            let levels = kept.iter().map(|&row| character.partition().codes.get(row));
+            Character::from_keys(character.name().into(), levels, |at| {
+                character.level(at).map(String::from)
+            })
+        };
+        Ok(Self {
+            numbers: self.numbers.iter().map(keep_numbers).collect(),
+            characters: self.characters.iter().map(keep_labels).collect::<Result<_>>()?,
+            row_count: kept.len(),
+            dropped: self.dropped + self.row_count - kept.len(),
+        })
+    }
+
+    /// The number of rows.
+    #[must_use]
+    pub fn row_count(&self) -> usize {
+        self.row_count
+    }
+
+    /// The number of rows that [`complete_rows`](Self::complete_rows) has dropped.
+    #[must_use]
+    pub fn dropped(&self) -> usize {
+        self.dropped
+    }
+
+    /// A numeric column, as a response or as weights.
+    ///
+    /// # Errors
+    /// An unknown name, or a gap.
+    pub fn numbers(&self, name: &str) -> Result<&[f64]> {
+        let values = &self.column(name)?.values;
+        match values.iter().position(|value| value.is_nan()) {
+            Some(row) => Err(Error::Missing { column: name.into(), row }),
+            None => Ok(values),
+        }
+    }
+
+    /// A numeric column with its gaps, as [`Bins`](crate::Bins) takes it.
+    ///
+    /// # Errors
+    /// An unknown name.
+    ///
+    /// ```
+    /// use condmean::{Bins, Table};
+    ///
+    /// let table = Table::new().with_numbers("age", &[Some(30.0), None, Some(70.0)])?;
+    /// let age = Bins::from_edges(&[65.0])?.character("age", &table.numbers_with_gaps("age")?)?;
+    /// assert_eq!(table.with_character(age)?.complete_rows(["age"])?.labels("age")?, ["< 65", "≥ 65"]);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn numbers_with_gaps(&self, name: &str) -> Result<Vec<Option<f64>>> {
+        Ok(self
+            .column(name)?
+            .values
+            .iter()
+            .map(|&value| (!value.is_nan()).then_some(value))
+            .collect())
+    }
+
+    /// The named characters, in that order.
+    ///
+    /// # Errors
+    /// An unknown name.
+    pub fn characters(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Vec<Character>> {
+        names.into_iter().map(|name| self.character(name.as_ref()).cloned()).collect()
+    }
+
+    /// The named numeric columns, as named features for a discriminant.
+    ///
+    /// # Errors
+    /// An unknown name, or a gap.
+    ///
+    /// ```
+    /// use condmean::{Character, Lda, Table};
+    ///
+    /// let table = Table::new()
+    ///     .with_numbers("height", &[0.0, 1.0, 4.0, 5.0])?
+    ///     .with_character(Character::new("kind", ["herb", "herb", "tree", "tree"])?)?;
+    /// let lda = Lda::fit(table.features(["height"])?, &table.labels("kind")?)?;
+    /// assert_eq!(lda.rule(&"tree".into())?.to_string(), "1·height > 2.5 → tree");
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn features(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Features<'_>> {
+        let names: Vec<_> = names.into_iter().collect();
+        let column =
+            |name: &str| Ok((Floats::Double(self.numbers(name)?), self.column(name)?.epsilon));
+        let columns = names.iter().map(|name| column(name.as_ref())).collect::<Result<Vec<_>>>()?;
+        Ok(Features::with_epsilons(columns).names(names))
+    }
+
+    /// A character's label for each row, as the classes of a discriminant.
+    ///
+    /// # Errors
+    /// An unknown name, or a gap.
+    pub fn labels(&self, name: &str) -> Result<Vec<String>> {
+        let owned = |(row, label): (usize, Option<&str>)| {
+            label.map(String::from).ok_or_else(|| Error::Missing { column: name.into(), row })
+        };
+        self.character(name)?.labels().enumerate().map(owned).collect()
+    }
+
+    fn number_names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.numbers.iter().map(|column| column.name.as_str())
+    }
+
+    fn character_names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.characters.iter().map(Character::name)
+    }
+
+    fn column(&self, name: &str) -> Result<&Numbers> {
+        Ok(&self.numbers[find_name("numeric column", name, self.number_names())?])
+    }
+
+    fn character(&self, name: &str) -> Result<&Character> {
+        Ok(&self.characters[find_name("character", name, self.character_names())?])
+    }
+
+    fn admit(&mut self, name: &str, rows: usize, is_taken: bool) -> Result<()> {
+        check_rows(name, rows)?;
+        if is_taken {
+            return Err(Error::invalid("name", format!("the table already has a column `{name}`")));
+        }
+        if self.row_count == 0 {
+            self.row_count = rows;
+        }
+        check_length(name, rows, self.row_count)
+    }
+}

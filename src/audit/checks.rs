@@ -1,0 +1,134 @@
+//! The paper's two checks on an order.
+
+use std::fmt;
+
+use rand::seq::SliceRandom;
+
+use super::{Audit, quantile};
+use crate::base::parallel;
+use crate::base::text::percent;
+use crate::error::{Error, Result};
+use crate::soo::TIE;
+use crate::soo::packs::Packs;
+
+/// The ranking without one character, from [`Audit::drop_one`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct Omission {
+    /// The character left out.
+    pub character: usize,
+    /// The others as they are then ranked, by their original positions.
+    pub order: Vec<usize>,
+    /// Whether this is their original order, as far as both rankings go.
+    pub keeps_order: bool,
+}
+
+/// A ranking's first characters beside random sets, from [`Audit::random_subsets`].
+/// `Display` prints a one-line summary.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct RandomSubsets {
+    /// The number of characters in each set.
+    pub size: usize,
+    /// The share of the variance that the ranking's first `size` characters leave.
+    pub ranked_remainder: f64,
+    /// The share that each random set leaves, in increasing order.
+    pub remainders: Vec<f64>,
+    /// The median of `remainders`.
+    pub median: f64,
+    /// How many random sets leave less than the ranking does.
+    pub better: usize,
+}
+
+impl Audit<'_> {
+    /// Leaves out each ranked character in turn, and ranks the others again. Leaving out a
+    /// character that was never taken changes nothing, so it has no entry.
+    ///
+    /// ```
+    /// use condmean::{Audit, Character};
+    ///
+    /// let x: Vec<f64> = (0..8).map(f64::from).collect();
+    /// let bit = |name, bit: u32| Character::new(name, (0..8).map(|row| row >> bit & 1));
+    /// let omissions = Audit::new(&x, &[bit("ones", 0)?, bit("twos", 1)?, bit("fours", 2)?])?.drop_one()?;
+    /// assert_eq!((omissions[0].character, &omissions[0].order), (2, &vec![1, 0]));
+    /// assert!(omissions.iter().all(|omission| omission.keeps_order));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn drop_one(&self) -> Result<Vec<Omission>> {
+        let observed = self.observe(&self.ranker)?;
+        let ranked = observed.ranked();
+        let packs = Packs::new(self.population.columns.clone());
+        let progress = self.callback.start(ranked.len() as u64);
+        let omit = |step: usize| {
+            progress.check()?;
+            let (character, mut available) = (ranked[step], self.everyone());
+            available[character] = false;
+            let root = self.population.root.clone();
+            let order =
+                self.ranker.select(root, &packs, self.characters, &available)?.ranked().to_vec();
+            let others = ranked.iter().filter(|&&other| other != character);
+            let keeps_order = others.zip(&order).all(|(before, after)| before == after);
+            progress.advance(1).map(|()| Omission { character, order, keeps_order })
+        };
+        parallel::map(ranked.len(), 1, omit).into_iter().collect()
+    }
+
+    /// Compares the remainder of the ranking's first `size` characters with that of random
+    /// sets of `size`, one for each repeat. Forced characters are in every set.
+    ///
+    /// # Errors
+    /// `size` is 0, or more than the ranking's steps.
+    ///
+    /// ```
+    /// use condmean::{Audit, Character};
+    ///
+    /// let x: Vec<f64> = (0..8).map(f64::from).collect();
+    /// let bit = |name, bit: u32| Character::new(name, (0..8).map(|row| row >> bit & 1));
+    /// let bits = [bit("ones", 0)?, bit("twos", 1)?, bit("fours", 2)?];
+    /// let subsets = Audit::new(&x, &bits)?.random_subsets(2)?;
+    /// assert_eq!((subsets.ranked_remainder, subsets.median, subsets.better), (1.0 / 21.0, 4.0 / 21.0, 0));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn random_subsets(&self, size: usize) -> Result<RandomSubsets> {
+        self.check_size(size)?;
+        let progress = self.start(1)?;
+        let observed = self.observe(&self.ranker)?;
+        let Some(first) = observed.order().get(..size) else {
+            let reason =
+                format!("{size} is more than the ranking's {} steps", observed.order().len());
+            return Err(Error::invalid("subset size", reason));
+        };
+        let remainder = |subset: &mut dyn Iterator<Item = &usize>| {
+            let columns = subset.map(|&character| &self.population.columns[character]);
+            self.population.root.refined(columns).remainder_share().unwrap_or(0.0)
+        };
+        let forced = &first[..self.ranker.forced.len().min(size)];
+        let pool: Vec<usize> = (0..self.characters.len()).filter(|c| !forced.contains(c)).collect();
+        let mut remainders = self.repeat(0, &progress, |random| {
+            let mut pool = pool.clone();
+            let (drawn, _) = pool.partial_shuffle(random, size - forced.len());
+            Ok(remainder(&mut forced.iter().chain(&*drawn)))
+        })?;
+        remainders.sort_unstable_by(f64::total_cmp);
+        let ranked_remainder = remainder(&mut first.iter());
+        let better = remainders.partition_point(|&left| left < ranked_remainder * (1.0 - TIE));
+        let median = quantile(&remainders, 0.5);
+        Ok(RandomSubsets { size, ranked_remainder, remainders, median, better })
+    }
+}
+
+impl fmt::Display for RandomSubsets {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [ranked, median] =
+            [self.ranked_remainder, self.median].map(|share| percent(Some(share)));
+        let Self { size, better, remainders, .. } = self;
+        write!(
+            out,
+            "the first {size} leave {ranked}; {} random sets leave a median of {median}, \
+             and {better} of them leave less",
+            remainders.len()
+        )
+    }
+}

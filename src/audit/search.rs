@@ -1,0 +1,194 @@
+//! Exact searches over the subsets of the characters.
+
+use super::Audit;
+use crate::base::parallel;
+use crate::base::progress::Progress;
+use crate::error::{Result, check_limit};
+use crate::input::codes::Codes;
+use crate::kernel::classes::Classes;
+use crate::kernel::held_out::HoldOut;
+use crate::soo::packs::Packs;
+use crate::soo::scoring::gains;
+use crate::soo::{Objective, TIE};
+
+/// The limit on subsets × rows: some minutes of two cores.
+const MOST_WORK: f64 = 2e11;
+/// A subset's fixed cost, in rows.
+const FEWEST_ROWS: usize = 500;
+/// The search holds a copy of the rows for each character of a subset.
+const LARGEST_SUBSET: f64 = 64.0;
+
+/// The best set of characters of a given size, from [`Audit::best_subset`].
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct Subset {
+    /// The characters' positions, in increasing order.
+    pub characters: Vec<usize>,
+    /// The share of the variance that they explain together, in sample.
+    pub share: f64,
+}
+
+impl Audit<'_> {
+    /// The `size` characters that together explain the most in sample, by trying every
+    /// subset. Of tied subsets, the first in dictionary order wins. The ranker plays no part.
+    ///
+    /// # Errors
+    /// `size` is 0, above 64 or above the number p of characters. The search visits up to
+    /// C(p + 1, `size`) subsets, and refuses at once if subsets × rows exceeds 2·10¹¹,
+    /// counting at least 500 rows.
+    ///
+    /// ```
+    /// use condmean::{Audit, Character};
+    ///
+    /// // x is the exclusive or of a and b. A greedy first step takes the decoy.
+    /// let x = [0.0, 1.0, 1.0, 0.0];
+    /// let characters = [
+    ///     Character::new("decoy", [0, 1, 0, 0])?,
+    ///     Character::new("a", [0, 0, 1, 1])?,
+    ///     Character::new("b", [0, 1, 0, 1])?,
+    /// ];
+    /// let best = Audit::new(&x, &characters)?.best_subset(2)?;
+    /// assert_eq!((best.characters, best.share), (vec![1, 2], 1.0));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn best_subset(&self, size: usize) -> Result<Subset> {
+        self.check_size(size)?;
+        let count = self.characters.len();
+        let subsets = binomial(count, size);
+        let root = self.search_root(subsets, binomial(count + 1, size) / subsets)?;
+        check_limit("characters in a subset", size as f64, LARGEST_SUBSET)?;
+        let packs = Packs::new(self.population.columns.clone());
+        let (squares, mut characters) =
+            best(&root, &packs, 0, size, &self.callback.start(subsets as u64))?;
+        characters.reverse();
+        Ok(Subset { characters, share: (1.0 - squares / root.whole.squares).max(0.0) })
+    }
+
+    /// Each character's in-sample share, averaged over all orders:
+    ///
+    /// φⱼ = Σ |S|!·(p − |S| − 1)! / p! · (share(S ∪ {j}) − share(S)), over sets S without j.
+    ///
+    /// The shares come in input order, and add up to that of all the characters together.
+    /// The ranker plays no part.
+    ///
+    /// # Errors
+    /// 2ᵖ subsets × rows exceeds 2·10¹¹, counting at least 500 rows.
+    ///
+    /// ```
+    /// use condmean::{Audit, Character};
+    ///
+    /// // Twins split what a ranking would give to the first.
+    /// let twins = [Character::new("a", [0, 0, 1, 1])?, Character::new("b", [5, 5, 9, 9])?];
+    /// let shares = Audit::new(&[1.0, 3.0, 5.0, 7.0], &twins)?.shapley_shares()?;
+    /// assert!(shares.iter().all(|share| (share - 0.4).abs() < 1e-12));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn shapley_shares(&self) -> Result<Vec<f64>> {
+        let count = self.characters.len();
+        let subsets = (count as f64).exp2();
+        let root = self.search_root(subsets, 1.0)?;
+        let chance = |size: usize| 1.0 / (count as f64 * binomial(count - 1, size));
+        let search = Shapley {
+            columns: &self.population.columns,
+            chances: (0..count).map(chance).collect(),
+            progress: self.callback.start(subsets as u64),
+        };
+        // No character can lower a share, so a negative sum is rounding.
+        Ok(search.sum(&root, 0)?.into_iter().map(|share| share.max(0.0)).collect())
+    }
+
+    /// Checks the work of `subsets`, each of which takes `visits` passes over the rows.
+    fn search_root(&self, subsets: f64, visits: f64) -> Result<Classes> {
+        let rows = self.population.root.rows.len().max(FEWEST_ROWS);
+        check_limit("subsets", subsets, (MOST_WORK / rows as f64 / visits.max(1.0)).floor())?;
+        let mut root = self.population.root.clone();
+        root.hold_out = HoldOut::Nothing;
+        Ok(root)
+    }
+}
+
+fn binomial(count: usize, size: usize) -> f64 {
+    let factors = 1..=size.min(count - size);
+    factors.fold(1.0, |product, k| product * (count + 1 - k) as f64 / k as f64)
+}
+
+/// Threads pay only for a large branch of the search.
+fn grain(subsets: f64, classes: &Classes) -> usize {
+    if subsets * classes.rows.len() as f64 > 1e6 { 1 } else { usize::MAX }
+}
+
+/// The least squares that `needed` more characters from `first` on can leave, and those
+/// characters in reverse order.
+fn best(
+    classes: &Classes,
+    packs: &Packs,
+    first: usize,
+    needed: usize,
+    progress: &Progress<'_>,
+) -> Result<(f64, Vec<usize>)> {
+    progress.check()?;
+    let count = packs.columns.len();
+    let split = |character: usize| classes.refined([&packs.columns[character]]);
+    if needed == 1 {
+        let wanted: Vec<bool> = (0..count).map(|character| character >= first).collect();
+        let gains = gains(classes, packs, &wanted, Objective::InSample);
+        let before = classes.totals.squares;
+        let left = |character: usize| match before - gains[character] {
+            // The subtraction has cancelled too many digits to compare.
+            left if left < 1e-3 * before => (split(character).totals.squares, character),
+            left => (left, character),
+        };
+        let (squares, character) = least((first..count).map(left));
+        return progress.advance((count - first) as u64).map(|()| (squares, vec![character]));
+    }
+    let branch = |offset: usize| {
+        let character = first + offset;
+        let (squares, mut subset) =
+            best(&split(character), packs, character + 1, needed - 1, progress)?;
+        subset.push(character);
+        Ok((squares, subset))
+    };
+    let grain = grain(binomial(count - first, needed), classes);
+    let branches = parallel::map(count + 1 - first - needed, grain, branch);
+    Ok(least(branches.into_iter().collect::<Result<Vec<_>>>()?))
+}
+
+fn least<T: Default>(options: impl IntoIterator<Item = (f64, T)>) -> (f64, T) {
+    let keep =
+        |best: (f64, T), next: (f64, T)| if next.0 < best.0 * (1.0 - TIE) { next } else { best };
+    options.into_iter().fold((f64::INFINITY, T::default()), keep)
+}
+
+struct Shapley<'a> {
+    columns: &'a [Codes],
+    /// The chance that a given set of each size is what precedes a character.
+    chances: Vec<f64>,
+    progress: Progress<'a>,
+}
+
+impl Shapley<'_> {
+    /// What the set `members` (one bit a character), and every set that adds later
+    /// characters to it, gives to each share. Summing on the way needs no table of 2ᵖ.
+    fn sum(&self, classes: &Classes, members: u64) -> Result<Vec<f64>> {
+        self.progress.advance(1)?;
+        let share = 1.0 - classes.totals.squares / classes.whole.squares;
+        let size = members.count_ones() as usize;
+        let part = |character: usize| match members >> character & 1 {
+            1 => share * self.chances[size - 1],
+            _ => -share * self.chances[size],
+        };
+        let mut shares: Vec<f64> = (0..self.columns.len()).map(part).collect();
+
+        let first = (u64::BITS - members.leading_zeros()) as usize;
+        let later = &self.columns[first..];
+        let branch =
+            |at: usize| self.sum(&classes.refined([&later[at]]), members | 1 << (first + at));
+        for branch in
+            parallel::map(later.len(), grain((later.len() as f64).exp2(), classes), branch)
+        {
+            shares.iter_mut().zip(branch?).for_each(|(share, part)| *share += part);
+        }
+        Ok(shares)
+    }
+}

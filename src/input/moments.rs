@@ -1,0 +1,63 @@
+//! Weight, mean and squared deviations: all that the variance needs from a set of rows.
+
+/// The moments of a set of rows. Rows, threads, chunks and database summaries all combine
+/// through [`Moments::merge`].
+///
+/// The mean is `anchor + offset`, where the anchor is a number near the data. Differences
+/// of means then keep their digits under a large common offset, and equal values give
+/// exactly 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Moments {
+    pub(crate) weight: f64,
+    pub(crate) anchor: f64,
+    pub(crate) offset: f64,
+    /// Σ w·(x − mean)².
+    pub(crate) squares: f64,
+}
+
+impl Moments {
+    #[inline]
+    pub(crate) fn point(value: f64, weight: f64) -> Self {
+        Self { weight, anchor: value, offset: 0.0, squares: 0.0 }
+    }
+
+    #[inline]
+    pub(crate) fn mean(&self) -> f64 {
+        self.anchor + self.offset
+    }
+
+    /// This mean minus that of `other`.
+    #[inline]
+    pub(crate) fn gap(&self, other: &Self) -> f64 {
+        (self.anchor - other.anchor) + (self.offset - other.offset)
+    }
+
+    /// Takes in `other`, and returns the sum of squares between the two parts.
+    #[inline]
+    pub(crate) fn merge(&mut self, mut other: Self) -> f64 {
+        // The heavier part keeps its anchor, so a faint outlier cannot cost digits.
+        if other.weight > self.weight {
+            std::mem::swap(self, &mut other);
+        }
+        if other.weight == 0.0 {
+            return 0.0;
+        }
+        let gap = other.gap(self);
+        let shift = gap * (other.weight / (self.weight + other.weight));
+        let between = gap * shift * self.weight;
+        self.weight += other.weight;
+        self.offset += shift;
+        self.squares += other.squares + between;
+        between
+    }
+
+    pub(crate) fn merged(mut self, other: Self) -> Self {
+        self.merge(other);
+        self
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        self.mean().is_finite() && self.squares.is_finite()
+    }
+}

@@ -1,0 +1,7 @@
+//! Per-class moments: the machinery under decompositions, rankings and audits.
+
+pub(crate) mod cells;
+pub(crate) mod classes;
+pub(crate) mod held_out;
+pub(crate) mod population;
+pub(crate) mod rows;

@@ -1,0 +1,48 @@
+//! A response and its characters, made ready for splitting.
+
+use super::cells::collapse;
+use super::classes::Classes;
+use super::held_out::HoldOut;
+use super::rows::Rows;
+use crate::base::real::SMALLEST_VARIANCE;
+use crate::error::{Error, Result};
+use crate::input::character::Character;
+use crate::input::codes::Codes;
+use crate::input::response::Sample;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Population {
+    /// Each character's codes, for the indexes that the rows of `root` hold.
+    pub(crate) columns: Vec<Codes>,
+    /// Everyone in one class.
+    pub(crate) root: Classes,
+}
+
+pub(crate) fn columns_of(characters: &[Character]) -> Vec<Codes> {
+    characters.iter().map(|character| character.partition().codes.clone()).collect()
+}
+
+impl Population {
+    /// Where many rows share all their levels, one cell stands in for them.
+    pub(crate) fn new(sample: &Sample<'_>, columns: Vec<Codes>) -> Result<Self> {
+        let (columns, root) = if sample.is_sampled() {
+            (columns, Classes::new(Rows::new(sample), HoldOut::WholeRow))
+        } else if let Some((cells, columns)) = collapse(sample, &columns) {
+            (columns, Classes::new(Rows::new(&Sample::Cells(&cells)), HoldOut::OneCount))
+        } else {
+            (columns, Classes::new(Rows::new(sample), HoldOut::OneCount))
+        };
+        // The margin covers held-out errors, which reach a few times the squares.
+        if !(root.whole.is_finite() && (16.0 * root.totals.held_out).is_finite()) {
+            return Err(sample.explain_overflow());
+        }
+        if root.whole.squares < SMALLEST_VARIANCE * root.whole.weight {
+            let mut counted =
+                (0..sample.len()).map(|row| sample.get(row)).filter(|m| m.weight > 0.0);
+            if counted.any(|row| row.gap(&root.whole) != 0.0) {
+                return Err(Error::Underflow { column: "response".into() });
+            }
+        }
+        Ok(Self { columns, root })
+    }
+}

@@ -1,0 +1,99 @@
+//! A Cholesky factor whose pivots the caller chooses one at a time.
+
+use nalgebra::{DMatrix, DMatrixView, DVectorViewMut};
+
+use super::gram::add_outer_products;
+
+/// Pivots between two updates of the remaining matrix.
+const PANEL: usize = 64;
+
+/// L, such that L·Lᵀ equals a symmetric matrix on the pivots' rows and columns.
+///
+/// Rows are never permuted, so a row that is not a pivot holds its regression on the pivots.
+pub(super) struct Factor {
+    /// The lower triangle of the matrix, less the finished panels.
+    rest: DMatrix<f64>,
+    /// L, column after column.
+    columns: Vec<f64>,
+    pub(super) pivots: Vec<usize>,
+    /// The variance of each feature that the pivots leave unexplained.
+    pub(super) residuals: Vec<f64>,
+}
+
+impl Factor {
+    pub(super) fn new(lower_triangle: DMatrix<f64>) -> Self {
+        let residuals = lower_triangle.diagonal().data.into();
+        Self { rest: lower_triangle, columns: Vec::new(), pivots: Vec::new(), residuals }
+    }
+
+    fn size(&self) -> usize {
+        self.residuals.len()
+    }
+
+    /// Adds `feature`, whose residual must be positive.
+    pub(super) fn pivot(&mut self, feature: usize) {
+        let size = self.size();
+        let (panel_start, end) = (self.pivots.len() / PANEL * PANEL * size, self.columns.len());
+        self.columns.extend((0..size).map(|row| self.rest[(row.max(feature), row.min(feature))]));
+        let (earlier, column) = self.columns.split_at_mut(end);
+        for earlier in earlier[panel_start..].chunks_exact(size) {
+            subtract(column, earlier, earlier[feature]);
+        }
+        let root = self.residuals[feature].sqrt();
+        self.pivots.iter().for_each(|&pivot| column[pivot] = 0.0);
+        for (entry, residual) in column.iter_mut().zip(&mut self.residuals) {
+            *entry /= root;
+            *residual -= *entry * *entry;
+        }
+        (column[feature], self.residuals[feature]) = (root, 0.0);
+        self.pivots.push(feature);
+        if self.pivots.len().is_multiple_of(PANEL) {
+            add_outer_products(&mut self.rest, &self.columns[panel_start..], -1.0);
+        }
+    }
+
+    /// Adds `feature` as if its residual were `variance`, uncorrelated with the others.
+    /// No ordinary pivot may follow.
+    pub(super) fn pivot_with(&mut self, feature: usize, variance: f64) {
+        let root = variance.sqrt();
+        self.columns.extend((0..self.size()).map(|row| if row == feature { root } else { 0.0 }));
+        self.pivots.push(feature);
+    }
+
+    /// Solves L·z = v on the pivots for each column v of `vectors`, and returns the z.
+    /// `vectors` is left holding what the pivots do not explain.
+    pub(super) fn whiten(&self, vectors: &mut DMatrix<f64>) -> DMatrix<f64> {
+        let size = self.size();
+        let mut whitened = DMatrix::zeros(self.pivots.len(), vectors.ncols());
+        for (vector, mut result) in
+            vectors.as_mut_slice().chunks_exact_mut(size).zip(whitened.column_iter_mut())
+        {
+            for (step, (column, &pivot)) in
+                self.columns.chunks_exact(size).zip(&self.pivots).enumerate()
+            {
+                result[step] = vector[pivot] / column[pivot];
+                subtract(vector, column, result[step]);
+            }
+        }
+        whitened
+    }
+
+    /// For each column q of `directions`, the weights a with aᵀv = qᵀz: the solution of
+    /// Lᵀ·a = q that is 0 off the pivots.
+    pub(super) fn unwhiten(&self, directions: &DMatrix<f64>) -> DMatrix<f64> {
+        let factor = DMatrixView::from_slice(&self.columns, self.size(), self.pivots.len());
+        let mut weights = DMatrix::zeros(self.size(), directions.ncols());
+        for (mut weights, direction) in weights.column_iter_mut().zip(directions.column_iter()) {
+            for (step, &pivot) in self.pivots.iter().enumerate().rev() {
+                let column = factor.column(step);
+                weights[pivot] =
+                    (direction[step] - DVectorViewMut::dot(&weights, &column)) / column[pivot];
+            }
+        }
+        weights
+    }
+}
+
+fn subtract(target: &mut [f64], column: &[f64], multiple: f64) {
+    target.iter_mut().zip(column).for_each(|(target, entry)| *target -= multiple * entry);
+}

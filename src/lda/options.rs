@@ -1,0 +1,67 @@
+//! The choices that a user can make about a discriminant.
+
+use crate::error::{Error, Result};
+
+/// How far the pooled covariance S is pulled towards its own diagonal:
+/// (1 − γ)·S + γ·diag(S). The features' units play no part.
+///
+/// ```
+/// use condmean::{Features, Lda, Shrinkage};
+///
+/// let features = Features::row_major(&[0.0, 1.0, 1.0, 3.0, 4.0, 2.0, 5.0, 1.0], 2);
+/// let lda = Lda::fit_with(features, &[0, 0, 1, 1], Shrinkage::Fixed(0.25))?;
+/// assert!(lda.is_regularised() && lda.shrinkage() == 0.25 && lda.wilks_test().is_none());
+/// # Ok::<(), condmean::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub enum Shrinkage {
+    /// None, unless there are more features than rows; then as `Automatic`.
+    #[default]
+    WhenNeeded,
+    /// The oracle approximating shrinkage (OAS) of the pooled correlation matrix R, with
+    /// n = N − K: γ = min(1, ((1 − 2/p)·tr R² + p²) / ((n + 1 − 2/p)·(tr R² − p))).
+    Automatic,
+    /// A given γ, from 0 to 1.
+    Fixed(f64),
+}
+
+impl Shrinkage {
+    pub(super) fn validate(self) -> Result<()> {
+        match self {
+            Self::Fixed(amount) if !(0.0..=1.0).contains(&amount) => {
+                Err(Error::invalid("shrinkage", format!("{amount} is not from 0 to 1")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// How likely each class is before its features are seen.
+/// See [`Lda::with_priors`](crate::Lda::with_priors).
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Priors {
+    /// The same for every class, which puts the cutoff midway between two.
+    #[default]
+    Equal,
+    /// The classes' shares of the training rows, as in R and scikit-learn.
+    Proportional,
+    /// One positive number for each class, sorted by label. Only the ratios matter.
+    Given(Vec<f64>),
+}
+
+/// Refuses anything but one positive, finite number for each class.
+pub(super) fn check_positive(what: &'static str, values: &[f64], classes: usize) -> Result<()> {
+    if values.len() != classes {
+        return Err(Error::invalid(what, format!("{} given for {classes} classes", values.len())));
+    }
+    match values.iter().position(|&value| !(value > 0.0 && value.is_finite())) {
+        Some(class) => {
+            let reason = format!("class {class} has {}, not a positive number", values[class]);
+            Err(Error::invalid(what, reason))
+        }
+        None => Ok(()),
+    }
+}

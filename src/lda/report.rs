@@ -1,0 +1,177 @@
+//! Statistics that describe a fitted discriminant.
+
+use std::fmt;
+
+use nalgebra::DMatrix;
+
+use super::Lda;
+use crate::base::f_test::FTest;
+use crate::base::real::ratio;
+use crate::base::text::{Grid, figure, optional, percent, printable};
+
+/// The summary shows this many axes' coefficients.
+const SHOWN_AXES: usize = 3;
+
+impl<L> Lda<L> {
+    /// Each axis's part of the separation, λ / Σλ.
+    ///
+    /// ```
+    /// use condmean::{Features, Lda};
+    ///
+    /// let lda = Lda::fit(Features::row_major(&[0.0, 1.0, 4.0, 5.0], 1), &[0, 0, 1, 1])?;
+    /// let close = |a: f64, b: f64| (a - b).abs() < 1e-12;
+    /// assert_eq!(lda.eigenvalue_shares(), [1.0]);
+    /// assert!(close(lda.canonical_correlations()[0].powi(2), 16.0 / 17.0));
+    /// assert!(close(lda.wilks_lambda().unwrap(), 1.0 / 17.0));
+    /// assert!(close(lda.wilks_test().unwrap().f, 32.0));
+    /// assert!(close(lda.standardized_coefficients()[(0, 0)], 1.0));
+    /// assert!(close(lda.structure_coefficients()[(0, 0)].unwrap(), 1.0));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn eigenvalue_shares(&self) -> Vec<f64> {
+        let total: f64 = self.eigenvalues().iter().sum();
+        self.eigenvalues().iter().map(|eigenvalue| eigenvalue / total).collect()
+    }
+
+    /// Each axis's correlation with the classes, √(λ / (1 + λ)).
+    #[must_use]
+    pub fn canonical_correlations(&self) -> Vec<f64> {
+        self.eigenvalues()
+            .iter()
+            .map(|eigenvalue| (eigenvalue / (1.0 + eigenvalue)).sqrt())
+            .collect()
+    }
+
+    /// Wilks' Λ = det Sw / det(Sw + Sb) = Π 1 / (1 + λ); `None` for a regularised model.
+    #[must_use]
+    pub fn wilks_lambda(&self) -> Option<f64> {
+        self.log_inverse_lambda().map(|log| (-log).exp())
+    }
+
+    /// Rao's F test that all class means are equal; `None` for a regularised model.
+    ///
+    /// With p the [`rank`](Self::rank), q = K − 1 and s = √((p²q² − 4) / (p² + q² − 5)), or 1
+    /// where that is undefined, F = (Λ^(−1/s) − 1)·d₂/d₁ on d₁ = p·q and
+    /// d₂ = s·(N − K − (p − q + 1)/2) − d₁/2 + 1 degrees of freedom.
+    #[must_use]
+    pub fn wilks_test(&self) -> Option<FTest> {
+        let (p, q) = (self.rank() as f64, (self.classes.len() - 1) as f64);
+        let s = ratio(p * p * q * q - 4.0, p * p + q * q - 5.0).map_or(1.0, f64::sqrt);
+        let df = (
+            p * q,
+            s * (self.scatter.degrees_of_freedom() - (p - q + 1.0) / 2.0) - p * q / 2.0 + 1.0,
+        );
+        FTest::new((self.log_inverse_lambda()? / s).exp_m1() * df.1 / df.0, df)
+    }
+
+    fn log_inverse_lambda(&self) -> Option<f64> {
+        (!self.is_regularised())
+            .then(|| self.eigenvalues().iter().map(|eigenvalue| eigenvalue.ln_1p()).sum())
+    }
+
+    /// The [`axes`](Self::axes) times each feature's pooled within-class standard deviation,
+    /// so that features in different units compare.
+    #[must_use]
+    pub fn standardized_coefficients(&self) -> DMatrix<f64> {
+        let spread =
+            |at: usize| (self.scatter.within[(at, at)] / self.scatter.degrees_of_freedom()).sqrt();
+        self.axes().map_with_location(|feature, _, weight| weight * spread(feature))
+    }
+
+    /// Each feature's (row) pooled within-class correlation with each axis (column); `None`
+    /// where either has no spread within the classes.
+    #[must_use]
+    pub fn structure_coefficients(&self) -> DMatrix<Option<f64>> {
+        let products = self.scatter.within() * self.axes();
+        let spreads: Vec<f64> = (0..products.ncols())
+            .map(|axis| products.column(axis).dot(&self.axes().column(axis)).sqrt())
+            .collect();
+        products.map_with_location(|feature, axis, product| {
+            let spread = self.scatter.within[(feature, feature)].sqrt() * spreads[axis];
+            let correlation =
+                ratio(product, spread).filter(|_| !self.constant_features().contains(&feature));
+            correlation.map(|correlation| correlation.clamp(-1.0, 1.0))
+        })
+    }
+
+    fn write_notes(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = self.feature_names();
+        for (note, features) in [
+            ("constant, weight 0", self.constant_features()),
+            ("dependent on others, weight 0", self.dependent_features()),
+            ("regularised for a perfect separator", self.separators()),
+        ] {
+            let names: Vec<_> =
+                features.iter().map(|&feature| printable(&names[feature])).collect();
+            if !names.is_empty() {
+                write!(out, "\n{note}: {}", names.join(", "))?;
+            }
+        }
+        if self.shrinkage() > 0.0 {
+            write!(out, "\nregularised by shrinkage {}", figure(self.shrinkage()))?;
+        }
+        if let Some((lambda, test)) = self.wilks_lambda().zip(self.wilks_test()) {
+            write!(out, "\nWilks' lambda {}; {test}", figure(lambda))?;
+        }
+        self.cutoff().map_or(Ok(()), |cutoff| write!(out, "\ncutoff {}", figure(cutoff)))
+    }
+}
+
+impl<L: fmt::Display> fmt::Display for Lda<L> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (rows, classes, features) =
+            (self.scatter.row_count, self.classes.len(), self.weights.len());
+        write!(out, "{rows} rows, {classes} classes, {features} features of rank {}", self.rank())?;
+        self.write_notes(out)?;
+        let shown = 0..self.eigenvalues().len().min(SHOWN_AXES);
+        let titles = |first: [&str; 3], each: &[&str]| -> Vec<String> {
+            let numbered = shown
+                .clone()
+                .flat_map(|axis| each.iter().map(move |title| format!("{title} {}", axis + 1)));
+            first
+                .into_iter()
+                .filter(|title| !title.is_empty())
+                .map(String::from)
+                .chain(numbered)
+                .collect()
+        };
+
+        let mut classes = Grid::new(titles(["<class", "rows", "prior"], &["centre"]));
+        for (class, (label, size)) in self.scatter.class_sizes().enumerate() {
+            let centre = shown.clone().map(|axis| figure(self.solution.centres[(axis, class)]));
+            classes.row(
+                [label.to_string(), size.to_string(), percent(Some(self.priors[class]))]
+                    .into_iter()
+                    .chain(centre),
+            );
+        }
+
+        let mut axes = Grid::new(["axis", "eigenvalue", "share", "correlation"]);
+        let (shares, correlations) = (self.eigenvalue_shares(), self.canonical_correlations());
+        for (axis, &eigenvalue) in self.eigenvalues().iter().enumerate() {
+            axes.row([
+                (axis + 1).to_string(),
+                figure(eigenvalue),
+                percent(Some(shares[axis])),
+                figure(correlations[axis]),
+            ]);
+        }
+
+        let mut features =
+            Grid::new(titles(["<feature", "weight", ""], &["standardized", "structure"]));
+        let (standardized, structure) =
+            (self.standardized_coefficients(), self.structure_coefficients());
+        for (feature, name) in self.feature_names().into_iter().enumerate() {
+            let pair = |axis| {
+                [figure(standardized[(feature, axis)]), optional(structure[(feature, axis)])]
+            };
+            features.row(
+                [name, figure(self.weights[feature])]
+                    .into_iter()
+                    .chain(shown.clone().flat_map(pair)),
+            );
+        }
+        write!(out, "\n\n{classes}\n\n{axes}\n\n{features}")
+    }
+}

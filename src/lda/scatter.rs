@@ -1,0 +1,393 @@
+//! The first layer: class means and the pooled within-class scatter.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::ops::Range;
+
+use nalgebra::DMatrix;
+
+use super::features::{Features, Schema, check_columns, name_of};
+use super::gram::add_outer_products;
+use crate::base::parallel;
+use crate::base::real::Floats;
+use crate::error::{Error, Result, check_length, check_limit};
+use crate::input::response::{MOST_FREQUENCY, check_frequencies};
+
+/// Rows centred and multiplied together.
+pub(super) const BLOCK: usize = 256;
+
+/// All that a discriminant needs from the rows: each class's count and mean, and
+///
+/// Sw = Σ (x − class mean)(x − class mean)ᵀ.
+///
+/// It takes chunks, merges, and meets new classes at any time. Memory is O(p² + K·p) for p
+/// features and K classes. [`Lda::from_scatter`](crate::Lda::from_scatter) solves it.
+///
+/// ```
+/// use condmean::{Features, Lda, Scatter, Shrinkage};
+///
+/// let mut scatter = Scatter::new();
+/// scatter.push(Features::row_major(&[0.0, 1.0], 1), &["low", "low"])?;
+/// scatter.push(Features::row_major(&[4.0, 5.0], 1), &["high", "high"])?;
+/// assert_eq!((scatter.within()[(0, 0)], scatter.between()[(0, 0)]), (1.0, 16.0));
+/// assert_eq!(Lda::from_scatter(scatter, Shrinkage::WhenNeeded)?.predict_row(&[3.0])?, "high");
+/// # Ok::<(), condmean::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scatter<L> {
+    pub(super) classes: BTreeMap<L, Centre>,
+    /// Only the lower triangle counts.
+    pub(super) within: DMatrix<f64>,
+    pub(super) names: Option<Vec<String>>,
+    /// Each feature's relative rounding error.
+    pub(super) epsilons: Vec<f64>,
+    /// The relative error of means that an engine computed; 0 if there are none.
+    pub(super) mean_error: f64,
+    pub(super) row_count: u64,
+}
+
+/// A class's count and mean. The mean is `anchor + offset`, where the anchor is one of its
+/// rows, so a large common offset costs no digits and a constant feature is exact.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(super) struct Centre {
+    pub(super) count: f64,
+    pub(super) anchor: Vec<f64>,
+    pub(super) offset: Vec<f64>,
+}
+
+impl Centre {
+    fn new(count: f64, mean: &[f64]) -> Self {
+        Self { count, anchor: mean.to_vec(), offset: vec![0.0; mean.len()] }
+    }
+
+    /// Takes in `count` rows whose mean lies `gap(at, value, anchor)` from the anchor, and
+    /// turns `vector` into the one whose outer product is the scatter that this adds.
+    #[inline]
+    fn absorb(&mut self, count: f64, vector: &mut [f64], gap: impl Fn(usize, f64, f64) -> f64) {
+        let fraction = count / (self.count + count);
+        let scale = (self.count * fraction).sqrt();
+        self.count += count;
+        let parts = self.anchor.iter().zip(&mut self.offset);
+        for (at, (value, (&anchor, offset))) in vector.iter_mut().zip(parts).enumerate() {
+            let gap = gap(at, *value, anchor) - *offset;
+            *offset += gap * fraction;
+            *value = gap * scale;
+        }
+    }
+
+    /// The mean minus `origin`.
+    pub(super) fn minus<'a>(&'a self, origin: &'a [f64]) -> impl Iterator<Item = f64> + 'a {
+        let parts = self.anchor.iter().zip(&self.offset);
+        parts.zip(origin).map(|((anchor, offset), origin)| (anchor - origin) + offset)
+    }
+}
+
+impl<L> Default for Scatter<L> {
+    fn default() -> Self {
+        Self::empty(0)
+    }
+}
+
+impl<L> Scatter<L> {
+    /// An empty scatter. The first chunk fixes its features.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn empty(features: usize) -> Self {
+        Self {
+            classes: BTreeMap::new(),
+            within: DMatrix::zeros(features, features),
+            names: None,
+            epsilons: vec![f64::EPSILON; features],
+            mean_error: 0.0,
+            row_count: 0,
+        }
+    }
+
+    /// The number of rows seen, each counted with its frequency.
+    #[must_use]
+    pub fn row_count(&self) -> u64 {
+        self.row_count
+    }
+
+    /// Each class's label and number of rows, sorted by label.
+    pub fn class_sizes(&self) -> impl ExactSizeIterator<Item = (&L, u64)> {
+        self.classes.iter().map(|(label, centre)| (label, centre.count as u64))
+    }
+
+    /// The class means: one row a class, sorted by label, and one column a feature.
+    #[must_use]
+    pub fn class_means(&self) -> DMatrix<f64> {
+        let zero = vec![0.0; self.feature_count()];
+        let means = self.classes.values().flat_map(|centre| centre.minus(&zero));
+        DMatrix::from_row_iterator(self.classes.len(), zero.len(), means)
+    }
+
+    /// The within-class scatter Sw. Divided by N − K, it is the pooled covariance.
+    #[must_use]
+    pub fn within(&self) -> DMatrix<f64> {
+        let mut within = self.within.clone();
+        within.fill_upper_triangle_with_lower_triangle();
+        within
+    }
+
+    /// The between-class scatter, Sb = Σ nₖ·(mₖ − m)(mₖ − m)ᵀ. Sw + Sb is the total scatter.
+    #[must_use]
+    pub fn between(&self) -> DMatrix<f64> {
+        let deviations = self.weighted(self.centred_means().1);
+        &deviations * deviations.transpose()
+    }
+
+    pub(super) fn feature_count(&self) -> usize {
+        self.within.nrows()
+    }
+
+    /// N − K.
+    pub(super) fn degrees_of_freedom(&self) -> f64 {
+        self.row_count as f64 - self.classes.len() as f64
+    }
+
+    /// The overall mean, and each class's mean minus it, one column a class.
+    pub(super) fn centred_means(&self) -> (Vec<f64>, DMatrix<f64>) {
+        let Some(first) = self.classes.values().next() else { return Default::default() };
+        let means = self.classes.values().flat_map(|centre| centre.minus(&first.anchor));
+        let mut deviations = DMatrix::from_iterator(first.anchor.len(), self.classes.len(), means);
+        let mut mean = nalgebra::DVector::zeros(first.anchor.len());
+        for (column, centre) in deviations.column_iter().zip(self.classes.values()) {
+            mean.axpy(centre.count / self.row_count as f64, &column, 1.0);
+        }
+        deviations.column_iter_mut().for_each(|mut column| column -= &mean);
+        (
+            first.anchor.iter().zip(&mean).map(|(anchor, offset)| anchor + offset).collect(),
+            deviations,
+        )
+    }
+
+    /// Multiplies each class's column by the root of its count.
+    pub(super) fn weighted(&self, mut columns: DMatrix<f64>) -> DMatrix<f64> {
+        for (mut column, centre) in columns.column_iter_mut().zip(self.classes.values()) {
+            column *= centre.count.sqrt();
+        }
+        columns
+    }
+
+    pub(super) fn schema(&self) -> Schema<'_> {
+        Schema { count: self.feature_count(), names: self.names.as_deref() }
+    }
+
+    /// A feature whose mean or scatter is not finite.
+    pub(super) fn overflowed_feature(&self) -> Option<usize> {
+        let in_means =
+            |centre: &Centre| centre.minus(&centre.anchor).position(|gap| !gap.is_finite());
+        let in_scatter = (0..self.feature_count()).find(|&at| !self.within[(at, at)].is_finite());
+        in_scatter.or_else(|| self.classes.values().find_map(in_means))
+    }
+}
+
+impl<L: Ord> Scatter<L> {
+    /// Adds a chunk of rows with their labels. An empty chunk changes nothing.
+    ///
+    /// # Errors
+    /// Invalid [`Features`], labels of another length, features other than the first
+    /// chunk's, or a scatter that overflows. After an error the scatter is unchanged.
+    pub fn push<'a>(&mut self, features: impl Into<Features<'a>>, labels: &[L]) -> Result<()>
+    where
+        L: Clone + Sync,
+    {
+        let features = features.into();
+        check_length("labels", labels.len(), features.validate()?)?;
+        self.push_counted(&features, labels, |row| features.frequency(row))
+    }
+
+    pub(super) fn push_counted(
+        &mut self,
+        features: &Features<'_>,
+        labels: &[L],
+        count: impl Fn(usize) -> f64 + Sync,
+    ) -> Result<()>
+    where
+        L: Clone + Sync,
+    {
+        let piece = |rows| Scatter::of_rows(features, labels, rows, &count);
+        let merge = |left: Result<Scatter<_>>, right: Result<_>| {
+            let mut left = left?;
+            left.absorb(right?);
+            Ok(left)
+        };
+        let Scatter { classes, within, row_count, .. } =
+            parallel::reduce(0..labels.len(), 64 * BLOCK, &piece, &merge)?;
+        let classes = classes.into_iter().map(|(label, centre)| (label.clone(), centre)).collect();
+        let (names, epsilons) = (features.names.clone(), features.epsilons.clone());
+        self.merge(Self { classes, within, names, epsilons, mean_error: 0.0, row_count })
+    }
+
+    /// Adds rows of one class that an engine has summarised: their `count`, the `avg` of
+    /// each feature, and the p × p `covar_pop` of each pair, row after row. A class may come
+    /// more than once. Means are passed as one row of [`Features`], so they can carry names.
+    ///
+    /// # Errors
+    /// A count that is not whole, more than one row of means, covariances that no rows
+    /// could have, or as for [`push`](Self::push).
+    ///
+    /// ```
+    /// use condmean::{Features, Scatter};
+    ///
+    /// let mut scatter = Scatter::new();
+    /// scatter.push_summary("low", 2.0, Features::row_major(&[0.5], 1), &[0.25])?;
+    /// scatter.push_summary("high", 2.0, Features::row_major(&[4.5], 1), &[0.25])?;
+    /// assert_eq!((scatter.within()[(0, 0)], scatter.between()[(0, 0)].round()), (1.0, 16.0));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn push_summary<'a>(
+        &mut self,
+        label: L,
+        count: f64,
+        means: impl Into<Features<'a>>,
+        covariances: &[f64],
+    ) -> Result<()> {
+        let means = means.into();
+        check_length("means", means.validate()?, 1)?;
+        check_frequencies(Floats::Double(&[count]), 1)?;
+        let size = means.column_count();
+        let mut mean = vec![0.0; size];
+        means.read(0..1, &mut mean);
+        means.check_finite(0, &mean)?;
+        if covariances.len() != size * size {
+            let reason = format!("{} given for {size} × {size} pairs", covariances.len());
+            return Err(Error::invalid("covariances", reason));
+        }
+        let covariances = DMatrix::from_column_slice(size, size, covariances);
+        check_covariances(&covariances, count > 1.0)?;
+        self.merge(Self {
+            classes: (count > 0.0)
+                .then(|| (label, Centre::new(count, &mean)))
+                .into_iter()
+                .collect(),
+            within: covariances * count,
+            names: means.names,
+            epsilons: means.epsilons,
+            // An engine's plain sum can lose this much, which must not pass for a difference.
+            mean_error: (f64::EPSILON * count / 4.0).min(1e-9),
+            row_count: count as u64,
+        })
+    }
+
+    /// Adds everything that `other` has seen, such as another thread's or machine's rows.
+    ///
+    /// # Errors
+    /// The features differ.
+    ///
+    /// ```
+    /// use condmean::{Features, Scatter};
+    ///
+    /// let [mut first, mut second] = [Scatter::new(), Scatter::new()];
+    /// first.push(Features::row_major(&[1.0], 1), &["a"])?;
+    /// second.push(Features::row_major(&[3.0], 1), &["a"])?;
+    /// first.merge(second)?;
+    /// assert_eq!((first.class_means()[(0, 0)], first.row_count()), (2.0, 2));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn merge(&mut self, other: Self) -> Result<()> {
+        if other.classes.is_empty() {
+            return Ok(());
+        }
+        if let Some(feature) = other.overflowed_feature() {
+            return Err(Error::variance_overflow(&name_of(&other.names, feature)));
+        }
+        if self.classes.is_empty() {
+            *self = other;
+            return Ok(());
+        }
+        self.schema().check(other.schema())?;
+        check_limit(
+            "rows in the frequencies",
+            (self.row_count + other.row_count) as f64,
+            MOST_FREQUENCY,
+        )?;
+        self.absorb(other);
+        Ok(())
+    }
+
+    fn absorb(&mut self, other: Self) {
+        let mut vectors = Vec::new();
+        for (label, mut centre) in other.classes {
+            match self.classes.entry(label) {
+                Entry::Vacant(entry) => _ = entry.insert(centre),
+                Entry::Occupied(mut entry) => {
+                    let gap =
+                        |at: usize, value: f64, anchor: f64| (value - anchor) + centre.offset[at];
+                    entry.get_mut().absorb(centre.count, &mut centre.anchor, gap);
+                    vectors.extend(centre.anchor);
+                }
+            }
+        }
+        self.within += other.within;
+        add_outer_products(&mut self.within, &vectors, 1.0);
+        self.names = self.names.take().or(other.names);
+        self.epsilons
+            .iter_mut()
+            .zip(other.epsilons)
+            .for_each(|(own, theirs)| *own = own.max(theirs));
+        self.mean_error = self.mean_error.max(other.mean_error);
+        self.row_count += other.row_count;
+    }
+}
+
+impl<'l, L: Ord> Scatter<&'l L> {
+    /// One pass: each row updates its class's mean, and leaves in the block the vector
+    /// whose outer product it adds to the scatter (Welford's update).
+    fn of_rows(
+        features: &Features<'_>,
+        labels: &'l [L],
+        rows: Range<usize>,
+        count: impl Fn(usize) -> f64,
+    ) -> Result<Self> {
+        let size = features.column_count();
+        let mut scatter = Self::empty(size);
+        let mut block = vec![0.0; size * BLOCK.min(rows.len())];
+        for start in rows.clone().step_by(BLOCK) {
+            let rows = start..rows.end.min(start + BLOCK);
+            let block = &mut block[..size * rows.len()];
+            features.read(rows.clone(), block);
+            for (row, vector) in rows.clone().zip(block.chunks_exact_mut(size)) {
+                let count = count(row);
+                if count == 0.0 {
+                    features.check_finite(row, vector)?;
+                    vector.fill(0.0);
+                    continue;
+                }
+                let centre =
+                    scatter.classes.entry(&labels[row]).or_insert_with(|| Centre::new(0.0, vector));
+                centre.absorb(count, vector, |_, value, anchor| value - anchor);
+                scatter.row_count += count as u64;
+            }
+            add_outer_products(&mut scatter.within, block, 1.0);
+            // A bad value shows on the diagonal, so good rows are never scanned.
+            if (0..size).any(|at| !scatter.within[(at, at)].is_finite()) {
+                features.read(rows, block);
+                features.check_finite(start, block)?;
+            }
+        }
+        Ok(scatter)
+    }
+}
+
+/// Refuses a matrix that is not finite and symmetric, or has a correlation beyond ±1.
+pub(super) fn check_covariances(matrix: &DMatrix<f64>, may_vary: bool) -> Result<()> {
+    check_columns(matrix.nrows())?;
+    let spreads = matrix.diagonal().map(f64::sqrt);
+    for (column, entries) in matrix.column_iter().enumerate() {
+        for (row, &value) in entries.iter().enumerate() {
+            let bound = if may_vary { spreads[row] * spreads[column] } else { 0.0 };
+            let asymmetry = (value - matrix[(column, row)]).abs();
+            if !(value.is_finite() && value.abs() <= 1.001 * bound && asymmetry <= 1e-3 * bound) {
+                let reason = format!("no rows can give {value} for features {row} and {column}");
+                return Err(Error::invalid("covariances", reason));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,281 @@
+//! Stepwise Optimal Ordering.
+
+pub(crate) mod packs;
+pub(crate) mod ranking;
+pub(crate) mod scoring;
+
+use std::ops::ControlFlow;
+
+use self::packs::Packs;
+use self::ranking::{Candidate, Choice, Ranking, Step};
+use crate::base::progress::Callback;
+use crate::base::real::Real;
+use crate::decomposition::VarianceDecomposition;
+use crate::error::{Error, Result, check_limit, find_name};
+use crate::input::character::Character;
+use crate::input::response::Response;
+use crate::kernel::classes::Classes;
+use crate::kernel::population::{Population, columns_of};
+
+/// Gains closer than this fraction of the current remainder are tied.
+pub(crate) const TIE: f64 = 1e-10;
+/// A ranking keeps every candidate's gain at every step.
+const MOST_GAINS: f64 = 1e8;
+
+/// What each step of a ranking maximises.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub enum Objective {
+    /// The paper's objective: the next term, ‖Eₖ₊₁x − Eₖx‖². It favours characters with
+    /// many levels, and an identifier always wins.
+    #[default]
+    InSample,
+    /// The rise in the [held-out share](crate::Term::held_out_share). The ranking ends when
+    /// no character raises it, so an identifier is never chosen.
+    HeldOut,
+}
+
+impl Objective {
+    /// The share that `classes` reach under this objective.
+    pub(crate) fn share(self, classes: &Classes) -> Option<f64> {
+        match self {
+            Self::InSample => classes.remainder_share().map(|left| 1.0 - left),
+            Self::HeldOut => classes.held_out_share(),
+        }
+    }
+}
+
+/// Ranks characters by Stepwise Optimal Ordering (SOO): each step takes the character that
+/// explains the most variance, given those already taken.
+///
+/// Gains within 10⁻¹⁰ of the current remainder tie, and the earliest character wins. Once
+/// the remainder is 0, the other characters follow in input order, marked
+/// [`Choice::NotRanked`]. A step with no gain does not end the paper's ranking, since two
+/// characters can explain together what neither does alone.
+///
+/// A step costs one pass over the rows, and the ranking has the same bits on any number
+/// of threads. To learn which steps beat chance, use an [`Audit`](crate::Audit).
+///
+/// ```
+/// use condmean::{Character, SooRanker};
+///
+/// let income = [1.0, 2.0, 11.0, 12.0];
+/// let characters = [
+///     Character::new("sex", ["f", "m", "f", "m"])?,
+///     Character::new("region", ["north", "north", "south", "south"])?,
+/// ];
+/// let ranking = SooRanker::new().rank(&income, &characters)?;
+/// assert_eq!(ranking.order(), [1, 0]);
+/// assert_eq!(ranking.decomposition().terms()[0].variance(), 25.0);
+/// # Ok::<(), condmean::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct SooRanker {
+    pub(crate) objective: Objective,
+    pub(crate) max_steps: Option<usize>,
+    pub(crate) target_share: Option<f64>,
+    pub(crate) min_gain: Option<f64>,
+    pub(crate) forced: Vec<String>,
+    pub(crate) callback: Callback,
+}
+
+impl SooRanker {
+    /// A ranker with the paper's objective, which orders every character.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets what each step maximises.
+    ///
+    /// ```
+    /// use condmean::{Character, Objective, SooRanker};
+    ///
+    /// let characters = [Character::new("id", 0..4)?, Character::new("sex", ["f", "f", "m", "m"])?];
+    /// let ranker = SooRanker::new().objective(Objective::HeldOut);
+    /// assert_eq!(ranker.rank(&[1.0, 2.0, 11.0, 12.0], &characters)?.order(), [1]);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn objective(self, objective: Objective) -> Self {
+        Self { objective, ..self }
+    }
+
+    /// Stops after `steps` characters, the forced ones included.
+    pub fn max_steps(self, steps: usize) -> Self {
+        Self { max_steps: Some(steps), ..self }
+    }
+
+    /// Stops once the objective's share (cumulative, or held out) reaches `share`, a
+    /// fraction from 0 to 1.
+    ///
+    /// ```
+    /// use condmean::{Character, SooRanker};
+    ///
+    /// let characters = [Character::new("a", [0, 0, 1, 1])?, Character::new("b", [0, 1, 0, 1])?];
+    /// let x = [1.0, 2.0, 11.0, 12.0];
+    /// assert_eq!(SooRanker::new().target_share(0.9).rank(&x, &characters)?.order(), [0]);
+    /// assert_eq!(SooRanker::new().min_gain(0.05).rank(&x, &characters)?.order(), [0]);
+    /// assert_eq!(SooRanker::new().start_with(["b"]).rank(&x, &characters)?.order(), [1, 0]);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn target_share(self, share: f64) -> Self {
+        Self { target_share: Some(share), ..self }
+    }
+
+    /// Stops before a step that would add less than `share` of the total variance, a
+    /// fraction from 0 to 1.
+    pub fn min_gain(self, share: f64) -> Self {
+        Self { min_gain: Some(share), ..self }
+    }
+
+    /// Takes the named characters first, in this order and whatever they gain, to ask
+    /// what matters after them.
+    pub fn start_with(self, names: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        Self { forced: names.into_iter().map(|name| name.as_ref().into()).collect(), ..self }
+    }
+
+    /// Calls `report(done, most)` after each step. `Break` ends the ranking with
+    /// [`Error::Cancelled`].
+    ///
+    /// ```
+    /// use std::ops::ControlFlow;
+    /// use condmean::{Character, Error, SooRanker};
+    ///
+    /// let ranker = SooRanker::new().on_progress(|_done, _most| ControlFlow::Break(()));
+    /// assert_eq!(ranker.rank(&[1.0, 2.0], &[Character::new("a", 0..2)?]), Err(Error::Cancelled));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn on_progress(
+        self,
+        report: impl Fn(u64, u64) -> ControlFlow<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self { callback: Callback::new(report), ..self }
+    }
+
+    /// Ranks `characters` by what they explain of `response`.
+    ///
+    /// # Errors
+    /// An invalid [`Response`]; a character of another length; a share outside 0 to 1; a
+    /// forced name that is unknown, repeated or beyond `max_steps`; or more than 10⁸
+    /// characters × steps.
+    pub fn rank<'a, T: Real>(
+        &self,
+        response: impl Into<Response<'a, T>>,
+        characters: &[Character],
+    ) -> Result<Ranking> {
+        let sample = response.into().validate(characters)?;
+        self.validate(characters)?;
+        let Population { columns, root } = Population::new(&sample, columns_of(characters))?;
+        self.select(root, &Packs::new(columns), characters, &vec![true; characters.len()])
+    }
+
+    fn most_steps(&self, characters: usize) -> usize {
+        self.max_steps.map_or(characters, |steps| steps.min(characters))
+    }
+
+    /// Checks the options, and returns the positions of the forced characters.
+    pub(crate) fn validate(&self, characters: &[Character]) -> Result<Vec<usize>> {
+        for (what, share) in [("target share", self.target_share), ("minimum gain", self.min_gain)]
+        {
+            if let Some(share) = share.filter(|share| !(0.0..=1.0).contains(share)) {
+                return Err(Error::invalid(what, format!("{share} is not a fraction from 0 to 1")));
+            }
+        }
+        let gains = characters.len() as f64 * self.most_steps(characters.len()) as f64;
+        check_limit("gains (characters × `max_steps`)", gains, MOST_GAINS)?;
+        let mut forced = Vec::new();
+        for name in &self.forced {
+            let index = find_name("character", name, characters.iter().map(Character::name))?;
+            if forced.contains(&index) {
+                return Err(Error::invalid("start", format!("`{name}` is forced twice")));
+            }
+            if Some(forced.len()) == self.max_steps {
+                return Err(Error::invalid(
+                    "start",
+                    format!("`{name}` is forced beyond `max_steps`"),
+                ));
+            }
+            forced.push(index);
+        }
+        Ok(forced)
+    }
+
+    /// Ranks the `available` characters, starting from the single class of `classes`.
+    pub(crate) fn select(
+        &self,
+        mut classes: Classes,
+        packs: &Packs,
+        characters: &[Character],
+        available: &[bool],
+    ) -> Result<Ranking> {
+        let mut forced = self.validate(characters)?.into_iter().filter(|&index| available[index]);
+        let mut left = available.to_vec();
+        let most_steps = self.most_steps(left.iter().filter(|&&is_left| is_left).count());
+        let progress = self.callback.start(most_steps as u64);
+        let mut parts = VarianceDecomposition::start(&classes, true);
+        let (mut steps, mut peak, mut least_error) = (Vec::new(), 0, classes.totals.held_out);
+        while steps.len() < most_steps {
+            let Some(step) = self.next_step(&classes, packs, &left, forced.next()) else { break };
+            let name = characters[step.character].name().into();
+            let tolerance = TIE * classes.totals.squares + 8.0 * f64::EPSILON * least_error;
+            parts.extend(name, &mut classes, &packs.columns[step.character]);
+            left[step.character] = false;
+            steps.push(step);
+            if classes.totals.held_out < least_error - tolerance {
+                (peak, least_error) = (steps.len(), classes.totals.held_out);
+            }
+            progress.advance(1)?;
+        }
+        let names = characters.iter().map(|character| character.name().into()).collect();
+        Ok(Ranking::new(self.objective, names, steps, parts, peak))
+    }
+
+    fn next_step(
+        &self,
+        classes: &Classes,
+        packs: &Packs,
+        left: &[bool],
+        forced: Option<usize>,
+    ) -> Option<Step> {
+        let reached = self.objective.share(classes).zip(self.target_share);
+        if forced.is_none() && reached.is_some_and(|(share, target)| share >= target - TIE) {
+            return None;
+        }
+        let (weight, remainder) = (classes.whole.weight, classes.totals.squares);
+        let mut remaining = (0..left.len()).filter(|&character| left[character]);
+        if forced.is_none() && remainder == 0.0 {
+            let goes_on =
+                self.objective == Objective::InSample && self.min_gain.unwrap_or(0.0) == 0.0;
+            let character = remaining.next().filter(|_| goes_on)?;
+            return Some(Step {
+                character,
+                choice: Choice::NotRanked,
+                candidates: vec![],
+                ties: vec![],
+            });
+        }
+
+        let gains = scoring::gains(classes, packs, left, self.objective);
+        let candidate = |character: usize| Candidate { character, gain: gains[character] / weight };
+        let candidates: Vec<Candidate> = remaining.clone().map(candidate).collect();
+        if let Some(character) = forced {
+            return Some(Step { character, choice: Choice::Forced, candidates, ties: vec![] });
+        }
+        let best = remaining.clone().map(|character| gains[character]).reduce(f64::max)?;
+        let tolerance = TIE * remainder;
+        // Under `HeldOut`, not even a tie may hand the step to a character that gains nothing.
+        let floor =
+            if self.objective == Objective::HeldOut { tolerance } else { f64::NEG_INFINITY };
+        if self.min_gain.is_some_and(|share| best + tolerance < share * classes.whole.squares) {
+            return None;
+        }
+        let mut tied = remaining.filter(|&c| gains[c] >= best - tolerance && gains[c] > floor);
+        Some(Step {
+            character: tied.next()?,
+            choice: Choice::Best,
+            candidates,
+            ties: tied.collect(),
+        })
+    }
+}

@@ -1,0 +1,180 @@
+//! The result of a ranking.
+
+use std::fmt;
+
+use super::Objective;
+use crate::decomposition::VarianceDecomposition;
+use crate::error::{Result, find_name};
+use crate::input::character::Character;
+
+/// The order that a [`SooRanker`](crate::SooRanker) found, with the evidence for each step.
+///
+/// `Display` prints the table, and marks ties, forced steps and the held-out peak.
+///
+/// ```
+/// use condmean::{Character, SooRanker};
+///
+/// let characters = [Character::new("a", [0, 0, 1, 1])?, Character::new("b", [0, 1, 0, 1])?];
+/// let ranking = SooRanker::new().rank(&[1.0, 2.0, 11.0, 12.0], &characters)?;
+/// assert_eq!(ranking.held_out_peak(), 1);
+/// let runner_up = ranking.steps()[0].runner_up().unwrap();
+/// assert_eq!((runner_up.character, runner_up.gain), (1, 0.25));
+/// # Ok::<(), condmean::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Ranking {
+    objective: Objective,
+    /// Of all the characters, chosen or not.
+    names: Vec<String>,
+    order: Vec<usize>,
+    steps: Vec<Step>,
+    held_out_peak: usize,
+    decomposition: VarianceDecomposition,
+}
+
+/// One step of a [`Ranking`]. Characters are positions in the slice that was ranked.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct Step {
+    /// The character taken.
+    pub character: usize,
+    /// Why it was taken.
+    pub choice: Choice,
+    /// Every character still available, in input order; none if the step is not ranked.
+    pub candidates: Vec<Candidate>,
+    /// The later characters that gained as much, within the tie tolerance.
+    pub ties: Vec<usize>,
+}
+
+/// What a character would have gained at a [`Step`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct Candidate {
+    /// The character's position in the slice that was ranked.
+    pub character: usize,
+    /// Its term or, under [`Objective::HeldOut`], the fall in the mean held-out squared
+    /// error. Divide by the total variance for a share.
+    pub gain: f64,
+}
+
+/// Why a [`Step`] took its character.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub enum Choice {
+    /// It gained the most.
+    Best,
+    /// [`SooRanker::start_with`](crate::SooRanker::start_with) named it.
+    Forced,
+    /// Nothing was left to explain, and it was next in input order.
+    NotRanked,
+}
+
+impl Step {
+    /// The best candidate other than the one taken; the earliest if several are equal.
+    #[must_use]
+    pub fn runner_up(&self) -> Option<Candidate> {
+        let others = self.candidates.iter().filter(|other| other.character != self.character);
+        others.rev().max_by(|a, b| a.gain.total_cmp(&b.gain)).copied()
+    }
+}
+
+impl Ranking {
+    pub(super) fn new(
+        objective: Objective,
+        names: Vec<String>,
+        steps: Vec<Step>,
+        decomposition: VarianceDecomposition,
+        held_out_peak: usize,
+    ) -> Self {
+        let order = steps.iter().map(|step| step.character).collect();
+        Self { objective, names, order, steps, held_out_peak, decomposition }
+    }
+
+    /// The characters taken, as positions in the slice that was ranked.
+    #[must_use]
+    pub fn order(&self) -> &[usize] {
+        &self.order
+    }
+
+    /// Each step's candidates and ties.
+    #[must_use]
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    /// The decomposition in the ranked order.
+    #[must_use]
+    pub fn decomposition(&self) -> &VarianceDecomposition {
+        &self.decomposition
+    }
+
+    /// What the steps maximised.
+    #[must_use]
+    pub fn objective(&self) -> Objective {
+        self.objective
+    }
+
+    /// The number of steps after which the held-out share is highest: 0 if no step beats
+    /// the overall mean. Later steps fit noise.
+    #[must_use]
+    pub fn held_out_peak(&self) -> usize {
+        self.held_out_peak
+    }
+
+    /// The characters taken, in ranked order, found by name among `characters`. These may
+    /// describe other rows.
+    ///
+    /// # Errors
+    /// A name is absent or present twice.
+    ///
+    /// ```
+    /// use condmean::{Character, ClassTable, SooRanker};
+    ///
+    /// let x = [1.0, 2.0, 11.0, 12.0];
+    /// let characters = [Character::new("b", [0, 1, 0, 1])?, Character::new("a", [0, 0, 1, 1])?];
+    /// let ranking = SooRanker::new().rank(&x, &characters)?;
+    /// let table = ClassTable::new(&x, &ranking.select(&characters)?[..ranking.held_out_peak()])?;
+    /// assert_eq!(table.names().collect::<Vec<_>>(), ["a"]);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn select(&self, characters: &[Character]) -> Result<Vec<Character>> {
+        let names = characters.iter().map(Character::name);
+        let find = |&index: &usize| find_name("character", &self.names[index], names.clone());
+        self.order.iter().map(|index| Ok(characters[find(index)?].clone())).collect()
+    }
+
+    /// The order without the characters that merely follow a remainder of 0.
+    pub(crate) fn ranked(&self) -> &[usize] {
+        &self.order[..self.steps.partition_point(|step| step.choice != Choice::NotRanked)]
+    }
+
+    fn note(&self, index: usize) -> String {
+        let step = &self.steps[index];
+        let mut notes: Vec<String> = match step.choice {
+            Choice::Best => vec![],
+            Choice::Forced => vec!["forced".into()],
+            Choice::NotRanked => vec!["not ranked".into()],
+        };
+        if index + 1 == self.held_out_peak {
+            notes.push("held-out peak".into());
+        }
+        match step.ties[..] {
+            [] => {}
+            [only] => notes.push(format!("tied with {}", self.names[only])),
+            [first, ref more @ ..] => {
+                notes.push(format!("tied with {} and {} more", self.names[first], more.len()));
+            }
+        }
+        notes.join("; ")
+    }
+}
+
+impl fmt::Display for Ranking {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.decomposition.grid(|index| self.note(index)).fmt(out)
+    }
+}
