@@ -1,13 +1,13 @@
 //! The conditional mean operator.
 
 use crate::base::parallel::{self, GRAIN};
-use crate::base::real::Real;
+use crate::base::real::{Floats, Real};
 use crate::error::{Error, Result, check_length};
 use crate::input::codes::with_codes;
 use crate::input::moments::Moments;
 use crate::input::partition::Partition;
 use crate::input::response::{Response, Sample};
-use crate::kernel::cells::tabulate;
+use crate::kernel::cells::{plain_means, tabulate};
 
 /// The operator E<sub>π</sub>, which replaces each value by the mean of its class:
 ///
@@ -46,8 +46,17 @@ impl<'a> ConditionalMean<'a> {
 
     /// The mean of each class, in class order.
     pub fn class_means<'r, T: Real>(&self, response: impl Into<Response<'r, T>>) -> Result<Vec<T>> {
-        let classes = self.classes(&response.into().validate(&[])?)?;
-        Ok(parallel::map(classes.len(), GRAIN, |class| T::narrow(classes[class].mean())))
+        let sample = response.into().validate(&[])?;
+        check_length("response", sample.len(), self.partition.row_count())?;
+        let means = match sample {
+            Sample::Plain(Floats::Double(values)) => plain_means(values, self.partition),
+            Sample::Plain(Floats::Single(values)) => plain_means(values, self.partition),
+            _ => self.classes(&sample)?.iter().map(Moments::mean).collect(),
+        };
+        if !means.iter().all(|mean| mean.is_finite()) {
+            return Err(sample.explain_overflow());
+        }
+        Ok(means.into_iter().map(T::narrow).collect())
     }
 
     /// E<sub>π</sub>(x): each row's class mean.

@@ -1,6 +1,6 @@
 //! Named columns that may have gaps.
 
-use crate::base::real::{Floats, MaybeReal, Sealed};
+use crate::base::real::{MaybeReal, Sealed};
 use crate::error::{Error, Result, check_length, check_rows, find_name};
 use crate::input::bins::check_finite;
 use crate::input::character::Character;
@@ -201,10 +201,14 @@ impl Table {
     /// ```
     pub fn features(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Features<'_>> {
         let names: Vec<_> = names.into_iter().collect();
-        let column =
-            |name: &str| Ok((Floats::Double(self.numbers(name)?), self.column(name)?.epsilon));
-        let columns = names.iter().map(|name| column(name.as_ref())).collect::<Result<Vec<_>>>()?;
-        Ok(Features::with_epsilons(columns).names(names))
+        let (mut columns, mut epsilons) = (Vec::new(), Vec::new());
+        for name in &names {
+            columns.push(self.numbers(name.as_ref())?);
+            epsilons.push(self.column(name.as_ref())?.epsilon);
+        }
+        let mut features = Features::from_columns(columns).names(names);
+        features.epsilons = epsilons;
+        Ok(features)
     }
 
     /// A character's label for each row, as the classes of a discriminant.

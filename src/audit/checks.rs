@@ -8,8 +8,8 @@ use super::{Audit, quantile};
 use crate::base::parallel;
 use crate::base::text::percent;
 use crate::error::{Error, Result};
+use crate::kernel::population::Population;
 use crate::soo::TIE;
-use crate::soo::packs::Packs;
 
 /// The ranking without one character, from [`Audit::drop_one`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,17 +57,20 @@ impl Audit<'_> {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn drop_one(&self) -> Result<Vec<Omission>> {
-        let observed = self.observe(&self.ranker)?;
+        let observed = self.observe()?;
         let ranked = observed.ranked();
-        let packs = Packs::new(self.population.columns.clone());
+        let Population { packs, root } = &self.population;
         let progress = self.callback.start(ranked.len() as u64);
         let omit = |step: usize| {
             progress.check()?;
             let (character, mut available) = (ranked[step], self.everyone());
             available[character] = false;
-            let root = self.population.root.clone();
-            let order =
-                self.ranker.select(root, &packs, self.characters, &available)?.ranked().to_vec();
+
+            let order = self
+                .ranker
+                .select(root.clone(), packs, self.characters, &available)?
+                .ranked()
+                .to_vec();
             let others = ranked.iter().filter(|&&other| other != character);
             let keeps_order = others.zip(&order).all(|(before, after)| before == after);
             progress.advance(1).map(|()| Omission { character, order, keeps_order })
@@ -94,15 +97,18 @@ impl Audit<'_> {
     pub fn random_subsets(&self, size: usize) -> Result<RandomSubsets> {
         self.check_size(size)?;
         let progress = self.start(1)?;
-        let observed = self.observe(&self.ranker)?;
+        let observed = self.observe()?;
         let Some(first) = observed.order().get(..size) else {
             let reason =
                 format!("{size} is more than the ranking's {} steps", observed.order().len());
             return Err(Error::invalid("subset size", reason));
         };
         let remainder = |subset: &mut dyn Iterator<Item = &usize>| {
-            let columns = subset.map(|&character| &self.population.columns[character]);
-            self.population.root.refined(columns).remainder_share().unwrap_or(0.0)
+            self.population
+                .root
+                .refined(&self.population.packs, subset.copied())
+                .remainder_share()
+                .unwrap_or(0.0)
         };
         let forced = &first[..self.ranker.forced.len().min(size)];
         let pool: Vec<usize> = (0..self.characters.len()).filter(|c| !forced.contains(c)).collect();

@@ -16,10 +16,10 @@ use crate::base::real::Real;
 use crate::error::{Error, Result, check_limit};
 use crate::input::character::Character;
 use crate::input::response::{Response, Sample};
+use crate::kernel::packs::Packs;
 use crate::kernel::population::{Population, columns_of};
 use crate::kernel::rows::Row;
 use crate::soo::SooRanker;
-use crate::soo::packs::Packs;
 use crate::soo::ranking::Ranking;
 
 const MOST_REPEATS: f64 = 1e6;
@@ -138,9 +138,9 @@ impl<'a> Audit<'a> {
     }
 
     /// The ranking of the data as it is.
-    fn observe(&self, ranker: &SooRanker) -> Result<Ranking> {
-        let packs = Packs::new(self.population.columns.clone());
-        ranker.select(self.population.root.clone(), &packs, self.characters, &self.everyone())
+    fn observe(&self) -> Result<Ranking> {
+        let Population { packs, root } = &self.population;
+        self.ranker.select(root.clone(), packs, self.characters, &self.everyone())
     }
 
     /// Checks the repeats, and counts `rounds` of them as one job.
@@ -171,7 +171,7 @@ impl<'a> Audit<'a> {
     }
 
     /// One record for each individual: a row appears as often as its frequency says.
-    fn individuals(&self, what: &'static str) -> Result<Vec<Row<f64>>> {
+    fn individuals(&self, what: &'static str) -> Result<(Vec<Row<f64>>, Packs)> {
         self.sample.require_rows(what)?;
         let rows = self.sample.len() as f64;
         check_limit(
@@ -179,13 +179,14 @@ impl<'a> Audit<'a> {
             self.population.root.whole.weight,
             MOST_RESAMPLED_ROWS.max(rows),
         )?;
+        let packs = Packs::new(columns_of(self.characters));
         let copies = |index: usize| {
             let moments = self.sample.get(index);
-            let row = Row { unit: moments.anchor, index: index as u32, level: 0 };
+            let row = Row::new(moments.anchor, index, &packs);
             // Sampling weights are at most 1 here, and so give one record.
             std::iter::repeat_n(row, moments.weight.ceil() as usize)
         };
-        Ok((0..self.sample.len()).flat_map(copies).collect())
+        Ok(((0..self.sample.len()).flat_map(copies).collect(), packs))
     }
 
     fn check_size(&self, size: usize) -> Result<()> {

@@ -4,10 +4,10 @@ use super::Audit;
 use crate::base::parallel;
 use crate::base::progress::Progress;
 use crate::error::{Result, check_limit};
-use crate::input::codes::Codes;
+
 use crate::kernel::classes::Classes;
 use crate::kernel::held_out::HoldOut;
-use crate::soo::packs::Packs;
+use crate::kernel::packs::Packs;
 use crate::soo::scoring::gains;
 use crate::soo::{Objective, TIE};
 
@@ -58,9 +58,9 @@ impl Audit<'_> {
         let subsets = binomial(count, size);
         let root = self.search_root(subsets, binomial(count + 1, size) / subsets)?;
         check_limit("characters in a subset", size as f64, LARGEST_SUBSET)?;
-        let packs = Packs::new(self.population.columns.clone());
+
         let (squares, mut characters) =
-            best(&root, &packs, 0, size, &self.callback.start(subsets as u64))?;
+            best(&root, &self.population.packs, 0, size, &self.callback.start(subsets as u64))?;
         characters.reverse();
         Ok(Subset { characters, share: (1.0 - squares / root.whole.squares).max(0.0) })
     }
@@ -90,7 +90,7 @@ impl Audit<'_> {
         let root = self.search_root(subsets, 1.0)?;
         let chance = |size: usize| 1.0 / (count as f64 * binomial(count - 1, size));
         let search = Shapley {
-            columns: &self.population.columns,
+            packs: &self.population.packs,
             chances: (0..count).map(chance).collect(),
             progress: self.callback.start(subsets as u64),
         };
@@ -129,7 +129,7 @@ fn best(
 ) -> Result<(f64, Vec<usize>)> {
     progress.check()?;
     let count = packs.columns.len();
-    let split = |character: usize| classes.refined([&packs.columns[character]]);
+    let split = |character: usize| classes.refined(packs, [character]);
     if needed == 1 {
         let wanted: Vec<bool> = (0..count).map(|character| character >= first).collect();
         let gains = gains(classes, packs, &wanted, Objective::InSample);
@@ -161,7 +161,7 @@ fn least<T: Default>(options: impl IntoIterator<Item = (f64, T)>) -> (f64, T) {
 }
 
 struct Shapley<'a> {
-    columns: &'a [Codes],
+    packs: &'a Packs,
     /// The chance that a given set of each size is what precedes a character.
     chances: Vec<f64>,
     progress: Progress<'a>,
@@ -178,12 +178,13 @@ impl Shapley<'_> {
             1 => share * self.chances[size - 1],
             _ => -share * self.chances[size],
         };
-        let mut shares: Vec<f64> = (0..self.columns.len()).map(part).collect();
+        let mut shares: Vec<f64> = (0..self.chances.len()).map(part).collect();
 
         let first = (u64::BITS - members.leading_zeros()) as usize;
-        let later = &self.columns[first..];
-        let branch =
-            |at: usize| self.sum(&classes.refined([&later[at]]), members | 1 << (first + at));
+        let later = first..self.chances.len();
+        let branch = |at: usize| {
+            self.sum(&classes.refined(self.packs, [first + at]), members | 1 << (first + at))
+        };
         for branch in
             parallel::map(later.len(), grain((later.len() as f64).exp2(), classes), branch)
         {

@@ -5,17 +5,17 @@ use std::fmt;
 use rand::seq::SliceRandom;
 
 use super::{Audit, Random, quantile};
-use crate::base::real::ratio;
+use crate::base::real::{Floats, ratio};
 use crate::base::text::{Grid, UNDEFINED, percent};
 use crate::decomposition::term::Term;
 use crate::error::{Error, Result};
 use crate::input::character::Character;
 use crate::input::codes::Codes;
+use crate::input::response::Sample;
 use crate::kernel::classes::Classes;
 use crate::kernel::held_out::HoldOut;
-use crate::kernel::population::columns_of;
-use crate::kernel::rows::{Row, Rows, with_rows};
-use crate::soo::packs::Packs;
+use crate::kernel::packs::Packs;
+use crate::kernel::rows::{Rows, with_rows};
 use crate::soo::ranking::Choice;
 use crate::soo::scoring::gains;
 use crate::soo::{Objective, TIE};
@@ -66,9 +66,8 @@ impl Audit<'_> {
     ///
     /// See [`Audit`] for an example.
     pub fn shuffle_baseline(&self) -> Result<Baseline> {
-        let root = self.shuffled_root()?;
-        let packs = Packs::new(columns_of(self.characters));
-        self.baseline(root, |classes, _, random, measure| {
+        let (root, packs) = self.shuffled_root()?;
+        self.baseline(root, &packs, |classes, _, random, measure| {
             let mut shuffled = classes.clone();
             shuffled.shuffle(random);
             measure(shuffled, &packs)
@@ -99,37 +98,33 @@ impl Audit<'_> {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn item_baseline(&self) -> Result<Baseline> {
-        let root = self.shuffled_root()?;
+        let (root, packs) = self.shuffled_root()?;
         let points = self.characters.iter().map(points).collect::<Result<Vec<_>>>()?;
-        let columns = columns_of(self.characters);
-        self.check_sums(&columns, &points)?;
-        self.baseline(root, |classes, chosen, random, measure| {
-            let indexes: Vec<u32> =
-                with_rows!(&classes.rows, rows => rows.iter().map(|row| row.index).collect());
-            let mut rows: Vec<_> =
-                (0..indexes.len() as u32).map(|index| Row { unit: 0.0, index, level: 0 }).collect();
-            let mut items = Vec::new();
-            for (column, points) in columns.iter().zip(&points) {
-                let mut codes: Vec<u32> =
-                    indexes.iter().map(|&at| column.get(at as usize) as u32).collect();
+        self.check_sums(&packs.columns, &points)?;
+        self.baseline(root, &packs, |classes, chosen, random, measure| {
+            let indexes: Vec<usize> =
+                with_rows!(&classes.rows, rows => rows.iter().map(|row| row.index as usize).collect());
+            let (mut scores, mut items) = (vec![0.0; indexes.len()], Vec::new());
+            for (column, points) in packs.columns.iter().zip(&points) {
+                let mut codes: Vec<u32> = indexes.iter().map(|&at| column.get(at) as u32).collect();
                 classes.open.iter().for_each(|class| codes[class.range()].shuffle(random));
-                rows.iter_mut()
-                    .zip(&codes)
-                    .for_each(|(row, &code)| row.unit += points[code as usize]);
+                scores.iter_mut().zip(&codes).for_each(|(score, &code)| *score += points[code as usize]);
                 items.push(Codes::new(codes.into_iter(), column.levels));
             }
-            let root = Classes::new(Rows::Plain(rows), HoldOut::OneCount);
-            measure(root.refined(chosen.iter().map(|&item| &items[item])), &Packs::new(items))
+            let items = Packs::new(items);
+            let rows = Rows::new(&Sample::Plain(Floats::Double(&scores)), &items);
+            measure(Classes::new(rows, HoldOut::OneCount).refined(&items, chosen.iter().copied()), &items)
         })
     }
 
-    fn shuffled_root(&self) -> Result<Classes> {
+    fn shuffled_root(&self) -> Result<(Classes, Packs)> {
         let what = "a shuffle baseline";
         if self.sample.is_sampled() {
             let reason = "rows with sampling weights are not exchangeable; try `Audit::stability`";
             return Err(Error::Unsupported { what, reason });
         }
-        Ok(Classes::new(Rows::Plain(self.individuals(what)?), HoldOut::OneCount))
+        let (rows, packs) = self.individuals(what)?;
+        Ok((Classes::new(Rows::Plain(rows), HoldOut::OneCount), packs))
     }
 
     fn check_sums(&self, columns: &[Codes], points: &[Vec<f64>]) -> Result<()> {
@@ -153,10 +148,11 @@ impl Audit<'_> {
     fn baseline(
         &self,
         mut classes: Classes,
+        packs: &Packs,
         null: impl Fn(&Classes, &[usize], &mut Random, &Measure<'_>) -> Result<Vec<f64>> + Sync,
     ) -> Result<Baseline> {
         let objective = self.ranker.objective;
-        let observed = self.observe(&self.ranker)?;
+        let observed = self.observe()?;
         let (order, tested) = (observed.order(), observed.ranked().len());
         let progress = self.start(1 + tested)?;
         let share = |term: &Term| match objective {
@@ -199,7 +195,7 @@ impl Audit<'_> {
                 })?;
                 let count = as_good.into_iter().filter(|&is_as_good| is_as_good).count();
                 p_value = Some((1 + count) as f64 / (1 + self.repeats) as f64);
-                classes.split(&self.characters[step.character].partition().codes);
+                classes.split(packs, step.character);
             }
             let mut chance: Vec<f64> = curves.iter().map(|curve| curve[index]).collect();
             chance.sort_unstable_by(f64::total_cmp);

@@ -10,10 +10,9 @@ use crate::error::Result;
 use crate::input::moments::Moments;
 use crate::kernel::classes::Classes;
 use crate::kernel::held_out::HoldOut;
-use crate::kernel::population::columns_of;
+
 use crate::kernel::rows::{Row, Rows, Unit, Weighted};
 use crate::soo::Objective;
-use crate::soo::packs::Packs;
 
 /// How often each character takes each rank, from [`Audit::stability`].
 ///
@@ -52,9 +51,9 @@ impl Audit<'_> {
     /// ```
     pub fn stability(&self) -> Result<Stability> {
         let progress = self.start(1)?;
-        let individuals = self.individuals("the bootstrap")?;
-        let order = self.observe(&self.ranker)?.ranked().to_vec();
-        let packs = Packs::new(columns_of(self.characters));
+        let (individuals, packs) = self.individuals("the bootstrap")?;
+        let order = self.observe()?.ranked().to_vec();
+
         let is_held_out = self.ranker.objective == Objective::HeldOut;
         let hold_out = if is_held_out { HoldOut::WholeRow } else { HoldOut::Nothing };
         let orders = self.repeat(0, &progress, |random| {
@@ -68,7 +67,7 @@ impl Audit<'_> {
                 Row {
                     unit: Weighted::new(Moments::point(row.unit, weight)),
                     index: row.index,
-                    level: 0,
+                    tag: row.tag,
                 }
             };
             let rows = individuals.iter().zip(draws).filter(|&(_, draws)| draws > 0).map(weigh);

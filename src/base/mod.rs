@@ -2,6 +2,7 @@
 
 pub(crate) mod f_test;
 pub(crate) mod parallel;
+pub(crate) mod prefetch;
 pub(crate) mod progress;
 pub(crate) mod real;
 #[cfg(feature = "serde")]

@@ -11,6 +11,14 @@ use rayon::prelude::*;
 /// Rows below which a second thread costs more than it saves.
 pub(crate) const GRAIN: usize = 1 << 15;
 
+/// For work whose result does not depend on how it is cut.
+pub(crate) fn threads() -> usize {
+    #[cfg(feature = "parallel")]
+    return rayon::current_num_threads();
+    #[cfg(not(feature = "parallel"))]
+    1
+}
+
 pub(crate) fn join<A: Send, B: Send>(
     left: impl FnOnce() -> A + Send,
     right: impl FnOnce() -> B + Send,

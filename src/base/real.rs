@@ -1,7 +1,6 @@
 //! The floating-point types that the crate accepts.
 
 use std::fmt::Debug;
-use std::ops::Range;
 
 use num_traits::Float;
 
@@ -72,15 +71,6 @@ impl Floats<'_> {
 
     pub(crate) fn iter(self) -> impl Iterator<Item = f64> {
         (0..self.len()).map(move |index| self.get(index))
-    }
-
-    /// Writes the values of `range` to `targets`.
-    #[inline]
-    pub(crate) fn copy<'t>(self, range: Range<usize>, targets: impl Iterator<Item = &'t mut f64>) {
-        match self {
-            Self::Single(values) => targets.zip(&values[range]).for_each(|(t, &v)| *t = v.into()),
-            Self::Double(values) => targets.zip(&values[range]).for_each(|(t, &v)| *t = v),
-        }
     }
 
     pub(crate) fn epsilon(self) -> f64 {

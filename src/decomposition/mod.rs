@@ -19,6 +19,7 @@ use crate::input::response::{Response, Sample};
 use crate::kernel::cells::tabulate;
 use crate::kernel::classes::Classes;
 use crate::kernel::held_out::HoldOut;
+use crate::kernel::packs::Packs;
 use crate::kernel::population::{Population, columns_of};
 
 /// A variance split into one orthogonal term for each character, and a remainder.
@@ -174,10 +175,10 @@ impl VarianceDecomposition {
     }
 
     fn along(sample: &Sample<'_>, columns: Vec<Codes>, names: Vec<String>) -> Result<Self> {
-        let Population { columns, root: mut classes } = Population::new(sample, columns)?;
+        let Population { packs, root: mut classes } = Population::new(sample, columns)?;
         let mut parts = Self::start(&classes, false);
-        for (column, name) in columns.iter().zip(names) {
-            parts.extend(name, &mut classes, column);
+        for (character, name) in names.into_iter().enumerate() {
+            parts.extend(name, &mut classes, &packs, character);
         }
         Ok(parts)
     }
@@ -196,10 +197,16 @@ impl VarianceDecomposition {
         }
     }
 
-    /// Splits `classes` by `column`, and adds the term.
-    pub(crate) fn extend(&mut self, name: String, classes: &mut Classes, column: &Codes) {
+    /// Splits `classes` by `character`, and adds the term.
+    pub(crate) fn extend(
+        &mut self,
+        name: String,
+        classes: &mut Classes,
+        packs: &Packs,
+        character: usize,
+    ) {
         let (weight, coarser) = (classes.whole.weight, classes.totals.count);
-        let variance = classes.split(column) / weight;
+        let variance = classes.split(packs, character) / weight;
         self.remainder = classes.totals.squares / weight;
         let explained = self.terms.last().map_or(0.0, |term| term.explained) + variance;
         // Equal to the total but for rounding, and it keeps the shares within 0 and 1.

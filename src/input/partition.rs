@@ -1,6 +1,7 @@
 //! Partitions of the rows into classes.
 
 use std::hash::Hash;
+use std::sync::Arc;
 
 use super::codes::Codes;
 use crate::error::{Result, check_length, check_rows};
@@ -24,6 +25,13 @@ pub(crate) type IndexSet<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Partition {
     pub(crate) codes: Codes,
+    pub(crate) classes: Arc<[ClassRows]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ClassRows {
+    pub(crate) first_row: u32,
+    pub(crate) size: u32,
 }
 
 impl Partition {
@@ -67,7 +75,7 @@ impl Partition {
     /// ```
     pub fn trivial(rows: usize) -> Result<Self> {
         check_rows("partition", rows)?;
-        Ok(Self { codes: Codes::new((0..rows).map(|_| 0), 1) })
+        Ok(Self::from_classes((0..rows).map(|_| 0)))
     }
 
     /// The partition with each of `rows` in a class of its own.
@@ -81,7 +89,7 @@ impl Partition {
     /// ```
     pub fn discrete(rows: usize) -> Result<Self> {
         check_rows("partition", rows)?;
-        Ok(Self { codes: Codes::new(0..rows as u32, rows) })
+        Ok(Self::from_classes(0..rows as u32))
     }
 
     /// The number of rows.
@@ -104,9 +112,7 @@ impl Partition {
     /// The number of rows in each class.
     #[must_use]
     pub fn class_sizes(&self) -> Vec<usize> {
-        let mut sizes = vec![0; self.class_count()];
-        self.class_indexes().for_each(|class| sizes[class] += 1);
-        sizes
+        self.classes.iter().map(|class| class.size as usize).collect()
     }
 
     /// The common refinement: two rows share a class when they do in both partitions.
@@ -154,12 +160,19 @@ impl Partition {
 
     /// The first row of each class, in class order.
     pub(crate) fn first_rows(&self) -> impl Iterator<Item = usize> {
-        let mut seen = 0;
-        (0..self.row_count()).filter(move |&row| {
-            let is_first = self.codes.get(row) == seen;
-            seen += usize::from(is_first);
-            is_first
-        })
+        self.classes.iter().map(|class| class.first_row as usize)
+    }
+
+    /// From classes that are already numbered by first appearance.
+    fn from_classes(codes: impl Iterator<Item = u32> + Clone) -> Self {
+        let mut classes: Vec<ClassRows> = Vec::new();
+        for (row, code) in codes.clone().enumerate() {
+            match classes.get_mut(code as usize) {
+                Some(class) => class.size += 1,
+                None => classes.push(ClassRows { first_row: row as u32, size: 1 }),
+            }
+        }
+        Self { codes: Codes::new(codes, classes.len()), classes: classes.into() }
     }
 
     /// The partition of `labels`, and each class's label.
@@ -171,7 +184,7 @@ impl Partition {
         let codes: Vec<u32> =
             labels.into_iter().map(|label| levels.insert_full(label).0 as u32).collect();
         check_rows(column, codes.len())?;
-        Ok((Self { codes: Codes::new(codes.into_iter(), levels.len()) }, levels))
+        Ok((Self::from_classes(codes.iter().copied()), levels))
     }
 
     /// Numbers keys through a table where one is no larger than the rows, else by hashing.
@@ -190,6 +203,6 @@ impl Partition {
             *slot
         };
         let codes: Vec<u32> = keys.map(number).collect();
-        Ok(Self { codes: Codes::new(codes.into_iter(), count as usize) })
+        Ok(Self::from_classes(codes.iter().copied()))
     }
 }

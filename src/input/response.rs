@@ -1,7 +1,6 @@
 //! The numeric variable, with its weights.
 
 use std::marker::PhantomData;
-use std::ops::Range;
 
 use super::character::{Character, check_lengths};
 use super::moments::Moments;
@@ -163,7 +162,7 @@ impl Sample<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self, row: usize) -> Moments {
         match *self {
             Self::Plain(values) => Moments::point(values.get(row), 1.0),
@@ -176,19 +175,6 @@ impl Sample<'_> {
                 ..Moments::point(means.get(row), counts.get(row))
             },
             Self::Cells(cells) => cells[row],
-        }
-    }
-
-    /// Merges each row of `range` into the cell that its key names.
-    pub(crate) fn scatter(&self, range: Range<usize>, keys: &[u32], cells: &mut [Moments]) {
-        if let Self::Plain(Floats::Double(values)) = self {
-            for (&value, &key) in values[range].iter().zip(keys) {
-                cells[key as usize].merge(Moments::point(value, 1.0));
-            }
-        } else {
-            for (row, &key) in range.zip(keys) {
-                cells[key as usize].merge(self.get(row));
-            }
         }
     }
 

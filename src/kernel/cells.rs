@@ -1,44 +1,143 @@
 //! One pass from rows into a dense table of cells.
 
+use std::ops::Range;
+
 use crate::base::parallel::{self, GRAIN};
+use crate::base::prefetch::prefetch;
+use crate::base::real::Floats;
 use crate::input::codes::{Codes, wide, with_codes};
 use crate::input::moments::Moments;
+use crate::input::partition::Partition;
 use crate::input::response::Sample;
 
 /// Rows whose keys are computed together, to stay in the first-level cache.
 const BLOCK: usize = 2048;
+/// Up to this many cells, each piece of the rows can afford a table of its own.
+const FEW_CELLS: usize = 1 << 15;
+/// How many rows early a cell of a large table is fetched.
+const AHEAD: usize = 32;
 
 /// The moments of every combination of levels, the last column varying fastest.
 /// The caller has checked that the combinations are no more numerous than the rows.
 pub(crate) fn tabulate(sample: &Sample<'_>, columns: &[Codes]) -> Vec<Moments> {
-    let size: usize = columns.iter().map(|column| column.levels).product();
-    let piece = |range: std::ops::Range<usize>| {
-        let mut cells = vec![Moments::default(); size];
-        let mut keys = [0_u32; BLOCK];
-        for start in range.clone().step_by(BLOCK) {
-            let block = start..range.end.min(start + BLOCK);
-            let keys = &mut keys[..block.len()];
-            keys.fill(0);
-            for column in columns {
-                let radix = column.levels as u32;
-                with_codes!(column, codes => {
-                    for (key, &code) in keys.iter_mut().zip(&codes[block.clone()]) {
-                        *key = *key * radix + wide(code);
-                    }
-                });
+    let size = columns.iter().map(|column| column.levels).product();
+    let (empty, merge) =
+        (|_| Moments::default(), |cell: &mut Moments, other| _ = cell.merge(other));
+    if let Sample::Plain(Floats::Double(values)) = *sample {
+        return gather(
+            values.len(),
+            columns,
+            size,
+            empty,
+            |cell, row| merge(cell, Moments::point(values[row], 1.0)),
+            merge,
+        );
+    }
+    gather(sample.len(), columns, size, empty, |cell, row| merge(cell, sample.get(row)), merge)
+}
+
+/// Each class's mean alone, for unweighted values: the least that the operator can do.
+pub(crate) fn plain_means<T: Copy + Into<f64> + Sync>(
+    values: &[T],
+    partition: &Partition,
+) -> Vec<f64> {
+    let (columns, classes) = (std::slice::from_ref(&partition.codes), &partition.classes);
+    if classes.len() > FEW_CELLS {
+        // Anchors would double a table that already misses the cache.
+        let add = |sum: &mut f64, row: usize| *sum += values[row].into();
+        let mut sums =
+            gather(values.len(), columns, classes.len(), |_| 0.0, add, |sum, other| *sum += other);
+        sums.iter_mut().zip(classes.iter()).for_each(|(sum, class)| *sum /= f64::from(class.size));
+        return sums;
+    }
+    let empty = |class: usize| (values[classes[class].first_row as usize].into(), 0.0);
+    let add = |(anchor, sum): &mut (f64, f64), row: usize| *sum += values[row].into() - *anchor;
+    let sums =
+        gather(values.len(), columns, classes.len(), empty, add, |cell, other| cell.1 += other.1);
+    sums.iter()
+        .zip(classes.iter())
+        .map(|((anchor, sum), class)| anchor + sum / f64::from(class.size))
+        .collect()
+}
+
+/// Calls `add(cell, row)` for each row, on a table of `size` cells.
+fn gather<C: Send>(
+    rows: usize,
+    columns: &[Codes],
+    size: usize,
+    empty: impl Fn(usize) -> C + Send + Sync,
+    add: impl Fn(&mut C, usize) + Sync,
+    merge: impl Fn(&mut C, C) + Sync,
+) -> Vec<C> {
+    if size <= FEW_CELLS {
+        let piece = |range: Range<usize>| {
+            let mut cells: Vec<C> = (0..size).map(&empty).collect();
+            for_keys(range, columns, |start, keys| {
+                keys.iter().zip(start..).for_each(|(&key, row)| add(&mut cells[key as usize], row));
+            });
+            cells
+        };
+        return parallel::reduce(
+            0..rows,
+            (2 * GRAIN).max(16 * size),
+            &piece,
+            &|mut left, right| {
+                left.iter_mut().zip(right).for_each(|(cell, other)| merge(cell, other));
+                left
+            },
+        );
+    }
+    // Threads share out the cells instead of the rows, so that one table fills the cache.
+    // A cell sees its rows in order, however the cells are shared.
+    let mut cells = parallel::map(size, GRAIN, empty);
+    parallel::for_chunks(&mut cells, size.div_ceil(parallel::threads()), |first, cells| {
+        let mut own = [(0_u32, 0_u32); BLOCK];
+        for_keys(0..rows, columns, |start, keys| {
+            let mut count = 0;
+            for (&key, at) in keys.iter().zip(0..) {
+                let cell = key.wrapping_sub(first as u32);
+                own[count % BLOCK] = (cell, at);
+                count += usize::from((cell as usize) < cells.len());
             }
-            sample.scatter(block, keys, &mut cells);
+            for (done, &(cell, at)) in own[..count].iter().enumerate() {
+                let ahead = own[(done + AHEAD) % BLOCK].0 as usize;
+                prefetch(cells, ahead..ahead + 1);
+                add(&mut cells[cell as usize], start + at as usize);
+            }
+        });
+    });
+    cells
+}
+
+/// Calls `work(first row, keys)` for each block of `rows`.
+fn for_keys(rows: Range<usize>, columns: &[Codes], mut work: impl FnMut(usize, &[u32])) {
+    let mut keys = [0_u32; BLOCK];
+    for start in rows.clone().step_by(BLOCK) {
+        let keys = &mut keys[..BLOCK.min(rows.end - start)];
+        // Keys are built in 16 bits while they fit, which multiplies several times faster.
+        let mut size = 1;
+        let narrow = columns.iter().take_while(|column| {
+            size *= column.levels;
+            size < 1 << 16
+        });
+        let (narrow, rest) = columns.split_at(narrow.count());
+        let mut short = [0_u16; BLOCK];
+        for column in narrow {
+            let radix = column.levels as u16;
+            with_codes!(column, codes => {
+                let pairs = short.iter_mut().zip(&codes[start..]);
+                pairs.for_each(|(key, &code)| *key = *key * radix + wide(code) as u16);
+            });
         }
-        cells
-    };
-    let merge = |mut left: Vec<Moments>, right: Vec<Moments>| {
-        for (cell, other) in left.iter_mut().zip(right) {
-            cell.merge(other);
+        keys.iter_mut().zip(&short).for_each(|(key, &short)| *key = short.into());
+        for column in rest {
+            let radix = column.levels as u32;
+            with_codes!(column, codes => {
+                keys.iter_mut().zip(&codes[start..]).for_each(|(key, &code)| *key = *key * radix + wide(code));
+            });
         }
-        left
-    };
-    // A piece must be long enough to pay for a table of its own.
-    parallel::reduce(0..sample.len(), (2 * GRAIN).max(16 * size), &piece, &merge)
+        work(start, keys);
+    }
 }
 
 /// The occupied cells and their levels, if the table is much smaller than the rows.

@@ -8,7 +8,9 @@ use std::ops::{Add, Range};
 use rand::{Rng, RngExt};
 
 use super::held_out::{Company, HoldOut, inflation};
-use super::rows::{Centre, Row, Rows, Unit, moments_of, runs, sort_by_level, with_rows};
+use super::packs::{LANES, Member, Packs};
+use super::rows::{Centre, Row, Rows, Unit, moments_of, with_rows};
+use super::sort::Sorter;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::ratio;
 use crate::input::codes::{Codes, wide, with_codes};
@@ -80,21 +82,26 @@ impl Classes {
         Self { rows, open, hold_out, whole, totals: settled + found.open, settled }
     }
 
-    /// Splits every class by `column`, and returns the sum of squares that this explains.
-    pub(crate) fn split(&mut self, column: &Codes) -> f64 {
-        let (open, hold_out) = (&self.open, self.hold_out);
-        let found = with_rows!(&mut self.rows, rows => split_all(rows, 0, open, column, hold_out));
+    /// Splits every class by `character`, and returns the sum of squares that this explains.
+    pub(crate) fn split(&mut self, packs: &Packs, character: usize) -> f64 {
+        let (column, in_tag) = (&packs.columns[character], packs.in_tag(character));
+        let split = Split { packs, column, in_tag, hold_out: self.hold_out };
+        let found = with_rows!(&mut self.rows, rows => split.all(rows, 0, &self.open));
         self.open = found.classes;
         self.settled = self.settled + found.settled;
         self.totals = self.settled + found.open;
         found.between
     }
 
-    /// A copy, split by each of `columns`.
-    pub(crate) fn refined<'a>(&self, columns: impl IntoIterator<Item = &'a Codes>) -> Self {
+    /// A copy, split by each of `characters`.
+    pub(crate) fn refined(
+        &self,
+        packs: &Packs,
+        characters: impl IntoIterator<Item = usize>,
+    ) -> Self {
         let mut finer = self.clone();
-        for column in columns {
-            finer.split(column);
+        for character in characters {
+            finer.split(packs, character);
         }
         finer
     }
@@ -115,7 +122,7 @@ impl Classes {
             for class in &self.open {
                 for at in class.start + 1..class.end {
                     let (at, other) = (at as usize, random.random_range(class.start..=at) as usize);
-                    (rows[at].index, rows[other].index) = (rows[other].index, rows[at].index);
+                    (rows[at].unit, rows[other].unit) = (rows[other].unit, rows[at].unit);
                 }
             }
         });
@@ -134,7 +141,7 @@ struct Children {
 impl Children {
     /// Adds the class of `rows`, which begin at `start`. A row that is alone has no
     /// held-out error here: it inherits one from its parent.
-    #[inline]
+    #[inline(always)]
     fn record<U: Unit>(&mut self, rows: &[Row<U>], start: u32, hold_out: HoldOut) -> Moments {
         let moments = moments_of(rows);
         let centre = Centre::from(moments);
@@ -154,73 +161,89 @@ impl Children {
         }
         moments
     }
+}
 
-    fn split<U: Unit>(
-        &mut self,
-        rows: &mut [Row<U>],
-        class: &Class,
-        column: &Codes,
-        hold_out: HoldOut,
-    ) {
-        with_codes!(column, codes => {
-            let look_up = |_, rows: &mut [Row<U>]| {
-                rows.iter_mut().for_each(|row| row.level = wide(codes[row.index as usize]));
-            };
-            if rows.len() > GRAIN { parallel::for_chunks(rows, GRAIN, look_up) } else { look_up(0, rows) }
-        });
-        sort_by_level(rows, 0, column.levels as u32);
+/// One character's split of many classes.
+struct Split<'a> {
+    packs: &'a Packs,
+    column: &'a Codes,
+    in_tag: Option<(usize, &'a Member)>,
+    hold_out: HoldOut,
+}
 
+impl Split<'_> {
+    /// Splits `classes`, which lie in `rows`; the first of `rows` has position `base`.
+    fn all<U: Unit>(&self, rows: &mut [Row<U>], base: usize, classes: &[Class]) -> Children {
+        let Some(middle) = halfway(classes, GRAIN) else {
+            let (mut found, mut sorter) = (Children::default(), Sorter::new());
+            for class in classes {
+                let Range { start, end } = class.range();
+                let rows = &mut rows[start - base..end - base];
+                let runs = self.sort(rows, &mut sorter);
+                self.measure(rows, runs, class, &mut found);
+            }
+            return found;
+        };
+        let cut = classes[middle].start as usize;
+        let (low, high) = rows.split_at_mut(cut - base);
+        let (mut left, right) = parallel::join(
+            || self.all(low, base, &classes[..middle]),
+            || self.all(high, cut, &classes[middle..]),
+        );
+        left.classes.reserve_exact(right.classes.len());
+        left.classes.extend(right.classes);
+        Children {
+            classes: left.classes,
+            open: left.open + right.open,
+            settled: left.settled + right.settled,
+            between: left.between + right.between,
+        }
+    }
+
+    fn sort<'s, U: Unit>(&self, rows: &mut [Row<U>], sorter: &'s mut Sorter<Row<U>>) -> &'s [u32] {
+        if let Some((lane, member)) = self.in_tag {
+            let level =
+                move |row: &Row<U>| member.level_of[usize::from(row.tag[lane % LANES])].into();
+            return sorter.sort(rows, member.levels, level);
+        }
+        // The tags lend their place to the levels while the class is sorted.
+        with_codes!(self.column, codes => retag(rows, |index| wide(codes[index as usize]).to_ne_bytes()));
+        let runs =
+            sorter.sort(rows, self.column.levels, |row| u32::from_ne_bytes(row.tag) as usize);
+        if self.packs.are_carried() {
+            retag(rows, |index| self.packs.tag(index));
+        }
+        runs
+    }
+
+    /// Records the children of `class`, which are the `runs` of its sorted `rows`.
+    fn measure<U: Unit>(&self, rows: &[Row<U>], runs: &[u32], class: &Class, found: &mut Children) {
         let mut parent = Moments::default();
         let (mut start, mut lone_squares, mut company) = (class.start, 0.0, None);
-        for run in runs(rows) {
-            let child = self.record(run, start, hold_out);
-            self.between += parent.merge(child);
-            start += run.len() as u32;
-            match hold_out {
+        for &length in runs {
+            let run = &rows[(start - class.start) as usize..][..length as usize];
+            let child = found.record(run, start, self.hold_out);
+            found.between += parent.merge(child);
+            start += length;
+            match self.hold_out {
                 HoldOut::OneCount if child.weight == 1.0 => {
                     lone_squares += child.deviation(class.centre).powi(2);
                 }
                 HoldOut::WholeRow if run.len() == 1 => {
                     let company = company.get_or_insert_with(|| Company::of(rows, class.centre));
-                    self.settled.held_out += company.errors(run, class.centre);
+                    found.settled.held_out += company.errors(run, class.centre);
                 }
                 _ => {}
             }
         }
         if lone_squares > 0.0 {
-            self.settled.held_out += lone_squares * inflation(parent.weight);
+            found.settled.held_out += lone_squares * inflation(parent.weight);
         }
     }
 }
 
-/// Splits `classes`, which lie in `rows`; the first of `rows` has position `base`.
-fn split_all<U: Unit>(
-    rows: &mut [Row<U>],
-    base: usize,
-    classes: &[Class],
-    column: &Codes,
-    hold_out: HoldOut,
-) -> Children {
-    let Some(middle) = halfway(classes, GRAIN) else {
-        let mut found = Children::default();
-        for class in classes {
-            let Range { start, end } = class.range();
-            found.split(&mut rows[start - base..end - base], class, column, hold_out);
-        }
-        return found;
-    };
-    let cut = classes[middle].start as usize;
-    let (low, high) = rows.split_at_mut(cut - base);
-    let (mut left, right) = parallel::join(
-        || split_all(low, base, &classes[..middle], column, hold_out),
-        || split_all(high, cut, &classes[middle..], column, hold_out),
-    );
-    left.classes.reserve_exact(right.classes.len());
-    left.classes.extend(right.classes);
-    Children {
-        classes: left.classes,
-        open: left.open + right.open,
-        settled: left.settled + right.settled,
-        between: left.between + right.between,
-    }
+fn retag<U: Unit>(rows: &mut [Row<U>], tag: impl Fn(u32) -> [u8; LANES] + Sync) {
+    parallel::for_chunks(rows, GRAIN, |_, rows| {
+        rows.iter_mut().for_each(|row| row.tag = tag(row.index))
+    });
 }

@@ -3,6 +3,7 @@
 use super::cells::collapse;
 use super::classes::Classes;
 use super::held_out::HoldOut;
+use super::packs::Packs;
 use super::rows::Rows;
 use crate::base::real::SMALLEST_VARIANCE;
 use crate::error::{Error, Result};
@@ -13,7 +14,7 @@ use crate::input::response::Sample;
 #[derive(Clone, Debug)]
 pub(crate) struct Population {
     /// Each character's codes, for the indexes that the rows of `root` hold.
-    pub(crate) columns: Vec<Codes>,
+    pub(crate) packs: Packs,
     /// Everyone in one class.
     pub(crate) root: Classes,
 }
@@ -25,13 +26,15 @@ pub(crate) fn columns_of(characters: &[Character]) -> Vec<Codes> {
 impl Population {
     /// Where many rows share all their levels, one cell stands in for them.
     pub(crate) fn new(sample: &Sample<'_>, columns: Vec<Codes>) -> Result<Self> {
-        let (columns, root) = if sample.is_sampled() {
-            (columns, Classes::new(Rows::new(sample), HoldOut::WholeRow))
-        } else if let Some((cells, columns)) = collapse(sample, &columns) {
-            (columns, Classes::new(Rows::new(&Sample::Cells(&cells)), HoldOut::OneCount))
-        } else {
-            (columns, Classes::new(Rows::new(sample), HoldOut::OneCount))
-        };
+        let hold_out = if sample.is_sampled() { HoldOut::WholeRow } else { HoldOut::OneCount };
+        let collapsed = if sample.is_sampled() { None } else { collapse(sample, &columns) };
+        let (cells, columns) =
+            collapsed.map_or((None, columns), |(cells, columns)| (Some(cells), columns));
+        let packs = Packs::new(columns);
+        let root = Classes::new(
+            Rows::new(&cells.as_deref().map_or(*sample, Sample::Cells), &packs),
+            hold_out,
+        );
         // The margin covers held-out errors, which reach a few times the squares.
         if !(root.whole.is_finite() && (16.0 * root.totals.held_out).is_finite()) {
             return Err(sample.explain_overflow());
@@ -43,6 +46,6 @@ impl Population {
                 return Err(Error::Underflow { column: "response".into() });
             }
         }
-        Ok(Self { columns, root })
+        Ok(Self { packs, root })
     }
 }

@@ -1,6 +1,8 @@
 //! Rows as the kernel holds them: small records that are reordered in place.
 
+use super::packs::{LANES, Packs};
 use crate::base::parallel::{self, GRAIN};
+use crate::base::real::Floats;
 use crate::input::moments::Moments;
 use crate::input::response::Sample;
 
@@ -92,8 +94,15 @@ pub(crate) struct Row<U> {
     pub(crate) unit: U,
     /// Where the row's codes are.
     pub(crate) index: u32,
-    /// The row's level in the character that last split its class.
-    pub(crate) level: u32,
+    /// See [`Packs::are_carried`].
+    pub(crate) tag: [u8; LANES],
+}
+
+impl<U> Row<U> {
+    #[inline]
+    pub(crate) fn new(unit: U, index: usize, packs: &Packs) -> Self {
+        Self { unit, index: index as u32, tag: packs.tag(index as u32) }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -117,17 +126,22 @@ pub(crate) use with_rows;
 
 impl Rows {
     /// The rows of positive weight.
-    pub(crate) fn new(sample: &Sample<'_>) -> Self {
-        fn read<U: Unit>(sample: &Sample<'_>) -> Vec<Row<U>> {
-            let row = |at: usize| Row { unit: U::new(sample.get(at)), index: at as u32, level: 0 };
+    pub(crate) fn new(sample: &Sample<'_>, packs: &Packs) -> Self {
+        fn read<U: Unit>(sample: &Sample<'_>, packs: &Packs) -> Vec<Row<U>> {
+            let row = |at: usize| Row::new(U::new(sample.get(at)), at, packs);
             let mut rows = parallel::map(sample.len(), GRAIN, row);
             rows.retain(|row| row.unit.weight() > 0.0);
             rows
         }
-        match sample {
-            Sample::Plain(_) => Self::Plain(read(sample)),
-            Sample::Counted { .. } | Sample::Sampled { .. } => Self::Weighted(read(sample)),
-            Sample::Summarised { .. } | Sample::Cells(_) => Self::Cells(read(sample)),
+        match *sample {
+            Sample::Plain(Floats::Double(values)) => {
+                Self::Plain(parallel::map(values.len(), GRAIN, |at| {
+                    Row::new(values[at], at, packs)
+                }))
+            }
+            Sample::Plain(_) => Self::Plain(read(sample, packs)),
+            Sample::Counted { .. } | Sample::Sampled { .. } => Self::Weighted(read(sample, packs)),
+            Sample::Summarised { .. } | Sample::Cells(_) => Self::Cells(read(sample, packs)),
         }
     }
 
@@ -136,7 +150,7 @@ impl Rows {
     }
 }
 
-/// The moments of one or more rows: two passes over short blocks, merged pairwise.
+/// The moments of one or more rows: short blocks, merged pairwise.
 #[inline]
 pub(crate) fn moments_of<U: Unit>(rows: &[Row<U>]) -> Moments {
     match rows {
@@ -156,75 +170,46 @@ fn merged_halves<U: Unit>(rows: &[Row<U>]) -> Moments {
     left.merged(right)
 }
 
+#[inline]
 fn block_moments<U: Unit>(rows: &[Row<U>]) -> Moments {
     // Measuring from the first value makes the mean of equal values exact.
-    let first = Centre { anchor: rows[0].unit.moments().anchor, offset: 0.0 };
-    let [weight, sum] =
-        sum_pairs(rows, |unit| [unit.weight(), unit.weight() * unit.deviation(first)]);
-    let rough = Centre { anchor: first.anchor + sum / weight, offset: 0.0 };
-    let [sum, squares] = sum_pairs(rows, |unit| {
-        let deviation = unit.deviation(rough);
-        let weighted = unit.weight() * deviation;
-        [weighted, weighted * deviation + unit.squares()]
-    });
-    let offset = sum / weight;
-    // `abs` mends a rounding below zero and, unlike `max`, lets NaN through.
-    Moments { weight, anchor: rough.anchor, offset, squares: (squares - sum * offset).abs() }
+    let moments = moments_about(rows, rows[0].unit.moments().anchor);
+    // If that value is far out, the squares have cancelled digits: measure from the mean.
+    let is_far = moments.weight * moments.offset * moments.offset > 64.0 * moments.squares;
+    if is_far { moments_about(rows, moments.mean()) } else { moments }
 }
 
-/// Sums in four lanes, so that the additions overlap.
 #[inline]
-fn sum_pairs<U: Unit>(rows: &[Row<U>], term: impl Fn(U) -> [f64; 2]) -> [f64; 2] {
-    let mut lanes = [[0.0; 2]; 4];
+fn moments_about<U: Unit>(rows: &[Row<U>], anchor: f64) -> Moments {
+    let centre = Centre { anchor, offset: 0.0 };
+    // Four lanes, so that the additions overlap and vectorise.
+    let [mut weight, mut sum, mut squares] = [[0.0; 4]; 3];
     let (quads, rest) = rows.as_chunks::<4>();
     for quad in quads {
-        for (lane, row) in lanes.iter_mut().zip(quad) {
-            add(lane, term(row.unit));
-        }
+        let terms: [[f64; 3]; 4] = std::array::from_fn(|lane| sums(quad[lane].unit, centre));
+        add(&mut weight, std::array::from_fn(|lane| terms[lane][0]));
+        add(&mut sum, std::array::from_fn(|lane| terms[lane][1]));
+        add(&mut squares, std::array::from_fn(|lane| terms[lane][2]));
     }
-    for row in rest {
-        add(&mut lanes[0], term(row.unit));
-    }
-    [0, 1].map(|at| (lanes[0][at] + lanes[1][at]) + (lanes[2][at] + lanes[3][at]))
+    let fold = |[a, b, c, d]: [f64; 4]| (a + c) + (b + d);
+    let mut totals = [fold(weight), fold(sum), fold(squares)];
+    rest.iter().for_each(|row| add(&mut totals, sums(row.unit, centre)));
+    let [weight, sum, squares] = totals;
+    let offset = sum / weight;
+    // `abs` mends a rounding below zero and, unlike `max`, lets NaN through.
+    Moments { weight, anchor, offset, squares: (squares - sum * offset).abs() }
+}
+
+/// w and w·d for the deviation d from `centre`; with `N` = 3, w·d² too.
+#[inline]
+pub(crate) fn sums<const N: usize>(unit: impl Unit, centre: Centre) -> [f64; N] {
+    let deviation = unit.deviation(centre);
+    let weighted = unit.weight() * deviation;
+    let all = [unit.weight(), weighted, weighted * deviation + unit.squares()];
+    std::array::from_fn(|at| all[at])
 }
 
 #[inline]
 pub(crate) fn add<const N: usize>(sum: &mut [f64; N], term: [f64; N]) {
     *sum = std::array::from_fn(|at| sum[at] + term[at]);
-}
-
-/// Sorts rows whose levels lie in `low..high`, in place, by halving that range.
-pub(crate) fn sort_by_level<U: Unit>(rows: &mut [Row<U>], low: u32, high: u32) {
-    if high - low <= 1 || rows.len() <= 1 {
-        return;
-    }
-    let middle = low + (high - low) / 2;
-    let mut boundary = 0;
-    // Swapping every row, needed or not, leaves no branch to mispredict.
-    for at in 0..rows.len() {
-        let is_low = rows[at].level < middle;
-        rows.swap(at, boundary);
-        boundary += usize::from(is_low);
-    }
-    let is_large = rows.len() > GRAIN && high - low > 2;
-    let (left, right) = rows.split_at_mut(boundary);
-    if is_large {
-        parallel::join(|| sort_by_level(left, low, middle), || sort_by_level(right, middle, high));
-    } else {
-        sort_by_level(left, low, middle);
-        sort_by_level(right, middle, high);
-    }
-}
-
-/// The runs of equal level in sorted rows, found by galloping.
-pub(crate) fn runs<U>(mut rows: &[Row<U>]) -> impl Iterator<Item = &[Row<U>]> {
-    std::iter::from_fn(move || {
-        let level = rows.first()?.level;
-        let mut reach = 4;
-        while rows.get(reach).is_some_and(|row| row.level == level) {
-            reach *= 8;
-        }
-        let length = rows[..reach.min(rows.len())].partition_point(|row| row.level == level);
-        rows.split_off(..length)
-    })
 }

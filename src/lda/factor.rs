@@ -2,7 +2,7 @@
 
 use nalgebra::{DMatrix, DMatrixView, DVectorViewMut};
 
-use super::gram::add_outer_products;
+use super::block::add_outer_products;
 
 /// Pivots between two updates of the remaining matrix.
 const PANEL: usize = 64;
@@ -40,15 +40,18 @@ impl Factor {
             subtract(column, earlier, earlier[feature]);
         }
         let root = self.residuals[feature].sqrt();
-        self.pivots.iter().for_each(|&pivot| column[pivot] = 0.0);
+
         for (entry, residual) in column.iter_mut().zip(&mut self.residuals) {
-            *entry /= root;
+            // A feature that is fully explained, as a pivot is, has no covariance left.
+            *entry = if *residual == 0.0 { 0.0 } else { *entry / root };
             *residual -= *entry * *entry;
         }
         (column[feature], self.residuals[feature]) = (root, 0.0);
         self.pivots.push(feature);
         if self.pivots.len().is_multiple_of(PANEL) {
-            add_outer_products(&mut self.rest, &self.columns[panel_start..], -1.0);
+            // Pivots come mostly in order, and their rows are never read again.
+            let first = self.residuals.iter().position(|&residual| residual != 0.0).unwrap_or(size);
+            add_outer_products(&mut self.rest, first, &self.columns[panel_start..], -1.0);
         }
     }
 

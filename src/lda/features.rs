@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use nalgebra::{Dim, Matrix, RawStorage, U1};
 
+use super::block::{BLOCK, LANES, Line};
+use crate::base::prefetch::prefetch;
 use crate::base::real::{Floats, Real};
 use crate::error::{Error, Result, check_length, check_limit};
 use crate::input::response::check_frequencies;
@@ -37,7 +39,7 @@ const MOST_FEATURES: f64 = 20_000.0;
 pub struct Features<'a> {
     layout: Layout<'a>,
     /// Each column's relative rounding error.
-    pub(super) epsilons: Vec<f64>,
+    pub(crate) epsilons: Vec<f64>,
     pub(super) names: Option<Vec<String>>,
     frequencies: Option<Floats<'a>>,
 }
@@ -45,7 +47,8 @@ pub struct Features<'a> {
 #[derive(Clone, Debug)]
 enum Layout<'a> {
     Rows { values: Floats<'a>, columns: usize },
-    Columns(Vec<Floats<'a>>),
+    Singles(Vec<&'a [f32]>),
+    Doubles(Vec<&'a [f64]>),
 }
 
 impl<'a> Features<'a> {
@@ -67,12 +70,17 @@ impl<'a> Features<'a> {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn from_columns<T: Real>(columns: impl IntoIterator<Item = &'a [T]>) -> Self {
-        Self::with_epsilons(columns.into_iter().map(T::floats).map(|c| (c, c.epsilon())))
-    }
-
-    pub(crate) fn with_epsilons(columns: impl IntoIterator<Item = (Floats<'a>, f64)>) -> Self {
-        let (columns, epsilons) = columns.into_iter().unzip();
-        Self { layout: Layout::Columns(columns), epsilons, names: None, frequencies: None }
+        let (mut singles, mut doubles, mut epsilons) = (Vec::new(), Vec::new(), Vec::new());
+        for column in columns.into_iter().map(T::floats) {
+            epsilons.push(column.epsilon());
+            match column {
+                Floats::Single(column) => singles.push(column),
+                Floats::Double(column) => doubles.push(column),
+            }
+        }
+        let layout =
+            if singles.is_empty() { Layout::Doubles(doubles) } else { Layout::Singles(singles) };
+        Self { layout, epsilons, names: None, frequencies: None }
     }
 
     /// Names the columns, for rules, summaries and errors. Without names they are `x0`,
@@ -97,7 +105,8 @@ impl<'a> Features<'a> {
     pub(crate) fn column_count(&self) -> usize {
         match &self.layout {
             Layout::Rows { columns, .. } => *columns,
-            Layout::Columns(columns) => columns.len(),
+            Layout::Singles(columns) => columns.len(),
+            Layout::Doubles(columns) => columns.len(),
         }
     }
 
@@ -126,43 +135,96 @@ impl<'a> Features<'a> {
                 let reason = format!("{} values are not whole rows of {columns}", values.len());
                 return Err(Error::invalid("features", reason));
             }
-            Layout::Columns(slices) => {
-                if let Some(odd) = slices.iter().position(|slice| slice.len() != slices[0].len()) {
-                    check_length(&name_of(&self.names, odd), slices[odd].len(), slices[0].len())?;
-                }
-                slices[0].len()
-            }
+            Layout::Singles(columns) => self.common_length(columns)?,
+            Layout::Doubles(columns) => self.common_length(columns)?,
         };
         self.frequencies.map(|counts| check_frequencies(counts, rows)).transpose()?;
         Ok(rows)
     }
 
-    /// Writes `rows` into `block`, row after row.
-    pub(crate) fn read(&self, rows: Range<usize>, block: &mut [f64]) {
-        match &self.layout {
-            Layout::Rows { values, columns } => {
-                values.copy(rows.start * columns..rows.end * columns, block.iter_mut());
+    fn common_length<T>(&self, columns: &[&[T]]) -> Result<usize> {
+        let rows = columns[0].len();
+        match columns.iter().position(|column| column.len() != rows) {
+            Some(odd) => {
+                check_length(&name_of(&self.names, odd), columns[odd].len(), rows).map(|()| rows)
             }
-            Layout::Columns(columns) => {
-                for (at, column) in columns.iter().enumerate() {
-                    let cells = block.chunks_exact_mut(columns.len()).map(|row| &mut row[at]);
-                    column.copy(rows.clone(), cells);
-                }
-            }
+            None => Ok(rows),
         }
     }
 
-    /// Checks a `block` that was read from `first_row` on.
-    pub(super) fn check_finite(&self, first_row: usize, block: &[f64]) -> Result<()> {
-        let columns = self.column_count();
-        match block.iter().position(|value| !value.is_finite()) {
-            None => Ok(()),
-            Some(at) => {
-                let name = self.names.as_ref().map(|names| names[at % columns].clone());
-                let column = name.unwrap_or_else(|| format!("column {}", at % columns));
-                Err(Error::not_finite(&column, first_row + at / columns, block[at]))
+    /// Fills `lines` with one panel of the rows from `first_row` on. Lanes past the last
+    /// column repeat it.
+    pub(super) fn read_panel(&self, first_row: usize, panel: usize, lines: &mut [Line]) {
+        let last = self.column_count() - 1;
+        let lanes: [usize; LANES] = std::array::from_fn(|lane| last.min(panel * LANES + lane));
+        match &self.layout {
+            Layout::Rows { values: Floats::Single(values), columns } => {
+                copy(&values[first_row * columns..], *columns, lanes, lines)
+            }
+            Layout::Rows { values: Floats::Double(values), columns } => {
+                copy(&values[first_row * columns..], *columns, lanes, lines)
+            }
+            Layout::Singles(columns) => transpose(columns, first_row, lanes, lines),
+            Layout::Doubles(columns) => transpose(columns, first_row, lanes, lines),
+        }
+    }
+
+    /// The values of `rows`, row after row, if all are finite.
+    pub(super) fn checked_rows(&self, rows: Range<usize>) -> Result<Vec<f64>> {
+        let size = self.column_count();
+        let mut block = Vec::new();
+        if let Layout::Rows { values, .. } = self.layout {
+            block.extend((rows.start * size..rows.end * size).map(|at| values.get(at)));
+        } else {
+            block.resize(rows.len() * size, 0.0);
+            let mut lines = vec![Line::default(); rows.len()];
+            for panel in 0..size.div_ceil(LANES) {
+                self.read_panel(rows.start, panel, &mut lines);
+                for (row, line) in block.chunks_exact_mut(size).zip(&lines) {
+                    row[panel * LANES..]
+                        .iter_mut()
+                        .zip(line.0)
+                        .for_each(|(cell, value)| *cell = value);
+                }
             }
         }
+        match block.iter().position(|value| !value.is_finite()) {
+            None => Ok(block),
+            Some(at) => {
+                let name = self.names.as_ref().map(|names| names[at % size].clone());
+                let column = name.unwrap_or_else(|| format!("column {}", at % size));
+                Err(Error::not_finite(&column, rows.start + at / size, block[at]))
+            }
+        }
+    }
+}
+
+fn copy<T: Real>(values: &[T], size: usize, lanes: [usize; LANES], lines: &mut [Line]) {
+    for (at, (line, row)) in lines.iter_mut().zip(values.chunks_exact(size)).enumerate() {
+        // The same cells of the next block's row.
+        let ahead = (at + BLOCK) * size + lanes[0];
+        prefetch(values, ahead..ahead + 1);
+        line.0.iter_mut().zip(lanes).for_each(|(lane, column)| *lane = row[column].into());
+    }
+}
+
+fn transpose<T: Real>(
+    columns: &[&[T]],
+    first_row: usize,
+    lanes: [usize; LANES],
+    lines: &mut [Line],
+) {
+    let rows = lines.len();
+    let panel = lanes.map(|column| &columns[column][first_row..][..rows]);
+    // Runs this short end before the processor notices them, so the next panel is fetched by hand.
+    let is_last = lanes[LANES - 1] == columns.len() - 1;
+    let (next, next_row) =
+        if is_last { (0, first_row + rows) } else { (lanes[0] + LANES, first_row) };
+    let next: [&[T]; LANES] =
+        std::array::from_fn(|lane| columns[(next + lane).min(columns.len() - 1)]);
+    for (row, line) in lines.iter_mut().enumerate() {
+        prefetch(next[row % LANES], next_row + row..next_row + row + 1);
+        line.0.iter_mut().zip(&panel).for_each(|(lane, column)| *lane = column[row].into());
     }
 }
 

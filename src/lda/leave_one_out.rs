@@ -111,8 +111,7 @@ impl Lda<usize> {
         if self.classes.len() == 2 && self.scatter.classes[&actual[row]].count == 1.0 {
             return Ok(1 - actual[row]);
         }
-        let mut values = vec![0.0; features.column_count()];
-        features.read(row..row + 1, &mut values);
+        let values = features.checked_rows(row..row + 1)?;
         let failed = |error| {
             Error::invalid("rows for leave-one-out", format!("without row index {row}, {error}"))
         };

@@ -1,9 +1,11 @@
 //! Fisher's linear discriminant. This file holds the third layer: the fitted model.
 
+mod accumulate;
+mod block;
 pub(crate) mod confusion;
 mod factor;
 pub(crate) mod features;
-mod gram;
+
 mod leave_one_out;
 pub(crate) mod options;
 mod predict;

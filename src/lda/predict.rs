@@ -3,9 +3,9 @@
 use nalgebra::{DMatrix, DMatrixView};
 
 use super::Lda;
+use super::block::BLOCK;
 use super::features::Features;
-use super::gram::dot;
-use super::scatter::BLOCK;
+
 use crate::base::parallel;
 use crate::base::real::Real;
 use crate::error::{Error, Result};
@@ -18,15 +18,15 @@ pub(super) fn map_blocks<T: Send>(
     cost: usize,
     work: impl Fn(usize, &mut [f64]) -> Result<Vec<T>> + Sync,
 ) -> Result<Vec<T>> {
-    let size = features.column_count();
     let run = |block: usize| {
         let rows = block * BLOCK..rows.min((block + 1) * BLOCK);
-        let mut values = vec![0.0; rows.len() * size];
-        features.read(rows.clone(), &mut values);
-        features.check_finite(rows.start, &values)?;
-        work(rows.start, &mut values)
+        work(rows.start, &mut features.checked_rows(rows)?)
     };
-    let blocks = parallel::map(rows.div_ceil(BLOCK), 1024_usize.div_ceil(size * cost), run);
+    let blocks = parallel::map(
+        rows.div_ceil(BLOCK),
+        1024_usize.div_ceil(features.column_count() * cost),
+        run,
+    );
     let mut joined = Vec::new();
     for block in blocks {
         joined.extend(block?);
@@ -34,7 +34,12 @@ pub(super) fn map_blocks<T: Send>(
     Ok(joined)
 }
 
-pub(super) fn check_scores(first_row: usize, scores: &[f64], per_row: usize) -> Result<()> {
+/// Summed from left to right, as a reader of the printed rule would.
+pub(super) fn dot(weights: &[f64], row: &[f64]) -> f64 {
+    weights.iter().zip(row).map(|(weight, value)| weight * value).sum()
+}
+
+fn check_scores(first_row: usize, scores: &[f64], per_row: usize) -> Result<()> {
     match scores.iter().position(|score| !score.is_finite()) {
         Some(at) => Err(Error::Overflow {
             what: format!("the score of row index {}", first_row + at / per_row),

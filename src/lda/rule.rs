@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::Lda;
 use super::features::{Features, Schema};
-use super::gram::dot;
-use super::predict::map_blocks;
+
+use super::predict::{dot, map_blocks};
 use crate::base::text::{exact, printable, round};
 use crate::error::{Error, Result};
 

@@ -2,19 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::ops::Range;
 
 use nalgebra::DMatrix;
 
+use super::accumulate::accumulate;
+use super::block::{BLOCK, add_outer_products};
 use super::features::{Features, Schema, check_columns, name_of};
-use super::gram::add_outer_products;
 use crate::base::parallel;
 use crate::base::real::Floats;
 use crate::error::{Error, Result, check_length, check_limit};
 use crate::input::response::{MOST_FREQUENCY, check_frequencies};
-
-/// Rows centred and multiplied together.
-pub(super) const BLOCK: usize = 256;
 
 /// All that a discriminant needs from the rows: each class's count and mean, and
 ///
@@ -61,19 +58,18 @@ impl Centre {
         Self { count, anchor: mean.to_vec(), offset: vec![0.0; mean.len()] }
     }
 
-    /// Takes in `count` rows whose mean lies `gap(at, value, anchor)` from the anchor, and
-    /// turns `vector` into the one whose outer product is the scatter that this adds.
-    #[inline]
-    fn absorb(&mut self, count: f64, vector: &mut [f64], gap: impl Fn(usize, f64, f64) -> f64) {
-        let fraction = count / (self.count + count);
+    /// Takes in `other`, and returns the vector whose outer product this adds to the scatter.
+    fn absorb(&mut self, other: Self) -> Vec<f64> {
+        let fraction = other.count / (self.count + other.count);
         let scale = (self.count * fraction).sqrt();
-        self.count += count;
-        let parts = self.anchor.iter().zip(&mut self.offset);
-        for (at, (value, (&anchor, offset))) in vector.iter_mut().zip(parts).enumerate() {
-            let gap = gap(at, *value, anchor) - *offset;
-            *offset += gap * fraction;
+        self.count += other.count;
+        let mut vector = other.anchor;
+        for (at, value) in vector.iter_mut().enumerate() {
+            let gap = (*value - self.anchor[at]) + (other.offset[at] - self.offset[at]);
+            self.offset[at] += gap * fraction;
             *value = gap * scale;
         }
+        vector
     }
 
     /// The mean minus `origin`.
@@ -96,7 +92,7 @@ impl<L> Scatter<L> {
         Self::default()
     }
 
-    fn empty(features: usize) -> Self {
+    pub(super) fn empty(features: usize) -> Self {
         Self {
             classes: BTreeMap::new(),
             within: DMatrix::zeros(features, features),
@@ -211,7 +207,7 @@ impl<L: Ord> Scatter<L> {
     where
         L: Clone + Sync,
     {
-        let piece = |rows| Scatter::of_rows(features, labels, rows, &count);
+        let piece = |rows| accumulate(features, labels, rows, &count);
         let merge = |left: Result<Scatter<_>>, right: Result<_>| {
             let mut left = left?;
             left.absorb(right?);
@@ -252,9 +248,7 @@ impl<L: Ord> Scatter<L> {
         check_length("means", means.validate()?, 1)?;
         check_frequencies(Floats::Double(&[count]), 1)?;
         let size = means.column_count();
-        let mut mean = vec![0.0; size];
-        means.read(0..1, &mut mean);
-        means.check_finite(0, &mean)?;
+        let mean = means.checked_rows(0..1)?;
         if covariances.len() != size * size {
             let reason = format!("{} given for {size} × {size} pairs", covariances.len());
             return Err(Error::invalid("covariances", reason));
@@ -313,19 +307,14 @@ impl<L: Ord> Scatter<L> {
 
     fn absorb(&mut self, other: Self) {
         let mut vectors = Vec::new();
-        for (label, mut centre) in other.classes {
+        for (label, centre) in other.classes {
             match self.classes.entry(label) {
                 Entry::Vacant(entry) => _ = entry.insert(centre),
-                Entry::Occupied(mut entry) => {
-                    let gap =
-                        |at: usize, value: f64, anchor: f64| (value - anchor) + centre.offset[at];
-                    entry.get_mut().absorb(centre.count, &mut centre.anchor, gap);
-                    vectors.extend(centre.anchor);
-                }
+                Entry::Occupied(mut entry) => vectors.extend(entry.get_mut().absorb(centre)),
             }
         }
         self.within += other.within;
-        add_outer_products(&mut self.within, &vectors, 1.0);
+        add_outer_products(&mut self.within, 0, &vectors, 1.0);
         self.names = self.names.take().or(other.names);
         self.epsilons
             .iter_mut()
@@ -333,45 +322,6 @@ impl<L: Ord> Scatter<L> {
             .for_each(|(own, theirs)| *own = own.max(theirs));
         self.mean_error = self.mean_error.max(other.mean_error);
         self.row_count += other.row_count;
-    }
-}
-
-impl<'l, L: Ord> Scatter<&'l L> {
-    /// One pass: each row updates its class's mean, and leaves in the block the vector
-    /// whose outer product it adds to the scatter (Welford's update).
-    fn of_rows(
-        features: &Features<'_>,
-        labels: &'l [L],
-        rows: Range<usize>,
-        count: impl Fn(usize) -> f64,
-    ) -> Result<Self> {
-        let size = features.column_count();
-        let mut scatter = Self::empty(size);
-        let mut block = vec![0.0; size * BLOCK.min(rows.len())];
-        for start in rows.clone().step_by(BLOCK) {
-            let rows = start..rows.end.min(start + BLOCK);
-            let block = &mut block[..size * rows.len()];
-            features.read(rows.clone(), block);
-            for (row, vector) in rows.clone().zip(block.chunks_exact_mut(size)) {
-                let count = count(row);
-                if count == 0.0 {
-                    features.check_finite(row, vector)?;
-                    vector.fill(0.0);
-                    continue;
-                }
-                let centre =
-                    scatter.classes.entry(&labels[row]).or_insert_with(|| Centre::new(0.0, vector));
-                centre.absorb(count, vector, |_, value, anchor| value - anchor);
-                scatter.row_count += count as u64;
-            }
-            add_outer_products(&mut scatter.within, block, 1.0);
-            // A bad value shows on the diagonal, so good rows are never scanned.
-            if (0..size).any(|at| !scatter.within[(at, at)].is_finite()) {
-                features.read(rows, block);
-                features.check_finite(start, block)?;
-            }
-        }
-        Ok(scatter)
     }
 }
 

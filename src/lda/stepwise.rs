@@ -1,8 +1,8 @@
 //! Forward selection of features by Wilks' lambda.
 
+use super::block::add_outer_products;
 use super::factor::Factor;
 use super::features::name_of;
-use super::gram::add_outer_products;
 use super::scaled::Scaled;
 use super::scatter::Scatter;
 use crate::error::Result;
@@ -42,7 +42,7 @@ impl<L> Scatter<L> {
     pub fn stepwise_order(&self) -> Result<Vec<WilksStep>> {
         let scaled = Scaled::new(self)?;
         let mut total = scaled.within.clone();
-        add_outer_products(&mut total, scaled.between.as_slice(), 1.0);
+        add_outer_products(&mut total, 0, scaled.between.as_slice(), 1.0);
         let (mut within, mut total) = (Factor::new(scaled.within.clone()), Factor::new(total));
         let (mut steps, mut lambda) = (Vec::new(), 1.0);
         loop {

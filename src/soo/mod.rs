@@ -1,12 +1,10 @@
 //! Stepwise Optimal Ordering.
 
-pub(crate) mod packs;
 pub(crate) mod ranking;
 pub(crate) mod scoring;
 
 use std::ops::ControlFlow;
 
-use self::packs::Packs;
 use self::ranking::{Candidate, Choice, Ranking, Step};
 use crate::base::progress::Callback;
 use crate::base::real::Real;
@@ -15,6 +13,7 @@ use crate::error::{Error, Result, check_limit, find_name};
 use crate::input::character::Character;
 use crate::input::response::Response;
 use crate::kernel::classes::Classes;
+use crate::kernel::packs::Packs;
 use crate::kernel::population::{Population, columns_of};
 
 /// Gains closer than this fraction of the current remainder are tied.
@@ -166,8 +165,8 @@ impl SooRanker {
     ) -> Result<Ranking> {
         let sample = response.into().validate(characters)?;
         self.validate(characters)?;
-        let Population { columns, root } = Population::new(&sample, columns_of(characters))?;
-        self.select(root, &Packs::new(columns), characters, &vec![true; characters.len()])
+        let Population { packs, root } = Population::new(&sample, columns_of(characters))?;
+        self.select(root, &packs, characters, &vec![true; characters.len()])
     }
 
     fn most_steps(&self, characters: usize) -> usize {
@@ -219,7 +218,7 @@ impl SooRanker {
             let Some(step) = self.next_step(&classes, packs, &left, forced.next()) else { break };
             let name = characters[step.character].name().into();
             let tolerance = TIE * classes.totals.squares + 8.0 * f64::EPSILON * least_error;
-            parts.extend(name, &mut classes, &packs.columns[step.character]);
+            parts.extend(name, &mut classes, packs, step.character);
             left[step.character] = false;
             steps.push(step);
             if classes.totals.held_out < least_error - tolerance {

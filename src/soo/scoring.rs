@@ -6,15 +6,16 @@
 use std::ops::Range;
 
 use super::Objective;
-use super::packs::{CELLS, LANES, Member, Pack, Packs};
 use crate::base::parallel::{self, GRAIN};
-use crate::input::codes::with_codes;
+use crate::kernel::packs::{CELLS, LANES, Member, Pack, Packs};
+
+use crate::base::prefetch::prefetch;
 use crate::kernel::classes::{Class, Classes, halfway};
-use crate::kernel::held_out::{Company, HoldOut, inflation};
-use crate::kernel::rows::{Centre, Row, Unit, add, with_rows};
+use crate::kernel::held_out::{Company, HoldOut, Parent, inflation};
+use crate::kernel::rows::{Centre, Row, Unit, add, sums, with_rows};
 
 /// Rows that pass through all the tables before the next ones are fetched.
-const BLOCK: usize = 512;
+const BLOCK: usize = 128;
 
 /// For every character that is `wanted`, the fall in the objective's sum of squares; 0 for
 /// the others.
@@ -31,15 +32,6 @@ pub(crate) fn gains(
         (Objective::HeldOut, HoldOut::OneCount) => plan.sum(open, &|part| plan.tabulated::<_, 3>(rows, part)),
         (Objective::HeldOut, _) => plan.sum(open, &|part| plan.row_by_row(rows, part)),
     })
-}
-
-/// Σw and Σw·d for deviations d from the class mean; with `N` = 3, Σw·d² too.
-#[inline]
-fn sums<const N: usize>(unit: impl Unit, centre: Centre) -> [f64; N] {
-    let deviation = unit.deviation(centre);
-    let weighted = unit.weight() * deviation;
-    let all = [unit.weight(), weighted, weighted * deviation + unit.squares()];
-    std::array::from_fn(|at| all[at])
 }
 
 /// The gain of splitting one class, from the [`sums`] of each level: in sample for `N` = 2,
@@ -76,7 +68,7 @@ struct Plan<'a> {
     packs: &'a Packs,
     wanted: &'a [bool],
     /// The words that hold a wanted character.
-    words: Vec<usize>,
+    words: Vec<Word>,
     /// Each wanted packed character, with its pack's position.
     packed: Vec<(usize, &'a Member)>,
     unpacked: Vec<usize>,
@@ -88,16 +80,18 @@ struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     fn new(packs: &'a Packs, wanted: &'a [bool]) -> Self {
-        let (mut packed, mut words, mut cells) = (Vec::new(), Vec::new(), 0);
+        let (mut packed, mut cells) = (Vec::new(), 0);
+        let word = |position| Word { position, wanted: [false; LANES] };
+        let mut words: Vec<Word> = (0..packs.words_per_row).map(word).collect();
         for (position, pack) in packs.packs.iter().enumerate() {
             let members = pack.members.iter().filter(|member| wanted[member.character]);
             packed.extend(members.map(|member| (position, member)));
             if packed.last().is_some_and(|&(last, _)| last == position) {
-                words.push(position / LANES);
+                words[position / LANES].wanted[position % LANES] = true;
                 cells += pack.size;
             }
         }
-        words.dedup();
+        words.retain(|word| word.wanted.contains(&true));
         let levels = |character: usize| packs.columns[character].levels;
         let unpacked: Vec<usize> =
             (0..wanted.len()).filter(|&c| wanted[c] && levels(c) > CELLS).collect();
@@ -117,7 +111,12 @@ impl<'a> Plan<'a> {
 
     #[inline]
     fn level<U>(&self, row: &Row<U>, pack: usize, member: &Member) -> usize {
-        let word = &self.packs.words[row.index as usize * self.packs.words_per_row + pack / LANES];
+        let Packs { words, words_per_row, .. } = self.packs;
+        let word = if self.packs.are_carried() {
+            &row.tag
+        } else {
+            &words[row.index as usize * words_per_row + pack / LANES]
+        };
         member.level_of[usize::from(word[pack % LANES])].into()
     }
 
@@ -143,23 +142,25 @@ impl<'a> Plan<'a> {
                 } else {
                     self.fill(rows, centre, &mut tables);
                 }
-                for (&word, tables) in self.words.iter().zip(&mut tables) {
-                    for (pack, table) in self.packs.packs[word * LANES..].iter().zip(tables) {
+                for (word, tables) in self.words.iter().zip(&mut tables) {
+                    for (pack, table) in
+                        self.packs.packs[word.position * LANES..].iter().zip(tables)
+                    {
                         self.marginalise(pack, table, &mut levels, &mut gains);
                     }
                 }
             }
-            let unpacked_gain = |character: usize, levels: &mut [[f64; N]]| {
-                let column = &self.packs.columns[character];
-                let levels = &mut levels[..column.levels];
-                with_codes!(column, codes => direct(rows, centre, levels, |row| codes[row.index as usize] as usize))
-            };
-            self.add_each(&self.unpacked, rows.len(), &mut levels, &mut gains, unpacked_gain);
+            self.add_each(&self.unpacked, rows.len(), &mut levels, &mut gains, |at, levels| {
+                let column = &self.packs.columns[self.unpacked[at]];
+                direct(rows, centre, &mut levels[..column.levels], |row| {
+                    column.get(row.index as usize)
+                })
+            });
         }
         gains
     }
 
-    /// Adds each of `characters`' gain on one class: in parallel if the class is large.
+    /// Adds `gain(at)` for the character at each position: in parallel if the class is large.
     fn add_each<E: Copy + Send + Sync>(
         &self,
         characters: &[usize],
@@ -169,11 +170,13 @@ impl<'a> Plan<'a> {
         gain: impl Fn(usize, &mut [E]) -> f64 + Sync,
     ) {
         if rows > self.grain && characters.len() > 1 {
-            let found =
-                parallel::map(characters.len(), 1, |at| gain(characters[at], &mut levels.to_vec()));
+            let found = parallel::map(characters.len(), 1, |at| gain(at, &mut levels.to_vec()));
             characters.iter().zip(found).for_each(|(&character, gain)| gains[character] += gain);
         } else {
-            characters.iter().for_each(|&character| gains[character] += gain(character, levels));
+            characters
+                .iter()
+                .enumerate()
+                .for_each(|(at, &character)| gains[character] += gain(at, levels));
         }
     }
 
@@ -194,7 +197,7 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// The hot loop: adds every row to the joint table of each pack.
+    /// Adds every row to the joint table of each pack.
     fn fill<U: Unit, const N: usize>(
         &self,
         rows: &[Row<U>],
@@ -204,16 +207,30 @@ impl<'a> Plan<'a> {
         if tables.is_empty() {
             *tables = vec![[[[0.0; N]; CELLS]; LANES]; self.words.len()];
         }
-        let stride = self.packs.words_per_row;
-        for block in rows.chunks(BLOCK) {
-            for (&word, tables) in self.words.iter().zip(tables.iter_mut()) {
-                let words = &self.packs.words[word..];
-                for row in block {
-                    let entry = sums(row.unit, centre);
-                    for (table, byte) in tables.iter_mut().zip(words[row.index as usize * stride]) {
-                        add(&mut table[usize::from(byte)], entry);
-                    }
+        if self.packs.are_carried() {
+            let entries = rows.iter().map(|row| (sums(row.unit, centre), row.tag));
+            return self
+                .words
+                .iter()
+                .zip(tables)
+                .for_each(|(word, tables)| word.tabulate(tables, entries.clone()));
+        }
+        let Packs { words, words_per_row: stride, .. } = self.packs;
+        let mut entries = Vec::with_capacity(rows.len().min(BLOCK));
+        for (block, next) in rows.chunks(BLOCK).zip((BLOCK..).step_by(BLOCK)) {
+            entries.clear();
+            entries.extend(
+                block.iter().map(|row| (sums(row.unit, centre), row.index as usize * stride)),
+            );
+            // The next block's codes lie all over memory: fetch a few between each two words.
+            let mut upcoming = rows.iter().skip(next).take(BLOCK);
+            for (word, tables) in self.words.iter().zip(tables.iter_mut()) {
+                for row in upcoming.by_ref().take(BLOCK.div_ceil(self.words.len())) {
+                    let first = row.index as usize * stride;
+                    prefetch(words, first..first + stride);
                 }
+                let words = &words[word.position..];
+                word.tabulate(tables, entries.iter().map(|&(entry, first)| (entry, words[first])));
             }
         }
     }
@@ -227,8 +244,11 @@ impl<'a> Plan<'a> {
         gains: &mut [f64],
     ) {
         let mut size = pack.size;
-        let last_wanted = pack.members.iter().rposition(|member| self.wanted[member.character]);
-        for member in &pack.members[..last_wanted.map_or(0, |last| last + 1)] {
+        let Some(last) = pack.members.iter().rposition(|member| self.wanted[member.character])
+        else {
+            return;
+        };
+        for member in &pack.members[..=last] {
             let stride = size / member.levels;
             if self.wanted[member.character] {
                 for (level, cells) in levels.iter_mut().zip(table[..size].chunks_exact(stride)) {
@@ -250,32 +270,48 @@ impl<'a> Plan<'a> {
     fn row_by_row<U: Unit>(&self, rows: &[Row<U>], classes: &[Class]) -> Vec<f64> {
         let mut gains = vec![0.0; self.wanted.len()];
         let mut levels = vec![Company::default(); self.most_levels];
-        let characters: Vec<usize> = (0..self.wanted.len()).filter(|&c| self.wanted[c]).collect();
+        let packed: Vec<usize> = self.packed.iter().map(|(_, member)| member.character).collect();
         for class in classes {
             let (rows, centre) = (&rows[class.range()], class.centre);
-            let parent = Company::of(rows, centre);
-            let parent_error = parent.errors(rows, centre);
-            let gain = |character: usize, levels: &mut [Company]| {
-                let column = &self.packs.columns[character];
-                with_codes!(column, codes => {
-                    let level = |row: &Row<U>| codes[row.index as usize] as usize;
-                    rows.iter().for_each(|row| levels[level(row)].add(row.unit, centre));
-                    let error = |row: &Row<U>| {
-                        let own = levels[level(row)].error(row.unit, centre);
-                        own.or_else(|| parent.error(row.unit, centre))
-                    };
-                    let child_error: f64 = rows.iter().filter_map(error).sum();
-                    if column.levels < rows.len() {
-                        levels[..column.levels].fill(Company::default());
-                    } else {
-                        rows.iter().for_each(|row| levels[level(row)] = Company::default());
-                    }
-                    parent_error - child_error
-                })
-            };
-            self.add_each(&characters, rows.len(), &mut levels, &mut gains, gain);
+            let parent = Parent::new(rows, centre);
+            self.add_each(&packed, rows.len(), &mut levels, &mut gains, |at, levels| {
+                let (pack, member) = self.packed[at];
+                parent.gain(&mut levels[..member.levels], |row| self.level(row, pack, member))
+            });
+            self.add_each(&self.unpacked, rows.len(), &mut levels, &mut gains, |at, levels| {
+                let column = &self.packs.columns[self.unpacked[at]];
+                parent.gain(&mut levels[..column.levels], |row| column.get(row.index as usize))
+            });
         }
         gains
+    }
+}
+
+/// A word of packs, and which of them hold a wanted character.
+struct Word {
+    position: usize,
+    wanted: [bool; LANES],
+}
+
+impl Word {
+    /// The hot loop.
+    #[inline]
+    fn tabulate<const N: usize>(
+        &self,
+        tables: &mut Tables<N>,
+        rows: impl Iterator<Item = ([f64; N], [u8; LANES])>,
+    ) {
+        if self.wanted == [true; LANES] {
+            for (entry, word) in rows {
+                (0..LANES).for_each(|lane| add(&mut tables[lane][usize::from(word[lane])], entry));
+            }
+        } else {
+            // A spent pack is constant in a class, so each of its additions would wait for the last.
+            for (entry, word) in rows {
+                let lanes = (0..LANES).filter(|&lane| self.wanted[lane]);
+                lanes.for_each(|lane| add(&mut tables[lane][usize::from(word[lane])], entry));
+            }
+        }
     }
 }
 

@@ -8,9 +8,10 @@ pub(crate) const CELLS: usize = 256;
 /// Packs that are read and tabulated together.
 pub(crate) const LANES: usize = 4;
 /// Rows packed together, to stay in the first-level cache.
-const BLOCK: usize = 1024;
+const BLOCK: usize = 2048;
 
 /// Characters whose combined level, in mixed radix, fits one byte.
+#[derive(Clone, Debug)]
 pub(crate) struct Pack {
     /// The most significant first.
     pub(crate) members: Vec<Member>,
@@ -18,6 +19,7 @@ pub(crate) struct Pack {
     pub(crate) size: usize,
 }
 
+#[derive(Clone, Debug)]
 pub(crate) struct Member {
     pub(crate) character: usize,
     pub(crate) levels: usize,
@@ -26,6 +28,7 @@ pub(crate) struct Member {
 }
 
 /// The characters' codes, laid out for scoring.
+#[derive(Clone, Debug)]
 pub(crate) struct Packs {
     pub(crate) columns: Vec<Codes>,
     pub(crate) packs: Vec<Pack>,
@@ -48,13 +51,37 @@ impl Packs {
                     for (pack, bytes) in group.iter().zip(&mut lanes) {
                         pack.encode(&columns, first_row, bytes);
                     }
-                    for (row, at) in block.chunks_exact_mut(words_per_row).zip(0..BLOCK) {
-                        row[word] = std::array::from_fn(|lane| lanes[lane][at]);
-                    }
+                    let joined: [[u8; LANES]; BLOCK] =
+                        std::array::from_fn(|at| std::array::from_fn(|lane| lanes[lane][at]));
+                    block
+                        .chunks_exact_mut(words_per_row)
+                        .zip(&joined)
+                        .for_each(|(row, &packs)| row[word] = packs);
                 }
             }
         });
         Self { columns, packs, words, words_per_row }
+    }
+
+    /// Whether all the packs fit one word. Each row then carries that word as its tag, and
+    /// the kernel reads no codes out of order.
+    #[inline]
+    pub(crate) fn are_carried(&self) -> bool {
+        self.words_per_row == 1
+    }
+
+    /// The tag of the row whose codes are at `index`.
+    #[inline]
+    pub(crate) fn tag(&self, index: u32) -> [u8; LANES] {
+        if self.are_carried() { self.words[index as usize] } else { [0; LANES] }
+    }
+
+    /// Where a tag holds `character`, if it does.
+    pub(crate) fn in_tag(&self, character: usize) -> Option<(usize, &Member)> {
+        let packs = self.packs.iter().enumerate().filter(|_| self.are_carried());
+        let mut members =
+            packs.flat_map(|(lane, pack)| pack.members.iter().map(move |m| (lane, m)));
+        members.find(|(_, member)| member.character == character)
     }
 }
 
@@ -62,11 +89,17 @@ impl Pack {
     fn encode(&self, columns: &[Codes], first_row: usize, bytes: &mut [u8]) {
         for member in &self.members {
             if let Width::Byte(codes) = &columns[member.character].width {
-                // 256 levels wrap to 0, but such a member is alone in its pack.
-                let radix = member.levels as u8;
-                for (byte, &code) in bytes.iter_mut().zip(&codes[first_row..]) {
-                    *byte = *byte * radix + code;
-                }
+                // No byte overflows, so two can be multiplied as one 16-bit number.
+                let (pairs, last) =
+                    codes[first_row..codes.len().min(first_row + BLOCK)].as_chunks();
+                let push = |old: &mut [u8; 2], new: [u8; 2]| {
+                    *old = (u16::from_ne_bytes(*old) * member.levels as u16
+                        + u16::from_ne_bytes(new))
+                    .to_ne_bytes();
+                };
+                let bytes = bytes.as_chunks_mut().0;
+                bytes.iter_mut().zip(pairs).for_each(|(old, &new)| push(old, new));
+                last.iter().for_each(|&new| push(&mut bytes[pairs.len()], [new, 0]));
             }
         }
     }

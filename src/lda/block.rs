@@ -1,0 +1,124 @@
+//! A block of vectors, laid out for summing their outer products.
+//!
+//! A general matrix product would copy the block twice more and compute both triangles;
+//! this layout is the one that the kernel reads, and rows are centred inside it.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x8};
+use nalgebra::DMatrix;
+
+/// The most vectors in a block.
+pub(super) const BLOCK: usize = 256;
+/// Coordinates that are kept and computed together.
+pub(super) const LANES: usize = 8;
+
+/// Eight coordinates of one vector: one cache line, and at best one register.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+pub(super) struct Line(pub(super) [f64; LANES]);
+
+/// Vectors cut into panels of eight coordinates, stored panel after panel.
+pub(super) struct Block {
+    lines: Vec<Line>,
+    count: usize,
+    panels: usize,
+}
+
+impl Block {
+    /// A block for vectors of `size` coordinates.
+    pub(super) fn new(size: usize) -> Self {
+        Self { lines: Vec::new(), count: 0, panels: size.div_ceil(LANES) }
+    }
+
+    /// Makes room for `count` vectors, at least one, and returns each panel to be filled.
+    /// Lanes past the last coordinate may hold anything.
+    pub(super) fn refill(&mut self, count: usize) -> impl Iterator<Item = &mut [Line]> {
+        self.count = count;
+        self.lines.resize(count * self.panels, Line::default());
+        self.lines.chunks_exact_mut(count)
+    }
+
+    /// Adds `sign`·Σ v·vᵀ to the lower triangle of `sum`, in the rows and columns from
+    /// `first` on. Other entries are left meaningless.
+    pub(super) fn add_products(&self, sum: &mut DMatrix<f64>, first: usize, sign: f64) {
+        dispatch!(Level::new(), simd => self.cover_triangle(simd, sum, first / LANES, sign));
+    }
+
+    #[inline(always)]
+    fn cover_triangle<S: Simd>(&self, simd: S, sum: &mut DMatrix<f64>, first: usize, sign: f64) {
+        for top in (first..self.panels).step_by(3) {
+            let bottom = self.panels.min(top + 3);
+            for right in first..bottom {
+                let left = top.max(right);
+                // A tile is as large as the registers can hold.
+                match (S::f64s::LEN == LANES, bottom - left) {
+                    (true, 3) => self.tile::<S, 3, 8>(simd, sum, (left, right), 0, sign),
+                    (true, 2) => self.tile::<S, 2, 8>(simd, sum, (left, right), 0, sign),
+                    (true, _) => self.tile::<S, 1, 8>(simd, sum, (left, right), 0, sign),
+                    (false, _) => {
+                        for (left, lane) in (left..bottom).flat_map(|left| [(left, 0), (left, 4)]) {
+                            self.tile::<S, 1, 4>(simd, sum, (left, right), lane, sign);
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// Multiplies `HIGH` panels from `left` on by `WIDE` lanes of panel `right`.
+    #[inline(always)]
+    fn tile<S: Simd, const HIGH: usize, const WIDE: usize>(
+        &self,
+        simd: S,
+        sum: &mut DMatrix<f64>,
+        (left, right): (usize, usize),
+        first_lane: usize,
+        sign: f64,
+    ) {
+        let panel = |panel: usize| &self.lines[panel * self.count..][..self.count];
+        let lefts: [&[Line]; HIGH] = std::array::from_fn(|at| panel(left + at));
+        let mut tile = [[f64x8::splat(simd, 0.0); HIGH]; WIDE];
+        for (vector, factors) in panel(right).iter().enumerate() {
+            let mut lines = [f64x8::splat(simd, 0.0); HIGH];
+            for (line, left) in lines.iter_mut().zip(lefts) {
+                *line = f64x8::from_slice(simd, &left[vector].0);
+            }
+            for (column, &factor) in tile.iter_mut().zip(&factors.0[first_lane..]) {
+                for (entry, line) in column.iter_mut().zip(lines) {
+                    *entry = line.mul_add(factor, *entry);
+                }
+            }
+        }
+        let size = sum.nrows();
+        let columns = sum.as_mut_slice().chunks_exact_mut(size).skip(right * LANES + first_lane);
+        for (column, parts) in columns.zip(tile) {
+            for (entries, part) in column[left * LANES..].chunks_mut(LANES).zip(parts) {
+                if entries.len() == LANES {
+                    part.mul_add(sign, f64x8::from_slice(simd, entries)).store_slice(entries);
+                } else {
+                    entries
+                        .iter_mut()
+                        .zip(part.to_array())
+                        .for_each(|(entry, part)| *entry += sign * part);
+                }
+            }
+        }
+    }
+}
+
+/// [`Block::add_products`] for `vectors` that lie one after another.
+pub(super) fn add_outer_products(sum: &mut DMatrix<f64>, first: usize, vectors: &[f64], sign: f64) {
+    let size = sum.nrows();
+    let mut block = Block::new(size);
+    for vectors in vectors.chunks(BLOCK * size) {
+        for (panel, lines) in block.refill(vectors.len() / size).enumerate() {
+            for (line, vector) in lines.iter_mut().zip(vectors.chunks_exact(size)) {
+                line.0
+                    .iter_mut()
+                    .zip(&vector[panel * LANES..])
+                    .for_each(|(lane, &value)| *lane = value);
+            }
+        }
+        block.add_products(sum, first, sign);
+    }
+}
