@@ -8,7 +8,7 @@ use crate::error::{Result, check_limit};
 use crate::kernel::classes::Classes;
 use crate::kernel::held_out::HoldOut;
 use crate::kernel::packs::Packs;
-use crate::soo::scoring::gains;
+use crate::soo::scoring::Scorer;
 use crate::soo::{Objective, TIE};
 
 /// The limit on subsets × rows: some minutes of two cores.
@@ -132,7 +132,7 @@ fn best(
     let split = |character: usize| classes.refined(packs, [character]);
     if needed == 1 {
         let wanted: Vec<bool> = (0..count).map(|character| character >= first).collect();
-        let gains = gains(classes, packs, &wanted, Objective::InSample);
+        let gains = Scorer::new(packs, Objective::InSample).gains(classes, &wanted);
         let before = classes.totals.squares;
         let left = |character: usize| match before - gains[character] {
             // The subtraction has cancelled too many digits to compare.

@@ -17,7 +17,7 @@ use crate::kernel::held_out::HoldOut;
 use crate::kernel::packs::Packs;
 use crate::kernel::rows::{Rows, with_rows};
 use crate::soo::ranking::Choice;
-use crate::soo::scoring::gains;
+use crate::soo::scoring::Scorer;
 use crate::soo::{Objective, TIE};
 
 /// A ranking beside what chance reaches, from [`Audit::shuffle_baseline`] or
@@ -186,7 +186,7 @@ impl Audit<'_> {
                     .for_each(|c| rivals[c.character] = step.choice == Choice::Best);
                 rivals[step.character] = true;
                 let rival_gains = |classes: Classes, packs: &Packs| {
-                    Ok(gains(&classes, packs, &rivals, objective))
+                    Ok(Scorer::new(packs, objective).gains(&classes, &rivals))
                 };
                 let bar = taken.gain * classes.whole.weight - TIE * classes.totals.squares;
                 let as_good = self.repeat(1 + index, &progress, |random| {

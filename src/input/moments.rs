@@ -33,15 +33,15 @@ impl Moments {
         (self.anchor - other.anchor) + (self.offset - other.offset)
     }
 
-    /// Takes in `other`, and returns the sum of squares between the two parts.
+    /// Takes in the rows of `other`.
     #[inline]
-    pub(crate) fn merge(&mut self, mut other: Self) -> f64 {
+    pub(crate) fn merge(&mut self, mut other: Self) {
         // The heavier part keeps its anchor, so a faint outlier cannot cost digits.
         if other.weight > self.weight {
             std::mem::swap(self, &mut other);
         }
         if other.weight == 0.0 {
-            return 0.0;
+            return;
         }
         let gap = other.gap(self);
         let shift = gap * (other.weight / (self.weight + other.weight));
@@ -49,7 +49,6 @@ impl Moments {
         self.weight += other.weight;
         self.offset += shift;
         self.squares += other.squares + between;
-        between
     }
 
     pub(crate) fn merged(mut self, other: Self) -> Self {

@@ -21,8 +21,7 @@ const AHEAD: usize = 32;
 /// The caller has checked that the combinations are no more numerous than the rows.
 pub(crate) fn tabulate(sample: &Sample<'_>, columns: &[Codes]) -> Vec<Moments> {
     let size = columns.iter().map(|column| column.levels).product();
-    let (empty, merge) =
-        (|_| Moments::default(), |cell: &mut Moments, other| _ = cell.merge(other));
+    let (empty, merge) = (|_| Moments::default(), Moments::merge);
     if let Sample::Plain(Floats::Double(values)) = *sample {
         return gather(
             values.len(),
@@ -140,21 +139,29 @@ fn for_keys(rows: Range<usize>, columns: &[Codes], mut work: impl FnMut(usize, &
     }
 }
 
-/// The occupied cells and their levels, if the table is much smaller than the rows.
+/// The occupied cells and their levels, if there are at least two rows to a cell.
 pub(crate) fn collapse(
     sample: &Sample<'_>,
     columns: &[Codes],
 ) -> Option<(Vec<Moments>, Vec<Codes>)> {
     let size = columns.iter().try_fold(1_usize, |size, column| size.checked_mul(column.levels));
-    let mut stride = size.filter(|&size| size <= sample.len() / 8)?;
+    let size = size.filter(|&size| size <= sample.len() / 2)?;
     let mut cells = tabulate(sample, columns);
-    let keys: Vec<u32> =
-        (0..stride as u32).filter(|&key| cells[key as usize].weight > 0.0).collect();
+    let is_occupied: Vec<bool> = cells.iter().map(|cell| cell.weight > 0.0).collect();
     cells.retain(|cell| cell.weight > 0.0);
-    let levels_of = |column: &Codes| {
-        stride /= column.levels;
-        let (stride, radix) = (stride as u32, column.levels as u32);
-        Codes::new(keys.iter().map(|key| key / stride % radix), column.levels)
+    let levels_of = |column: usize| {
+        let stride: usize = columns[column + 1..].iter().map(|later| later.levels).product();
+        let mut levels = Vec::with_capacity(cells.len());
+        for (level, run) in
+            (0..columns[column].levels as u32).cycle().zip(is_occupied.chunks(stride))
+        {
+            levels.resize(
+                levels.len() + run.iter().filter(|&&is_occupied| is_occupied).count(),
+                level,
+            );
+        }
+        Codes::new(levels.into_iter(), columns[column].levels)
     };
-    Some((cells, columns.iter().map(levels_of).collect()))
+    let columns = parallel::map(columns.len(), GRAIN.div_ceil(size), levels_of);
+    Some((cells, columns))
 }

@@ -204,7 +204,7 @@ impl Split<'_> {
         if let Some((lane, member)) = self.in_tag {
             let level =
                 move |row: &Row<U>| member.level_of[usize::from(row.tag[lane % LANES])].into();
-            return sorter.sort(rows, member.levels, level);
+            return sorter.sort(rows, self.column.levels, level);
         }
         // The tags lend their place to the levels while the class is sorted.
         with_codes!(self.column, codes => retag(rows, |index| wide(codes[index as usize]).to_ne_bytes()));
@@ -218,17 +218,17 @@ impl Split<'_> {
 
     /// Records the children of `class`, which are the `runs` of its sorted `rows`.
     fn measure<U: Unit>(&self, rows: &[Row<U>], runs: &[u32], class: &Class, found: &mut Children) {
-        let mut parent = Moments::default();
+        let (mut weight, mut between) = (0.0, 0.0);
         let (mut start, mut lone_squares, mut company) = (class.start, 0.0, None);
         for &length in runs {
             let run = &rows[(start - class.start) as usize..][..length as usize];
             let child = found.record(run, start, self.hold_out);
-            found.between += parent.merge(child);
+            let square = child.deviation(class.centre).powi(2);
+            weight += child.weight;
+            between += child.weight * square;
             start += length;
             match self.hold_out {
-                HoldOut::OneCount if child.weight == 1.0 => {
-                    lone_squares += child.deviation(class.centre).powi(2);
-                }
+                HoldOut::OneCount if child.weight == 1.0 => lone_squares += square,
                 HoldOut::WholeRow if run.len() == 1 => {
                     let company = company.get_or_insert_with(|| Company::of(rows, class.centre));
                     found.settled.held_out += company.errors(run, class.centre);
@@ -236,8 +236,12 @@ impl Split<'_> {
                 _ => {}
             }
         }
+        // An only child differs from its parent by rounding alone.
+        if runs.len() > 1 {
+            found.between += between;
+        }
         if lone_squares > 0.0 {
-            found.settled.held_out += lone_squares * inflation(parent.weight);
+            found.settled.held_out += lone_squares * inflation(weight);
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Small characters packed into bytes, so that one table update scores several.
 
+use std::ops::Range;
+
 use crate::base::parallel::{self, GRAIN};
 use crate::input::codes::{Codes, Width};
 
@@ -22,7 +24,8 @@ pub(crate) struct Pack {
 #[derive(Clone, Debug)]
 pub(crate) struct Member {
     pub(crate) character: usize,
-    pub(crate) levels: usize,
+    /// Its levels' places among those of all the members.
+    pub(crate) levels: Range<usize>,
     /// The member's level for each value of the byte.
     pub(crate) level_of: [u8; CELLS],
 }
@@ -35,6 +38,8 @@ pub(crate) struct Packs {
     /// Each row's packs, row after row, so that a row's codes share cache lines.
     pub(crate) words: Vec<[u8; LANES]>,
     pub(crate) words_per_row: usize,
+    /// The levels of all the members together.
+    pub(crate) level_count: usize,
 }
 
 impl Packs {
@@ -60,7 +65,9 @@ impl Packs {
                 }
             }
         });
-        Self { columns, packs, words, words_per_row }
+        let level_count =
+            packs.iter().flat_map(|pack| &pack.members).map(|member| member.levels.len()).sum();
+        Self { columns, packs, words, words_per_row, level_count }
     }
 
     /// Whether all the packs fit one word. Each row then carries that word as its tag, and
@@ -93,7 +100,7 @@ impl Pack {
                 let (pairs, last) =
                     codes[first_row..codes.len().min(first_row + BLOCK)].as_chunks();
                 let push = |old: &mut [u8; 2], new: [u8; 2]| {
-                    *old = (u16::from_ne_bytes(*old) * member.levels as u16
+                    *old = (u16::from_ne_bytes(*old) * member.levels.len() as u16
                         + u16::from_ne_bytes(new))
                     .to_ne_bytes();
                 };
@@ -108,12 +115,13 @@ impl Pack {
 /// Fills packs in input order. A character of one level can gain nothing, and one of more
 /// than 256 is scored from its own column.
 fn arrange(columns: &[Codes]) -> Vec<Pack> {
-    let mut packs: Vec<Pack> = Vec::new();
+    let (mut packs, mut place) = (Vec::<Pack>::new(), 0);
     for (character, &Codes { levels, .. }) in columns.iter().enumerate() {
         if !(2..=CELLS).contains(&levels) {
             continue;
         }
-        let member = Member { character, levels, level_of: [0; CELLS] };
+        let member = Member { character, levels: place..place + levels, level_of: [0; CELLS] };
+        place += levels;
         match packs.iter_mut().rev().take(LANES).find(|pack| pack.size * levels <= CELLS) {
             Some(pack) => {
                 pack.members.push(member);
@@ -125,8 +133,9 @@ fn arrange(columns: &[Codes]) -> Vec<Pack> {
     for pack in &mut packs {
         let mut stride = pack.size;
         for member in &mut pack.members {
-            stride /= member.levels;
-            for (level, bytes) in (0..member.levels).cycle().zip(member.level_of.chunks_mut(stride))
+            stride /= member.levels.len();
+            for (level, bytes) in
+                (0..member.levels.len()).cycle().zip(member.level_of.chunks_mut(stride))
             {
                 bytes.fill(level as u8);
             }

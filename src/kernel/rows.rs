@@ -13,6 +13,14 @@ pub(crate) struct Centre {
     offset: f64,
 }
 
+impl Centre {
+    /// This mean minus `other`.
+    #[inline]
+    pub(crate) fn gap(self, other: Self) -> f64 {
+        (self.anchor - other.anchor) + (self.offset - other.offset)
+    }
+}
+
 impl From<Moments> for Centre {
     #[inline]
     fn from(moments: Moments) -> Self {
@@ -81,7 +89,7 @@ impl Unit for Moments {
     }
     #[inline]
     fn deviation(self, centre: Centre) -> f64 {
-        (self.anchor - centre.anchor) + (self.offset - centre.offset)
+        Centre::from(self).gap(centre)
     }
     #[inline]
     fn squares(self) -> f64 {

@@ -1,11 +1,14 @@
 //! Stepwise Optimal Ordering.
 
+mod families;
+mod plan;
 pub(crate) mod ranking;
 pub(crate) mod scoring;
 
 use std::ops::ControlFlow;
 
 use self::ranking::{Candidate, Choice, Ranking, Step};
+use self::scoring::Scorer;
 use crate::base::progress::Callback;
 use crate::base::real::Real;
 use crate::decomposition::VarianceDecomposition;
@@ -214,8 +217,11 @@ impl SooRanker {
         let progress = self.callback.start(most_steps as u64);
         let mut parts = VarianceDecomposition::start(&classes, true);
         let (mut steps, mut peak, mut least_error) = (Vec::new(), 0, classes.totals.held_out);
+        let mut scorer = Scorer::new(packs, self.objective);
         while steps.len() < most_steps {
-            let Some(step) = self.next_step(&classes, packs, &left, forced.next()) else { break };
+            let Some(step) = self.next_step(&classes, &mut scorer, &left, forced.next()) else {
+                break;
+            };
             let name = characters[step.character].name().into();
             let tolerance = TIE * classes.totals.squares + 8.0 * f64::EPSILON * least_error;
             parts.extend(name, &mut classes, packs, step.character);
@@ -233,7 +239,7 @@ impl SooRanker {
     fn next_step(
         &self,
         classes: &Classes,
-        packs: &Packs,
+        scorer: &mut Scorer<'_>,
         left: &[bool],
         forced: Option<usize>,
     ) -> Option<Step> {
@@ -255,7 +261,7 @@ impl SooRanker {
             });
         }
 
-        let gains = scoring::gains(classes, packs, left, self.objective);
+        let gains = scorer.gains(classes, left);
         let candidate = |character: usize| Candidate { character, gain: gains[character] / weight };
         let candidates: Vec<Candidate> = remaining.clone().map(candidate).collect();
         if let Some(character) = forced {

@@ -1,0 +1,194 @@
+//! Where the wanted characters' codes are, and the sums of each of their levels in a class.
+//!
+//! A class's rows are adjacent, so its tables are small and stay in cache. Each row goes
+//! into one joint table a pack, which is then summed down to each member's levels.
+
+use std::ops::Range;
+
+use crate::base::parallel::{self, GRAIN};
+use crate::base::prefetch::prefetch;
+use crate::kernel::packs::{CELLS, LANES, Member, Pack, Packs};
+use crate::kernel::rows::{Centre, Row, Unit, add, sums};
+
+/// Rows that pass through all the tables before the next ones are fetched.
+const BLOCK: usize = 128;
+
+/// The joint tables of one word's packs.
+pub(super) type Tables<const N: usize> = [[[f64; N]; CELLS]; LANES];
+
+pub(super) struct Plan<'a> {
+    pub(super) packs: &'a Packs,
+    pub(super) wanted: &'a [bool],
+    /// The wanted characters that are packed, each with its pack's position.
+    pub(super) packed: Vec<(usize, &'a Member)>,
+    /// The wanted characters with too many levels to pack.
+    pub(super) unpacked: Vec<usize>,
+    /// The class size from which joint tables repay their summing down.
+    pub(super) table_rows: usize,
+    /// The words that hold a wanted character.
+    words: Vec<Word>,
+}
+
+/// A word of packs, and which of them hold a wanted character.
+struct Word {
+    position: usize,
+    wanted: [bool; LANES],
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(packs: &'a Packs, wanted: &'a [bool]) -> Self {
+        let (mut packed, mut cells) = (Vec::new(), 0);
+        let word = |position| Word { position, wanted: [false; LANES] };
+        let mut words: Vec<Word> = (0..packs.words_per_row).map(word).collect();
+        for (position, pack) in packs.packs.iter().enumerate() {
+            let members = pack.members.iter().filter(|member| wanted[member.character]);
+            packed.extend(members.map(|member| (position, member)));
+            if packed.last().is_some_and(|&(last, _)| last == position) {
+                words[position / LANES].wanted[position % LANES] = true;
+                cells += pack.size;
+            }
+        }
+        words.retain(|word| word.wanted.contains(&true));
+        let unpacked =
+            (0..wanted.len()).filter(|&c| wanted[c] && packs.columns[c].levels > CELLS).collect();
+        let table_rows = (cells / (packed.len() - words.len()).max(1)).max(4);
+        Self { packs, wanted, packed, unpacked, table_rows, words }
+    }
+
+    #[inline]
+    pub(super) fn level<U>(&self, row: &Row<U>, pack: usize, member: &Member) -> usize {
+        let Packs { words, words_per_row, .. } = self.packs;
+        let word = if self.packs.are_carried() {
+            &row.tag
+        } else {
+            &words[row.index as usize * words_per_row + pack / LANES]
+        };
+        member.level_of[usize::from(word[pack % LANES])].into()
+    }
+
+    /// Writes the [`sums`] of every level of the wanted packed characters to its place in
+    /// `levels`. `tables` is a buffer, empty or zeroed before and after.
+    pub(super) fn level_sums<U: Unit, const N: usize>(
+        &self,
+        rows: &[Row<U>],
+        centre: Centre,
+        tables: &mut Vec<Tables<N>>,
+        levels: &mut [[f64; N]],
+    ) {
+        if rows.len() > GRAIN {
+            let piece = |range: Range<usize>| {
+                let mut levels = vec![[0.0; N]; self.packs.level_count];
+                self.level_sums(&rows[range], centre, &mut Vec::new(), &mut levels);
+                levels
+            };
+            return levels.copy_from_slice(&parallel::reduce(
+                0..rows.len(),
+                GRAIN,
+                &piece,
+                &|mut left, right| {
+                    left.iter_mut().zip(right).for_each(|(sum, term)| add(sum, term));
+                    left
+                },
+            ));
+        }
+        if tables.is_empty() {
+            *tables = vec![[[[0.0; N]; CELLS]; LANES]; self.words.len()];
+        }
+        self.fill(rows, centre, tables);
+        for (word, tables) in self.words.iter().zip(tables) {
+            for (pack, table) in self.packs.packs[word.position * LANES..].iter().zip(tables) {
+                self.marginalise(pack, table, levels);
+            }
+        }
+    }
+
+    /// Adds every row to the joint table of each pack.
+    fn fill<U: Unit, const N: usize>(
+        &self,
+        rows: &[Row<U>],
+        centre: Centre,
+        tables: &mut [Tables<N>],
+    ) {
+        if self.packs.are_carried() {
+            let entries = rows.iter().map(|row| (sums(row.unit, centre), &row.tag));
+            return self
+                .words
+                .iter()
+                .zip(tables)
+                .for_each(|(word, tables)| word.tabulate(tables, entries.clone()));
+        }
+        let Packs { words, words_per_row: stride, .. } = self.packs;
+        let mut entries = Vec::with_capacity(rows.len().min(BLOCK));
+        for (block, next) in rows.chunks(BLOCK).zip((BLOCK..).step_by(BLOCK)) {
+            entries.clear();
+            entries.extend(
+                block.iter().map(|row| (sums(row.unit, centre), row.index as usize * stride)),
+            );
+            // The next block's codes lie all over memory: fetch a few between each two words.
+            let mut upcoming = rows.iter().skip(next).take(BLOCK);
+            for (word, tables) in self.words.iter().zip(&mut *tables) {
+                for row in upcoming.by_ref().take(BLOCK.div_ceil(self.words.len())) {
+                    let first = row.index as usize * stride;
+                    prefetch(words, first..first + stride);
+                }
+                let words = &words[word.position..];
+                word.tabulate(tables, entries.iter().map(|&(entry, first)| (entry, &words[first])));
+            }
+        }
+    }
+
+    /// Sums a joint table down to each wanted member's levels, and leaves it zeroed.
+    fn marginalise<const N: usize>(
+        &self,
+        pack: &Pack,
+        table: &mut [[f64; N]; CELLS],
+        levels: &mut [[f64; N]],
+    ) {
+        let mut size = pack.size;
+        let Some(last) = pack.members.iter().rposition(|member| self.wanted[member.character])
+        else {
+            return;
+        };
+        for member in &pack.members[..=last] {
+            let stride = size / member.levels.len();
+            if self.wanted[member.character] {
+                for (level, cells) in
+                    levels[member.levels.clone()].iter_mut().zip(table.chunks_exact(stride))
+                {
+                    let mut sum = [0.0; N];
+                    cells.iter().for_each(|&cell| add(&mut sum, cell));
+                    *level = sum;
+                }
+            }
+            // Summing this member out leaves the joint table of the later ones.
+            let (kept, rest) = table[..size].split_at_mut(stride);
+            for cells in rest.chunks_exact(stride) {
+                kept.iter_mut().zip(cells).for_each(|(sum, &cell)| add(sum, cell));
+            }
+            size = stride;
+        }
+        table[..pack.size].fill([0.0; N]);
+    }
+}
+
+impl Word {
+    /// The hot loop.
+    #[inline]
+    fn tabulate<'w, const N: usize>(
+        &self,
+        tables: &mut Tables<N>,
+        rows: impl Iterator<Item = ([f64; N], &'w [u8; LANES])>,
+    ) {
+        if self.wanted == [true; LANES] {
+            for (entry, word) in rows {
+                (0..LANES).for_each(|lane| add(&mut tables[lane][usize::from(word[lane])], entry));
+            }
+        } else {
+            // A spent pack is constant in a class, so each of its additions would wait for the last.
+            for (entry, word) in rows {
+                let lanes = (0..LANES).filter(|&lane| self.wanted[lane]);
+                lanes.for_each(|lane| add(&mut tables[lane][usize::from(word[lane])], entry));
+            }
+        }
+    }
+}
