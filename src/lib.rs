@@ -9,6 +9,8 @@ mod error;
 mod input;
 mod kernel;
 mod lda;
+#[cfg(feature = "plot")]
+pub mod plot;
 mod soo;
 
 pub use nalgebra;

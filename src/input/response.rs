@@ -196,7 +196,7 @@ impl Sample<'_> {
         Ok(())
     }
 
-    fn check_finite(&self) -> Result<()> {
+    pub(crate) fn check_finite(&self) -> Result<()> {
         match (0..self.len()).find(|&row| !self.get(row).anchor.is_finite()) {
             Some(row) => Err(Error::not_finite("response", row, self.get(row).anchor)),
             None => Ok(()),

@@ -38,6 +38,17 @@ impl Block {
         self.lines.chunks_exact_mut(count)
     }
 
+    fn fill(&mut self, vectors: &[f64], size: usize) {
+        for (panel, lines) in self.refill(vectors.len() / size).enumerate() {
+            for (line, vector) in lines.iter_mut().zip(vectors.chunks_exact(size)) {
+                line.0
+                    .iter_mut()
+                    .zip(&vector[panel * LANES..])
+                    .for_each(|(lane, &value)| *lane = value);
+            }
+        }
+    }
+
     /// Adds `sign`·Σ v·vᵀ to the lower triangle of `sum`, in the rows and columns from
     /// `first` on. Other entries are left meaningless.
     pub(super) fn add_products(&self, sum: &mut DMatrix<f64>, first: usize, sign: f64) {
@@ -111,14 +122,42 @@ pub(super) fn add_outer_products(sum: &mut DMatrix<f64>, first: usize, vectors: 
     let size = sum.nrows();
     let mut block = Block::new(size);
     for vectors in vectors.chunks(BLOCK * size) {
-        for (panel, lines) in block.refill(vectors.len() / size).enumerate() {
-            for (line, vector) in lines.iter_mut().zip(vectors.chunks_exact(size)) {
-                line.0
-                    .iter_mut()
-                    .zip(&vector[panel * LANES..])
-                    .for_each(|(lane, &value)| *lane = value);
+        block.fill(vectors, size);
+        block.add_products(sum, first, sign);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// This processor's best instructions, and the narrower ones that others would use.
+    fn levels() -> Vec<Level> {
+        #[cfg(target_arch = "x86_64")]
+        let middle = Level::new().as_avx2().map(Level::Avx2);
+        #[cfg(not(target_arch = "x86_64"))]
+        let middle = None;
+        [Level::new(), Level::baseline()].into_iter().chain(middle).collect()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::with_cases(60) })]
+
+        #[test]
+        fn every_instruction_set_gives_the_plain_product(size in 1..60_usize, count in 1..40_usize, skipped in 0..20_usize) {
+            // Whole numbers make every order of summing exact.
+            let vectors = DMatrix::from_fn(size, count, |row, column| ((row * 31 + column * column * 7) % 19) as f64 - 9.0);
+            let (mut block, first) = (Block::new(size), skipped.min(size));
+            block.fill(vectors.as_slice(), size);
+            let kept = |matrix: DMatrix<f64>| matrix.view_range(first.., first..).lower_triangle();
+            for level in levels() {
+                let mut sum = DMatrix::from_element(size, size, 1.0);
+                dispatch!(level, simd => block.cover_triangle(simd, &mut sum, first / LANES, -1.0));
+                prop_assert_eq!(kept(sum), kept((-&vectors * vectors.transpose()).add_scalar(1.0)));
             }
         }
-        block.add_products(sum, first, sign);
     }
 }

@@ -170,7 +170,7 @@ impl<'a> Features<'a> {
     }
 
     /// The values of `rows`, row after row, if all are finite.
-    pub(super) fn checked_rows(&self, rows: Range<usize>) -> Result<Vec<f64>> {
+    pub(crate) fn checked_rows(&self, rows: Range<usize>) -> Result<Vec<f64>> {
         let size = self.column_count();
         let mut block = Vec::new();
         if let Layout::Rows { values, .. } = self.layout {

@@ -173,15 +173,23 @@ impl<L> Lda<L> {
         Ok(DMatrix::from_row_slice(scores.len() / axes, axes, &scores))
     }
 
+    /// Each row's `weights`·x.
+    pub(crate) fn scores(&self, features: &Features<'_>) -> Result<Vec<f64>> {
+        let weights = self.weights.as_slice();
+        map_blocks(features, self.check(features)?, 1, |first_row, block| {
+            let scores: Vec<f64> =
+                block.chunks_exact(weights.len()).map(|row| dot(weights, row)).collect();
+            check_scores(first_row, &scores, 1).map(|()| scores)
+        })
+    }
+
     pub(super) fn predict_indexes(&self, features: &Features<'_>) -> Result<Vec<usize>> {
         if let Some(cutoff) = self.cutoff() {
-            let weights = self.weights.as_slice();
-            return map_blocks(features, self.check(features)?, 1, |first_row, block| {
-                let scores: Vec<f64> =
-                    block.chunks_exact(weights.len()).map(|row| dot(weights, row)).collect();
-                check_scores(first_row, &scores, 1)?;
-                Ok(scores.into_iter().map(|score| usize::from(score > cutoff)).collect())
-            });
+            return Ok(self
+                .scores(features)?
+                .into_iter()
+                .map(|score| usize::from(score > cutoff))
+                .collect());
         }
         // One product screens all the classes. Those within its rounding of the best are
         // then compared with care.

@@ -1,0 +1,249 @@
+//! Ranks the columns of a CSV file by what they explain of a number.
+
+mod support;
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{ArgGroup, Parser, ValueEnum};
+use condmean::{Audit, Baseline, Bins, Character, Error, Objective, RandomSubsets, Ranking};
+use condmean::{Response, SooRanker, Table};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use support::Outcome;
+use support::sheet::Sheet;
+
+/// A numeric column with more values than this is continuous.
+const MOST_NUMERIC_LEVELS: usize = 20;
+
+/// Ranks columns by what they explain of a number. With no file: the penguins' body mass.
+#[derive(Parser)]
+#[command(name = "rank", group = ArgGroup::new("target").args(["response", "score"]))]
+struct Options {
+    /// A CSV file with a header.
+    #[arg(requires = "target")]
+    file: Option<PathBuf>,
+    /// The numeric column to explain.
+    #[arg(long, value_name = "COLUMN")]
+    response: Option<String>,
+    /// Explain the sum of the characters, as in an exam. A blank scores 0.
+    #[arg(long)]
+    score: bool,
+    /// The columns to rank [default: all the others].
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    characters: Vec<String>,
+    /// Stop after this many steps.
+    #[arg(long, value_name = "K")]
+    steps: Option<usize>,
+    /// Choose each step by the held-out share, and stop when it no longer rises.
+    #[arg(long)]
+    held_out: bool,
+    /// A column of sampling weights.
+    #[arg(long, value_name = "COLUMN", conflicts_with = "frequencies")]
+    weights: Option<String>,
+    /// A column that says how many times each row counts.
+    #[arg(long, value_name = "COLUMN")]
+    frequencies: Option<String>,
+    /// What a missing label does.
+    #[arg(long, value_enum, default_value = "level")]
+    missing: Missing,
+    /// The quantile bins for a numeric column with more than 20 values.
+    #[arg(long, default_value_t = 5, value_name = "K")]
+    bins: usize,
+    /// Columns to take as written, such as postcodes: never binned, and never questioned.
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    as_labels: Vec<String>,
+    /// Test the steps against chance, the bootstrap and random subsets.
+    #[arg(long)]
+    audit: bool,
+    /// The shuffles and resamples of the audit.
+    #[arg(long, default_value_t = 999, value_name = "N")]
+    repeats: usize,
+    /// The seed of the audit.
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Write the ranking's picture here, and the others beside it.
+    #[arg(long, value_name = "FILE", value_parser = support::plot_path)]
+    plot: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Missing {
+    /// It is a level of its own.
+    Level,
+    /// Its row is dropped.
+    Drop,
+}
+
+fn main() -> ExitCode {
+    support::exit(run(Options::parse()))
+}
+
+fn run(mut options: Options) -> Outcome {
+    if options.response.is_none() && !options.score {
+        options.response = Some("body_mass_g".into());
+        if options.characters.is_empty() {
+            options.characters = ["species", "island", "sex", "year"].map(String::from).into();
+        }
+    }
+    let (table, names) = load(&options)?;
+    let name = options.response.as_deref().unwrap_or("score");
+    let characters = table.characters(&names)?;
+    let values =
+        if options.score { sum_items(&characters)? } else { table.numbers(name)?.to_vec() };
+    let mut response = Response::new(&values);
+    if let Some(column) = &options.weights {
+        response = response.sampling_weights(table.numbers(column)?);
+    } else if let Some(column) = &options.frequencies {
+        response = response.frequencies(table.numbers(column)?);
+    }
+
+    let objective = if options.held_out { Objective::HeldOut } else { Objective::InSample };
+    let ranker =
+        SooRanker::new().objective(objective).max_steps(options.steps.unwrap_or(names.len()));
+    let ranking = ranker.rank(response, &characters)?;
+    println!("what explains {name} in {} rows\n\n{ranking}", table.row_count());
+
+    let mut _findings = (None, None);
+    if options.audit {
+        let audit = Audit::new(response, &characters)?.ranker(ranker);
+        _findings = check(
+            &audit.repeats(options.repeats).seed(options.seed),
+            &ranking,
+            &names,
+            options.score,
+        )?;
+    }
+    #[cfg(feature = "plot")]
+    if let Some(path) = &options.plot {
+        use condmean::plot;
+        support::save(path, "", &plot::ranking(&ranking, _findings.0.as_ref())?)?;
+        support::save(path, "-histogram", &plot::histogram(response, name)?)?;
+        if let Some(subsets) = &_findings.1 {
+            support::save(path, "-subsets", &plot::random_subsets(subsets)?)?;
+        }
+    }
+    Ok(())
+}
+
+/// The rows to use and the names of the characters. It says what it bins and drops.
+fn load(options: &Options) -> Outcome<(Table, Vec<String>)> {
+    let weights = options.weights.iter().chain(&options.frequencies);
+    let numeric: Vec<&str> =
+        options.response.iter().chain(weights.clone()).map(String::as_str).collect();
+    let asked = options.characters.iter().chain(&options.as_labels).map(String::as_str);
+    let sheet =
+        Sheet::open(options.file.as_deref(), &Vec::from_iter(asked.chain(numeric.clone())))?;
+    let names = if options.characters.is_empty() {
+        sheet.other_columns(&numeric)
+    } else {
+        options.characters.clone()
+    };
+
+    let mut table = Table::new();
+    for name in &numeric {
+        table = table.with_numbers(*name, &sheet.numbers(name)?)?;
+    }
+    for name in weights {
+        let is_whole = |weight: f64| options.frequencies.is_none() || weight.fract() == 0.0;
+        let weights = table.numbers_with_gaps(name)?;
+        if let Some(row) =
+            weights.iter().position(|weight| weight.is_some_and(|w| w < 0.0 || !is_whole(w)))
+        {
+            let rule = "weights are not negative, and frequencies are whole (else use --weights)";
+            return Err(format!("line {}, column `{name}`: {rule}", sheet.line(row)).into());
+        }
+    }
+    for name in &names {
+        table = table.with_character(character(&sheet, name, options)?)?;
+    }
+
+    let labels = names.iter().map(String::as_str).filter(|_| options.missing == Missing::Drop);
+    let required: Vec<&str> = numeric.into_iter().chain(labels).collect();
+    let complete = table.complete_rows(&required)?;
+    sheet.report_dropped(complete.dropped(), &required)?;
+    for character in complete.characters(&names)? {
+        let gaps = character.labels().filter(Option::is_none).count();
+        if gaps > 0 {
+            println!("kept {gaps} rows with no {} as a level of their own", character.name());
+        }
+    }
+    Ok((complete, names))
+}
+
+fn character(sheet: &Sheet, name: &String, options: &Options) -> Outcome<Character> {
+    if options.score {
+        let points: Vec<_> =
+            sheet.numbers(name)?.iter().map(|points| points.map(|p| p.to_string())).collect();
+        return Ok(Character::with_missing(name, &points)?);
+    }
+    if options.as_labels.contains(name) {
+        return Ok(Character::with_missing(name, &sheet.cells(name)?)?);
+    }
+    let hint = |error| format!("{error} (--as-labels takes a column as written)");
+    if sheet.distinct_numbers(name)? <= MOST_NUMERIC_LEVELS {
+        return Ok(Character::with_missing(name, &sheet.labels(name).map_err(hint)?)?);
+    }
+    let values = sheet.numbers(name).map_err(hint)?;
+    let bins = Bins::quantiles(&values, options.bins)?;
+    println!("binned {name} at the quantiles {:?}", bins.edges());
+    Ok(bins.character(name, &values)?)
+}
+
+fn sum_items(items: &[Character]) -> Outcome<Vec<f64>> {
+    let mut scores = vec![0.0; items.first().map_or(0, |item| item.partition().row_count())];
+    for item in items {
+        for (score, label) in scores.iter_mut().zip(item.labels()) {
+            *score += label.map_or(Ok(0.0), str::parse::<f64>)?;
+        }
+    }
+    Ok(scores)
+}
+
+/// Prints the audit, and returns the parts that have pictures.
+fn check(
+    audit: &Audit<'_>,
+    ranking: &Ranking,
+    names: &[String],
+    is_score: bool,
+) -> Outcome<(Option<Baseline>, Option<RandomSubsets>)> {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {eta}")?;
+    let with_bar = |task: &'static str| {
+        let bar = ProgressBar::new(1)
+            .with_style(style.clone())
+            .with_message(task)
+            .with_finish(ProgressFinish::AndClear);
+        audit.clone().on_progress(move |done, total| {
+            bar.set_length(total);
+            bar.set_position(done);
+            ControlFlow::Continue(())
+        })
+    };
+
+    let (null, baseline) = if is_score {
+        ("each item shuffled and the score added up again", with_bar("shuffling").item_baseline())
+    } else {
+        ("the response shuffled", with_bar("shuffling").shuffle_baseline())
+    };
+    match &baseline {
+        Ok(baseline) => println!("\nagainst chance, with {null}\n\n{baseline}"),
+        Err(refusal @ Error::Unsupported { .. }) => println!("\n{refusal}"),
+        Err(error) => return Err(error.clone().into()),
+    }
+    let stability = with_bar("resampling").stability()?;
+    println!("\nin bootstrap resamples\n\n{stability}\n");
+
+    let omissions = with_bar("dropping").drop_one()?;
+    let upsetting: Vec<&str> =
+        omissions.iter().filter(|o| !o.keeps_order).map(|o| names[o.character].as_str()).collect();
+    println!(
+        "the order changes without: {}",
+        if upsetting.is_empty() { "none".into() } else { upsetting.join(", ") }
+    );
+    let size = ranking.held_out_peak();
+    let subsets = (0 < size && size < names.len())
+        .then(|| with_bar("drawing").random_subsets(size))
+        .transpose()?;
+    subsets.iter().for_each(|subsets| println!("{subsets}"));
+    Ok((baseline.ok(), subsets))
+}

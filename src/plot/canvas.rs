@@ -1,0 +1,245 @@
+//! What all the pictures share: the page, the legend, the axes and the markers.
+
+use std::ops::Range;
+
+use plotters::coord::Shift;
+use plotters::coord::types::RangedCoordf64;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+use unicode_width::UnicodeWidthStr;
+
+use crate::base::text::{exact, printable, round};
+use crate::error::{Error, Result};
+
+pub(super) type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+pub(super) type Chart<'a, 'b> =
+    ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+pub(super) type Drawn<T = ()> = DrawResult<T, SVGBackend<'static>>;
+
+pub(super) const BLUE: RGBColor = RGBColor(0, 114, 178);
+pub(super) const VERMILION: RGBColor = RGBColor(213, 94, 0);
+pub(super) const SKY: RGBColor = RGBColor(86, 180, 233);
+pub(super) const GREY: RGBColor = RGBColor(205, 205, 205);
+const COLOURS: [RGBColor; 7] = [
+    BLUE,
+    VERMILION,
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(230, 159, 0),
+    SKY,
+    BLACK,
+];
+const SHAPES: [Shape; 4] = [Shape::Circle, Shape::Triangle, Shape::Square, Shape::Cross];
+/// Each class has its own pair of colour and shape.
+pub(super) const MOST_CLASSES: usize = COLOURS.len() * SHAPES.len();
+
+const WIDTH: u32 = 880;
+const FONT: (&str, u32) = ("sans-serif", 17);
+/// A generous width of one letter, since the viewer chooses the font.
+const LETTER: u32 = 9;
+const LONGEST_NAME: usize = 36;
+
+#[derive(Clone, Copy)]
+pub(super) enum Shape {
+    Circle,
+    Triangle,
+    Square,
+    Cross,
+    Bar,
+    Line,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Marker(pub(super) Shape, pub(super) RGBColor);
+
+impl Marker {
+    pub(super) fn of_class(class: usize) -> Self {
+        Self(SHAPES[class % SHAPES.len()], COLOURS[class % COLOURS.len()])
+    }
+
+    /// Draws the marker at a pixel of the page.
+    pub(super) fn draw(
+        self,
+        page: &Area<'_>,
+        (x, y): (i32, i32),
+        size: i32,
+        opacity: f64,
+    ) -> Drawn {
+        let colour = self.1.mix(opacity);
+        let block = |wide: i32, high: i32| {
+            Rectangle::new([(x - wide, y - high), (x + wide, y + high)], colour.filled())
+        };
+        match self.0 {
+            Shape::Circle => page.draw(&Circle::new((x, y), size, colour.filled())),
+            Shape::Triangle => page.draw(&TriangleMarker::new((x, y), size + 2, colour.filled())),
+            Shape::Cross => page.draw(&Cross::new((x, y), size, colour.stroke_width(2))),
+            Shape::Square => page.draw(&block(size, size)),
+            Shape::Bar => page.draw(&block(9, 6)),
+            Shape::Line => page.draw(&block(9, 1)),
+        }
+    }
+}
+
+/// A user's name, on one line and shortened in the middle if it is long.
+pub(super) fn label(name: &str) -> String {
+    let name = printable(name);
+    if name.width() <= LONGEST_NAME {
+        return name;
+    }
+    let fits = |text: &&str| text.width() < LONGEST_NAME / 2;
+    let cuts = || name.char_indices().map(|(at, _)| name.split_at(at));
+    let head = cuts().map(|(head, _)| head).take_while(fits).last();
+    let tail = cuts().rev().map(|(_, tail)| tail).take_while(fits).last();
+    format!("{}…{}", head.unwrap_or(""), tail.unwrap_or(""))
+}
+
+pub(super) fn pixels(text: &str) -> u32 {
+    text.width() as u32 * LETTER
+}
+
+pub(super) fn write(page: &Area<'_>, text: &str, at: (i32, i32), anchor: HPos) -> Drawn {
+    page.draw_text(text, &TextStyle::from(FONT).pos(Pos::new(anchor, VPos::Center)), at)
+}
+
+/// A page with a title and a legend, and `height` pixels below them for `draw(page, body)`.
+pub(super) fn render(
+    title: &str,
+    legend: &[(Marker, String)],
+    height: u32,
+    draw: impl FnOnce(&Area<'_>, &Area<'_>) -> Drawn,
+) -> Result<String> {
+    // The legend flows above the chart, where it can hide nothing.
+    let (mut x, mut y, mut places) = (20, 52, Vec::new());
+    for (_, text) in legend {
+        if x + 26 + pixels(text) > WIDTH {
+            (x, y) = (20, y + 22);
+        }
+        places.push((x as i32, y as i32));
+        x += 40 + pixels(text);
+    }
+    let top = if legend.is_empty() { 40 } else { y + 14 };
+    let mut svg = String::new();
+    let paint = |svg: &mut String| -> Drawn {
+        let page = SVGBackend::with_string(svg, (WIDTH, top + height)).into_drawing_area();
+        page.fill(&WHITE)?;
+        page.draw_text(title, &(FONT.0, 22).into(), (20, 14))?;
+        for ((marker, text), (x, y)) in legend.iter().zip(places) {
+            marker.draw(&page, (x + 9, y), 5, 1.0)?;
+            write(&page, text, (x + 24, y), HPos::Left)?;
+        }
+        draw(&page, &page.split_vertically(top).1)?;
+        page.present()
+    };
+    paint(&mut svg).map_err(|error| Error::invalid("picture", error.to_string()))?;
+    Ok(svg)
+}
+
+/// A range that holds `values` with a margin, and is wide enough for distinct ticks.
+pub(super) fn span(values: impl IntoIterator<Item = f64>) -> Result<Range<f64>> {
+    let (low, high) =
+        values.into_iter().fold((f64::MAX, f64::MIN), |(low, high), v| (low.min(v), high.max(v)));
+    let size = low.abs().max(high.abs());
+    if size > 1e300 {
+        return Err(Error::Overflow { what: "the picture's axis".into() });
+    }
+    let margin = if low == high {
+        0.5_f64.max(0.1 * size)
+    } else {
+        (0.04 * (high - low)).max(1e-11 * size).max(1e-300)
+    };
+    Ok(low - margin..high + margin)
+}
+
+/// One axis of a chart.
+pub(super) struct Axis {
+    pub(super) title: String,
+    pub(super) range: Range<f64>,
+    pub(super) is_share: bool,
+}
+
+impl Axis {
+    pub(super) fn new(title: impl Into<String>, range: Range<f64>) -> Self {
+        Self { title: title.into(), range, is_share: false }
+    }
+
+    fn tick(&self, value: f64) -> String {
+        let is_zero = value.abs() < 1e-9 * (self.range.end - self.range.start);
+        let value = if is_zero { 0.0 } else { value };
+        if self.is_share {
+            format!("{}%", exact(round(100.0 * value, 9)))
+        } else {
+            exact(round(value, 13))
+        }
+    }
+
+    /// The pixels of the widest tick label.
+    fn tick_pixels(&self) -> u32 {
+        let ticks = RangedCoordf64::from(self.range.clone()).key_points(10);
+        ticks.into_iter().map(|tick| pixels(&self.tick(tick))).max().unwrap_or(0)
+    }
+}
+
+/// A chart with two numeric axes.
+pub(super) fn chart<'a, 'b>(area: &'a Area<'b>, x: &Axis, y: &Axis) -> Drawn<Chart<'a, 'b>> {
+    frame(area, x, y, 34 + y.tick_pixels(), 10)
+}
+
+/// A chart with one named row for each of `names`: row k spans y from −k − 1 to −k.
+pub(super) fn rows_chart<'a, 'b>(
+    page: &Area<'_>,
+    area: &'a Area<'b>,
+    x: &Axis,
+    names: &[String],
+) -> Drawn<Chart<'a, 'b>> {
+    let widest = names.iter().map(|name| pixels(name)).max().unwrap_or(0);
+    let chart = frame(area, x, &Axis::new("", -(names.len().max(1) as f64)..0.0), 12 + widest, 0)?;
+    for (row, name) in names.iter().enumerate() {
+        let (left, middle) = chart.backend_coord(&(x.range.start, -0.5 - row as f64));
+        write(page, name, (left - 8, middle), HPos::Right)?;
+    }
+    Ok(chart)
+}
+
+fn frame<'a, 'b>(
+    area: &'a Area<'b>,
+    x: &Axis,
+    y: &Axis,
+    left: u32,
+    y_ticks: usize,
+) -> Drawn<Chart<'a, 'b>> {
+    let tick = x.tick_pixels();
+    let mut chart = ChartBuilder::on(area)
+        .margin(10)
+        .margin_right(12 + tick / 2)
+        .x_label_area_size(48)
+        .y_label_area_size(left)
+        .build_cartesian_2d(x.range.clone(), y.range.clone())?;
+    let x_ticks = (chart.plotting_area().dim_in_pixel().0 / (tick + 12)).clamp(3, 11);
+    chart
+        .configure_mesh()
+        .x_labels(x_ticks as usize)
+        .y_labels(y_ticks)
+        .x_label_formatter(&|&value| x.tick(value))
+        .y_label_formatter(&|&value| y.tick(value))
+        .x_desc(&x.title)
+        .y_desc(&y.title)
+        .label_style(FONT)
+        .max_light_lines(0)
+        .bold_line_style(BLACK.mix(0.08))
+        .draw()?;
+    Ok(chart)
+}
+
+pub(super) fn line(
+    chart: &mut Chart<'_, '_>,
+    points: impl IntoIterator<Item = (f64, f64)>,
+    colour: RGBColor,
+) -> Drawn {
+    chart.draw_series([PathElement::new(Vec::from_iter(points), colour.stroke_width(2))]).map(drop)
+}
+
+/// A vertical line across the chart.
+pub(super) fn mark(chart: &mut Chart<'_, '_>, x: f64, colour: RGBColor) -> Drawn {
+    let Range { start, end } = chart.y_range();
+    line(chart, [(x, start), (x, end)], colour)
+}

@@ -1,0 +1,22 @@
+//! Pictures as SVG text.
+//!
+//! Colours are Okabe and Ito's, and series differ in shape too, so they survive colour
+//! blindness. A picture's size does not grow with the rows, and names are drawn as text.
+//!
+//! ```
+//! use condmean::{Character, SooRanker, plot};
+//!
+//! let characters = [Character::new("<b>&", ["a", "a", "b"])?];
+//! let svg = plot::ranking(&SooRanker::new().rank(&[1.0, 2.0, 6.0], &characters)?, None)?;
+//! assert!(svg.starts_with("<svg") && svg.contains("&lt;b&gt;&amp;"));
+//! # Ok::<(), condmean::Error>(())
+//! ```
+
+mod canvas;
+mod discriminant;
+mod histograms;
+mod steps;
+
+pub use self::discriminant::{axes, boundary, scores};
+pub use self::histograms::{histogram, random_subsets};
+pub use self::steps::ranking;

@@ -1,0 +1,110 @@
+//! The method written as it is defined, with no care for speed.
+
+use std::collections::BTreeMap;
+
+use condmean::Objective;
+
+use crate::support::{Survey, Weights};
+
+/// A partition of the rows of positive weight, with each row's held-out error.
+#[derive(Clone)]
+pub struct State<'a> {
+    survey: &'a Survey,
+    pub classes: Vec<Vec<usize>>,
+    errors: Vec<f64>,
+}
+
+impl<'a> State<'a> {
+    pub fn new(survey: &'a Survey) -> Self {
+        let everyone = (0..survey.x.len()).filter(|&row| survey.weights[row] > 0.0).collect();
+        Self { survey, classes: vec![everyone], errors: vec![0.0; survey.x.len()] }.with_errors()
+    }
+
+    /// The weight of `rows`, and their weighted sum.
+    fn sums(&self, rows: &[usize]) -> (f64, f64) {
+        let Survey { x, weights, .. } = self.survey;
+        rows.iter().fold((0.0, 0.0), |(weight, sum), &row| {
+            (weight + weights[row], sum + weights[row] * x[row])
+        })
+    }
+
+    /// A row without company keeps the error that it had.
+    fn with_errors(mut self) -> Self {
+        let Survey { x, weights, kind, .. } = self.survey;
+        for class in &self.classes {
+            let (weight, sum) = self.sums(class);
+            for &row in class {
+                let out = if *kind == Weights::Sampling { weights[row] } else { 1.0 };
+                if weight > out {
+                    self.errors[row] =
+                        weights[row] * (x[row] - (sum - out * x[row]) / (weight - out)).powi(2);
+                }
+            }
+        }
+        self
+    }
+
+    pub fn refine(&self, character: usize) -> Self {
+        let mut classes = Vec::new();
+        for class in &self.classes {
+            let mut children: BTreeMap<u32, Vec<usize>> = BTreeMap::new();
+            class.iter().for_each(|&row| {
+                children.entry(self.survey.columns[character][row]).or_default().push(row)
+            });
+            classes.extend(children.into_values());
+        }
+        Self { survey: self.survey, classes, errors: self.errors.clone() }.with_errors()
+    }
+
+    pub fn refine_all(&self, characters: impl IntoIterator<Item = usize>) -> Self {
+        characters.into_iter().fold(self.clone(), |state, character| state.refine(character))
+    }
+
+    /// Each row's class mean; NaN for a row of no weight.
+    pub fn fitted(&self) -> Vec<f64> {
+        let mut fitted = vec![f64::NAN; self.survey.x.len()];
+        for class in &self.classes {
+            let (weight, sum) = self.sums(class);
+            let is_constant =
+                class.iter().all(|&row| self.survey.x[row] == self.survey.x[class[0]]);
+            class.iter().for_each(|&row| {
+                fitted[row] = if is_constant { self.survey.x[row] } else { sum / weight }
+            });
+        }
+        fitted
+    }
+
+    pub fn remainder(&self) -> f64 {
+        let residual = |(x, fitted): (&f64, f64)| if fitted.is_nan() { 0.0 } else { x - fitted };
+        let residuals: Vec<f64> = self.survey.x.iter().zip(self.fitted()).map(residual).collect();
+        self.survey.inner(&residuals, &residuals)
+    }
+
+    pub fn held_out_error(&self) -> f64 {
+        self.errors.iter().sum::<f64>() / self.survey.weights.iter().sum::<f64>()
+    }
+}
+
+/// Each step's character, and the gain of every candidate.
+pub fn rank(survey: &Survey, objective: Objective, steps: usize) -> Vec<(usize, Vec<f64>)> {
+    let is_held_out = objective == Objective::HeldOut;
+    let loss =
+        |state: &State<'_>| if is_held_out { state.held_out_error() } else { state.remainder() };
+    let (mut state, mut order) = (State::new(survey), Vec::new());
+    let mut left: Vec<usize> = (0..survey.columns.len()).collect();
+    while !left.is_empty() && order.len() < steps {
+        let before = loss(&state);
+        let gains: Vec<f64> =
+            left.iter().map(|&character| before - loss(&state.refine(character))).collect();
+        let (best, tolerance) =
+            (gains.iter().copied().fold(f64::MIN, f64::max), 1e-10 * state.remainder());
+        if is_held_out && (best <= tolerance || tolerance == 0.0) {
+            break;
+        }
+        let character =
+            left.remove(gains.iter().position(|&gain| gain >= best - tolerance).unwrap());
+        state = state.refine(character);
+        order.push((character, gains));
+    }
+    order
+}

@@ -1,0 +1,256 @@
+//! Identities of the operator and the decomposition, and the fast paths against plain ones.
+
+use condmean::{
+    Choice, ClassTable, ConditionalMean, Objective, Partition, SooRanker, VarianceDecomposition,
+};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use rand::seq::SliceRandom;
+
+use crate::plain::{self, State};
+use crate::support::*;
+
+const OBJECTIVES: [Objective; 2] = [Objective::InSample, Objective::HeldOut];
+
+fn partition(survey: &Survey, depth: usize) -> Partition {
+    let keys = (0..survey.x.len())
+        .map(|row| Vec::from_iter(survey.columns.iter().take(depth).map(|c| c[row])));
+    Partition::from_labels(keys).unwrap()
+}
+
+fn check_decomposition(survey: &Survey) {
+    let (parts, mut state) = (survey.parts(), State::new(survey));
+    let total = state.remainder();
+    close(parts.total(), total, 1e-11 * total);
+    for (character, term) in parts.terms().iter().enumerate() {
+        let before = state.remainder();
+        state = state.refine(character);
+        assert_eq!(term.class_count(), state.classes.len());
+        close(term.variance(), before - state.remainder(), 1e-11 * total);
+        let share = |part: f64| (total > 0.0).then(|| part / total);
+        all_close(&term.remainder_share(), &share(state.remainder()), 1e-11);
+        all_close(&term.cumulative_share(), &share(total - state.remainder()), 1e-11);
+        let error = share(state.held_out_error());
+        all_close(
+            &term.held_out_share().map(|share| 1.0 - share),
+            &error,
+            1e-10 * error.unwrap_or(0.0).max(1.0),
+        );
+    }
+}
+
+fn check_ranking(survey: &Survey, steps: usize) {
+    let characters = survey.characters();
+    for objective in OBJECTIVES {
+        let ranker = SooRanker::new().objective(objective).max_steps(steps);
+        let ranking = ranker.rank(survey.response(), &characters).unwrap();
+        let expected = plain::rank(survey, objective, steps);
+        assert_eq!(ranking.order(), Vec::from_iter(expected.iter().map(|step| step.0)));
+        let scale = State::new(survey).held_out_error();
+        for (step, (_, gains)) in
+            ranking.steps().iter().zip(&expected).filter(|(s, _)| s.choice == Choice::Best)
+        {
+            all_close(
+                step.candidates.iter().map(|candidate| &candidate.gain),
+                gains,
+                1e-11 * scale,
+            );
+        }
+        let in_order =
+            VarianceDecomposition::new(survey.response(), &ranking.select(&characters).unwrap());
+        same_parts(ranking.decomposition(), &in_order.unwrap(), 1e-10);
+    }
+}
+
+fn check_operator(survey: &Survey) {
+    let classes = partition(survey, usize::MAX);
+    let mean = ConditionalMean::new(&classes);
+    let expected = State::new(survey).refine_all(0..survey.columns.len()).fitted();
+    let (fitted, residuals) =
+        (mean.apply(survey.response()).unwrap(), mean.residuals(survey.response()).unwrap());
+    for row in (0..fitted.len()).filter(|&row| survey.weights[row] > 0.0) {
+        close(fitted[row], expected[row], 1e-11);
+        close(residuals[row], survey.x[row] - expected[row], 1e-11);
+    }
+}
+
+proptest! {
+    #![proptest_config(config(200))]
+
+    #[test]
+    fn components_are_orthogonal_and_add_up(shape in small_shapes()) {
+        let survey = shape.draw();
+        let parts = survey.parts();
+        let vectors = VarianceDecomposition::components(survey.response(), &survey.characters()).unwrap();
+        let variances: Vec<f64> = parts.terms().iter().map(|term| term.variance()).chain([parts.remainder()]).collect();
+        close(variances.iter().sum(), parts.total(), 1e-12 * parts.total());
+        for (i, a) in vectors.iter().enumerate() {
+            for (j, b) in vectors.iter().enumerate() {
+                close(survey.inner(a, b), if i == j { variances[i] } else { 0.0 }, 1e-12 * parts.total());
+            }
+        }
+        for (row, x) in survey.x.iter().enumerate() {
+            close(vectors.iter().map(|vector| vector[row]).sum(), x - parts.mean(), 1e-12);
+        }
+    }
+
+    #[test]
+    fn the_operator_is_an_orthogonal_projection(shape in small_shapes(), a in -3.0..3.0, depth in 0..4_usize) {
+        let survey = shape.draw();
+        let (x, y) = (&survey.x, &Shape { seed: !shape.seed, ..shape }.draw().x);
+        let (fine, coarse) = (partition(&survey, usize::MAX), partition(&survey, depth));
+        let by = |classes, values: &[f64]| ConditionalMean::new(classes).apply(survey.weigh(values)).unwrap();
+        let mix = |x: &[f64], y: &[f64]| Vec::from_iter(x.iter().zip(y).map(|(x, y)| a * x + y));
+        all_close(&by(&fine, &mix(x, y)), &mix(&by(&fine, x), &by(&fine, y)), 1e-12);
+        all_close(&by(&fine, &by(&fine, x)), &by(&fine, x), 1e-12);
+        close(survey.inner(&by(&fine, x), y), survey.inner(x, &by(&fine, y)), 1e-12);
+        prop_assert!(fine.is_refinement_of(&coarse));
+        all_close(&by(&coarse, &by(&fine, x)), &by(&coarse, x), 1e-12);
+    }
+
+    #[test]
+    fn the_remainder_does_not_depend_on_the_order(shape in small_shapes()) {
+        let (survey, mut other) = (shape.draw(), shape.draw());
+        other.columns.shuffle(&mut random(shape.seed));
+        close(other.parts().remainder(), survey.parts().remainder(), 1e-12 * survey.parts().total());
+    }
+
+    #[test]
+    fn row_order_and_level_names_change_nothing(shape in small_shapes()) {
+        let survey = shape.draw();
+        let mut rows: Vec<usize> = (0..shape.rows).collect();
+        rows.shuffle(&mut random(shape.seed));
+        let mut other = survey.take(&rows);
+        other.columns.iter_mut().flatten().for_each(|level| *level = 1000 - 7 * *level);
+        same_parts(&other.parts(), &survey.parts(), 1e-10);
+        let order = |survey: &Survey| SooRanker::new().rank(survey.response(), &survey.characters()).unwrap().order().to_vec();
+        prop_assert_eq!(order(&other), order(&survey));
+    }
+
+    #[test]
+    fn frequencies_are_repeated_rows(shape in small_shapes()) {
+        let survey = Shape { weights: Weights::Frequencies, ..shape }.draw();
+        let repeated = survey.expanded();
+        same_parts(&survey.parts(), &repeated.parts(), 1e-11);
+        let df = |survey: &Survey| survey.parts().anova().unwrap().residual.degrees_of_freedom;
+        prop_assert_eq!(df(&survey), df(&repeated));
+        for ranker in OBJECTIVES.map(|objective| SooRanker::new().objective(objective)) {
+            let [ours, theirs] = [&survey, &repeated].map(|s| ranker.rank(s.response(), &s.characters()).unwrap());
+            prop_assert_eq!((ours.order(), ours.held_out_peak()), (theirs.order(), theirs.held_out_peak()));
+        }
+    }
+
+    #[test]
+    fn sampling_weights_have_no_scale(shape in small_shapes(), power in -250..250) {
+        let survey = Shape { weights: Weights::Sampling, ..shape }.draw();
+        let weights = survey.weights.iter().map(|weight| weight * 10_f64.powi(power)).collect();
+        same_parts(&Survey { weights, ..survey.clone() }.parts(), &survey.parts(), 1e-10);
+    }
+
+    #[test]
+    fn a_chain_of_partitions_equals_its_characters(shape in small_shapes()) {
+        let survey = shape.draw();
+        let mut chain = vec![Partition::trivial(shape.rows).unwrap()];
+        for (depth, character) in survey.characters().iter().enumerate() {
+            chain.push(chain[depth].refine(character.partition()).unwrap());
+            prop_assert_eq!(&chain[depth + 1], &partition(&survey, depth + 1));
+        }
+        same_parts(&VarianceDecomposition::from_partitions(survey.response(), &chain[1..]).unwrap(), &survey.parts(), 1e-10);
+    }
+
+    #[test]
+    fn a_class_table_predicts_the_conditional_mean(shape in small_shapes()) {
+        let survey = shape.draw();
+        prop_assume!(!shape.levels.is_empty());
+        let (characters, parts) = (survey.characters(), survey.parts());
+        let table = ClassTable::new(survey.response(), &characters).unwrap();
+        let vectors = VarianceDecomposition::components(survey.response(), &characters).unwrap();
+        for (row, answer) in table.predict(&characters).unwrap().iter().enumerate() {
+            close(answer.mean, survey.x[row] - vectors[characters.len()][row], 1e-12);
+            prop_assert!(survey.weights[row] == 0.0 || answer.depth == characters.len());
+        }
+        for (depth, term) in (1..).zip(parts.terms()) {
+            let classes = table.classes(depth).unwrap();
+            prop_assert_eq!(classes.len(), term.class_count());
+            close(classes.iter().map(|class| class.size).sum(), survey.weights.iter().sum(), 1e-10);
+            prop_assert!(classes.iter().all(|class| table.predict_row(&class.labels).unwrap().mean == class.mean));
+        }
+    }
+
+    #[test]
+    fn small_inputs_equal_the_plain_method(shape in small_shapes()) {
+        let survey = shape.draw();
+        check_operator(&survey);
+        check_decomposition(&survey);
+        check_ranking(&survey, usize::MAX);
+    }
+}
+
+proptest! {
+    #![proptest_config(config(16))]
+
+    /// Joint tables, subtraction of siblings, several words a row, and unpacked characters.
+    #[test]
+    fn middling_inputs_equal_the_plain_method(
+        shape in shapes(300..6000, prop_oneof![vec(2..4_u32, 2..12), vec(1..9_u32, 14..24), vec(prop_oneof![2..5_u32, 250..400_u32], 1..6)]),
+    ) {
+        let survey = shape.draw();
+        check_decomposition(&survey);
+        check_ranking(&survey, 4);
+    }
+}
+
+/// Shapes whose rows are shared among threads: few cells, many cells, no cells, wide codes.
+fn large_shapes() -> impl Strategy<Value = Shape> {
+    let levels = vec![vec![3, 2], vec![40, 30, 30], vec![2, 300, 5, 70, 3], vec![300_000, 2]];
+    shapes(75_000..90_000, prop::sample::select(levels))
+}
+
+proptest! {
+    #![proptest_config(config(12))]
+
+    #[test]
+    fn large_inputs_equal_the_plain_method(shape in large_shapes()) {
+        let survey = shape.draw();
+        check_operator(&survey);
+        check_decomposition(&survey);
+        check_ranking(&survey, 2);
+    }
+
+    #[test]
+    fn one_thread_and_many_give_the_same_bits(shape in large_shapes()) {
+        let survey = shape.draw();
+        let (characters, classes) = (survey.characters(), partition(&survey, 3));
+        let everything = || {
+            let rankings = OBJECTIVES.map(|o| SooRanker::new().objective(o).rank(survey.response(), &characters).unwrap());
+            (survey.parts(), rankings, ConditionalMean::new(&classes).apply(survey.response()).unwrap())
+        };
+        prop_assert!(on_threads(1, everything) == on_threads(5, everything));
+    }
+}
+
+#[test]
+fn a_huge_first_effect_does_not_blur_later_gains() {
+    // Large enough for siblings to be subtracted, which must not reach across the first step.
+    let mut survey = Shape { is_lumpy: true, ..Shape::plain(20_000, &[2; 20]) }.draw();
+    let rank = |survey: &Survey| {
+        SooRanker::new()
+            .start_with(["c0"])
+            .max_steps(4)
+            .rank(&survey.x, &survey.characters())
+            .unwrap()
+    };
+    let before = rank(&survey);
+    survey
+        .x
+        .iter_mut()
+        .zip(&survey.columns[0])
+        .for_each(|(x, &level)| *x += 1e13 * f64::from(level));
+    for (found, expected) in rank(&survey).steps().iter().zip(before.steps()).skip(1) {
+        all_close(
+            found.candidates.iter().map(|c| &c.gain),
+            expected.candidates.iter().map(|c| &c.gain),
+            1e-12,
+        );
+    }
+}
