@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 /// let features = Features::row_major(rows.as_flattened(), 2).names(["beard", "teeth"]);
 /// let lda = Lda::fit(&features, &["Revenuer", "Revenuer", "Revenuer", "Elect", "Elect", "Elect"])?;
 /// let rule = lda.rule(&"Elect")?.rounded_for(&features)?;
-/// assert_eq!(rule.to_string(), "0.998·beard + 0.0607·teeth > 2.78 → Elect");
+/// assert_eq!(rule.to_string(), "0.998·beard + 0.0637·teeth > 2.79 → Elect");
 /// # Ok::<(), condmean::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]

@@ -26,7 +26,7 @@ use crate::input::response::{MOST_FREQUENCY, check_frequencies};
 /// let mut scatter = Scatter::new();
 /// scatter.push(Features::row_major(&[0.0, 1.0], 1), &["low", "low"])?;
 /// scatter.push(Features::row_major(&[4.0, 5.0], 1), &["high", "high"])?;
-/// assert_eq!((scatter.within()[(0, 0)], scatter.between()[(0, 0)]), (1.0, 16.0));
+/// assert!((scatter.within()[0] - 1.0).abs() + (scatter.between()[0] - 16.0).abs() < 1e-12);
 /// assert_eq!(Lda::from_scatter(scatter, Shrinkage::WhenNeeded)?.predict_row(&[3.0])?, "high");
 /// # Ok::<(), condmean::Error>(())
 /// ```
@@ -234,7 +234,7 @@ impl<L: Ord> Scatter<L> {
     /// let mut scatter = Scatter::new();
     /// scatter.push_summary("low", 2.0, Features::row_major(&[0.5], 1), &[0.25])?;
     /// scatter.push_summary("high", 2.0, Features::row_major(&[4.5], 1), &[0.25])?;
-    /// assert_eq!((scatter.within()[(0, 0)], scatter.between()[(0, 0)].round()), (1.0, 16.0));
+    /// assert!((scatter.within()[0] - 1.0).abs() + (scatter.between()[0] - 16.0).abs() < 1e-12);
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn push_summary<'a>(

@@ -173,7 +173,7 @@ fn more_features_than_rows_are_regularised() {
     assert_eq!(lda.confusion(&new, &labels[20..]).unwrap().accuracy(), Some(1.0));
     let copied = Lda::fit(&with_column(&x, x.column(150) * -2.0), &labels[..20]).unwrap();
     assert_eq!(copied.dependent_features(), [200]);
-    all_close(&copied.weights().rows(0, 200), lda.weights(), 1e-12);
+    all_close(copied.weights().rows(0, 200), lda.weights(), 1e-12);
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn check_definitions(size: Size, shrinkage: f64) {
         };
         let scores = DVector::from_fn(classes, score);
         let shifted = scores.add_scalar(-scores.max());
-        all_close(&logs.row(row), &shifted.add_scalar(-shifted.map(f64::exp).sum().ln()), 1e-8);
+        all_close(logs.row(row), &shifted.add_scalar(-shifted.map(f64::exp).sum().ln()), 1e-8);
         assert_eq!(predicted[row], scores.imax());
     }
 }
