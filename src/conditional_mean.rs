@@ -1,10 +1,10 @@
 //! The conditional mean operator.
 
+use crate::base::moments::Moments;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::{Floats, Real};
 use crate::error::{Error, Result, check_length};
 use crate::input::codes::with_codes;
-use crate::input::moments::Moments;
 use crate::input::partition::Partition;
 use crate::input::response::{Response, Sample};
 use crate::kernel::cells::{plain_means, tabulate};

@@ -62,13 +62,13 @@ def write(path: Path, rows: Iterable[Sequence[object]]) -> Path:
 
 
 def simulate(path: Path) -> Path:
-    """200,000 rows with gaps, rare islands and a response far from zero."""
+    """200,000 rows with gaps, rare islands and correlated measurements."""
     draw = random.Random(0)
     rows: Rows = [["species", "island", "sex", *FEATURES]]
     for _ in range(200_000):
         species, sex, island = draw.randrange(5), draw.randrange(3), int(draw.paretovariate(0.7))
         size = draw.gauss(species + sex, 2)
-        mass = 1e5 + 30 * size + island % 7 if draw.random() < 0.99 else "NA"
+        mass = 4000 + 30 * size + island % 7 if draw.random() < 0.99 else "NA"
         bill = [draw.gauss(40 + size, 1), draw.gauss(17 + species % 2, 1)]
         rows.append([f"s{species}", f"i{island}", ["f", "m", "NA"][sex], *bill, mass])
     return write(path, rows)

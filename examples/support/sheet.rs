@@ -207,10 +207,12 @@ fn find_header(rows: &[(u64, csv::StringRecord)], wanted: &[&str]) -> Outcome<us
         wanted.iter().filter(|name| rows[*at].1.iter().any(|cell| cell == **name)).count()
     };
     // With no name to go by, a title is told from the header by being narrower than the data.
-    let width = rows.iter().map(|(_, row)| filled_width(row)).max().ok_or("the file is empty")?;
-    let widest = rows.iter().position(|(_, row)| filled_width(row) == width).unwrap_or(0);
+    let mut widths: Vec<usize> = rows.iter().map(|(_, row)| filled_width(row)).collect();
+    widths.sort_unstable();
+    let usual = *widths.get(widths.len() / 2).ok_or("the file is empty")?;
+    let first_wide = rows.iter().position(|(_, row)| filled_width(row) >= usual).unwrap_or(0);
     let best =
-        (0..rows.len()).rev().max_by_key(held).filter(|best| held(best) > 0).unwrap_or(widest);
+        (0..rows.len()).rev().max_by_key(held).filter(|best| held(best) > 0).unwrap_or(first_wide);
     let (line, header) = &rows[best];
     match wanted.iter().find(|name| !header.iter().any(|cell| cell == **name)) {
         None => Ok(best),

@@ -5,9 +5,9 @@ use std::fmt;
 use rand::RngExt;
 
 use super::Audit;
+use crate::base::moments::Moments;
 use crate::base::text::{Grid, percent};
 use crate::error::Result;
-use crate::input::moments::Moments;
 use crate::kernel::classes::Classes;
 use crate::kernel::held_out::HoldOut;
 

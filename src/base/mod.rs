@@ -1,6 +1,7 @@
 //! Small general tools that every layer may use.
 
 pub(crate) mod f_test;
+pub(crate) mod moments;
 pub(crate) mod parallel;
 pub(crate) mod prefetch;
 pub(crate) mod progress;

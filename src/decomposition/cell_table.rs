@@ -1,9 +1,9 @@
 //! A streaming summary of rows that do not fit in memory.
 
+use crate::base::moments::Moments;
 use crate::base::real::Real;
 use crate::error::{Error, Result, check_limit, find_name};
 use crate::input::character::Character;
-use crate::input::moments::Moments;
 use crate::input::partition::IndexSet;
 use crate::input::response::{MOST_FREQUENCY, Response, Sample};
 use crate::kernel::cells::collapse;

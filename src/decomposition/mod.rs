@@ -8,12 +8,12 @@ pub(crate) mod term;
 use std::fmt;
 
 use self::term::Term;
+use crate::base::moments::Moments;
 use crate::base::real::{Real, ratio};
 use crate::base::text::{Grid, figure, percent};
 use crate::error::{Error, Result, check_length};
 use crate::input::character::Character;
 use crate::input::codes::Codes;
-use crate::input::moments::Moments;
 use crate::input::partition::Partition;
 use crate::input::response::{Response, Sample};
 use crate::kernel::cells::tabulate;

@@ -3,6 +3,5 @@
 pub(crate) mod bins;
 pub(crate) mod character;
 pub(crate) mod codes;
-pub(crate) mod moments;
 pub(crate) mod partition;
 pub(crate) mod response;

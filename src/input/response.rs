@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::character::{Character, check_lengths};
-use super::moments::Moments;
+use crate::base::moments::Moments;
 use crate::base::real::{Floats, Real};
 use crate::error::{Error, Result, check_length, check_limit, check_rows};
 

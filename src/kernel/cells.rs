@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use crate::base::moments::Moments;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::prefetch::prefetch;
 use crate::base::real::Floats;
 use crate::input::codes::{Codes, wide, with_codes};
-use crate::input::moments::Moments;
 use crate::input::partition::Partition;
 use crate::input::response::Sample;
 
@@ -14,6 +14,8 @@ use crate::input::response::Sample;
 const BLOCK: usize = 2048;
 /// Up to this many cells, each piece of the rows can afford a table of its own.
 const FEW_CELLS: usize = 1 << 15;
+/// Each thread on a large table reads every key, so more than this gain little.
+const MOST_READERS: usize = 8;
 /// How many rows early a cell of a large table is fetched.
 const AHEAD: usize = 32;
 
@@ -89,22 +91,26 @@ fn gather<C: Send>(
     // Threads share out the cells instead of the rows, so that one table fills the cache.
     // A cell sees its rows in order, however the cells are shared.
     let mut cells = parallel::map(size, GRAIN, empty);
-    parallel::for_chunks(&mut cells, size.div_ceil(parallel::threads()), |first, cells| {
-        let mut own = [(0_u32, 0_u32); BLOCK];
-        for_keys(0..rows, columns, |start, keys| {
-            let mut count = 0;
-            for (&key, at) in keys.iter().zip(0..) {
-                let cell = key.wrapping_sub(first as u32);
-                own[count % BLOCK] = (cell, at);
-                count += usize::from((cell as usize) < cells.len());
-            }
-            for (done, &(cell, at)) in own[..count].iter().enumerate() {
-                let ahead = own[(done + AHEAD) % BLOCK].0 as usize;
-                prefetch(cells, ahead..ahead + 1);
-                add(&mut cells[cell as usize], start + at as usize);
-            }
-        });
-    });
+    parallel::for_chunks(
+        &mut cells,
+        size.div_ceil(parallel::threads().min(MOST_READERS)),
+        |first, cells| {
+            let mut own = [(0_u32, 0_u32); BLOCK];
+            for_keys(0..rows, columns, |start, keys| {
+                let mut count = 0;
+                for (&key, at) in keys.iter().zip(0..) {
+                    let cell = key.wrapping_sub(first as u32);
+                    own[count % BLOCK] = (cell, at);
+                    count += usize::from((cell as usize) < cells.len());
+                }
+                for (done, &(cell, at)) in own[..count].iter().enumerate() {
+                    let ahead = own[(done + AHEAD) % BLOCK].0 as usize;
+                    prefetch(cells, ahead..ahead + 1);
+                    add(&mut cells[cell as usize], start + at as usize);
+                }
+            });
+        },
+    );
     cells
 }
 

@@ -1,9 +1,9 @@
 //! Rows as the kernel holds them: small records that are reordered in place.
 
 use super::packs::{LANES, Packs};
+use crate::base::moments::Moments;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Floats;
-use crate::input::moments::Moments;
 use crate::input::response::Sample;
 
 /// A mean in two parts, as in [`Moments`].

@@ -10,7 +10,7 @@ use crate::base::real::{Floats, Real};
 use crate::error::{Error, Result, check_length, check_limit};
 use crate::input::response::check_frequencies;
 
-/// The scatter matrix takes 8·p² bytes, and the solve about p³ operations.
+/// The solve takes about 32·p² bytes and p³ / 3 operations.
 const MOST_FEATURES: f64 = 20_000.0;
 
 /// Rows of numeric features, borrowed without a copy, with names and frequencies if any.

@@ -52,6 +52,8 @@ pub(super) fn whiten(
         };
     }
     if amount > 0.0 {
+        // Freed first, since each holds a p × p matrix.
+        drop(factor);
         factor = factorise(scaled, &used, amount)?;
         separating = separating_features(scaled, &factor, &used);
     }

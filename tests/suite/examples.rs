@@ -112,6 +112,10 @@ fn ambiguous_files_name_the_cause_and_the_place() {
     refused(changed(",female,2007", ""), &["line 3", "6 cells"]);
     refused(rank(b"body_mass_g,island\n1,a\n2,Bisc\xf6e\n"), &["line 3", "UTF-8"]);
     refused(
+        run_on("noted", "a,b\n1,0\n0,1,late\n1,1\n", "rank", "--score"),
+        &["line 3", "3 cells"],
+    );
+    refused(
         run_on("weights", "x,a,w\n1,a,1\n\n2,b,-1\n", "rank", "--response x --weights w"),
         &["line 4", "`w`", "negative"],
     );
