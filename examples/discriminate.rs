@@ -53,7 +53,9 @@ fn run(options: &Options) -> Outcome {
     println!("on the training rows\n{}\n", lda.confusion(&features, &labels)?);
     match lda.leave_one_out(&features, &labels) {
         Ok(table) => println!("leaving each row out\n{table}\n"),
-        Err(refusal @ (Error::TooLarge { .. } | Error::Invalid { .. })) => {
+        Err(
+            refusal @ (Error::TooLarge { .. } | Error::Invalid { .. } | Error::Unsupported { .. }),
+        ) => {
             println!("no leave-one-out: {refusal}\n")
         }
         Err(error) => return Err(error.into()),

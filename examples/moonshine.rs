@@ -44,7 +44,7 @@ fn run(options: &Options) -> Outcome {
 
     println!("Of 1000 simulated students, 800 stay (the Elect) and 200 leave to become Revenuers.");
     println!("Admissions knows each one's beard and missing teeth, and wants a formula:\n");
-    let rule = lda.rule(&"Elect")?.rounded_for(&features)?;
+    let rule = lda.rule("Elect")?.rounded_for(&features)?;
     println!("    {rule}\n");
     println!("The cutoff, {}, lies midway between the two groups' mean scores.", rule.cutoff());
     println!("On these students it predicts:\n\n{}\n", lda.confusion(&features, &labels)?);

@@ -50,7 +50,7 @@
 //! let lda = Lda::fit(&features, &kinds)?;
 //! println!("{lda}");
 //!
-//! let rule = lda.rule(&"pear")?.rounded_for(&features)?;
+//! let rule = lda.rule("pear")?.rounded_for(&features)?;
 //! assert_eq!(rule.to_string(), "-0.719·width + 0.695·height > -0.062 → pear");
 //! assert_eq!(lda.predict_row(&[3.5, 2.0])?, "apple");
 //! assert_eq!(lda.leave_one_out(&features, &kinds)?.accuracy(), Some(1.0));

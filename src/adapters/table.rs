@@ -196,7 +196,7 @@ impl Table {
     ///     .with_numbers("height", &[0.0, 1.0, 4.0, 5.0])?
     ///     .with_character(Character::new("kind", ["herb", "herb", "tree", "tree"])?)?;
     /// let lda = Lda::fit(table.features(["height"])?, &table.labels("kind")?)?;
-    /// assert_eq!(lda.rule(&"tree".into())?.to_string(), "1·height > 2.5 → tree");
+    /// assert_eq!(lda.rule("tree")?.to_string(), "1·height > 2.5 → tree");
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn features(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Features<'_>> {

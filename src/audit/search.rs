@@ -25,6 +25,8 @@ const LARGEST_SUBSET: f64 = 64.0;
 pub struct Subset {
     /// The characters' positions, in increasing order.
     pub characters: Vec<usize>,
+    /// Their names.
+    pub names: Vec<String>,
     /// The share of the variance that they explain together, in sample.
     pub share: f64,
 }
@@ -49,7 +51,7 @@ impl Audit<'_> {
     ///     Character::new("b", [0, 1, 0, 1])?,
     /// ];
     /// let best = Audit::new(&x, &characters)?.best_subset(2)?;
-    /// assert_eq!((best.characters, best.share), (vec![1, 2], 1.0));
+    /// assert!(best.names == ["a", "b"] && best.share == 1.0);
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn best_subset(&self, size: usize) -> Result<Subset> {
@@ -62,7 +64,8 @@ impl Audit<'_> {
         let (squares, mut characters) =
             best(&root, &self.population.packs, 0, size, &self.callback.start(subsets as u64))?;
         characters.reverse();
-        Ok(Subset { characters, share: (1.0 - squares / root.whole.squares).max(0.0) })
+        let names = characters.iter().map(|&character| self.name(character)).collect();
+        Ok(Subset { characters, names, share: (1.0 - squares / root.whole.squares).max(0.0) })
     }
 
     /// Each character's in-sample share, averaged over all orders:

@@ -9,13 +9,17 @@ pub(crate) const UNDEFINED: &str = "-";
 
 /// Six significant digits.
 pub(crate) fn figure(value: f64) -> String {
+    significant(value, 6)
+}
+
+pub(crate) fn significant(value: f64, digits: usize) -> String {
     let size = value.abs();
     if size == 0.0 {
         "0".into()
     } else if (1e-4..1e9).contains(&size) {
-        format!("{value:.*}", (5.0 - size.log10().floor()).max(0.0) as usize)
+        format!("{value:.*}", (digits as f64 - 1.0 - size.log10().floor()).max(0.0) as usize)
     } else {
-        format!("{value:.5e}")
+        format!("{value:.*e}", digits - 1)
     }
 }
 

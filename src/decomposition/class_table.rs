@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::class_moments;
-use crate::base::real::Real;
-use crate::base::text::{Grid, exact, figure, round};
+use crate::base::real::{Real, ratio};
+use crate::base::text::{Grid, exact, figure, significant};
 use crate::error::{Error, Result, check_length, find_name};
 use crate::input::character::Character;
 use crate::input::partition::Partition;
@@ -135,7 +135,8 @@ impl ClassTable {
         self.layers.iter().map(|layer| layer.name.as_str())
     }
 
-    /// The classes of the first `depth` characters, sorted by label.
+    /// The classes of the first `depth` characters, sorted by label: numbers and bins by
+    /// size, then text, then the missing level.
     ///
     /// # Errors
     /// `depth` exceeds the number of characters.
@@ -156,7 +157,11 @@ impl ClassTable {
             }
             FittedClass { labels, size: node.size, mean: node.mean }
         };
-        Ok(deepest.classes.iter().enumerate().map(describe).collect())
+        let mut classes: Vec<_> = deepest.classes.iter().enumerate().map(describe).collect();
+        classes.sort_by_cached_key(|class| {
+            class.labels.iter().map(|&label| reading_order(label)).collect::<Vec<_>>()
+        });
+        Ok(classes)
     }
 
     /// Predicts new rows. Characters are found by name and levels by label, so their
@@ -222,13 +227,31 @@ impl Layer {
     }
 }
 
+/// A key under which `< 5` precedes `[5, 20)`, and `2` precedes `10`.
+fn reading_order(label: Option<&str>) -> (bool, i64, Option<&str>) {
+    let first_word =
+        label.and_then(|text| text.split(['<', '≥', '[', ',', ' ']).find(|word| !word.is_empty()));
+    let number = first_word.and_then(|word| word.parse::<f64>().ok());
+    // Sign and magnitude, as an integer that sorts like the number.
+    let size =
+        number.map_or(i64::MAX, |number| number.abs().to_bits() as i64 * number.signum() as i64);
+    (label.is_none(), size, label)
+}
+
 impl fmt::Display for ClassTable {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names = self.names().map(|name| format!("<{name}"));
         let mut grid = Grid::new(names.chain(["size".into(), "mean".into()]));
-        for class in self.classes(self.layers.len()).map_err(|_| fmt::Error)? {
+        let classes = self.classes(self.layers.len()).map_err(|_| fmt::Error)?;
+        // Means that share their leading digits need more of them.
+        let spread = classes.iter().map(|class| (class.mean - self.mean).abs()).fold(0.0, f64::max);
+        let shared =
+            ratio(self.mean.abs(), spread).map_or(0.0, f64::log10).clamp(0.0, 10.0) as usize;
+        for class in classes {
+            let size =
+                if class.size.fract() == 0.0 { exact(class.size) } else { figure(class.size) };
             let labels = class.labels.iter().map(|label| label.unwrap_or("(missing)").into());
-            grid.row(labels.chain([exact(round(class.size, 10)), figure(class.mean)]));
+            grid.row(labels.chain([size, significant(class.mean, 6 + shared)]));
         }
         grid.fmt(out)
     }

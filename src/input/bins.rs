@@ -1,7 +1,9 @@
 //! Numeric columns as characters.
 
+use std::collections::BTreeSet;
+
 use super::character::Character;
-use crate::base::real::{MaybeReal, Sealed};
+use crate::base::real::{MaybeReal, Real, Sealed};
 use crate::base::text::{exact, round};
 use crate::error::{Error, Result, check_limit};
 
@@ -31,21 +33,31 @@ pub struct Bins {
 }
 
 impl Bins {
-    /// Up to `count` bins with about the same number of rows. Ties can leave fewer.
+    /// Up to `count` bins with about the same number of rows. Ties can leave fewer, and
+    /// uneven ones. Each row counts once, whatever its weight.
     ///
     /// # Errors
     /// A `count` of 0 or above a million, no values, or a value that is not finite.
     pub fn quantiles<V: MaybeReal>(values: &[V], count: usize) -> Result<Self> {
         let sorted = sorted(values, count)?;
-        let cuts = (1..count).filter_map(|cut| {
+        let nearest_cut = |cut: usize| {
             let rank = (sorted.len() as u64 * cut as u64 / count as u64) as usize;
             // A run of ties is cut at its nearer end.
             let start = sorted.partition_point(|&value| value < sorted[rank]);
             let end = sorted.partition_point(|&value| value <= sorted[rank]);
             let inside = [start, end].into_iter().filter(|&at| 0 < at && at < sorted.len());
-            inside.min_by_key(|at| at.abs_diff(rank)).map(|at| sorted[at])
-        });
-        Ok(Self::tidy::<V>(cuts, &sorted, count))
+            inside.map(|at| (at.abs_diff(rank), at)).min()
+        };
+        let mut moved: Vec<(usize, usize)> = (1..count).filter_map(nearest_cut).collect();
+        moved.sort_unstable();
+        // Where ties push one cut close to another, the other goes rather than leave a sliver.
+        let (reach, mut cuts) = (sorted.len() / count / 2, BTreeSet::new());
+        for (_, at) in moved.into_iter().rev() {
+            if cuts.range(at.saturating_sub(reach)..=at + reach).next().is_none() {
+                cuts.insert(at);
+            }
+        }
+        Ok(Self::tidy::<V>(cuts.into_iter().map(|at| sorted[at]), &sorted, count))
     }
 
     /// `count` bins of equal width between the smallest value and the largest.
@@ -109,15 +121,30 @@ impl Bins {
     ) -> Result<Character> {
         let name = name.into();
         check_finite(&name, values)?;
-        // In the values' own precision, 4.1_f32 is on the edge 4.1 and not below it.
-        let bin = |value: V::Present| {
-            self.edges.partition_point(|&edge| V::Present::narrow(edge) <= value)
-        };
-        let bins = values.iter().map(|value| value.present().map(bin));
-        Character::from_keys(name, bins, |bin| bin.map(|bin| self.label(bin)))
+        let bins = values.iter().map(|value| value.present().map(|value| self.bin(value)));
+        Character::from_keys(name, bins, |bin| bin.map(|bin| self.text(bin)))
     }
 
-    fn label(&self, bin: usize) -> String {
+    /// The label of one value's bin, as [`ClassTable::predict_row`](crate::ClassTable::predict_row)
+    /// needs it.
+    ///
+    /// # Errors
+    /// The value is not finite.
+    ///
+    /// ```
+    /// assert_eq!(condmean::Bins::from_edges(&[18.0, 65.0])?.label(50.0)?, "[18, 65)");
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn label<T: Real>(&self, value: T) -> Result<String> {
+        check_finite("value", &[value]).map(|()| self.text(self.bin(value)))
+    }
+
+    fn bin<T: Real>(&self, value: T) -> usize {
+        // In the value's own precision, 4.1_f32 is on the edge 4.1 and not below it.
+        self.edges.partition_point(|&edge| T::narrow(edge) <= value)
+    }
+
+    fn text(&self, bin: usize) -> String {
         let edge = |at: usize| self.edges.get(at).copied().map(exact);
         match (bin.checked_sub(1).and_then(edge), edge(bin)) {
             (Some(low), Some(high)) => format!("[{low}, {high})"),

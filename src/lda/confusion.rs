@@ -1,5 +1,6 @@
 //! Predicted classes against actual ones.
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -23,7 +24,7 @@ const WIDEST_TABLE: usize = 30;
 /// let features = Features::row_major(&[0.0, 1.0, 5.0, 4.0, 5.0], 1);
 /// let labels = ["a", "a", "a", "b", "b"];
 /// let table = Lda::fit(&features, &labels)?.confusion(&features, &labels)?;
-/// assert_eq!((table.count(&"a", &"b"), table.accuracy()), (1, Some(0.8)));
+/// assert_eq!((table.count("a", "b"), table.accuracy()), (1, Some(0.8)));
 /// assert_eq!(table.recalls(), [Some(2.0 / 3.0), Some(1.0)]);
 /// assert_eq!(table.precisions(), [Some(1.0), Some(2.0 / 3.0)]);
 /// # Ok::<(), condmean::Error>(())
@@ -77,11 +78,13 @@ impl<L> Confusion<L> {
 
     /// The number of rows of class `actual` that were taken for `predicted`.
     #[must_use]
-    pub fn count(&self, actual: &L, predicted: &L) -> u64
+    pub fn count<Q: Ord + ?Sized>(&self, actual: &Q, predicted: &Q) -> u64
     where
-        L: Ord,
+        L: Borrow<Q>,
     {
-        match [actual, predicted].map(|label| self.classes.binary_search(label)) {
+        match [actual, predicted]
+            .map(|label| self.classes.binary_search_by(|class| class.borrow().cmp(label)))
+        {
             [Ok(actual), Ok(predicted)] => self.at(actual, predicted),
             _ => 0,
         }

@@ -25,9 +25,9 @@ impl<L: Ord + Clone + Sync> Lda<L> {
     /// regularised one is refitted for every row.
     ///
     /// # Errors
-    /// As for [`fit`](Self::fit) and [`confusion`](Self::confusion); a class with no rows
-    /// here; a row without which no discriminant exists; or refits × (rows + p) × p² above
-    /// 2·10¹², counting at least 30 features.
+    /// As for [`confusion`](Self::confusion); rows other than the training rows; an
+    /// unregularised model of rank N − K; a row without which no discriminant exists; or
+    /// refits × (rows + p) × p² above 2·10¹², counting at least 30 features.
     ///
     /// ```
     /// use condmean::{Features, Lda};
@@ -47,13 +47,16 @@ impl<L: Ord + Clone + Sync> Lda<L> {
         let features = features.into();
         let actual = self.class_indexes(&features, labels)?;
         let full = self.fit_indexes(&features, &actual, None)?;
-        if let Some(class) =
-            (0..self.classes.len()).find(|class| full.classes.binary_search(class).is_err())
-        {
+        if !self.scatter.has_classes_of(&full.scatter) {
             return Err(Error::invalid(
-                "labels",
-                format!("class {class} of the model has no rows"),
+                "rows for leave-one-out",
+                "the model was fitted on other rows",
             ));
+        }
+        if !full.is_regularised() && full.rank() as f64 == full.scatter.degrees_of_freedom() {
+            let reason =
+                "no row is spare, so each refit would be shrunk and would flatter this model";
+            return Err(Error::Unsupported { what: "leave-one-out", reason });
         }
         // Automatic shrinkage depends on the rows, even where it comes out as 0.
         let answers = if full.is_regularised() || self.shrinkage == Shrinkage::Automatic {

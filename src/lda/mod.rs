@@ -173,6 +173,12 @@ impl<L> Lda<L> {
         &self.priors
     }
 
+    /// The costs of [`with_costs`](Self::with_costs), if any were set.
+    #[must_use]
+    pub fn costs(&self) -> Option<[f64; 2]> {
+        self.costs
+    }
+
     /// The features' names.
     #[must_use]
     pub fn feature_names(&self) -> Vec<String> {

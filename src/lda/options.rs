@@ -5,6 +5,9 @@ use crate::error::{Error, Result};
 /// How far the pooled covariance S is pulled towards its own diagonal:
 /// (1 − γ)·S + γ·diag(S). The features' units play no part.
 ///
+/// Dependent features are left out first, the later ones for preference, so that adding one
+/// changes nothing. Which of a dependent set comes last does therefore matter.
+///
 /// ```
 /// use condmean::{Features, Lda, Shrinkage};
 ///
@@ -17,7 +20,8 @@ use crate::error::{Error, Result};
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Shrinkage {
-    /// None, unless there are more features than rows; then as `Automatic`.
+    /// None, unless there are too few distinct rows for the features, so that some direction
+    /// would separate any labels; then as `Automatic`.
     #[default]
     WhenNeeded,
     /// The oracle approximating shrinkage (OAS) of the pooled correlation matrix R, with

@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 use super::Lda;
 use crate::base::f_test::FTest;
 use crate::base::real::ratio;
-use crate::base::text::{Grid, figure, optional, percent, printable};
+use crate::base::text::{Grid, exact, figure, optional, percent, printable};
 
 /// The summary shows this many axes' coefficients.
 const SHOWN_AXES: usize = 3;
@@ -113,6 +113,14 @@ impl<L> Lda<L> {
         }
         if let Some((lambda, test)) = self.wilks_lambda().zip(self.wilks_test()) {
             write!(out, "\nWilks' lambda {}; {test}", figure(lambda))?;
+        }
+        if let Some([earlier, later]) = self.costs {
+            write!(
+                out,
+                "\ncosts of misclassifying each class {} and {}",
+                exact(earlier),
+                exact(later)
+            )?;
         }
         self.cutoff().map_or(Ok(()), |cutoff| write!(out, "\ncutoff {}", figure(cutoff)))
     }

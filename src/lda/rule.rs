@@ -1,5 +1,6 @@
 //! The two-class rule as a formula.
 
+use std::borrow::Borrow;
 use std::fmt;
 
 use super::Lda;
@@ -20,7 +21,7 @@ use crate::error::{Error, Result};
 /// let rows = [[0.0, 1.0], [1.0, 3.0], [1.5, 1.0], [4.0, 2.0], [5.0, 1.0], [4.5, 4.0]];
 /// let features = Features::row_major(rows.as_flattened(), 2).names(["beard", "teeth"]);
 /// let lda = Lda::fit(&features, &["Revenuer", "Revenuer", "Revenuer", "Elect", "Elect", "Elect"])?;
-/// let rule = lda.rule(&"Elect")?.rounded_for(&features)?;
+/// let rule = lda.rule("Elect")?.rounded_for(&features)?;
 /// assert_eq!(rule.to_string(), "0.998·beard + 0.0637·teeth > 2.79 → Elect");
 /// # Ok::<(), condmean::Error>(())
 /// ```
@@ -35,25 +36,26 @@ pub struct Rule<L> {
     cutoff: f64,
 }
 
-impl<L: Ord + Clone> Lda<L> {
+impl<L: Clone> Lda<L> {
     /// The [`Rule`] that picks out `class`; rows that fail it belong to the other class.
     ///
     /// # Errors
     /// The model has more than two classes, or lacks `class`.
-    pub fn rule(&self, class: &L) -> Result<Rule<L>> {
+    pub fn rule<Q: Ord + ?Sized>(&self, class: &Q) -> Result<Rule<L>>
+    where
+        L: Borrow<Q>,
+    {
         let reason = "one cutoff can only separate two classes";
         let cutoff = self.cutoff().ok_or(Error::Unsupported { what: "a rule", reason })?;
-        let (sign, cutoff) = match self.classes.binary_search(class) {
-            // A row on the cutoff belongs to the earlier class.
-            Ok(0) => (-1.0, (-cutoff).next_down()),
-            Ok(_) => (1.0, cutoff),
-            Err(_) => {
-                return Err(Error::invalid("class", "it is neither of the model's two labels"));
-            }
-        };
+        let position = self.classes.iter().position(|label| label.borrow() == class);
+        let position =
+            position.ok_or(Error::invalid("class", "it is neither of the model's two labels"))?;
+        // A row on the cutoff belongs to the earlier class.
+        let (sign, cutoff) =
+            if position == 0 { (-1.0, (-cutoff).next_down()) } else { (1.0, cutoff) };
         let weights = self.weights.iter().map(|weight| sign * weight).collect();
         let (names, is_named) = (self.feature_names(), self.scatter.names.is_some());
-        Ok(Rule { class: class.clone(), names, is_named, weights, cutoff })
+        Ok(Rule { class: self.classes[position].clone(), names, is_named, weights, cutoff })
     }
 }
 

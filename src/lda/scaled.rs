@@ -86,18 +86,23 @@ impl Scaled {
     /// The residual scatter below which a feature is a combination of `rank` others.
     ///
     /// It has two parts: the rounding of our own sums of size `scatter`, and that of the
-    /// values, which grows with the number of features combined.
+    /// values, which grows with the number of features combined. However coarse its values,
+    /// a feature is no combination of others unless they explain 99% of it.
     pub(super) fn tolerance(&self, feature: usize, scatter: f64, rank: usize) -> f64 {
         let of_sums = 1e-12 + 1e-14 * self.scales.len() as f64;
-        of_sums * scatter + self.value_noise[feature] * (1 + 4 * rank) as f64
+        of_sums * scatter + (self.value_noise[feature] * (1 + 4 * rank) as f64).min(0.01 * scatter)
     }
 
     pub(super) fn within_tolerance(&self, feature: usize, rank: usize) -> f64 {
-        self.tolerance(feature, self.within[(feature, feature)], rank)
+        if self.has_spread(feature) {
+            self.tolerance(feature, self.within[(feature, feature)], rank)
+        } else {
+            self.value_noise[feature]
+        }
     }
 
-    /// Whether the feature has any spread within the classes.
+    /// Whether the feature has more than rounding as its spread within the classes.
     pub(super) fn has_spread(&self, feature: usize) -> bool {
-        self.within[(feature, feature)] > self.within_tolerance(feature, 0)
+        self.within[(feature, feature)] > self.value_noise[feature]
     }
 }

@@ -174,6 +174,20 @@ impl<L> Scatter<L> {
         Schema { count: self.feature_count(), names: self.names.as_deref() }
     }
 
+    /// Whether `other` has the same class sizes and, but for rounding, the same class means.
+    pub(super) fn has_classes_of<M>(&self, other: &Scatter<M>) -> bool {
+        let spread = |at: usize| (self.within[(at, at)] / self.row_count as f64).sqrt();
+        let is_same = |(ours, theirs): (&Centre, &Centre)| {
+            let mut gaps = ours.minus(&theirs.anchor).zip(&theirs.offset).enumerate();
+            ours.count == theirs.count
+                && gaps.all(|(at, (gap, offset))| {
+                    (gap - offset).abs() <= 1e-6 * (spread(at) + ours.anchor[at].abs())
+                })
+        };
+        self.classes.len() == other.classes.len()
+            && self.classes.values().zip(other.classes.values()).all(is_same)
+    }
+
     /// A feature whose mean or scatter is not finite.
     pub(super) fn overflowed_feature(&self) -> Option<usize> {
         let in_means =

@@ -51,7 +51,7 @@ impl<L> Scatter<L> {
             let ratio = |feature: usize| {
                 let has_spread = within.residuals[feature] > scaled.within_tolerance(feature, rank);
                 let is_new = has_spread
-                    || total.residuals[feature] > 100.0 * scaled.tolerance(feature, 1.0, rank);
+                    || total.residuals[feature] > 10.0 * scaled.tolerance(feature, 1.0, rank);
                 let spread = if has_spread { within.residuals[feature] } else { 0.0 };
                 // The total residual is the larger, but it has fewer digits.
                 is_new.then(|| (spread / total.residuals[feature].max(spread), feature))

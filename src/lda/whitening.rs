@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 /// A perfect separator is given this fraction of its between-class scatter as its spread:
 /// small enough to outvote every ordinary feature, large enough to leave them digits.
 const SEPARATOR_SPREAD: f64 = 1e-8;
+/// How many further columns a true separator is expected to enter.
+const MOST_ECHOES: usize = 2;
 
 /// What the solve found out about the features.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,9 +34,7 @@ pub(super) fn whiten(
     let mut factor = factorise(scaled, &used, 0.0)?;
     let mut separating = separating_features(scaled, &factor, &used);
     let rank = factor.pivots.len();
-    // With more features than rows, some direction separates any labels whatever.
-    let hidden = separating.iter().filter(|(feature, _)| scaled.has_spread(*feature)).count();
-    let is_wide = hidden > 0 && (rank + hidden) as f64 > degrees_of_freedom;
+    let is_wide = lacks_rows(scaled, &separating, degrees_of_freedom - rank as f64);
 
     let mut amount = 0.0;
     if is_wide || shrinkage != Shrinkage::WhenNeeded {
@@ -60,13 +60,28 @@ pub(super) fn whiten(
 
     let mut separators = Vec::new();
     for (feature, between) in independent(separating) {
-        factor.pivot_with(feature, SEPARATOR_SPREAD * between);
+        factor.pivot_with(feature, factor.residuals[feature].max(SEPARATOR_SPREAD * between));
         separators.push(feature);
     }
     let constant =
         (0..scaled.scales.len()).filter(|&feature| scaled.scales[feature] == 0.0).collect();
     let dependent = scaled.varying().filter(|feature| !factor.pivots.contains(feature)).collect();
     Ok((factor, Diagnosis { rank, shrinkage: amount, constant, dependent, separators }))
+}
+
+/// Whether the `separating` features separate only because there are more features than
+/// distinct rows, when some direction separates any labels whatever.
+fn lacks_rows(scaled: &Scaled, separating: &[(usize, Leftover)], spare_rows: f64) -> bool {
+    let hidden: Vec<usize> = separating
+        .iter()
+        .map(|&(feature, _)| feature)
+        .filter(|&feature| scaled.has_spread(feature))
+        .collect();
+    // Repeated rows inflate the count, but they leave a trace: every feature beyond the
+    // rank separates, where a true separator is a few columns at most.
+    hidden.len() as f64 > spare_rows.max(0.0)
+        || without_repeats(scaled, &hidden).len()
+            > independent(separating.to_vec()).len() + MOST_ECHOES
 }
 
 /// Factorises (1 − `shrinkage`)·Sw + `shrinkage`·diag(Sw) on the `used` features, until

@@ -34,7 +34,8 @@ pub enum Objective {
     #[default]
     InSample,
     /// The rise in the [held-out share](crate::Term::held_out_share). The ranking ends when
-    /// no character raises it, so an identifier is never chosen.
+    /// no character raises it, so an identifier is never chosen, unless frequencies give
+    /// its rows the company of their own copies.
     HeldOut,
 }
 

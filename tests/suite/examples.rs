@@ -8,6 +8,7 @@ use crate::support::*;
 fn run(example: &str, arguments: &[&str]) -> Result<String, String> {
     // The features of this build, so that nothing is compiled again.
     let features = [
+        ("default", cfg!(feature = "default")),
         ("parallel", cfg!(feature = "parallel")),
         ("serde", cfg!(feature = "serde")),
         ("arrow", cfg!(feature = "arrow")),

@@ -66,6 +66,8 @@ fn codes_widen_without_losing_a_class() {
 fn bins_cope_with_ties_single_precision_and_bad_input() {
     let mostly_zero = [vec![0.0; 90], vec![2.5; 10]].concat();
     assert_eq!(Bins::quantiles(&mostly_zero, 4).unwrap().edges(), [2.5]);
+    let with_tail = Vec::from_iter((0..100).map(|row| f64::from(row - 73).max(0.0)));
+    assert_eq!(Bins::quantiles(&with_tail, 4).unwrap().edges(), [1.0]);
     assert!(Bins::equal_widths(&[3.0; 5], 4).unwrap().edges().is_empty());
     assert_eq!(Bins::equal_widths(&[-f64::MAX, f64::MAX], 2).unwrap().edges(), [0.0]);
     assert_eq!(Bins::equal_widths(&[0.0, 0.3, 0.4], 4).unwrap().edges(), [0.1, 0.2, 0.3]);
@@ -231,4 +233,21 @@ fn public_types_can_be_shared_and_cloned() {
         ),
     ];
     assert!(names.iter().all(|name| name.contains("condmean")));
+}
+
+#[test]
+fn a_class_table_lists_bins_by_size_and_keeps_close_means_apart() {
+    let bins = Bins::from_edges(&[-5.0, 5.0, 20.0]).unwrap();
+    let age = bins.character("age", &[None, Some(30.0), Some(7.0), Some(0.0), Some(-9.0)]).unwrap();
+    let table =
+        condmean::ClassTable::new(&[0.5, 0.4, 0.3, 0.2, 0.1].map(|x| 1e5 + x), &[age]).unwrap();
+    let expected = [
+        "age        size          mean",
+        "< -5          1  100000.10000",
+        "[-5, 5)       1  100000.20000",
+        "[5, 20)       1  100000.30000",
+        "≥ 20          1  100000.40000",
+        "(missing)     1  100000.50000",
+    ];
+    assert_eq!(table.to_string(), expected.join("\n"));
 }

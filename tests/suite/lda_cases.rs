@@ -297,3 +297,33 @@ fn too_many_refits_are_refused() {
         &["60000", "limit"],
     );
 }
+
+#[test]
+fn repeated_rows_do_not_hide_that_rows_are_too_few() {
+    let (all, labels) = clouds(420, 50, 2, 0);
+    let (x, new) = (all.rows(0, 20), all.rows(20, 400));
+    let lda = Lda::fit(Features::from(&x).frequencies(&[3.0; 20]), &labels[..20]).unwrap();
+    assert!(
+        lda.shrinkage() > 0.0 && lda.separators().is_empty() && lda.dependent_features().is_empty()
+    );
+    assert!(lda.confusion(&new, &labels[20..]).unwrap().accuracy() > Some(0.95));
+}
+
+#[test]
+fn a_coarse_feature_is_not_taken_for_a_dependent_one() {
+    let coarse = [-1.0_f32, 0.0, 1.0, 7.0, 8.0, 9.0].map(|value| value + 1e7);
+    let noise = [1.0, 3.0, 2.0, 3.0, 1.0, 2.5];
+    let (features, labels) = (Features::from_columns([&coarse[..], &noise]), [0, 0, 0, 1, 1, 1]);
+    let lda = Lda::fit(&features, &labels).unwrap();
+    assert_eq!((lda.rank(), lda.predict(&features).unwrap()), (2, labels.to_vec()));
+}
+
+#[test]
+fn leave_one_out_refuses_what_would_describe_another_model() {
+    let (x, labels) = clouds(20, 18, 2, 0);
+    refused(Lda::fit(&x, &labels).unwrap().leave_one_out(&x, &labels), &["no row is spare"]);
+    refused(
+        line().leave_one_out(Features::row_major(&[9.0, 8.0, 1.0, 0.0], 1), &[0, 0, 1, 1]),
+        &["other rows"],
+    );
+}
