@@ -5,6 +5,7 @@ use crate::base::parallel;
 use crate::base::progress::Progress;
 use crate::error::{Result, check_limit};
 
+use crate::input::codes::Codes;
 use crate::kernel::classes::Classes;
 use crate::kernel::held_out::HoldOut;
 use crate::kernel::packs::Packs;
@@ -58,11 +59,13 @@ impl Audit<'_> {
         self.check_size(size)?;
         let count = self.characters.len();
         let subsets = binomial(count, size);
-        let root = self.search_root(subsets, binomial(count + 1, size) / subsets)?;
+        let mut root = self.search_root(subsets, binomial(count + 1, size) / subsets)?;
         check_limit("characters in a subset", size as f64, LARGEST_SUBSET)?;
 
-        let (squares, mut characters) =
-            best(&root, &self.population.packs, 0, size, &self.callback.start(subsets as u64))?;
+        let search =
+            Best::new(&self.population.packs.columns, size, self.callback.start(subsets as u64));
+        root.retag(&search.packs);
+        let (squares, mut characters) = search.best(&root, 0, size)?;
         characters.reverse();
         let names = characters.iter().map(|&character| self.name(character)).collect();
         Ok(Subset { characters, names, share: (1.0 - squares / root.whole.squares).max(0.0) })
@@ -121,40 +124,72 @@ fn grain(subsets: f64, classes: &Classes) -> usize {
     if subsets * classes.rows.len() as f64 > 1e6 { 1 } else { usize::MAX }
 }
 
-/// The least squares that `needed` more characters from `first` on can leave, and those
-/// characters in reverse order.
-fn best(
-    classes: &Classes,
-    packs: &Packs,
-    first: usize,
-    needed: usize,
-    progress: &Progress<'_>,
-) -> Result<(f64, Vec<usize>)> {
-    progress.check()?;
-    let count = packs.columns.len();
-    let split = |character: usize| classes.refined(packs, [character]);
-    if needed == 1 {
-        let wanted: Vec<bool> = (0..count).map(|character| character >= first).collect();
-        let gains = Scorer::new(packs, Objective::InSample).gains(classes, &wanted);
-        let before = classes.totals.squares;
-        let left = |character: usize| match before - gains[character] {
-            // The subtraction has cancelled too many digits to compare.
-            left if left < 1e-3 * before => (split(character).totals.squares, character),
-            left => (left, character),
-        };
-        let (squares, character) = least((first..count).map(left));
-        return progress.advance((count - first) as u64).map(|()| (squares, vec![character]));
+/// The search for the best subset. It splits by all but the last characters of a subset,
+/// and scores every possible ending at once, as a ranking scores its candidates.
+struct Best<'a> {
+    count: usize,
+    /// The characters and, if endings are pairs, one more column for each pair.
+    packs: Packs,
+    /// The characters of each of the last columns, in dictionary order.
+    endings: Vec<Vec<usize>>,
+    progress: Progress<'a>,
+}
+
+impl<'a> Best<'a> {
+    fn new(characters: &[Codes], size: usize, progress: Progress<'a>) -> Self {
+        let (count, mut columns) = (characters.len(), characters.to_vec());
+        let mut endings: Vec<Vec<usize>> = (0..count).map(|character| vec![character]).collect();
+        // Ending with pairs saves most of the splits, if their codes are few and small.
+        let pair_codes = binomial(count + 1, 2) * characters[0].len() as f64;
+        if size > 2 && pair_codes <= 1e7 && characters.iter().all(|column| column.levels <= 4) {
+            endings = (0..count).flat_map(|a| (a + 1..count).map(move |b| vec![a, b])).collect();
+            columns.extend(endings.iter().map(|pair| {
+                let [a, b] = [&characters[pair[0]], &characters[pair[1]]];
+                Codes::new(
+                    (0..a.len()).map(|row| (a.get(row) * b.levels + b.get(row)) as u32),
+                    a.levels * b.levels,
+                )
+            }));
+        }
+        Self { count, packs: Packs::new(columns), endings, progress }
     }
-    let branch = |offset: usize| {
-        let character = first + offset;
-        let (squares, mut subset) =
-            best(&split(character), packs, character + 1, needed - 1, progress)?;
-        subset.push(character);
-        Ok((squares, subset))
-    };
-    let grain = grain(binomial(count - first, needed), classes);
-    let branches = parallel::map(count + 1 - first - needed, grain, branch);
-    Ok(least(branches.into_iter().collect::<Result<Vec<_>>>()?))
+
+    /// The least squares that `needed` more characters from `first` on can leave, and those
+    /// characters in reverse order.
+    fn best(&self, classes: &Classes, first: usize, needed: usize) -> Result<(f64, Vec<usize>)> {
+        self.progress.check()?;
+        if needed == self.endings[0].len() {
+            return self.best_ending(classes, first);
+        }
+        let branch = |offset: usize| {
+            let character = first + offset;
+            let (squares, mut subset) =
+                self.best(&classes.refined(&self.packs, [character]), character + 1, needed - 1)?;
+            subset.push(character);
+            Ok((squares, subset))
+        };
+        let grain = grain(binomial(self.count - first, needed), classes);
+        let branches = parallel::map(self.count + 1 - first - needed, grain, branch);
+        Ok(least(branches.into_iter().collect::<Result<Vec<_>>>()?))
+    }
+
+    fn best_ending(&self, classes: &Classes, first: usize) -> Result<(f64, Vec<usize>)> {
+        let end = self.packs.columns.len();
+        let base = end - self.endings.len();
+        let columns = base + self.endings.partition_point(|ending| ending[0] < first)..end;
+        let wanted: Vec<bool> = (0..end).map(|column| columns.contains(&column)).collect();
+        let gains = Scorer::new(&self.packs, Objective::InSample).gains(classes, &wanted);
+        self.progress.advance(columns.len() as u64)?;
+        let before = classes.totals.squares;
+        let (squares, column) = least(columns.map(|column| match before - gains[column] {
+            // The subtraction has cancelled too many digits to compare.
+            left if left < 1e-3 * before => {
+                (classes.refined(&self.packs, [column]).totals.squares, column)
+            }
+            left => (left, column),
+        }));
+        Ok((squares, self.endings[column - base].iter().rev().copied().collect()))
+    }
 }
 
 fn least<T: Default>(options: impl IntoIterator<Item = (f64, T)>) -> (f64, T) {

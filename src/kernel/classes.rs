@@ -93,6 +93,11 @@ impl Classes {
         found.between
     }
 
+    /// Makes the rows fit other `packs` of the same indexes.
+    pub(crate) fn retag(&mut self, packs: &Packs) {
+        with_rows!(&mut self.rows, rows => retag(rows, |index| packs.tag(index)));
+    }
+
     /// A copy, split by each of `characters`.
     pub(crate) fn refined(
         &self,

@@ -181,21 +181,21 @@ impl<'a> Features<'a> {
             for panel in 0..size.div_ceil(LANES) {
                 self.read_panel(rows.start, panel, &mut lines);
                 for (row, line) in block.chunks_exact_mut(size).zip(&lines) {
-                    row[panel * LANES..]
-                        .iter_mut()
-                        .zip(line.0)
-                        .for_each(|(cell, value)| *cell = value);
+                    match row[panel * LANES..].first_chunk_mut() {
+                        Some(cells) => *cells = line.0,
+                        None => row[panel * LANES..].copy_from_slice(&line.0[..size % LANES]),
+                    }
                 }
             }
         }
-        match block.iter().position(|value| !value.is_finite()) {
-            None => Ok(block),
-            Some(at) => {
-                let name = self.names.as_ref().map(|names| names[at % size].clone());
-                let column = name.unwrap_or_else(|| format!("column {}", at % size));
-                Err(Error::not_finite(&column, rows.start + at / size, block[at]))
-            }
+        // A scan that cannot stop early is vectorised.
+        if block.iter().fold(true, |all, value| all & value.is_finite()) {
+            return Ok(block);
         }
+        let at = block.iter().take_while(|value| value.is_finite()).count();
+        let name = self.names.as_ref().map(|names| names[at % size].clone());
+        let column = name.unwrap_or_else(|| format!("column {}", at % size));
+        Err(Error::not_finite(&column, rows.start + at / size, block[at]))
     }
 }
 

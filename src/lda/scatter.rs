@@ -1,7 +1,7 @@
 //! The first layer: class means and the pooled within-class scatter.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use nalgebra::DMatrix;
 
@@ -227,8 +227,11 @@ impl<L: Ord> Scatter<L> {
             left.absorb(right?);
             Ok(left)
         };
+        // A piece must be long enough to pay for its own means, of which a glance tells the number.
+        let glance: BTreeSet<&L> = labels.iter().step_by(997).take(1024).collect();
+        let grain = (glance.len() * BLOCK).min(labels.len().div_ceil(2)).max(64 * BLOCK);
         let Scatter { classes, within, row_count, .. } =
-            parallel::reduce(0..labels.len(), 64 * BLOCK, &piece, &merge)?;
+            parallel::reduce(0..labels.len(), grain, &piece, &merge)?;
         let classes = classes.into_iter().map(|(label, centre)| (label.clone(), centre)).collect();
         let (names, epsilons) = (features.names.clone(), features.epsilons.clone());
         self.merge(Self { classes, within, names, epsilons, mean_error: 0.0, row_count })

@@ -32,7 +32,7 @@ proptest! {
     #![proptest_config(config(100))]
 
     #[test]
-    fn the_searches_equal_brute_force(shape in shapes(4..300, prop::collection::vec(1..5_u32, 1..7))) {
+    fn the_searches_equal_brute_force(shape in shapes(4..300, prop::collection::vec(1..6_u32, 1..7))) {
         let (survey, count) = (shape.draw(), shape.levels.len());
         prop_assume!(survey.parts().total() > 0.0);
         let (characters, shares) = (survey.characters(), all_shares(&survey));
