@@ -148,6 +148,7 @@ pub(crate) enum Sample<'a> {
         means: Floats<'a>,
         variances: Floats<'a>,
     },
+    /// Occupied cells only.
     Cells(&'a [Moments]),
 }
 

@@ -6,7 +6,7 @@ use crate::base::moments::Moments;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::prefetch::prefetch;
 use crate::base::real::Floats;
-use crate::input::codes::{Codes, wide, with_codes};
+use crate::input::codes::{Codes, Width, wide, with_codes};
 use crate::input::partition::Partition;
 use crate::input::response::Sample;
 
@@ -116,6 +116,12 @@ fn gather<C: Send>(
 
 /// Calls `work(first row, keys)` for each block of `rows`.
 fn for_keys(rows: Range<usize>, columns: &[Codes], mut work: impl FnMut(usize, &[u32])) {
+    if let [Codes { width: Width::Word(codes), .. }] = columns {
+        return codes[rows.clone()]
+            .chunks(BLOCK)
+            .zip(rows.step_by(BLOCK))
+            .for_each(|(keys, start)| work(start, keys));
+    }
     let mut keys = [0_u32; BLOCK];
     for start in rows.clone().step_by(BLOCK) {
         let keys = &mut keys[..BLOCK.min(rows.end - start)];

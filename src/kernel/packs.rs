@@ -9,8 +9,8 @@ use crate::input::codes::{Codes, Width};
 pub(crate) const CELLS: usize = 256;
 /// Packs that are read and tabulated together.
 pub(crate) const LANES: usize = 4;
-/// Rows packed together, to stay in the first-level cache.
-const BLOCK: usize = 2048;
+/// Rows packed together: a page of each column.
+const BLOCK: usize = 4096;
 
 /// Characters whose combined level, in mixed radix, fits one byte.
 #[derive(Clone, Debug)]

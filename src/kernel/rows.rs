@@ -149,7 +149,10 @@ impl Rows {
             }
             Sample::Plain(_) => Self::Plain(read(sample, packs)),
             Sample::Counted { .. } | Sample::Sampled { .. } => Self::Weighted(read(sample, packs)),
-            Sample::Summarised { .. } | Sample::Cells(_) => Self::Cells(read(sample, packs)),
+            Sample::Summarised { .. } => Self::Cells(read(sample, packs)),
+            Sample::Cells(cells) => {
+                Self::Cells(parallel::map(cells.len(), GRAIN, |at| Row::new(cells[at], at, packs)))
+            }
         }
     }
 
