@@ -11,7 +11,7 @@ use crate::kernel::packs::{CELLS, LANES, Member, Pack, Packs};
 use crate::kernel::rows::{Centre, Row, Unit, add, sums};
 
 /// Rows that pass through all the tables before the next ones are fetched.
-const BLOCK: usize = 128;
+const BLOCK: usize = 512;
 
 /// The joint tables of one word's packs.
 pub(super) type Tables<const N: usize> = [[[f64; N]; CELLS]; LANES];
@@ -118,12 +118,21 @@ impl<'a> Plan<'a> {
                 .for_each(|(word, tables)| word.tabulate(tables, entries.clone()));
         }
         let Packs { words, words_per_row: stride, .. } = self.packs;
-        let mut entries = Vec::with_capacity(rows.len().min(BLOCK));
+        // A block's words are copied out word by word. The padding keeps the copies of one
+        // row from competing for one cache set.
+        let pitch = rows.len().min(BLOCK) + 16;
+        let (mut entries, mut fetched) =
+            (Vec::with_capacity(pitch), vec![[0; LANES]; stride * pitch]);
         for (block, next) in rows.chunks(BLOCK).zip((BLOCK..).step_by(BLOCK)) {
             entries.clear();
-            entries.extend(
-                block.iter().map(|row| (sums(row.unit, centre), row.index as usize * stride)),
-            );
+            entries.extend(block.iter().map(|row| sums(row.unit, centre)));
+            for (at, row) in block.iter().enumerate() {
+                let own = &words[row.index as usize * stride..][..*stride];
+                fetched
+                    .chunks_exact_mut(pitch)
+                    .zip(own)
+                    .for_each(|(column, &word)| column[at] = word);
+            }
             // The next block's codes lie all over memory: fetch a few between each two words.
             let mut upcoming = rows.iter().skip(next).take(BLOCK);
             for (word, tables) in self.words.iter().zip(&mut *tables) {
@@ -131,8 +140,10 @@ impl<'a> Plan<'a> {
                     let first = row.index as usize * stride;
                     prefetch(words, first..first + stride);
                 }
-                let words = &words[word.position..];
-                word.tabulate(tables, entries.iter().map(|&(entry, first)| (entry, &words[first])));
+                word.tabulate(
+                    tables,
+                    entries.iter().copied().zip(&fetched[word.position * pitch..]),
+                );
             }
         }
     }
