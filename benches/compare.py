@@ -23,8 +23,8 @@ from typing import Any
 for variable in ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]:
     os.environ.pop(variable, None)
 
-import numpy as np  # noqa: E402
-from numpy.typing import NDArray  # noqa: E402
+import numpy as np
+from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
 RUNS = 5

@@ -218,22 +218,16 @@ fn arrow_columns_of_every_kind() {
     );
 }
 
-#[test]
-fn public_types_can_be_shared_and_cloned() {
+/// The public types can be cloned, printed and shared, or this does not compile.
+const _: () = {
     use condmean::*;
 
-    fn name<T: Clone + std::fmt::Debug + Send + Sync>() -> &'static str {
-        std::any::type_name::<T>()
-    }
-    let names = [
-        name::<(Partition, Character, Bins, Table, Response<'_>, ConditionalMean<'_>, Error)>(),
-        name::<(VarianceDecomposition, Anova, ClassTable, CellTable, SooRanker, Ranking)>(),
-        name::<(Audit<'_>, Baseline, Stability, Omission, RandomSubsets, Subset)>(),
-        name::<(Lda<String>, Scatter<u8>, Features<'_>, Confusion<u8>, Rule<u8>, Priors, WilksStep)>(
-        ),
-    ];
-    assert!(names.iter().all(|name| name.contains("condmean")));
-}
+    const fn check<T: Clone + std::fmt::Debug + Send + Sync>() {}
+    check::<(Partition, Character, Bins, Table, Response<'_>, ConditionalMean<'_>, Error)>();
+    check::<(VarianceDecomposition, Anova, ClassTable, CellTable, SooRanker, Ranking)>();
+    check::<(Audit<'_>, Baseline, Stability, Omission, RandomSubsets, Subset)>();
+    check::<(Lda<String>, Scatter<u8>, Features<'_>, Confusion<u8>, Rule<u8>, Priors, WilksStep)>();
+};
 
 #[test]
 fn a_class_table_lists_bins_by_size_and_keeps_close_means_apart() {
