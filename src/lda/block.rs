@@ -7,6 +7,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 use nalgebra::DMatrix;
 
+use crate::base::prefetch::prefetch;
+
 /// The most vectors in a block.
 pub(super) const BLOCK: usize = 256;
 /// Coordinates that are kept and computed together.
@@ -88,22 +90,27 @@ impl Block {
     ) {
         let panel = |panel: usize| &self.lines[panel * self.count..][..self.count];
         let lefts: [&[Line]; HIGH] = std::array::from_fn(|at| panel(left + at));
+        let (size, top, first_column) = (sum.nrows(), left * LANES, right * LANES + first_lane);
+        let sum = sum.as_mut_slice();
+        for start in (first_column..first_column + WIDE).map(|column| column * size + top) {
+            prefetch(sum, start..start + HIGH * LANES);
+        }
         let mut tile = [[f64x8::splat(simd, 0.0); HIGH]; WIDE];
         for (vector, factors) in panel(right).iter().enumerate() {
             let mut lines = [f64x8::splat(simd, 0.0); HIGH];
             for (line, left) in lines.iter_mut().zip(lefts) {
                 *line = f64x8::from_slice(simd, &left[vector].0);
             }
-            for (column, &factor) in tile.iter_mut().zip(&factors.0[first_lane..]) {
+            // A slice of known length keeps branches out of this loop.
+            for (column, &factor) in tile.iter_mut().zip(&factors.0[first_lane..][..WIDE]) {
                 for (entry, line) in column.iter_mut().zip(lines) {
                     *entry = line.mul_add(factor, *entry);
                 }
             }
         }
-        let size = sum.nrows();
-        let columns = sum.as_mut_slice().chunks_exact_mut(size).skip(right * LANES + first_lane);
-        for (column, parts) in columns.zip(tile) {
-            for (entries, part) in column[left * LANES..].chunks_mut(LANES).zip(parts) {
+        for (column, parts) in (first_column..size).zip(&tile) {
+            let entries = &mut sum[column * size..][top..size];
+            for (entries, &part) in entries.chunks_mut(LANES).zip(parts) {
                 if entries.len() == LANES {
                     part.mul_add(sign, f64x8::from_slice(simd, entries)).store_slice(entries);
                 } else {
