@@ -1,5 +1,6 @@
 //! The conditional mean operator.
 
+use crate::base::hints::on_huge_pages;
 use crate::base::moments::Moments;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::{Floats, Real};
@@ -61,7 +62,7 @@ impl<'a> ConditionalMean<'a> {
 
     /// E<sub>π</sub>(x): each row's class mean.
     pub fn apply<'r, T: Real>(&self, response: impl Into<Response<'r, T>>) -> Result<Vec<T>> {
-        let mut fitted = vec![T::zero(); self.partition.row_count()];
+        let mut fitted = on_huge_pages(vec![T::zero(); self.partition.row_count()]);
         self.apply_into(response, &mut fitted)?;
         Ok(fitted)
     }

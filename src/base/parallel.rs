@@ -8,6 +8,8 @@ use std::ops::Range;
 #[cfg(feature = "parallel")]
 use rayon::prelude::*;
 
+use super::hints::on_huge_pages;
+
 /// Rows below which a second thread costs more than it saves.
 pub(crate) const GRAIN: usize = 1 << 15;
 
@@ -35,11 +37,16 @@ pub(crate) fn map<T: Send>(
     grain: usize,
     item: impl Fn(usize) -> T + Send + Sync,
 ) -> Vec<T> {
+    let mut items = on_huge_pages(Vec::with_capacity(count));
     if count > grain {
         #[cfg(feature = "parallel")]
-        return (0..count).into_par_iter().with_min_len(grain.div_ceil(2)).map(item).collect();
+        return {
+            items.par_extend((0..count).into_par_iter().with_min_len(grain.div_ceil(2)).map(item));
+            items
+        };
     }
-    (0..count).map(item).collect()
+    items.extend((0..count).map(item));
+    items
 }
 
 /// Calls `work(start, chunk)` for each chunk of `size` items.

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use crate::base::hints::prefetch;
 use crate::base::moments::Moments;
 use crate::base::parallel::{self, GRAIN};
-use crate::base::prefetch::prefetch;
 use crate::base::real::Floats;
 use crate::input::codes::{Codes, Width, wide, with_codes};
 use crate::input::partition::Partition;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::base::hints::on_huge_pages;
 use crate::base::parallel::{self, GRAIN};
 use crate::input::codes::{Codes, Width};
 
@@ -47,7 +48,7 @@ impl Packs {
         let packs = arrange(&columns);
         let rows = columns.first().map_or(0, Codes::len);
         let words_per_row = packs.len().div_ceil(LANES);
-        let mut words = vec![[0; LANES]; rows * words_per_row];
+        let mut words = on_huge_pages(vec![[0; LANES]; rows * words_per_row]);
         parallel::for_chunks(&mut words, GRAIN * words_per_row.max(1), |start, chunk| {
             let blocks = chunk.chunks_mut(BLOCK * words_per_row);
             for (block, first_row) in blocks.zip((start / words_per_row..).step_by(BLOCK)) {

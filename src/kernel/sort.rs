@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use crate::base::hints::prefetch;
 use crate::base::parallel::{self, GRAIN};
-use crate::base::prefetch::prefetch;
 
 /// The most levels that a counting sort takes at once.
 const COUNTED: usize = 64;

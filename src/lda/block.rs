@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 use nalgebra::DMatrix;
 
-use crate::base::prefetch::prefetch;
+use crate::base::hints::prefetch;
 
 /// The most vectors in a block.
 pub(super) const BLOCK: usize = 256;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use nalgebra::{Dim, Matrix, RawStorage, U1};
 
 use super::block::{BLOCK, LANES, Line};
-use crate::base::prefetch::prefetch;
+use crate::base::hints::prefetch;
 use crate::base::real::{Floats, Real};
 use crate::error::{Error, Result, check_length, check_limit};
 use crate::input::response::check_frequencies;

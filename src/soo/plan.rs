@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
+use crate::base::hints::prefetch;
 use crate::base::parallel::{self, GRAIN};
-use crate::base::prefetch::prefetch;
 use crate::kernel::packs::{CELLS, LANES, Member, Pack, Packs};
 use crate::kernel::rows::{Centre, Row, Unit, add, sums};
 
