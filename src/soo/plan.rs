@@ -12,6 +12,8 @@ use crate::kernel::rows::{Centre, Row, Unit, add, sums};
 
 /// Rows that pass through all the tables before the next ones are fetched.
 const BLOCK: usize = 512;
+/// How many rows early a row's codes are asked for.
+const AHEAD: usize = 32;
 
 /// The joint tables of one word's packs.
 pub(super) type Tables<const N: usize> = [[[f64; N]; CELLS]; LANES];
@@ -123,27 +125,22 @@ impl<'a> Plan<'a> {
         let pitch = rows.len().min(BLOCK) + 16;
         let (mut entries, mut fetched) =
             (Vec::with_capacity(pitch), vec![[0; LANES]; stride * pitch]);
-        for (block, next) in rows.chunks(BLOCK).zip((BLOCK..).step_by(BLOCK)) {
+        let place = |row: &Row<U>| row.index as usize * stride..(row.index as usize + 1) * stride;
+        let mut upcoming = rows.iter().skip(AHEAD);
+        for block in rows.chunks(BLOCK) {
             entries.clear();
             entries.extend(block.iter().map(|row| sums(row.unit, centre)));
             for (at, row) in block.iter().enumerate() {
-                let own = &words[row.index as usize * stride..][..*stride];
-                fetched
-                    .chunks_exact_mut(pitch)
-                    .zip(own)
-                    .for_each(|(column, &word)| column[at] = word);
-            }
-            // The next block's codes lie all over memory: fetch a few between each two words.
-            let mut upcoming = rows.iter().skip(next).take(BLOCK);
-            for (word, tables) in self.words.iter().zip(&mut *tables) {
-                for row in upcoming.by_ref().take(BLOCK.div_ceil(self.words.len())) {
-                    let first = row.index as usize * stride;
-                    prefetch(words, first..first + stride);
+                // A class's codes lie all over memory.
+                if let Some(row) = upcoming.next() {
+                    prefetch(words, place(row));
                 }
-                word.tabulate(
-                    tables,
-                    entries.iter().copied().zip(&fetched[word.position * pitch..]),
-                );
+                let columns = fetched.chunks_exact_mut(pitch);
+                columns.zip(&words[place(row)]).for_each(|(column, &word)| column[at] = word);
+            }
+            for (word, tables) in self.words.iter().zip(&mut *tables) {
+                let words = &fetched[word.position * pitch..];
+                word.tabulate(tables, entries.iter().copied().zip(words));
             }
         }
     }
