@@ -1,7 +1,7 @@
 //! What each candidate would gain by splitting the current classes.
 
 use super::Objective;
-use super::families::Families;
+use super::families::{Families, is_large};
 use super::plan::Plan;
 use crate::base::parallel::{self, GRAIN};
 use crate::kernel::classes::{Class, Classes, halfway};
@@ -104,41 +104,36 @@ impl<'a> Step<'a> {
         families: &mut Families<N>,
     ) -> Vec<f64> {
         let plan = &self.plan;
-        families.advance(plan, classes, rows);
-        self.over(&classes.open, &|classes| {
+        // A class of equal values can gain nothing.
+        let varies = |class: &Class| {
+            let mut units = rows[class.range()].iter().map(|row| row.unit);
+            units.any(|unit| unit.deviation(class.centre) != 0.0 || unit.squares() != 0.0)
+        };
+        let add_packed = |sums: &[[f64; N]], gains: &mut [f64]| {
+            for (_, member) in &plan.packed {
+                gains[member.character] += gain(sums[member.levels.clone()].iter().copied());
+            }
+        };
+        let of_large = families.gains(plan, classes, rows, |class, sums, gains| {
+            if varies(class) {
+                add_packed(sums, gains);
+            }
+        });
+        let of_rest = self.over(&classes.open, &|classes| {
             let mut gains = vec![0.0; plan.wanted.len()];
             let (mut levels, mut tables) = (vec![[0.0; N]; self.most_levels], Vec::new());
             let mut all_levels = vec![[0.0; N]; plan.packs.level_count];
-            let first = classes.first().map_or(0, |class| class.range().start);
-            let known = families.large.partition_point(|(class, _)| class.range().start < first);
-            let mut known = families.large[known..].iter().peekable();
-            for class in classes {
+            for class in classes.iter().filter(|class| varies(class)) {
                 let (rows, centre) = (&rows[class.range()], class.centre);
-                let known = known.next_if(|(large, _)| large.range() == class.range());
-                // A class of equal values can gain nothing.
-                if rows
-                    .iter()
-                    .all(|row| row.unit.deviation(centre) == 0.0 && row.unit.squares() == 0.0)
-                {
-                    continue;
-                }
-                let sums = match known {
-                    Some((_, sums)) => Some(sums),
-                    None if rows.len() >= plan.table_rows => {
-                        plan.level_sums(rows, centre, &mut tables, &mut all_levels);
-                        Some(&all_levels)
+                if rows.len() < plan.table_rows {
+                    for &(pack, member) in &plan.packed {
+                        let levels = &mut levels[..member.levels.len()];
+                        gains[member.character] +=
+                            direct_gain(rows, centre, levels, |row| plan.level(row, pack, member));
                     }
-                    None => None,
-                };
-                for &(pack, member) in &plan.packed {
-                    gains[member.character] += match sums {
-                        Some(sums) => gain(sums[member.levels.clone()].iter().copied()),
-                        None => {
-                            direct_gain(rows, centre, &mut levels[..member.levels.len()], |row| {
-                                plan.level(row, pack, member)
-                            })
-                        }
-                    };
+                } else if !is_large(plan, class) {
+                    plan.level_sums(rows, centre, &mut tables, &mut all_levels);
+                    add_packed(&all_levels, &mut gains);
                 }
                 self.add_each(&plan.unpacked, rows.len(), &mut levels, &mut gains, |at, levels| {
                     let column = &plan.packs.columns[plan.unpacked[at]];
@@ -148,7 +143,8 @@ impl<'a> Step<'a> {
                 });
             }
             gains
-        })
+        });
+        of_large.iter().zip(of_rest).map(|(large, rest)| large + rest).collect()
     }
 
     /// Held-out gains under sampling weights, where each row's error depends on its weight.
