@@ -198,6 +198,19 @@ proptest! {
         check_decomposition(&survey);
         check_ranking(&survey, 4);
     }
+
+    /// A class with a tiny child gets nothing by subtraction, while its neighbours do.
+    #[test]
+    fn uneven_classes_equal_the_plain_method(shape in shapes(8000..9000, Just(vec![2; 14])), uneven in 0..2_u32) {
+        let mut survey = shape.draw();
+        for row in 0..shape.rows {
+            if survey.columns[0][row] == uneven && row % 50 != 0 {
+                survey.columns[1][row] = 0;
+            }
+            survey.x[row] += f64::from(12 * survey.columns[0][row] + 4 * survey.columns[1][row]);
+        }
+        check_ranking(&survey, 4);
+    }
 }
 
 /// Shapes whose rows are shared among threads: few cells, many cells, no cells, wide codes.
