@@ -54,17 +54,24 @@ impl Block {
     /// Adds `sign`·Σ v·vᵀ to the lower triangle of `sum`, in the rows and columns from
     /// `first` on. Other entries are left meaningless.
     pub(super) fn add_products(&self, sum: &mut DMatrix<f64>, first: usize, sign: f64) {
-        dispatch!(Level::new(), simd => self.cover_triangle(simd, sum, first / LANES, sign));
+        dispatch!(Level::new(), simd => self.cover_triangle(simd, is_wide(simd), sum, first / LANES, sign));
     }
 
     #[inline(always)]
-    fn cover_triangle<S: Simd>(&self, simd: S, sum: &mut DMatrix<f64>, first: usize, sign: f64) {
+    fn cover_triangle<S: Simd>(
+        &self,
+        simd: S,
+        is_wide: bool,
+        sum: &mut DMatrix<f64>,
+        first: usize,
+        sign: f64,
+    ) {
         for top in (first..self.panels).step_by(3) {
             let bottom = self.panels.min(top + 3);
             for right in first..bottom {
                 let left = top.max(right);
                 // A tile is as large as the registers can hold.
-                match (S::f64s::LEN == LANES, bottom - left) {
+                match (is_wide, bottom - left) {
                     (true, 3) => self.tile::<S, 3, 8>(simd, sum, (left, right), 0, sign),
                     (true, 2) => self.tile::<S, 2, 8>(simd, sum, (left, right), 0, sign),
                     (true, _) => self.tile::<S, 1, 8>(simd, sum, (left, right), 0, sign),
@@ -124,6 +131,12 @@ impl Block {
     }
 }
 
+/// Whether one register holds a whole [`Line`].
+#[inline(always)]
+fn is_wide<S: Simd>(_: S) -> bool {
+    S::f64s::LEN == LANES
+}
+
 /// [`Block::add_products`] for `vectors` that lie one after another.
 pub(super) fn add_outer_products(sum: &mut DMatrix<f64>, first: usize, vectors: &[f64], sign: f64) {
     let size = sum.nrows();
@@ -160,9 +173,9 @@ mod tests {
             let (mut block, first) = (Block::new(size), skipped.min(size));
             block.fill(vectors.as_slice(), size);
             let kept = |matrix: DMatrix<f64>| matrix.view_range(first.., first..).lower_triangle();
-            for level in levels() {
+            for (level, is_wide) in levels().into_iter().flat_map(|level| [(level, false), (level, true)]) {
                 let mut sum = DMatrix::from_element(size, size, 1.0);
-                dispatch!(level, simd => block.cover_triangle(simd, &mut sum, first / LANES, -1.0));
+                dispatch!(level, simd => block.cover_triangle(simd, is_wide, &mut sum, first / LANES, -1.0));
                 prop_assert_eq!(kept(sum), kept((-&vectors * vectors.transpose()).add_scalar(1.0)));
             }
         }
