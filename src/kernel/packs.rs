@@ -81,8 +81,7 @@ impl Packs {
     /// The tag of the row whose codes are at `index`.
     #[inline]
     pub(crate) fn tag(&self, index: u32) -> [u8; LANES] {
-        // With no path that panics, this inlines into the loops that build rows.
-        self.words.get(index as usize).filter(|_| self.are_carried()).copied().unwrap_or_default()
+        if self.are_carried() { self.words[index as usize] } else { [0; LANES] }
     }
 
     /// Where a tag holds `character`, if it does.

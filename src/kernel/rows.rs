@@ -136,29 +136,37 @@ impl Rows {
     /// The rows of positive weight.
     pub(crate) fn new(sample: &Sample<'_>, packs: &Packs) -> Self {
         fn read<U: Unit>(sample: &Sample<'_>, packs: &Packs) -> Vec<Row<U>> {
-            let row = |at: usize| Row::new(U::new(sample.get(at)), at, packs);
-            let mut rows = parallel::map(sample.len(), GRAIN, row);
+            let mut rows = build(sample.len(), packs, |at| U::new(sample.get(at)));
             rows.retain(|row| row.unit.weight() > 0.0);
             rows
         }
         match *sample {
             Sample::Plain(Floats::Double(values)) => {
-                Self::Plain(parallel::map(values.len(), GRAIN, |at| {
-                    Row::new(values[at], at, packs)
-                }))
+                Self::Plain(build(values.len(), packs, |at| values[at]))
             }
             Sample::Plain(_) => Self::Plain(read(sample, packs)),
             Sample::Counted { .. } | Sample::Sampled { .. } => Self::Weighted(read(sample, packs)),
             Sample::Summarised { .. } => Self::Cells(read(sample, packs)),
-            Sample::Cells(cells) => {
-                Self::Cells(parallel::map(cells.len(), GRAIN, |at| Row::new(cells[at], at, packs)))
-            }
+            Sample::Cells(cells) => Self::Cells(build(cells.len(), packs, |at| cells[at])),
         }
     }
 
     pub(crate) fn len(&self) -> usize {
         with_rows!(self, rows => rows.len())
     }
+}
+
+/// A row for each of `count` units. A plain loop fills them, since a closure that rayon
+/// fails to inline returns each row through memory, at several times the cost.
+fn build<U: Unit>(count: usize, packs: &Packs, unit: impl Fn(usize) -> U + Sync) -> Vec<Row<U>> {
+    let blank = Row { unit: U::new(Moments::default()), index: 0, tag: [0; LANES] };
+    let mut rows = parallel::map(count, GRAIN, move |_| blank);
+    parallel::for_chunks(&mut rows, GRAIN, |start, chunk| {
+        for (row, at) in chunk.iter_mut().zip(start..) {
+            *row = Row::new(unit(at), at, packs);
+        }
+    });
+    rows
 }
 
 /// The moments of one or more rows: short blocks, merged pairwise.

@@ -189,7 +189,11 @@ impl Word {
     ) {
         if self.wanted == [true; LANES] {
             for (entry, word) in rows {
-                (0..LANES).for_each(|lane| add(&mut tables[lane][usize::from(word[lane])], entry));
+                // All the loads come first, so that none waits to rule out a store.
+                let cells = word.map(usize::from);
+                let mut sums: [_; LANES] = std::array::from_fn(|lane| tables[lane][cells[lane]]);
+                sums.iter_mut().for_each(|sum| add(sum, entry));
+                (0..LANES).for_each(|lane| tables[lane][cells[lane]] = sums[lane]);
             }
         } else {
             // A spent pack is constant in a class, so each of its additions would wait for the last.
