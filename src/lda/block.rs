@@ -7,8 +7,6 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 use nalgebra::DMatrix;
 
-use crate::base::hints::prefetch;
-
 /// The most vectors in a block.
 pub(super) const BLOCK: usize = 256;
 /// Coordinates that are kept and computed together.
@@ -97,11 +95,6 @@ impl Block {
     ) {
         let panel = |panel: usize| &self.lines[panel * self.count..][..self.count];
         let lefts: [&[Line]; HIGH] = std::array::from_fn(|at| panel(left + at));
-        let (size, top, first_column) = (sum.nrows(), left * LANES, right * LANES + first_lane);
-        let sum = sum.as_mut_slice();
-        for start in (first_column..first_column + WIDE).map(|column| column * size + top) {
-            prefetch(sum, start..start + HIGH * LANES);
-        }
         let mut tile = [[f64x8::splat(simd, 0.0); HIGH]; WIDE];
         for (vector, factors) in panel(right).iter().enumerate() {
             let mut lines = [f64x8::splat(simd, 0.0); HIGH];
@@ -115,8 +108,9 @@ impl Block {
                 }
             }
         }
-        for (column, parts) in (first_column..size).zip(&tile) {
-            let entries = &mut sum[column * size..][top..size];
+        let size = sum.nrows();
+        for (column, parts) in (right * LANES + first_lane..size).zip(&tile) {
+            let entries = &mut sum.as_mut_slice()[column * size..][left * LANES..size];
             for (entries, &part) in entries.chunks_mut(LANES).zip(parts) {
                 if entries.len() == LANES {
                     part.mul_add(sign, f64x8::from_slice(simd, entries)).store_slice(entries);
