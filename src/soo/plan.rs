@@ -120,12 +120,17 @@ impl<'a> Plan<'a> {
                 .for_each(|(word, tables)| word.tabulate(tables, entries.clone()));
         }
         let Packs { words, words_per_row: stride, .. } = self.packs;
-        // A block's words are copied out word by word. The padding keeps the copies of one
-        // row from competing for one cache set.
+        let Some((first, last)) = self.words.first().zip(self.words.last()) else { return };
+        let (first, count) = (first.position, last.position + 1 - first.position);
+        // A block's wanted words are copied out word by word. The padding keeps the copies
+        // of one row from competing for one cache set.
         let pitch = rows.len().min(BLOCK) + 16;
         let (mut entries, mut fetched) =
-            (Vec::with_capacity(pitch), vec![[0; LANES]; stride * pitch]);
-        let place = |row: &Row<U>| row.index as usize * stride..(row.index as usize + 1) * stride;
+            (Vec::with_capacity(pitch), vec![[0; LANES]; count * pitch]);
+        let place = |row: &Row<U>| {
+            let start = row.index as usize * stride + first;
+            start..start + count
+        };
         let mut upcoming = rows.iter().skip(AHEAD);
         for block in rows.chunks(BLOCK) {
             entries.clear();
@@ -139,7 +144,7 @@ impl<'a> Plan<'a> {
                 columns.zip(&words[place(row)]).for_each(|(column, &word)| column[at] = word);
             }
             for (word, tables) in self.words.iter().zip(&mut *tables) {
-                let words = &fetched[word.position * pitch..];
+                let words = &fetched[(word.position - first) * pitch..];
                 word.tabulate(tables, entries.iter().copied().zip(words));
             }
         }
