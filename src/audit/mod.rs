@@ -83,7 +83,7 @@ impl<'a> Audit<'a> {
         characters: &'a [Character],
     ) -> Result<Self> {
         let sample = response.into().validate(characters)?;
-        let population = Population::new(&sample, columns_of(characters))?;
+        let population = Population::new(&sample, columns_of(characters), Packs::new)?;
         if population.root.whole.squares == 0.0 {
             let reason = "the response is constant, so no share is defined";
             return Err(Error::Unsupported { what: "an audit", reason });

@@ -175,7 +175,8 @@ impl VarianceDecomposition {
     }
 
     fn along(sample: &Sample<'_>, columns: Vec<Codes>, names: Vec<String>) -> Result<Self> {
-        let Population { packs, root: mut classes } = Population::new(sample, columns)?;
+        let Population { packs, root: mut classes } =
+            Population::new(sample, columns, Packs::for_splits)?;
         let mut parts = Self::start(&classes, false);
         for (character, name) in names.into_iter().enumerate() {
             parts.extend(name, &mut classes, &packs, character);

@@ -45,7 +45,16 @@ pub(crate) struct Packs {
 
 impl Packs {
     pub(crate) fn new(columns: Vec<Codes>) -> Self {
+        Self::filled(arrange(&columns), columns)
+    }
+
+    /// Packs that will never be scored. A split reads only those that the rows carry.
+    pub(crate) fn for_splits(columns: Vec<Codes>) -> Self {
         let packs = arrange(&columns);
+        Self::filled(if packs.len() <= LANES { packs } else { Vec::new() }, columns)
+    }
+
+    fn filled(packs: Vec<Pack>, columns: Vec<Codes>) -> Self {
         let rows = columns.first().map_or(0, Codes::len);
         let words_per_row = packs.len().div_ceil(LANES);
         let mut words = on_huge_pages(vec![[0; LANES]; rows * words_per_row]);

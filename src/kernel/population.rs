@@ -25,16 +25,19 @@ pub(crate) fn columns_of(characters: &[Character]) -> Vec<Codes> {
 
 impl Population {
     /// Where many rows share all their levels, one cell stands in for them.
-    pub(crate) fn new(sample: &Sample<'_>, columns: Vec<Codes>) -> Result<Self> {
+    pub(crate) fn new(
+        sample: &Sample<'_>,
+        columns: Vec<Codes>,
+        pack: fn(Vec<Codes>) -> Packs,
+    ) -> Result<Self> {
         let hold_out = if sample.is_sampled() { HoldOut::WholeRow } else { HoldOut::OneCount };
         let collapsed = if sample.is_sampled() { None } else { collapse(sample, &columns) };
-        let (cells, columns) =
-            collapsed.map_or((None, columns), |(cells, columns)| (Some(cells), columns));
-        let packs = Packs::new(columns);
-        let root = Classes::new(
-            Rows::new(&cells.as_deref().map_or(*sample, Sample::Cells), &packs),
-            hold_out,
-        );
+        let (units, columns) = match &collapsed {
+            Some((cells, levels)) => (Sample::Cells(cells), levels.clone()),
+            None => (*sample, columns),
+        };
+        let packs = pack(columns);
+        let root = Classes::new(Rows::new(&units, &packs), hold_out);
         // The margin covers held-out errors, which reach a few times the squares.
         if !(root.whole.is_finite() && (16.0 * root.totals.held_out).is_finite()) {
             return Err(sample.explain_overflow());

@@ -169,7 +169,8 @@ impl SooRanker {
     ) -> Result<Ranking> {
         let sample = response.into().validate(characters)?;
         self.validate(characters)?;
-        let Population { packs, root } = Population::new(&sample, columns_of(characters))?;
+        let Population { packs, root } =
+            Population::new(&sample, columns_of(characters), Packs::new)?;
         self.select(root, &packs, characters, &vec![true; characters.len()])
     }
 
