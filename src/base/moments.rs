@@ -30,7 +30,7 @@ impl Moments {
     /// This mean minus that of `other`.
     #[inline]
     pub(crate) fn gap(&self, other: &Self) -> f64 {
-        (self.anchor - other.anchor) + (self.offset - other.offset)
+        Centre::from(*self).gap(Centre::from(*other))
     }
 
     /// Takes in the rows of `other`.
@@ -58,5 +58,27 @@ impl Moments {
 
     pub(crate) fn is_finite(&self) -> bool {
         self.mean().is_finite() && self.squares.is_finite()
+    }
+}
+
+/// The mean of some [`Moments`], still in its two parts.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Centre {
+    pub(crate) anchor: f64,
+    pub(crate) offset: f64,
+}
+
+impl Centre {
+    /// This mean minus `other`.
+    #[inline]
+    pub(crate) fn gap(self, other: Self) -> f64 {
+        (self.anchor - other.anchor) + (self.offset - other.offset)
+    }
+}
+
+impl From<Moments> for Centre {
+    #[inline]
+    fn from(moments: Moments) -> Self {
+        Self { anchor: moments.anchor, offset: moments.offset }
     }
 }

@@ -9,9 +9,9 @@ use rand::{Rng, RngExt};
 
 use super::held_out::{Company, HoldOut, inflation};
 use super::packs::{LANES, Member, Packs};
-use super::rows::{Centre, Row, Rows, Unit, moments_of, with_rows};
+use super::rows::{Row, Rows, Unit, moments_of, with_rows};
 use super::sort::Sorter;
-use crate::base::moments::Moments;
+use crate::base::moments::{Centre, Moments};
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::ratio;
 use crate::input::codes::{Codes, wide, with_codes};

@@ -1,6 +1,7 @@
 //! The error of guessing each row from the other rows of its class.
 
-use super::rows::{Centre, Row, Unit, add, sums};
+use super::rows::{Row, Unit, add, sums};
+use crate::base::moments::Centre;
 
 /// What is left out of a class to guess it.
 #[derive(Clone, Copy, Debug, PartialEq)]

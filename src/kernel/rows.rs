@@ -1,32 +1,10 @@
 //! Rows as the kernel holds them: small records that are reordered in place.
 
 use super::packs::{LANES, Packs};
-use crate::base::moments::Moments;
+use crate::base::moments::{Centre, Moments};
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Floats;
 use crate::input::response::Sample;
-
-/// A mean in two parts, as in [`Moments`].
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Centre {
-    anchor: f64,
-    offset: f64,
-}
-
-impl Centre {
-    /// This mean minus `other`.
-    #[inline]
-    pub(crate) fn gap(self, other: Self) -> f64 {
-        (self.anchor - other.anchor) + (self.offset - other.offset)
-    }
-}
-
-impl From<Moments> for Centre {
-    #[inline]
-    fn from(moments: Moments) -> Self {
-        Self { anchor: moments.anchor, offset: moments.offset }
-    }
-}
 
 /// What a record says about the response: a value, a weighted value, or a whole cell.
 pub(crate) trait Unit: Copy + Send + Sync {

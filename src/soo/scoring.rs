@@ -3,11 +3,12 @@
 use super::Objective;
 use super::families::{Families, is_large};
 use super::plan::Plan;
+use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
 use crate::kernel::classes::{Class, Classes, halfway};
 use crate::kernel::held_out::{Company, HoldOut, Parent, inflation};
 use crate::kernel::packs::{CELLS, Packs};
-use crate::kernel::rows::{Centre, Row, Unit, add, sums, with_rows};
+use crate::kernel::rows::{Row, Unit, add, sums, with_rows};
 
 /// Scores the steps of one ranking, in order.
 pub(crate) struct Scorer<'a> {
