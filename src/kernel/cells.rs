@@ -22,19 +22,12 @@ const AHEAD: usize = 32;
 /// The moments of every combination of levels, the last column varying fastest.
 /// The caller has checked that the combinations are no more numerous than the rows.
 pub(crate) fn tabulate(sample: &Sample<'_>, columns: &[Codes]) -> Vec<Moments> {
-    let size = columns.iter().map(|column| column.levels).product();
     let (empty, merge) = (|_| Moments::default(), Moments::merge);
     if let Sample::Plain(Floats::Double(values)) = *sample {
-        return gather(
-            values.len(),
-            columns,
-            size,
-            empty,
-            |cell, row| merge(cell, Moments::point(values[row], 1.0)),
-            merge,
-        );
+        let add = |cell: &mut Moments, row: usize| merge(cell, Moments::point(values[row], 1.0));
+        return gather(values.len(), columns, empty, add, merge);
     }
-    gather(sample.len(), columns, size, empty, |cell, row| merge(cell, sample.get(row)), merge)
+    gather(sample.len(), columns, empty, |cell, row| merge(cell, sample.get(row)), merge)
 }
 
 /// Each class's mean alone, for unweighted values: the least that the operator can do.
@@ -46,30 +39,28 @@ pub(crate) fn plain_means<T: Copy + Into<f64> + Sync>(
     if classes.len() > FEW_CELLS {
         // Anchors would double a table that already misses the cache.
         let add = |sum: &mut f64, row: usize| *sum += values[row].into();
-        let mut sums =
-            gather(values.len(), columns, classes.len(), |_| 0.0, add, |sum, other| *sum += other);
+        let mut sums = gather(values.len(), columns, |_| 0.0, add, |sum, other| *sum += other);
         sums.iter_mut().zip(classes.iter()).for_each(|(sum, class)| *sum /= f64::from(class.size));
         return sums;
     }
     let empty = |class: usize| (values[classes[class].first_row as usize].into(), 0.0);
     let add = |(anchor, sum): &mut (f64, f64), row: usize| *sum += values[row].into() - *anchor;
-    let sums =
-        gather(values.len(), columns, classes.len(), empty, add, |cell, other| cell.1 += other.1);
+    let sums = gather(values.len(), columns, empty, add, |cell, other| cell.1 += other.1);
     sums.iter()
         .zip(classes.iter())
         .map(|((anchor, sum), class)| anchor + sum / f64::from(class.size))
         .collect()
 }
 
-/// Calls `add(cell, row)` for each row, on a table of `size` cells.
+/// Calls `add(cell, row)` for each row, on a table of every combination of levels.
 fn gather<C: Send>(
     rows: usize,
     columns: &[Codes],
-    size: usize,
     empty: impl Fn(usize) -> C + Send + Sync,
     add: impl Fn(&mut C, usize) + Sync,
     merge: impl Fn(&mut C, C) + Sync,
 ) -> Vec<C> {
+    let size: usize = columns.iter().map(|column| column.levels).product();
     if size <= FEW_CELLS {
         let piece = |range: Range<usize>| {
             let mut cells: Vec<C> = (0..size).map(&empty).collect();
