@@ -97,18 +97,15 @@ impl Sheet {
 
     /// Says how many rows were dropped for gaps in the `required` columns, and in which.
     pub fn report_dropped(&self, dropped: usize, required: &[&str]) -> Outcome {
+        if dropped == 0 {
+            return Ok(());
+        }
         let mut gaps = Vec::new();
         for name in required {
             let count = self.cells(name)?.iter().filter(|cell| cell.is_none()).count();
             gaps.extend((count > 0).then(|| format!("{name} ({count})")));
         }
-        if dropped > 0 {
-            println!(
-                "dropped {dropped} of {} rows for gaps in {}",
-                self.rows.len(),
-                gaps.join(", ")
-            );
-        }
+        println!("dropped {dropped} of {} rows for gaps in {}", self.rows.len(), gaps.join(", "));
         Ok(())
     }
 
