@@ -4,7 +4,6 @@ use super::Audit;
 use crate::base::parallel;
 use crate::base::progress::Progress;
 use crate::error::{Result, check_limit};
-
 use crate::input::codes::Codes;
 use crate::kernel::classes::Classes;
 use crate::kernel::held_out::HoldOut;

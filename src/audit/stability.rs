@@ -10,7 +10,6 @@ use crate::base::text::{Grid, percent};
 use crate::error::Result;
 use crate::kernel::classes::Classes;
 use crate::kernel::held_out::HoldOut;
-
 use crate::kernel::rows::{Row, Rows, Unit, Weighted};
 use crate::soo::Objective;
 

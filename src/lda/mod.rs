@@ -5,7 +5,6 @@ mod block;
 pub(crate) mod confusion;
 mod factor;
 pub(crate) mod features;
-
 mod leave_one_out;
 pub(crate) mod options;
 mod predict;

@@ -5,7 +5,6 @@ use nalgebra::{DMatrix, DMatrixView};
 use super::Lda;
 use super::block::BLOCK;
 use super::features::Features;
-
 use crate::base::parallel;
 use crate::base::real::Real;
 use crate::error::{Error, Result};

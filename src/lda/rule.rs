@@ -5,7 +5,6 @@ use std::fmt;
 
 use super::Lda;
 use super::features::{Features, Schema};
-
 use super::predict::{dot, map_blocks};
 use crate::base::text::{exact, printable, round};
 use crate::error::{Error, Result};
