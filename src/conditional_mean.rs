@@ -4,11 +4,11 @@ use crate::base::hints::on_huge_pages;
 use crate::base::moments::Moments;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::{Floats, Real};
+use crate::engine::cells::{plain_means, tabulate};
 use crate::error::{Error, Result, check_length};
 use crate::input::codes::with_codes;
 use crate::input::partition::Partition;
-use crate::input::response::{Response, Sample};
-use crate::kernel::cells::{plain_means, tabulate};
+use crate::input::response::{Observations, Response, Values};
 
 /// The operator E<sub>π</sub>, which replaces each value by the mean of its class:
 ///
@@ -47,15 +47,15 @@ impl<'a> ConditionalMean<'a> {
 
     /// The mean of each class, in class order.
     pub fn class_means<'r, T: Real>(&self, response: impl Into<Response<'r, T>>) -> Result<Vec<T>> {
-        let sample = response.into().validate(&[])?;
-        check_length("response", sample.len(), self.partition.row_count())?;
-        let means = match sample {
-            Sample::Plain(Floats::Double(values)) => plain_means(values, self.partition),
-            Sample::Plain(Floats::Single(values)) => plain_means(values, self.partition),
-            _ => self.classes(&sample)?.iter().map(Moments::mean).collect(),
+        let observations = response.into().validate(&[])?;
+        check_length("response", observations.len(), self.partition.row_count())?;
+        let means = match observations.values {
+            Values::Plain(Floats::Double(values)) => plain_means(values, self.partition),
+            Values::Plain(Floats::Single(values)) => plain_means(values, self.partition),
+            _ => self.classes(&observations)?.iter().map(Moments::mean).collect(),
         };
         if !means.iter().all(|mean| mean.is_finite()) {
-            return Err(sample.explain_overflow());
+            return Err(observations.explain_overflow());
         }
         Ok(means.into_iter().map(T::narrow).collect())
     }
@@ -97,12 +97,12 @@ impl<'a> ConditionalMean<'a> {
 
     /// x − E<sub>π</sub>(x). Summarised rows are refused.
     pub fn residuals<'r, T: Real>(&self, response: impl Into<Response<'r, T>>) -> Result<Vec<T>> {
-        let sample = response.into().validate(&[])?;
-        sample.require_rows("a vector of residuals")?;
-        let classes = self.classes(&sample)?;
+        let observations = response.into().validate(&[])?;
+        observations.require_rows("a vector of residuals")?;
+        let classes = self.classes(&observations)?;
         let residual =
-            |row| T::narrow(sample.get(row).gap(&classes[self.partition.codes.get(row)]));
-        let residuals = parallel::map(sample.len(), GRAIN, residual);
+            |row| T::narrow(observations.get(row).gap(&classes[self.partition.codes.get(row)]));
+        let residuals = parallel::map(observations.len(), GRAIN, residual);
         match residuals.iter().position(|residual| !residual.is_finite()) {
             Some(row) => Err(Error::Overflow { what: format!("the residual at row index {row}") }),
             None => Ok(residuals),
@@ -110,14 +110,14 @@ impl<'a> ConditionalMean<'a> {
     }
 
     /// Each class's moments, with the overall ones for a class of no weight.
-    fn classes(&self, sample: &Sample<'_>) -> Result<Vec<Moments>> {
-        check_length("response", sample.len(), self.partition.row_count())?;
-        let mut classes = tabulate(sample, std::slice::from_ref(&self.partition.codes));
+    fn classes(&self, observations: &Observations<'_>) -> Result<Vec<Moments>> {
+        check_length("response", observations.len(), self.partition.row_count())?;
+        let mut classes = tabulate(observations, std::slice::from_ref(&self.partition.codes));
         let is_usable = |class: &Moments| class.weight > 0.0 && class.mean().is_finite();
         if !classes.iter().all(is_usable) {
             let overall = classes.iter().copied().fold(Moments::default(), Moments::merged);
             if !is_usable(&overall) {
-                return Err(sample.explain_overflow());
+                return Err(observations.explain_overflow());
             }
             classes
                 .iter_mut()

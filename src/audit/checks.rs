@@ -7,8 +7,8 @@ use rand::seq::SliceRandom;
 use super::{Audit, quantile};
 use crate::base::parallel;
 use crate::base::text::percent;
+use crate::engine::population::Population;
 use crate::error::{Error, Result};
-use crate::kernel::population::Population;
 use crate::soo::TIE;
 
 /// The ranking without one character, from [`Audit::drop_one`].

@@ -5,6 +5,11 @@ pub(crate) mod search;
 pub(crate) mod shuffle;
 pub(crate) mod stability;
 
+pub use self::checks::{Omission, RandomSubsets};
+pub use self::search::Subset;
+pub use self::shuffle::{Baseline, BaselineStep};
+pub use self::stability::Stability;
+
 use std::ops::ControlFlow;
 
 use rand::rngs::Xoshiro256PlusPlus;
@@ -13,12 +18,12 @@ use rand::{Rng, SeedableRng};
 use crate::base::parallel;
 use crate::base::progress::{Callback, Progress};
 use crate::base::real::Real;
+use crate::engine::packs::Packs;
+use crate::engine::population::Population;
+use crate::engine::rows::Row;
 use crate::error::{Error, Result, check_limit};
-use crate::input::character::Character;
-use crate::input::response::{Response, Sample};
-use crate::kernel::packs::Packs;
-use crate::kernel::population::{Population, columns_of};
-use crate::kernel::rows::Row;
+use crate::input::character::{Character, columns_of};
+use crate::input::response::{Observations, Response};
 use crate::soo::SooRanker;
 use crate::soo::ranking::Ranking;
 
@@ -64,7 +69,7 @@ type Random = Xoshiro256PlusPlus;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Audit<'a> {
-    sample: Sample<'a>,
+    observations: Observations<'a>,
     characters: &'a [Character],
     population: Population,
     ranker: SooRanker,
@@ -82,14 +87,14 @@ impl<'a> Audit<'a> {
         response: impl Into<Response<'a, T>>,
         characters: &'a [Character],
     ) -> Result<Self> {
-        let sample = response.into().validate(characters)?;
-        let population = Population::new(&sample, columns_of(characters), Packs::new)?;
+        let observations = response.into().validate(characters)?;
+        let population = Population::new(&observations, columns_of(characters), Packs::new)?;
         if population.root.whole.squares == 0.0 {
             let reason = "the response is constant, so no share is defined";
             return Err(Error::Unsupported { what: "an audit", reason });
         }
         let (ranker, callback) = Default::default();
-        Ok(Self { sample, characters, population, ranker, seed: 0, repeats: 999, callback })
+        Ok(Self { observations, characters, population, ranker, seed: 0, repeats: 999, callback })
     }
 
     /// Audits the ranking that `ranker` gives. Its own progress callback is not called.
@@ -172,8 +177,8 @@ impl<'a> Audit<'a> {
 
     /// One record for each individual: a row appears as often as its frequency says.
     fn individuals(&self, what: &'static str) -> Result<(Vec<Row<f64>>, Packs)> {
-        self.sample.require_rows(what)?;
-        let rows = self.sample.len() as f64;
+        self.observations.require_rows(what)?;
+        let rows = self.observations.len() as f64;
         check_limit(
             "resampled rows",
             self.population.root.whole.weight,
@@ -181,12 +186,12 @@ impl<'a> Audit<'a> {
         )?;
         let packs = Packs::new(columns_of(self.characters));
         let copies = |index: usize| {
-            let moments = self.sample.get(index);
+            let moments = self.observations.get(index);
             let row = Row::new(moments.anchor, index, &packs);
             // Sampling weights are at most 1 here, and so give one record.
             std::iter::repeat_n(row, moments.weight.ceil() as usize)
         };
-        Ok(((0..self.sample.len()).flat_map(copies).collect(), packs))
+        Ok(((0..self.observations.len()).flat_map(copies).collect(), packs))
     }
 
     fn check_size(&self, size: usize) -> Result<()> {

@@ -3,11 +3,11 @@
 use super::Audit;
 use crate::base::parallel;
 use crate::base::progress::Progress;
+use crate::engine::classes::Classes;
+use crate::engine::held_out::HoldOut;
+use crate::engine::packs::Packs;
 use crate::error::{Result, check_limit};
 use crate::input::codes::Codes;
-use crate::kernel::classes::Classes;
-use crate::kernel::held_out::HoldOut;
-use crate::kernel::packs::Packs;
 use crate::soo::scoring::Scorer;
 use crate::soo::{Objective, TIE};
 

@@ -8,14 +8,14 @@ use super::{Audit, Random, quantile};
 use crate::base::real::{Floats, ratio};
 use crate::base::text::{Grid, UNDEFINED, percent};
 use crate::decomposition::term::Term;
+use crate::engine::classes::Classes;
+use crate::engine::held_out::HoldOut;
+use crate::engine::packs::Packs;
+use crate::engine::rows::{Rows, with_rows};
 use crate::error::{Error, Result};
 use crate::input::character::Character;
 use crate::input::codes::Codes;
-use crate::input::response::Sample;
-use crate::kernel::classes::Classes;
-use crate::kernel::held_out::HoldOut;
-use crate::kernel::packs::Packs;
-use crate::kernel::rows::{Rows, with_rows};
+use crate::input::response::Values;
 use crate::soo::ranking::Choice;
 use crate::soo::scoring::Scorer;
 use crate::soo::{Objective, TIE};
@@ -112,14 +112,14 @@ impl Audit<'_> {
                 items.push(Codes::new(codes.into_iter(), column.levels));
             }
             let items = Packs::new(items);
-            let rows = Rows::new(&Sample::Plain(Floats::Double(&scores)), &items);
+            let rows = Rows::new(&Values::Plain(Floats::Double(&scores)).into(), &items);
             measure(Classes::new(rows, HoldOut::OneCount).refined(&items, chosen.iter().copied()), &items)
         })
     }
 
     fn shuffled_root(&self) -> Result<(Classes, Packs)> {
         let what = "a shuffle baseline";
-        if self.sample.is_sampled() {
+        if self.observations.is_sampled() {
             let reason = "rows with sampling weights are not exchangeable; try `Audit::stability`";
             return Err(Error::Unsupported { what, reason });
         }
@@ -128,11 +128,11 @@ impl Audit<'_> {
     }
 
     fn check_sums(&self, columns: &[Codes], points: &[Vec<f64>]) -> Result<()> {
-        for row in 0..self.sample.len() {
+        for row in 0..self.observations.len() {
             let terms = columns.iter().zip(points).map(|(column, points)| points[column.get(row)]);
             let (sum, size) =
                 terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
-            let given = self.sample.get(row);
+            let given = self.observations.get(row);
             // The allowance covers a score added up in `f32`.
             if given.weight > 0.0 && (given.anchor - sum).abs() > 1e-5 * size {
                 let reason =

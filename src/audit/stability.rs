@@ -7,10 +7,10 @@ use rand::RngExt;
 use super::Audit;
 use crate::base::moments::Moments;
 use crate::base::text::{Grid, percent};
+use crate::engine::classes::Classes;
+use crate::engine::held_out::HoldOut;
+use crate::engine::rows::{Row, Rows, Unit, Weighted};
 use crate::error::Result;
-use crate::kernel::classes::Classes;
-use crate::kernel::held_out::HoldOut;
-use crate::kernel::rows::{Row, Rows, Unit, Weighted};
 use crate::soo::Objective;
 
 /// How often each character takes each rank, from [`Audit::stability`].
@@ -62,7 +62,8 @@ impl Audit<'_> {
             }
             let weigh = |(row, draws): (&Row<f64>, u32)| {
                 // A frequency has become that many individuals, each of weight 1.
-                let weight = self.sample.get(row.index as usize).weight.min(1.0) * f64::from(draws);
+                let weight =
+                    self.observations.get(row.index as usize).weight.min(1.0) * f64::from(draws);
                 Row {
                     unit: Weighted::new(Moments::point(row.unit, weight)),
                     index: row.index,

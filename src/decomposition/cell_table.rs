@@ -2,12 +2,11 @@
 
 use crate::base::moments::Moments;
 use crate::base::real::Real;
+use crate::engine::cells::collapse;
 use crate::error::{Error, Result, check_limit, find_name};
-use crate::input::character::Character;
+use crate::input::character::{Character, columns_of};
 use crate::input::partition::IndexSet;
-use crate::input::response::{MOST_FREQUENCY, Response, Sample};
-use crate::kernel::cells::collapse;
-use crate::kernel::population::columns_of;
+use crate::input::response::{MOST_FREQUENCY, Observations, Response, Values};
 
 /// The count, mean and squared deviations of each observed combination of labels,
 /// gathered chunk by chunk. Memory follows the cells, not the rows.
@@ -60,7 +59,7 @@ impl CellTable {
     ) -> Result<()> {
         match response.into().validate(characters) {
             Err(Error::ZeroWeights { .. }) => Ok(()),
-            sample => self.push_sample(&sample?, characters),
+            observations => self.push_observations(&observations?, characters),
         }
     }
 
@@ -101,7 +100,7 @@ impl CellTable {
 
     /// The summarised response, with one row a cell.
     pub fn response(&self) -> Response<'_> {
-        Response::from_sample(Sample::Cells(&self.cells))
+        Response::from_values(Values::Cells(&self.cells))
     }
 
     /// The characters, with one row a cell, in the first chunk's order.
@@ -119,22 +118,26 @@ impl CellTable {
         self.names.iter().enumerate().map(character).collect()
     }
 
-    fn push_sample(&mut self, sample: &Sample<'_>, characters: &[Character]) -> Result<()> {
-        if sample.is_sampled() {
+    fn push_observations(
+        &mut self,
+        observations: &Observations<'_>,
+        characters: &[Character],
+    ) -> Result<()> {
+        if observations.is_sampled() {
             let reason = "holding out under sampling weights needs the rows";
             return Err(Error::Unsupported { what: "a cell table", reason });
         }
         let characters = self.in_own_order(characters)?;
         let columns = columns_of(&characters);
-        let collapsed = collapse(sample, &columns);
+        let collapsed = collapse(observations, &columns);
         let (chunk, columns) = match &collapsed {
-            Some((cells, columns)) => (Sample::Cells(cells), columns),
-            None => (*sample, &columns),
+            Some((cells, columns)) => (Values::Cells(cells).into(), columns),
+            None => (*observations, &columns),
         };
         let rows = || (0..chunk.len()).map(|row| chunk.get(row));
         let whole = rows().fold(Moments::default(), Moments::merged);
         if !whole.is_finite() {
-            return Err(sample.explain_overflow());
+            return Err(observations.explain_overflow());
         }
         check_limit(
             "rows in the frequencies",

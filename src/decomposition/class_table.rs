@@ -93,10 +93,10 @@ impl ClassTable {
         response: impl Into<Response<'a, T>>,
         characters: &[Character],
     ) -> Result<Self> {
-        let sample = response.into().validate(characters)?;
-        let mut partition = Partition::trivial(sample.len())?;
-        let whole = class_moments(&sample, &partition)?[0];
-        let unit = sample.weight_unit();
+        let observations = response.into().validate(characters)?;
+        let mut partition = Partition::trivial(observations.len())?;
+        let whole = class_moments(&observations, &partition)?[0];
+        let unit = observations.weight_unit();
         if !(whole.weight * unit).is_finite() {
             return Err(Error::Overflow { what: "the sum of the weights".into() });
         }
@@ -110,7 +110,7 @@ impl ClassTable {
 
             let finer = partition.refine(character.partition())?;
             let mut nodes = Vec::new();
-            let fitted = class_moments(&sample, &finer)?.into_iter().zip(finer.first_rows());
+            let fitted = class_moments(&observations, &finer)?.into_iter().zip(finer.first_rows());
             for (class, (moments, row)) in fitted.enumerate().filter(|(_, (m, _))| m.weight > 0.0) {
                 let level = character.partition().codes.get(row);
                 let key = (positions[partition.codes.get(row)], places[level]);

@@ -11,16 +11,16 @@ use self::term::Term;
 use crate::base::moments::Moments;
 use crate::base::real::{Real, ratio};
 use crate::base::text::{Grid, figure, percent};
+use crate::engine::cells::tabulate;
+use crate::engine::classes::Classes;
+use crate::engine::held_out::HoldOut;
+use crate::engine::packs::Packs;
+use crate::engine::population::Population;
 use crate::error::{Error, Result, check_length};
-use crate::input::character::Character;
+use crate::input::character::{Character, columns_of};
 use crate::input::codes::Codes;
 use crate::input::partition::Partition;
-use crate::input::response::{Response, Sample};
-use crate::kernel::cells::tabulate;
-use crate::kernel::classes::Classes;
-use crate::kernel::held_out::HoldOut;
-use crate::kernel::packs::Packs;
-use crate::kernel::population::{Population, columns_of};
+use crate::input::response::{Observations, Response};
 
 /// A variance split into one orthogonal term for each character, and a remainder.
 ///
@@ -67,9 +67,9 @@ impl VarianceDecomposition {
         response: impl Into<Response<'a, T>>,
         characters: &[Character],
     ) -> Result<Self> {
-        let sample = response.into().validate(characters)?;
+        let observations = response.into().validate(characters)?;
         let names = characters.iter().map(|character| character.name().into()).collect();
-        Self::along(&sample, columns_of(characters), names)
+        Self::along(&observations, columns_of(characters), names)
     }
 
     /// Decomposes the variance along partitions of which each refines the one before.
@@ -90,16 +90,20 @@ impl VarianceDecomposition {
         response: impl Into<Response<'a, T>>,
         chain: &[Partition],
     ) -> Result<Self> {
-        let sample = response.into().validate(&[])?;
+        let observations = response.into().validate(&[])?;
         let names: Vec<String> = (0..chain.len()).map(|at| format!("partition {at}")).collect();
         for (index, partition) in chain.iter().enumerate() {
-            check_length(&names[index], partition.row_count(), sample.len())?;
+            check_length(&names[index], partition.row_count(), observations.len())?;
             if let Some(row) = chain[..index].last().and_then(|last| partition.straddling_row(last))
             {
                 return Err(Error::NotNested { index, row });
             }
         }
-        Self::along(&sample, chain.iter().map(|partition| partition.codes.clone()).collect(), names)
+        Self::along(
+            &observations,
+            chain.iter().map(|partition| partition.codes.clone()).collect(),
+            names,
+        )
     }
 
     /// The orthogonal vectors behind the terms: Eⱼx − Eⱼ₋₁x for each character, then the
@@ -122,14 +126,14 @@ impl VarianceDecomposition {
         response: impl Into<Response<'a, T>>,
         characters: &[Character],
     ) -> Result<Vec<Vec<T>>> {
-        let sample = response.into().validate(characters)?;
-        sample.require_rows("a set of component vectors")?;
-        let mut partition = Partition::trivial(sample.len())?;
-        let mut means = class_moments(&sample, &partition)?;
+        let observations = response.into().validate(characters)?;
+        observations.require_rows("a set of component vectors")?;
+        let mut partition = Partition::trivial(observations.len())?;
+        let mut means = class_moments(&observations, &partition)?;
         let mut vectors: Vec<Vec<T>> = Vec::new();
         for character in characters {
             let finer = partition.refine(character.partition())?;
-            let mut finer_means = class_moments(&sample, &finer)?;
+            let mut finer_means = class_moments(&observations, &finer)?;
             let mut gaps = Vec::new();
             for (class, row) in finer_means.iter_mut().zip(finer.first_rows()) {
                 let parent = means[partition.codes.get(row)];
@@ -141,12 +145,13 @@ impl VarianceDecomposition {
             vectors.push(finer.class_indexes().map(|class| gaps[class]).collect());
             (partition, means) = (finer, finer_means);
         }
-        let residual = |(row, class): (usize, usize)| T::narrow(sample.get(row).gap(&means[class]));
+        let residual =
+            |(row, class): (usize, usize)| T::narrow(observations.get(row).gap(&means[class]));
         vectors.push(partition.class_indexes().enumerate().map(residual).collect());
         if vectors.iter().flatten().all(|value| value.is_finite()) {
             Ok(vectors)
         } else {
-            Err(sample.explain_overflow())
+            Err(observations.explain_overflow())
         }
     }
 
@@ -174,9 +179,13 @@ impl VarianceDecomposition {
         self.remainder
     }
 
-    fn along(sample: &Sample<'_>, columns: Vec<Codes>, names: Vec<String>) -> Result<Self> {
+    fn along(
+        observations: &Observations<'_>,
+        columns: Vec<Codes>,
+        names: Vec<String>,
+    ) -> Result<Self> {
         let Population { packs, root: mut classes } =
-            Population::new(sample, columns, Packs::for_splits)?;
+            Population::new(observations, columns, Packs::for_splits)?;
         let mut parts = Self::start(&classes, false);
         for (character, name) in names.into_iter().enumerate() {
             parts.extend(name, &mut classes, &packs, character);
@@ -262,11 +271,11 @@ impl fmt::Display for VarianceDecomposition {
     }
 }
 
-fn class_moments(sample: &Sample<'_>, partition: &Partition) -> Result<Vec<Moments>> {
-    let classes = tabulate(sample, std::slice::from_ref(&partition.codes));
+fn class_moments(observations: &Observations<'_>, partition: &Partition) -> Result<Vec<Moments>> {
+    let classes = tabulate(observations, std::slice::from_ref(&partition.codes));
     if classes.iter().all(Moments::is_finite) {
         Ok(classes)
     } else {
-        Err(sample.explain_overflow())
+        Err(observations.explain_overflow())
     }
 }

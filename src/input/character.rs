@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::hash::Hash;
 use std::sync::Arc;
 
+use super::codes::Codes;
 use super::partition::{IndexSet, Partition};
 use crate::error::{Error, Result, check_length};
 
@@ -112,4 +113,8 @@ impl Character {
 
 pub(crate) fn check_lengths(characters: &[Character], rows: usize) -> Result<()> {
     characters.iter().try_for_each(|c| check_length(c.name(), c.partition.row_count(), rows))
+}
+
+pub(crate) fn columns_of(characters: &[Character]) -> Vec<Codes> {
+    characters.iter().map(|character| character.partition().codes.clone()).collect()
 }

@@ -5,3 +5,10 @@ pub(crate) mod character;
 pub(crate) mod codes;
 pub(crate) mod partition;
 pub(crate) mod response;
+pub(crate) mod table;
+
+pub use self::bins::Bins;
+pub use self::character::Character;
+pub use self::partition::Partition;
+pub use self::response::Response;
+pub use self::table::Table;

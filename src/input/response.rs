@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use super::character::{Character, check_lengths};
+use super::partition::Partition;
 use crate::base::moments::Moments;
 use crate::base::real::{Floats, Real};
 use crate::error::{Error, Result, check_length, check_limit, check_rows};
@@ -30,15 +31,15 @@ pub(crate) const MOST_FREQUENCY: f64 = ((1_u64 << 53) - 1) as f64;
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Response<'a, T = f64> {
-    sample: Sample<'a>,
+    observations: Observations<'a>,
     weighted_twice: bool,
-    values: PhantomData<T>,
+    precision: PhantomData<T>,
 }
 
 impl<'a, T: Real> Response<'a, T> {
     /// Values that each count once.
     pub fn new(values: &'a [T]) -> Self {
-        Self::from_sample(Sample::Plain(T::floats(values)))
+        Self::from_values(Values::Plain(T::floats(values)))
     }
 
     /// Rows that an engine has summarised: for each group of `GROUP BY` the characters,
@@ -59,13 +60,13 @@ impl<'a, T: Real> Response<'a, T> {
     /// ```
     pub fn summarised(counts: &'a [T], means: &'a [T], variances: &'a [T]) -> Self {
         let [counts, means, variances] = [counts, means, variances].map(T::floats);
-        Self::from_sample(Sample::Summarised { counts, means, variances })
+        Self::from_values(Values::Summarised { counts, means, variances })
     }
 
     /// Whole-number counts. Frequency 3 is three rows in every result, and holding out
     /// removes one of them.
     pub fn frequencies<W: Real>(self, counts: &'a [W]) -> Self {
-        self.weighted(|values| Sample::Counted { values, counts: W::floats(counts) })
+        self.weighted(|values| Values::Counted { values, counts: W::floats(counts) })
     }
 
     /// Survey or importance weights, of which only the ratios matter. Holding out removes
@@ -80,28 +81,54 @@ impl<'a, T: Real> Response<'a, T> {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn sampling_weights<W: Real>(self, weights: &'a [W]) -> Self {
-        self.weighted(|values| Sample::Sampled { values, weights: W::floats(weights), unit: 1.0 })
+        self.weighted(|values| Values::Sampled { values, weights: W::floats(weights), unit: 1.0 })
     }
 
-    fn weighted(self, weigh: impl FnOnce(Floats<'a>) -> Sample<'a>) -> Self {
-        match self.sample {
-            Sample::Plain(values) => Self::from_sample(weigh(values)),
-            _ => Self { weighted_twice: true, ..self },
+    /// Groups of rows that are not independent of each other: a country's years, a school's
+    /// pupils, a user's sessions. Either kind of weight may come before or after.
+    ///
+    /// Variances and in-sample shares stay as they are. A row is then guessed from *other*
+    /// clusters only, and folds, resamples and p-values take whole clusters. What takes rows
+    /// as independent, such as the ANOVA, is refused, and so are summarised rows.
+    ///
+    /// ```
+    /// use condmean::{Character, Partition, Response, VarianceDecomposition};
+    ///
+    /// // A patient's two readings agree, but say nothing about any other patient.
+    /// let patient = Character::new("patient", [1, 1, 2, 2, 3, 3])?;
+    /// let readings = Response::new(&[1.0, 1.0, 2.0, 2.0, 6.0, 6.0]);
+    /// let held_out = |response: Response<'_>| {
+    ///     VarianceDecomposition::new(response, &[patient.clone()]).map(|v| v.terms()[0].held_out_share())
+    /// };
+    /// assert_eq!(held_out(readings)?, Some(1.0));
+    /// assert!(held_out(readings.clusters(patient.partition()))? < Some(0.0));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn clusters(mut self, clusters: &'a Partition) -> Self {
+        self.observations.clusters = Some(clusters);
+        self
+    }
+
+    fn weighted(mut self, weigh: impl FnOnce(Floats<'a>) -> Values<'a>) -> Self {
+        match self.observations.values {
+            Values::Plain(values) => self.observations.values = weigh(values),
+            _ => self.weighted_twice = true,
         }
+        self
     }
 
-    pub(crate) fn from_sample(sample: Sample<'a>) -> Self {
-        Self { sample, weighted_twice: false, values: PhantomData }
+    pub(crate) fn from_values(values: Values<'a>) -> Self {
+        Self { observations: values.into(), weighted_twice: false, precision: PhantomData }
     }
 
     /// Checks the weights, and that `characters` describe the same rows. Unweighted values
-    /// are not scanned: a bad one shows in the sums, and [`Sample::explain_overflow`] finds it.
-    pub(crate) fn validate(self, characters: &[Character]) -> Result<Sample<'a>> {
+    /// are not scanned: a bad one shows in the sums, and [`Observations::explain_overflow`] finds it.
+    pub(crate) fn validate(self, characters: &[Character]) -> Result<Observations<'a>> {
         if self.weighted_twice {
             return Err(Error::invalid("weights", "the response already has weights or counts"));
         }
-        check_lengths(characters, self.sample.len())?;
-        self.sample.validate()
+        check_lengths(characters, self.observations.len())?;
+        self.observations.validate()
     }
 }
 
@@ -131,7 +158,20 @@ impl<'a, T: Real> From<&Response<'a, T>> for Response<'a, T> {
 
 /// A response of any kind, read as one [`Moments`] a row.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Sample<'a> {
+pub(crate) struct Observations<'a> {
+    pub(crate) values: Values<'a>,
+    pub(crate) clusters: Option<&'a Partition>,
+}
+
+impl<'a> From<Values<'a>> for Observations<'a> {
+    fn from(values: Values<'a>) -> Self {
+        Self { values, clusters: None }
+    }
+}
+
+/// The columns of each kind of response.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Values<'a> {
     Plain(Floats<'a>),
     Counted {
         values: Floats<'a>,
@@ -152,45 +192,45 @@ pub(crate) enum Sample<'a> {
     Cells(&'a [Moments]),
 }
 
-impl Sample<'_> {
+impl Observations<'_> {
     pub(crate) fn len(&self) -> usize {
-        match *self {
-            Self::Plain(values) | Self::Counted { values, .. } | Self::Sampled { values, .. } => {
-                values.len()
-            }
-            Self::Summarised { means, .. } => means.len(),
-            Self::Cells(cells) => cells.len(),
+        match self.values {
+            Values::Plain(values)
+            | Values::Counted { values, .. }
+            | Values::Sampled { values, .. } => values.len(),
+            Values::Summarised { means, .. } => means.len(),
+            Values::Cells(cells) => cells.len(),
         }
     }
 
     #[inline(always)]
     pub(crate) fn get(&self, row: usize) -> Moments {
-        match *self {
-            Self::Plain(values) => Moments::point(values.get(row), 1.0),
-            Self::Counted { values, counts } => Moments::point(values.get(row), counts.get(row)),
-            Self::Sampled { values, weights, unit } => {
+        match self.values {
+            Values::Plain(values) => Moments::point(values.get(row), 1.0),
+            Values::Counted { values, counts } => Moments::point(values.get(row), counts.get(row)),
+            Values::Sampled { values, weights, unit } => {
                 Moments::point(values.get(row), weights.get(row) / unit)
             }
-            Self::Summarised { counts, means, variances } => Moments {
+            Values::Summarised { counts, means, variances } => Moments {
                 squares: counts.get(row) * variances.get(row),
                 ..Moments::point(means.get(row), counts.get(row))
             },
-            Self::Cells(cells) => cells[row],
+            Values::Cells(cells) => cells[row],
         }
     }
 
     pub(crate) fn is_sampled(&self) -> bool {
-        matches!(self, Self::Sampled { .. })
+        matches!(self.values, Values::Sampled { .. })
     }
 
     /// What a weight of 1 from [`get`](Self::get) is in the caller's units.
     pub(crate) fn weight_unit(&self) -> f64 {
-        if let Self::Sampled { unit, .. } = self { *unit } else { 1.0 }
+        if let Values::Sampled { unit, .. } = self.values { unit } else { 1.0 }
     }
 
     /// Refuses `what` when the individual rows are gone.
     pub(crate) fn require_rows(&self, what: &'static str) -> Result<()> {
-        if matches!(self, Self::Summarised { .. } | Self::Cells(_)) {
+        if matches!(self.values, Values::Summarised { .. } | Values::Cells(_)) {
             let reason = "it needs the rows, and this response holds only their summaries";
             return Err(Error::Unsupported { what, reason });
         }
@@ -212,14 +252,18 @@ impl Sample<'_> {
     fn validate(mut self) -> Result<Self> {
         let rows = self.len();
         check_rows("response", rows)?;
-        let largest = match &mut self {
-            Self::Plain(_) | Self::Cells(_) => return Ok(self),
-            Self::Counted { counts, .. } => check_frequencies(*counts, rows)?,
-            Self::Sampled { weights, unit, .. } => {
+        if let Some(clusters) = self.clusters {
+            self.require_rows("holding out clusters")?;
+            check_length("clusters", clusters.row_count(), rows)?;
+        }
+        let largest = match &mut self.values {
+            Values::Plain(_) | Values::Cells(_) => return Ok(self),
+            Values::Counted { counts, .. } => check_frequencies(*counts, rows)?,
+            Values::Sampled { weights, unit, .. } => {
                 *unit = check_weights(*weights, rows)?;
                 *unit
             }
-            Self::Summarised { counts, variances, .. } => {
+            Values::Summarised { counts, variances, .. } => {
                 let largest = check_frequencies(*counts, rows)?;
                 check_variances(*variances, *counts)?;
                 largest
@@ -231,7 +275,7 @@ impl Sample<'_> {
 }
 
 /// Returns the largest weight.
-fn check_weights(weights: Floats<'_>, rows: usize) -> Result<f64> {
+pub(crate) fn check_weights(weights: Floats<'_>, rows: usize) -> Result<f64> {
     check_length("weights", weights.len(), rows)?;
     weights.iter().enumerate().try_fold(0.0, |largest, (row, value)| {
         if (0.0..f64::INFINITY).contains(&value) {

@@ -16,13 +16,20 @@ mod solve;
 pub(crate) mod stepwise;
 #[cfg(feature = "serde")]
 mod stored;
+mod table;
 mod whitening;
+
+pub use self::confusion::Confusion;
+pub use self::features::Features;
+pub use self::options::{Priors, Shrinkage};
+pub use self::rule::Rule;
+pub use self::scatter::Scatter;
+pub use self::stepwise::WilksStep;
 
 use nalgebra::{DMatrix, DVector};
 
-use self::features::{Features, name_of};
-use self::options::{Priors, Shrinkage, check_positive};
-use self::scatter::Scatter;
+use self::features::name_of;
+use self::options::check_positive;
 use self::solve::{Solution, solve};
 use crate::error::{Error, Result, check_length};
 

@@ -78,12 +78,13 @@ impl Histogram {
 /// # Ok::<(), condmean::Error>(())
 /// ```
 pub fn histogram<'a, T: Real>(response: impl Into<Response<'a, T>>, name: &str) -> Result<String> {
-    let sample = response.into().validate(&[])?;
-    sample.require_rows("a histogram")?;
-    sample.check_finite()?;
-    let rows = || (0..sample.len()).map(|row| sample.get(row)).filter(|row| row.weight > 0.0);
+    let observations = response.into().validate(&[])?;
+    observations.require_rows("a histogram")?;
+    observations.check_finite()?;
+    let rows =
+        || (0..observations.len()).map(|row| observations.get(row)).filter(|row| row.weight > 0.0);
     let values = || rows().map(|row| row.anchor);
-    let (mut range, mut bins) = (span(values())?, Histogram::bins_for(sample.len()));
+    let (mut range, mut bins) = (span(values())?, Histogram::bins_for(observations.len()));
     if values().all(|value| value.fract() == 0.0 && value.abs() < 1e9) {
         let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
         let width = ((high - low + 1.0) / bins.max(40) as f64).ceil();

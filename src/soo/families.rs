@@ -6,9 +6,9 @@ use std::ops::Range;
 use super::plan::Plan;
 use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
-use crate::kernel::classes::{Class, Classes};
-use crate::kernel::held_out::HoldOut;
-use crate::kernel::rows::{Row, Unit, add};
+use crate::engine::classes::{Class, Classes};
+use crate::engine::held_out::HoldOut;
+use crate::engine::rows::{Row, Unit, add};
 
 /// Subtraction keeps the rounding of the sums it starts from, so they are made afresh once
 /// the remainder has fallen by this factor.

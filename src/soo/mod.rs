@@ -12,12 +12,12 @@ use self::scoring::Scorer;
 use crate::base::progress::Callback;
 use crate::base::real::Real;
 use crate::decomposition::VarianceDecomposition;
+use crate::engine::classes::Classes;
+use crate::engine::packs::Packs;
+use crate::engine::population::Population;
 use crate::error::{Error, Result, check_limit, find_name};
-use crate::input::character::Character;
+use crate::input::character::{Character, columns_of};
 use crate::input::response::Response;
-use crate::kernel::classes::Classes;
-use crate::kernel::packs::Packs;
-use crate::kernel::population::{Population, columns_of};
 
 /// Gains closer than this fraction of the current remainder are tied.
 pub(crate) const TIE: f64 = 1e-10;
@@ -167,10 +167,10 @@ impl SooRanker {
         response: impl Into<Response<'a, T>>,
         characters: &[Character],
     ) -> Result<Ranking> {
-        let sample = response.into().validate(characters)?;
+        let observations = response.into().validate(characters)?;
         self.validate(characters)?;
         let Population { packs, root } =
-            Population::new(&sample, columns_of(characters), Packs::new)?;
+            Population::new(&observations, columns_of(characters), Packs::new)?;
         self.select(root, &packs, characters, &vec![true; characters.len()])
     }
 

@@ -8,8 +8,8 @@ use std::ops::Range;
 use crate::base::hints::prefetch;
 use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
-use crate::kernel::packs::{CELLS, LANES, Member, Pack, Packs};
-use crate::kernel::rows::{Row, Unit, add, sums};
+use crate::engine::packs::{CELLS, LANES, Member, Pack, Packs};
+use crate::engine::rows::{Row, Unit, add, sums};
 
 /// Rows that pass through all the tables before the next ones are fetched.
 const BLOCK: usize = 512;

@@ -5,10 +5,10 @@ use super::families::{Families, is_large};
 use super::plan::Plan;
 use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
-use crate::kernel::classes::{Class, Classes, halfway};
-use crate::kernel::held_out::{Company, HoldOut, Parent, inflation};
-use crate::kernel::packs::{CELLS, Packs};
-use crate::kernel::rows::{Row, Unit, add, sums, with_rows};
+use crate::engine::classes::{Class, Classes, halfway};
+use crate::engine::held_out::{Company, HoldOut, Parent, inflation};
+use crate::engine::packs::{CELLS, Packs};
+use crate::engine::rows::{Row, Unit, add, sums, with_rows};
 
 /// Scores the steps of one ranking, in order.
 pub(crate) struct Scorer<'a> {

@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::support::*;
 
 /// The example's output, or else its error message.
-fn run(example: &str, arguments: &[&str]) -> Result<String, String> {
+pub fn run(example: &str, arguments: &[&str]) -> Result<String, String> {
     // The features of this build, so that nothing is compiled again.
     let features = [
         ("default", cfg!(feature = "default")),
@@ -35,7 +35,7 @@ fn run(example: &str, arguments: &[&str]) -> Result<String, String> {
     if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
 }
 
-fn run_on(
+pub fn run_on(
     name: &str,
     contents: impl AsRef<[u8]>,
     example: &str,
@@ -47,7 +47,7 @@ fn run_on(
 }
 
 #[track_caller]
-fn shows(output: Result<String, String>, parts: &[&str]) {
+pub fn shows(output: Result<String, String>, parts: &[&str]) {
     let output = Vec::from_iter(output.unwrap().split_whitespace()).join(" ");
     assert!(parts.iter().all(|part| output.contains(part)), "{output}");
 }

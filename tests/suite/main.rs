@@ -3,15 +3,11 @@
 mod audit;
 mod examples;
 mod inputs;
-mod lda_cases;
-mod lda_properties;
-mod lda_reference;
+mod lda;
 mod plain;
 #[cfg(feature = "plot")]
 mod plots;
-#[cfg(feature = "serde")]
-mod stored;
-mod streams;
+mod precision;
 mod support;
 mod variance_cases;
 mod variance_properties;

@@ -4,7 +4,6 @@ use crate::base::real::{MaybeReal, Sealed};
 use crate::error::{Error, Result, check_length, check_rows, find_name};
 use crate::input::bins::check_finite;
 use crate::input::character::Character;
-use crate::lda::features::Features;
 
 /// Named numeric columns and characters over the same rows, any of which may have gaps.
 ///
@@ -39,12 +38,12 @@ pub struct Table {
 }
 
 #[derive(Clone, Debug)]
-struct Numbers {
+pub(crate) struct Numbers {
     name: String,
     /// NaN marks a gap; all else is finite.
-    values: Vec<f64>,
+    pub(crate) values: Vec<f64>,
     /// The precision that the values came with.
-    epsilon: f64,
+    pub(crate) epsilon: f64,
 }
 
 impl Table {
@@ -184,44 +183,6 @@ impl Table {
         names.into_iter().map(|name| self.character(name.as_ref()).cloned()).collect()
     }
 
-    /// The named numeric columns, as named features for a discriminant.
-    ///
-    /// # Errors
-    /// An unknown name, or a gap.
-    ///
-    /// ```
-    /// use condmean::{Character, Lda, Table};
-    ///
-    /// let table = Table::new()
-    ///     .with_numbers("height", &[0.0, 1.0, 4.0, 5.0])?
-    ///     .with_character(Character::new("kind", ["herb", "herb", "tree", "tree"])?)?;
-    /// let lda = Lda::fit(table.features(["height"])?, &table.labels("kind")?)?;
-    /// assert_eq!(lda.rule("tree")?.to_string(), "1·height > 2.5 → tree");
-    /// # Ok::<(), condmean::Error>(())
-    /// ```
-    pub fn features(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Features<'_>> {
-        let names: Vec<_> = names.into_iter().collect();
-        let (mut columns, mut epsilons) = (Vec::new(), Vec::new());
-        for name in &names {
-            columns.push(self.numbers(name.as_ref())?);
-            epsilons.push(self.column(name.as_ref())?.epsilon);
-        }
-        let mut features = Features::from_columns(columns).names(names);
-        features.epsilons = epsilons;
-        Ok(features)
-    }
-
-    /// A character's label for each row, as the classes of a discriminant.
-    ///
-    /// # Errors
-    /// An unknown name, or a gap.
-    pub fn labels(&self, name: &str) -> Result<Vec<String>> {
-        let owned = |(row, label): (usize, Option<&str>)| {
-            label.map(String::from).ok_or_else(|| Error::Missing { column: name.into(), row })
-        };
-        self.character(name)?.labels().enumerate().map(owned).collect()
-    }
-
     fn number_names(&self) -> impl Iterator<Item = &str> + Clone {
         self.numbers.iter().map(|column| column.name.as_str())
     }
@@ -230,11 +191,11 @@ impl Table {
         self.characters.iter().map(Character::name)
     }
 
-    fn column(&self, name: &str) -> Result<&Numbers> {
+    pub(crate) fn column(&self, name: &str) -> Result<&Numbers> {
         Ok(&self.numbers[find_name("numeric column", name, self.number_names())?])
     }
 
-    fn character(&self, name: &str) -> Result<&Character> {
+    pub(crate) fn character(&self, name: &str) -> Result<&Character> {
         Ok(&self.characters[find_name("character", name, self.character_names())?])
     }
 

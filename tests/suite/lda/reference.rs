@@ -12,7 +12,7 @@ fn matrix<T: condmean::nalgebra::Scalar + serde::de::DeserializeOwned>(rows: &Va
 }
 
 fn check(name: &str, train: &Csv, test: &Csv) {
-    let case = expected(include_str!("../fixtures/lda.json"), "name", name);
+    let case = expected(include_str!("../../fixtures/lda.json"), "name", name);
     let (features, classes): (Vec<String>, Vec<String>) =
         (parsed(&case["features"]), parsed(&case["classes"]));
     // R sorts numeric labels as numbers, so classes go by their position.

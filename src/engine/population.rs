@@ -7,9 +7,8 @@ use super::packs::Packs;
 use super::rows::Rows;
 use crate::base::real::SMALLEST_VARIANCE;
 use crate::error::{Error, Result};
-use crate::input::character::Character;
 use crate::input::codes::Codes;
-use crate::input::response::Sample;
+use crate::input::response::{Observations, Values};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Population {
@@ -19,32 +18,30 @@ pub(crate) struct Population {
     pub(crate) root: Classes,
 }
 
-pub(crate) fn columns_of(characters: &[Character]) -> Vec<Codes> {
-    characters.iter().map(|character| character.partition().codes.clone()).collect()
-}
-
 impl Population {
     /// Where many rows share all their levels, one cell stands in for them.
     pub(crate) fn new(
-        sample: &Sample<'_>,
+        observations: &Observations<'_>,
         columns: Vec<Codes>,
         pack: fn(Vec<Codes>) -> Packs,
     ) -> Result<Self> {
-        let hold_out = if sample.is_sampled() { HoldOut::WholeRow } else { HoldOut::OneCount };
-        let collapsed = if sample.is_sampled() { None } else { collapse(sample, &columns) };
+        let hold_out =
+            if observations.is_sampled() { HoldOut::WholeRow } else { HoldOut::OneCount };
+        let collapsed =
+            if observations.is_sampled() { None } else { collapse(observations, &columns) };
         let (units, columns) = match &collapsed {
-            Some((cells, levels)) => (Sample::Cells(cells), levels.clone()),
-            None => (*sample, columns),
+            Some((cells, levels)) => (Values::Cells(cells).into(), levels.clone()),
+            None => (*observations, columns),
         };
         let packs = pack(columns);
         let root = Classes::new(Rows::new(&units, &packs), hold_out);
         // The margin covers held-out errors, which reach a few times the squares.
         if !(root.whole.is_finite() && (16.0 * root.totals.held_out).is_finite()) {
-            return Err(sample.explain_overflow());
+            return Err(observations.explain_overflow());
         }
         if root.whole.squares < SMALLEST_VARIANCE * root.whole.weight {
             let mut counted =
-                (0..sample.len()).map(|row| sample.get(row)).filter(|m| m.weight > 0.0);
+                (0..observations.len()).map(|row| observations.get(row)).filter(|m| m.weight > 0.0);
             if counted.any(|row| row.gap(&root.whole) != 0.0) {
                 return Err(Error::Underflow { column: "response".into() });
             }

@@ -8,7 +8,7 @@ use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Floats;
 use crate::input::codes::{Codes, Width, wide, with_codes};
 use crate::input::partition::Partition;
-use crate::input::response::Sample;
+use crate::input::response::{Observations, Values};
 
 /// Rows whose keys are computed together, to stay in the first-level cache.
 const BLOCK: usize = 2048;
@@ -21,13 +21,19 @@ const AHEAD: usize = 32;
 
 /// The moments of every combination of levels, the last column varying fastest.
 /// The caller has checked that the combinations are no more numerous than the rows.
-pub(crate) fn tabulate(sample: &Sample<'_>, columns: &[Codes]) -> Vec<Moments> {
+pub(crate) fn tabulate(observations: &Observations<'_>, columns: &[Codes]) -> Vec<Moments> {
     let (empty, merge) = (|_| Moments::default(), Moments::merge);
-    if let Sample::Plain(Floats::Double(values)) = *sample {
+    if let Values::Plain(Floats::Double(values)) = observations.values {
         let add = |cell: &mut Moments, row: usize| merge(cell, Moments::point(values[row], 1.0));
         return gather(values.len(), columns, empty, add, merge);
     }
-    gather(sample.len(), columns, empty, |cell, row| merge(cell, sample.get(row)), merge)
+    gather(
+        observations.len(),
+        columns,
+        empty,
+        |cell, row| merge(cell, observations.get(row)),
+        merge,
+    )
 }
 
 /// Each class's mean alone, for unweighted values: the least that the operator can do.
@@ -144,12 +150,12 @@ fn for_keys(rows: Range<usize>, columns: &[Codes], mut work: impl FnMut(usize, &
 
 /// The occupied cells and their levels, if there are at least two rows to a cell.
 pub(crate) fn collapse(
-    sample: &Sample<'_>,
+    observations: &Observations<'_>,
     columns: &[Codes],
 ) -> Option<(Vec<Moments>, Vec<Codes>)> {
     let size = columns.iter().try_fold(1_usize, |size, column| size.checked_mul(column.levels));
-    let size = size.filter(|&size| size <= sample.len() / 2)?;
-    let mut cells = tabulate(sample, columns);
+    let size = size.filter(|&size| size <= observations.len() / 2)?;
+    let mut cells = tabulate(observations, columns);
     let is_occupied: Vec<bool> = cells.iter().map(|cell| cell.weight > 0.0).collect();
     cells.retain(|cell| cell.weight > 0.0);
     let levels_of = |column: usize| {

@@ -4,7 +4,7 @@ use super::packs::{LANES, Packs};
 use crate::base::moments::{Centre, Moments};
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Floats;
-use crate::input::response::Sample;
+use crate::input::response::{Observations, Values};
 
 /// What a record says about the response: a value, a weighted value, or a whole cell.
 pub(crate) trait Unit: Copy + Send + Sync {
@@ -102,9 +102,9 @@ pub(crate) enum Rows {
 macro_rules! with_rows {
     ($rows:expr, $records:ident => $body:expr) => {
         match $rows {
-            $crate::kernel::rows::Rows::Plain($records) => $body,
-            $crate::kernel::rows::Rows::Weighted($records) => $body,
-            $crate::kernel::rows::Rows::Cells($records) => $body,
+            $crate::engine::rows::Rows::Plain($records) => $body,
+            $crate::engine::rows::Rows::Weighted($records) => $body,
+            $crate::engine::rows::Rows::Cells($records) => $body,
         }
     };
 }
@@ -112,20 +112,22 @@ pub(crate) use with_rows;
 
 impl Rows {
     /// The rows of positive weight.
-    pub(crate) fn new(sample: &Sample<'_>, packs: &Packs) -> Self {
-        fn read<U: Unit>(sample: &Sample<'_>, packs: &Packs) -> Vec<Row<U>> {
-            let mut rows = build(sample.len(), packs, |at| U::new(sample.get(at)));
+    pub(crate) fn new(observations: &Observations<'_>, packs: &Packs) -> Self {
+        fn read<U: Unit>(observations: &Observations<'_>, packs: &Packs) -> Vec<Row<U>> {
+            let mut rows = build(observations.len(), packs, |at| U::new(observations.get(at)));
             rows.retain(|row| row.unit.weight() > 0.0);
             rows
         }
-        match *sample {
-            Sample::Plain(Floats::Double(values)) => {
+        match observations.values {
+            Values::Plain(Floats::Double(values)) => {
                 Self::Plain(build(values.len(), packs, |at| values[at]))
             }
-            Sample::Plain(_) => Self::Plain(read(sample, packs)),
-            Sample::Counted { .. } | Sample::Sampled { .. } => Self::Weighted(read(sample, packs)),
-            Sample::Summarised { .. } => Self::Cells(read(sample, packs)),
-            Sample::Cells(cells) => Self::Cells(build(cells.len(), packs, |at| cells[at])),
+            Values::Plain(_) => Self::Plain(read(observations, packs)),
+            Values::Counted { .. } | Values::Sampled { .. } => {
+                Self::Weighted(read(observations, packs))
+            }
+            Values::Summarised { .. } => Self::Cells(read(observations, packs)),
+            Values::Cells(cells) => Self::Cells(build(cells.len(), packs, |at| cells[at])),
         }
     }
 

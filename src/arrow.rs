@@ -6,9 +6,9 @@ use arrow_array::{Array, RecordBatch};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType};
 
-use super::table::Table;
 use crate::error::{Error, Result, find_name};
 use crate::input::character::Character;
+use crate::input::table::Table;
 
 const STRICT: CastOptions<'static> =
     CastOptions { safe: false, format_options: arrow_cast::display::FormatOptions::new() };

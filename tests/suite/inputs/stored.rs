@@ -2,10 +2,7 @@
 //!
 //! The files in `fixtures/stored` are what version 1 wrote. They must never be regenerated.
 
-use condmean::{
-    Bins, CellTable, ClassTable, Features, Lda, Priors, Scatter, Shrinkage, SooRanker,
-    VarianceDecomposition,
-};
+use condmean::{Bins, CellTable, ClassTable, SooRanker, VarianceDecomposition};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
@@ -40,7 +37,7 @@ fn damaged(value: &Value) -> Vec<Value> {
 }
 
 /// `answers` uses a value, and must give the same for the fresh one and the stored one.
-fn check<T: Serialize + DeserializeOwned>(
+pub fn check<T: Serialize + DeserializeOwned>(
     name: &str,
     fresh: &T,
     answers: impl Fn(&T) -> Result<Vec<f64>, condmean::Error>,
@@ -101,29 +98,6 @@ fn tables() {
             .flatten()
             .collect())
     });
-}
-
-#[test]
-fn discriminants() {
-    let csv = Csv::open("penguins.csv");
-    let (x, labels) = (csv.matrix(&SIZES), csv.text("sex"));
-    let features = Features::from(&x).names(SIZES);
-    let answers = |lda: &Lda<String>| {
-        assert!(!lda.to_string().contains("NaN"));
-        Ok(lda.posteriors(&x.rows(0, 5))?.iter().copied().chain(lda.cutoff()).collect())
-    };
-    let lda = Lda::fit_with(&features, &labels, Shrinkage::Fixed(0.1)).unwrap();
-    check(
-        "lda",
-        &lda.with_priors(Priors::Proportional).unwrap().with_costs([1.0, 2.0]).unwrap(),
-        answers,
-    );
-    check("scatter", lda.scatter(), |scatter| {
-        let mut scatter = scatter.clone();
-        scatter.push(&x.rows(0, 50), &labels[..50])?;
-        answers(&Lda::from_scatter(scatter, Shrinkage::WhenNeeded)?)
-    });
-    assert_eq!(parsed::<Scatter<u8>>(&json!(Scatter::<u8>::new())), Scatter::new());
 }
 
 #[test]

@@ -1,0 +1,1 @@
+//! Random groups, and the tails of the F distribution.
