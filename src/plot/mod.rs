@@ -19,4 +19,4 @@ mod steps;
 
 pub use self::discriminant::{axes, boundary, scores};
 pub use self::histograms::{histogram, random_subsets};
-pub use self::steps::ranking;
+pub use self::steps::*;
