@@ -6,7 +6,7 @@ use super::class_moments;
 use crate::base::real::{Real, ratio};
 use crate::base::text::{Grid, exact, figure, significant};
 use crate::error::{Error, Result, check_length, find_name};
-use crate::input::character::Character;
+use crate::input::character::{Character, reading_order};
 use crate::input::partition::Partition;
 use crate::input::response::Response;
 
@@ -225,17 +225,6 @@ impl Layer {
     fn level(&self, label: Option<&str>) -> Option<u32> {
         self.labels.binary_search_by(|known| known.as_deref().cmp(&label)).ok().map(|at| at as u32)
     }
-}
-
-/// A key under which `< 5` precedes `[5, 20)`, and `2` precedes `10`.
-fn reading_order(label: Option<&str>) -> (bool, i64, Option<&str>) {
-    let first_word =
-        label.and_then(|text| text.split(['<', '≥', '[', ',', ' ']).find(|word| !word.is_empty()));
-    let number = first_word.and_then(|word| word.parse::<f64>().ok());
-    // Sign and magnitude, as an integer that sorts like the number.
-    let size =
-        number.map_or(i64::MAX, |number| number.abs().to_bits() as i64 * number.signum() as i64);
-    (label.is_none(), size, label)
 }
 
 impl fmt::Display for ClassTable {

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::hash::Hash;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::codes::Codes;
 use super::partition::{IndexSet, Partition};
@@ -20,12 +20,22 @@ use crate::error::{Error, Result, check_length};
 /// assert_eq!(year.partition().class_sizes(), [2, 1]);
 /// # Ok::<(), condmean::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Character {
     name: String,
     partition: Partition,
     levels: Arc<[Option<String>]>,
+    ranks: Arc<OnceLock<Vec<u32>>>,
 }
+
+impl PartialEq for Character {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, &self.partition, &self.levels)
+            == (&other.name, &other.partition, &other.levels)
+    }
+}
+
+impl Eq for Character {}
 
 impl Character {
     /// A character from one label a row. For numbers on a continuous scale, see
@@ -75,7 +85,7 @@ impl Character {
                 return Err(Error::invalid("labels", reason));
             }
         }
-        Ok(Self { name, partition, levels: levels.into_iter().collect() })
+        Ok(Self { name, partition, levels: levels.into_iter().collect(), ranks: Arc::default() })
     }
 
     /// The name.
@@ -106,6 +116,12 @@ impl Character {
         self.partition.class_indexes().map(|level| self.level(level))
     }
 
+    /// Each level's place in reading order: numbers and bins by size, then text, then the
+    /// missing level.
+    pub(crate) fn level_ranks(&self) -> &[u32] {
+        self.ranks.get_or_init(|| reading_ranks(&self.levels))
+    }
+
     pub(crate) fn level(&self, level: usize) -> Option<&str> {
         self.levels[level].as_deref()
     }
@@ -117,4 +133,23 @@ pub(crate) fn check_lengths(characters: &[Character], rows: usize) -> Result<()>
 
 pub(crate) fn columns_of(characters: &[Character]) -> Vec<Codes> {
     characters.iter().map(|character| character.partition().codes.clone()).collect()
+}
+
+fn reading_ranks(labels: &[Option<String>]) -> Vec<u32> {
+    let mut order: Vec<usize> = (0..labels.len()).collect();
+    order.sort_by_cached_key(|&level| reading_order(labels[level].as_deref()));
+    let mut ranks = vec![0; labels.len()];
+    order.into_iter().zip(0..).for_each(|(level, rank)| ranks[level] = rank);
+    ranks
+}
+
+/// A key under which `< 5` precedes `[5, 20)`, and `2` precedes `10`.
+pub(crate) fn reading_order(label: Option<&str>) -> (bool, i64, Option<&str>) {
+    let first_word =
+        label.and_then(|text| text.split(['<', '≥', '[', ',', ' ']).find(|word| !word.is_empty()));
+    let number = first_word.and_then(|word| word.parse::<f64>().ok());
+    // Sign and magnitude, as an integer that sorts like the number.
+    let size =
+        number.map_or(i64::MAX, |number| number.abs().to_bits() as i64 * number.signum() as i64);
+    (label.is_none(), size, label)
 }

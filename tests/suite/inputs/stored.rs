@@ -36,34 +36,58 @@ fn damaged(value: &Value) -> Vec<Value> {
     copies
 }
 
-/// `answers` uses a value, and must give the same for the fresh one and the stored one.
+fn fixture(file: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/tests/fixtures/stored/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+/// `answers` uses a value, and must give the same for the fresh one and the one in `name.json`.
 pub fn check<T: Serialize + DeserializeOwned>(
     name: &str,
     fresh: &T,
     answers: impl Fn(&T) -> Result<Vec<f64>, condmean::Error>,
 ) {
-    let reloaded: T = serde_json::from_str(&serde_json::to_string(fresh).unwrap()).unwrap();
-    assert_eq!(answers(&reloaded), answers(fresh));
-    let path = format!("{}/tests/fixtures/stored/{name}.json", env!("CARGO_MANIFEST_DIR"));
-    let text = std::fs::read_to_string(path).unwrap();
-    all_close(
-        &answers(&serde_json::from_str(&text).unwrap()).unwrap(),
-        &answers(fresh).unwrap(),
-        1e-9,
-    );
+    let (text, mut bytes) =
+        (serde_json::to_string(fresh).unwrap(), postcard::to_stdvec(fresh).unwrap());
+    assert_eq!(answers(&serde_json::from_str(&text).unwrap()), answers(fresh));
+    assert_eq!(answers(&serde_json::from_str(&json!(fresh).to_string()).unwrap()), answers(fresh));
+    assert_eq!(answers(&postcard::from_bytes(&bytes).unwrap()), answers(fresh));
+    bytes[0] = 99;
+    assert!(postcard::from_bytes::<T>(&bytes).is_err());
+    refused(serde_json::from_str::<T>(r#"{"version":99,"new":0}"#), &["version 99"]);
 
-    refused(
-        serde_json::from_str::<T>(&text.replacen("\"version\":1", "\"version\":2,\"new\":0", 1)),
-        &["version 2"],
-    );
-    refused(serde_json::from_str::<T>(&text[..text.len() / 2]), &["EOF"]);
-    let copies = damaged(&serde_json::from_str(&text).unwrap());
+    let text = fixture(&format!("{name}.json"));
+    let stored: Value = serde_json::from_slice(&text).unwrap();
+    for loaded in [serde_json::from_slice(&text), serde_json::from_value(stored.clone())] {
+        all_close(&answers(&loaded.unwrap()).unwrap(), &answers(fresh).unwrap(), 1e-9);
+    }
+    refused(serde_json::from_slice::<T>(&text[..text.len() / 2]), &["EOF"]);
+    let copies = damaged(&stored);
     let loaded = Vec::from_iter(
         copies.iter().filter_map(|copy| serde_json::from_value::<T>(copy.clone()).ok()),
     );
     // Some changes give another valid value. That too must answer with numbers or an error.
     assert!(2 * loaded.len() < copies.len(), "{} of {} loaded", loaded.len(), copies.len());
     assert!(loaded.iter().flat_map(answers).flatten().all(f64::is_finite));
+}
+
+/// What `name.json` holds, which `name.postcard` must hold too.
+fn in_both_formats<T: Serialize + DeserializeOwned>(name: &str) -> T {
+    let from_text: T = serde_json::from_slice(&fixture(&format!("{name}.json"))).unwrap();
+    let from_bytes: T = postcard::from_bytes(&fixture(&format!("{name}.postcard"))).unwrap();
+    assert_eq!(json!(from_text), json!(from_bytes));
+    from_text
+}
+
+#[test]
+fn a_binary_format_loads_older_versions() {
+    assert_eq!(in_both_formats::<Bins>("bins").edges(), [15.6, 17.4, 18.7]);
+    assert_eq!(in_both_formats::<ClassTable>("class_table").classes(2).unwrap().len(), 8);
+    assert_eq!(in_both_formats::<CellTable>("cell_table").row_count(), 342);
+}
+
+#[test]
+fn a_newer_version_is_named_even_when_it_comes_last() {
+    refused(serde_json::from_str::<Bins>(r#"{"edges":{},"version":99}"#), &["version 99"]);
 }
 
 #[test]
