@@ -8,10 +8,11 @@ use std::process::ExitCode;
 
 use clap::{ArgGroup, Parser, ValueEnum};
 use condmean::{Audit, Baseline, Bins, Character, Error, Objective, RandomSubsets, Ranking};
-use condmean::{Response, SooRanker, Table};
+use condmean::{SooRanker, Table};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use support::Outcome;
 use support::sheet::Sheet;
+use support::weighting::{Rows, Weighting};
+use support::{Outcome, say};
 
 /// A numeric column with more values than this is continuous.
 const MOST_NUMERIC_LEVELS: usize = 20;
@@ -29,7 +30,7 @@ struct Options {
     /// Explain the sum of the characters, as in an exam. A blank scores 0.
     #[arg(long)]
     score: bool,
-    /// The columns to rank [default: all the others].
+    /// The columns to rank [default: all the others, but for identifiers].
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     characters: Vec<String>,
     /// Stop after this many steps.
@@ -38,12 +39,8 @@ struct Options {
     /// Choose each step by the held-out share, and stop when it no longer rises.
     #[arg(long)]
     held_out: bool,
-    /// A column of sampling weights.
-    #[arg(long, value_name = "COLUMN", conflicts_with = "frequencies")]
-    weights: Option<String>,
-    /// A column that says how many times each row counts.
-    #[arg(long, value_name = "COLUMN")]
-    frequencies: Option<String>,
+    #[command(flatten)]
+    weighting: Weighting,
     /// What a missing label does.
     #[arg(long, value_enum, default_value = "level")]
     missing: Missing,
@@ -86,23 +83,18 @@ fn run(mut options: Options) -> Outcome {
             options.characters = ["species", "island", "sex", "year"].map(String::from).into();
         }
     }
-    let (table, names) = load(&options)?;
+    let (rows, characters) = load(&options)?;
+    let names: Vec<String> = characters.iter().map(|character| character.name().into()).collect();
     let name = options.response.as_deref().unwrap_or("score");
-    let characters = table.characters(&names)?;
     let values =
-        if options.score { sum_items(&characters)? } else { table.numbers(name)?.to_vec() };
-    let mut response = Response::new(&values);
-    if let Some(column) = &options.weights {
-        response = response.sampling_weights(table.numbers(column)?);
-    } else if let Some(column) = &options.frequencies {
-        response = response.frequencies(table.numbers(column)?);
-    }
+        if options.score { sum_items(&characters)? } else { rows.table.numbers(name)?.to_vec() };
+    let response = rows.response(&values)?;
 
     let objective = if options.held_out { Objective::HeldOut } else { Objective::InSample };
     let ranker =
         SooRanker::new().objective(objective).max_steps(options.steps.unwrap_or(names.len()));
     let ranking = ranker.rank(response, &characters)?;
-    println!("what explains {name} in {} rows\n\n{ranking}", table.row_count());
+    say!("what explains {name} in {} rows\n\n{ranking}", rows.table.row_count());
 
     let mut _findings = (None, None);
     if options.audit {
@@ -126,68 +118,64 @@ fn run(mut options: Options) -> Outcome {
     Ok(())
 }
 
-/// The rows to use and the names of the characters. It says what it bins and drops.
-fn load(options: &Options) -> Outcome<(Table, Vec<String>)> {
-    let weights = options.weights.iter().chain(&options.frequencies);
-    let numeric: Vec<&str> =
-        options.response.iter().chain(weights.clone()).map(String::as_str).collect();
-    let asked = options.characters.iter().chain(&options.as_labels).map(String::as_str);
-    let sheet =
-        Sheet::open(options.file.as_deref(), &Vec::from_iter(asked.chain(numeric.clone())))?;
-    let names = if options.characters.is_empty() {
-        sheet.other_columns(&numeric)
-    } else {
-        options.characters.clone()
-    };
+/// The rows to use and their characters. It says what it leaves out, drops and bins.
+fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
+    let (response, weighting) = (options.response.as_deref(), &options.weighting);
+    let listed = options.characters.iter().chain(&options.as_labels).map(String::as_str);
+    // What follows a comma and a space may be the end of a name such as `mass, kg`.
+    let listed = listed.filter(|name| !name.starts_with(' '));
+    let wanted: Vec<&str> = response.into_iter().chain(weighting.columns()).chain(listed).collect();
+    let sheet = Sheet::open(options.file.as_deref(), &wanted)?;
+    let as_labels = sheet.rejoin(&options.as_labels)?;
+    let mut names = sheet.rejoin(&options.characters)?;
+    if names.is_empty() {
+        names = weighting.other_columns(&sheet, response);
+    }
 
     let mut table = Table::new();
-    for name in &numeric {
-        table = table.with_numbers(*name, &sheet.numbers(name)?)?;
+    if let Some(name) = response {
+        table = table.with_numbers(name, &sheet.numbers(name)?)?;
     }
-    for name in weights {
-        let is_whole = |weight: f64| options.frequencies.is_none() || weight.fract() == 0.0;
-        let weights = table.numbers_with_gaps(name)?;
-        if let Some(row) =
-            weights.iter().position(|weight| weight.is_some_and(|w| w < 0.0 || !is_whole(w)))
-        {
-            let rule = "weights are not negative, and frequencies are whole (else use --weights)";
-            return Err(format!("line {}, column `{name}`: {rule}", sheet.line(row)).into());
-        }
-    }
+    let hint = |error| format!("{error} (--as-labels takes a column as written)");
+    let mut continuous = Vec::new();
     for name in &names {
-        table = table.with_character(character(&sheet, name, options)?)?;
+        table = if options.score {
+            let points: Vec<_> = sheet
+                .numbers(name)?
+                .iter()
+                .map(|points| points.map(|p| (p + 0.0).to_string()))
+                .collect();
+            table.with_character(Character::with_missing(name, &points)?)?
+        } else if as_labels.iter().any(|listed| sheet.is_same_column(listed, name)) {
+            table.with_character(Character::with_missing(name, &sheet.cells(name)?)?)?
+        } else if sheet.distinct_numbers(name)? <= MOST_NUMERIC_LEVELS {
+            table.with_character(Character::with_missing(
+                name,
+                &sheet.labels(name).map_err(hint)?,
+            )?)?
+        } else {
+            continuous.push(name);
+            table.with_numbers(name, &sheet.numbers(name).map_err(hint)?)?
+        };
     }
 
     let labels = names.iter().map(String::as_str).filter(|_| options.missing == Missing::Drop);
-    let required: Vec<&str> = numeric.into_iter().chain(labels).collect();
-    let complete = table.complete_rows(&required)?;
-    sheet.report_dropped(complete.dropped(), &required)?;
-    for character in complete.characters(&names)? {
+    let mut rows =
+        weighting.load(&sheet, table, &Vec::from_iter(response.into_iter().chain(labels)))?;
+    for name in continuous {
+        let values = rows.table.numbers_with_gaps(name)?;
+        let bins = Bins::quantiles(&values, options.bins)?;
+        say!("binned {name} at the quantiles {:?}", bins.edges());
+        rows.table = rows.table.with_character(bins.character(name, &values)?)?;
+    }
+    let characters = rows.table.characters(&names)?;
+    for character in &characters {
         let gaps = character.labels().filter(Option::is_none).count();
         if gaps > 0 {
-            println!("kept {gaps} rows with no {} as a level of their own", character.name());
+            say!("kept {gaps} rows with no {} as a level of their own", character.name());
         }
     }
-    Ok((complete, names))
-}
-
-fn character(sheet: &Sheet, name: &String, options: &Options) -> Outcome<Character> {
-    if options.score {
-        let points: Vec<_> =
-            sheet.numbers(name)?.iter().map(|points| points.map(|p| p.to_string())).collect();
-        return Ok(Character::with_missing(name, &points)?);
-    }
-    if options.as_labels.contains(name) {
-        return Ok(Character::with_missing(name, &sheet.cells(name)?)?);
-    }
-    let hint = |error| format!("{error} (--as-labels takes a column as written)");
-    if sheet.distinct_numbers(name)? <= MOST_NUMERIC_LEVELS {
-        return Ok(Character::with_missing(name, &sheet.labels(name).map_err(hint)?)?);
-    }
-    let values = sheet.numbers(name).map_err(hint)?;
-    let bins = Bins::quantiles(&values, options.bins)?;
-    println!("binned {name} at the quantiles {:?}", bins.edges());
-    Ok(bins.character(name, &values)?)
+    Ok((rows, characters))
 }
 
 fn sum_items(items: &[Character]) -> Outcome<Vec<f64>> {
@@ -226,17 +214,17 @@ fn check(
         ("the response shuffled", with_bar("shuffling").shuffle_baseline())
     };
     match &baseline {
-        Ok(baseline) => println!("\nagainst chance, with {null}\n\n{baseline}"),
-        Err(refusal @ Error::Unsupported { .. }) => println!("\n{refusal}"),
+        Ok(baseline) => say!("\nagainst chance, with {null}\n\n{baseline}"),
+        Err(refusal @ Error::Unsupported { .. }) => say!("\n{refusal}"),
         Err(error) => return Err(error.clone().into()),
     }
     let stability = with_bar("resampling").stability()?;
-    println!("\nin bootstrap resamples\n\n{stability}\n");
+    say!("\nin bootstrap resamples\n\n{stability}\n");
 
     let omissions = with_bar("dropping").drop_one()?;
     let upsetting: Vec<&str> =
         omissions.iter().filter(|o| !o.keeps_order).map(|o| names[o.character].as_str()).collect();
-    println!(
+    say!(
         "the order changes without: {}",
         if upsetting.is_empty() { "none".into() } else { upsetting.join(", ") }
     );
@@ -244,6 +232,6 @@ fn check(
     let subsets = (0 < size && size < names.len())
         .then(|| with_bar("drawing").random_subsets(size))
         .transpose()?;
-    subsets.iter().for_each(|subsets| println!("{subsets}"));
+    subsets.iter().for_each(|subsets| say!("{subsets}"));
     Ok((baseline.ok(), subsets))
 }

@@ -9,7 +9,7 @@ use condmean::{CellTable, Character, SooRanker};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
-use support::Outcome;
+use support::{Outcome, say};
 
 const CHUNK: usize = 1_000_000;
 const LEVELS: [u8; 7] = [27, 4, 7, 5, 15, 3, 2];
@@ -45,6 +45,6 @@ fn run(rows: usize) -> Outcome {
         cells.push(&values, &characters)?;
     }
     let ranking = SooRanker::new().rank(cells.response(), &cells.characters()?)?;
-    println!("{} simulated rows in {} cells\n\n{ranking}", cells.row_count(), cells.cell_count());
+    say!("{} simulated rows in {} cells\n\n{ranking}", cells.row_count(), cells.cell_count());
     Ok(())
 }

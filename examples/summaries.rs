@@ -9,8 +9,8 @@ use clap::Parser;
 use condmean::VarianceDecomposition;
 use condmean::{Character, Features, Lda, Response, Scatter, Shrinkage, SooRanker, Table};
 use serde_json::{Value, json};
-use support::Outcome;
 use support::sheet::Sheet;
+use support::{Outcome, say};
 
 /// Reads the result of a GROUP BY from a CSV file, and prints the analysis as JSON.
 #[derive(Parser)]
@@ -46,7 +46,7 @@ fn main() -> ExitCode {
         Options::Variance { file, characters, response } => variance(&file, &characters, response),
         Options::Lda { file, label, features, rows } => discriminant(&file, label, &features, rows),
     };
-    support::exit(answer.map(|answer| println!("{answer:#}")))
+    support::exit(answer.map(|answer| say!("{answer:#}")))
 }
 
 fn read(file: &Path, numbers: &[String], characters: &[String]) -> Outcome<Table> {
@@ -56,7 +56,11 @@ fn read(file: &Path, numbers: &[String], characters: &[String]) -> Outcome<Table
     )?;
     let mut table = Table::new();
     for name in numbers {
-        table = table.with_numbers(name, &sheet.numbers(name)?)?;
+        let values = sheet.numbers(name)?;
+        if let Some(row) = values.iter().position(Option::is_none) {
+            return Err(format!("{}: the number is missing", sheet.place(row, name)).into());
+        }
+        table = table.with_numbers(name, &values)?;
     }
     for name in characters {
         table = table.with_character(Character::with_missing(name, &sheet.cells(name)?)?)?;

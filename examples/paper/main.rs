@@ -13,7 +13,7 @@ use condmean::{Audit, Character, SooRanker};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
-use support::Outcome;
+use support::{Outcome, say};
 
 /// Runs the paper's exam, graduates and Bernoulli studies on simulated data.
 #[derive(Parser)]
@@ -59,22 +59,19 @@ fn exam(random: &mut Random, _plot: Option<&Path>) -> Outcome {
     }
     let ranker = SooRanker::new().max_steps(10);
     let ranking = ranker.rank(&scores, &items)?;
-    println!("THE EXAM: 2451 simulated students, 30 questions\n\n{ranking}\n");
+    say!("THE EXAM: 2451 simulated students, 30 questions\n\n{ranking}\n");
     let remainders =
         ranking.decomposition().terms().iter().filter_map(|term| term.remainder_share());
-    println!(
-        "c_k: {}",
-        remainders.map(|share| format!("{share:.2}")).collect::<Vec<_>>().join(" ")
-    );
+    say!("c_k: {}", remainders.map(|share| format!("{share:.2}")).collect::<Vec<_>>().join(" "));
     let audit = Audit::new(&scores, &items)?.ranker(ranker).repeats(300);
     let subsets = audit.random_subsets(10)?;
-    println!("{subsets}");
+    say!("{subsets}");
 
     let linear = regression::linear_order(&scores, &items, 10);
     let shared = linear.iter().filter(|item| ranking.order().contains(item)).count();
     let same = linear.iter().zip(ranking.order()).take_while(|(a, b)| a == b).count();
-    println!("forward linear regression: {}", names(&linear, &items));
-    println!("it shares {shared} of the 10 questions, and the first {same} in the same order\n");
+    say!("forward linear regression: {}", names(&linear, &items));
+    say!("it shares {shared} of the 10 questions, and the first {same} in the same order\n");
 
     #[cfg(feature = "plot")]
     if let Some(path) = _plot {
@@ -112,14 +109,14 @@ fn graduates(random: &mut Random) -> Outcome {
     }
     delays.iter_mut().for_each(|delay| *delay = delay.clamp(0.0, 10.0));
     let ranking = SooRanker::new().rank(&delays, &characters)?;
-    println!("THE GRADUATES: years of delay of 58091 simulated graduates\n\n{ranking}\n");
+    say!("THE GRADUATES: years of delay of 58091 simulated graduates\n\n{ranking}\n");
     for omission in Audit::new(&delays, &characters)?.drop_one()? {
         let verdict = if omission.keeps_order {
             "the same order".into()
         } else {
             names(&omission.order, &characters)
         };
-        println!("without {}: {verdict}", characters[omission.character].name());
+        say!("without {}: {verdict}", characters[omission.character].name());
     }
 
     let is_late: Vec<f64> = delays.iter().map(|&delay| f64::from(delay >= 1.0)).collect();
@@ -129,14 +126,14 @@ fn graduates(random: &mut Random) -> Outcome {
     let swaps: usize = (0..order.len())
         .map(|at| order[at..].iter().filter(|later| rank(later) < rank(&order[at])).count())
         .sum();
-    println!("logistic regression of a delay of a year or more: {}", names(&logistic, &characters));
-    println!("it inverts {swaps} of the 21 pairs\n");
+    say!("logistic regression of a delay of a year or more: {}", names(&logistic, &characters));
+    say!("it inverts {swaps} of the 21 pairs\n");
     Ok(())
 }
 
 /// x = 1.0·x₁ + 0.9·x₂ + … + 0.1·x₁₀ + noise, for ten fair coins.
 fn bernoulli(random: &mut Random, runs: usize) -> Outcome {
-    println!("THE SIMULATION: how often ten coins are ranked exactly by their coefficients\n");
+    say!("THE SIMULATION: how often ten coins are ranked exactly by their coefficients\n");
     for rows in [100, 1000, 5000] {
         let mut exact = 0;
         for _ in 0..runs {
@@ -151,8 +148,8 @@ fn bernoulli(random: &mut Random, runs: usize) -> Outcome {
             }
             exact += usize::from(SooRanker::new().rank(&x, &coins)?.order().is_sorted());
         }
-        println!("N = {rows}: {exact} of {runs} runs");
+        say!("N = {rows}: {exact} of {runs} runs");
     }
-    println!("the paper reports 18 of 20 at N = 100");
+    say!("the paper reports 18 of 20 at N = 100");
     Ok(())
 }

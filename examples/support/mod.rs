@@ -1,24 +1,56 @@
-//! What the examples share.
+//! What the examples share: the reader of files, and the way they print.
 
 // Each example uses a part of it.
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports, unused_macros)]
 
+mod cell;
+mod identifiers;
+mod records;
 pub mod sheet;
+pub mod weighting;
 
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
+/// As `println!`, which would panic once the reader of a pipe has left.
+macro_rules! say {
+    ($($format:tt)*) => { $crate::support::print(&format!($($format)*)) };
+}
+pub(crate) use say;
+
+pub fn print(text: &str) {
+    let lines: Vec<String> = text.split('\n').map(printable).collect();
+    match writeln!(io::stdout(), "{}", lines.join("\n")) {
+        Ok(()) => {}
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        Err(error) => {
+            note(&format!("error: {error}"));
+            std::process::exit(1)
+        }
+    }
+}
+
+/// Writes one line to standard error. If that fails, there is nowhere left to say so.
+pub fn note(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(text));
+}
+
+/// Spells out control characters, so that a file's text cannot steer the terminal.
+fn printable(text: &str) -> String {
+    let spell = |letter: char| {
+        if letter.is_control() { letter.escape_debug().to_string() } else { letter.to_string() }
+    };
+    text.chars().map(spell).collect()
+}
+
 /// Prints an error as its message, not as `Debug`.
 pub fn exit(outcome: Outcome) -> ExitCode {
-    outcome.map_or_else(
-        |error| {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    note(&format!("error: {error}"));
+    ExitCode::FAILURE
 }
 
 /// Parses `--plot`, which only a build with the feature can serve.
@@ -32,6 +64,6 @@ pub fn save(path: &Path, suffix: &str, svg: &str) -> Outcome {
     name.push(format!("{suffix}.svg"));
     let path = if suffix.is_empty() { path.to_owned() } else { path.with_file_name(name) };
     std::fs::write(&path, svg).map_err(|error| format!("{}: {error}", path.display()))?;
-    println!("wrote {}", path.display());
+    say!("wrote {}", path.display());
     Ok(())
 }

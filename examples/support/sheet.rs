@@ -1,98 +1,112 @@
 //! Reads delimited text as people save it, and stops where it could mean two things.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::Outcome;
+use super::cell::{folded, is_ambiguous, is_gap, looks_numeric, number, proven_mark};
+use super::identifiers::{is_identifier, is_index_heading};
+use super::records::{self, Record};
+use super::{Outcome, note, say};
 
 const PENGUINS: &str = include_str!("../../data/penguins.csv");
 
 /// A file's header and rows, still as text.
 pub struct Sheet {
-    pub header: Vec<String>,
-    /// Each row with its line number.
-    rows: Vec<(u64, csv::StringRecord)>,
-    delimiter: u8,
-    /// Whether some cell of the file can only be a number with a decimal comma.
-    has_decimal_commas: bool,
+    separator: u8,
+    header: Record,
+    rows: Vec<Record>,
 }
 
 impl Sheet {
-    /// Reads `path`, or else the bundled penguins. The header is the first row that holds
-    /// all of `wanted`.
+    /// Reads `path`, or else the bundled penguins. The `wanted` names find the separator and
+    /// the header.
     pub fn open(path: Option<&Path>, wanted: &[&str]) -> Outcome<Self> {
-        let Some(path) = path else { return Self::parse(PENGUINS, wanted) };
-        let read = || -> Outcome<Self> {
-            let bytes = std::fs::read(path)?;
-            let text = std::str::from_utf8(&bytes).map_err(|error| error.valid_up_to());
-            // UTF-16 without a byte-order mark is valid UTF-8, full of zeros.
-            let text =
-                text.and_then(|text| text.find('\0').map_or(Ok(text), Err)).map_err(|at| {
-                    let line = bytes[..at].split(|&byte| byte == b'\n').count();
-                    format!("line {line} is not UTF-8 text; save the file with the encoding UTF-8")
-                })?;
-            Self::parse(text.trim_start_matches('\u{feff}'), wanted)
-        };
+        let Some(path) = path else { return Self::parse(PENGUINS.as_bytes(), wanted) };
+        let read = || Self::parse(&std::fs::read(path)?, wanted);
         read().map_err(|error| format!("{}: {error}", path.display()).into())
     }
 
-    fn parse(text: &str, wanted: &[&str]) -> Outcome<Self> {
-        let delimiter = csv_nose::Sniffer::new().sniff_bytes(text.as_bytes())?.dialect.delimiter;
-        let mut reader = csv::ReaderBuilder::new();
-        reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
-        let (mut rows, mut line, mut counted) = (Vec::new(), 1, 0);
-        for record in reader.from_reader(text.as_bytes()).records() {
-            let record = record?;
-            // The reader places a record before the line breaks that precede it.
-            let start = record.position().map_or(counted, |position| position.byte() as usize);
-            let start = text.len() - text[start..].trim_start_matches(['\r', '\n']).len();
-            line += text[counted..start].matches('\n').count() as u64;
-            counted = start;
-            if filled_width(&record) > 0 {
-                rows.push((line, record));
+    fn parse(bytes: &[u8], wanted: &[&str]) -> Outcome<Self> {
+        let text: String = String::from_utf8_lossy(bytes).nfc().collect();
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        // UTF-16 without a byte-order mark is valid UTF-8, full of zeros.
+        if let Some(at) = text.find([char::REPLACEMENT_CHARACTER, '\0']) {
+            let (line, cure) = (text[..at].split('\n').count(), "save the file as UTF-8");
+            return Err(format!("line {line} has a NUL, or is not UTF-8 text; {cure}").into());
+        }
+        let (separator, header, rows) = records::split(&text, wanted)?;
+        Ok(Self { separator, header, rows })
+    }
+
+    /// The position of the column with this name, or else with this name in another case.
+    fn position(&self, name: &str) -> Outcome<usize> {
+        let find = |form: fn(&str) -> String| -> Vec<usize> {
+            let (cells, name) = (&self.header.cells, form(name));
+            (0..cells.len()).filter(|&at| form(&cells[at]) == name).collect()
+        };
+        let exact = find(|name| name.into());
+        match (if exact.is_empty() { find(folded) } else { exact })[..] {
+            [] => Err(records::no_column(name, &self.header).into()),
+            [column] => Ok(column),
+            _ => Err(format!("the header has several columns named `{name}`").into()),
+        }
+    }
+
+    pub fn is_same_column(&self, name: &str, other: &str) -> bool {
+        self.position(name).ok() == self.position(other).ok()
+    }
+
+    /// The names of a list that was split at commas, with a name such as `mass, kg` whole again.
+    pub fn rejoin(&self, mut pieces: &[String]) -> Outcome<Vec<String>> {
+        let mut names = Vec::new();
+        while let Some(first) = pieces.first() {
+            let name = |count: usize| pieces[..count].join(",").trim().to_string();
+            let count = (1..=pieces.len()).find(|&count| self.position(&name(count)).is_ok());
+            let count = count.map_or_else(|| self.position(first), Ok)?;
+            names.push(name(count));
+            pieces = &pieces[count..];
+        }
+        Ok(names)
+    }
+
+    /// The columns other than `taken`, less row numbers and identifiers, which it reports.
+    pub fn other_columns(&self, taken: &[&str]) -> Vec<String> {
+        self.columns_besides(taken, is_identifier)
+    }
+
+    /// The same where a row stands for several, so that a value for every row is no fault.
+    pub fn other_columns_of_counts(&self, taken: &[&str]) -> Vec<String> {
+        self.columns_besides(taken, |_, _| false)
+    }
+
+    fn columns_besides(
+        &self,
+        taken: &[&str],
+        is_identifier: fn(&str, &[Option<&str>]) -> bool,
+    ) -> Vec<String> {
+        let taken: Vec<usize> = taken.iter().filter_map(|name| self.position(name).ok()).collect();
+        let mut names = Vec::new();
+        for (at, name) in self.header.cells.iter().enumerate().filter(|(at, _)| !taken.contains(at))
+        {
+            let cells = self.column(at, is_gap);
+            if name.is_empty() {
+                if cells.iter().any(Option::is_some) {
+                    say!("left out column {}, which has no name, as row numbers have none", at + 1);
+                }
+            } else if is_index_heading(name) || is_identifier(name, &cells) {
+                say!("left out {name}, which looks like a row number or an identifier");
+            } else {
+                names.push(name.into());
             }
         }
-
-        let header_at = find_header(&rows, wanted)?;
-        let header: Vec<String> = rows[header_at].1.iter().map(String::from).collect();
-        let (header_line, named) = (rows[header_at].0, filled_width(&rows[header_at].1));
-        let rows = rows.split_off(header_at + 1);
-        if rows.is_empty() {
-            return Err(format!("there are no rows below the header on line {header_line}").into());
-        }
-        if let Some((line, row)) =
-            rows.iter().find(|(_, row)| row.len() < named || filled_width(row) > header.len())
-        {
-            return Err(format!(
-                "line {line} has {} cells, but the header on line {header_line} has {named}",
-                row.len()
-            )
-            .into());
-        }
-        if let Some((line, _)) = rows.iter().find(|(_, row)| row.iter().eq(&header)) {
-            return Err(format!("line {line} repeats the header; remove it").into());
-        }
-        let is_proof =
-            |cell: &str| cell.contains(',') && parse(cell).is_some() && !may_be_thousands(cell);
-        let has_decimal_commas =
-            delimiter != b',' && rows.iter().flat_map(|(_, row)| row).any(is_proof);
-        Ok(Self { header, rows, delimiter, has_decimal_commas })
+        names
     }
 
-    /// The named columns other than `taken`.
-    pub fn other_columns(&self, taken: &[&str]) -> Vec<String> {
-        self.header
-            .iter()
-            .filter(|name| !name.is_empty() && !taken.contains(&name.as_str()))
-            .cloned()
-            .collect()
-    }
-
-    /// The line of the file that holds a row.
-    pub fn line(&self, row: usize) -> u64 {
-        self.rows[row].0
+    /// The start of a message about a cell.
+    pub fn place(&self, row: usize, name: &str) -> String {
+        format!("line {}, column `{name}`", self.rows[row].line)
     }
 
     /// Says how many rows were dropped for gaps in the `required` columns, and in which.
@@ -102,144 +116,91 @@ impl Sheet {
         }
         let mut gaps = Vec::new();
         for name in required {
-            let count = self.cells(name)?.iter().filter(|cell| cell.is_none()).count();
+            let cells = self.column(self.position(name)?, is_gap);
+            let count = cells.iter().filter(|cell| cell.is_none()).count();
             gaps.extend((count > 0).then(|| format!("{name} ({count})")));
         }
-        println!("dropped {dropped} of {} rows for gaps in {}", self.rows.len(), gaps.join(", "));
+        say!("dropped {dropped} of {} rows for gaps in {}", self.rows.len(), gaps.join(", "));
         Ok(())
     }
 
-    /// A column's cells; blank and `NA` ones are missing.
+    fn column(&self, at: usize, is_gap: fn(&str) -> bool) -> Vec<Option<&str>> {
+        self.rows.iter().map(|row| row.cells.get(at).filter(|cell| !is_gap(cell))).collect()
+    }
+
+    /// A column's cells as written: only a blank one is missing.
     pub fn cells(&self, name: &str) -> Outcome<Vec<Option<&str>>> {
-        let positions: Vec<usize> =
-            (0..self.header.len()).filter(|&at| self.header[at] == name).collect();
-        let &[column] = &positions[..] else {
-            return Err(format!("the header has {} columns named `{name}`", positions.len()).into());
-        };
-        Ok(self
-            .rows
-            .iter()
-            .map(|(_, row)| row.get(column).filter(|cell| !matches!(*cell, "" | "NA")))
-            .collect())
+        Ok(self.column(self.position(name)?, str::is_empty))
     }
 
-    /// How many different numbers a column holds; 0 unless most of its cells are numbers.
+    /// How many different numbers a column holds; 0 unless they are most of its values.
     pub fn distinct_numbers(&self, name: &str) -> Outcome<usize> {
-        let cells: Vec<&str> = self.cells(name)?.into_iter().flatten().collect();
-        let numeric: Vec<&str> = cells.iter().copied().filter(|cell| looks_numeric(cell)).collect();
-        Ok(if 2 * numeric.len() > cells.len() {
-            HashSet::<&str>::from_iter(numeric).len()
-        } else {
-            0
-        })
+        let cells = self.column(self.position(name)?, is_gap);
+        let distinct: HashSet<&str> = cells.into_iter().flatten().collect();
+        let numbers = distinct.iter().filter(|cell| looks_numeric(cell)).count();
+        Ok(if 2 * numbers > distinct.len() { numbers } else { 0 })
     }
 
+    /// A column's numbers. Its own cells decide whether a comma or a point is the decimal mark.
     pub fn numbers(&self, name: &str) -> Outcome<Vec<Option<f64>>> {
-        let cells = self.cells(name)?;
-        let has_decimal_points = self.delimiter != b';'
-            || cells.iter().flatten().any(|cell| cell.contains('.') && !may_be_thousands(cell));
-        let read = |cell: &str| match parse(cell) {
-            None => Err("is not a number (a missing value is blank or NA)"),
-            Some(_) if cell.contains(',') && !self.has_decimal_commas => {
-                Err("could hold a decimal comma or a thousands separator; write it without either")
+        let cells = self.column(self.position(name)?, is_gap);
+        let marked = || cells.iter().flatten().filter(|cell| cell.contains([',', '.']));
+        let proven = marked().find_map(|cell| proven_mark(cell));
+        // Without proof a point is decimal, except where semicolons suggest decimal commas.
+        let mark = proven.or((self.separator != b';').then_some('.'));
+        let groups_thousands = marked().any(|cell| cell.matches([',', '.']).count() > 1);
+        let read = |cell: &str| {
+            let is_settled = groups_thousands || mark.is_some_and(|mark| cell.contains(mark));
+            if !is_settled && cell.contains([',', '.']) && is_ambiguous(cell) {
+                return Err("could hold a decimal mark or a thousands separator; \
+                            write the column without thousands separators, or with four decimals");
             }
-            Some(_) if cell.contains('.') && (self.has_decimal_commas || !has_decimal_points) => {
-                Err(
-                    "could hold a decimal point or a thousands separator; write the file's numbers one way",
-                )
-            }
-            Some(number) => Ok(number),
+            number(cell, mark.unwrap_or('.')).ok_or(if proven_mark(cell).is_some() {
+                "has another decimal mark than the cells above it"
+            } else {
+                "is not a number (a missing value is blank or NA)"
+            })
         };
-        let number = |(row, cell): (usize, &Option<&str>)| {
-            let place = |why| {
-                format!("line {}, column `{name}`: `{}` {why}", self.line(row), cell.unwrap_or(""))
-            };
-            Ok(cell.map(read).transpose().map_err(place)?)
+        let read_row = |(row, cell): (usize, &Option<&str>)| {
+            let refuse = |why| format!("{}: `{}` {why}", self.place(row, name), cell.unwrap_or(""));
+            Ok(cell.map(read).transpose().map_err(refuse)?)
         };
-        cells.iter().enumerate().map(number).collect()
+        cells.iter().enumerate().map(read_row).collect()
     }
 
     /// A column's labels, unless two of them look like one written two ways.
     pub fn labels(&self, name: &str) -> Outcome<Vec<Option<&str>>> {
-        let cells = self.cells(name)?;
-        let (mut seen, mut meanings) = (HashSet::new(), HashMap::new());
-        for (row, label) in cells.iter().enumerate().filter_map(|(row, cell)| Some((row, (*cell)?)))
-        {
+        let mut cells = self.cells(name)?;
+        let (mut gaps, mut seen, mut meanings) = (BTreeSet::new(), HashSet::new(), HashMap::new());
+        for (row, cell) in cells.iter_mut().enumerate() {
+            let written = cell.unwrap_or("");
+            // Rounding a small negative number leaves its sign on the zero.
+            let zero = written.strip_prefix('-').filter(|rest| number(rest, '.') == Some(0.0));
+            *cell = Some(zero.unwrap_or(written)).filter(|label| !is_gap(label));
+            let Some(label) = *cell else {
+                gaps.insert(written);
+                continue;
+            };
             if !seen.insert(label) {
                 continue;
             }
             // Longer numbers are identifiers that an `f64` cannot tell apart.
-            let number = parse(label).filter(|number| number.abs() < 1e15);
-            let words = || {
-                let plain = label.nfkc().collect::<String>().to_lowercase();
-                plain.trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ")
-            };
-            if let Some((first, twin)) =
-                meanings.insert(number.map_or_else(words, |n| n.to_string()), (row, label))
-            {
-                let (line, first) = (self.line(row), self.line(first));
-                let how = if number.is_some() {
-                    "in how the number is written"
-                } else {
-                    "in case, spacing, a final dot or how its letters are encoded"
-                };
+            let value = number(label, proven_mark(label).unwrap_or('.')).filter(|v| v.abs() < 1e15);
+            let meaning = value.map_or_else(|| folded(label), |value| (value + 0.0).to_string());
+            if let Some((first, twin)) = meanings.insert(meaning, (self.rows[row].line, label)) {
+                let how =
+                    value.map_or("case, spacing or a final dot", |_| "how the number is written");
                 return Err(format!(
-                    "line {line}, column `{name}`: `{label}` differs from `{twin}` on line {first} \
-                     only {how}; write them alike, or rename one"
+                    "{}: `{label}` differs from `{twin}` on line {first} only in {how}; \
+                     write them alike, or rename one",
+                    self.place(row, name)
                 )
                 .into());
             }
         }
+        if gaps.len() > 1 {
+            note(&format!("read each of {:?} in {name} as a gap", Vec::from_iter(gaps)));
+        }
         Ok(cells)
     }
-}
-
-/// The cells up to the last one that is not blank.
-fn filled_width(row: &csv::StringRecord) -> usize {
-    row.len() - row.iter().rev().take_while(|cell| cell.is_empty()).count()
-}
-
-fn find_header(rows: &[(u64, csv::StringRecord)], wanted: &[&str]) -> Outcome<usize> {
-    let held = |at: &usize| {
-        wanted.iter().filter(|name| rows[*at].1.iter().any(|cell| cell == **name)).count()
-    };
-    // With no name to go by, a title is told from the header by being narrower than the data.
-    let mut widths: Vec<usize> = rows.iter().map(|(_, row)| filled_width(row)).collect();
-    widths.sort_unstable();
-    let usual = *widths.get(widths.len() / 2).ok_or("the file is empty")?;
-    let first_wide = rows.iter().position(|(_, row)| filled_width(row) >= usual).unwrap_or(0);
-    let best =
-        (0..rows.len()).rev().max_by_key(held).filter(|best| held(best) > 0).unwrap_or(first_wide);
-    let (line, header) = &rows[best];
-    match wanted.iter().find(|name| !header.iter().any(|cell| cell == **name)) {
-        None => Ok(best),
-        Some(name) => {
-            let names: Vec<&str> = header.iter().collect();
-            Err(format!("no column is named `{name}`; line {line} has: {}", names.join(", "))
-                .into())
-        }
-    }
-}
-
-fn parse(cell: &str) -> Option<f64> {
-    cell.replacen(',', ".", 1).parse().ok().filter(|number: &f64| number.is_finite())
-}
-
-/// Also true of `$3,750` and `39 mm`: formatting must not turn numbers into labels unseen.
-fn looks_numeric(cell: &str) -> bool {
-    let bare = cell.trim_start_matches(|letter: char| !letter.is_alphanumeric());
-    let bare = bare.trim_end_matches(|letter: char| !letter.is_ascii_digit());
-    let groups: Vec<&str> = bare.split([',', '.', '\'', '’', ' ', '\u{a0}', '\u{202f}']).collect();
-    let is_date = groups.len() > 2 && groups[1].len() != 3;
-    let is_digits =
-        |group: &&str| !group.is_empty() && group.bytes().all(|byte| byte.is_ascii_digit());
-    parse(cell).is_some() || (!is_date && groups.iter().all(is_digits))
-}
-
-/// Whether a cell such as `3,750` or `3.750` could be a whole number with a separator.
-fn may_be_thousands(cell: &str) -> bool {
-    let parts = cell.trim_start_matches(['-', '+']).split_once([',', '.']);
-    parts.is_some_and(|(head, tail)| {
-        (1..=3).contains(&head.len()) && !head.starts_with('0') && tail.len() == 3
-    })
 }

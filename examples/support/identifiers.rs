@@ -1,0 +1,48 @@
+//! Tells the columns that name or number the rows from those that describe them.
+
+use std::collections::HashSet;
+
+use super::cell::looks_numeric;
+
+/// In fewer rows, distinct labels or a run of numbers are no evidence.
+const FEWEST_ROWS: usize = 5;
+/// In fewer rows, measured whole numbers are often distinct and close together.
+const FEWEST_SCATTERED: usize = 20;
+
+/// Whether the heading is one that pandas, readr or Polars gives to a frame's index.
+pub fn is_index_heading(name: &str) -> bool {
+    matches!(name, "" | "Unnamed: 0" | "Unnamed: 0.1" | "...1" | "__index_level_0__" | "row_nr")
+}
+
+/// Whether a column has a value for nearly every row, and is not a measurement.
+pub fn is_identifier(name: &str, cells: &[Option<&str>]) -> bool {
+    let distinct: HashSet<&str> = cells.iter().flatten().copied().collect();
+    if cells.len() < FEWEST_ROWS || 10 * distinct.len() < 9 * cells.len() {
+        return false;
+    }
+    let whole: Option<Vec<u64>> = cells.iter().flatten().map(|cell| cell.parse().ok()).collect();
+    let Some(numbers) = whole else {
+        return 2 * distinct.iter().filter(|cell| looks_numeric(cell)).count() <= distinct.len();
+    };
+    is_key_heading(name) || (distinct.len() == numbers.len() && are_row_numbers(&numbers))
+}
+
+fn is_key_heading(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let last_word = lower.trim_end_matches('.').rsplit([' ', '_', '.', '-']).next().unwrap_or("");
+    matches!(last_word, "id" | "key" | "no" | "nr" | "row" | "#")
+        || name.ends_with("Id")
+        || name.ends_with("ID")
+}
+
+/// Distinct row numbers count up by one. After a filter they still rise, and after a sort
+/// they still fill their range.
+fn are_row_numbers(numbers: &[u64]) -> bool {
+    let span = numbers.iter().max().unwrap_or(&0) - numbers.iter().min().unwrap_or(&0);
+    let count = numbers.len() as u64;
+    if numbers.len() < FEWEST_SCATTERED {
+        numbers.is_sorted() && span < count
+    } else {
+        span < count * if numbers.is_sorted() { 20 } else { 2 }
+    }
+}

@@ -1,0 +1,163 @@
+//! Cuts a file into a header and rows. Every line is used, reported or refused.
+
+use csv::StringRecord;
+
+use super::cell::{folded, is_gap, looks_numeric};
+use super::{Outcome, note};
+
+const SEPARATORS: [u8; 5] = *b",;\t| ";
+/// The records on which each separator is tried.
+const TRIAL: usize = 500;
+
+/// The cells of one line, or of several where a quoted cell goes on.
+pub struct Record {
+    pub line: usize,
+    pub cells: StringRecord,
+}
+
+impl Record {
+    /// The cells up to the last one that is not blank.
+    fn width(&self) -> usize {
+        self.cells.len() - self.cells.iter().rev().take_while(|cell| cell.is_empty()).count()
+    }
+
+    /// How many of `names` are among the cells.
+    fn holds(&self, names: &[&str]) -> usize {
+        let cells: Vec<String> = self.cells.iter().map(folded).collect();
+        names.iter().filter(|name| cells.contains(&folded(name))).count()
+    }
+}
+
+/// The separator, the header and the rows of a text whose lines end in `\n`.
+pub fn split(text: &str, wanted: &[&str]) -> Outcome<(u8, Record, Vec<Record>)> {
+    let separator = choose_separator(text, wanted);
+    let mut rows = Vec::new();
+    for (record, source) in records(text, separator) {
+        check_quotes(&record, source, separator)?;
+        rows.push(record);
+    }
+    let (mut rows, blank): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.width() > 0);
+    let header_at = find_header(&rows[..rows.len().min(TRIAL)], wanted)?;
+    let titles: Vec<Record> = rows.drain(..header_at).collect();
+    let header = rows.remove(0);
+    check_rows(&header, &rows)?;
+    for (skipped, why) in [(titles, "above the header"), (blank, "with only blank cells")] {
+        if let Some(first) = skipped.first() {
+            note(&format!("left out {} rows {why}, from line {}", skipped.len(), first.line));
+        }
+    }
+    Ok((separator, header, rows))
+}
+
+/// Each record with its source text. Empty lines give none.
+fn records(text: &str, separator: u8) -> impl Iterator<Item = (Record, &str)> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.delimiter(separator).has_headers(false).flexible(true);
+    let (mut reader, mut raw) = (builder.from_reader(text.as_bytes()), StringRecord::new());
+    std::iter::from_fn(move || {
+        let start = reader.position().clone();
+        reader.read_record(&mut raw).expect("rows of any width are read from text").then_some(())?;
+        let passed = &text[start.byte() as usize..reader.position().byte() as usize];
+        let source = passed.trim_start_matches('\n');
+        let line = start.line() as usize + passed.len() - source.len();
+        let cells = raw.iter().map(unquoted).collect();
+        Some((Record { line, cells }, source.trim_end_matches('\n')))
+    })
+}
+
+/// The CSV reader keeps the quotes of a cell that begins with a space.
+fn unquoted(cell: &str) -> &str {
+    let cell = cell.trim();
+    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(cell, str::trim)
+}
+
+/// The separator under which the wanted names appear, and then most rows are equally long.
+fn choose_separator(text: &str, wanted: &[&str]) -> u8 {
+    let merit = |separator: &u8| {
+        let rows: Vec<Record> = records(text, *separator).take(TRIAL).map(|(row, _)| row).collect();
+        let usual = median(rows.iter().map(|row| row.cells.len()));
+        let held = rows.iter().map(|row| row.holds(wanted)).max();
+        (usual > 1).then(|| (held, rows.iter().filter(|row| row.cells.len() == usual).count()))
+    };
+    SEPARATORS.into_iter().rev().max_by_key(merit).unwrap_or(b',')
+}
+
+fn median(counts: impl Iterator<Item = usize>) -> usize {
+    let mut counts: Vec<usize> = counts.collect();
+    counts.sort_unstable();
+    counts.get(counts.len() / 2).copied().unwrap_or(0)
+}
+
+/// A stray quote swallows the lines up to the next one, and two ditto marks even make valid
+/// CSV. What gives them away is that a swallowed line looks like the row that it is in: it
+/// has as many cells, with numbers in the same places.
+fn check_quotes(record: &Record, source: &str, separator: u8) -> Outcome {
+    let Some((first, rest)) = source.split_once('\n') else { return Ok(()) };
+    let numeric_cells = |line: &str| -> Vec<bool> {
+        line.split(char::from(separator)).map(|cell| looks_numeric(cell.trim())).collect()
+    };
+    let first = numeric_cells(first);
+    let is_row = |line: &str| {
+        let cells = numeric_cells(line);
+        let shares_a_number = first.iter().zip(&cells).any(|(a, b)| *a && *b);
+        first.len().min(cells.len()) >= record.cells.len().max(2)
+            && (shares_a_number || cells == first)
+    };
+    let (line, last) = (record.line, record.line + rest.lines().count());
+    if source.matches('"').count() % 2 == 1 || rest.lines().any(is_row) {
+        let cure = "close it or remove it";
+        return Err(
+            format!("a quote on line {line} takes in the rows to line {last}; {cure}").into()
+        );
+    }
+    note(&format!("read lines {line} to {last} as one row, since a quoted cell spans them"));
+    Ok(())
+}
+
+fn find_header(rows: &[Record], wanted: &[&str]) -> Outcome<usize> {
+    let usual = median(rows.iter().map(Record::width));
+    let first_wide = rows.iter().position(|row| row.width() >= usual).ok_or("the file is empty")?;
+    if wanted.is_empty() {
+        // A title is narrower than the data, and a header has neither numbers nor gaps.
+        let is_datum = |cell: &str| cell.parse::<f64>().is_ok() || (is_gap(cell) && cell.len() > 1);
+        let is_data = rows[first_wide].cells.iter().any(is_datum);
+        return first_wide.checked_sub(usize::from(is_data)).ok_or_else(|| {
+            let line = rows[0].line;
+            format!("line {line} has numbers; add a header, or if this is one, name its columns")
+                .into()
+        });
+    }
+    // The first row with most of the names, but not a short title that mentions them.
+    let merit = |at: &usize| (rows[*at].holds(wanted), rows[*at].width() + 1 >= usual.max(3));
+    let best = (0..rows.len()).rev().max_by_key(merit).filter(|best| merit(best).0 > 0);
+    best.ok_or_else(|| no_column(wanted[0], &rows[first_wide]).into())
+}
+
+pub fn no_column(name: &str, header: &Record) -> String {
+    let names: Vec<&str> = header.cells.iter().collect();
+    format!("no column is named `{name}`; line {} has: {}", header.line, names.join(", "))
+}
+
+fn check_rows(header: &Record, rows: &[Record]) -> Outcome {
+    let (top, named) = (header.line, header.width());
+    let last = rows.last().ok_or(format!("there are no rows below the header on line {top}"))?;
+    for row @ Record { line, cells } in rows {
+        if cells.len() < named || row.width() > header.cells.len() {
+            let count = cells.len();
+            let hint = if count == named + 1 { "; row names need a heading too" } else { "" };
+            let fault = format!("has {count} cells, but the header on line {top} has {named}");
+            return Err(format!("line {line} {fault}{hint}").into());
+        }
+        if *cells == header.cells {
+            return Err(format!("line {line} repeats the header; remove it").into());
+        }
+    }
+    let is_total = |row: &Record| {
+        let first = row.cells.iter().find(|cell| !cell.is_empty()).map(folded);
+        matches!(first.as_deref(), Some("total" | "total:" | "totals" | "grand total"))
+    };
+    if is_total(last) && !rows[..rows.len() - 1].iter().any(is_total) {
+        return Err(format!("line {} holds totals, not a row; remove it", last.line).into());
+    }
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! The examples, run as a user runs them.
+
+mod reader;
+
+use std::process::Command;
+
+use crate::support::*;
+
+fn command(example: &str, arguments: &[&str]) -> Command {
+    // The features of this build, so that nothing is compiled again.
+    let features = [
+        ("default", cfg!(feature = "default")),
+        ("parallel", cfg!(feature = "parallel")),
+        ("serde", cfg!(feature = "serde")),
+        ("arrow", cfg!(feature = "arrow")),
+        ("plot", cfg!(feature = "plot")),
+    ];
+    let features =
+        Vec::from_iter(features.iter().filter(|feature| feature.1).map(|feature| feature.0))
+            .join(",");
+    let mut command = Command::new(env!("CARGO"));
+    command.args(["run", "--quiet", "--no-default-features", "--features", &features]);
+    command.args(["--example", example, "--"]).args(arguments);
+    command
+}
+
+/// The example's output, or else its error message.
+pub fn run(example: &str, arguments: &[&str]) -> Result<String, String> {
+    let output = command(example, arguments).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+}
+
+fn write(name: &str, contents: impl AsRef<[u8]>) -> String {
+    let path = format!("{}/{name}.csv", env!("CARGO_TARGET_TMPDIR"));
+    std::fs::write(&path, contents).unwrap();
+    path
+}
+
+pub fn run_on(
+    name: &str,
+    contents: impl AsRef<[u8]>,
+    example: &str,
+    arguments: &str,
+) -> Result<String, String> {
+    let path = write(name, contents);
+    run(example, &Vec::from_iter([&*path].into_iter().chain(arguments.split(' '))))
+}
+
+#[track_caller]
+pub fn shows(output: Result<String, String>, parts: &[&str]) {
+    let output = Vec::from_iter(output.unwrap().split_whitespace()).join(" ");
+    assert!(parts.iter().all(|part| output.contains(part)), "{output}");
+}
+
+const PENGUINS: &str = include_str!("../../../data/penguins.csv");
+
+#[test]
+fn the_defaults_analyse_the_penguins() {
+    shows(run("rank", &[]), &["dropped 2 of 344", "kept 9 rows with no sex", "1 species 3"]);
+    shows(
+        run("rank", &["--missing", "drop", "--audit", "--repeats", "99"]),
+        &["dropped 11", "2 sex 6 116417", "0.0100"],
+    );
+    shows(run("discriminate", &[]), &["cutoff 28.2747", "→ male", "(302 of 333)", "(300 of 333)"]);
+}
+
+#[test]
+fn the_stories_run() {
+    shows(run("moonshine", &[]), &["·beard + ", "→ Elect", "of 1000)"]);
+    shows(
+        run("paper", &["--runs", "20"]),
+        &["c_k: ", "300 random sets", "without gender", "N = 5000: "],
+    );
+    shows(run("stream", &["--rows", "50000"]), &["50000 simulated rows", "1 27 levels"]);
+}
+
+#[test]
+fn a_closed_pipe_ends_an_example_quietly() {
+    let examples = [("rank", ""), ("paper", "--runs 1"), ("stream", "--rows 10")];
+    for (example, arguments) in examples {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = command(example, &Vec::from_iter(arguments.split_whitespace()));
+        let output = command.stdout(writer).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+}
+
+#[test]
+fn rank_takes_weights_and_bins() {
+    shows(
+        run_on("counts", "x,a,n\n1,a,3\n5,b,1\n", "rank", "--response x --frequencies n"),
+        &["total 3.00000"],
+    );
+    shows(
+        run("rank", &["--characters", "flipper_length_mm", "--bins", "2"]),
+        &["binned flipper_length_mm", "1 flipper_length_mm 2"],
+    );
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn rank_shortens_the_exam() {
+    let output =
+        run("rank", &[data_path("ecpe.csv").to_str().unwrap(), "--score", "--steps", "10"]);
+    let items =
+        output.as_ref().unwrap().split_whitespace().filter_map(|word| word.strip_prefix("Item"));
+    assert_eq!(Vec::from_iter(items), ["12", "07", "20", "22", "21", "24", "27", "04", "16", "25"]);
+    shows(output, &["85.9% 73.0% held-out peak"]);
+}
