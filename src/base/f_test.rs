@@ -1,8 +1,9 @@
 //! The F test, shared by the ANOVA table and Wilks' lambda.
 
+use std::f64::consts::TAU;
 use std::fmt;
 
-use special::Beta;
+use special::Gamma;
 
 use super::text::figure;
 
@@ -35,17 +36,85 @@ pub struct FTest {
 
 impl FTest {
     pub(crate) fn new(f: f64, df: (f64, f64)) -> Option<Self> {
-        if !(f.is_finite() && f >= 0.0 && df.0 > 0.0 && df.1 > 0.0) {
-            return None;
-        }
-        // The tail has converged to its χ² limit long before this, while the beta
-        // function's logarithms would go on losing digits.
-        let denominator = df.1.min(1e8_f64.max(1e4 * df.0));
-        let (a, b) = (denominator / 2.0, df.0 / 2.0);
-        let x = a / (a + b * f);
-        let p_value = x.inc_beta(a, b, a.ln_beta(b)).clamp(0.0, 1.0);
-        Some(Self { f, df, p_value })
+        let is_df = |df: f64| df > 0.0 && df.is_finite();
+        let is_defined = f.is_finite() && f >= 0.0 && is_df(df.0) && is_df(df.1);
+        is_defined.then(|| Self { f, df, p_value: upper_tail(f, df) })
     }
+}
+
+/// The value of χ²/df that is exceeded with this chance, or 0 if it is below 10⁻³⁰⁰.
+pub(crate) fn mean_square_quantile(chance: f64, df: f64) -> f64 {
+    let (mut low, mut high) = (-700.0_f64, 700.0);
+    let is_below = |logarithm: f64| upper_tail(logarithm.exp(), (df, f64::INFINITY)) > chance;
+    if !is_below(low) {
+        return 0.0;
+    }
+    for _ in 0..64 {
+        let middle = (low + high) / 2.0;
+        *(if is_below(middle) { &mut low } else { &mut high }) = middle;
+    }
+    low.exp()
+}
+
+/// The tail is Iₓ(a, b) = xᵃ·yᵇ / B(a, b) over a continued fraction, with y = 1 − x.
+///
+/// Library routines take x alone. With 10⁹ degrees of freedom it lies so near 1 that y has
+/// lost its digits, and ln B(a, b) is a difference of huge terms. Here x, y and the distance
+/// λ = a·y − b·x from the mean each come straight from F, and Stirling's formula cancels the
+/// huge terms on paper.
+fn upper_tail(f: f64, df: (f64, f64)) -> f64 {
+    // Past this, more degrees of freedom change no digit.
+    let (a, b) = (df.1.min(1e40) / 2.0, df.0.min(1e40) / 2.0);
+    // F = over / under, with neither above 1, so that nothing overflows.
+    let (over, under) = if f > 1.0 { (1.0, 1.0 / f) } else { (f, 1.0) };
+    let whole = a * under + b * over;
+    let (x, y, lambda) = (a * under / whole, b * over / whole, a * b * (over - under) / whole);
+
+    // ln(x / its mean) for `under`, and ln(y / its mean) for `over`.
+    let ln_ratio = |excess: f64, part: f64| {
+        if excess.abs() < 0.5 { excess.ln_1p() } else { part.ln() + ((a + b) / whole).ln() }
+    };
+    let exponent = a * ln_ratio(-lambda / a, under) + b * ln_ratio(lambda / b, over);
+    let correction = stirling_error(a + b) - stirling_error(a) - stirling_error(b);
+    let front = (exponent + correction + 0.5 * (a * b / (TAU * (a + b))).ln()).exp();
+
+    // The fraction converges quickly on one side of the mean, and Iₓ(a, b) = 1 − I_y(b, a).
+    let tail = if lambda > x - y {
+        front * beta_fraction(a, b, x, lambda)
+    } else {
+        1.0 - front * beta_fraction(b, a, y, -lambda)
+    };
+    tail.clamp(0.0, 1.0)
+}
+
+/// ln Γ(z) less Stirling's approximation to it.
+fn stirling_error(z: f64) -> f64 {
+    if z < 30.0 {
+        return Gamma::ln_gamma(z).0 - (z - 0.5) * z.ln() + z - 0.5 * TAU.ln();
+    }
+    (1.0 / 12.0 - (1.0 / 360.0 - 1.0 / (1260.0 * z * z)) / (z * z)) / z
+}
+
+/// 1 / (β₀ + α₁ / (β₁ + α₂ / …)), the even part of the incomplete beta function's fraction.
+fn beta_fraction(a: f64, b: f64, x: f64, lambda: f64) -> f64 {
+    // The slowest case is F = 1, where the steps grow as the cube root of the smaller of a
+    // and b: about a million for the most rows that can be counted.
+    const MOST_STEPS: u32 = 5_000_000;
+    // The last two convergents as (numerator, denominator), rescaled at each step.
+    let (mut older, mut newer) = ((0.0, 1.0), (1.0, a * (lambda + 1.0) / (a + 1.0)));
+    for m in (1..MOST_STEPS).map(f64::from) {
+        let (below, above) = (a + (2.0 * m - 1.0), a + (2.0 * m + 1.0));
+        let shared = m * (b - m) * x / below;
+        let alpha = shared * (a + (m - 1.0)) * (a + b + (m - 1.0)) * x / below;
+        let beta = m + shared + (a + m) * (lambda + 1.0 + m * (2.0 - x)) / above;
+        let denominator = beta * newer.1 + alpha * older.1;
+        let value = (beta * newer.0 + alpha * older.0) / denominator;
+        if (value * newer.1 - newer.0).abs() <= 4.0 * f64::EPSILON * newer.0 {
+            return value;
+        }
+        (older, newer) = ((newer.0 / denominator, newer.1 / denominator), (value, 1.0));
+    }
+    newer.0
 }
 
 impl fmt::Display for FTest {
@@ -57,18 +126,53 @@ impl fmt::Display for FTest {
 
 #[cfg(test)]
 mod tests {
-    use super::FTest;
+    use super::{FTest, mean_square_quantile};
 
-    #[test]
-    fn tails_match_r_and_scipy() {
-        let mut checked = 0;
-        for line in include_str!("../../tests/fixtures/f_tail.csv").lines().skip(1) {
+    /// Checks each line `F,d1,d2,tail` below a header, and counts them.
+    fn check_tails(table: &str) -> usize {
+        let check = |line: &str| {
             let row: Vec<f64> = line.split(',').map(|cell| cell.parse().unwrap()).collect();
             let tail = FTest::new(row[0], (row[1], row[2])).unwrap().p_value;
             assert!((tail / row[3] - 1.0).abs() < 1e-6, "{line}: {tail}");
-            checked += 1;
+        };
+        table.lines().skip(1).map(check).count()
+    }
+
+    #[test]
+    fn tails_match_r_and_scipy() {
+        assert_eq!(check_tails(include_str!("../../tests/fixtures/f_tail.csv")), 64);
+    }
+
+    /// The table is from R 4.2, as `pbeta(d1 * f / (d2 + d1 * f), d1 / 2, d2 / 2, lower.tail = FALSE)`
+    /// or its mirror image, whichever has the smaller argument.
+    #[test]
+    fn tails_match_r_at_extreme_degrees_of_freedom() {
+        assert_eq!(check_tails(include_str!("../../tests/fixtures/f_tail_extreme.csv")), 57);
+    }
+
+    #[test]
+    fn every_tail_is_a_chance_that_falls_as_f_rises() {
+        let dfs = [1e-9, 0.3, 1.0, 2.0, 77.0, 1e9, 9e15];
+        for df in dfs.iter().flat_map(|&d1| dfs.map(|d2| (d1, d2))) {
+            let statistics = [0.0, 5e-324, 1e-9, 0.999, 1.0, 1.001, 3.0, 1e9, f64::MAX];
+            let tails = statistics.map(|f| FTest::new(f, df).unwrap().p_value);
+            assert!(tails[0] == 1.0 && tails.is_sorted_by(|a, b| a >= b), "{df:?}: {tails:?}");
         }
-        assert_eq!(checked, 64);
+    }
+
+    #[test]
+    fn quantiles_match_r() {
+        // qchisq(chance, df, lower.tail = FALSE)
+        for (chance, df, expected) in [
+            (0.025, 40.0, 59.3417071432),
+            (0.975, 40.0, 24.4330391708),
+            (0.975, 0.7, 3.80825645195e-05),
+            (0.025, 64.78, 88.9191799314),
+            (0.975, 1e+12, 9.99997228194e11),
+        ] {
+            let found = df * mean_square_quantile(chance, df);
+            assert!((found / expected - 1.0).abs() < 1e-9, "{chance}, {df}: {found}");
+        }
     }
 
     #[test]
