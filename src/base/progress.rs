@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::error::{Error, Result};
 
@@ -25,7 +25,7 @@ impl Callback {
             report: self.0.as_deref(),
             total,
             done: AtomicU64::new(0),
-            reported: Mutex::new(0),
+            turn: Mutex::default(),
             cancelled: AtomicBool::new(false),
         }
     }
@@ -42,8 +42,15 @@ pub(crate) struct Progress<'a> {
     report: Option<&'a Report>,
     total: u64,
     done: AtomicU64,
-    reported: Mutex<u64>,
+    turn: Mutex<Turn>,
     cancelled: AtomicBool,
+}
+
+/// Makes calls come one at a time, with a rising count.
+#[derive(Default)]
+struct Turn {
+    is_taken: bool,
+    reported: u64,
 }
 
 impl Progress<'_> {
@@ -57,14 +64,77 @@ impl Progress<'_> {
         let before = self.done.fetch_add(amount, Relaxed);
         let (done, stride) = (before + amount, (self.total / 10_000).max(1));
         if done / stride > before / stride || done == self.total {
-            // The lock makes calls come one at a time, with a rising count.
-            let mut reported = self.reported.lock().unwrap_or_else(PoisonError::into_inner);
-            self.check()?;
-            if done > *reported {
-                *reported = done;
-                self.cancelled.store(report(done, self.total).is_break(), Relaxed);
-            }
+            self.take_turn(report);
         }
         self.check()
+    }
+
+    /// Reports the count, unless a call is under way.
+    ///
+    /// Nobody waits for the callback. If it uses rayon, its thread takes up other pieces of this
+    /// job meanwhile, and would wait for itself. So a report that finds the turn taken is
+    /// skipped, and the thread that has the turn makes up for a skipped final one.
+    fn take_turn(&self, report: &Report) {
+        let mut turn = self.lock();
+        while !turn.is_taken && self.check().is_ok() {
+            let done = self.done.load(Relaxed);
+            if done <= turn.reported {
+                break;
+            }
+            *turn = Turn { is_taken: true, reported: done };
+            drop(turn);
+            self.cancelled.store(report(done, self.total).is_break(), Relaxed);
+            turn = self.lock();
+            turn.is_taken = false;
+            if self.done.load(Relaxed) < self.total {
+                break;
+            }
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Turn> {
+        self.turn.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rayon::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_callback_may_use_rayon() {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(8).build().unwrap();
+        for _ in 0..20 {
+            let counts = Arc::new(Mutex::new(Vec::new()));
+            let seen = Arc::clone(&counts);
+            let callback = Callback::new(move |done, _| {
+                let mut seen = seen.try_lock().expect("calls come one at a time");
+                seen.push(done);
+                (0..64).into_par_iter().for_each(|_| std::thread::yield_now());
+                // Take up a waiting piece of the job, as any wait in rayon may.
+                rayon::yield_now();
+                ControlFlow::Continue(())
+            });
+            let progress = callback.start(200);
+            pool.install(|| (0..200).into_par_iter().try_for_each(|_| progress.advance(1)))
+                .unwrap();
+            let counts = counts.lock().unwrap();
+            assert!(counts.is_sorted_by(|a, b| a < b) && counts.last() == Some(&200), "{counts:?}");
+        }
+    }
+
+    #[test]
+    fn a_cancelled_job_reports_no_more() {
+        let callback = Callback::new(|done, _| {
+            assert_eq!(done, 1);
+            ControlFlow::Break(())
+        });
+        let progress = callback.start(2);
+        assert_eq!(
+            [progress.advance(1), progress.advance(1)],
+            [const { Err(Error::Cancelled) }; 2]
+        );
     }
 }
