@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use plotters::coord::Shift;
+use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint};
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
@@ -12,8 +13,7 @@ use crate::base::text::{exact, printable, round};
 use crate::error::{Error, Result};
 
 pub(super) type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-pub(super) type Chart<'a, 'b> =
-    ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+pub(super) type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Scale, Scale>>;
 pub(super) type Drawn<T = ()> = DrawResult<T, SVGBackend<'static>>;
 
 pub(super) const BLUE: RGBColor = RGBColor(0, 114, 178);
@@ -136,8 +136,8 @@ pub(super) fn render(
 
 /// A range that holds `values` with a margin, and is wide enough for distinct ticks.
 pub(super) fn span(values: impl IntoIterator<Item = f64>) -> Result<Range<f64>> {
-    let (low, high) =
-        values.into_iter().fold((f64::MAX, f64::MIN), |(low, high), v| (low.min(v), high.max(v)));
+    let values = values.into_iter().map(|value| if value.is_nan() { f64::INFINITY } else { value });
+    let (low, high) = values.fold((f64::MAX, f64::MIN), |(low, high), v| (low.min(v), high.max(v)));
     let size = low.abs().max(high.abs());
     if size > 1e300 {
         return Err(Error::Overflow { what: "the picture's axis".into() });
@@ -148,6 +148,39 @@ pub(super) fn span(values: impl IntoIterator<Item = f64>) -> Result<Range<f64>> 
         (0.04 * (high - low)).max(1e-11 * size).max(1e-300)
     };
     Ok(low - margin..high + margin)
+}
+
+/// A linear scale with ticks of its own. Plotters finds ticks with an absolute epsilon, so it
+/// gives none on a tiny range, and on some ranges it never ends.
+pub(super) struct Scale(Range<f64>);
+
+impl Ranged for Scale {
+    type FormatOption = DefaultFormatting;
+    type ValueType = f64;
+
+    fn map(&self, value: &f64, pixels: (i32, i32)) -> i32 {
+        RangedCoordf64::from(self.range()).map(value, pixels)
+    }
+
+    /// The multiples of the finest step, 1, 2 or 5 times a power of ten, that gives few enough.
+    fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
+        let (Range { start, end }, most) = (self.range(), hint.max_num_points() as f64);
+        let power = 10_f64.powf(((end - start) / most).log10().floor());
+        let multiples = |step: f64| {
+            let first = (start / step).ceil();
+            let count = (end / step).floor() - first + 1.0;
+            let ticks = (0..count as usize).map(|at| (first + at as f64) * step);
+            (step.is_finite() && count <= most).then(|| ticks.collect())
+        };
+        [1.0, 2.0, 5.0, 10.0, 20.0]
+            .iter()
+            .find_map(|size| multiples(size * power))
+            .unwrap_or_default()
+    }
+
+    fn range(&self) -> Range<f64> {
+        self.0.clone()
+    }
 }
 
 /// One axis of a chart.
@@ -174,7 +207,7 @@ impl Axis {
 
     /// The pixels of the widest tick label.
     fn tick_pixels(&self) -> u32 {
-        let ticks = RangedCoordf64::from(self.range.clone()).key_points(10);
+        let ticks = Scale(self.range.clone()).key_points(10);
         ticks.into_iter().map(|tick| pixels(&self.tick(tick))).max().unwrap_or(0)
     }
 }
@@ -213,7 +246,7 @@ fn frame<'a, 'b>(
         .margin_right(12 + tick / 2)
         .x_label_area_size(48)
         .y_label_area_size(left)
-        .build_cartesian_2d(x.range.clone(), y.range.clone())?;
+        .build_cartesian_2d(Scale(x.range.clone()), Scale(y.range.clone()))?;
     let x_ticks = (chart.plotting_area().dim_in_pixel().0 / (tick + 12)).clamp(3, 11);
     chart
         .configure_mesh()

@@ -1,6 +1,6 @@
 //! Pictures stay small, keep names as text, and survive degenerate data.
 
-use condmean::{Audit, Character, Features, Lda, SooRanker, plot};
+use condmean::{Audit, Character, Features, Lda, Response, SooRanker, plot};
 
 use crate::support::*;
 
@@ -10,6 +10,90 @@ fn sound(svg: Result<String, condmean::Error>) -> String {
     assert!(svg.starts_with("<svg") && svg.trim_end().ends_with("</svg>") && svg.len() < 400_000);
     assert!(!svg.contains("<b>") && !svg.contains("NaN") && !svg.contains('\0'));
     svg
+}
+
+/// The SVG's elements called `tag`, each from its attributes to the next tag.
+fn elements<'a>(svg: &'a str, tag: &'a str) -> impl Iterator<Item = &'a str> {
+    svg.split('<').filter_map(move |element| element.strip_prefix(tag))
+}
+
+fn attribute(element: &str, name: &str) -> f64 {
+    let value = element.split_once(&format!(" {name}=\"")).unwrap().1;
+    value.split(['"', ',']).next().unwrap().parse().unwrap()
+}
+
+/// The value and the pixel of each tick on the horizontal axis.
+fn ticks(svg: &str) -> Vec<(f64, f64)> {
+    let tick = |element: &str| {
+        let text = element.split_once('>')?.1.trim();
+        let value = match text.strip_suffix('%') {
+            Some(percent) => percent.parse::<f64>().ok()? / 100.0,
+            None => text.parse().ok()?,
+        };
+        Some((value, attribute(element, "x")))
+    };
+    elements(svg, "text")
+        .filter(|text| text.contains(r#"anchor="middle""#))
+        .filter_map(tick)
+        .collect()
+}
+
+/// The pixel at which the ticks put a value.
+fn pixel(svg: &str, value: f64) -> f64 {
+    let [(low, left), .., (high, right)] = ticks(svg)[..] else { panic!("too few ticks") };
+    left + (value - low) / (high - low) * (right - left)
+}
+
+/// The left edge, right edge and height of each sky-blue bar below the legend.
+fn bars(svg: &str) -> Vec<[f64; 3]> {
+    let sizes = |bar| ["x", "y", "width", "height"].map(|name| attribute(bar, name));
+    let bars = elements(svg, "rect").filter(|bar| bar.contains("#56B4E9")).map(sizes);
+    bars.filter(|&[_, y, _, high]| y + high > 100.0)
+        .map(|[x, _, wide, high]| [x, x + wide, high])
+        .collect()
+}
+
+#[test]
+fn a_histogram_puts_each_weight_over_its_value() {
+    let response =
+        Response::new(&[2.0, 3.0, 9.0, 3.0, 5.0]).frequencies(&[1.0, 1.0, 2.0, 3.0, 0.0]);
+    let svg = sound(plot::histogram(response, "x"));
+    let bars = bars(&svg);
+    assert_eq!(bars.len(), 3);
+    for (&[left, right, height], (value, weight)) in
+        bars.iter().zip([(2.0, 1.0), (3.0, 4.0), (9.0, 2.0)])
+    {
+        all_close(&[left, right], &[pixel(&svg, value - 0.5), pixel(&svg, value + 0.5)], 2.5);
+        close(height, bars[1][2] * weight / 4.0, 1.5);
+    }
+}
+
+#[test]
+fn the_subsets_picture_marks_the_ranking_among_the_random_sets() {
+    // The first character leaves 20% of the variance, and the second 80%.
+    let characters = characters(&[vec![0, 0, 1, 1], vec![0, 1, 0, 1]]);
+    let audit = Audit::new(&[0.0, 1.0, 2.0, 3.0], &characters).unwrap().repeats(9);
+    let subsets = audit.random_subsets(1).unwrap();
+    let svg = sound(plot::random_subsets(&subsets));
+    let mark = elements(&svg, "polyline").find(|line| line.contains("#D55E00")).unwrap();
+    close(attribute(mark, "points"), pixel(&svg, 0.2), 1.5);
+    let [first, second] = bars(&svg)[..] else { panic!("two bars were expected") };
+    assert!((first[0]..first[1]).contains(&pixel(&svg, 0.2)));
+    assert!((second[0]..second[1]).contains(&pixel(&svg, 0.8)));
+    let best = subsets.remainders.iter().filter(|&&remainder| remainder < 0.5).count();
+    close(first[2] / (first[2] + second[2]), best as f64 / 9.0, 0.01);
+}
+
+#[test]
+fn an_axis_of_any_size_has_ticks() {
+    let spans = [(0.0, 3e-19), (0.0, 1e300), (-1e-290, 1e-290), (1.7e9, 1.7e9 + 0.5), (-0.5, -0.1)];
+    for (low, high) in spans {
+        let svg = sound(plot::histogram(&[low, high], "x"));
+        assert!((3..=11).contains(&ticks(&svg).len()), "{:?}", ticks(&svg));
+        for (bar, value) in bars(&svg).iter().zip([low, high]) {
+            assert!((bar[0]..bar[1]).contains(&pixel(&svg, value)), "{value} is not in {bar:?}");
+        }
+    }
 }
 
 #[test]
