@@ -242,6 +242,22 @@ proptest! {
     }
 }
 
+/// Characters that fill several words of packs, in classes that threads share.
+#[test]
+fn large_wide_inputs_equal_the_plain_method_on_any_threads() {
+    for weights in [Weights::None, Weights::Frequencies, Weights::Sampling] {
+        let levels = [&[2, 7, 3][..], &[5; 27]].concat();
+        let mut survey = Shape { weights, ..Shape::plain(90_000, &levels) }.draw();
+        // The first step takes two levels, and so leaves classes that are still large.
+        survey.x.iter_mut().zip(&survey.columns[0]).for_each(|(x, &c)| *x += f64::from(5 * c));
+        check_ranking(&survey, 2);
+        let characters = survey.characters();
+        let rankers = OBJECTIVES.map(|o| SooRanker::new().objective(o).max_steps(4));
+        let rank = || rankers.each_ref().map(|r| r.rank(survey.response(), &characters).unwrap());
+        assert!(on_threads(1, rank) == on_threads(5, rank));
+    }
+}
+
 #[test]
 fn a_huge_first_effect_does_not_blur_later_gains() {
     // Large enough for siblings to be subtracted, which must not reach across the first step.

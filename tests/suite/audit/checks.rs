@@ -1,11 +1,10 @@
-//! The checks on a ranking: exact searches against brute force, nulls by simulation.
+//! Exact searches against brute force, and what all the checks share.
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
 use condmean::{Audit, Error, Objective, SooRanker};
 use proptest::prelude::*;
-use rand::RngExt;
 
 use crate::plain::{self, State};
 use crate::support::*;
@@ -74,53 +73,6 @@ proptest! {
         let covers = |a: &[f64], b: &[f64]| a.iter().all(|a| b.iter().any(|b| (a - b).abs() < 1e-11));
         prop_assert!(covers(&drawn, &pairs) && covers(&pairs, &drawn));
     }
-}
-
-/// Whether `hits` of `runs` is within four standard errors of 5%.
-fn is_one_in_twenty(hits: usize, runs: usize) -> bool {
-    (hits as f64 - 0.05 * runs as f64).abs() < 4.0 * (0.05 * 0.95 * runs as f64).sqrt()
-}
-
-#[test]
-fn noise_after_two_true_characters_is_significant_one_time_in_twenty() {
-    let (runs, mut hits) = (1000, 0);
-    for seed in 0..runs as u64 {
-        let mut survey = Shape { seed, ..Shape::plain(80, &[2, 3, 2, 2, 3, 4]) }.draw();
-        let noise = Shape { seed: !seed, ..Shape::plain(80, &[]) }.draw().x;
-        survey.x = (0..80)
-            .map(|row| {
-                noise[row] + f64::from(4 * survey.columns[0][row] + 2 * survey.columns[1][row])
-            })
-            .collect();
-        let characters = survey.characters();
-        let audit =
-            Audit::new(&survey.x, &characters).unwrap().ranker(SooRanker::new().max_steps(3));
-        let steps = audit.repeats(19).seed(seed).shuffle_baseline().unwrap().steps;
-        assert_eq!([steps[0].p_value, steps[1].p_value], [Some(0.05); 2]);
-        hits += usize::from(steps[2].p_value.unwrap() <= 0.05);
-    }
-    assert!(is_one_in_twenty(hits, runs), "{hits} of {runs}");
-}
-
-#[test]
-fn unrelated_items_are_significant_one_time_in_twenty() {
-    let (runs, mut hits) = (1000, [0; 2]);
-    for seed in 0..runs as u64 {
-        let mut random = random(seed);
-        // The first item is far the largest, so that its being chosen says nothing of the others.
-        let item = |top: u32| Vec::from_iter((0..60).map(|_| top * random.random_range(0..2)));
-        let columns = [9, 1, 1, 1, 1, 1].map(item);
-        let score: Vec<f64> =
-            (0..60).map(|row| columns.iter().map(|item| f64::from(item[row])).sum()).collect();
-        let items = characters(&columns);
-        let audit = Audit::new(&score, &items).unwrap().ranker(SooRanker::new().max_steps(2));
-        for (hits, step) in
-            hits.iter_mut().zip(audit.repeats(19).seed(seed).item_baseline().unwrap().steps)
-        {
-            *hits += usize::from(step.p_value.unwrap() <= 0.05);
-        }
-    }
-    assert!(hits.iter().all(|&hits| is_one_in_twenty(hits, runs)), "{hits:?} of {runs}");
 }
 
 /// An exam of four items, with frequencies.

@@ -1,0 +1,104 @@
+//! P-values and chance bands, by simulation against a known truth.
+
+use condmean::{Audit, Objective, SooRanker};
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use crate::plain::{self, State};
+use crate::support::*;
+
+/// Whether `hits` of `runs` is within four standard errors of 5%.
+fn is_one_in_twenty(hits: usize, runs: usize) -> bool {
+    (hits as f64 - 0.05 * runs as f64).abs() < 4.0 * (0.05 * 0.95 * runs as f64).sqrt()
+}
+
+#[test]
+fn noise_after_two_true_characters_is_significant_one_time_in_twenty() {
+    let (runs, mut hits) = (1000, 0);
+    for seed in 0..runs as u64 {
+        let mut survey = Shape { seed, ..Shape::plain(80, &[2, 3, 2, 2, 3, 4]) }.draw();
+        let noise = Shape { seed: !seed, ..Shape::plain(80, &[]) }.draw().x;
+        survey.x = (0..80)
+            .map(|row| {
+                noise[row] + f64::from(4 * survey.columns[0][row] + 2 * survey.columns[1][row])
+            })
+            .collect();
+        let characters = survey.characters();
+        let audit =
+            Audit::new(&survey.x, &characters).unwrap().ranker(SooRanker::new().max_steps(3));
+        let steps = audit.repeats(19).seed(seed).shuffle_baseline().unwrap().steps;
+        assert_eq!([steps[0].p_value, steps[1].p_value], [Some(0.05); 2]);
+        hits += usize::from(steps[2].p_value.unwrap() <= 0.05);
+    }
+    assert!(is_one_in_twenty(hits, runs), "{hits} of {runs}");
+}
+
+#[test]
+fn unrelated_items_are_significant_one_time_in_twenty() {
+    let (runs, mut hits) = (1000, [0; 2]);
+    for seed in 0..runs as u64 {
+        let mut random = random(seed);
+        // The first item is far the largest, so that its being chosen says nothing of the others.
+        let item = |top: u32| Vec::from_iter((0..60).map(|_| top * random.random_range(0..2)));
+        let columns = [9, 1, 1, 1, 1, 1].map(item);
+        let score: Vec<f64> =
+            (0..60).map(|row| columns.iter().map(|item| f64::from(item[row])).sum()).collect();
+        let items = characters(&columns);
+        let audit = Audit::new(&score, &items).unwrap().ranker(SooRanker::new().max_steps(2));
+        for (hits, step) in
+            hits.iter_mut().zip(audit.repeats(19).seed(seed).item_baseline().unwrap().steps)
+        {
+            *hits += usize::from(step.p_value.unwrap() <= 0.05);
+        }
+    }
+    assert!(hits.iter().all(|&hits| is_one_in_twenty(hits, runs)), "{hits:?} of {runs}");
+}
+
+#[test]
+fn held_out_and_forced_steps_keep_their_size() {
+    let (runs, mut hits) = (1000, [0; 3]);
+    for seed in 0..runs as u64 {
+        let mut survey = Shape { seed, ..Shape::plain(80, &[2, 3, 2, 4, 9]) }.draw();
+        let noise = Shape { seed: !seed, ..Shape::plain(80, &[]) }.draw().x;
+        survey.x = (0..80).map(|row| noise[row] + f64::from(4 * survey.columns[0][row])).collect();
+        let characters = survey.characters();
+        let ranker = SooRanker::new().max_steps(2);
+        let held_out = ranker.clone().objective(Objective::HeldOut);
+        let rankers =
+            [held_out.clone(), held_out.start_with(["c0", "c3"]), ranker.start_with(["c0", "c2"])];
+        for (hits, ranker) in hits.iter_mut().zip(rankers) {
+            let audit = Audit::new(&survey.x, &characters).unwrap().ranker(ranker);
+            let steps = audit.repeats(19).seed(seed).shuffle_baseline().unwrap().steps;
+            assert_eq!(steps[0].p_value, Some(0.05));
+            *hits += usize::from(steps.get(1).is_some_and(|step| step.p_value <= Some(0.05)));
+        }
+    }
+    assert!(hits.iter().all(|&hits| is_one_in_twenty(hits, runs)), "{hits:?} of {runs}");
+}
+
+#[test]
+fn the_chance_band_holds_nine_tenths_of_plainly_shuffled_rankings() {
+    let mut survey = Shape::plain(60, &[2, 3, 4]).draw();
+    let (characters, runs) = (survey.characters(), 3000);
+    let audit = Audit::new(&survey.x, &characters).unwrap().ranker(SooRanker::new().max_steps(2));
+    let steps = audit.repeats(runs).shuffle_baseline().unwrap().steps;
+
+    let (mut random, mut shares) = (random(1), [vec![], vec![]]);
+    for _ in 0..runs {
+        survey.x.shuffle(&mut random);
+        let (root, order) = (State::new(&survey), plain::rank(&survey, Objective::InSample, 2));
+        for (step, shares) in shares.iter_mut().enumerate() {
+            let left = root.refine_all(order[..=step].iter().map(|step| step.0)).remainder();
+            shares.push(1.0 - left / root.remainder());
+        }
+    }
+    for (step, shares) in steps.iter().zip(shares) {
+        let (mean, sd) = mean_and_sd(&shares);
+        close(step.chance_mean, mean, 4.0 * sd * (2.0 / runs as f64).sqrt());
+        close(step.chance_sd.unwrap(), sd, 0.1 * sd);
+        let below = shares.iter().filter(|&&share| share < step.chance_band.0).count();
+        let above = shares.iter().filter(|&&share| share > step.chance_band.1).count();
+        // Both sides are drawn, so the error is that of half as many runs.
+        assert!([below, above].iter().all(|count| is_one_in_twenty(count / 2, runs / 2)));
+    }
+}

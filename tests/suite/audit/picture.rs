@@ -1,0 +1,58 @@
+//! Where the picture of a ranking puts its marks.
+
+use condmean::{Audit, SooRanker, plot};
+
+use crate::support::*;
+
+const BLACK: &str = "#000000";
+const VERMILION: &str = "#D55E00";
+const SKY: &str = "#56B4E9";
+
+/// The numbers in `attribute` of each `element` that has this colour.
+pub fn marks(svg: &str, element: &str, colour: &str, attribute: &str) -> Vec<Vec<f64>> {
+    let elements = svg.split('<').filter(|tag| tag.starts_with(element) && tag.contains(colour));
+    let numbers = |tag: &str| {
+        let value = tag.split(&format!(" {attribute}=\"")).nth(1).unwrap().split('"').next();
+        value.unwrap().split([' ', ',']).filter_map(|number| number.parse().ok()).collect()
+    };
+    elements.map(numbers).collect()
+}
+
+/// Reads a share off the horizontal axis, by its ticks.
+pub fn share_axis(svg: &str) -> impl Fn(f64) -> f64 + use<> {
+    let tick = |label| marks(svg, "text", &format!("\n{label}\n"), "x")[0][0];
+    let (zero, far) = (tick("0%"), tick("80%"));
+    move |pixel| 0.8 * (pixel - zero) / (far - zero)
+}
+
+#[test]
+fn bars_curves_and_the_band_stand_at_their_shares() {
+    let survey = Shape::plain(120, &[3, 4, 2]).draw();
+    let characters = survey.characters();
+    let ranking = SooRanker::new().rank(&survey.x, &characters).unwrap();
+    let audit = Audit::new(&survey.x, &characters).unwrap().repeats(50);
+    let baseline = audit.shuffle_baseline().unwrap();
+    let svg = plot::ranking(&ranking, Some(&baseline)).unwrap();
+
+    let (share, terms) = (share_axis(&svg), ranking.decomposition().terms());
+    let shares = |points: &[f64]| Vec::from_iter(points.iter().step_by(2).map(|&x| share(x)));
+    let curve = |colour| {
+        let lines = marks(&svg, "polyline", colour, "points");
+        shares(lines.iter().rfind(|points| points.len() == 2 * terms.len()).unwrap())
+    };
+    let of_terms =
+        |share: fn(&condmean::Term) -> Option<f64>| Vec::from_iter(terms.iter().filter_map(share));
+    // Two pixels.
+    let slack = 2.0 * (share(1.0) - share(0.0));
+    all_close(&curve(BLACK), &of_terms(|term| term.cumulative_share()), slack);
+    all_close(&curve(VERMILION), &of_terms(|term| term.held_out_share()), slack);
+    // The first bar is the legend's.
+    let widths = marks(&svg, "rect", SKY, "width")[1..].concat();
+    let bars = Vec::from_iter(widths.iter().map(|&width| share(width) - share(0.0)));
+    all_close(&bars, &of_terms(|term| term.share()), slack);
+
+    let bands = baseline.steps.iter().map(|step| step.chance_band);
+    let edges = bands.clone().rev().map(|band| band.0).chain(bands.map(|band| band.1));
+    let band = shares(&marks(&svg, "polygon", BLACK, "points")[0]);
+    all_close(&band, &Vec::from_iter(edges.flat_map(|edge| [edge; 2])), slack);
+}
