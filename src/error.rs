@@ -1,10 +1,12 @@
 //! The crate's one error type.
 
+use crate::base::text::printable;
+
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 /// Why a call was refused. Each message names the cause and the place.
 ///
-/// Rows and columns count from 0.
+/// Rows and columns count from 0. Control characters in names and labels are shown escaped.
 ///
 /// ```
 /// use condmean::{Error, VarianceDecomposition};
@@ -17,13 +19,13 @@ pub(crate) type Result<T> = std::result::Result<T, Error>;
 #[non_exhaustive]
 pub enum Error {
     /// A column is empty.
-    #[error("`{column}` has 0 rows, but at least 1 is needed")]
+    #[error("`{}` has 0 rows, but at least 1 is needed", printable(.column))]
     NoRows {
         /// The empty column.
         column: String,
     },
     /// Columns that describe the same rows differ in length.
-    #[error("`{column}` has {found} rows, but {expected} are expected")]
+    #[error("`{}` has {found} rows, but {expected} are expected", printable(.column))]
     LengthMismatch {
         /// The column that differs.
         column: String,
@@ -33,7 +35,7 @@ pub enum Error {
         expected: usize,
     },
     /// A value is NaN or infinite.
-    #[error("`{column}` is {value} at row index {row}; values must be finite")]
+    #[error("`{}` is {value} at row index {row}; values must be finite", printable(.column))]
     NotFinite {
         /// The column of the value.
         column: String,
@@ -43,7 +45,7 @@ pub enum Error {
         value: f64,
     },
     /// A cell is empty where a value is needed.
-    #[error("`{column}` is missing at row index {row}; `Table::complete_rows` drops such rows")]
+    #[error("`{}` is missing at row index {row}; `Table::complete_rows` drops such rows", printable(.column))]
     Missing {
         /// The column of the cell.
         column: String,
@@ -76,13 +78,13 @@ pub enum Error {
         last_row: usize,
     },
     /// A result is too large for its floating-point type.
-    #[error("{what} overflows; divide the values by a constant")]
+    #[error("{} overflows; divide the values by a constant", printable(.what))]
     Overflow {
         /// The quantity that overflows.
         what: String,
     },
     /// A variance is not 0, but too small for an `f64` to hold accurately.
-    #[error("the variance of `{column}` underflows; multiply the values by a constant")]
+    #[error("the variance of `{}` underflows; multiply the values by a constant", printable(.column))]
     Underflow {
         /// The column whose values are too close together.
         column: String,
@@ -99,7 +101,7 @@ pub enum Error {
         row: usize,
     },
     /// No column has the name asked for.
-    #[error("no {kind} is named `{name}`; there are: {}", .known.join(", "))]
+    #[error("no {kind} is named `{}`; there are: {}", printable(.name), printable(&.known.join(", ")))]
     UnknownColumn {
         /// The kind of column sought.
         kind: &'static str,
@@ -123,7 +125,7 @@ pub enum Error {
         cause: &'static str,
     },
     /// An argument, an option or stored data is not valid.
-    #[error("invalid {what}: {reason}")]
+    #[error("invalid {what}: {}", printable(.reason))]
     Invalid {
         /// What was wrong.
         what: &'static str,

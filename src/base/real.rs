@@ -4,6 +4,8 @@ use std::fmt::Debug;
 
 use num_traits::Float;
 
+use super::text::round;
+
 /// `f32` or `f64`. Sums run in `f64` for both.
 ///
 /// The trait is sealed: it exists so that your own code can be generic too.
@@ -112,6 +114,42 @@ impl<T: Real> SealedMaybe for Option<T> {
     type Present = T;
     fn present(self) -> Option<T> {
         self
+    }
+}
+
+/// The gap between 1 and the next 16-bit float.
+pub(crate) const HALF_EPSILON: f64 = 1.0 / 1024.0;
+
+/// The precision of a column's type.
+pub(crate) fn epsilon_of<V: MaybeReal>() -> f64 {
+    V::Present::floats(&[]).epsilon()
+}
+
+/// The nearest float of precision `epsilon`, which is that of 16, 32 or 64 bits.
+pub(crate) fn narrow(value: f64, epsilon: f64) -> f64 {
+    const EXPONENT_BITS: u64 = 0x7ff << 52;
+    const SMALLEST_NORMAL_HALF: f64 = 1.0 / 16384.0;
+    if epsilon == HALF_EPSILON {
+        let step =
+            f64::from_bits(value.to_bits() & EXPONENT_BITS).max(SMALLEST_NORMAL_HALF) * epsilon;
+        (value / step).round_ties_even() * step
+    } else if epsilon > f64::EPSILON {
+        f64::from(value as f32)
+    } else {
+        value
+    }
+}
+
+/// The decimal that a float of precision `epsilon` prints as: 4.1 for `4.1_f32`, which
+/// widens to 4.099999904….
+pub(crate) fn shortest(value: f64, epsilon: f64) -> f64 {
+    if epsilon == HALF_EPSILON {
+        let mut decimals = (1..=5).map(|digits| round(value, digits));
+        decimals.find(|&decimal| narrow(decimal, epsilon) == value).unwrap_or(value)
+    } else if epsilon > f64::EPSILON {
+        (value as f32).to_string().parse().unwrap_or(value)
+    } else {
+        value
     }
 }
 

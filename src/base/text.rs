@@ -40,6 +40,20 @@ pub(crate) fn round(value: f64, digits: usize) -> f64 {
     rounded.filter(|rounded: &f64| rounded.is_finite()).unwrap_or(value)
 }
 
+/// `value` to at most `digits` significant digits, with commas between the thousands.
+pub(crate) fn grouped(value: f64, digits: usize) -> String {
+    let mut text = exact(round(value, digits));
+    if !text.contains('e') {
+        let first_digit = usize::from(text.starts_with('-'));
+        let mut end = text.find('.').unwrap_or(text.len());
+        while end > first_digit + 3 {
+            end -= 3;
+            text.insert(end, ',');
+        }
+    }
+    text
+}
+
 pub(crate) fn optional(value: Option<f64>) -> String {
     value.map_or(UNDEFINED.into(), figure)
 }
@@ -53,7 +67,9 @@ pub(crate) fn percent(share: Option<f64>) -> String {
 pub(crate) fn printable(text: &str) -> String {
     let mut result = String::with_capacity(text.len());
     for letter in text.chars() {
-        if letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}') {
+        // Unicode has line breaks of its own, and marks that reverse the text after them.
+        let steers = matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if letter.is_control() || steers || matches!(letter, '\u{fffe}' | '\u{ffff}') {
             result.extend(letter.escape_default());
         } else {
             result.push(letter);

@@ -4,9 +4,13 @@ use std::fmt::Display;
 use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
-use super::codes::Codes;
-use super::partition::{IndexSet, Partition};
-use crate::error::{Error, Result, check_length};
+use num_traits::PrimInt;
+
+use super::codes::{Codes, with_codes};
+use super::label::{Kind, reading_ranks};
+use super::numbering::{IndexSet, KeyNumbers};
+use super::partition::Partition;
+use crate::error::{Error, Result, check_length, check_rows};
 
 /// A categorical column: a named [`Partition`] that keeps each level's label as text.
 ///
@@ -23,8 +27,10 @@ use crate::error::{Error, Result, check_length};
 #[derive(Clone, Debug)]
 pub struct Character {
     name: String,
+    kind: Kind,
     partition: Partition,
     levels: Arc<[Option<String>]>,
+    /// Found when first asked for, since a ranking needs no order.
     ranks: Arc<OnceLock<Vec<u32>>>,
 }
 
@@ -47,7 +53,10 @@ impl Character {
         name: impl Into<String>,
         labels: impl IntoIterator<Item: Hash + Eq + Display>,
     ) -> Result<Self> {
-        Self::from_keys(name.into(), labels, |label| Some(label.to_string()))
+        let labels = labels.into_iter();
+        Self::from_keys(name.into(), Kind::of_items(&labels), labels, |label| {
+            Some(label.to_string())
+        })
     }
 
     /// A character in which the rows without a label form a level of their own. That
@@ -66,18 +75,57 @@ impl Character {
         name: impl Into<String>,
         labels: &[Option<L>],
     ) -> Result<Self> {
-        Self::from_keys(name.into(), labels, |label| label.as_ref().map(L::to_string))
+        Self::from_keys(name.into(), Kind::of::<L>(), labels, |label| {
+            label.as_ref().map(L::to_string)
+        })
+    }
+
+    /// A character from a column that is already coded, as a factor or a categorical is: row
+    /// `i` has the label `labels[codes[i]]`, and the code −1 marks a missing one. Unused labels
+    /// form no level, and repeated ones form one.
+    ///
+    /// # Errors
+    /// No rows, more than `u32::MAX`, or another code that has no label.
+    ///
+    /// ```
+    /// let cut = condmean::Character::from_codes("cut", &[2_i8, 0, -1], &["fair", "good", "ideal"])?;
+    /// assert_eq!(cut.labels().collect::<Vec<_>>(), [Some("ideal"), Some("fair"), None]);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn from_codes<C: PrimInt + Display, L: Display>(
+        name: impl Into<String>,
+        codes: &[C],
+        labels: &[L],
+    ) -> Result<Self> {
+        let name = name.into();
+        check_rows(&name, codes.len())?;
+        // One more than the code makes −1 small too. Every code without a label stays without.
+        let index = |code: &C| code.to_i64().map(|code| code.wrapping_add(1) as u64);
+        let (partition, _) = Partition::encode_indexes(codes.iter().map(index));
+        let label = |row: usize| match codes[row].to_usize().and_then(|at| labels.get(at)) {
+            Some(label) => Ok(Some(label.to_string())),
+            None if codes[row].to_i8() == Some(-1) => Ok(None),
+            None => {
+                let (code, count) = (codes[row], labels.len());
+                let reason =
+                    format!("`{name}` is {code} at row index {row}, but has {count} labels");
+                Err(Error::invalid("code", reason))
+            }
+        };
+        let levels = partition.first_rows().map(label).collect::<Result<_>>()?;
+        Ok(Self::merging(name, Kind::of::<L>(), partition, levels))
     }
 
     /// Groups rows by key, and asks `text` for one label a level.
-    pub(crate) fn from_keys<K: Hash + Eq>(
+    fn from_keys<K: Hash + Eq>(
         name: String,
+        kind: Kind,
         keys: impl IntoIterator<Item = K>,
         text: impl FnMut(K) -> Option<String>,
     ) -> Result<Self> {
         let (partition, keys) = Partition::encode(&name, keys)?;
         let mut levels = IndexSet::with_capacity_and_hasher(keys.len(), Default::default());
-        for label in keys.into_iter().map(text) {
+        for label in keys.map(text) {
             // Predictions and streamed chunks find a level by its text.
             if let Some(twin) = levels.replace(label) {
                 let twin = twin.unwrap_or_default();
@@ -85,7 +133,46 @@ impl Character {
                 return Err(Error::invalid("labels", reason));
             }
         }
-        Ok(Self { name, partition, levels: levels.into_iter().collect(), ranks: Arc::default() })
+        Ok(Self::from_levels(name, kind, partition, levels))
+    }
+
+    /// From a distinct label for each class.
+    pub(crate) fn from_levels(
+        name: String,
+        kind: Kind,
+        partition: Partition,
+        levels: impl IntoIterator<Item = Option<String>>,
+    ) -> Self {
+        let levels: Arc<[_]> = levels.into_iter().collect();
+        debug_assert_eq!(levels.len(), partition.class_count());
+        Self { name, kind, partition, levels, ranks: Arc::default() }
+    }
+
+    /// From a label for each class. Classes with the same label become one level.
+    pub(crate) fn merging(
+        name: String,
+        kind: Kind,
+        mut partition: Partition,
+        labels: Vec<Option<String>>,
+    ) -> Self {
+        let mut numbers = KeyNumbers::new();
+        let merged: Vec<u32> = labels.into_iter().map(|label| numbers.number(label)).collect();
+        let levels = numbers.into_keys();
+        if levels.len() < merged.len() {
+            partition = Partition::from_codes(with_codes!(partition.codes, codes => {
+                Codes::new(codes.iter().map(|&class| merged[class as usize]), levels.len())
+            }));
+        }
+        Self::from_levels(name, kind, partition, levels)
+    }
+
+    /// The character of some of the rows, of which there is at least one.
+    pub(crate) fn select(&self, rows: &[u32]) -> Self {
+        let (partition, levels) = with_codes!(self.partition.codes, codes => {
+            Partition::encode_indexes(rows.iter().map(|&row| Some(codes[row as usize].into())))
+        });
+        let labels = levels.into_iter().flatten().map(|level| self.levels[level as usize].clone());
+        Self::from_levels(self.name.clone(), self.kind, partition, labels)
     }
 
     /// The name.
@@ -122,6 +209,10 @@ impl Character {
         self.ranks.get_or_init(|| reading_ranks(&self.levels))
     }
 
+    pub(crate) fn kind(&self) -> Kind {
+        self.kind
+    }
+
     pub(crate) fn level(&self, level: usize) -> Option<&str> {
         self.levels[level].as_deref()
     }
@@ -133,23 +224,4 @@ pub(crate) fn check_lengths(characters: &[Character], rows: usize) -> Result<()>
 
 pub(crate) fn columns_of(characters: &[Character]) -> Vec<Codes> {
     characters.iter().map(|character| character.partition().codes.clone()).collect()
-}
-
-fn reading_ranks(labels: &[Option<String>]) -> Vec<u32> {
-    let mut order: Vec<usize> = (0..labels.len()).collect();
-    order.sort_by_cached_key(|&level| reading_order(labels[level].as_deref()));
-    let mut ranks = vec![0; labels.len()];
-    order.into_iter().zip(0..).for_each(|(level, rank)| ranks[level] = rank);
-    ranks
-}
-
-/// A key under which `< 5` precedes `[5, 20)`, and `2` precedes `10`.
-pub(crate) fn reading_order(label: Option<&str>) -> (bool, i64, Option<&str>) {
-    let first_word =
-        label.and_then(|text| text.split(['<', '≥', '[', ',', ' ']).find(|word| !word.is_empty()));
-    let number = first_word.and_then(|word| word.parse::<f64>().ok());
-    // Sign and magnitude, as an integer that sorts like the number.
-    let size =
-        number.map_or(i64::MAX, |number| number.abs().to_bits() as i64 * number.signum() as i64);
-    (label.is_none(), size, label)
 }

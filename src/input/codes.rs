@@ -62,3 +62,58 @@ impl Codes {
         with_codes!(self, codes => codes[row] as usize)
     }
 }
+
+/// Collects codes whose number of levels is not known beforehand.
+///
+/// Codes are written as bytes until one does not fit, and only then widened. They pass
+/// through a small block, so that the width is chosen once a block and not once a row.
+pub(crate) struct CodeWriter {
+    /// The rows are those of `bytes`, then of `shorts`, then of `words`.
+    bytes: Vec<u8>,
+    shorts: Vec<u16>,
+    words: Vec<u32>,
+    levels: usize,
+}
+
+impl CodeWriter {
+    pub(crate) fn new(expected_rows: usize) -> Self {
+        let bytes = Vec::with_capacity(expected_rows.min(u32::MAX as usize));
+        Self { bytes, shorts: vec![], words: vec![], levels: 0 }
+    }
+
+    #[inline]
+    pub(crate) fn extend(&mut self, mut codes: impl Iterator<Item = u32>) {
+        let mut block = [0; 1024];
+        loop {
+            let mut count = 0;
+            for slot in &mut block {
+                let Some(code) = codes.next() else { break };
+                *slot = code;
+                count += 1;
+            }
+            self.write(&block[..count]);
+            if count < block.len() {
+                return;
+            }
+        }
+    }
+
+    fn write(&mut self, block: &[u32]) {
+        let Some(largest) = block.iter().copied().max() else { return };
+        self.levels = self.levels.max(largest as usize + 1);
+        match self.levels {
+            0..=0x100 => self.bytes.extend(block.iter().map(|&code| code as u8)),
+            0x101..=0x1_0000 => self.shorts.extend(block.iter().map(|&code| code as u16)),
+            _ => self.words.extend_from_slice(block),
+        }
+    }
+
+    pub(crate) fn finish(self) -> Codes {
+        let Self { bytes, shorts, words, levels } = self;
+        if levels <= 0x100 {
+            return Codes { width: Width::Byte(bytes.into()), levels };
+        }
+        let narrow = bytes.into_iter().map(wide).chain(shorts.into_iter().map(wide));
+        Codes::new(narrow.chain(words), levels)
+    }
+}

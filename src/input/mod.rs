@@ -3,6 +3,9 @@
 pub(crate) mod bins;
 pub(crate) mod character;
 pub(crate) mod codes;
+pub(crate) mod label;
+pub(crate) mod levels;
+pub(crate) mod numbering;
 pub(crate) mod partition;
 pub(crate) mod response;
 pub(crate) mod table;

@@ -3,10 +3,12 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
-use super::codes::Codes;
+use super::codes::{CodeWriter, Codes, wide, with_codes};
+use super::numbering::{IndexNumbers, KeyNumbers};
 use crate::error::{Result, check_length, check_rows};
 
-pub(crate) type IndexSet<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>;
+/// Up to this many classes, a pass for each counts their rows faster than one pass for all.
+const FEW_CLASSES: usize = 8;
 
 /// A division of the rows into classes, held as one class index a row.
 ///
@@ -60,8 +62,7 @@ impl Partition {
     /// ```
     pub fn from_indexes(indexes: &[usize]) -> Result<Self> {
         check_rows("indexes", indexes.len())?;
-        let largest = indexes.iter().fold(0, |largest, &index| index.max(largest));
-        Self::from_keys(indexes.iter().map(|&index| index as u64), largest as u64)
+        Ok(Self::encode_indexes(indexes.iter().map(|&index| Some(index as u64))).0)
     }
 
     /// The partition with all `rows` in one class.
@@ -75,7 +76,7 @@ impl Partition {
     /// ```
     pub fn trivial(rows: usize) -> Result<Self> {
         check_rows("partition", rows)?;
-        Ok(Self::from_classes((0..rows).map(|_| 0)))
+        Ok(Self::from_codes(Codes::new((0..rows).map(|_| 0), 1)))
     }
 
     /// The partition with each of `rows` in a class of its own.
@@ -89,7 +90,7 @@ impl Partition {
     /// ```
     pub fn discrete(rows: usize) -> Result<Self> {
         check_rows("partition", rows)?;
-        Ok(Self::from_classes(0..rows as u32))
+        Ok(Self::from_codes(Codes::new(0..rows as u32, rows)))
     }
 
     /// The number of rows.
@@ -130,9 +131,10 @@ impl Partition {
     pub fn refine(&self, other: &Self) -> Result<Self> {
         check_length("other partition", other.row_count(), self.row_count())?;
         let radix = other.class_count() as u64;
-        let pairs = self.class_indexes().zip(other.class_indexes());
-        let keys = pairs.map(|(ours, theirs)| ours as u64 * radix + theirs as u64);
-        Self::from_keys(keys, self.class_count() as u64 * radix - 1)
+        Ok(with_codes!(self.codes, ours => with_codes!(other.codes, theirs => {
+            let pair = |(&ours, &theirs)| Some(u64::from(ours) * radix + u64::from(theirs));
+            Self::encode_indexes(ours.iter().zip(theirs).map(pair)).0
+        })))
     }
 
     /// Whether each class lies inside one class of `coarser`. A partition of a different
@@ -163,46 +165,57 @@ impl Partition {
         self.classes.iter().map(|class| class.first_row as usize)
     }
 
-    /// From classes that are already numbered by first appearance.
-    fn from_classes(codes: impl Iterator<Item = u32> + Clone) -> Self {
-        let mut classes: Vec<ClassRows> = Vec::new();
-        for (row, code) in codes.clone().enumerate() {
-            match classes.get_mut(code as usize) {
-                Some(class) => class.size += 1,
-                None => classes.push(ClassRows { first_row: row as u32, size: 1 }),
-            }
-        }
-        Self { codes: Codes::new(codes, classes.len()), classes: classes.into() }
+    /// From codes that are already numbered by first appearance.
+    pub(crate) fn from_codes(codes: Codes) -> Self {
+        let classes = with_codes!(codes, slice => class_rows(slice, codes.levels));
+        Self { codes, classes }
     }
 
     /// The partition of `labels`, and each class's label.
     pub(crate) fn encode<L: Hash + Eq>(
         column: &str,
         labels: impl IntoIterator<Item = L>,
-    ) -> Result<(Self, IndexSet<L>)> {
-        let mut levels = IndexSet::default();
-        let codes: Vec<u32> =
-            labels.into_iter().map(|label| levels.insert_full(label).0 as u32).collect();
+    ) -> Result<(Self, impl ExactSizeIterator<Item = L>)> {
+        let labels = labels.into_iter();
+        let (mut numbers, mut writer) = (KeyNumbers::new(), CodeWriter::new(labels.size_hint().0));
+        writer.extend(labels.map(|label| numbers.number(label)));
+        let codes = writer.finish();
         check_rows(column, codes.len())?;
-        Ok((Self::from_classes(codes.iter().copied()), levels))
+        Ok((Self::from_codes(codes), numbers.into_keys()))
     }
 
-    /// Numbers keys through a table where one is no larger than the rows, else by hashing.
-    fn from_keys(keys: impl ExactSizeIterator<Item = u64>, largest: u64) -> Result<Self> {
-        if largest >= 2 * keys.len() as u64 {
-            return Self::from_labels(keys);
-        }
-        let mut numbers = vec![u32::MAX; largest as usize + 1];
-        let mut count = 0;
-        let number = |key: u64| {
-            let slot = &mut numbers[key as usize];
-            if *slot == u32::MAX {
-                *slot = count;
-                count += 1;
-            }
-            *slot
-        };
-        let codes: Vec<u32> = keys.map(number).collect();
-        Ok(Self::from_classes(codes.iter().copied()))
+    /// The partition of `indexes`, whose count the caller has checked, and each class's index.
+    pub(crate) fn encode_indexes(
+        indexes: impl ExactSizeIterator<Item = Option<u64>>,
+    ) -> (Self, Vec<Option<u64>>) {
+        let (mut numbers, mut writer) =
+            (IndexNumbers::new(indexes.len()), CodeWriter::new(indexes.len()));
+        writer.extend(indexes.map(|index| numbers.number(index)));
+        (Self::from_codes(writer.finish()), numbers.into_indexes())
     }
+}
+
+fn class_rows<C: Copy + Eq + Into<u32>>(codes: &[C], levels: usize) -> Arc<[ClassRows]> {
+    let mut classes = Vec::with_capacity(levels);
+    for (&code, first_row) in codes.iter().zip(0..) {
+        debug_assert!(wide(code) as usize <= classes.len());
+        if wide(code) as usize == classes.len() {
+            classes.push(ClassRows { first_row, size: 0 });
+            if classes.len() == levels {
+                break;
+            }
+        }
+    }
+    if levels <= FEW_CLASSES {
+        // Each row would wait for the last one's addition to the same counter. Counting a class
+        // at a time, in byte counters that 128 rows cannot overflow, takes many rows at once.
+        for class in &mut classes {
+            let own = codes[class.first_row as usize];
+            let count = |block: &[C]| block.iter().map(|&code| u8::from(code == own)).sum::<u8>();
+            class.size = codes.chunks(128).map(|block| u32::from(count(block))).sum();
+        }
+    } else {
+        codes.iter().for_each(|&code| classes[wide(code) as usize].size += 1);
+    }
+    classes.into()
 }

@@ -1,9 +1,13 @@
 //! Named columns that may have gaps.
 
-use crate::base::real::{MaybeReal, Sealed};
+use std::sync::Arc;
+
+use crate::base::parallel::{self, GRAIN};
+use crate::base::real::{MaybeReal, epsilon_of, shortest};
 use crate::error::{Error, Result, check_length, check_rows, find_name};
-use crate::input::bins::check_finite;
+use crate::input::bins::{Bins, check_finite};
 use crate::input::character::Character;
+use crate::input::codes::with_codes;
 
 /// Named numeric columns and characters over the same rows, any of which may have gaps.
 ///
@@ -41,9 +45,26 @@ pub struct Table {
 pub(crate) struct Numbers {
     name: String,
     /// NaN marks a gap; all else is finite.
-    pub(crate) values: Vec<f64>,
+    pub(crate) values: Arc<Vec<f64>>,
     /// The precision that the values came with.
     pub(crate) epsilon: f64,
+}
+
+impl Numbers {
+    /// The character of this column's bins, judged in the column's own precision.
+    #[allow(dead_code)]
+    pub(crate) fn binned(&self, bins: &Bins) -> Result<Character> {
+        bins.cut(self.name.clone(), self.cells(), self.epsilon)
+    }
+
+    fn cells(&self) -> impl ExactSizeIterator<Item = Option<f64>> {
+        self.values.iter().map(|&value| (!value.is_nan()).then_some(value))
+    }
+
+    fn select(&self, rows: &[u32]) -> Self {
+        let values = Arc::new(rows.iter().map(|&row| self.values[row as usize]).collect());
+        Self { name: self.name.clone(), values, epsilon: self.epsilon }
+    }
 }
 
 impl Table {
@@ -57,18 +78,23 @@ impl Table {
     /// # Errors
     /// No rows, another length than the table's, a name that a numeric column has already,
     /// or a value that is not finite: NaN is not taken for a gap.
-    pub fn with_numbers<V: MaybeReal>(
-        mut self,
-        name: impl Into<String>,
-        values: &[V],
-    ) -> Result<Self> {
+    pub fn with_numbers<V: MaybeReal>(self, name: impl Into<String>, values: &[V]) -> Result<Self> {
         let name = name.into();
+        check_finite(&name, values)?;
+        let values = values.iter().map(|value| value.present().map_or(f64::NAN, Into::into));
+        self.with_column(name, values.collect(), epsilon_of::<V>())
+    }
+
+    /// Adds finite values of precision `epsilon`, with NaN for a gap.
+    pub(crate) fn with_column(
+        mut self,
+        name: String,
+        values: Vec<f64>,
+        epsilon: f64,
+    ) -> Result<Self> {
         let is_taken = self.number_names().any(|known| known == name);
         self.admit(&name, values.len(), is_taken)?;
-        check_finite(&name, values)?;
-        let values =
-            values.iter().map(|value| value.present().map_or(f64::NAN, Into::into)).collect();
-        self.numbers.push(Numbers { name, values, epsilon: V::Present::floats(&[]).epsilon() });
+        self.numbers.push(Numbers { name, values: Arc::new(values), epsilon });
         Ok(self)
     }
 
@@ -90,7 +116,7 @@ impl Table {
     /// # Errors
     /// An unknown name, or no complete row.
     pub fn complete_rows(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
-        let mut kept: Vec<usize> = (0..self.row_count).collect();
+        let mut is_complete = vec![true; self.row_count];
         for name in names {
             let name = name.as_ref();
             let (column, character) = (self.column(name).ok(), self.character(name).ok());
@@ -98,32 +124,36 @@ impl Table {
                 find_name("column", name, self.number_names().chain(self.character_names()))?;
             }
             if let Some(column) = column {
-                kept.retain(|&row| !column.values[row].is_nan());
+                is_complete
+                    .iter_mut()
+                    .zip(column.values.iter())
+                    .for_each(|(is, value)| *is &= !value.is_nan());
             }
-            if let Some(character) = character {
-                kept.retain(|&row| character.level(character.partition().codes.get(row)).is_some());
+            if let Some(character) = character
+                && let Some(gap) = character.levels().position(|label| label.is_none())
+            {
+                with_codes!(character.partition().codes, codes => {
+                    is_complete.iter_mut().zip(codes).for_each(|(is, &code)| *is &= code as usize != gap);
+                });
             }
-            if kept.is_empty() {
+            if !is_complete.contains(&true) {
                 return Err(Error::invalid(
                     "table",
                     format!("no complete row is left after `{name}`"),
                 ));
             }
         }
-        let keep_numbers = |Numbers { name, values, epsilon }: &Numbers| Numbers {
-            name: name.clone(),
-            values: kept.iter().map(|&row| values[row]).collect(),
-            epsilon: *epsilon,
-        };
-        let keep_labels = |character: &Character| {
-            let levels = kept.iter().map(|&row| character.partition().codes.get(row));
-            Character::from_keys(character.name().into(), levels, |at| {
-                character.level(at).map(String::from)
-            })
-        };
+        if !is_complete.contains(&false) {
+            return Ok(self.clone());
+        }
+        let kept: Vec<u32> =
+            (0..self.row_count as u32).filter(|&row| is_complete[row as usize]).collect();
+        let grain = GRAIN.div_ceil(kept.len());
         Ok(Self {
-            numbers: self.numbers.iter().map(keep_numbers).collect(),
-            characters: self.characters.iter().map(keep_labels).collect::<Result<_>>()?,
+            numbers: parallel::map(self.numbers.len(), grain, |at| self.numbers[at].select(&kept)),
+            characters: parallel::map(self.characters.len(), grain, |at| {
+                self.characters[at].select(&kept)
+            }),
             row_count: kept.len(),
             dropped: self.dropped + self.row_count - kept.len(),
         })
@@ -153,7 +183,8 @@ impl Table {
         }
     }
 
-    /// A numeric column with its gaps, as [`Bins`](crate::Bins) takes it.
+    /// A numeric column with its gaps, as [`Bins`] takes it. An `f32` comes as the decimal that
+    /// it prints as, so `4.1_f32` is still on the edge 4.1.
     ///
     /// # Errors
     /// An unknown name.
@@ -167,12 +198,8 @@ impl Table {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn numbers_with_gaps(&self, name: &str) -> Result<Vec<Option<f64>>> {
-        Ok(self
-            .column(name)?
-            .values
-            .iter()
-            .map(|&value| (!value.is_nan()).then_some(value))
-            .collect())
+        let column = self.column(name)?;
+        Ok(column.cells().map(|cell| cell.map(|value| shortest(value, column.epsilon))).collect())
     }
 
     /// The named characters, in that order.

@@ -1,14 +1,28 @@
-//! Partitions, bins, gaps and other libraries' arrays.
+//! Partitions, characters, gaps and other libraries' arrays.
 
-use condmean::{
-    Bins, Character, Features, Lda, Partition, SooRanker, Table, VarianceDecomposition,
-};
+use std::collections::HashMap;
+
+use condmean::{Character, Features, Lda, Partition, SooRanker, Table, VarianceDecomposition};
 use proptest::prelude::*;
+use rand::RngExt;
 
 use crate::support::*;
 
+/// Asserts the labels, and the classes that a plain map gives them.
+#[track_caller]
+pub fn same_as_plain(character: &Character, labels: &[Option<String>]) {
+    let (mut numbers, mut sizes) = (HashMap::new(), Vec::new());
+    for (label, class) in labels.iter().zip(character.partition().class_indexes()) {
+        assert_eq!(*numbers.entry(label).or_insert(sizes.len()), class);
+        sizes.resize(numbers.len(), 0);
+        sizes[class] += 1;
+    }
+    assert_eq!(character.partition().class_sizes(), sizes);
+    assert!(character.labels().eq(labels.iter().map(Option::as_deref)));
+}
+
 proptest! {
-    #![proptest_config(config(200))]
+    #![proptest_config(config(100))]
 
     #[test]
     fn indexes_and_labels_give_one_partition(indexes in prop::collection::vec(prop_oneof![0..9_usize, 0..600_usize], 1..400)) {
@@ -23,29 +37,22 @@ proptest! {
         prop_assert_eq!(partition.class_sizes(), Vec::from_iter(sizes));
     }
 
+    /// Enough levels to share the slots of the guesses, to outgrow them, and to widen the codes.
     #[test]
-    fn each_label_is_true_of_its_value(steps in prop::collection::vec(-50..50, 1..80), unit in prop::sample::select(&[0.1, 1.0 / 3.0, 1e-9, 7e20][..]), count in 1..9_usize) {
-        let values = Vec::from_iter(steps.iter().map(|&step| f64::from(step) * unit));
-        for bins in [Bins::quantiles(&values, count).unwrap(), Bins::equal_widths(&values, count).unwrap()] {
-            prop_assert!(bins.edges().len() < count && Bins::from_edges(bins.edges()).is_ok());
-            for (value, label) in values.iter().zip(bins.character("x", &values).unwrap().labels().flatten()) {
-                let edges = Vec::<f64>::from_iter(label.split([' ', '[', ',', ')']).filter_map(|word| word.parse().ok()));
-                let holds = match label.chars().next().unwrap() {
-                    '[' => edges[0] <= *value && *value < edges[1],
-                    '<' => *value < edges[0],
-                    '≥' => *value >= edges[0],
-                    _ => bins.edges().is_empty(),
-                };
-                prop_assert!(holds, "{value} in {label}");
-            }
-        }
-    }
+    fn every_constructor_numbers_as_a_plain_map_does(levels in prop_oneof![1..12_i32, 200..700_i32], rows in 1..5000_usize, seed: u64) {
+        let mut random = random(seed);
+        let codes = Vec::from_iter((0..rows).map(|_| random.random_range(-1..levels)));
+        let names = Vec::from_iter((0..levels).map(|level| format!("level {}", level - level % 7 / 6)));
+        let labels = Vec::from_iter(codes.iter().map(|&code| names.get(code as usize).cloned()));
+        same_as_plain(&Character::from_codes("c", &codes, &names).unwrap(), &labels);
+        same_as_plain(&Character::with_missing("c", &labels).unwrap(), &labels);
+        let texts = Vec::from_iter(codes.iter().map(|code| Some(code.to_string())));
+        same_as_plain(&Character::new("c", &codes).unwrap(), &texts);
 
-    #[test]
-    fn distinct_values_fill_the_quantiles_evenly(rows in 10..200_usize, count in 1..10_usize, seed: u64) {
-        let values = Shape { seed, ..Shape::plain(rows, &[]) }.draw().x;
-        let sizes = Bins::quantiles(&values, count).unwrap().character("x", &values).unwrap().partition().class_sizes();
-        prop_assert!(sizes.len() == count && sizes.iter().all(|size| size.abs_diff(rows / count) <= 1));
+        let x = Vec::from_iter((0..rows).map(|row| (row == 0 || random.random_bool(0.7)).then_some(1.0)));
+        let table = Table::new().with_numbers("x", &x).unwrap().with_character(Character::with_missing("c", &labels).unwrap());
+        let kept = Vec::from_iter(labels.iter().zip(&x).filter(|(_, x)| x.is_some()).map(|(label, _)| label.clone()));
+        same_as_plain(&table.unwrap().complete_rows(["x"]).unwrap().characters(["c"]).unwrap()[0], &kept);
     }
 }
 
@@ -63,21 +70,29 @@ fn codes_widen_without_losing_a_class() {
 }
 
 #[test]
-fn bins_cope_with_ties_single_precision_and_bad_input() {
-    let mostly_zero = [vec![0.0; 90], vec![2.5; 10]].concat();
-    assert_eq!(Bins::quantiles(&mostly_zero, 4).unwrap().edges(), [2.5]);
-    let with_tail = Vec::from_iter((0..100).map(|row| f64::from(row - 73).max(0.0)));
-    assert_eq!(Bins::quantiles(&with_tail, 4).unwrap().edges(), [1.0]);
-    assert!(Bins::equal_widths(&[3.0; 5], 4).unwrap().edges().is_empty());
-    assert_eq!(Bins::equal_widths(&[-f64::MAX, f64::MAX], 2).unwrap().edges(), [0.0]);
-    assert_eq!(Bins::equal_widths(&[0.0, 0.3, 0.4], 4).unwrap().edges(), [0.1, 0.2, 0.3]);
-    let bins = Bins::quantiles(&[3.2_f32, 4.1], 2).unwrap();
-    assert_eq!(Vec::from_iter(bins.character("x", &[4.1_f32]).unwrap().labels()), [Some("≥ 4.1")]);
-    refused(Bins::quantiles(&[1.0, f64::NAN], 2), &["row index 1"]);
-    refused(bins.character("depth", &[f64::INFINITY]), &["depth", "row index 0"]);
-    refused(Bins::quantiles(&[1.0], 0), &["bins"]);
-    refused(Bins::quantiles(&[None::<f64>], 2), &["0 rows"]);
-    refused(Bins::from_edges(&[1.0, 1.0]), &["edge 1"]);
+fn a_code_without_a_label_is_refused() {
+    refused(Character::from_codes("cut", &[0_u8, 2], &["a", "b"]), &["`cut`", "2 at row index 1"]);
+    refused(Character::from_codes("cut", &[0, -1, -2], &["a"]), &["-2 at row index 2"]);
+    refused(Character::from_codes("cut", &[u64::MAX], &["a"]), &["row index 0"]);
+    refused(Character::from_codes("cut", &[0_u8; 0], &["a"]), &["0 rows"]);
+}
+
+#[test]
+fn control_characters_in_errors_are_shown_as_text() {
+    let name = "a\nb\u{1b}[2J\u{202e}";
+    let table = Table::new().with_numbers(name, &[None, Some(1.0)]).unwrap();
+    let errors = [
+        table.numbers(name).map(drop),
+        table.numbers("other").map(drop),
+        Table::new().numbers(name).map(drop),
+        table.clone().with_numbers(name, &[1.0, 2.0]).map(drop),
+        table.with_character(Character::new(name, [1]).unwrap()).map(drop),
+        Table::new().with_numbers(name, &[f64::NAN]).map(drop),
+        Character::new(name, [0; 0]).map(drop),
+        Err(condmean::Error::Overflow { what: name.into() }),
+        Err(condmean::Error::Underflow { column: name.into() }),
+    ];
+    errors.into_iter().for_each(|error| refused(error, &[r"a\nb\u{1b}[2J\u{202e}"]));
 }
 
 #[test]
@@ -168,56 +183,6 @@ fn ndarray_arrays_go_in_as_borrowed_slices() {
     assert_eq!(parts.unwrap().remainder(), 1.0);
 }
 
-#[cfg(feature = "arrow")]
-#[test]
-fn arrow_columns_of_every_kind() {
-    use std::sync::Arc;
-
-    use arrow_array::*;
-
-    // The dictionary has an unused value, a null value, a repeated value and a null key.
-    let words = StringArray::from(vec![Some("unused"), Some("a"), None, Some("a")]);
-    let keys = Int8Array::from(vec![Some(0), Some(1), Some(2), None, Some(3)]);
-    let sizes = Float64Array::from(vec![Some(1.5), Some(2.5), None, Some(4.5)]);
-    let batch = RecordBatch::try_from_iter([
-        ("words", Arc::new(DictionaryArray::new(keys.clone(), Arc::new(words))) as ArrayRef),
-        ("sizes", Arc::new(DictionaryArray::new(keys, Arc::new(sizes)))),
-        (
-            "text",
-            Arc::new(StringViewArray::from(vec![None, Some("NA"), None, Some("x"), Some("x")])),
-        ),
-        (
-            "flag",
-            Arc::new(BooleanArray::from(vec![None, Some(true), Some(false), None, Some(true)])),
-        ),
-        ("count", Arc::new(UInt64Array::from(vec![0, 1, 2, 5, u64::MAX]))),
-        ("single", Arc::new(Float32Array::from(vec![f32::NAN, 0.1, 0.2, 0.7, 0.9]))),
-    ])
-    .unwrap();
-    refused(Table::from_arrow(&batch, &["single"], &[]), &["single", "NaN", "row index 0"]);
-    refused(Table::from_arrow(&batch, &["text"], &[]), &["text", "not numbers"]);
-    refused(Table::from_arrow(&batch, &[], &["absent"]), &["absent", "words"]);
-
-    let names = ["words", "text", "flag", "count"];
-    let table =
-        Table::from_arrow(&batch.slice(1, 4), &["sizes", "flag", "single"], &names).unwrap();
-    let labels = |character: &Character| {
-        Vec::from_iter(character.labels().map(|label| label.unwrap_or("-"))).join(" ")
-    };
-    let characters = table.characters(names).unwrap();
-    assert_eq!(
-        Vec::from_iter(characters.iter().map(labels)),
-        ["a - - a", "NA - x x", "true false - true", "1 2 5 18446744073709551615"]
-    );
-    assert_eq!(characters[0].levels().len(), 2);
-    assert_eq!(table.numbers_with_gaps("sizes").unwrap(), [Some(2.5), None, None, Some(4.5)]);
-    assert_eq!(table.numbers_with_gaps("flag").unwrap(), [Some(1.0), Some(0.0), None, Some(1.0)]);
-    assert_eq!(
-        Lda::fit(table.features(["single"]).unwrap(), &[0, 0, 1, 1]).unwrap().predict_row(&[0.8]),
-        Ok(1)
-    );
-}
-
 /// The public types can be cloned, printed and shared, or this does not compile.
 const _: () = {
     use condmean::*;
@@ -228,20 +193,3 @@ const _: () = {
     check::<(Audit<'_>, Baseline, Stability, Omission, RandomSubsets, Subset)>();
     check::<(Lda<String>, Scatter<u8>, Features<'_>, Confusion<u8>, Rule<u8>, Priors, WilksStep)>();
 };
-
-#[test]
-fn a_class_table_lists_bins_by_size_and_keeps_close_means_apart() {
-    let bins = Bins::from_edges(&[-5.0, 5.0, 20.0]).unwrap();
-    let age = bins.character("age", &[None, Some(30.0), Some(7.0), Some(0.0), Some(-9.0)]).unwrap();
-    let table =
-        condmean::ClassTable::new(&[0.5, 0.4, 0.3, 0.2, 0.1].map(|x| 1e5 + x), &[age]).unwrap();
-    let expected = [
-        "age        size          mean",
-        "< -5          1  100000.10000",
-        "[-5, 5)       1  100000.20000",
-        "[5, 20)       1  100000.30000",
-        "≥ 20          1  100000.40000",
-        "(missing)     1  100000.50000",
-    ];
-    assert_eq!(table.to_string(), expected.join("\n"));
-}

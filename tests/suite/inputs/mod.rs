@@ -1,6 +1,12 @@
 //! Columns, tables, streams and storage.
 
+#[cfg(feature = "arrow")]
+mod arrow;
+mod bins;
+mod class_table;
 mod columns;
+mod extremes;
+mod levels;
 #[cfg(feature = "serde")]
 pub mod stored;
 mod streams;

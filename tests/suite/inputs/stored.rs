@@ -1,6 +1,7 @@
 //! What is stored loads again, and what is damaged is refused.
 //!
-//! The files in `fixtures/stored` are what version 1 wrote. They must never be regenerated.
+//! The files in `fixtures/stored` are what each version wrote: version 1, unless the name says
+//! otherwise. They must never be regenerated.
 
 use condmean::{Bins, CellTable, ClassTable, SooRanker, VarianceDecomposition};
 use serde::{Serialize, de::DeserializeOwned};
@@ -53,6 +54,10 @@ pub fn check<T: Serialize + DeserializeOwned>(
     assert_eq!(answers(&postcard::from_bytes(&bytes).unwrap()), answers(fresh));
     bytes[0] = 99;
     assert!(postcard::from_bytes::<T>(&bytes).is_err());
+    // A `Value` sorts its keys, which puts the version after fields that make no sense here.
+    let mut newer = json!(fresh);
+    newer.as_object_mut().unwrap().values_mut().for_each(|field| *field = json!(99));
+    refused(serde_json::from_str::<T>(&newer.to_string()), &["version 99"]);
     refused(serde_json::from_str::<T>(r#"{"version":99,"new":0}"#), &["version 99"]);
 
     let text = fixture(&format!("{name}.json"));
@@ -79,21 +84,95 @@ fn in_both_formats<T: Serialize + DeserializeOwned>(name: &str) -> T {
 }
 
 #[test]
-fn a_binary_format_loads_older_versions() {
-    assert_eq!(in_both_formats::<Bins>("bins").edges(), [15.6, 17.4, 18.7]);
-    assert_eq!(in_both_formats::<ClassTable>("class_table").classes(2).unwrap().len(), 8);
-    assert_eq!(in_both_formats::<CellTable>("cell_table").row_count(), 342);
-}
-
-#[test]
-fn a_newer_version_is_named_even_when_it_comes_last() {
-    refused(serde_json::from_str::<Bins>(r#"{"edges":{},"version":99}"#), &["version 99"]);
+fn a_binary_format_loads_every_version() {
+    for version in ["", "_v2"] {
+        assert_eq!(in_both_formats::<Bins>(&format!("bins{version}")).edges(), [15.6, 17.4, 18.7]);
+        let table: ClassTable = in_both_formats(&format!("class_table{version}"));
+        assert_eq!(table.classes(2).unwrap().len(), 8);
+        assert_eq!(in_both_formats::<CellTable>(&format!("cell_table{version}")).row_count(), 342);
+    }
 }
 
 #[test]
 fn bins() {
-    let bins = Bins::quantiles(&Csv::open("penguins.csv").numbers("bill_depth_mm"), 4).unwrap();
-    check("bins", &bins, |bins| bins.character("x", &[15.0, 20.0]).map(|_| bins.edges().to_vec()));
+    let bins = Bins::from_edges(&[15.6, 17.4, 18.7]).unwrap();
+    for name in ["bins", "bins_v2"] {
+        check(name, &bins, |bins| {
+            bins.character("x", &[15.0, 20.0]).map(|_| bins.edges().to_vec())
+        });
+    }
+}
+
+/// Without its `float_roundtrip` feature, serde_json reads this edge one bit off.
+#[test]
+fn a_long_edge_is_stored_as_text_and_an_older_one_still_meets_its_table() {
+    let bins: Bins = in_both_formats("bins_long_edge");
+    assert_eq!(json!(bins)["edges"][3], "47.862519122199316");
+    let (table, mut cells): (ClassTable, CellTable) =
+        (in_both_formats("class_table_binned"), in_both_formats("cell_table_binned"));
+    let edge = bins.edges()[3];
+    for edge in [edge, edge.next_up(), edge.next_down()] {
+        let age = [Bins::from_edges(&[-5.0, 5.0, 20.0, edge])
+            .unwrap()
+            .character("age", &[30.0, 50.0, 7.0])
+            .unwrap()];
+        assert_eq!(
+            Vec::from_iter(table.predict(&age).unwrap().iter().map(|answer| answer.mean)),
+            [4.0, 20.0, 10.5]
+        );
+        cells.push(&[0.0; 3], &age).unwrap();
+        assert_eq!(cells.cell_count(), 6);
+    }
+    let other = [Bins::from_edges(&[40.0]).unwrap().character("age", &[50.0]).unwrap()];
+    refused(table.predict(&other), &["`age`", "other bins"]);
+    refused(cells.push(&[0.0], &other), &["`age`", "other bins"]);
+    refused(table.predict_row(&[Some("50")]), &["`age`", "not a bin"]);
+}
+
+#[test]
+fn a_version_1_class_table_lacks_only_the_spreads() {
+    let table: ClassTable = in_both_formats("class_table_binned");
+    let classes = table.classes(1).unwrap();
+    assert_eq!(Vec::from_iter(classes.iter().map(|class| class.mean)), [1.0, 2.0, 4.0, 20.0, 16.0]);
+    assert!(
+        classes.iter().all(|class| class.standard_deviation.or(class.standard_error).is_none())
+    );
+    close(classes[3].contribution, 9.5 * 9.5 / 3.0, 1e-12);
+    assert!(table.to_string().contains("age ≥ 47.862519122199316: size 2, mean 20"));
+    assert!(table.to_string().contains("-5 ≤ age < 5: size 1, mean 2"));
+    assert_eq!(parsed::<ClassTable>(&json!(table)), table);
+}
+
+#[cfg(feature = "arrow")]
+#[test]
+fn version_1_labels_from_arrow_meet_their_values() {
+    use std::sync::Arc;
+
+    use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, TimestampSecondArray};
+
+    let (table, mut cells): (ClassTable, CellTable) =
+        (in_both_formats("class_table_arrow"), in_both_formats("cell_table_arrow"));
+    let time: ArrayRef =
+        Arc::new(TimestampSecondArray::from(vec![0, 3600, 7200]).with_timezone("UTC"));
+    let keys: [ArrayRef; 2] = [
+        Arc::new(Int64Array::from(vec![2, 0, 10_i64.pow(18)])),
+        Arc::new(Float64Array::from(vec![2.0, -0.0, 1e18])),
+    ];
+    for key in keys {
+        let batch = RecordBatch::try_from_iter([("key", key), ("time", time.clone())]).unwrap();
+        let characters = condmean::Table::from_arrow(&batch, &[], &["key", "time"])
+            .unwrap()
+            .characters(["key", "time"])
+            .unwrap();
+        let answers = table.predict(&characters).unwrap();
+        assert_eq!(
+            Vec::from_iter(answers.iter().map(|answer| (answer.mean, answer.depth))),
+            [(2.0, 2), (8.0, 2), (32.0, 2)]
+        );
+        cells.push(&[0.0; 3], &characters).unwrap();
+        assert_eq!(cells.cell_count(), 6);
+    }
+    assert_eq!(table.predict_row(&[Some("10")]), table.predict_row(&[Some("10.0")]));
 }
 
 #[test]
@@ -101,27 +180,31 @@ fn tables() {
     let mut csv = Csv::with_gaps("penguins.csv");
     csv.rows.retain(|row| &row[5] != "NA");
     let (mass, characters) = (csv.numbers("body_mass_g"), csv.characters(&["species", "sex"]));
-    check("class_table", &ClassTable::new(&mass, &characters).unwrap(), |table| {
-        assert!(table.to_string().contains("mean"));
-        Ok(table
-            .predict(&characters)?
-            .iter()
-            .flat_map(|answer| [answer.mean, answer.size])
-            .collect())
-    });
+    for name in ["class_table", "class_table_v2"] {
+        check(name, &ClassTable::new(&mass, &characters).unwrap(), |table| {
+            assert!(table.to_string().contains("mean"));
+            Ok(table
+                .predict(&characters)?
+                .iter()
+                .flat_map(|answer| [answer.mean, answer.size])
+                .collect())
+        });
+    }
     let mut cells = CellTable::new();
     cells.push(&mass, &characters).unwrap();
-    check("cell_table", &cells, |cells| {
-        let mut cells = cells.clone();
-        cells.push(&mass, &characters)?;
-        let parts = VarianceDecomposition::new(cells.response(), &cells.characters()?)?;
-        Ok(parts
-            .terms()
-            .iter()
-            .flat_map(|term| [term.share(), term.held_out_share()])
-            .flatten()
-            .collect())
-    });
+    for name in ["cell_table", "cell_table_v2"] {
+        check(name, &cells, |cells| {
+            let mut cells = cells.clone();
+            cells.push(&mass, &characters)?;
+            let parts = VarianceDecomposition::new(cells.response(), &cells.characters()?)?;
+            Ok(parts
+                .terms()
+                .iter()
+                .flat_map(|term| [term.share(), term.held_out_share()])
+                .flatten()
+                .collect())
+        });
+    }
 }
 
 #[test]

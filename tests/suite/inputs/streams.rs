@@ -107,5 +107,7 @@ fn a_refused_chunk_leaves_the_table_alone() {
         table.push(Response::new(&[1.0, 2.0]).sampling_weights(&[1.0, 2.0]), &columns[..1]),
         &["sampling weights"],
     );
+    let clustered = Response::new(&[1.0, 2.0]).clusters(columns[1].partition());
+    refused(table.push(clustered, &columns[..1]), &["clusters"]);
     assert_eq!((table.row_count(), table.cell_count()), (2, 2));
 }

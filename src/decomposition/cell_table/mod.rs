@@ -1,11 +1,16 @@
 //! A streaming summary of rows that do not fit in memory.
 
+#[cfg(feature = "serde")]
+mod stored;
+
 use crate::base::moments::Moments;
 use crate::base::real::Real;
 use crate::engine::cells::collapse;
 use crate::error::{Error, Result, check_limit, find_name};
 use crate::input::character::{Character, columns_of};
-use crate::input::partition::IndexSet;
+use crate::input::levels::Levels;
+use crate::input::numbering::IndexSet;
+use crate::input::partition::Partition;
 use crate::input::response::{MOST_FREQUENCY, Observations, Response, Values};
 
 /// The count, mean and squared deviations of each observed combination of labels,
@@ -28,15 +33,13 @@ use crate::input::response::{MOST_FREQUENCY, Observations, Response, Values};
 /// # Ok::<(), condmean::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(into = "stored::CellTable", try_from = "stored::CellTable"))]
 pub struct CellTable {
-    names: Vec<String>,
-    labels: Vec<IndexSet<Option<String>>>,
-    /// For each cell, the position of its label in each of `labels`.
+    characters: Vec<Levels>,
+    /// For each cell, its level in each of `characters`.
     keys: IndexSet<Box<[u32]>>,
     cells: Vec<Moments>,
-    row_count: u64,
+    /// All cells together. While its squares are finite, so are each cell's.
+    whole: Moments,
 }
 
 impl CellTable {
@@ -47,11 +50,13 @@ impl CellTable {
     }
 
     /// Adds a chunk: plain rows, rows with frequencies, or summarised rows. Characters are
-    /// matched by name and levels by label, and new levels may come at any time.
+    /// matched by name, and levels as in [`ClassTable::predict`](crate::ClassTable::predict).
+    /// New levels may come at any time.
     ///
     /// # Errors
-    /// An invalid [`Response`] (frequencies may all be 0), sampling weights, or characters
-    /// other than the first chunk's. After an error the table is unchanged.
+    /// An invalid [`Response`] (frequencies may all be 0), sampling weights or clusters,
+    /// characters other than the first chunk's, labels that cannot match the earlier ones, or a
+    /// variance that overflows. After an error the table is unchanged.
     pub fn push<'a, T: Real>(
         &mut self,
         response: impl Into<Response<'a, T>>,
@@ -66,7 +71,7 @@ impl CellTable {
     /// Adds everything that `other` has seen, such as another thread's or machine's rows.
     ///
     /// # Errors
-    /// The tables' characters differ.
+    /// As for [`push`](Self::push).
     ///
     /// ```
     /// use condmean::{CellTable, Character};
@@ -95,7 +100,7 @@ impl CellTable {
     /// The number of rows seen, each counted with its frequency.
     #[must_use]
     pub fn row_count(&self) -> u64 {
-        self.row_count
+        self.whole.weight as u64
     }
 
     /// The summarised response, with one row a cell.
@@ -111,11 +116,16 @@ impl CellTable {
         if self.cells.is_empty() {
             return Err(Error::NoRows { column: "cell table".into() });
         }
-        let character = |(column, name): (usize, &String)| {
-            let levels = self.keys.iter().map(|key| key[column] as usize);
-            Character::from_keys(name.clone(), levels, |level| self.labels[column][level].clone())
+        let character = |(column, known): (usize, &Levels)| {
+            let (partition, levels) =
+                Partition::encode_indexes(self.keys.iter().map(|key| Some(key[column].into())));
+            let labels = levels
+                .into_iter()
+                .flatten()
+                .map(|level| known.label(level as usize).map(String::from));
+            Character::from_levels(known.name.clone(), known.kind, partition, labels)
         };
-        self.names.iter().enumerate().map(character).collect()
+        Ok(self.characters.iter().enumerate().map(character).collect())
     }
 
     fn push_observations(
@@ -123,8 +133,8 @@ impl CellTable {
         observations: &Observations<'_>,
         characters: &[Character],
     ) -> Result<()> {
-        if observations.is_sampled() {
-            let reason = "holding out under sampling weights needs the rows";
+        if observations.is_sampled() || observations.clusters.is_some() {
+            let reason = "holding out under sampling weights or clusters needs the rows";
             return Err(Error::Unsupported { what: "a cell table", reason });
         }
         let characters = self.in_own_order(characters)?;
@@ -135,26 +145,26 @@ impl CellTable {
             None => (*observations, &columns),
         };
         let rows = || (0..chunk.len()).map(|row| chunk.get(row));
-        let whole = rows().fold(Moments::default(), Moments::merged);
-        if !whole.is_finite() {
+        let whole = self.whole.merged(rows().fold(Moments::default(), Moments::merged));
+        // The margin covers a cell's squares, which are rounded otherwise than the whole's.
+        if !(whole.is_finite() && (2.0 * whole.squares).is_finite()) {
             return Err(observations.explain_overflow());
         }
-        check_limit(
-            "rows in the frequencies",
-            self.row_count as f64 + whole.weight,
-            MOST_FREQUENCY,
-        )?;
-
+        check_limit("rows in the frequencies", whole.weight, MOST_FREQUENCY)?;
         if self.cells.is_empty() {
-            self.names = characters.iter().map(|character| character.name().into()).collect();
-            self.labels = vec![IndexSet::default(); characters.len()];
+            let no_levels =
+                |first: &Character| Levels::new(first.name().into(), first.kind(), vec![]);
+            self.characters = characters.iter().map(no_levels).collect::<Result<_>>()?;
         }
-        self.row_count += whole.weight as u64;
-        let mut places: Vec<Vec<u32>> = Vec::new();
-        for (known, character) in self.labels.iter_mut().zip(&characters) {
-            let place = |label: Option<&str>| known.insert_full(label.map(String::from)).0 as u32;
-            places.push(character.levels().map(place).collect());
-        }
+        let pairs = self.characters.iter().zip(&characters);
+        let found: Vec<_> =
+            pairs.map(|(known, given)| known.find_all(given)).collect::<Result<_>>()?;
+
+        // Nothing fails from here on.
+        self.whole = whole;
+        let pairs = self.characters.iter_mut().zip(&characters).zip(&found);
+        let places: Vec<Vec<u32>> =
+            pairs.map(|((known, given), found)| known.admit(given, found)).collect();
         let mut key = Vec::new();
         for (row, moments) in rows().enumerate().filter(|(_, moments)| moments.weight > 0.0) {
             key.clear();
@@ -174,75 +184,12 @@ impl CellTable {
         let own: Vec<&str> = if self.cells.is_empty() {
             given.clone().collect()
         } else {
-            self.names.iter().map(String::as_str).collect()
+            self.characters.iter().map(|known| known.name.as_str()).collect()
         };
         for name in given.clone() {
             find_name("character of the cell table", name, own.iter().copied())?;
         }
         let find = |name: &&str| find_name("character of the chunk", name, given.clone());
         own.iter().map(|name| Ok(characters[find(name)?].clone())).collect()
-    }
-}
-
-#[cfg(feature = "serde")]
-mod stored {
-    use super::{Error, IndexSet, MOST_FREQUENCY, Moments};
-    use crate::base::stored::Version;
-
-    #[derive(serde::Serialize, serde::Deserialize)]
-    pub(super) struct CellTable {
-        version: Version,
-        characters: Vec<(String, Vec<Option<String>>)>,
-        cells: Vec<(Box<[u32]>, Moments)>,
-    }
-
-    impl From<super::CellTable> for CellTable {
-        fn from(table: super::CellTable) -> Self {
-            let labels = table.labels.into_iter().map(Vec::from_iter);
-            let characters = table.names.into_iter().zip(labels).collect();
-            Self {
-                version: Version,
-                characters,
-                cells: table.keys.into_iter().zip(table.cells).collect(),
-            }
-        }
-    }
-
-    impl TryFrom<CellTable> for super::CellTable {
-        type Error = Error;
-
-        fn try_from(stored: CellTable) -> Result<Self, Error> {
-            let damaged = |reason| Err(Error::invalid("stored cell table", reason));
-            let mut table = Self::new();
-            for (name, labels) in stored.characters {
-                let distinct = IndexSet::from_iter(labels.iter().cloned());
-                if distinct.len() < labels.len() || table.names.contains(&name) {
-                    return damaged(format!("`{name}` or one of its labels is repeated"));
-                }
-                table.names.push(name);
-                table.labels.push(distinct);
-            }
-            for (index, (key, cell)) in stored.cells.into_iter().enumerate() {
-                let is_known = key.len() == table.labels.len()
-                    && key
-                        .iter()
-                        .zip(&table.labels)
-                        .all(|(&at, known)| (at as usize) < known.len());
-                let is_counted = cell.weight.fract() == 0.0
-                    && (1.0..=MOST_FREQUENCY - table.row_count as f64).contains(&cell.weight);
-                let is_spread = cell.squares == 0.0 || (cell.squares > 0.0 && cell.weight > 1.0);
-                if !(is_known
-                    && is_counted
-                    && is_spread
-                    && cell.is_finite()
-                    && table.keys.insert(key))
-                {
-                    return damaged(format!("cell {index} is damaged"));
-                }
-                table.row_count += cell.weight as u64;
-                table.cells.push(cell);
-            }
-            Ok(table)
-        }
     }
 }

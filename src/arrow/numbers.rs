@@ -1,0 +1,57 @@
+//! An Arrow column as numbers.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::DataType;
+
+use super::{Column, epsilon};
+use crate::base::hints::on_huge_pages;
+use crate::error::{Error, Result};
+use crate::input::label::trim_zeros;
+
+/// Below this, an `f64` holds every whole number.
+const EXACT_BELOW: f64 = (1_u64 << 53) as f64;
+
+impl Column<'_> {
+    /// The values, with NaN for a gap, and their precision.
+    pub(super) fn numbers(&self) -> Result<(Vec<f64>, f64)> {
+        let value_type = self.value_type();
+        if !(value_type.is_numeric() || matches!(value_type, DataType::Boolean | DataType::Null)) {
+            return Err(self.refusal(format!("holds {value_type}, not numbers")));
+        }
+        let mut values = on_huge_pages(Vec::with_capacity(self.rows));
+        for array in &self.arrays {
+            let mut plain = self.cast(array, value_type)?;
+            if value_type.is_decimal() {
+                // Arrow's own conversion divides by a power of ten, and so rounds twice.
+                plain = self.cast(&plain, &DataType::LargeUtf8)?;
+            }
+            let floats = self.cast(&plain, &DataType::Float64)?;
+            let (floats, start) = (floats.as_primitive::<Float64Type>(), values.len());
+            values.extend_from_slice(floats.values());
+            for (row, value) in values[start..].iter_mut().enumerate() {
+                if floats.is_null(row) {
+                    *value = f64::NAN;
+                } else if !value.is_finite() {
+                    return Err(Error::not_finite(self.name, start + row, *value));
+                } else if value.abs() >= EXACT_BELOW && !value_type.is_floating() {
+                    self.check_exact(&plain.slice(row, 1), *value, start + row)?;
+                }
+            }
+        }
+        Ok((values, epsilon(value_type)))
+    }
+
+    fn check_exact(&self, cell: &ArrayRef, value: f64, row: usize) -> Result<()> {
+        let text = self.cast(cell, &DataType::LargeUtf8)?;
+        let text = trim_zeros(text.as_string::<i64>().value(0));
+        if text == format!("{value:.0}") {
+            return Ok(());
+        }
+        Err(self.refusal(format!(
+            "is {text} at row index {row}, which an `f64` would round; \
+             subtract an offset, or cast the column to floats"
+        )))
+    }
+}

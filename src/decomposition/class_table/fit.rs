@@ -1,0 +1,159 @@
+//! Each class's figures, from the rows.
+
+use super::{ClassTable, Figures, Layer, Node, arranged, sort_nodes};
+use crate::base::moments::Moments;
+use crate::base::real::{Real, SMALLEST_VARIANCE};
+use crate::decomposition::class_moments;
+use crate::error::{Error, Result};
+use crate::input::character::Character;
+use crate::input::levels::Levels;
+use crate::input::partition::Partition;
+use crate::input::response::{Observations, Response};
+
+impl ClassTable {
+    /// Fits the classes of `characters`, in the order given. To follow a ranking, pass
+    /// [`Ranking::select`](crate::Ranking::select).
+    ///
+    /// # Errors
+    /// An invalid [`Response`], or a character of another length.
+    pub fn new<'a, T: Real>(
+        response: impl Into<Response<'a, T>>,
+        characters: &[Character],
+    ) -> Result<Self> {
+        Self::fit(&response.into().validate(characters)?, characters)
+    }
+
+    /// From a response that has been validated with these characters.
+    pub(crate) fn fit(observations: &Observations<'_>, characters: &[Character]) -> Result<Self> {
+        let mut partition = Partition::trivial(observations.len())?;
+        let sample = Sample::new(observations, &partition)?;
+        let whole =
+            sample.figures(&partition)?[0].ok_or_else(|| observations.explain_overflow())?;
+        let (mut layers, mut positions) = (Vec::new(), vec![0]);
+        for character in characters {
+            let (finer, ranks) =
+                (partition.refine(character.partition())?, character.level_ranks());
+            let node = |(figures, row): (Option<Figures>, usize)| {
+                let key = (
+                    positions[partition.codes.get(row)],
+                    ranks[character.partition().codes.get(row)],
+                );
+                figures.map(|figures| Node { key, figures })
+            };
+            let nodes = sample.figures(&finer)?.into_iter().zip(finer.first_rows()).map(node);
+            let classes;
+            (classes, positions) = sort_nodes(nodes.collect());
+            partition = finer;
+            let labels = arranged(character.levels().map(|label| label.map(String::from)), ranks);
+            let levels = Levels::new(character.name().into(), character.kind(), labels)?;
+            layers.push(Layer::new(levels, classes));
+        }
+        Ok(Self { whole, layers })
+    }
+}
+
+/// The response, with what every depth needs of it.
+struct Sample<'a> {
+    observations: &'a Observations<'a>,
+    whole: Moments,
+    /// Each row of positive weight after its cluster, in order of cluster. `None` where the
+    /// rows are independent and equally likely, so that the moments give the standard error.
+    by_cluster: Option<Vec<(u32, u32)>>,
+}
+
+/// One class's sums over its clusters.
+#[derive(Clone, Copy, Default)]
+struct ClusterSums {
+    rows: f64,
+    clusters: u32,
+    /// The cluster being summed, and its Σ w·(x − mean) / W so far.
+    open: (Option<u32>, f64),
+    /// The sum of the squares of that, over the earlier clusters.
+    squares: f64,
+}
+
+impl<'a> Sample<'a> {
+    fn new(observations: &'a Observations<'a>, everyone: &Partition) -> Result<Self> {
+        let whole = class_moments(observations, everyone)?[0];
+        if !(whole.weight * observations.weight_unit()).is_finite() {
+            return Err(Error::Overflow { what: "the sum of the weights".into() });
+        }
+        let counted = || (0..observations.len()).filter(|&row| observations.get(row).weight > 0.0);
+        if whole.squares < SMALLEST_VARIANCE * whole.weight
+            && counted().any(|row| observations.get(row).gap(&whole) != 0.0)
+        {
+            return Err(Error::Underflow { column: "response".into() });
+        }
+        let by_cluster =
+            (observations.is_sampled() || observations.clusters.is_some()).then(|| {
+                let cluster =
+                    |row| observations.clusters.map_or(row, |clusters| clusters.codes.get(row));
+                let mut rows: Vec<_> =
+                    counted().map(|row| (cluster(row) as u32, row as u32)).collect();
+                rows.sort_unstable();
+                rows
+            });
+        Ok(Self { observations, whole, by_cluster })
+    }
+
+    /// The figures of each class, or `None` for one of no weight.
+    fn figures(&self, partition: &Partition) -> Result<Vec<Option<Figures>>> {
+        let classes = class_moments(self.observations, partition)?;
+        let sums =
+            self.by_cluster.as_ref().map(|rows| self.cluster_sums(rows, partition, &classes));
+        let figures = |(class, moments): (usize, &Moments)| {
+            let deviation = moments.squares.sqrt() / moments.weight.sqrt();
+            let (rows, error) = match &sums {
+                None => (
+                    moments.weight,
+                    (moments.weight > 1.0).then(|| deviation / (moments.weight - 1.0).sqrt()),
+                ),
+                Some(sums) => (sums[class].rows, sums[class].standard_error()),
+            };
+            (moments.weight > 0.0).then(|| Figures {
+                size: moments.weight * self.observations.weight_unit(),
+                mean: moments.mean(),
+                gap: moments.gap(&self.whole),
+                rows: Some(rows as u64),
+                deviation: Some(deviation),
+                error,
+            })
+        };
+        let figures: Vec<_> = classes.iter().enumerate().map(figures).collect();
+        let total = self.whole.weight * self.observations.weight_unit();
+        if figures.iter().flatten().all(|class| class.is_sound(total)) {
+            Ok(figures)
+        } else {
+            Err(self.observations.explain_overflow())
+        }
+    }
+
+    fn cluster_sums(
+        &self,
+        rows: &[(u32, u32)],
+        partition: &Partition,
+        classes: &[Moments],
+    ) -> Vec<ClusterSums> {
+        let mut sums = vec![ClusterSums::default(); classes.len()];
+        for &(cluster, row) in rows {
+            let (class, row) =
+                (partition.codes.get(row as usize), self.observations.get(row as usize));
+            let (sums, class) = (&mut sums[class], &classes[class]);
+            if sums.open.0 != Some(cluster) {
+                sums.clusters += 1;
+                sums.squares += sums.open.1 * sums.open.1;
+                sums.open = (Some(cluster), 0.0);
+            }
+            sums.open.1 += row.weight / class.weight * row.gap(class);
+            sums.rows += if self.observations.is_sampled() { 1.0 } else { row.weight };
+        }
+        sums
+    }
+}
+
+impl ClusterSums {
+    fn standard_error(&self) -> Option<f64> {
+        let (count, squares) = (f64::from(self.clusters), self.squares + self.open.1 * self.open.1);
+        (count > 1.0).then(|| (count / (count - 1.0) * squares).sqrt())
+    }
+}

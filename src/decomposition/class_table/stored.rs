@@ -1,0 +1,141 @@
+//! The stored forms of a class table.
+
+use std::borrow::Cow;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{Figures, Node, arranged, sort_nodes};
+use crate::base::stored::{Stored, load};
+use crate::error::Error;
+use crate::input::label::{Kind, reading_ranks};
+use crate::input::levels::Levels;
+
+#[derive(Serialize, Deserialize)]
+struct ClassTable<'a> {
+    #[serde(skip_deserializing)]
+    version: u32,
+    whole: Figures,
+    layers: Vec<Layer<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Layer<'a> {
+    character: Cow<'a, Levels>,
+    classes: Cow<'a, [Node]>,
+}
+
+/// Version 1 has sizes and means alone, and sorts labels as text.
+#[derive(Deserialize)]
+struct ClassTableV1 {
+    size: f64,
+    mean: f64,
+    layers: Vec<LayerV1>,
+}
+
+#[derive(Deserialize)]
+struct LayerV1 {
+    name: String,
+    labels: Vec<Option<String>>,
+    classes: Vec<NodeV1>,
+}
+
+#[derive(Deserialize)]
+struct NodeV1 {
+    key: (u32, u32),
+    size: f64,
+    mean: f64,
+}
+
+impl Serialize for super::ClassTable {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let layers = self.layers.iter().map(|layer| Layer {
+            character: Cow::Borrowed(&layer.levels),
+            classes: Cow::Borrowed(&layer.classes),
+        });
+        ClassTable { version: Self::VERSION, whole: self.whole, layers: layers.collect() }
+            .serialize(serializer)
+    }
+}
+
+impl<'de> Stored<'de> for super::ClassTable {
+    const NAME: &'static str = "ClassTable";
+    const VERSION: u32 = 2;
+
+    fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
+        let stored = match version {
+            1 => ClassTableV1::deserialize(fields)?.migrate(),
+            _ => Ok(ClassTable::deserialize(fields)?),
+        };
+        stored.and_then(ClassTable::validate).map_err(D::Error::custom)
+    }
+}
+
+impl<'de> Deserialize<'de> for super::ClassTable {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        load(deserializer)
+    }
+}
+
+impl ClassTableV1 {
+    fn migrate(self) -> Result<ClassTable<'static>, Error> {
+        let figures = |size, mean: f64| Figures {
+            size,
+            mean,
+            gap: mean - self.mean,
+            rows: None,
+            deviation: None,
+            error: None,
+        };
+        let (mut layers, mut positions) = (Vec::new(), vec![0]);
+        for (LayerV1 { name, labels, classes }, depth) in self.layers.into_iter().zip(1..) {
+            let (ranks, kind) = (reading_ranks(&labels), Kind::of_stored(&labels));
+            let node = |NodeV1 { key: (parent, level), size, mean }| {
+                let key = (*positions.get(parent as usize)?, *ranks.get(level as usize)?);
+                Some(Node { key, figures: figures(size, mean) })
+            };
+            let nodes: Vec<_> = classes.into_iter().map(node).collect();
+            if nodes.contains(&None) {
+                return Err(damaged(depth));
+            }
+            let classes;
+            (classes, positions) = sort_nodes(nodes);
+            let character = Cow::Owned(Levels::new(name, kind, arranged(labels, &ranks))?);
+            layers.push(Layer { character, classes: classes.into() });
+        }
+        Ok(ClassTable { version: 1, whole: figures(self.size, self.mean), layers })
+    }
+}
+
+impl ClassTable<'_> {
+    fn validate(self) -> Result<super::ClassTable, Error> {
+        let whole = self.whole;
+        if !whole.is_sound(whole.size) {
+            return Err(damaged(0));
+        }
+        let (mut layers, mut parent_sizes) = (Vec::new(), vec![whole.size]);
+        for (Layer { character, classes }, depth) in self.layers.into_iter().zip(1..) {
+            // Shares of the parent, since the sizes themselves could overflow in another order.
+            let mut shares = vec![0.0; parent_sizes.len()];
+            for &Node { key: (parent, level), figures } in classes.iter() {
+                let (parent, is_known) =
+                    (parent as usize, (level as usize) < character.labels().len());
+                if !(is_known && parent < shares.len() && figures.is_sound(whole.size)) {
+                    return Err(damaged(depth));
+                }
+                shares[parent] += figures.size / parent_sizes[parent];
+            }
+            let adds_up = shares.iter().all(|share: &f64| (share - 1.0).abs() <= 1e-6);
+            if !(adds_up && classes.is_sorted_by(|left, right| left.key < right.key)) {
+                return Err(damaged(depth));
+            }
+            parent_sizes = classes.iter().map(|class| class.figures.size).collect();
+            layers.push(super::Layer::new(character.into_owned(), classes.into_owned()));
+        }
+        Ok(super::ClassTable { whole, layers })
+    }
+}
+
+fn damaged(depth: usize) -> Error {
+    Error::invalid("stored class table", format!("depth {depth} is damaged"))
+}

@@ -1,0 +1,83 @@
+//! A class table as text.
+
+use std::fmt;
+
+use super::{ClassTable, FittedClass};
+use crate::base::real::ratio;
+use crate::base::text::{Grid, exact, figure, grouped, optional, printable, significant};
+use crate::input::bins::Interval;
+use crate::input::label::Kind;
+
+/// How many classes `Display` puts in words.
+const LEADING: usize = 3;
+
+impl ClassTable {
+    /// One of this table's classes in words: `carat ≥ 1.5, clarity VS1: 312 rows, mean 15,200`.
+    pub(crate) fn describe(&self, class: &FittedClass<'_>) -> String {
+        let size = match class.row_count {
+            Some(1) => "1 row".into(),
+            Some(rows) => format!("{} rows", grouped(rows as f64, 16)),
+            None => format!(
+                "size {}",
+                grouped(class.size, if class.size.fract() == 0.0 { 16 } else { 3 })
+            ),
+        };
+        let mean = grouped(class.mean, 3 + self.shared_digits(class.labels.len()));
+        format!("{}: {size}, mean {mean}", self.conditions(class))
+    }
+
+    /// What the rows of one of this table's classes share: `carat ≥ 1.5, clarity VS1`.
+    pub(crate) fn conditions(&self, class: &FittedClass<'_>) -> String {
+        let mut conditions = Vec::new();
+        for (layer, label) in self.layers.iter().zip(&class.labels) {
+            let name = &layer.levels.name;
+            let bin = label.filter(|_| layer.levels.kind == Kind::Bins).and_then(Interval::parse);
+            conditions.push(match (bin, label) {
+                (Some(bin), _) => bin.condition(name),
+                (None, Some("")) => format!("{name} \"\""),
+                (None, Some(label)) => format!("{name} {label}"),
+                (None, None) => format!("{name} is missing"),
+            });
+        }
+        if conditions.is_empty() { "all".into() } else { printable(&conditions.join(", ")) }
+    }
+
+    /// The leading digits that the means at `depth` share, and so need beyond the usual ones.
+    fn shared_digits(&self, depth: usize) -> usize {
+        let gaps =
+            (0..self.class_count(depth)).map(|position| self.figures(depth, position).gap.abs());
+        ratio(self.whole.mean.abs(), gaps.fold(0.0, f64::max))
+            .map_or(0.0, f64::log10)
+            .clamp(0.0, 10.0) as usize
+    }
+}
+
+impl fmt::Display for ClassTable {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let depth = self.layers.len();
+        let names = self.names().map(|name| format!("<{name}"));
+        let headers = ["size", "mean", "std. dev.", "std. error", "contribution"];
+        let mut grid = Grid::new(names.chain(headers.map(String::from)));
+        let digits = 6 + self.shared_digits(depth);
+        for class in self.classes(depth).map_err(|_| fmt::Error)? {
+            let labels = class.labels.iter().map(|label| label.unwrap_or("(missing)").into());
+            grid.row(labels.chain([
+                if class.size.fract() == 0.0 { exact(class.size) } else { figure(class.size) },
+                significant(class.mean, digits),
+                optional(class.standard_deviation),
+                optional(class.standard_error),
+                figure(class.contribution),
+            ]));
+        }
+        grid.fmt(out)?;
+        let mut leading = self.contributors(depth).map_err(|_| fmt::Error)?;
+        leading.retain(|class| class.contribution > 0.0);
+        if !leading.is_empty() {
+            out.write_str("\n\nLargest contributors:")?;
+        }
+        leading
+            .iter()
+            .take(LEADING)
+            .try_for_each(|class| write!(out, "\n  {}", self.describe(class)))
+    }
+}

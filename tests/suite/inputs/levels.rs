@@ -1,0 +1,110 @@
+//! New labels meet the known ones, fall back if unseen, and are refused if they cannot match.
+
+use condmean::{Bins, CellTable, Character, ClassTable};
+
+use crate::support::*;
+
+fn column<L: std::hash::Hash + Eq + std::fmt::Display>(labels: &[L]) -> [Character; 1] {
+    [Character::new("key", labels).unwrap()]
+}
+
+fn depths(table: &ClassTable, characters: &[Character]) -> Vec<usize> {
+    table.predict(characters).unwrap().iter().map(|answer| answer.depth).collect()
+}
+
+#[test]
+fn numbers_meet_by_value_and_text_by_its_spelling() {
+    let numbers = ClassTable::new(&[1.0, 3.0], &column(&[1, 20])).unwrap();
+    assert_eq!(depths(&numbers, &column(&["1.0", "2e1", "3", "other"])), [1, 1, 0, 0]);
+    assert_eq!(numbers.predict_row(&[Some("20.0")]).unwrap().mean, 3.0);
+    refused(numbers.predict(&column(&["north"])), &["`key`", "numbers", "text"]);
+
+    let text = ClassTable::new(&[1.0, 3.0], &column(&["1.1", "07"])).unwrap();
+    assert_eq!(depths(&text, &column(&["1.10", "7", "other"])), [0, 0, 0]);
+    assert_eq!(depths(&text, &column(&[7, 8])), [1, 0]);
+}
+
+#[test]
+fn a_cell_table_keeps_apart_what_one_pass_would() {
+    let mut text = CellTable::new();
+    text.push(&[1.0], &column(&["1.1"])).unwrap();
+    text.push(&[2.0], &column(&["1.10"])).unwrap();
+    assert_eq!(text.cell_count(), 2);
+
+    let mut numbers = CellTable::new();
+    numbers.push(&[1.0, 2.0], &column(&[1, 2])).unwrap();
+    numbers.push(&[1.0, 2.0, 3.0], &column(&["01", "1", "2.0"])).unwrap();
+    refused(numbers.push(&[1.0], &column(&["north"])), &["`key`"]);
+    assert_eq!(
+        Vec::from_iter(numbers.characters().unwrap()[0].levels().flatten()),
+        ["1", "2", "01"]
+    );
+}
+
+#[test]
+fn other_bins_are_refused_and_an_unseen_bin_falls_back() {
+    let cut = |edges: &[f64], values: &[f64]| {
+        [Bins::from_edges(edges).unwrap().character("key", values).unwrap()]
+    };
+    let fitted = cut(&[10.0, 20.0], &[5.0, 25.0]);
+    let (table, mut cells) = (ClassTable::new(&[1.0, 3.0], &fitted).unwrap(), CellTable::new());
+    cells.push(&[1.0, 3.0], &fitted).unwrap();
+    assert_eq!(depths(&table, &cut(&[10.0, 20.0], &[15.0, 30.0])), [0, 1]);
+    assert_eq!(
+        depths(&table, &cut(&[10_f64.next_down(), 20_f64.next_up()], &[0.0, 15.0, 30.0])),
+        [1, 0, 1]
+    );
+    for other in [
+        cut(&[9.0], &[5.0]),
+        cut(&[10.0, 21.0], &[15.0]),
+        cut(&[], &[5.0]),
+        column(&[5]),
+        column(&["low"]),
+    ] {
+        refused(table.predict(&other), &["`key`", "bins"]);
+        refused(table.predict_row(&[other[0].levels().next().unwrap()]), &["`key`", "bins"]);
+        refused(cells.push(&[1.0], &other), &["`key`", "bins"]);
+    }
+    assert_eq!(cells.row_count(), 2);
+    refused(ClassTable::new(&[1.0], &column(&[5])).unwrap().predict(&fitted), &["`key`", "bins"]);
+}
+
+#[test]
+fn swapped_labels_are_refused_and_shared_ones_are_not() {
+    let fit = |columns: [(&str, [&str; 2]); 2]| {
+        ClassTable::new(
+            &[1.0, 3.0],
+            &columns.map(|(name, labels)| Character::new(name, labels).unwrap()),
+        )
+        .unwrap()
+    };
+    let table = fit([("region", ["north", "south"]), ("sex", ["f", "m"])]);
+    for labels in [
+        &[Some("f"), Some("north")][..],
+        &[Some("f"), Some("west")],
+        &[None, Some("north")],
+        &[Some("f")],
+    ] {
+        refused(table.predict_row(labels), &["`region`", "`sex`"]);
+    }
+    assert_eq!(table.predict_row(&[Some("west"), Some("f")]).unwrap().depth, 0);
+
+    let flights = fit([("origin", ["JFK", "EWR"]), ("destination", ["LAX", "JFK"])]);
+    refused(flights.predict_row(&[Some("LAX"), Some("EWR")]), &["`origin`"]);
+    for destination in ["JFK", "SFO"] {
+        assert_eq!(flights.predict_row(&[Some("LAX"), Some(destination)]).unwrap().depth, 0);
+    }
+    assert_eq!(flights.predict_row(&[Some("JFK"), Some("EWR")]).unwrap().depth, 1);
+}
+
+#[test]
+fn levels_are_listed_in_reading_order() {
+    let sorted =
+        ["-9007199254740993", "-9007199254740992", "2", "5 years", "10", "NaN", "apple"].map(Some);
+    let labels = Vec::from_iter(sorted.into_iter().chain([None]).rev());
+    let table =
+        ClassTable::new(&[0.0; 8], &[Character::with_missing("key", &labels).unwrap()]).unwrap();
+    assert!(
+        table.classes(1).unwrap().iter().map(|class| class.labels[0]).eq(labels.into_iter().rev())
+    );
+}
