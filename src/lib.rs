@@ -108,11 +108,12 @@ pub use crate::decomposition::anova::*;
 pub use crate::decomposition::cell_table::CellTable;
 pub use crate::decomposition::class_table::*;
 pub use crate::decomposition::term::Term;
+pub use crate::engine::Objective;
 pub use crate::error::Error;
 pub use crate::input::*;
 pub use crate::lda::*;
+pub use crate::soo::SooRanker;
 pub use crate::soo::ranking::{Candidate, Choice, Ranking, Step};
-pub use crate::soo::{Objective, SooRanker};
 
 /// The manual's code runs as doc-tests.
 #[cfg(doctest)]

@@ -4,12 +4,10 @@ use std::fmt;
 
 use rand::seq::SliceRandom;
 
-use super::{Audit, quantile};
-use crate::base::parallel;
+use super::{Audit, quantile, run_jobs};
 use crate::base::text::percent;
-use crate::engine::population::Population;
+use crate::engine::is_clearly_less;
 use crate::error::{Error, Result};
-use crate::soo::TIE;
 
 /// The ranking without one character, from [`Audit::drop_one`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,11 +23,13 @@ pub struct Omission {
 }
 
 /// A ranking's first characters beside random sets, from [`Audit::random_subsets`].
-/// `Display` prints a one-line summary.
+/// `Display` prints a summary.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct RandomSubsets {
+    /// The ranking that was checked, in words.
+    pub ranking: String,
     /// The number of characters in each set.
     pub size: usize,
     /// The share of the variance that the ranking's first `size` characters leave.
@@ -59,23 +59,17 @@ impl Audit<'_> {
     pub fn drop_one(&self) -> Result<Vec<Omission>> {
         let observed = self.observe()?;
         let ranked = observed.ranked();
-        let Population { packs, root } = &self.population;
         let progress = self.callback.start(ranked.len() as u64);
-        let omit = |step: usize| {
-            progress.check()?;
+        run_jobs(ranked.len(), self.root.record_count(), &progress, |step| {
             let (character, mut available) = (ranked[step], self.everyone());
             available[character] = false;
-
-            let order = self
-                .ranker
-                .select(root.clone(), packs, self.characters, &available)?
-                .ranked()
-                .to_vec();
+            let ranking =
+                self.ranker.rank_classes(self.root.clone(), self.characters, &available)?;
+            let order = ranking.ranked().to_vec();
             let others = ranked.iter().filter(|&&other| other != character);
             let keeps_order = others.zip(&order).all(|(before, after)| before == after);
-            progress.advance(1).map(|()| Omission { character, order, keeps_order })
-        };
-        parallel::map(ranked.len(), 1, omit).into_iter().collect()
+            Ok(Omission { character, order, keeps_order })
+        })
     }
 
     /// Compares the remainder of the ranking's first `size` characters with that of random
@@ -103,25 +97,23 @@ impl Audit<'_> {
                 format!("{size} is more than the ranking's {} steps", observed.order().len());
             return Err(Error::invalid("subset size", reason));
         };
+        let root = self.root.clone().without_held_out();
         let remainder = |subset: &mut dyn Iterator<Item = &usize>| {
-            self.population
-                .root
-                .refined(&self.population.packs, subset.copied())
-                .remainder_share()
-                .unwrap_or(0.0)
+            root.refined(subset.copied()).totals().squares / root.whole().squares
         };
         let forced = &first[..self.ranker.forced.len().min(size)];
         let pool: Vec<usize> = (0..self.characters.len()).filter(|c| !forced.contains(c)).collect();
-        let mut remainders = self.repeat(0, &progress, |random| {
+        let mut remainders = self.repeat(0, root.record_count(), &progress, |random| {
             let mut pool = pool.clone();
             let (drawn, _) = pool.partial_shuffle(random, size - forced.len());
             Ok(remainder(&mut forced.iter().chain(&*drawn)))
         })?;
         remainders.sort_unstable_by(f64::total_cmp);
         let ranked_remainder = remainder(&mut first.iter());
-        let better = remainders.partition_point(|&left| left < ranked_remainder * (1.0 - TIE));
+        let better = remainders.partition_point(|&left| is_clearly_less(left, ranked_remainder));
         let median = quantile(&remainders, 0.5);
-        Ok(RandomSubsets { size, ranked_remainder, remainders, median, better })
+        let ranking = self.ranker.to_string();
+        Ok(RandomSubsets { ranking, size, ranked_remainder, remainders, median, better })
     }
 }
 
@@ -129,10 +121,10 @@ impl fmt::Display for RandomSubsets {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [ranked, median] =
             [self.ranked_remainder, self.median].map(|share| percent(Some(share)));
-        let Self { size, better, remainders, .. } = self;
+        let Self { ranking, size, better, remainders, .. } = self;
         write!(
             out,
-            "the first {size} leave {ranked}; {} random sets leave a median of {median}, \
+            "checked: {ranking}\nthe first {size} leave {ranked}; {} random sets leave a median of {median}, \
              and {better} of them leave less",
             remainders.len()
         )

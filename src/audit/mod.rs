@@ -1,12 +1,17 @@
 //! Checks on a ranking.
 
+mod best_subset;
 pub(crate) mod checks;
-pub(crate) mod search;
+mod cross_validation;
+pub(crate) mod folds;
+mod shapley;
 pub(crate) mod shuffle;
-pub(crate) mod stability;
+mod stability;
+mod units;
 
+pub use self::best_subset::Subset;
 pub use self::checks::{Omission, RandomSubsets};
-pub use self::search::Subset;
+pub use self::cross_validation::CrossValidation;
 pub use self::shuffle::{Baseline, BaselineStep};
 pub use self::stability::Stability;
 
@@ -15,12 +20,11 @@ use std::ops::ControlFlow;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 
+use self::units::SamplingUnits;
 use crate::base::parallel;
 use crate::base::progress::{Callback, Progress};
 use crate::base::real::Real;
-use crate::engine::packs::Packs;
-use crate::engine::population::Population;
-use crate::engine::rows::Row;
+use crate::engine::{Classes, Objective};
 use crate::error::{Error, Result, check_limit};
 use crate::input::character::{Character, columns_of};
 use crate::input::response::{Observations, Response};
@@ -28,8 +32,10 @@ use crate::soo::SooRanker;
 use crate::soo::ranking::Ranking;
 
 const MOST_REPEATS: f64 = 1e6;
-/// Resampling writes out each row as often as its frequency says.
-const MOST_RESAMPLED_ROWS: f64 = 2e8;
+/// Shuffles and resamples write out each row as often as its frequency says.
+const MOST_RESAMPLED_ROWS: f64 = 2e7;
+/// Jobs that run at once hold about this many rows between them, on any number of threads.
+const ROWS_AT_ONCE: usize = 20_000_000;
 
 type Random = Xoshiro256PlusPlus;
 
@@ -37,6 +43,7 @@ type Random = Xoshiro256PlusPlus;
 ///
 /// | question | method |
 /// | --- | --- |
+/// | What share holds on new rows? | [`cross_validate`](Self::cross_validate) |
 /// | Which steps beat chance? | [`shuffle_baseline`](Self::shuffle_baseline) |
 /// | The same, when the response is the sum of the characters | [`item_baseline`](Self::item_baseline) |
 /// | Would another sample give this order? | [`stability`](Self::stability) |
@@ -46,7 +53,7 @@ type Random = Xoshiro256PlusPlus;
 /// | What is each character worth, in any order? | [`shapley_shares`](Self::shapley_shares) |
 ///
 /// Random checks are seeded, and give the same bits on any number of threads. A frequency
-/// counts as that many rows.
+/// counts as that many rows, and a [cluster](Response::clusters) is always taken whole.
 ///
 /// # Errors
 /// Beside its own, a method that ranks fails as [`SooRanker::rank`] does; a random one
@@ -71,7 +78,8 @@ type Random = Xoshiro256PlusPlus;
 pub struct Audit<'a> {
     observations: Observations<'a>,
     characters: &'a [Character],
-    population: Population,
+    /// All the rows in one class.
+    root: Classes,
     ranker: SooRanker,
     seed: u64,
     repeats: usize,
@@ -82,19 +90,23 @@ impl<'a> Audit<'a> {
     /// An audit of the paper's full ranking, with 999 repeats and seed 0.
     ///
     /// # Errors
-    /// An invalid [`Response`], a character of another length, or a constant response.
+    /// An invalid [`Response`], a character of another length, a constant response, or a single
+    /// cluster.
     pub fn new<T: Real>(
         response: impl Into<Response<'a, T>>,
         characters: &'a [Character],
     ) -> Result<Self> {
         let observations = response.into().validate(characters)?;
-        let population = Population::new(&observations, columns_of(characters), Packs::new)?;
-        if population.root.whole.squares == 0.0 {
-            let reason = "the response is constant, so no share is defined";
-            return Err(Error::Unsupported { what: "an audit", reason });
+        let root = Classes::new(&observations, columns_of(characters))?;
+        let refusal = |reason| Err(Error::Unsupported { what: "an audit", reason });
+        if root.whole().squares == 0.0 {
+            return refusal("the response is constant, so no share is defined");
+        }
+        if root.share(Objective::HeldOut).is_none() {
+            return refusal("all the rows are in one cluster");
         }
         let (ranker, callback) = Default::default();
-        Ok(Self { observations, characters, population, ranker, seed: 0, repeats: 999, callback })
+        Ok(Self { observations, characters, root, ranker, seed: 0, repeats: 999, callback })
     }
 
     /// Audits the ranking that `ranker` gives. Its own progress callback is not called.
@@ -144,8 +156,7 @@ impl<'a> Audit<'a> {
 
     /// The ranking of the data as it is.
     fn observe(&self) -> Result<Ranking> {
-        let Population { packs, root } = &self.population;
-        self.ranker.select(root.clone(), packs, self.characters, &self.everyone())
+        self.ranker.rank_classes(self.root.clone(), self.characters, &self.everyone())
     }
 
     /// Checks the repeats, and counts `rounds` of them as one job.
@@ -157,41 +168,27 @@ impl<'a> Audit<'a> {
         Ok(self.callback.start(self.repeats as u64 * rounds as u64))
     }
 
-    /// Runs `draw` once for each repeat, with a generator that depends only on the seed,
-    /// the round and the repeat.
+    /// Runs `draw`, which holds `rows` rows, once for each repeat. Its generator depends only on
+    /// the seed, the round and the repeat.
     fn repeat<T: Send>(
         &self,
         round: usize,
+        rows: usize,
         progress: &Progress<'_>,
         draw: impl Fn(&mut Random) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let first = Random::seed_from_u64(self.seed).next_u64();
-        let run = |repeat: usize| {
-            progress.check()?;
-            let stream = ((round as u64) << 32) + repeat as u64;
-            let drawn = draw(&mut Random::seed_from_u64(first.wrapping_add(stream)))?;
-            progress.advance(1).map(|()| drawn)
-        };
-        parallel::map(self.repeats, 1, run).into_iter().collect()
+        run_jobs(self.repeats, rows, progress, |repeat| {
+            draw(&mut generator(self.seed, round as u64, repeat as u64))
+        })
     }
 
-    /// One record for each individual: a row appears as often as its frequency says.
-    fn individuals(&self, what: &'static str) -> Result<(Vec<Row<f64>>, Packs)> {
+    /// The rows in one class with no cell standing in for them, and the units to draw them by.
+    fn rows_to_resample(&self, what: &'static str) -> Result<(Classes, SamplingUnits<'a>)> {
         self.observations.require_rows(what)?;
-        let rows = self.observations.len() as f64;
-        check_limit(
-            "resampled rows",
-            self.population.root.whole.weight,
-            MOST_RESAMPLED_ROWS.max(rows),
-        )?;
-        let packs = Packs::new(columns_of(self.characters));
-        let copies = |index: usize| {
-            let moments = self.observations.get(index);
-            let row = Row::new(moments.anchor, index, &packs);
-            // Sampling weights are at most 1 here, and so give one record.
-            std::iter::repeat_n(row, moments.weight.ceil() as usize)
-        };
-        Ok(((0..self.observations.len()).flat_map(copies).collect(), packs))
+        let units = SamplingUnits::new(self.observations);
+        let most = MOST_RESAMPLED_ROWS.max(self.observations.len() as f64);
+        check_limit("resampled rows", units.count as f64, most)?;
+        Ok((Classes::of_rows(&self.observations, columns_of(self.characters))?, units))
     }
 
     fn check_size(&self, size: usize) -> Result<()> {
@@ -204,6 +201,34 @@ impl<'a> Audit<'a> {
             format!("{size} is not from 1 to the {count} characters"),
         ))
     }
+}
+
+/// The generator of one draw in one round.
+fn generator(seed: u64, round: u64, draw: u64) -> Random {
+    let first = Random::seed_from_u64(seed).next_u64();
+    Random::seed_from_u64(first.wrapping_add((round << 32).wrapping_add(draw)))
+}
+
+/// Runs `job(0)`, `job(1)` and so on, each of which holds a copy of `rows` rows and advances
+/// `progress` by one.
+pub(crate) fn run_jobs<T: Send>(
+    count: usize,
+    rows: usize,
+    progress: &Progress<'_>,
+    job: impl Fn(usize) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let (batch, mut results) = ((ROWS_AT_ONCE / rows.max(1)).max(1), Vec::with_capacity(count));
+    for first in (0..count).step_by(batch) {
+        let run = |at: usize| {
+            progress.check()?;
+            let result = job(first + at)?;
+            progress.advance(1).map(|()| result)
+        };
+        for result in parallel::map(batch.min(count - first), 1, run) {
+            results.push(result?);
+        }
+    }
+    Ok(results)
 }
 
 /// The value below which `fraction` of the sorted, non-empty `values` lie, interpolated.

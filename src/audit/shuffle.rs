@@ -2,23 +2,16 @@
 
 use std::fmt;
 
-use rand::seq::SliceRandom;
+use rand::RngExt;
 
 use super::{Audit, Random, quantile};
-use crate::base::real::{Floats, ratio};
+use crate::base::real::ratio;
 use crate::base::text::{Grid, UNDEFINED, percent};
 use crate::decomposition::term::Term;
-use crate::engine::classes::Classes;
-use crate::engine::held_out::HoldOut;
-use crate::engine::packs::Packs;
-use crate::engine::rows::{Rows, with_rows};
+use crate::engine::{Classes, Objective};
 use crate::error::{Error, Result};
 use crate::input::character::Character;
-use crate::input::codes::Codes;
-use crate::input::response::Values;
-use crate::soo::ranking::Choice;
-use crate::soo::scoring::Scorer;
-use crate::soo::{Objective, TIE};
+use crate::soo::ranking::{Choice, Step};
 
 /// A ranking beside what chance reaches, from [`Audit::shuffle_baseline`] or
 /// [`Audit::item_baseline`]. `Display` prints the table.
@@ -26,6 +19,8 @@ use crate::soo::{Objective, TIE};
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Baseline {
+    /// The ranking that was checked, in words.
+    pub ranking: String,
     /// Whether the shares are cumulative or held out.
     pub objective: Objective,
     /// One entry for each step of the ranking.
@@ -53,24 +48,28 @@ pub struct BaselineStep {
 }
 
 impl Audit<'_> {
-    /// Repeats the whole selection on a shuffled response. This is the check that pays for
-    /// choosing the order.
+    /// Repeats the whole selection on a shuffled response, to show what chance reaches.
     ///
     /// Each step's p-value shuffles the response only within the classes already chosen, so
     /// a late step cannot borrow significance from earlier ones. A forced step is compared
     /// with its own character alone. The cost is a few rankings for each repeat.
     ///
+    /// Clusters, and rows with sampling weights, cannot trade places. For them a "shuffle" flips
+    /// the sign of each cluster's or row's residuals at random, about the classes already chosen,
+    /// and gains are compared as fractions of the remainder.
+    ///
     /// # Errors
-    /// Sampling weights, under which rows are not exchangeable; summarised rows; or
-    /// frequencies that add up to more than 2·10⁸.
+    /// Summarised rows, or frequencies that add up to more than 2·10⁷.
     ///
     /// See [`Audit`] for an example.
     pub fn shuffle_baseline(&self) -> Result<Baseline> {
-        let (root, packs) = self.shuffled_root()?;
-        self.baseline(root, &packs, |classes, _, random, measure| {
-            let mut shuffled = classes.clone();
-            shuffled.shuffle(random);
-            measure(shuffled, &packs)
+        let (root, units) = self.rows_to_resample("a shuffle baseline")?;
+        if root.has_counted_rows() {
+            return self.baseline(root.into_individuals(), Classes::shuffled);
+        }
+        self.baseline(root, |classes, random| {
+            let flips: Vec<bool> = (0..units.count).map(|_| random.random()).collect();
+            classes.with_signs_flipped(|row| flips[units.of_row(row).start as usize])
         })
     }
 
@@ -83,8 +82,8 @@ impl Audit<'_> {
     /// scores 0.
     ///
     /// # Errors
-    /// A label that is not a number, a row whose response is not the sum, or as for
-    /// [`shuffle_baseline`](Self::shuffle_baseline).
+    /// A label that is not a number, a row whose response is not the sum, sampling weights,
+    /// clusters, or as for [`shuffle_baseline`](Self::shuffle_baseline).
     ///
     /// ```
     /// use condmean::{Audit, Character};
@@ -98,38 +97,23 @@ impl Audit<'_> {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn item_baseline(&self) -> Result<Baseline> {
-        let (root, packs) = self.shuffled_root()?;
+        let what = "an item baseline";
+        if self.observations.has_groups() {
+            let reason = "answers cannot trade places under sampling weights or clusters";
+            return Err(Error::Unsupported { what, reason });
+        }
+        let (root, _) = self.rows_to_resample(what)?;
         let points = self.characters.iter().map(points).collect::<Result<Vec<_>>>()?;
-        self.check_sums(&packs.columns, &points)?;
-        self.baseline(root, &packs, |classes, chosen, random, measure| {
-            let indexes: Vec<usize> =
-                with_rows!(&classes.rows, rows => rows.iter().map(|row| row.index as usize).collect());
-            let (mut scores, mut items) = (vec![0.0; indexes.len()], Vec::new());
-            for (column, points) in packs.columns.iter().zip(&points) {
-                let mut codes: Vec<u32> = indexes.iter().map(|&at| column.get(at) as u32).collect();
-                classes.open.iter().for_each(|class| codes[class.range()].shuffle(random));
-                scores.iter_mut().zip(&codes).for_each(|(score, &code)| *score += points[code as usize]);
-                items.push(Codes::new(codes.into_iter(), column.levels));
-            }
-            let items = Packs::new(items);
-            let rows = Rows::new(&Values::Plain(Floats::Double(&scores)).into(), &items);
-            measure(Classes::new(rows, HoldOut::OneCount).refined(&items, chosen.iter().copied()), &items)
+        self.check_sums(&points)?;
+        self.baseline(root.into_individuals(), |classes, random| {
+            classes.with_items_shuffled(&points, random)
         })
     }
 
-    fn shuffled_root(&self) -> Result<(Classes, Packs)> {
-        let what = "a shuffle baseline";
-        if self.observations.is_sampled() {
-            let reason = "rows with sampling weights are not exchangeable; try `Audit::stability`";
-            return Err(Error::Unsupported { what, reason });
-        }
-        let (rows, packs) = self.individuals(what)?;
-        Ok((Classes::new(Rows::Plain(rows), HoldOut::OneCount), packs))
-    }
-
-    fn check_sums(&self, columns: &[Codes], points: &[Vec<f64>]) -> Result<()> {
+    fn check_sums(&self, points: &[Vec<f64>]) -> Result<()> {
         for row in 0..self.observations.len() {
-            let terms = columns.iter().zip(points).map(|(column, points)| points[column.get(row)]);
+            let items = self.characters.iter().zip(points);
+            let terms = items.map(|(item, points)| points[item.partition().codes.get(row)]);
             let (sum, size) =
                 terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
             let given = self.observations.get(row);
@@ -143,59 +127,49 @@ impl Audit<'_> {
         Ok(())
     }
 
-    /// `null(classes, chosen, random, measure)` draws data that keeps `classes`, which the
-    /// `chosen` characters form, and measures it.
+    /// `null(classes, random)` draws data in which nothing matters beyond `classes`.
     fn baseline(
         &self,
         mut classes: Classes,
-        packs: &Packs,
-        null: impl Fn(&Classes, &[usize], &mut Random, &Measure<'_>) -> Result<Vec<f64>> + Sync,
+        null: impl Fn(&Classes, &mut Random) -> Classes + Sync,
     ) -> Result<Baseline> {
         let objective = self.ranker.objective;
         let observed = self.observe()?;
-        let (order, tested) = (observed.order(), observed.ranked().len());
-        let progress = self.start(1 + tested)?;
+        let (length, rows) = (observed.order().len(), classes.record_count());
+        let progress = self.start(1 + observed.ranked().len())?;
         let share = |term: &Term| match objective {
             Objective::InSample => term.cumulative_share(),
             Objective::HeldOut => term.held_out_share(),
         };
+        if objective == Objective::InSample && !classes.has_counted_rows() {
+            classes = classes.without_held_out();
+        }
 
-        let ranker = self.ranker.clone().max_steps(order.len());
-        let curve = |root: Classes, packs: &Packs| {
-            let mut reached = objective.share(&root).unwrap_or(0.0);
-            let ranking = ranker.select(root, packs, self.characters, &self.everyone())?;
+        let ranker = self.ranker.clone().max_steps(length);
+        let curves = self.repeat(0, rows, &progress, |random| {
+            let root = null(&classes, random);
+            let mut reached = root.share(objective).unwrap_or(0.0);
+            let ranking = ranker.rank_classes(root, self.characters, &self.everyone())?;
+            let terms = ranking.decomposition().terms();
             // A ranking that stops early keeps the share that it had.
             let at = |step: usize| {
-                reached =
-                    ranking.decomposition().terms().get(step).and_then(share).unwrap_or(reached);
+                reached = terms.get(step).and_then(share).unwrap_or(reached);
                 reached
             };
-            Ok((0..order.len()).map(at).collect())
-        };
-        let curves = self.repeat(0, &progress, |random| null(&classes, &[], random, &curve))?;
+            Ok((0..length).map(at).collect::<Vec<_>>())
+        })?;
 
         let mut steps = Vec::new();
-        for (index, (step, term)) in
-            observed.steps().iter().zip(observed.decomposition().terms()).enumerate()
-        {
+        let taken = observed.steps().iter().zip(observed.decomposition().terms());
+        for (index, (step, term)) in taken.enumerate() {
             let mut p_value = None;
-            if let Some(taken) = step.candidates.iter().find(|c| c.character == step.character) {
-                let mut rivals = vec![false; self.characters.len()];
-                step.candidates
-                    .iter()
-                    .for_each(|c| rivals[c.character] = step.choice == Choice::Best);
-                rivals[step.character] = true;
-                let rival_gains = |classes: Classes, packs: &Packs| {
-                    Ok(Scorer::new(packs, objective).gains(&classes, &rivals))
-                };
-                let bar = taken.gain * classes.whole.weight - TIE * classes.totals.squares;
-                let as_good = self.repeat(1 + index, &progress, |random| {
-                    let gains = null(&classes, &order[..index], random, &rival_gains)?;
-                    Ok(gains.iter().zip(&rivals).any(|(&gain, &is_rival)| is_rival && gain >= bar))
+            if step.choice != Choice::NotRanked {
+                let as_good = self.repeat(1 + index, rows, &progress, |random| {
+                    Ok(self.gains_as_much(null(&classes, random), &classes, step))
                 })?;
                 let count = as_good.into_iter().filter(|&is_as_good| is_as_good).count();
                 p_value = Some((1 + count) as f64 / (1 + self.repeats) as f64);
-                classes.split(packs, step.character);
+                classes.split(step.character);
             }
             let mut chance: Vec<f64> = curves.iter().map(|curve| curve[index]).collect();
             chance.sort_unstable_by(f64::total_cmp);
@@ -210,11 +184,27 @@ impl Audit<'_> {
                 p_value,
             });
         }
-        Ok(Baseline { objective, steps })
+        Ok(Baseline { ranking: self.ranker.to_string(), objective, steps })
+    }
+
+    /// Whether any rival of `step` gains as much in `drawn` as the step did in `classes`.
+    fn gains_as_much(&self, mut drawn: Classes, classes: &Classes, step: &Step) -> bool {
+        let (mut rivals, mut bar) = (vec![false; self.characters.len()], 0.0);
+        for candidate in &step.candidates {
+            let is_taken = candidate.character == step.character;
+            rivals[candidate.character] = is_taken || step.choice == Choice::Best;
+            if is_taken {
+                bar = candidate.gain * classes.whole().weight - classes.tolerance();
+            }
+        }
+        // A flip moves the class means, and so takes some of the remainder from every gain.
+        if !classes.has_counted_rows() {
+            bar *= ratio(drawn.totals().squares, classes.totals().squares).unwrap_or(1.0);
+        }
+        let gains = drawn.gains(self.ranker.objective, &rivals);
+        gains.iter().zip(rivals).any(|(gain, is_rival)| is_rival && gain.squares >= bar)
     }
 }
-
-type Measure<'a> = dyn Fn(Classes, &Packs) -> Result<Vec<f64>> + Sync + 'a;
 
 /// The points that each level of an item scores.
 fn points(item: &Character) -> Result<Vec<f64>> {
@@ -243,6 +233,6 @@ impl fmt::Display for Baseline {
             let cells = [format!("{number}"), step.name.clone()].into_iter();
             grid.row(cells.chain(shares.map(|share| percent(Some(share)))).chain([p_value]));
         }
-        grid.fmt(out)
+        write!(out, "checked: {}\n{grid}", self.ranking)
     }
 }

@@ -5,13 +5,9 @@ use std::fmt;
 use rand::RngExt;
 
 use super::Audit;
-use crate::base::moments::Moments;
 use crate::base::text::{Grid, percent};
-use crate::engine::classes::Classes;
-use crate::engine::held_out::HoldOut;
-use crate::engine::rows::{Row, Rows, Unit, Weighted};
+use crate::engine::Objective;
 use crate::error::Result;
-use crate::soo::Objective;
 
 /// How often each character takes each rank, from [`Audit::stability`].
 ///
@@ -20,6 +16,8 @@ use crate::soo::Objective;
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Stability {
+    /// The ranking that was checked, in words.
+    pub ranking: String,
     /// The characters' names, in input order.
     pub names: Vec<String>,
     /// The ranked characters of the data itself.
@@ -31,13 +29,15 @@ pub struct Stability {
 }
 
 impl Audit<'_> {
-    /// Ranks bootstrap resamples: as many rows as there are, drawn with replacement.
+    /// How often another sample of this size would give each character each rank.
     ///
-    /// Rows keep their sampling weights; strata and clusters are not modelled. Holding out
-    /// removes all copies of a drawn row, so that no row guesses itself.
+    /// Each resample draws as many rows, or clusters, as there are, with replacement. The class
+    /// means stay those of the original rows, and in every gain each row's error counts as often
+    /// as it was drawn. Fitting the means again would count chance twice, and hand the first
+    /// step to whichever character has the most levels.
     ///
     /// # Errors
-    /// Summarised rows, or frequencies that add up to more than 2·10⁸.
+    /// Summarised rows, or frequencies that add up to more than 2·10⁷.
     ///
     /// ```
     /// use condmean::{Audit, Character};
@@ -50,33 +50,23 @@ impl Audit<'_> {
     /// ```
     pub fn stability(&self) -> Result<Stability> {
         let progress = self.start(1)?;
-        let (individuals, packs) = self.individuals("the bootstrap")?;
+        let (mut root, units) = self.rows_to_resample("the bootstrap")?;
         let order = self.observe()?.ranked().to_vec();
-
-        let is_held_out = self.ranker.objective == Objective::HeldOut;
-        let hold_out = if is_held_out { HoldOut::WholeRow } else { HoldOut::Nothing };
-        let orders = self.repeat(0, &progress, |random| {
-            let mut draws = vec![0_u32; individuals.len()];
-            for _ in 0..individuals.len() {
-                draws[random.random_range(0..individuals.len())] += 1;
-            }
-            let weigh = |(row, draws): (&Row<f64>, u32)| {
-                // A frequency has become that many individuals, each of weight 1.
-                let weight =
-                    self.observations.get(row.index as usize).weight.min(1.0) * f64::from(draws);
-                Row {
-                    unit: Weighted::new(Moments::point(row.unit, weight)),
-                    index: row.index,
-                    tag: row.tag,
-                }
+        if self.ranker.objective == Objective::InSample {
+            root = root.without_held_out();
+        }
+        let count = units.count as usize;
+        let orders = self.repeat(0, count.max(root.record_count()), &progress, |random| {
+            let mut draws = vec![0_u32; count];
+            (0..count).for_each(|_| draws[random.random_range(0..count)] += 1);
+            let mean_draws = |row: usize| {
+                let own = units.of_row(row);
+                let own = &draws[own.start as usize..own.end as usize];
+                f64::from(own.iter().sum::<u32>()) / own.len().max(1) as f64
             };
-            let rows = individuals.iter().zip(draws).filter(|&(_, draws)| draws > 0).map(weigh);
-            let root = Classes::new(Rows::Weighted(rows.collect()), hold_out);
-            Ok(self
-                .ranker
-                .select(root, &packs, self.characters, &self.everyone())?
-                .ranked()
-                .to_vec())
+            let resample = root.redrawn((0..self.observations.len()).map(mean_draws).collect());
+            let ranking = self.ranker.rank_classes(resample, self.characters, &self.everyone())?;
+            Ok(ranking.ranked().to_vec())
         })?;
 
         let ranks = orders.iter().map(Vec::len).fold(order.len(), usize::max);
@@ -86,7 +76,7 @@ impl Audit<'_> {
         }
         rank_shares.iter_mut().flatten().for_each(|count| *count /= self.repeats as f64);
         let names = (0..self.characters.len()).map(|character| self.name(character)).collect();
-        Ok(Stability { names, order, rank_shares })
+        Ok(Stability { ranking: self.ranker.to_string(), names, order, rank_shares })
     }
 }
 
@@ -100,6 +90,6 @@ impl fmt::Display for Stability {
                 .map(|shares| percent(Some(shares.iter().sum())));
             grid.row([(rank + 1).to_string(), self.names[character].clone(), at, by, ever]);
         }
-        grid.fmt(out)
+        write!(out, "checked: {}\n{grid}", self.ranking)
     }
 }

@@ -3,19 +3,17 @@
 pub(crate) mod anova;
 pub(crate) mod cell_table;
 pub(crate) mod class_table;
+mod nesting;
 pub(crate) mod term;
 
 use std::fmt;
 
+use self::nesting::{MOST_NESTED_TERMS, size_sums};
 use self::term::Term;
-use crate::base::moments::Moments;
 use crate::base::real::{Real, ratio};
 use crate::base::text::{Grid, figure, percent};
-use crate::engine::cells::tabulate;
-use crate::engine::classes::Classes;
-use crate::engine::held_out::HoldOut;
-use crate::engine::packs::Packs;
-use crate::engine::population::Population;
+use crate::engine::chain::{Depth, class_moments};
+use crate::engine::{Classes, Objective};
 use crate::error::{Error, Result, check_length};
 use crate::input::character::{Character, columns_of};
 use crate::input::codes::Codes;
@@ -50,10 +48,13 @@ pub struct VarianceDecomposition {
     total: f64,
     terms: Vec<Term>,
     remainder: f64,
-    /// The rows counted with their frequencies; `None` under sampling weights.
+    /// The rows counted with their frequencies; `None` under sampling weights or clusters.
     observations: Option<u64>,
     /// Whether the order was chosen on these rows, which voids the F tests.
     ranked: bool,
+    /// See [`Self::mean_square_coefficients`].
+    #[cfg_attr(feature = "serde", serde(skip))]
+    size_sums: Option<Vec<Vec<f64>>>,
 }
 
 impl VarianceDecomposition {
@@ -128,26 +129,19 @@ impl VarianceDecomposition {
     ) -> Result<Vec<Vec<T>>> {
         let observations = response.into().validate(characters)?;
         observations.require_rows("a set of component vectors")?;
-        let mut partition = Partition::trivial(observations.len())?;
-        let mut means = class_moments(&observations, &partition)?;
+        let mut depth = Depth::root(&observations)?;
         let mut vectors: Vec<Vec<T>> = Vec::new();
         for character in characters {
-            let finer = partition.refine(character.partition())?;
-            let mut finer_means = class_moments(&observations, &finer)?;
-            let mut gaps = Vec::new();
-            for (class, row) in finer_means.iter_mut().zip(finer.first_rows()) {
-                let parent = means[partition.codes.get(row)];
-                if class.weight == 0.0 {
-                    *class = parent;
-                }
-                gaps.push(T::narrow(class.gap(&parent)));
-            }
-            vectors.push(finer.class_indexes().map(|class| gaps[class]).collect());
-            (partition, means) = (finer, finer_means);
+            let finer = depth.refined(&observations, character.partition())?;
+            let pairs = finer.classes.iter().zip(&finer.parents);
+            let gaps: Vec<T> = pairs
+                .map(|(class, &parent)| T::narrow(class.gap(&depth.classes[parent])))
+                .collect();
+            vectors.push(finer.partition.class_indexes().map(|class| gaps[class]).collect());
+            depth = finer;
         }
-        let residual =
-            |(row, class): (usize, usize)| T::narrow(observations.get(row).gap(&means[class]));
-        vectors.push(partition.class_indexes().enumerate().map(residual).collect());
+        let residual = |row: usize| T::narrow(observations.get(row).gap(depth.class_of(row)));
+        vectors.push((0..observations.len()).map(residual).collect());
         if vectors.iter().flatten().all(|value| value.is_finite()) {
             Ok(vectors)
         } else {
@@ -179,45 +173,60 @@ impl VarianceDecomposition {
         self.remainder
     }
 
+    /// For each depth j and each depth i ≤ j, as `[j][i]`: Σ n² / a over the classes at depth j,
+    /// where n is a class's count and a that of its ancestor at depth i. Depth 0 is all the rows.
+    ///
+    /// `None` for a ranking, under sampling weights or clusters, and beyond 12 terms.
+    #[allow(dead_code)]
+    pub(crate) fn mean_square_coefficients(&self) -> Option<&[Vec<f64>]> {
+        self.size_sums.as_deref()
+    }
+
     fn along(
         observations: &Observations<'_>,
         columns: Vec<Codes>,
         names: Vec<String>,
     ) -> Result<Self> {
-        let Population { packs, root: mut classes } =
-            Population::new(observations, columns, Packs::for_splits)?;
+        let mut classes = Classes::for_splits(observations, columns)?;
         let mut parts = Self::start(&classes, false);
-        for (character, name) in names.into_iter().enumerate() {
-            parts.extend(name, &mut classes, &packs, character);
+        let is_nested_design = classes.has_counted_rows() && names.len() <= MOST_NESTED_TERMS;
+        let mut steps = is_nested_design.then(Vec::new);
+        for (column, name) in names.into_iter().enumerate() {
+            let between = match &mut steps {
+                None => classes.split(column),
+                Some(steps) => {
+                    let (between, divisions) = classes.split_with_divisions(column);
+                    steps.push(divisions);
+                    between
+                }
+            };
+            parts.push(name, between, &classes);
         }
+        parts.size_sums = steps.map(|steps| size_sums(classes.whole().weight, &steps));
         Ok(parts)
     }
 
     /// The decomposition with no terms yet.
     pub(crate) fn start(root: &Classes, ranked: bool) -> Self {
-        let total = root.whole.squares / root.whole.weight;
-        let observations = (root.hold_out == HoldOut::OneCount).then_some(root.whole.weight as u64);
+        let whole = root.whole();
+        let total = whole.squares / whole.weight;
         Self {
-            mean: root.whole.mean(),
+            mean: whole.mean(),
             total,
             terms: vec![],
             remainder: total,
-            observations,
+            observations: root.has_counted_rows().then_some(whole.weight as u64),
             ranked,
+            size_sums: None,
         }
     }
 
-    /// Splits `classes` by `character`, and adds the term.
-    pub(crate) fn extend(
-        &mut self,
-        name: String,
-        classes: &mut Classes,
-        packs: &Packs,
-        character: usize,
-    ) {
-        let (weight, coarser) = (classes.whole.weight, classes.totals.count);
-        let variance = classes.split(packs, character) / weight;
-        self.remainder = classes.totals.squares / weight;
+    /// Adds the term of the split that made `classes`, which explained the squares `between`.
+    pub(crate) fn push(&mut self, name: String, between: f64, classes: &Classes) {
+        let (weight, totals) = (classes.whole().weight, classes.totals());
+        let (variance, coarser) =
+            (between / weight, self.terms.last().map_or(1, Term::class_count));
+        self.remainder = totals.squares / weight;
         let explained = self.terms.last().map_or(0.0, |term| term.explained) + variance;
         // Equal to the total but for rounding, and it keeps the shares within 0 and 1.
         let whole = explained + self.remainder;
@@ -228,9 +237,9 @@ impl VarianceDecomposition {
             share: ratio(variance, whole),
             cumulative_share: ratio(explained, whole),
             remainder_share: ratio(self.remainder, whole),
-            held_out_share: classes.held_out_share(),
-            class_count: classes.totals.count,
-            degrees_of_freedom: classes.totals.count - coarser,
+            held_out_share: classes.share(Objective::HeldOut),
+            class_count: totals.class_count,
+            degrees_of_freedom: totals.class_count - coarser,
         });
     }
 
@@ -268,14 +277,5 @@ impl VarianceDecomposition {
 impl fmt::Display for VarianceDecomposition {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.grid(|_| String::new()).fmt(out)
-    }
-}
-
-fn class_moments(observations: &Observations<'_>, partition: &Partition) -> Result<Vec<Moments>> {
-    let classes = tabulate(observations, std::slice::from_ref(&partition.codes));
-    if classes.iter().all(Moments::is_finite) {
-        Ok(classes)
-    } else {
-        Err(observations.explain_overflow())
     }
 }

@@ -66,10 +66,13 @@ impl Term {
 
     /// The cumulative share when no row helps to guess itself: 1 − Σ w·(x − guess)² / (N·V).
     ///
-    /// The guess is the mean of the other rows in the class; a row that is alone uses its
-    /// nearest coarser class with company. The share can be negative. It pays for small
-    /// classes, but not for choosing the order on the same rows: for that, see
-    /// [`Audit::shuffle_baseline`](crate::Audit::shuffle_baseline).
+    /// The guess is the mean of the other rows in the class or, with
+    /// [clusters](crate::Response::clusters), of the other clusters' rows. Where there are none, it
+    /// comes from the nearest coarser class that has some. The share can be negative, and is
+    /// `None` if all the rows are one cluster.
+    ///
+    /// It pays for small classes, but not for choosing the order on the same rows. The share on
+    /// new rows is that of [`Audit::cross_validate`](crate::Audit::cross_validate).
     #[must_use]
     pub fn held_out_share(&self) -> Option<f64> {
         self.held_out_share

@@ -42,13 +42,6 @@ pub(crate) fn plain_means<T: Copy + Into<f64> + Sync>(
     partition: &Partition,
 ) -> Vec<f64> {
     let (columns, classes) = (std::slice::from_ref(&partition.codes), &partition.classes);
-    if classes.len() > FEW_CELLS {
-        // Anchors would double a table that already misses the cache.
-        let add = |sum: &mut f64, row: usize| *sum += values[row].into();
-        let mut sums = gather(values.len(), columns, |_| 0.0, add, |sum, other| *sum += other);
-        sums.iter_mut().zip(classes.iter()).for_each(|(sum, class)| *sum /= f64::from(class.size));
-        return sums;
-    }
     let empty = |class: usize| (values[classes[class].first_row as usize].into(), 0.0);
     let add = |(anchor, sum): &mut (f64, f64), row: usize| *sum += values[row].into() - *anchor;
     let sums = gather(values.len(), columns, empty, add, |cell, other| cell.1 += other.1);
@@ -148,13 +141,17 @@ fn for_keys(rows: Range<usize>, columns: &[Codes], mut work: impl FnMut(usize, &
     }
 }
 
-/// The occupied cells and their levels, if there are at least two rows to a cell.
+/// The occupied cells and their levels, where cells can stand in for the rows.
+///
+/// Rows that agree on every column are never parted, so their merged moments give the same
+/// results as they do. One pass makes the cells, and every later pass is shorter. That pays
+/// from two rows to a possible cell. Rows that are held out in groups must stay rows.
 pub(crate) fn collapse(
     observations: &Observations<'_>,
     columns: &[Codes],
 ) -> Option<(Vec<Moments>, Vec<Codes>)> {
     let size = columns.iter().try_fold(1_usize, |size, column| size.checked_mul(column.levels));
-    let size = size.filter(|&size| size <= observations.len() / 2)?;
+    let size = size.filter(|&size| size <= observations.len() / 2 && !observations.has_groups())?;
     let mut cells = tabulate(observations, columns);
     let is_occupied: Vec<bool> = cells.iter().map(|cell| cell.weight > 0.0).collect();
     cells.retain(|cell| cell.weight > 0.0);

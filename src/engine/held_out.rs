@@ -1,94 +1,188 @@
-//! The error of guessing each row from the other rows of its class.
+//! Every formula for the error of guessing a row from the rest of its class.
+//!
+//! A row is guessed by the mean of what remains of its class once its *group* is taken out. The
+//! group is one count of the row, the whole row under sampling weights, or its cluster. If
+//! nothing remains, the row is *lone*, and keeps the error that it had in a coarser class.
 
-use super::rows::{Row, Unit, add, sums};
-use crate::base::moments::Centre;
+use super::rows::{Record, Row};
+use super::sums::{Linear, Quadratic};
+use crate::base::moments::{Centre, Moments};
+use crate::input::codes::Codes;
 
-/// What is left out of a class to guess it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum HoldOut {
+/// What is taken out of a class to guess it.
+#[derive(Clone, Debug)]
+pub(super) enum HoldOut {
     /// One count of a row: the error follows from the class's moments.
-    OneCount,
-    /// A row with all its sampling weight: the error needs a pass over the rows.
-    WholeRow,
-    /// No error is wanted.
+    OneCount(Fallback),
+    /// A cluster or, without `clusters`, a whole row: the error needs a pass over the rows.
+    Group { clusters: Option<Codes>, fallback: Fallback },
+    /// No error is wanted, or all the rows are one group.
     Nothing,
+}
+
+/// The class that guesses a lone row.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Fallback {
+    /// The last one in which it was not lone.
+    Nearest,
+    /// That of all the rows, which has these moments. The order of the splits then plays no part.
+    Whole(Moments),
+}
+
+impl HoldOut {
+    /// Each row's cluster, by row index. A class keeps the rows of a cluster side by side.
+    pub(super) fn clusters(&self) -> Option<&Codes> {
+        match self {
+            Self::Group { clusters, .. } => clusters.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The error of a new class. A single count has none here: see [`Self::lone_error`].
+    #[inline(always)]
+    pub(super) fn class_error<R: Record>(&self, rows: &mut [Row<R>], moments: Moments) -> f64 {
+        match self {
+            Self::OneCount(_) if moments.weight > 1.0 => {
+                moments.squares * inflation(moments.weight)
+            }
+            Self::Group { clusters, fallback } if R::KEEPS_ERROR => {
+                let centre = Centre::from(moments);
+                match clusters {
+                    None => guess_groups(rows, centre, *fallback, |_, _| false),
+                    Some(clusters) => guess_groups(rows, centre, *fallback, same_cluster(clusters)),
+                }
+            }
+            _ => 0.0,
+        }
+    }
+
+    /// If `child` is a single count, its squared deviation from the class that it falls back on.
+    #[inline]
+    pub(super) fn lone_square(&self, child: Moments, parent: Centre) -> f64 {
+        let centre = match self {
+            Self::OneCount(Fallback::Nearest) => parent,
+            Self::OneCount(Fallback::Whole(whole)) => Centre::from(*whole),
+            _ => return 0.0,
+        };
+        if child.weight == 1.0 { Centre::from(child).gap(centre).powi(2) } else { 0.0 }
+    }
+
+    /// The error of the single counts that leave a class of `parent_weight`, given the sum of
+    /// their [`lone_square`](Self::lone_square)s.
+    #[inline]
+    pub(super) fn lone_error(&self, squares: f64, parent_weight: f64) -> f64 {
+        match self {
+            Self::OneCount(Fallback::Whole(whole)) => squares * inflation(whole.weight),
+            _ => squares * inflation(parent_weight),
+        }
+    }
 }
 
 /// Leaving one count out of `count` stretches each deviation by count / (count − 1).
 #[inline]
-pub(crate) fn inflation(count: f64) -> f64 {
+fn inflation(count: f64) -> f64 {
     (count / (count - 1.0)).powi(2)
 }
 
-/// A class's weight and weighted deviation, from which any one row can be removed.
-///
-/// The heaviest row is kept apart, because subtracting a row that outweighs all the
-/// others would leave only rounding.
+/// The fall in error when levels of a class become classes, with one count held out.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Company {
-    heaviest: [f64; 2],
-    rest: [f64; 2],
+pub(super) struct CountGain {
+    /// Of the rows that are not lone, about the class's mean and about their level's.
+    squares: f64,
+    error_after: f64,
 }
 
-impl Company {
-    pub(crate) fn of<U: Unit>(rows: &[Row<U>], centre: Centre) -> Self {
-        let mut company = Self::default();
-        rows.iter().for_each(|row| company.add(row.unit, centre));
-        company
-    }
-
+impl CountGain {
+    /// Adds a level of `count` counts whose rows have the sums `rows` and are guessed by `mean`.
     #[inline]
-    pub(crate) fn add(&mut self, unit: impl Unit, centre: Centre) {
-        let mut entry = sums(unit, centre);
-        if entry[0] > self.heaviest[0] {
-            std::mem::swap(&mut entry, &mut self.heaviest);
+    pub(super) fn add(&mut self, count: f64, rows: Quadratic, mean: f64) {
+        // A lone row keeps its error, and so gains nothing.
+        if count > 1.0 {
+            self.squares += rows.squares;
+            self.error_after += (rows.squares - rows.saved_by(mean)) * inflation(count);
         }
-        add(&mut self.rest, entry);
     }
 
-    /// w·(x − mean of the others)² for a member, or `None` if it is alone.
+    /// The gain of the levels added, which come from a class of `count` counts.
     #[inline]
-    pub(crate) fn error(&self, unit: impl Unit, centre: Centre) -> Option<f64> {
-        let deviation = unit.deviation(centre);
-        let entry: [f64; 2] = sums(unit, centre);
-        let [weight, sum] = [0, 1].map(|at| self.rest[at] + (self.heaviest[at] - entry[at]));
-        (weight > 0.0).then(|| unit.weight() * (deviation - sum / weight).powi(2))
-    }
-
-    /// The summed error of some members.
-    pub(crate) fn errors<U: Unit>(&self, rows: &[Row<U>], centre: Centre) -> f64 {
-        rows.iter().filter_map(|row| self.error(row.unit, centre)).sum()
+    pub(super) fn in_class_of(self, count: f64) -> f64 {
+        self.squares * inflation(count) - self.error_after
     }
 }
 
-/// A class whose splits are to be compared by whole-row errors.
-pub(crate) struct Parent<'a, U> {
-    rows: &'a [Row<U>],
+/// The sums of a class's groups, from which any one group can be taken out.
+///
+/// The heaviest group is kept apart, because subtracting one that outweighs all the others
+/// would leave only rounding.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Groups {
+    heaviest: Linear,
+    rest: Linear,
+}
+
+impl Groups {
+    #[inline]
+    pub(super) fn add(&mut self, mut group: Linear) {
+        if group.weight > self.heaviest.weight {
+            std::mem::swap(&mut group, &mut self.heaviest);
+        }
+        self.rest += group;
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.heaviest.weight == 0.0
+    }
+
+    /// Whether a group has others to guess it.
+    #[inline]
+    pub(super) fn are_several(&self) -> bool {
+        self.rest.weight > 0.0
+    }
+
+    /// The mean deviation of all the groups but `group`, which must be one of several.
+    #[inline]
+    pub(super) fn guess(&self, group: Linear) -> f64 {
+        debug_assert!(self.are_several() && group.weight <= self.heaviest.weight);
+        let others = self.rest + (self.heaviest - group);
+        others.sum / others.weight
+    }
+}
+
+/// Whether two rows of a class are in one cluster.
+#[inline]
+pub(super) fn same_cluster<R>(clusters: &Codes) -> impl Fn(&Row<R>, &Row<R>) -> bool + Copy {
+    |a, b| clusters.get(a.index as usize) == clusters.get(b.index as usize)
+}
+
+/// The summed error of a class whose groups are the runs of `same_group`. Each row notes its own
+/// error, to fall back on when it is lone.
+#[inline]
+fn guess_groups<R: Record>(
+    rows: &mut [Row<R>],
     centre: Centre,
-    company: Company,
-    error: f64,
-}
-
-impl<'a, U: Unit> Parent<'a, U> {
-    pub(crate) fn new(rows: &'a [Row<U>], centre: Centre) -> Self {
-        let company = Company::of(rows, centre);
-        Self { rows, centre, company, error: company.errors(rows, centre) }
+    fallback: Fallback,
+    same_group: impl Fn(&Row<R>, &Row<R>) -> bool + Copy,
+) -> f64 {
+    let sums = |group: &[Row<R>]| {
+        let first = group[0].record.sums(centre).linear();
+        group[1..].iter().fold(first, |sums, row| sums + row.record.sums(centre).linear())
+    };
+    let mut groups = Groups::default();
+    rows.chunk_by(same_group).for_each(|group| groups.add(sums(group)));
+    if !groups.are_several() {
+        return rows.iter().map(|row| row.record.error()).sum();
     }
-
-    /// The fall in error from splitting by `level`. `levels` is empty before and after.
-    pub(crate) fn gain(&self, levels: &mut [Company], level: impl Fn(&Row<U>) -> usize) -> f64 {
-        let Self { rows, centre, .. } = *self;
-        rows.iter().for_each(|row| levels[level(row)].add(row.unit, centre));
-        let error = |row: &Row<U>| {
-            let own = levels[level(row)].error(row.unit, centre);
-            own.or_else(|| self.company.error(row.unit, centre))
-        };
-        let error: f64 = rows.iter().filter_map(error).sum();
-        if levels.len() < rows.len() {
-            levels.fill(Company::default());
-        } else {
-            rows.iter().for_each(|row| levels[level(row)] = Company::default());
+    let mut total = 0.0;
+    for group in rows.chunk_by_mut(same_group) {
+        let guess = groups.guess(sums(group));
+        for Row { record, .. } in group {
+            let error = record.weight() * (record.deviation(centre) - guess).powi(2);
+            total += error;
+            if matches!(fallback, Fallback::Nearest) {
+                record.set_error(error);
+            }
         }
-        self.error - error
     }
+    total
 }

@@ -1,4 +1,9 @@
-//! Small characters packed into bytes, so that one table update scores several.
+//! Small columns packed into bytes, so that one table update scores several.
+//!
+//! To score a column, each row is added to the sums of its level, and those updates are most of
+//! a ranking's time. Eight two-level columns have 256 joint levels, which fit a byte. Adding a
+//! row once, to the sums of that byte, does the work of eight updates: each column's own sums
+//! follow from the 256 joint ones, at a cost that does not grow with the rows.
 
 use std::ops::Range;
 
@@ -6,50 +11,51 @@ use crate::base::hints::on_huge_pages;
 use crate::base::parallel::{self, GRAIN};
 use crate::input::codes::{Codes, Width};
 
-/// The values of a byte.
-pub(crate) const CELLS: usize = 256;
+pub(super) const BYTE_VALUES: usize = 256;
 /// Packs that are read and tabulated together.
-pub(crate) const LANES: usize = 4;
+pub(super) const LANES: usize = 4;
+/// A row's byte in each of four packs.
+pub(super) type Word = [u8; LANES];
 /// Rows packed together: a page of each column.
 const BLOCK: usize = 4096;
 
-/// Characters whose combined level, in mixed radix, fits one byte.
+/// Columns whose combined level, in mixed radix, fits one byte.
 #[derive(Clone, Debug)]
-pub(crate) struct Pack {
+pub(super) struct Pack {
     /// The most significant first.
-    pub(crate) members: Vec<Member>,
+    pub(super) members: Vec<Member>,
     /// The product of the members' level counts.
-    pub(crate) size: usize,
+    pub(super) size: usize,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Member {
-    pub(crate) character: usize,
+pub(super) struct Member {
+    pub(super) column: usize,
     /// Its levels' places among those of all the members.
-    pub(crate) levels: Range<usize>,
+    pub(super) levels: Range<usize>,
     /// The member's level for each value of the byte.
-    pub(crate) level_of: [u8; CELLS],
+    pub(super) level_of: [u8; BYTE_VALUES],
 }
 
-/// The characters' codes, laid out for scoring.
+/// The columns' codes, laid out for scoring.
 #[derive(Clone, Debug)]
-pub(crate) struct Packs {
-    pub(crate) columns: Vec<Codes>,
-    pub(crate) packs: Vec<Pack>,
+pub(super) struct Packs {
+    pub(super) columns: Vec<Codes>,
+    pub(super) packs: Vec<Pack>,
     /// Each row's packs, row after row, so that a row's codes share cache lines.
-    pub(crate) words: Vec<[u8; LANES]>,
-    pub(crate) words_per_row: usize,
+    pub(super) words: Vec<Word>,
+    pub(super) words_per_row: usize,
     /// The levels of all the members together.
-    pub(crate) level_count: usize,
+    pub(super) level_count: usize,
 }
 
 impl Packs {
-    pub(crate) fn new(columns: Vec<Codes>) -> Self {
+    pub(super) fn new(columns: Vec<Codes>) -> Self {
         Self::filled(arrange(&columns), columns)
     }
 
     /// Packs that will never be scored. A split reads only those that the rows carry.
-    pub(crate) fn for_splits(columns: Vec<Codes>) -> Self {
+    pub(super) fn for_splits(columns: Vec<Codes>) -> Self {
         let packs = arrange(&columns);
         Self::filled(if packs.len() <= LANES { packs } else { Vec::new() }, columns)
     }
@@ -66,7 +72,7 @@ impl Packs {
                     for (pack, bytes) in group.iter().zip(&mut lanes) {
                         pack.encode(&columns, first_row, bytes);
                     }
-                    let joined: [[u8; LANES]; BLOCK] =
+                    let joined: [Word; BLOCK] =
                         std::array::from_fn(|at| std::array::from_fn(|lane| lanes[lane][at]));
                     block
                         .chunks_exact_mut(words_per_row)
@@ -80,32 +86,37 @@ impl Packs {
         Self { columns, packs, words, words_per_row, level_count }
     }
 
-    /// Whether all the packs fit one word. Each row then carries that word as its tag, and
-    /// the kernel reads no codes out of order.
+    /// Whether every column that fits a byte is in a pack, as scoring needs.
+    pub(super) fn are_complete(&self) -> bool {
+        !self.packs.is_empty() || !self.columns.iter().any(is_packable)
+    }
+
+    /// Whether all the packs fit one word. Each row then carries that word, and the engine
+    /// reads no codes out of order.
     #[inline]
-    pub(crate) fn are_carried(&self) -> bool {
+    pub(super) fn are_carried(&self) -> bool {
         self.words_per_row == 1
     }
 
-    /// The tag of the row whose codes are at `index`.
+    /// What the row whose codes are at `index` carries.
     #[inline]
-    pub(crate) fn tag(&self, index: u32) -> [u8; LANES] {
-        if self.are_carried() { self.words[index as usize] } else { [0; LANES] }
+    pub(super) fn carried(&self, index: usize) -> Word {
+        if self.are_carried() { self.words[index] } else { [0; LANES] }
     }
 
-    /// Where a tag holds `character`, if it does.
-    pub(crate) fn in_tag(&self, character: usize) -> Option<(usize, &Member)> {
+    /// The lane of the carried word that holds `column`, if one does.
+    pub(super) fn carrier(&self, column: usize) -> Option<(usize, &Member)> {
         let packs = self.packs.iter().enumerate().filter(|_| self.are_carried());
         let mut members =
             packs.flat_map(|(lane, pack)| pack.members.iter().map(move |m| (lane, m)));
-        members.find(|(_, member)| member.character == character)
+        members.find(|(_, member)| member.column == column)
     }
 }
 
 impl Pack {
     fn encode(&self, columns: &[Codes], first_row: usize, bytes: &mut [u8]) {
         for member in &self.members {
-            if let Width::Byte(codes) = &columns[member.character].width {
+            if let Width::Byte(codes) = &columns[member.column].width {
                 // No byte overflows, so two can be multiplied as one 16-bit number.
                 let (pairs, last) =
                     codes[first_row..codes.len().min(first_row + BLOCK)].as_chunks();
@@ -122,17 +133,19 @@ impl Pack {
     }
 }
 
-/// Fills packs in input order. A character of one level can gain nothing, and one of more
-/// than 256 is scored from its own column.
+/// A column of one level can gain nothing, and one of more than 256 is scored from its own codes.
+fn is_packable(column: &Codes) -> bool {
+    (2..=BYTE_VALUES).contains(&column.levels)
+}
+
+/// Fills packs in input order.
 fn arrange(columns: &[Codes]) -> Vec<Pack> {
     let (mut packs, mut place) = (Vec::<Pack>::new(), 0);
-    for (character, &Codes { levels, .. }) in columns.iter().enumerate() {
-        if !(2..=CELLS).contains(&levels) {
-            continue;
-        }
-        let member = Member { character, levels: place..place + levels, level_of: [0; CELLS] };
+    let packable = columns.iter().enumerate().filter(|(_, codes)| is_packable(codes));
+    for (column, &Codes { levels, .. }) in packable {
+        let member = Member { column, levels: place..place + levels, level_of: [0; BYTE_VALUES] };
         place += levels;
-        match packs.iter_mut().rev().take(LANES).find(|pack| pack.size * levels <= CELLS) {
+        match packs.iter_mut().rev().take(LANES).find(|pack| pack.size * levels <= BYTE_VALUES) {
             Some(pack) => {
                 pack.members.push(member);
                 pack.size *= levels;

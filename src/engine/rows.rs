@@ -1,13 +1,18 @@
-//! Rows as the kernel holds them: small records that are reordered in place.
+//! Rows as the engine holds them: small records that are reordered in place.
 
-use super::packs::{LANES, Packs};
+use super::packs::{LANES, Packs, Word};
+use super::sums::Quadratic;
 use crate::base::moments::{Centre, Moments};
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Floats;
 use crate::input::response::{Observations, Values};
 
-/// What a record says about the response: a value, a weighted value, or a whole cell.
-pub(crate) trait Unit: Copy + Send + Sync {
+/// What a row says about the response. Each kind is as small as its input allows, because a
+/// split moves every row.
+pub(super) trait Record: Copy + Send + Sync {
+    /// Whether the record notes its held-out error.
+    const KEEPS_ERROR: bool = false;
+
     fn new(moments: Moments) -> Self;
     fn moments(self) -> Moments;
 
@@ -21,14 +26,30 @@ pub(crate) trait Unit: Copy + Send + Sync {
         (self.moments().anchor - centre.anchor) - centre.offset
     }
 
-    /// The squares inside the unit. Adding −0.0 compiles to nothing.
+    /// The squares inside the record. Adding −0.0 compiles to nothing.
     #[inline]
     fn squares(self) -> f64 {
         -0.0
     }
+
+    #[inline]
+    fn sums(self, centre: Centre) -> Quadratic {
+        let deviation = self.deviation(centre);
+        let sum = self.weight() * deviation;
+        Quadratic { weight: self.weight(), sum, squares: sum * deviation + self.squares() }
+    }
+
+    #[inline]
+    fn error(self) -> f64 {
+        0.0
+    }
+
+    #[inline]
+    fn set_error(&mut self, _error: f64) {}
 }
 
-impl Unit for f64 {
+/// A value that counts once.
+impl Record for f64 {
     #[inline]
     fn new(moments: Moments) -> Self {
         moments.anchor
@@ -39,24 +60,56 @@ impl Unit for f64 {
     }
 }
 
+/// A value with a frequency.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Weighted {
+pub(super) struct Counted {
     value: f64,
-    weight: f64,
+    count: f64,
 }
 
-impl Unit for Weighted {
+impl Record for Counted {
     #[inline]
     fn new(moments: Moments) -> Self {
-        Self { value: moments.anchor, weight: moments.weight }
+        Self { value: moments.anchor, count: moments.weight }
+    }
+    #[inline]
+    fn moments(self) -> Moments {
+        Moments::point(self.value, self.count)
+    }
+}
+
+/// A weighted value that is held out whole, alone or with its cluster.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Grouped {
+    value: f64,
+    weight: f64,
+    /// w·(x − guess)² in the class that it falls back on.
+    error: f64,
+}
+
+impl Record for Grouped {
+    const KEEPS_ERROR: bool = true;
+
+    #[inline]
+    fn new(moments: Moments) -> Self {
+        Self { value: moments.anchor, weight: moments.weight, error: 0.0 }
     }
     #[inline]
     fn moments(self) -> Moments {
         Moments::point(self.value, self.weight)
     }
+    #[inline]
+    fn error(self) -> f64 {
+        self.error
+    }
+    #[inline]
+    fn set_error(&mut self, error: f64) {
+        self.error = error;
+    }
 }
 
-impl Unit for Moments {
+/// A whole cell of counted values.
+impl Record for Moments {
     #[inline]
     fn new(moments: Moments) -> Self {
         moments
@@ -76,74 +129,76 @@ impl Unit for Moments {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Row<U> {
-    pub(crate) unit: U,
+pub(super) struct Row<R> {
+    pub(super) record: R,
     /// Where the row's codes are.
-    pub(crate) index: u32,
-    /// See [`Packs::are_carried`].
-    pub(crate) tag: [u8; LANES],
-}
-
-impl<U> Row<U> {
-    #[inline]
-    pub(crate) fn new(unit: U, index: usize, packs: &Packs) -> Self {
-        Self { unit, index: index as u32, tag: packs.tag(index as u32) }
-    }
+    pub(super) index: u32,
+    /// The row's packs, if [they fit one word](Packs::are_carried). It fills what would be padding.
+    pub(super) carried: Word,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Rows {
+pub(super) enum Rows {
     Plain(Vec<Row<f64>>),
-    Weighted(Vec<Row<Weighted>>),
+    Counted(Vec<Row<Counted>>),
+    Grouped(Vec<Row<Grouped>>),
     Cells(Vec<Row<Moments>>),
 }
 
-/// Evaluates `$body` with `$records` bound to the rows in their own type.
+/// Evaluates `$body` with `$typed` bound to the rows in their own type.
 macro_rules! with_rows {
-    ($rows:expr, $records:ident => $body:expr) => {
+    ($rows:expr, $typed:ident => $body:expr) => {
         match $rows {
-            $crate::engine::rows::Rows::Plain($records) => $body,
-            $crate::engine::rows::Rows::Weighted($records) => $body,
-            $crate::engine::rows::Rows::Cells($records) => $body,
+            $crate::engine::rows::Rows::Plain($typed) => $body,
+            $crate::engine::rows::Rows::Counted($typed) => $body,
+            $crate::engine::rows::Rows::Grouped($typed) => $body,
+            $crate::engine::rows::Rows::Cells($typed) => $body,
         }
     };
 }
-pub(crate) use with_rows;
+pub(super) use with_rows;
 
 impl Rows {
-    /// The rows of positive weight.
-    pub(crate) fn new(observations: &Observations<'_>, packs: &Packs) -> Self {
-        fn read<U: Unit>(observations: &Observations<'_>, packs: &Packs) -> Vec<Row<U>> {
-            let mut rows = build(observations.len(), packs, |at| U::new(observations.get(at)));
-            rows.retain(|row| row.unit.weight() > 0.0);
+    /// The rows of positive weight, in the order given.
+    pub(super) fn new(observations: &Observations<'_>, packs: &Packs) -> Self {
+        fn read<R: Record>(observations: &Observations<'_>, packs: &Packs) -> Vec<Row<R>> {
+            let mut rows = build(observations.len(), packs, |at| R::new(observations.get(at)));
+            if !matches!(observations.values, Values::Plain(_)) {
+                rows.retain(|row| observations.get(row.index as usize).weight > 0.0);
+            }
             rows
         }
         match observations.values {
+            _ if observations.has_groups() => Self::Grouped(read(observations, packs)),
             Values::Plain(Floats::Double(values)) => {
                 Self::Plain(build(values.len(), packs, |at| values[at]))
             }
-            Values::Plain(_) => Self::Plain(read(observations, packs)),
-            Values::Counted { .. } | Values::Sampled { .. } => {
-                Self::Weighted(read(observations, packs))
+            Values::Counted { counts, .. } if counts.iter().any(|count| count > 1.0) => {
+                Self::Counted(read(observations, packs))
             }
             Values::Summarised { .. } => Self::Cells(read(observations, packs)),
             Values::Cells(cells) => Self::Cells(build(cells.len(), packs, |at| cells[at])),
+            _ => Self::Plain(read(observations, packs)),
         }
     }
 
-    pub(crate) fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         with_rows!(self, rows => rows.len())
     }
 }
 
-/// A row for each of `count` units. A plain loop fills them, since a closure that rayon
+/// A row for each of `count` records. A plain loop fills them, since a closure that rayon
 /// fails to inline returns each row through memory, at several times the cost.
-fn build<U: Unit>(count: usize, packs: &Packs, unit: impl Fn(usize) -> U + Sync) -> Vec<Row<U>> {
-    let blank = Row { unit: U::new(Moments::default()), index: 0, tag: [0; LANES] };
+fn build<R: Record>(
+    count: usize,
+    packs: &Packs,
+    record: impl Fn(usize) -> R + Sync,
+) -> Vec<Row<R>> {
+    let blank = Row { record: R::new(Moments::default()), index: 0, carried: [0; LANES] };
     let mut rows = parallel::map(count, GRAIN, move |_| blank);
     parallel::for_chunks(&mut rows, GRAIN, |start, chunk| {
         for (row, at) in chunk.iter_mut().zip(start..) {
-            *row = Row::new(unit(at), at, packs);
+            *row = Row { record: record(at), index: at as u32, carried: packs.carried(at) };
         }
     });
     rows
@@ -151,15 +206,15 @@ fn build<U: Unit>(count: usize, packs: &Packs, unit: impl Fn(usize) -> U + Sync)
 
 /// The moments of one or more rows: short blocks, merged pairwise.
 #[inline]
-pub(crate) fn moments_of<U: Unit>(rows: &[Row<U>]) -> Moments {
+pub(super) fn moments_of<R: Record>(rows: &[Row<R>]) -> Moments {
     match rows {
-        [row] => row.unit.moments(),
+        [row] => row.record.moments(),
         _ if rows.len() <= 512 => block_moments(rows),
         _ => merged_halves(rows),
     }
 }
 
-fn merged_halves<U: Unit>(rows: &[Row<U>]) -> Moments {
+fn merged_halves<R: Record>(rows: &[Row<R>]) -> Moments {
     let (left, right) = rows.split_at(rows.len() / 2);
     let (left, right) = if rows.len() > GRAIN {
         parallel::join(|| moments_of(left), || moments_of(right))
@@ -170,45 +225,31 @@ fn merged_halves<U: Unit>(rows: &[Row<U>]) -> Moments {
 }
 
 #[inline]
-fn block_moments<U: Unit>(rows: &[Row<U>]) -> Moments {
+fn block_moments<R: Record>(rows: &[Row<R>]) -> Moments {
     // Measuring from the first value makes the mean of equal values exact.
-    let moments = moments_about(rows, rows[0].unit.moments().anchor);
+    let moments = moments_about(rows, rows[0].record.moments().anchor);
     // If that value is far out, the squares have cancelled digits: measure from the mean.
     let is_far = moments.weight * moments.offset * moments.offset > 64.0 * moments.squares;
     if is_far { moments_about(rows, moments.mean()) } else { moments }
 }
 
 #[inline]
-fn moments_about<U: Unit>(rows: &[Row<U>], anchor: f64) -> Moments {
+fn moments_about<R: Record>(rows: &[Row<R>], anchor: f64) -> Moments {
     let centre = Centre { anchor, offset: 0.0 };
     // Four lanes, so that the additions overlap and vectorise.
-    let [mut weight, mut sum, mut squares] = [[0.0; 4]; 3];
+    let [mut weights, mut sums, mut squares] = [[0.0; 4]; 3];
     let (quads, rest) = rows.as_chunks::<4>();
     for quad in quads {
-        let terms: [[f64; 3]; 4] = std::array::from_fn(|lane| sums(quad[lane].unit, centre));
-        add(&mut weight, std::array::from_fn(|lane| terms[lane][0]));
-        add(&mut sum, std::array::from_fn(|lane| terms[lane][1]));
-        add(&mut squares, std::array::from_fn(|lane| terms[lane][2]));
+        let terms: [Quadratic; 4] = std::array::from_fn(|lane| quad[lane].record.sums(centre));
+        weights = std::array::from_fn(|lane| weights[lane] + terms[lane].weight);
+        sums = std::array::from_fn(|lane| sums[lane] + terms[lane].sum);
+        squares = std::array::from_fn(|lane| squares[lane] + terms[lane].squares);
     }
     let fold = |[a, b, c, d]: [f64; 4]| (a + c) + (b + d);
-    let mut totals = [fold(weight), fold(sum), fold(squares)];
-    rest.iter().for_each(|row| add(&mut totals, sums(row.unit, centre)));
-    let [weight, sum, squares] = totals;
-    let offset = sum / weight;
+    let mut total = Quadratic { weight: fold(weights), sum: fold(sums), squares: fold(squares) };
+    rest.iter().for_each(|row| total += row.record.sums(centre));
+    let offset = total.sum / total.weight;
     // `abs` mends a rounding below zero and, unlike `max`, lets NaN through.
-    Moments { weight, anchor, offset, squares: (squares - sum * offset).abs() }
-}
-
-/// w and w·d for the deviation d from `centre`; with `N` = 3, w·d² too.
-#[inline]
-pub(crate) fn sums<const N: usize>(unit: impl Unit, centre: Centre) -> [f64; N] {
-    let deviation = unit.deviation(centre);
-    let weighted = unit.weight() * deviation;
-    let all = [unit.weight(), weighted, weighted * deviation + unit.squares()];
-    std::array::from_fn(|at| all[at])
-}
-
-#[inline]
-pub(crate) fn add<const N: usize>(sum: &mut [f64; N], term: [f64; N]) {
-    *sum = std::array::from_fn(|at| sum[at] + term[at]);
+    let squares = (total.squares - total.sum * offset).abs();
+    Moments { weight: total.weight, anchor, offset, squares }
 }

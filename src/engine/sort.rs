@@ -1,27 +1,30 @@
-//! Sorting a class by level, in place and without comparisons.
+//! Sorting a class by level, in place.
 
 use std::ops::Range;
 
 use crate::base::hints::prefetch;
 use crate::base::parallel::{self, GRAIN};
 
-/// The most levels that a counting sort takes at once.
-const COUNTED: usize = 64;
-
 /// Sorts by level, and reports the length of each run. Its buffers outlive one class.
-pub(crate) struct Sorter<T> {
-    scratch: Vec<T>,
+pub(super) struct Sorter<T> {
+    /// Whether rows of one level must keep their order, at the price of a copy of the class.
+    is_stable: bool,
+    copy: Vec<T>,
+    /// The level of each row of `copy`, above its position there.
+    keys: Vec<u64>,
+    /// The next free position for each level.
+    places: Vec<u32>,
     runs: Vec<u32>,
 }
 
 impl<T: Copy + Send> Sorter<T> {
-    pub(crate) fn new() -> Self {
-        Self { scratch: Vec::new(), runs: Vec::new() }
+    pub(super) fn new(is_stable: bool) -> Self {
+        Self { is_stable, copy: vec![], keys: vec![], places: vec![], runs: vec![] }
     }
 
     /// Sorts `rows` by a `level` below `levels`, and returns the lengths of the runs.
     #[inline]
-    pub(crate) fn sort(
+    pub(super) fn sort(
         &mut self,
         rows: &mut [T],
         levels: usize,
@@ -32,7 +35,7 @@ impl<T: Copy + Send> Sorter<T> {
         &self.runs
     }
 
-    /// Halves the range of levels until the rows fit the cache, so that the scratch stays small.
+    /// Halves the range of levels until the rows fit the cache, so that the copy stays small.
     fn sort_range(
         &mut self,
         rows: &mut [T],
@@ -42,15 +45,15 @@ impl<T: Copy + Send> Sorter<T> {
         if levels.len() == 1 || rows.len() <= 1 {
             return self.runs.extend((!rows.is_empty()).then_some(rows.len() as u32));
         }
-        if (3..=COUNTED).contains(&levels.len()) && rows.len() <= 2 * GRAIN {
-            return self.count(rows, levels.len(), |row| (level(row) - levels.start) % COUNTED);
+        if self.is_stable || (levels.len() > 2 && rows.len() <= 2 * GRAIN) {
+            return self.deal_copy(rows, levels.len(), |row| level(row) - levels.start);
         }
         let middle = levels.start + levels.len() / 2;
         let is_large = rows.len() > GRAIN && levels.len() > 2;
         let boundary = partition(rows, |row| level(row) < middle);
         let (low, high) = rows.split_at_mut(boundary);
         if is_large {
-            let mut other = Self::new();
+            let mut other = Self::new(false);
             parallel::join(
                 || self.sort_range(low, levels.start..middle, level),
                 || other.sort_range(high, middle..levels.end, level),
@@ -62,18 +65,36 @@ impl<T: Copy + Send> Sorter<T> {
         }
     }
 
-    fn count(&mut self, rows: &mut [T], levels: usize, level: impl Fn(&T) -> usize) {
-        let mut next = [0_u32; COUNTED];
-        rows.iter().for_each(|row| next[level(row)] += 1);
-        self.runs.extend(next[..levels].iter().filter(|&&count| count > 0));
+    /// A stable sort: by counting, unless the levels far outnumber the rows.
+    #[inline]
+    fn deal_copy(&mut self, rows: &mut [T], levels: usize, level: impl Fn(&T) -> usize) {
+        let Self { copy, keys, places, runs, .. } = self;
+        let level_of = |key: &u64| (key >> 32) as usize;
+        keys.clear();
+        keys.extend(
+            rows.iter().zip(0..).map(|(row, at): (&T, u64)| (level(row) as u64) << 32 | at),
+        );
+        if keys.iter().all(|key| level_of(key) == level_of(&keys[0])) {
+            return runs.push(rows.len() as u32);
+        }
+        copy.clear();
+        copy.extend_from_slice(rows);
+        if levels > 8 * rows.len() {
+            keys.sort_unstable();
+            rows.iter_mut().zip(&*keys).for_each(|(row, &key)| *row = copy[key as u32 as usize]);
+            let same_level = keys.chunk_by(|a, b| level_of(a) == level_of(b));
+            return runs.extend(same_level.map(|run| run.len() as u32));
+        }
+        places.clear();
+        places.resize(levels, 0);
+        keys.iter().for_each(|key| places[level_of(key)] += 1);
+        runs.extend(places.iter().filter(|&&count| count > 0));
         let mut start = 0;
-        next[..levels].iter_mut().for_each(|slot| start += std::mem::replace(slot, start));
-        self.scratch.clear();
-        self.scratch.extend_from_slice(rows);
-        for row in &self.scratch {
-            let slot = &mut next[level(row)];
-            rows[*slot as usize] = *row;
-            *slot += 1;
+        places.iter_mut().for_each(|place| start += std::mem::replace(place, start));
+        for (row, key) in copy.iter().zip(&*keys) {
+            let place = &mut places[level_of(key)];
+            rows[*place as usize] = *row;
+            *place += 1;
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::error::{Error, Result, check_length, check_limit, check_rows};
 /// Above 2⁵³ an `f64` can no longer count.
 pub(crate) const MOST_FREQUENCY: f64 = ((1_u64 << 53) - 1) as f64;
 
-/// The variable to explain: borrowed values, with frequencies or sampling weights if any.
+/// The variable to explain: borrowed values, with any frequencies, sampling weights or clusters.
 ///
 /// Wherever a `Response` goes, a borrowed `Vec`, array or slice of `f32` or `f64` goes
 /// too. A row of weight 0 counts for nothing.
@@ -46,8 +46,9 @@ impl<'a, T: Real> Response<'a, T> {
     /// its `count`, `avg` and `var_pop`. A group may appear more than once.
     ///
     /// Results equal those from the rows themselves. What needs the rows (residuals,
-    /// components, shuffles and the bootstrap) is refused, as is a negative variance or a
-    /// group of one row with a positive one.
+    /// components, clusters, folds, shuffles and resamples) is refused. So is a negative variance,
+    /// or a positive one for a group of one row, unless it is within the rounding of the squared
+    /// mean: that is read as 0.
     ///
     /// ```
     /// use condmean::{Character, Response, VarianceDecomposition};
@@ -70,7 +71,7 @@ impl<'a, T: Real> Response<'a, T> {
     }
 
     /// Survey or importance weights, of which only the ratios matter. Holding out removes
-    /// the whole row, and F tests and shuffles are refused.
+    /// the whole row, as if it were a [cluster](Self::clusters), and F tests are refused.
     ///
     /// ```
     /// use condmean::{Response, VarianceDecomposition};
@@ -211,16 +212,37 @@ impl Observations<'_> {
             Values::Sampled { values, weights, unit } => {
                 Moments::point(values.get(row), weights.get(row) / unit)
             }
-            Values::Summarised { counts, means, variances } => Moments {
-                squares: counts.get(row) * variances.get(row),
-                ..Moments::point(means.get(row), counts.get(row))
-            },
+            Values::Summarised { counts, means, variances } => {
+                let count = counts.get(row);
+                // An impossible variance has passed validation only if it is rounding.
+                let variance = if count > 1.0 { variances.get(row).max(0.0) } else { 0.0 };
+                Moments { squares: count * variance, ..Moments::point(means.get(row), count) }
+            }
             Values::Cells(cells) => cells[row],
         }
     }
 
     pub(crate) fn is_sampled(&self) -> bool {
         matches!(self.values, Values::Sampled { .. })
+    }
+
+    /// Whether rows are held out whole or by cluster, and not one count at a time.
+    #[inline]
+    pub(crate) fn has_groups(&self) -> bool {
+        self.is_sampled() || self.clusters.is_some()
+    }
+
+    /// The same rows and clusters with other `weights`, in the units of [`get`](Self::get).
+    pub(crate) fn reweighted<'w>(&'w self, weights: &'w [f64]) -> Observations<'w> {
+        let weights = Floats::Double(weights);
+        let values = match self.values {
+            Values::Plain(values) | Values::Counted { values, .. } => {
+                Values::Counted { values, counts: weights }
+            }
+            Values::Sampled { values, .. } => Values::Sampled { values, weights, unit: 1.0 },
+            Values::Summarised { .. } | Values::Cells(_) => unreachable!("summaries have no rows"),
+        };
+        Observations { values, clusters: self.clusters }
     }
 
     /// What a weight of 1 from [`get`](Self::get) is in the caller's units.
@@ -263,9 +285,9 @@ impl Observations<'_> {
                 *unit = check_weights(*weights, rows)?;
                 *unit
             }
-            Values::Summarised { counts, variances, .. } => {
+            Values::Summarised { counts, means, variances } => {
                 let largest = check_frequencies(*counts, rows)?;
-                check_variances(*variances, *counts)?;
+                check_variances(*variances, *counts, *means)?;
                 largest
             }
         };
@@ -296,14 +318,18 @@ pub(crate) fn check_frequencies(counts: Floats<'_>, rows: usize) -> Result<f64> 
     }
 }
 
-fn check_variances(variances: Floats<'_>, counts: Floats<'_>) -> Result<()> {
+fn check_variances(variances: Floats<'_>, counts: Floats<'_>, means: Floats<'_>) -> Result<()> {
     check_length("variances", variances.len(), counts.len())?;
     for (row, (variance, count)) in variances.iter().zip(counts.iter()).enumerate() {
         if !variance.is_finite() {
             return Err(Error::not_finite("variances", row, variance));
         }
-        if variance < 0.0 || (variance > 0.0 && count <= 1.0) {
-            let reason = format!("row index {row} has variance {variance} with count {count}");
+        // An engine that subtracts the squared mean from the mean square is off by a few roundings
+        // of that square, and by more as its sums grow.
+        let rounding =
+            (variances.epsilon() + count.min(1e5) * f64::EPSILON) * 8.0 * means.get(row).powi(2);
+        if variance < -rounding || (variance > rounding && count <= 1.0) {
+            let reason = format!("row index {row} has variance {variance:e} with count {count}");
             return Err(Error::invalid("summary", reason));
         }
     }

@@ -3,10 +3,10 @@
 use plotters::prelude::{BLACK, Color, Polygon, Rectangle};
 
 use super::canvas::{Axis, GREY, Marker, SKY, Shape, VERMILION, label, line, render, rows_chart};
-use crate::audit::shuffle::Baseline;
+use crate::audit::Baseline;
 use crate::decomposition::term::Term;
+use crate::engine::Objective;
 use crate::error::{Error, Result};
-use crate::soo::Objective;
 use crate::soo::ranking::Ranking;
 
 const MOST_STEPS: usize = 60;

@@ -1,53 +1,22 @@
 //! Stepwise Optimal Ordering.
 
-mod families;
-mod plan;
 pub(crate) mod ranking;
-pub(crate) mod scoring;
 
+use std::fmt;
 use std::ops::ControlFlow;
 
 use self::ranking::{Candidate, Choice, Ranking, Step};
-use self::scoring::Scorer;
 use crate::base::progress::Callback;
 use crate::base::real::Real;
+use crate::base::text::{percent, printable};
 use crate::decomposition::VarianceDecomposition;
-use crate::engine::classes::Classes;
-use crate::engine::packs::Packs;
-use crate::engine::population::Population;
+use crate::engine::{Classes, Objective, is_clearly_less};
 use crate::error::{Error, Result, check_limit, find_name};
 use crate::input::character::{Character, columns_of};
 use crate::input::response::Response;
 
-/// Gains closer than this fraction of the current remainder are tied.
-pub(crate) const TIE: f64 = 1e-10;
 /// A ranking keeps every candidate's gain at every step.
 const MOST_GAINS: f64 = 1e8;
-
-/// What each step of a ranking maximises.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
-pub enum Objective {
-    /// The paper's objective: the next term, ‖Eₖ₊₁x − Eₖx‖². It favours characters with
-    /// many levels, and an identifier always wins.
-    #[default]
-    InSample,
-    /// The rise in the [held-out share](crate::Term::held_out_share). The ranking ends when
-    /// no character raises it, so an identifier is never chosen, unless frequencies give
-    /// its rows the company of their own copies.
-    HeldOut,
-}
-
-impl Objective {
-    /// The share that `classes` reach under this objective.
-    pub(crate) fn share(self, classes: &Classes) -> Option<f64> {
-        match self {
-            Self::InSample => classes.remainder_share().map(|left| 1.0 - left),
-            Self::HeldOut => classes.held_out_share(),
-        }
-    }
-}
 
 /// Ranks characters by Stepwise Optimal Ordering (SOO): each step takes the character that
 /// explains the most variance, given those already taken.
@@ -57,8 +26,12 @@ impl Objective {
 /// [`Choice::NotRanked`]. A step with no gain does not end the paper's ranking, since two
 /// characters can explain together what neither does alone.
 ///
-/// A step costs one pass over the rows, and the ranking has the same bits on any number
-/// of threads. To learn which steps beat chance, use an [`Audit`](crate::Audit).
+/// A step takes time in proportion to rows × candidates at most, and the ranking has the same
+/// bits on any number of threads. `Display` puts the options in words. To learn what holds on new
+/// rows and which steps beat chance, use an [`Audit`](crate::Audit).
+///
+/// The method is that of Figà-Talamanca, Guerriero, Leone, Mignoli and Rogora (2007),
+/// *Decomposition of variance in terms of conditional means*, arXiv:0710.0849.
 ///
 /// ```
 /// use condmean::{Character, SooRanker};
@@ -169,9 +142,8 @@ impl SooRanker {
     ) -> Result<Ranking> {
         let observations = response.into().validate(characters)?;
         self.validate(characters)?;
-        let Population { packs, root } =
-            Population::new(&observations, columns_of(characters), Packs::new)?;
-        self.select(root, &packs, characters, &vec![true; characters.len()])
+        let root = Classes::new(&observations, columns_of(characters))?;
+        self.rank_classes(root, characters, &vec![true; characters.len()])
     }
 
     fn most_steps(&self, characters: usize) -> usize {
@@ -206,10 +178,9 @@ impl SooRanker {
     }
 
     /// Ranks the `available` characters, starting from the single class of `classes`.
-    pub(crate) fn select(
+    pub(crate) fn rank_classes(
         &self,
         mut classes: Classes,
-        packs: &Packs,
         characters: &[Character],
         available: &[bool],
     ) -> Result<Ranking> {
@@ -218,19 +189,16 @@ impl SooRanker {
         let most_steps = self.most_steps(left.iter().filter(|&&is_left| is_left).count());
         let progress = self.callback.start(most_steps as u64);
         let mut parts = VarianceDecomposition::start(&classes, true);
-        let (mut steps, mut peak, mut least_error) = (Vec::new(), 0, classes.totals.held_out);
-        let mut scorer = Scorer::new(packs, self.objective);
+        let (mut steps, mut peak, mut least_error) = (Vec::new(), 0, classes.totals().held_out);
         while steps.len() < most_steps {
-            let Some(step) = self.next_step(&classes, &mut scorer, &left, forced.next()) else {
-                break;
-            };
-            let name = characters[step.character].name().into();
-            let tolerance = TIE * classes.totals.squares + 8.0 * f64::EPSILON * least_error;
-            parts.extend(name, &mut classes, packs, step.character);
+            let Some(step) = self.next_step(&mut classes, &left, forced.next()) else { break };
+            let tolerance = classes.tolerance() + 8.0 * f64::EPSILON * least_error;
+            let between = classes.split(step.character);
+            parts.push(characters[step.character].name().into(), between, &classes);
             left[step.character] = false;
             steps.push(step);
-            if classes.totals.held_out < least_error - tolerance {
-                (peak, least_error) = (steps.len(), classes.totals.held_out);
+            if classes.totals().held_out < least_error - tolerance {
+                (peak, least_error) = (steps.len(), classes.totals().held_out);
             }
             progress.advance(1)?;
         }
@@ -240,49 +208,59 @@ impl SooRanker {
 
     fn next_step(
         &self,
-        classes: &Classes,
-        scorer: &mut Scorer<'_>,
+        classes: &mut Classes,
         left: &[bool],
         forced: Option<usize>,
     ) -> Option<Step> {
-        let reached = self.objective.share(classes).zip(self.target_share);
-        if forced.is_none() && reached.is_some_and(|(share, target)| share >= target - TIE) {
+        let reached = classes.share(self.objective).zip(self.target_share);
+        if forced.is_none()
+            && reached.is_some_and(|(share, target)| !is_clearly_less(share, target))
+        {
             return None;
         }
-        let (weight, remainder) = (classes.whole.weight, classes.totals.squares);
         let mut remaining = (0..left.len()).filter(|&character| left[character]);
-        if forced.is_none() && remainder == 0.0 {
+        if forced.is_none() && classes.totals().squares == 0.0 {
             let goes_on =
                 self.objective == Objective::InSample && self.min_gain.unwrap_or(0.0) == 0.0;
             let character = remaining.next().filter(|_| goes_on)?;
-            return Some(Step {
-                character,
-                choice: Choice::NotRanked,
-                candidates: vec![],
-                ties: vec![],
-            });
+            let choice = Choice::NotRanked;
+            return Some(Step { character, choice, candidates: vec![], ties: vec![] });
         }
 
-        let gains = scorer.gains(classes, left);
-        let candidate = |character: usize| Candidate { character, gain: gains[character] / weight };
+        let gains: Vec<f64> =
+            classes.gains(self.objective, left).iter().map(|gain| gain.squares).collect();
+        let (whole, tolerance) = (classes.whole(), classes.tolerance());
+        let candidate = |character| Candidate { character, gain: gains[character] / whole.weight };
         let candidates: Vec<Candidate> = remaining.clone().map(candidate).collect();
         if let Some(character) = forced {
             return Some(Step { character, choice: Choice::Forced, candidates, ties: vec![] });
         }
         let best = remaining.clone().map(|character| gains[character]).reduce(f64::max)?;
-        let tolerance = TIE * remainder;
         // Under `HeldOut`, not even a tie may hand the step to a character that gains nothing.
         let floor =
             if self.objective == Objective::HeldOut { tolerance } else { f64::NEG_INFINITY };
-        if self.min_gain.is_some_and(|share| best + tolerance < share * classes.whole.squares) {
+        if self.min_gain.is_some_and(|share| best + tolerance < share * whole.squares) {
             return None;
         }
         let mut tied = remaining.filter(|&c| gains[c] >= best - tolerance && gains[c] > floor);
-        Some(Step {
-            character: tied.next()?,
-            choice: Choice::Best,
-            candidates,
-            ties: tied.collect(),
-        })
+        let (character, choice) = (tied.next()?, Choice::Best);
+        Some(Step { character, choice, candidates, ties: tied.collect() })
+    }
+}
+
+impl fmt::Display for SooRanker {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self.objective {
+            Objective::InSample => "the ranking by in-sample gain",
+            Objective::HeldOut => "the ranking by held-out gain",
+        })?;
+        let forced = (!self.forced.is_empty()).then(|| printable(&self.forced.join(" then ")));
+        let options = [
+            forced.map(|names| format!("starting with {names}")),
+            self.max_steps.map(|steps| format!("to step {steps} at most")),
+            self.target_share.map(|share| format!("until it reaches {}", percent(Some(share)))),
+            self.min_gain.map(|share| format!("while a step adds {}", percent(Some(share)))),
+        ];
+        options.into_iter().flatten().try_for_each(|option| write!(out, ", {option}"))
     }
 }

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::Objective;
 use crate::decomposition::VarianceDecomposition;
+use crate::engine::Objective;
 use crate::error::{Result, find_name};
 use crate::input::character::Character;
 
@@ -119,7 +119,8 @@ impl Ranking {
     }
 
     /// The number of steps after which the held-out share is highest: 0 if no step beats
-    /// the overall mean. Later steps fit noise.
+    /// the overall mean. Later steps fit noise, and some earlier ones may:
+    /// [`Audit::cross_validate`](crate::Audit::cross_validate) gives the best length on new rows.
     #[must_use]
     pub fn held_out_peak(&self) -> usize {
         self.held_out_peak

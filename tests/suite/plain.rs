@@ -11,7 +11,7 @@ use crate::support::{Survey, Weights};
 pub struct State<'a> {
     survey: &'a Survey,
     pub classes: Vec<Vec<usize>>,
-    errors: Vec<f64>,
+    pub errors: Vec<f64>,
 }
 
 impl<'a> State<'a> {
@@ -28,20 +28,37 @@ impl<'a> State<'a> {
         })
     }
 
-    /// A row without company keeps the error that it had.
+    /// A row with no others to guess it keeps the error that it had.
     fn with_errors(mut self) -> Self {
-        let Survey { x, weights, kind, .. } = self.survey;
+        let Survey { x, weights, kind, clusters, .. } = self.survey;
+        let clusters = clusters.as_ref().map(|clusters| Vec::from_iter(clusters.class_indexes()));
         for class in &self.classes {
             let (weight, sum) = self.sums(class);
+            let mut by_cluster: BTreeMap<usize, (f64, f64)> = BTreeMap::new();
+            for (clusters, &row) in
+                clusters.iter().flat_map(|all| std::iter::repeat(all).zip(class))
+            {
+                let sums = by_cluster.entry(clusters[row]).or_default();
+                *sums = (sums.0 + weights[row], sums.1 + weights[row] * x[row]);
+            }
             for &row in class {
-                let out = if *kind == Weights::Sampling { weights[row] } else { 1.0 };
+                let (out, out_sum) = match &clusters {
+                    Some(clusters) => by_cluster[&clusters[row]],
+                    None if *kind == Weights::Sampling => (weights[row], weights[row] * x[row]),
+                    None => (1.0, x[row]),
+                };
                 if weight > out {
                     self.errors[row] =
-                        weights[row] * (x[row] - (sum - out * x[row]) / (weight - out)).powi(2);
+                        weights[row] * (x[row] - (sum - out_sum) / (weight - out)).powi(2);
                 }
             }
         }
         self
+    }
+
+    /// The split by all of `characters` at once, so that a lone row falls back on these classes.
+    pub fn refine_at_once(&self, characters: impl IntoIterator<Item = usize>) -> Self {
+        Self { errors: self.errors.clone(), ..self.refine_all(characters) }.with_errors()
     }
 
     pub fn refine(&self, character: usize) -> Self {

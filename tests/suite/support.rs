@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use condmean::nalgebra::DMatrix;
-use condmean::{Character, Response, VarianceDecomposition};
+use condmean::{Character, Partition, Response, VarianceDecomposition};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -121,6 +121,7 @@ pub struct Survey {
     pub weights: Vec<f64>,
     pub kind: Weights,
     pub columns: Vec<Vec<u32>>,
+    pub clusters: Option<Partition>,
 }
 
 impl Shape {
@@ -154,7 +155,8 @@ impl Shape {
             Weights::Frequencies => f64::from(random.random_range(1..4)),
             Weights::Sampling => random.random_range(-3.0_f64..3.0).exp(),
         };
-        Survey { weights: (0..self.rows).map(weight).collect(), x, kind: self.weights, columns }
+        let weights = (0..self.rows).map(weight).collect();
+        Survey { weights, x, kind: self.weights, columns, clusters: None }
     }
 }
 
@@ -164,11 +166,25 @@ impl Survey {
     }
 
     pub fn weigh<'a>(&'a self, values: &'a [f64]) -> Response<'a> {
-        match self.kind {
+        let response = match self.kind {
             Weights::None => Response::new(values),
             Weights::Frequencies => Response::new(values).frequencies(&self.weights),
             Weights::Sampling => Response::new(values).sampling_weights(&self.weights),
+        };
+        self.clusters.as_ref().map_or(response, |clusters| response.clusters(clusters))
+    }
+
+    /// The rows scattered over up to `count` clusters, each with an effect of its own. The first
+    /// character, if there are several, is the same throughout a cluster.
+    pub fn clustered(mut self, count: usize, seed: u64) -> Self {
+        let mut random = random(!seed);
+        let effects: Vec<f64> = (0..count).map(|_| random.sample(StandardNormal)).collect();
+        let labels = Vec::from_iter(self.x.iter().map(|_| random.random_range(0..count)));
+        self.x.iter_mut().zip(&labels).for_each(|(x, &cluster)| *x += effects[cluster]);
+        if let [first, _, ..] = &mut self.columns[..] {
+            *first = labels.iter().map(|&cluster| first[cluster % first.len()]).collect();
         }
+        Self { clusters: Some(Partition::from_indexes(&labels).unwrap()), ..self }
     }
 
     pub fn characters(&self) -> Vec<Character> {
@@ -189,6 +205,10 @@ impl Survey {
             weights: pick(&self.weights, rows),
             kind: self.kind,
             columns,
+            clusters: self.clusters.as_ref().map(|clusters| {
+                let labels = Vec::from_iter(clusters.class_indexes());
+                Partition::from_indexes(&pick(&labels, rows)).unwrap()
+            }),
         }
     }
 

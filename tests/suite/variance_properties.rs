@@ -213,6 +213,54 @@ proptest! {
     }
 }
 
+proptest! {
+    #![proptest_config(config(200))]
+
+    #[test]
+    fn small_clustered_inputs_equal_the_plain_method(shape in small_shapes(), count in 2..30_usize) {
+        let survey = shape.draw().clustered(count, shape.seed);
+        // With one cluster, nothing can be held out.
+        prop_assume!(State::new(&survey).held_out_error() > 0.0);
+        check_decomposition(&survey);
+        check_ranking(&survey, usize::MAX);
+    }
+
+    #[test]
+    fn a_weighted_row_is_a_cluster_of_one(shape in small_shapes()) {
+        let survey = Shape { weights: Weights::Sampling, ..shape }.draw();
+        let clusters = Some(Partition::discrete(survey.x.len()).unwrap());
+        same_parts(&Survey { clusters, ..survey.clone() }.parts(), &survey.parts(), 1e-12);
+    }
+}
+
+proptest! {
+    #![proptest_config(config(24))]
+
+    /// Clusters of one row, of a few and of many, in classes large enough for joint tables.
+    #[test]
+    fn middling_clustered_inputs_equal_the_plain_method(
+        shape in shapes(1000..5000, prop_oneof![vec(2..4_u32, 2..12), vec(1..9_u32, 14..24), vec(prop_oneof![2..5_u32, 250..400_u32], 1..6)]),
+        count in prop::sample::select(&[3, 40, 600, 20_000][..]),
+    ) {
+        let survey = shape.draw().clustered(count, shape.seed);
+        check_decomposition(&survey);
+        check_ranking(&survey, 4);
+    }
+}
+
+#[test]
+fn large_clustered_inputs_equal_the_plain_method_on_any_threads() {
+    for (weights, count) in [(Weights::None, 300), (Weights::Sampling, 40_000)] {
+        let survey =
+            Shape { weights, ..Shape::plain(80_000, &[2, 300, 5, 2]) }.draw().clustered(count, 0);
+        check_ranking(&survey, 2);
+        let (characters, ranker) =
+            (survey.characters(), SooRanker::new().objective(Objective::HeldOut));
+        let rank = || ranker.rank(survey.response(), &characters).unwrap();
+        assert!(on_threads(1, rank) == on_threads(5, rank));
+    }
+}
+
 /// Shapes whose rows are shared among threads: few cells, many cells, no cells, wide codes.
 fn large_shapes() -> impl Strategy<Value = Shape> {
     let levels = vec![vec![3, 2], vec![40, 30, 30], vec![2, 300, 5, 70, 3], vec![300_000, 2]];

@@ -102,3 +102,43 @@ fn the_chance_band_holds_nine_tenths_of_plainly_shuffled_rankings() {
         assert!([below, above].iter().all(|count| is_one_in_twenty(count / 2, runs / 2)));
     }
 }
+
+/// The second step's p-value after a true first character, in `clusters` uneven clusters or else
+/// under sampling weights. The second character is the same throughout a cluster.
+fn flipped_p_value(
+    clusters: Option<usize>,
+    objective: Objective,
+    effect: f64,
+    seed: u64,
+) -> Option<f64> {
+    let weights = if clusters.is_some() { Weights::None } else { Weights::Sampling };
+    let mut survey = Shape { seed, weights, ..Shape::plain(240, &[2, 2, 3]) }.draw();
+    survey.x = Shape { seed: !seed, ..Shape::plain(240, &[]) }.draw().x;
+    let mut survey =
+        clusters.into_iter().fold(survey, |survey, count| survey.clustered(count, seed));
+    for (row, x) in survey.x.iter_mut().enumerate() {
+        *x += f64::from(9 * survey.columns[1][row]) + effect * f64::from(survey.columns[0][row]);
+    }
+    let characters = survey.characters();
+    let ranker = SooRanker::new().objective(objective).max_steps(2);
+    let audit = Audit::new(survey.response(), &characters).unwrap().ranker(ranker);
+    audit.repeats(19).seed(seed).shuffle_baseline().unwrap().steps.get(1)?.p_value
+}
+
+#[test]
+fn flipped_signs_keep_their_size_and_their_power() {
+    for clusters in [Some(15), Some(60), None] {
+        for objective in [Objective::InSample, Objective::HeldOut] {
+            let rate = |effect, runs: u64| {
+                let p_values =
+                    (0..runs).filter_map(|seed| flipped_p_value(clusters, objective, effect, seed));
+                p_values.filter(|&p| p <= 0.05).count() as f64 / runs as f64
+            };
+            let (size, power) = (rate(0.0, 600), rate(3.0, 50));
+            assert!(
+                (0.02..=0.08).contains(&size) && power > 0.8,
+                "{clusters:?} {objective:?}: {size}, {power}"
+            );
+        }
+    }
+}

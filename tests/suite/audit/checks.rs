@@ -27,6 +27,19 @@ fn orders(items: &[usize]) -> Vec<Vec<usize>> {
     if items.is_empty() { vec![vec![]] } else { items.iter().flat_map(starting_with).collect() }
 }
 
+/// What each character adds to the `worths` of the sets, on average over all orders.
+fn averaged_over_orders(worths: &[f64]) -> Vec<f64> {
+    let count = worths.len().ilog2() as usize;
+    let (orders, mut average) = (orders(&Vec::from_iter(0..count)), vec![0.0; count]);
+    for order in &orders {
+        order.iter().fold(0, |set, &next| {
+            average[next] += (worths[set | 1 << next] - worths[set]) / orders.len() as f64;
+            set | 1 << next
+        });
+    }
+    average
+}
+
 proptest! {
     #![proptest_config(config(100))]
 
@@ -45,14 +58,24 @@ proptest! {
             close(found.share, best, 1e-11);
             prop_assert_eq!(Some(found.characters), first);
         }
-        let (orders, mut average) = (orders(&Vec::from_iter(0..count)), vec![0.0; count]);
-        for order in &orders {
-            order.iter().fold(0, |set, &next| {
-                average[next] += (shares[set | 1 << next] - shares[set]) / orders.len() as f64;
-                set | 1 << next
-            });
-        }
-        all_close(&audit.shapley_shares().unwrap(), &average, 1e-11);
+        all_close(&audit.in_sample_shapley_shares().unwrap(), &averaged_over_orders(&shares), 1e-11);
+    }
+
+    #[test]
+    fn honest_shapley_shares_equal_brute_force(
+        shape in shapes(20..200, prop::collection::vec(1..9_u32, 1..6)),
+        clusters in prop::option::of(5..50_usize),
+    ) {
+        let survey = clusters.into_iter().fold(shape.draw(), |survey, count| survey.clustered(count, shape.seed));
+        let (root, count) = (State::new(&survey), shape.levels.len());
+        let held_out = |set: usize| {
+            1.0 - root.refine_at_once((0..count).filter(|at| set >> at & 1 == 1)).held_out_error() / root.remainder()
+        };
+        let shares = Vec::from_iter((0..1 << count).map(held_out));
+        let worth = |set: usize| (0..=set).filter(|part| part & !set == 0).map(|part| shares[part]).fold(0.0, f64::max);
+        let expected = averaged_over_orders(&Vec::from_iter((0..1 << count).map(worth)));
+        let characters = survey.characters();
+        all_close(&Audit::new(survey.response(), &characters).unwrap().shapley_shares().unwrap(), &expected, 1e-10);
     }
 
     #[test]
@@ -92,6 +115,8 @@ fn random_checks_depend_on_the_seed_alone_and_repeat_frequencies() {
         let steps = [audit.shuffle_baseline().unwrap().steps, audit.item_baseline().unwrap().steps]
             .concat();
         let figures = steps.iter().flat_map(|step| [step.chance_mean, step.p_value.unwrap()]);
+        let new_rows = audit.cross_validate().unwrap();
+        let figures = figures.chain(new_rows.shares).chain(new_rows.standard_errors);
         let ranks = audit.stability().unwrap().rank_shares.concat();
         Vec::from_iter(figures.chain(ranks).chain(audit.random_subsets(2).unwrap().remainders))
     };
@@ -99,6 +124,64 @@ fn random_checks_depend_on_the_seed_alone_and_repeat_frequencies() {
     assert_eq!(on_threads(1, || run(&survey, 3)), on_threads(4, || run(&survey, 3)));
     assert_ne!(run(&survey, 3), run(&survey, 4));
     all_close(&run(&survey, 3), &run(&survey.expanded(), 3), 1e-12);
+}
+
+#[test]
+fn clustered_checks_depend_on_the_seed_alone_and_repeat_frequencies() {
+    let run = |survey: &Survey, seed| {
+        let characters = survey.characters();
+        let audit = Audit::new(survey.response(), &characters).unwrap().repeats(40).seed(seed);
+        let audit = audit.ranker(SooRanker::new().objective(Objective::HeldOut));
+        let steps = audit.shuffle_baseline().unwrap().steps;
+        let figures = steps.iter().flat_map(|step| [step.chance_mean, step.p_value.unwrap()]);
+        let new_rows = audit.cross_validate().unwrap();
+        let figures = figures.chain(new_rows.shares).chain(new_rows.standard_errors);
+        Vec::from_iter(figures.chain(audit.stability().unwrap().rank_shares.concat()))
+    };
+    let survey = exam().clustered(25, 0);
+    assert_eq!(on_threads(1, || run(&survey, 3)), on_threads(4, || run(&survey, 3)));
+    assert_ne!(run(&survey, 3), run(&survey, 4));
+    all_close(&run(&survey, 3), &run(&survey.expanded(), 3), 1e-12);
+}
+
+#[test]
+fn a_search_in_branches_equals_brute_force() {
+    // Too large for one go, and with a set that leaves too little for a subtraction to show.
+    for noise in [1.0, 1e-7] {
+        let mut survey = Shape::plain(150_000, &[2, 3, 2, 2, 3, 2, 2, 2, 2, 2]).draw();
+        for (row, x) in survey.x.iter_mut().enumerate() {
+            *x = noise * *x + f64::from(survey.columns[3][row] ^ survey.columns[8][row]);
+        }
+        // Many-level company keeps the rows from collapsing into cells.
+        survey.columns.push((0..150_000).map(|row| row % 41).collect());
+        let characters = survey.characters();
+        let left = |set: &[usize]| {
+            let set = Vec::from_iter(set.iter().map(|&at| characters[at].clone()));
+            condmean::VarianceDecomposition::new(&survey.x, &set).unwrap().remainder()
+        };
+        let others = (0..11).filter(|at| ![3, 8].contains(at));
+        let best = others.map(|at| vec![3, 8, at]).min_by(|a, b| left(a).total_cmp(&left(b)));
+        let mut best = best.unwrap();
+        best.sort_unstable();
+        let audit = Audit::new(&survey.x, &characters).unwrap();
+        assert_eq!(audit.best_subset(3).unwrap().characters, best);
+    }
+}
+
+#[test]
+fn an_audit_says_which_ranking_it_checked() {
+    let survey = exam();
+    let characters = survey.characters();
+    let ranker = SooRanker::new().objective(Objective::HeldOut).start_with(["c1"]).max_steps(3);
+    let audit = Audit::new(survey.response(), &characters).unwrap().ranker(ranker).repeats(9);
+    let outputs = [
+        audit.cross_validate().unwrap().to_string(),
+        audit.shuffle_baseline().unwrap().to_string(),
+        audit.stability().unwrap().to_string(),
+        audit.random_subsets(2).unwrap().to_string(),
+    ];
+    let line = "checked: the ranking by held-out gain, starting with c1, to step 3 at most\n";
+    assert!(outputs.iter().all(|output| output.starts_with(line)), "{outputs:?}");
 }
 
 #[test]
@@ -122,7 +205,7 @@ fn a_resampled_row_never_guesses_itself() {
 }
 
 #[test]
-fn the_bootstrap_keeps_sampling_weights_and_shuffles_refuse_them() {
+fn resamples_and_flips_keep_sampling_weights() {
     // The first character explains the light rows, and the second the heavy ones.
     let mut survey = Shape { weights: Weights::Sampling, ..Shape::plain(200, &[2, 2]) }.draw();
     survey.weights = (0..200).map(|row| if row < 150 { 0.01 } else { 5.0 }).collect();
@@ -131,7 +214,7 @@ fn the_bootstrap_keeps_sampling_weights_and_shuffles_refuse_them() {
     let characters = survey.characters();
     let audit = Audit::new(survey.response(), &characters).unwrap().repeats(50);
     assert_eq!(audit.stability().unwrap().rank_shares, [[0.0, 1.0], [1.0, 0.0]]);
-    refused(audit.shuffle_baseline(), &["sampling weights"]);
+    assert_eq!(audit.shuffle_baseline().unwrap().steps[0].p_value, Some(1.0 / 51.0));
     refused(audit.item_baseline(), &["sampling weights"]);
 }
 
@@ -140,7 +223,9 @@ fn every_check_reports_to_the_end_and_can_be_cancelled() {
     let survey = exam();
     let characters = survey.characters();
     let audit = Audit::new(survey.response(), &characters).unwrap().repeats(20);
-    let checks: [fn(Audit<'_>) -> Option<Error>; 7] = [
+    let checks: [fn(Audit<'_>) -> Option<Error>; 9] = [
+        |audit| audit.cross_validate().err(),
+        |audit| audit.in_sample_shapley_shares().err(),
         |audit| audit.shuffle_baseline().err(),
         |audit| audit.item_baseline().err(),
         |audit| audit.stability().err(),
@@ -185,4 +270,10 @@ fn too_much_work_and_meaningless_input_are_refused() {
     refused(Audit::new(&[1.0, 1.0], &[]), &["constant"]);
     let census = condmean::Response::new(&[1.0, 2.0]).frequencies(&[1e12, 1.0]);
     refused(Audit::new(census, &[]).unwrap().stability(), &["resampled rows", "limit"]);
+    let many = condmean::Response::new(&[1.0, 2.0, 4.0, 8.0]).frequencies(&[5e7; 4]);
+    let pairs = crate::support::characters(&[vec![0, 0, 1, 1]]);
+    let audit = Audit::new(many, &pairs).unwrap();
+    refused(audit.shuffle_baseline(), &["200000000 resampled rows", "limit"]);
+    refused(audit.stability(), &["200000000 resampled rows", "limit"]);
+    close(audit.cross_validate().unwrap().shares[0], 1.0 - 8.5 / 28.75, 1e-9);
 }

@@ -2,5 +2,8 @@
 
 mod chance;
 mod checks;
+mod new_rows;
 #[cfg(feature = "plot")]
 mod picture;
+mod public_data;
+mod stability;

@@ -1,4 +1,4 @@
-//! Where the wanted characters' codes are, and the sums of each of their levels in a class.
+//! Where the wanted columns' codes are, and the sums of each of their levels in a class.
 //!
 //! A class's rows are adjacent, so its tables are small and stay in cache. Each row goes
 //! into one joint table a pack, which is then summed down to each member's levels.
@@ -6,10 +6,11 @@
 use std::ops::Range;
 
 use crate::base::hints::prefetch;
-use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
-use crate::engine::packs::{CELLS, LANES, Member, Pack, Packs};
-use crate::engine::rows::{Row, Unit, add, sums};
+use crate::engine::class::added;
+use crate::engine::packs::{BYTE_VALUES, LANES, Member, Pack, Packs, Word};
+use crate::engine::rows::Row;
+use crate::engine::sums::Sums;
 
 /// Rows that pass through all the tables before the next ones are fetched.
 const BLOCK: usize = 512;
@@ -17,34 +18,35 @@ const BLOCK: usize = 512;
 const AHEAD: usize = 32;
 
 /// The joint tables of one word's packs.
-pub(super) type Tables<const N: usize> = [[[f64; N]; CELLS]; LANES];
+pub(super) type Tables<S> = [[S; BYTE_VALUES]; LANES];
 
 pub(super) struct Plan<'a> {
     pub(super) packs: &'a Packs,
     pub(super) wanted: &'a [bool],
-    /// The wanted characters that are packed, each with its pack's position.
+    /// The wanted columns that are packed, each with its pack's position.
     pub(super) packed: Vec<(usize, &'a Member)>,
-    /// The wanted characters with too many levels to pack.
+    /// The wanted columns with too many levels to pack.
     pub(super) unpacked: Vec<usize>,
     /// The class size from which joint tables repay their summing down.
     pub(super) table_rows: usize,
-    /// The words that hold a wanted character.
-    words: Vec<Word>,
+    /// The words that hold a wanted column.
+    words: Vec<WantedWord>,
 }
 
-/// A word of packs, and which of them hold a wanted character.
-struct Word {
+/// A word of packs, and which of them hold a wanted column.
+struct WantedWord {
     position: usize,
     wanted: [bool; LANES],
 }
 
 impl<'a> Plan<'a> {
     pub(super) fn new(packs: &'a Packs, wanted: &'a [bool]) -> Self {
+        debug_assert!(packs.are_complete() && wanted.len() == packs.columns.len());
         let (mut packed, mut cells) = (Vec::new(), 0);
-        let word = |position| Word { position, wanted: [false; LANES] };
-        let mut words: Vec<Word> = (0..packs.words_per_row).map(word).collect();
+        let word = |position| WantedWord { position, wanted: [false; LANES] };
+        let mut words: Vec<WantedWord> = (0..packs.words_per_row).map(word).collect();
         for (position, pack) in packs.packs.iter().enumerate() {
-            let members = pack.members.iter().filter(|member| wanted[member.character]);
+            let members = pack.members.iter().filter(|member| wanted[member.column]);
             packed.extend(members.map(|member| (position, member)));
             if packed.last().is_some_and(|&(last, _)| last == position) {
                 words[position / LANES].wanted[position % LANES] = true;
@@ -52,52 +54,51 @@ impl<'a> Plan<'a> {
             }
         }
         words.retain(|word| word.wanted.contains(&true));
-        let unpacked =
-            (0..wanted.len()).filter(|&c| wanted[c] && packs.columns[c].levels > CELLS).collect();
+        let unpacked = (0..wanted.len())
+            .filter(|&c| wanted[c] && packs.columns[c].levels > BYTE_VALUES)
+            .collect();
         let table_rows = (cells / (packed.len() - words.len()).max(1)).max(4);
         Self { packs, wanted, packed, unpacked, table_rows, words }
     }
 
     #[inline]
-    pub(super) fn level<U>(&self, row: &Row<U>, pack: usize, member: &Member) -> usize {
+    pub(super) fn level<R>(&self, row: &Row<R>, pack: usize, member: &Member) -> usize {
         let Packs { words, words_per_row, .. } = self.packs;
         let word = if self.packs.are_carried() {
-            &row.tag
+            &row.carried
         } else {
             &words[row.index as usize * words_per_row + pack / LANES]
         };
         member.level_of[usize::from(word[pack % LANES])].into()
     }
 
-    /// Writes the [`sums`] of every level of the wanted packed characters to its place in
+    /// Writes the `sums` of every level of the wanted packed columns to its place in
     /// `levels`. `tables` is a buffer, empty or zeroed before and after.
-    pub(super) fn level_sums<U: Unit, const N: usize>(
+    pub(super) fn level_sums<R: Sync, S: Sums>(
         &self,
-        rows: &[Row<U>],
-        centre: Centre,
-        tables: &mut Vec<Tables<N>>,
-        levels: &mut [[f64; N]],
+        rows: &[Row<R>],
+        sums: impl Fn(&Row<R>) -> S + Copy + Sync,
+        tables: &mut Vec<Tables<S>>,
+        levels: &mut [S],
     ) {
         if rows.len() > GRAIN {
             let piece = |range: Range<usize>| {
-                let mut levels = vec![[0.0; N]; self.packs.level_count];
-                self.level_sums(&rows[range], centre, &mut Vec::new(), &mut levels);
+                let mut levels = vec![S::default(); self.packs.level_count];
+                self.level_sums(&rows[range], sums, &mut Vec::new(), &mut levels);
                 levels
             };
             return levels.copy_from_slice(&parallel::reduce(
                 0..rows.len(),
                 GRAIN,
                 &piece,
-                &|mut left, right| {
-                    left.iter_mut().zip(right).for_each(|(sum, term)| add(sum, term));
-                    left
-                },
+                &|left, right| added(left, &right),
             ));
         }
         if tables.is_empty() {
-            *tables = vec![[[[0.0; N]; CELLS]; LANES]; self.words.len()];
+            *tables = vec![[[S::default(); BYTE_VALUES]; LANES]; self.words.len()];
         }
-        self.fill(rows, centre, tables);
+        debug_assert!(tables.iter().all(|tables| tables[0][0].weight() == 0.0));
+        self.fill(rows, sums, tables);
         for (word, tables) in self.words.iter().zip(tables) {
             for (pack, table) in self.packs.packs[word.position * LANES..].iter().zip(tables) {
                 self.marginalise(pack, table, levels);
@@ -106,14 +107,14 @@ impl<'a> Plan<'a> {
     }
 
     /// Adds every row to the joint table of each pack.
-    fn fill<U: Unit, const N: usize>(
+    fn fill<R: Sync, S: Sums>(
         &self,
-        rows: &[Row<U>],
-        centre: Centre,
-        tables: &mut [Tables<N>],
+        rows: &[Row<R>],
+        sums: impl Fn(&Row<R>) -> S + Copy + Sync,
+        tables: &mut [Tables<S>],
     ) {
         if self.packs.are_carried() {
-            let entries = rows.iter().map(|row| (sums(row.unit, centre), &row.tag));
+            let entries = rows.iter().map(|row| (sums(row), &row.carried));
             return self
                 .words
                 .iter()
@@ -128,14 +129,14 @@ impl<'a> Plan<'a> {
         let pitch = rows.len().min(BLOCK) + 16;
         let (mut entries, mut fetched) =
             (Vec::with_capacity(pitch), vec![[0; LANES]; count * pitch]);
-        let place = |row: &Row<U>| {
+        let place = |row: &Row<R>| {
             let start = row.index as usize * stride + first;
             start..start + count
         };
         let mut upcoming = rows.iter().skip(AHEAD);
         for block in rows.chunks(BLOCK) {
             entries.clear();
-            entries.extend(block.iter().map(|row| sums(row.unit, centre)));
+            entries.extend(block.iter().map(|row| sums(row)));
             for (at, row) in block.iter().enumerate() {
                 // A class's codes lie all over memory.
                 if let Some(row) = upcoming.next() {
@@ -152,60 +153,54 @@ impl<'a> Plan<'a> {
     }
 
     /// Sums a joint table down to each wanted member's levels, and leaves it zeroed.
-    fn marginalise<const N: usize>(
-        &self,
-        pack: &Pack,
-        table: &mut [[f64; N]; CELLS],
-        levels: &mut [[f64; N]],
-    ) {
+    fn marginalise<S: Sums>(&self, pack: &Pack, table: &mut [S; BYTE_VALUES], levels: &mut [S]) {
         let mut size = pack.size;
-        let Some(last) = pack.members.iter().rposition(|member| self.wanted[member.character])
-        else {
+        let Some(last) = pack.members.iter().rposition(|member| self.wanted[member.column]) else {
             return;
         };
         for member in &pack.members[..=last] {
             let stride = size / member.levels.len();
-            if self.wanted[member.character] {
+            if self.wanted[member.column] {
                 for (level, cells) in
                     levels[member.levels.clone()].iter_mut().zip(table.chunks_exact(stride))
                 {
-                    let mut sum = [0.0; N];
-                    cells.iter().for_each(|&cell| add(&mut sum, cell));
+                    let mut sum = S::default();
+                    cells.iter().for_each(|&cell| sum += cell);
                     *level = sum;
                 }
             }
             // Summing this member out leaves the joint table of the later ones.
             let (kept, rest) = table[..size].split_at_mut(stride);
             for cells in rest.chunks_exact(stride) {
-                kept.iter_mut().zip(cells).for_each(|(sum, &cell)| add(sum, cell));
+                kept.iter_mut().zip(cells).for_each(|(sum, &cell)| *sum += cell);
             }
             size = stride;
         }
-        table[..pack.size].fill([0.0; N]);
+        table[..pack.size].fill(S::default());
     }
 }
 
-impl Word {
+impl WantedWord {
     /// The hot loop.
     #[inline]
-    fn tabulate<'w, const N: usize>(
+    fn tabulate<'w, S: Sums>(
         &self,
-        tables: &mut Tables<N>,
-        rows: impl Iterator<Item = ([f64; N], &'w [u8; LANES])>,
+        tables: &mut Tables<S>,
+        rows: impl Iterator<Item = (S, &'w Word)>,
     ) {
         if self.wanted == [true; LANES] {
             for (entry, word) in rows {
                 // All the loads come first, so that none waits to rule out a store.
                 let cells = word.map(usize::from);
                 let mut sums: [_; LANES] = std::array::from_fn(|lane| tables[lane][cells[lane]]);
-                sums.iter_mut().for_each(|sum| add(sum, entry));
+                sums.iter_mut().for_each(|sum| *sum += entry);
                 (0..LANES).for_each(|lane| tables[lane][cells[lane]] = sums[lane]);
             }
         } else {
             // A spent pack is constant in a class, so each of its additions would wait for the last.
             for (entry, word) in rows {
                 let lanes = (0..LANES).filter(|&lane| self.wanted[lane]);
-                lanes.for_each(|lane| add(&mut tables[lane][usize::from(word[lane])], entry));
+                lanes.for_each(|lane| tables[lane][usize::from(word[lane])] += entry);
             }
         }
     }

@@ -1,0 +1,100 @@
+//! The share that a ranking's steps reach on new rows.
+
+use std::fmt;
+
+use super::folds::{Folds, TestErrors};
+use super::{Audit, run_jobs};
+use crate::base::text::{Grid, percent};
+use crate::engine::chain::Depth;
+use crate::engine::is_clearly_less;
+use crate::error::Result;
+
+/// What each step of a ranking reaches on rows that played no part in it, from
+/// [`Audit::cross_validate`]. `Display` prints the table.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct CrossValidation {
+    /// The ranking that was checked, in words.
+    pub ranking: String,
+    /// The character that each step takes on all the rows. A fold may take another.
+    pub names: Vec<String>,
+    /// After each step, 1 − Σ w·(x − guess)² / Σ w·(x − mean)² over the test rows.
+    pub shares: Vec<f64>,
+    /// The standard error of each share, from the spread of the test rows' or clusters' errors.
+    pub standard_errors: Vec<f64>,
+    /// The number of steps with the highest share: 0 if none beats the overall mean.
+    pub best_length: usize,
+}
+
+impl Audit<'_> {
+    /// The share on new rows. Each fold repeats the whole selection on the other folds, and
+    /// guesses its own rows as a [`ClassTable`](crate::ClassTable) of that ranking would.
+    ///
+    /// There are ten folds, or five above 20,000 rows, and they take whole clusters. A table of
+    /// under 3,000 rows is dealt into folds up to five times. [`repeats`](Self::repeats) plays
+    /// no part. A fold whose ranking stops early keeps its last guesses.
+    ///
+    /// # Errors
+    /// Summarised rows.
+    ///
+    /// ```
+    /// use condmean::{Audit, Character};
+    ///
+    /// let x: Vec<f64> = (0..60).map(|row| f64::from(10 * (row % 2) + row % 7)).collect();
+    /// let by = |name, levels: i32| Character::new(name, (0..60).map(|row| row % levels));
+    /// let check = Audit::new(&x, &[by("noise", 3)?, by("cause", 2)?])?.cross_validate()?;
+    /// assert_eq!((check.names[0].as_str(), check.best_length), ("cause", 1));
+    /// assert!((check.shares[0] - 0.85).abs() < check.standard_errors[0]);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn cross_validate(&self) -> Result<CrossValidation> {
+        let folds = Folds::new(self.observations, self.root.whole(), self.seed)?;
+        let progress = self.callback.start(folds.len() as u64);
+        let order = self.observe()?.order().to_vec();
+        let ranker = self.ranker.clone().max_steps(order.len());
+        let of_folds = run_jobs(folds.len(), self.observations.len(), &progress, |index| {
+            let fold = folds.get(index);
+            let training = fold.training();
+            let root = self.root.with_response(&training)?;
+            let ranking = ranker.rank_classes(root, self.characters, &self.everyone())?;
+            let test =
+                |depth: &Depth| fold.errors(|row| training.get(row).gap(depth.class_of(row)));
+            let mut depth = Depth::root(&training)?;
+            let mut errors = vec![test(&depth)];
+            for &character in ranking.ranked() {
+                depth = depth.refined(&training, self.characters[character].partition())?;
+                errors.push(test(&depth));
+            }
+            errors.resize(1 + order.len(), errors[errors.len() - 1]);
+            Ok(errors)
+        })?;
+
+        let after = |steps: usize| of_folds.iter().map(|errors| errors[steps]).sum::<TestErrors>();
+        let (mut least_error, mut best_length) = (1.0 - folds.share(after(0))?.0, 0);
+        let (mut shares, mut standard_errors) = (Vec::new(), Vec::new());
+        for steps in 1..=order.len() {
+            let (share, standard_error) = folds.share(after(steps))?;
+            if is_clearly_less(1.0 - share, least_error) {
+                (least_error, best_length) = (1.0 - share, steps);
+            }
+            shares.push(share);
+            standard_errors.push(standard_error);
+        }
+        let names = order.iter().map(|&character| self.name(character)).collect();
+        let ranking = self.ranker.to_string();
+        Ok(CrossValidation { ranking, names, shares, standard_errors, best_length })
+    }
+}
+
+impl fmt::Display for CrossValidation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut grid = Grid::new(["step", "<character", "on new rows", "standard error", "<"]);
+        let figures = self.shares.iter().zip(&self.standard_errors);
+        for (step, (name, (&share, &error))) in (1..).zip(self.names.iter().zip(figures)) {
+            let note = if step == self.best_length { "best length" } else { "" };
+            grid.row([&step.to_string(), name, &percent(Some(share)), &percent(Some(error)), note]);
+        }
+        write!(out, "checked: {}\n{grid}", self.ranking)
+    }
+}

@@ -1,0 +1,173 @@
+//! Folds for cross-validation, and the share that their test rows give.
+
+use std::iter::Sum;
+
+use rand::RngExt;
+
+use super::generator;
+use super::units::SamplingUnits;
+use crate::base::moments::Moments;
+use crate::error::{Error, Result};
+use crate::input::response::Observations;
+
+/// With more rows than this, leaving out a fifth of them costs a fit next to nothing.
+const MANY_ROWS: f64 = 20_000.0;
+/// A small table is dealt again until about this many rows have been tested, since the luck of
+/// one deal would show in its share.
+const ROWS_TO_TEST: f64 = 3000.0;
+const MOST_DEALS: usize = 5;
+
+/// The sampling units, dealt into folds once or several times.
+///
+/// Each run of as many units as there are folds gives one to every fold, starting from a random
+/// one. So the folds are even, and the counts of a row are shared out at once, however many.
+pub(crate) struct Folds<'a> {
+    units: SamplingUnits<'a>,
+    whole: Moments,
+    per_deal: usize,
+    deals: usize,
+    seed: u64,
+}
+
+/// The weight of each row in training and in test.
+pub(crate) struct Fold<'a> {
+    folds: &'a Folds<'a>,
+    training: Vec<f64>,
+    /// The rows that have test weight, and how much.
+    test: Vec<(usize, f64)>,
+}
+
+impl<'a> Folds<'a> {
+    /// `whole` holds the moments of `observations`, which must vary.
+    pub(crate) fn new(observations: Observations<'a>, whole: Moments, seed: u64) -> Result<Self> {
+        let what = "cross-validation";
+        observations.require_rows(what)?;
+        let units = SamplingUnits::new(observations);
+        if units.count < 2 {
+            return Err(Error::Unsupported { what, reason: "all the rows are in one cluster" });
+        }
+        let rows = match observations.is_sampled() {
+            true => {
+                (0..observations.len()).filter(|&row| !units.of_row(row).is_empty()).count() as f64
+            }
+            false => whole.weight,
+        };
+        let per_deal = units.count.min(if rows > MANY_ROWS { 5 } else { 10 });
+        // With one unit to a fold, every deal is the same.
+        let deals = if per_deal == units.count { 1 } else { (ROWS_TO_TEST / rows).ceil() as usize };
+        Ok(Self { units, whole, per_deal: per_deal as usize, deals: deals.min(MOST_DEALS), seed })
+    }
+
+    /// The number of folds over all the deals.
+    pub(crate) fn len(&self) -> usize {
+        self.per_deal * self.deals
+    }
+
+    pub(crate) fn get(&self, index: usize) -> Fold<'_> {
+        let (deal, size) = ((index / self.per_deal) as u64, self.per_deal as u64);
+        // The last run that was looked up, and the place in it of this fold's unit.
+        let mut known = (u64::MAX, 0);
+        let mut tested_below = |unit: u64| {
+            let run = unit / size;
+            if known.0 != run {
+                let start = generator(self.seed, deal, run).random_range(0..size);
+                known = (run, (start + index as u64) % size);
+            }
+            run + u64::from(known.1 < unit % size)
+        };
+        let observations = &self.units.observations;
+        let (mut training, mut test) = (Vec::with_capacity(observations.len()), Vec::new());
+        for row in 0..observations.len() {
+            let (units, weight) = (self.units.of_row(row), observations.get(row).weight);
+            let before = tested_below(units.start);
+            let count = (tested_below(units.end) - before) as f64;
+            let tested = if observations.has_groups() { count * weight } else { count };
+            training.push(weight - tested);
+            test.extend((tested > 0.0).then_some((row, tested)));
+        }
+        Fold { folds: self, training, test }
+    }
+
+    /// The share that the `errors` of all the folds leave, and its standard error.
+    ///
+    /// The share is 1 − ρ, for the ratio ρ = Σ e / Σ t of the units' errors e to their squares t
+    /// about the overall mean. To first order its variance is that of Σ (e − ρ·t) / Σ t.
+    pub(crate) fn share(&self, errors: TestErrors) -> Result<(f64, f64)> {
+        let (deals, count) = (self.deals as f64, self.units.count as f64);
+        let ratio = errors.sum / deals;
+        let spread =
+            errors.squares - ratio * (2.0 * errors.products - ratio * errors.total_squares);
+        let variance = (spread / deals).abs() * count / (count - 1.0);
+        match variance.is_finite() {
+            true => Ok((1.0 - ratio, variance.sqrt())),
+            false => Err(Error::Overflow { what: "the cross-validated error".into() }),
+        }
+    }
+}
+
+impl Fold<'_> {
+    /// All the rows, with no weight on those that are tested.
+    pub(crate) fn training(&self) -> Observations<'_> {
+        self.folds.units.observations.reweighted(&self.training)
+    }
+
+    /// The errors of the test rows, given each one's `miss`: its value less its guess.
+    pub(crate) fn errors(&self, miss: impl Fn(usize) -> f64) -> TestErrors {
+        let Folds { units, whole, .. } = self.folds;
+        let observations = &units.observations;
+        // Both are fractions of the total squares, so that squaring them again cannot overflow.
+        let parts = |row: usize, weight: f64| {
+            [miss(row), observations.get(row).gap(whole)].map(|d| weight * d * d / whole.squares)
+        };
+        if !observations.has_groups() {
+            return self
+                .test
+                .iter()
+                .map(|&(row, count)| TestErrors::of(parts(row, 1.0), count))
+                .sum();
+        }
+        let mut of_units = vec![[0.0; 2]; units.count as usize];
+        for &(row, weight) in &self.test {
+            let ([error, total], [row_error, row_total]) =
+                (&mut of_units[units.of_row(row).start as usize], parts(row, weight));
+            (*error, *total) = (*error + row_error, *total + row_total);
+        }
+        of_units.into_iter().map(|unit| TestErrors::of(unit, 1.0)).sum()
+    }
+}
+
+/// Sums over tested units, of their errors e and their squares t.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TestErrors {
+    /// Σ e.
+    sum: f64,
+    /// Σ e².
+    squares: f64,
+    /// Σ e·t.
+    products: f64,
+    /// Σ t².
+    total_squares: f64,
+}
+
+impl TestErrors {
+    fn of([error, total]: [f64; 2], count: f64) -> Self {
+        let sum = count * error;
+        Self {
+            sum,
+            squares: sum * error,
+            products: sum * total,
+            total_squares: count * total * total,
+        }
+    }
+}
+
+impl Sum for TestErrors {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |all, part| Self {
+            sum: all.sum + part.sum,
+            squares: all.squares + part.squares,
+            products: all.products + part.products,
+            total_squares: all.total_squares + part.total_squares,
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! Each character's share, averaged over all orders.
+
+use super::Audit;
+use super::best_subset::{binomial, is_worth_threads};
+use crate::base::parallel;
+use crate::base::progress::Progress;
+use crate::engine::{Classes, Objective};
+use crate::error::Result;
+
+impl Audit<'_> {
+    /// What each character is worth on rows that it has not seen, averaged over all orders:
+    ///
+    /// φⱼ = Σ |S|!·(p − |S| − 1)! / p! · (v(S ∪ {j}) − v(S)), over the sets S without j.
+    ///
+    /// The worth v of a set is the best [held-out share](crate::Term::held_out_share) of any of
+    /// its subsets, or 0 if that is more. So a character that only makes classes smaller is worth
+    /// nothing, and takes nothing from the others. Here a lone row is guessed by the mean of all
+    /// the other rows, or clusters, so that order plays no part.
+    ///
+    /// The shares come in input order, and add up to the best held-out share of any set. The
+    /// ranker plays no part.
+    ///
+    /// # Errors
+    /// 2ᵖ subsets × rows exceeds 2·10¹¹, counting at least 500 rows. A subset takes 8 bytes.
+    ///
+    /// ```
+    /// use condmean::{Audit, Character};
+    ///
+    /// let x = [1.0, 3.0, 5.0, 7.0];
+    /// let characters = [Character::new("id", 0..4)?, Character::new("group", [0, 0, 1, 1])?];
+    /// let shares = Audit::new(&x, &characters)?.shapley_shares()?;
+    /// assert!(shares[0] == 0.0 && (shares[1] - 0.2).abs() < 1e-12);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn shapley_shares(&self) -> Result<Vec<f64>> {
+        self.shapley(self.root.clone().falling_back_on_whole(), Objective::HeldOut)
+    }
+
+    /// The same average, where a set is worth its share in sample. These add up to the share of
+    /// all the characters together, and reward many levels: an identifier takes the most.
+    ///
+    /// # Errors
+    /// As for [`shapley_shares`](Self::shapley_shares).
+    ///
+    /// ```
+    /// use condmean::{Audit, Character};
+    ///
+    /// // Twins split what a ranking would give to the first.
+    /// let twins = [Character::new("a", [0, 0, 1, 1])?, Character::new("b", [5, 5, 9, 9])?];
+    /// let shares = Audit::new(&[1.0, 3.0, 5.0, 7.0], &twins)?.in_sample_shapley_shares()?;
+    /// assert!(shares.iter().all(|share| (share - 0.4).abs() < 1e-12));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn in_sample_shapley_shares(&self) -> Result<Vec<f64>> {
+        self.shapley(self.root.clone().without_held_out(), Objective::InSample)
+    }
+
+    fn shapley(&self, root: Classes, objective: Objective) -> Result<Vec<f64>> {
+        let count = self.characters.len();
+        let subsets = (count as f64).exp2();
+        self.check_search(subsets, 1.0)?;
+        // A set's position has one bit for each of its characters.
+        let mut worths = vec![0.0; 1 << count];
+        fill(root, &mut worths, objective, &self.callback.start(subsets as u64))?;
+        for character in 0..count {
+            for pair in worths.chunks_exact_mut(2 << character) {
+                let (without, with) = pair.split_at_mut(1 << character);
+                with.iter_mut().zip(without).for_each(|(with, without)| *with = without.max(*with));
+            }
+        }
+        // The chance that a given set of each size is what precedes a character.
+        let chances: Vec<f64> =
+            (0..count).map(|size| 1.0 / (count as f64 * binomial(count - 1, size))).collect();
+        let share = |character: usize| {
+            let sets = (0..worths.len()).filter(|set| set >> character & 1 == 0);
+            let gain = |set: usize| worths[set | 1 << character] - worths[set];
+            sets.map(|set| chances[set.count_ones() as usize] * gain(set)).sum()
+        };
+        Ok(parallel::map(count, if count > 12 { 1 } else { count }, share))
+    }
+}
+
+/// Writes the share of `classes` split by each set of the first k characters, for 2ᵏ `shares`.
+fn fill(
+    mut classes: Classes,
+    shares: &mut [f64],
+    objective: Objective,
+    progress: &Progress<'_>,
+) -> Result<()> {
+    if let [share] = shares {
+        *share = classes.share(objective).map_or(0.0, |share| share.max(0.0));
+        return progress.advance(1);
+    }
+    let uses_threads = is_worth_threads(shares.len() as f64, &classes);
+    let (without, with) = shares.split_at_mut(shares.len() / 2);
+    let coarser = classes.clone();
+    let skip = move || fill(coarser, without, objective, progress);
+    let take = move || {
+        progress.check()?;
+        classes.split(with.len().ilog2() as usize);
+        fill(classes, with, objective, progress)
+    };
+    if uses_threads {
+        let (skipped, taken) = parallel::join(skip, take);
+        return skipped.and(taken);
+    }
+    skip().and_then(|()| take())
+}

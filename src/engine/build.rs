@@ -1,0 +1,144 @@
+//! From a response and its columns to a single class.
+
+use std::sync::Arc;
+
+use super::cells::collapse;
+use super::class::Totals;
+use super::gains::KeptSums;
+use super::held_out::{Fallback, HoldOut};
+use super::packs::Packs;
+use super::rows::{Record, Rows, with_rows};
+use super::sort::Sorter;
+use super::{Classes, Columns};
+use crate::base::real::SMALLEST_VARIANCE;
+use crate::error::{Error, Result};
+use crate::input::codes::Codes;
+use crate::input::response::{Observations, Values};
+
+/// Room for held-out errors and gains, which reach a few times the squares.
+const MARGIN: f64 = 16.0;
+
+impl Classes {
+    /// All the rows in one class, ready to be scored and split by `columns`.
+    pub(crate) fn new(observations: &Observations<'_>, columns: Vec<Codes>) -> Result<Self> {
+        Self::collapsing(observations, columns, Packs::new)
+    }
+
+    /// The same for a chain whose order is known. It cannot give [`gains`](Self::gains).
+    pub(crate) fn for_splits(observations: &Observations<'_>, columns: Vec<Codes>) -> Result<Self> {
+        Self::collapsing(observations, columns, Packs::for_splits)
+    }
+
+    /// As [`new`](Self::new), but no cell stands in for rows, so they can be resampled.
+    pub(crate) fn of_rows(observations: &Observations<'_>, columns: Vec<Codes>) -> Result<Self> {
+        let columns = Columns { packs: Packs::new(columns), ordered: vec![], uncollapsed: None };
+        Self::root(observations, Arc::new(columns))
+    }
+
+    /// As [`new`](Self::new), with `ordered` columns to [`cut`](Self::cut) as well.
+    pub(crate) fn with_ordered(
+        observations: &Observations<'_>,
+        columns: Vec<Codes>,
+        ordered: Vec<Arc<[u8]>>,
+    ) -> Result<Self> {
+        if ordered.is_empty() {
+            return Self::new(observations, columns);
+        }
+        let columns = Columns { packs: Packs::new(columns), ordered, uncollapsed: None };
+        Self::root(observations, Arc::new(columns))
+    }
+
+    /// One class of other values or weights for the same rows, such as a fold's.
+    pub(crate) fn with_response(&self, observations: &Observations<'_>) -> Result<Self> {
+        match &self.columns.uncollapsed {
+            Some(columns) => Self::new(observations, columns.clone()),
+            None => Self::root(observations, self.columns.clone()),
+        }
+    }
+
+    /// Spares the splits of a single class the work of holding out.
+    pub(crate) fn without_held_out(self) -> Self {
+        Self { hold_out: HoldOut::Nothing, ..self }
+    }
+
+    /// Has a lone row guessed from all the other rows, however the single class is split.
+    pub(crate) fn falling_back_on_whole(mut self) -> Self {
+        debug_assert_eq!(self.totals.class_count, 1);
+        if let HoldOut::OneCount(fallback) | HoldOut::Group { fallback, .. } = &mut self.hold_out {
+            *fallback = Fallback::Whole(self.whole);
+        }
+        self
+    }
+
+    fn collapsing(
+        observations: &Observations<'_>,
+        columns: Vec<Codes>,
+        pack: fn(Vec<Codes>) -> Packs,
+    ) -> Result<Self> {
+        let Some((cells, levels)) = collapse(observations, &columns) else {
+            let columns = Columns { packs: pack(columns), ordered: vec![], uncollapsed: None };
+            return Self::root(observations, Arc::new(columns));
+        };
+        let columns = Columns { packs: pack(levels), ordered: vec![], uncollapsed: Some(columns) };
+        let root = Self::unchecked_root(&Values::Cells(&cells).into(), Arc::new(columns));
+        root.checked(observations)
+    }
+
+    fn root(observations: &Observations<'_>, columns: Arc<Columns>) -> Result<Self> {
+        Self::unchecked_root(observations, columns).checked(observations)
+    }
+
+    fn unchecked_root(observations: &Observations<'_>, columns: Arc<Columns>) -> Self {
+        let mut rows = Rows::new(observations, &columns.packs);
+        let (mut hold_out, fallback) = (HoldOut::OneCount(Fallback::Nearest), Fallback::Nearest);
+        if let Rows::Grouped(rows) = &mut rows {
+            let clusters = observations.clusters.map(|clusters| clusters.codes.clone());
+            let group_count = clusters.as_ref().map_or(rows.len(), |clusters| {
+                let cluster = |row: &super::rows::Row<_>| clusters.get(row.index as usize);
+                Sorter::new(false).sort(rows, clusters.levels, cluster).len()
+            });
+            let has_others = group_count > 1;
+            hold_out =
+                if has_others { HoldOut::Group { clusters, fallback } } else { HoldOut::Nothing };
+        }
+        let mut root = Self {
+            columns,
+            rows,
+            open: vec![],
+            settled: Totals::default(),
+            totals: Totals::default(),
+            whole: Default::default(),
+            hold_out,
+            has_whole_weights: !observations.is_sampled(),
+            kept: KeptSums::default(),
+            draws: None,
+        };
+        root.measure_as_one_class();
+        root
+    }
+
+    /// Refuses values whose sums could overflow in any class, or have lost digits to underflow.
+    fn checked(self, observations: &Observations<'_>) -> Result<Self> {
+        let whole = self.whole;
+        // No deviation squared exceeds the squares over the least weight, which spares most
+        // inputs the search for the largest.
+        let fits = |square: f64| (MARGIN * (square * whole.weight + whole.squares)).is_finite();
+        let largest_square = || {
+            let centre = whole.into();
+            with_rows!(&self.rows, rows => {
+                rows.iter().map(|row| row.record.deviation(centre).powi(2)).fold(0.0, f64::max)
+            })
+        };
+        let is_safe = (self.has_whole_weights && fits(whole.squares)) || fits(largest_square());
+        if !(whole.is_finite() && is_safe) {
+            return Err(observations.explain_overflow());
+        }
+        if whole.squares < SMALLEST_VARIANCE * whole.weight {
+            let rows = (0..observations.len()).map(|row| observations.get(row));
+            if rows.filter(|row| row.weight > 0.0).any(|row| row.gap(&whole) != 0.0) {
+                return Err(Error::Underflow { column: "response".into() });
+            }
+        }
+        Ok(self)
+    }
+}

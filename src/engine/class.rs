@@ -1,0 +1,76 @@
+//! One class, sums over many, and how classes are shared among threads.
+
+use std::ops::{Add, Range};
+
+use crate::base::moments::Centre;
+use crate::base::parallel;
+
+/// A class of two or more rows, which lie side by side.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Class {
+    pub(super) start: u32,
+    pub(super) end: u32,
+    /// Its mean. Deviations are taken from here, so an earlier effect costs no digits.
+    pub(super) centre: Centre,
+}
+
+impl Class {
+    #[inline]
+    pub(super) fn range(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        (self.end - self.start) as usize
+    }
+}
+
+/// Where to cut `classes` so that each side has half of the rows, if they span more than `grain`.
+pub(super) fn halfway(classes: &[Class], grain: usize) -> Option<usize> {
+    let [first, .., last] = classes else { return None };
+    let span = last.end - first.start;
+    let middle = classes.partition_point(|class| class.start < first.start + span / 2);
+    (span as usize > grain).then(|| middle.clamp(1, classes.len() - 1))
+}
+
+/// Adds up, place by place, what `score` gives for runs of `classes` of about `grain` rows.
+pub(super) fn sum_over<T: Copy + Add<Output = T> + Send>(
+    classes: &[Class],
+    grain: usize,
+    score: &(impl Fn(&[Class]) -> Vec<T> + Sync),
+) -> Vec<T> {
+    let Some(middle) = halfway(classes, grain) else { return score(classes) };
+    let (left, right) = classes.split_at(middle);
+    let (left, right) =
+        parallel::join(|| sum_over(left, grain, score), || sum_over(right, grain, score));
+    added(left, &right)
+}
+
+pub(super) fn added<T: Copy + Add<Output = T>>(mut sums: Vec<T>, terms: &[T]) -> Vec<T> {
+    sums.iter_mut().zip(terms).for_each(|(sum, &term)| *sum = *sum + term);
+    sums
+}
+
+/// Sums over a set of classes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Totals {
+    pub(crate) class_count: usize,
+    /// Σ w·(x − class mean)².
+    pub(crate) squares: f64,
+    /// Σ w·(x − held-out guess)².
+    pub(crate) held_out: f64,
+}
+
+impl Add for Totals {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self {
+            class_count: self.class_count + other.class_count,
+            squares: self.squares + other.squares,
+            held_out: self.held_out + other.held_out,
+        }
+    }
+}

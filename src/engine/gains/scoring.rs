@@ -1,0 +1,102 @@
+//! The gain of splitting one class, from the sums of each level.
+
+use super::Gain;
+use crate::base::moments::Centre;
+use crate::engine::Objective;
+use crate::engine::held_out::CountGain;
+use crate::engine::rows::{Record, Row};
+use crate::engine::sums::{Linear, Quadratic, Redrawn, Sums};
+
+/// Which sums a level needs, and the gain that follows from them.
+pub(super) trait Scoring: Copy + Sync {
+    type Sums: Sums;
+
+    /// What `row` adds to its level, in a class whose mean is `centre`.
+    fn sums<R: Record>(self, row: &Row<R>, centre: Centre) -> Self::Sums;
+
+    /// `levels` holds each occupied level of the class once, and may hold empty ones.
+    fn gain(self, levels: impl Iterator<Item = Self::Sums>) -> Gain;
+}
+
+/// The squares between the levels.
+#[derive(Clone, Copy)]
+pub(super) struct InSample;
+
+impl Scoring for InSample {
+    type Sums = Linear;
+
+    #[inline]
+    fn sums<R: Record>(self, row: &Row<R>, centre: Centre) -> Linear {
+        row.record.sums(centre).linear()
+    }
+
+    #[inline]
+    fn gain(self, levels: impl Iterator<Item = Linear>) -> Gain {
+        let (mut occupied, mut between) = (0, 0.0);
+        for level in levels {
+            occupied += usize::from(level.weight > 0.0);
+            between += level.sum * level.mean();
+        }
+        Gain::of_split(occupied, between)
+    }
+}
+
+/// The fall in error with one count held out.
+#[derive(Clone, Copy)]
+pub(super) struct OneCountOut;
+
+impl Scoring for OneCountOut {
+    type Sums = Quadratic;
+
+    #[inline]
+    fn sums<R: Record>(self, row: &Row<R>, centre: Centre) -> Quadratic {
+        row.record.sums(centre)
+    }
+
+    #[inline]
+    fn gain(self, levels: impl Iterator<Item = Quadratic>) -> Gain {
+        let (mut occupied, mut count, mut gain) = (0, 0.0, CountGain::default());
+        for level in levels {
+            occupied += usize::from(level.weight > 0.0);
+            count += level.weight;
+            gain.add(level.weight, level, level.linear().mean());
+        }
+        Gain::of_split(occupied, gain.in_class_of(count))
+    }
+}
+
+/// Either of those in a resample: the means come from the rows as they are, and each row's error
+/// counts as often as it was drawn.
+#[derive(Clone, Copy)]
+pub(super) struct Resampled<'a> {
+    pub(super) objective: Objective,
+    pub(super) draws: &'a [f64],
+}
+
+impl Scoring for Resampled<'_> {
+    type Sums = Redrawn;
+
+    #[inline]
+    fn sums<R: Record>(self, row: &Row<R>, centre: Centre) -> Redrawn {
+        let sums = row.record.sums(centre);
+        Redrawn { original: sums.linear(), drawn: sums.times(self.draws[row.index as usize]) }
+    }
+
+    #[inline]
+    fn gain(self, levels: impl Iterator<Item = Redrawn>) -> Gain {
+        let (mut occupied, mut count) = (0, 0.0);
+        let (mut in_sample, mut held_out) = (0.0, CountGain::default());
+        for Redrawn { original, drawn } in levels {
+            occupied += usize::from(original.weight > 0.0);
+            count += original.weight;
+            match self.objective {
+                Objective::InSample => in_sample += drawn.saved_by(original.mean()),
+                Objective::HeldOut => held_out.add(original.weight, drawn, original.mean()),
+            }
+        }
+        match self.objective {
+            Objective::InSample => Gain::of_split(occupied, in_sample),
+            Objective::HeldOut => Gain::of_split(occupied, held_out.in_class_of(count)),
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! The split of every class by one more column.
+//!
+//! The rows of a class lie side by side, and a split sorts each class in place by the new
+//! column. The runs of equal level are the new classes. So nothing is hashed, a class is read
+//! in one sweep, and memory never depends on the product of the level counts. A class of one row
+//! is settled: it goes into a running total, and is never visited again.
+
+use super::Classes;
+use super::class::{Class, Totals, halfway};
+use super::gains::{GAP, KeptSums};
+use super::held_out::HoldOut;
+use super::packs::{BYTE_VALUES, LANES};
+use super::rows::{Record, Row, moments_of, with_rows};
+use super::sort::Sorter;
+use crate::base::moments::{Centre, Moments};
+use crate::base::parallel::{self, GRAIN};
+use crate::input::codes::{Codes, Width};
+
+/// How a split divided the weight of one class.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Division {
+    /// Its first row's position. Its descendants come before any class of a later position.
+    pub(crate) position: u32,
+    pub(crate) weight: f64,
+    /// The squares of its children's weights, added up.
+    pub(crate) squared_parts: f64,
+}
+
+/// Where a split finds a row's level.
+#[derive(Clone, Copy)]
+enum Key<'a> {
+    /// In a byte of the word that the row carries.
+    Carried {
+        lane: usize,
+        level_of: &'a [u8; BYTE_VALUES],
+    },
+    Bytes {
+        codes: &'a [u8],
+        level_of: &'a [u8; BYTE_VALUES],
+    },
+    Wide(&'a Codes),
+}
+
+impl Classes {
+    /// Splits every class by `column`, and returns the sum of squares that this explains.
+    pub(crate) fn split(&mut self, column: usize) -> f64 {
+        self.split_by_column(column, false).0
+    }
+
+    /// The same, with the division of each class that had two or more rows, in order.
+    pub(crate) fn split_with_divisions(&mut self, column: usize) -> (f64, Vec<Division>) {
+        self.split_by_column(column, true)
+    }
+
+    /// A copy, split by each of `columns`.
+    pub(crate) fn refined(&self, columns: impl IntoIterator<Item = usize>) -> Self {
+        let mut finer = self.clone();
+        columns.into_iter().for_each(|column| _ = finer.split(column));
+        finer
+    }
+
+    /// Splits every class into its rows below `place` in the `ordered` column, those from
+    /// `place` on, and its gaps.
+    pub(crate) fn cut(&mut self, ordered: usize, place: u8) {
+        let (columns, level_of) = (self.columns.clone(), sides(place));
+        self.split_by(
+            Key::Bytes { codes: &columns.ordered[ordered], level_of: &level_of },
+            3,
+            false,
+        );
+    }
+
+    fn split_by_column(&mut self, column: usize, notes_divisions: bool) -> (f64, Vec<Division>) {
+        const SAME: [u8; BYTE_VALUES] = {
+            let (mut bytes, mut at) = ([0; BYTE_VALUES], 0);
+            while at < BYTE_VALUES {
+                bytes[at] = at as u8;
+                at += 1;
+            }
+            bytes
+        };
+        let columns = self.columns.clone();
+        let codes = &columns.packs.columns[column];
+        let key = match (columns.packs.carrier(column), &codes.width) {
+            (Some((lane, member)), _) => Key::Carried { lane, level_of: &member.level_of },
+            (None, Width::Byte(codes)) => Key::Bytes { codes, level_of: &SAME },
+            (None, _) => Key::Wide(codes),
+        };
+        self.split_by(key, codes.levels, notes_divisions)
+    }
+
+    fn split_by(
+        &mut self,
+        key: Key<'_>,
+        levels: usize,
+        notes_divisions: bool,
+    ) -> (f64, Vec<Division>) {
+        let split = Split { key, levels, hold_out: &self.hold_out, notes_divisions };
+        let found = with_rows!(&mut self.rows, rows => split.all(rows, 0, &self.open));
+        debug_assert!(found.classes.is_sorted_by(|a, b| a.end <= b.start));
+        self.open = found.classes;
+        self.settled = self.settled + found.settled;
+        self.totals = self.settled + found.open;
+        (found.between, found.divisions)
+    }
+
+    /// Makes one class of all the rows, whatever they were before.
+    pub(super) fn measure_as_one_class(&mut self) {
+        let mut found = Children::default();
+        self.whole = with_rows!(&mut self.rows, rows => found.add(rows, 0, &self.hold_out));
+        (self.settled, self.totals) = (found.settled, found.settled + found.open);
+        (self.open, self.kept) = (found.classes, KeptSums::default());
+    }
+
+    /// Measures the open classes again, after their values have changed. Unless there is one
+    /// class, `whole` is left as it was, so gains and totals hold but shares do not.
+    pub(super) fn measure_again(&mut self) {
+        if self.totals.class_count == 1 {
+            return self.measure_as_one_class();
+        }
+        let mut found = Children::default();
+        with_rows!(&mut self.rows, rows => for class in &self.open {
+            found.add(&mut rows[class.range()], class.start, &self.hold_out);
+        });
+        self.totals = self.settled + found.open;
+        (self.open, self.kept) = (found.classes, KeptSums::default());
+    }
+}
+
+/// The level of each place of an ordered column that is cut at `place`.
+pub(super) fn sides(place: u8) -> [u8; BYTE_VALUES] {
+    std::array::from_fn(|code| u8::from(code >= place.into()) + u8::from(code == GAP.into()))
+}
+
+/// What a split has made of some classes.
+#[derive(Default)]
+struct Children {
+    classes: Vec<Class>,
+    open: Totals,
+    settled: Totals,
+    between: f64,
+    divisions: Vec<Division>,
+}
+
+impl Children {
+    /// Adds the class of `rows`, which begin at position `start`.
+    #[inline(always)]
+    fn add<R: Record>(&mut self, rows: &mut [Row<R>], start: u32, hold_out: &HoldOut) -> Moments {
+        let moments = moments_of(rows);
+        let held_out = hold_out.class_error(rows, moments);
+        let totals = Totals { class_count: 1, squares: moments.squares, held_out };
+        if rows.len() == 1 {
+            self.settled = self.settled + totals;
+        } else {
+            self.open = self.open + totals;
+            let end = start + rows.len() as u32;
+            self.classes.push(Class { start, end, centre: moments.into() });
+        }
+        moments
+    }
+
+    fn joined(mut self, later: Self) -> Self {
+        self.classes.reserve_exact(later.classes.len());
+        self.classes.extend(later.classes);
+        self.divisions.extend(later.divisions);
+        self.open = self.open + later.open;
+        self.settled = self.settled + later.settled;
+        self.between += later.between;
+        self
+    }
+}
+
+/// One column's split of many classes.
+struct Split<'a> {
+    key: Key<'a>,
+    levels: usize,
+    hold_out: &'a HoldOut,
+    notes_divisions: bool,
+}
+
+impl Split<'_> {
+    /// Splits `classes`, which lie in `rows`; the first of `rows` has position `base`.
+    fn all<R: Record>(&self, rows: &mut [Row<R>], base: usize, classes: &[Class]) -> Children {
+        let Some(middle) = halfway(classes, GRAIN) else {
+            // Only a stable sort leaves each cluster's rows side by side.
+            let mut sorter = Sorter::new(self.hold_out.clusters().is_some());
+            let mut found = Children::default();
+            for class in classes {
+                let rows = &mut rows[class.start as usize - base..][..class.len()];
+                let runs = self.sort(rows, &mut sorter);
+                self.measure(rows, runs, class, &mut found);
+            }
+            return found;
+        };
+        let cut = classes[middle].start as usize;
+        let (low, high) = rows.split_at_mut(cut - base);
+        let (left, right) = parallel::join(
+            || self.all(low, base, &classes[..middle]),
+            || self.all(high, cut, &classes[middle..]),
+        );
+        left.joined(right)
+    }
+
+    #[inline]
+    fn sort<'s, R: Record>(
+        &self,
+        rows: &mut [Row<R>],
+        sorter: &'s mut Sorter<Row<R>>,
+    ) -> &'s [u32] {
+        match self.key {
+            Key::Carried { lane, level_of } => sorter.sort(rows, self.levels, move |row| {
+                level_of[usize::from(row.carried[lane % LANES])].into()
+            }),
+            Key::Bytes { codes, level_of } => sorter.sort(rows, self.levels, move |row| {
+                level_of[usize::from(codes[row.index as usize])].into()
+            }),
+            Key::Wide(codes) => sorter.sort(rows, self.levels, |row| codes.get(row.index as usize)),
+        }
+    }
+
+    /// Records the children of `class`, which are the `runs` of its sorted `rows`.
+    #[inline]
+    fn measure<R: Record>(
+        &self,
+        rows: &mut [Row<R>],
+        runs: &[u32],
+        class: &Class,
+        found: &mut Children,
+    ) {
+        debug_assert_eq!(runs.iter().sum::<u32>() as usize, rows.len());
+        let (mut weight, mut squared_parts, mut between) = (0.0, 0.0, 0.0);
+        let (mut start, mut lone_squares) = (class.start, 0.0);
+        for &length in runs {
+            let run = &mut rows[(start - class.start) as usize..][..length as usize];
+            let child = found.add(run, start, self.hold_out);
+            weight += child.weight;
+            squared_parts += child.weight * child.weight;
+            between += child.weight * Centre::from(child).gap(class.centre).powi(2);
+            lone_squares += self.hold_out.lone_square(child, class.centre);
+            start += length;
+        }
+        // An only child differs from its parent by rounding alone.
+        if runs.len() > 1 {
+            found.between += between;
+        }
+        if lone_squares > 0.0 {
+            found.settled.held_out += self.hold_out.lone_error(lone_squares, weight);
+        }
+        if self.notes_divisions {
+            found.divisions.push(Division { position: class.start, weight, squared_parts });
+        }
+    }
+}
