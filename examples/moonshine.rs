@@ -10,7 +10,7 @@ use condmean::{Features, Lda};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
-use support::Outcome;
+use support::{Outcome, say};
 
 /// Predicts from beard length and missing teeth which simulated students will stay.
 #[derive(Parser)]
@@ -42,13 +42,13 @@ fn run(options: &Options) -> Outcome {
     let features = Features::row_major(&students, 2).names(["beard", "teeth"]);
     let lda = Lda::fit(&features, &labels)?;
 
-    println!("Of 1000 simulated students, 800 stay (the Elect) and 200 leave to become Revenuers.");
-    println!("Admissions knows each one's beard and missing teeth, and wants a formula:\n");
+    say!("Of 1000 simulated students, 800 stay (the Elect) and 200 leave to become Revenuers.");
+    say!("Admissions knows each one's beard and missing teeth, and wants a formula:\n");
     let rule = lda.rule("Elect")?.rounded_for(&features)?;
-    println!("    {rule}\n");
-    println!("The cutoff, {}, lies midway between the two groups' mean scores.", rule.cutoff());
-    println!("On these students it predicts:\n\n{}\n", lda.confusion(&features, &labels)?);
-    println!("Maynard, with beard 2.3 and teeth 1.0: {}", lda.predict_row(&[2.3, 1.0])?);
+    say!("    {rule}\n");
+    say!("The cutoff, {}, lies midway between the two groups' mean scores.", rule.cutoff());
+    say!("On these students it predicts:\n\n{}\n", lda.confusion(&features, &labels)?);
+    say!("Maynard, with beard 2.3 and teeth 1.0: {}", lda.predict_row(&[2.3, 1.0])?);
 
     #[cfg(feature = "plot")]
     if let Some(path) = &options.plot {

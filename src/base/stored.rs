@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer};
 use serde_value::{Value, ValueDeserializer};
 
 /// Formats without field names, such as postcard, take from this list only how many fields
@@ -82,26 +82,4 @@ impl<'de, T: Stored<'de>> Visitor<'de> for Loader<T> {
 #[serde(field_identifier)]
 enum Key {
     Name(String),
-}
-
-/// For a type that has not yet moved to [`Stored`]: writes version 1 and refuses any other, before the fields after it are read.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Version;
-
-impl Serialize for Version {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_u32(1)
-    }
-}
-
-impl<'de> Deserialize<'de> for Version {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match u32::deserialize(deserializer)? {
-            1 => Ok(Self),
-            found => Err(Error::custom(format!(
-                "the data has format version {found}, but this release of condmean \
-                 reads version 1"
-            ))),
-        }
-    }
 }

@@ -129,7 +129,9 @@ impl Classes {
 
 /// The level of each place of an ordered column that is cut at `place`.
 pub(super) fn sides(place: u8) -> [u8; BYTE_VALUES] {
-    std::array::from_fn(|code| u8::from(code >= place.into()) + u8::from(code == GAP.into()))
+    std::array::from_fn(|code| {
+        u8::from(code >= usize::from(place)) + u8::from(code == usize::from(GAP))
+    })
 }
 
 /// What a split has made of some classes.

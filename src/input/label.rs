@@ -1,5 +1,6 @@
 //! What a label's text stands for, and the order in which labels are read.
 
+#[cfg(feature = "serde")]
 use super::bins::Interval;
 use crate::base::real::shortest;
 
@@ -119,17 +120,22 @@ fn time(label: &str) -> Option<Value> {
     Some(Value::Time { has_zone, since: (time.timestamp(), time.timestamp_subsec_nanos()) })
 }
 
-/// Each label's place in reading order: numbers and bins by size, then text, then the
-/// missing level. Text that starts with a number, such as `5 years`, counts as that number.
+/// A key that sorts numbers and bins by size, and all other text after them. Text that starts
+/// with a number, such as `5 years`, counts as that number.
+pub(crate) fn reading_size(label: &str) -> (i64, i128) {
+    let mut words = label.split(['<', '≥', '[', ',', ' ']);
+    let first = words.find(|word| !word.is_empty()).unwrap_or_default();
+    let size = first.parse::<f64>().ok().filter(|size| !size.is_nan()).map_or(i64::MAX, ordered);
+    // Large whole numbers can share an `f64`.
+    (size, first.parse().unwrap_or(0))
+}
+
+/// Each label's place in reading order: by [`reading_size`], then as text, and the missing level
+/// last. Of two bins of one size, `< 5` thus precedes `[5, 20)`.
 pub(crate) fn reading_ranks(labels: &[Option<String>]) -> Vec<u32> {
     let key = |level: &usize| {
         let label = labels[*level].as_deref();
-        let mut words = label.unwrap_or_default().split(['<', '≥', '[', ',', ' ']);
-        let first = words.find(|word| !word.is_empty()).unwrap_or_default();
-        let size =
-            first.parse::<f64>().ok().filter(|size| !size.is_nan()).map_or(i64::MAX, ordered);
-        // Large whole numbers can share a size. Of two bins that do, `< 5` precedes `[5, 20)`.
-        (label.is_none(), size, first.parse().unwrap_or(0_i128), label)
+        (label.is_none(), label.map(reading_size), label)
     };
     let mut order: Vec<usize> = (0..labels.len()).collect();
     order.sort_by_cached_key(key);

@@ -135,7 +135,7 @@ fn is_wide<S: Simd>(_: S) -> bool {
 pub(super) fn add_outer_products(sum: &mut DMatrix<f64>, first: usize, vectors: &[f64], sign: f64) {
     let size = sum.nrows();
     let mut block = Block::new(size);
-    for vectors in vectors.chunks(BLOCK * size) {
+    for vectors in vectors.chunks(BLOCK * size.max(1)) {
         block.fill(vectors, size);
         block.add_products(sum, first, sign);
     }

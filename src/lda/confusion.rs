@@ -49,7 +49,7 @@ impl<L: Ord + Clone> Lda<L> {
         features: impl Into<Features<'a>>,
         labels: &[L],
     ) -> Result<Confusion<L>> {
-        let features = features.into();
+        let features = self.arrange(features.into())?;
         let actual = self.class_indexes(&features, labels)?;
         Ok(self.tally(&features, &actual, &self.predict_indexes(&features)?))
     }
@@ -82,10 +82,14 @@ impl<L> Confusion<L> {
     where
         L: Borrow<Q>,
     {
-        match [actual, predicted]
-            .map(|label| self.classes.binary_search_by(|class| class.borrow().cmp(label)))
+        // A label need not sort as its borrowed form does, so a miss is followed by a scan.
+        let find = |label: &Q| {
+            let found = self.classes.binary_search_by(|class| class.borrow().cmp(label)).ok();
+            found.or_else(|| self.classes.iter().position(|class| class.borrow() == label))
+        };
+        match [actual, predicted].map(find)
         {
-            [Ok(actual), Ok(predicted)] => self.at(actual, predicted),
+            [Some(actual), Some(predicted)] => self.at(actual, predicted),
             _ => 0,
         }
     }

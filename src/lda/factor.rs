@@ -3,6 +3,7 @@
 use nalgebra::{DMatrix, DMatrixView, DVectorViewMut};
 
 use super::block::add_outer_products;
+use super::within::Within;
 
 /// Pivots between two updates of the remaining matrix.
 const PANEL: usize = 64;
@@ -11,8 +12,10 @@ const PANEL: usize = 64;
 ///
 /// Rows are never permuted, so a row that is not a pivot holds its regression on the pivots.
 pub(super) struct Factor {
-    /// The lower triangle of the matrix, less the finished panels.
-    rest: DMatrix<f64>,
+    /// The matrix, less the first `settled` columns of L times their transposes. Kept as
+    /// vectors it stays as it was, and each pivot's column is computed when it is needed.
+    rest: Within,
+    settled: usize,
     /// L, column after column.
     columns: Vec<f64>,
     pub(super) pivots: Vec<usize>,
@@ -21,9 +24,9 @@ pub(super) struct Factor {
 }
 
 impl Factor {
-    pub(super) fn new(lower_triangle: DMatrix<f64>) -> Self {
-        let residuals = lower_triangle.diagonal().data.into();
-        Self { rest: lower_triangle, columns: Vec::new(), pivots: Vec::new(), residuals }
+    pub(super) fn new(matrix: Within) -> Self {
+        let residuals = matrix.diagonal();
+        Self { rest: matrix, settled: 0, columns: Vec::new(), pivots: Vec::new(), residuals }
     }
 
     fn size(&self) -> usize {
@@ -32,9 +35,10 @@ impl Factor {
 
     /// Adds `feature`, whose residual must be positive.
     pub(super) fn pivot(&mut self, feature: usize) {
+        debug_assert!(self.residuals[feature] > 0.0);
         let size = self.size();
-        let (panel_start, end) = (self.pivots.len() / PANEL * PANEL * size, self.columns.len());
-        self.columns.extend((0..size).map(|row| self.rest[(row.max(feature), row.min(feature))]));
+        let (panel_start, end) = (self.settled * size, self.columns.len());
+        self.columns.extend_from_slice(self.rest.column(feature).as_slice());
         let (earlier, column) = self.columns.split_at_mut(end);
         for earlier in earlier[panel_start..].chunks_exact(size) {
             subtract(column, earlier, earlier[feature]);
@@ -48,10 +52,21 @@ impl Factor {
         }
         (column[feature], self.residuals[feature]) = (root, 0.0);
         self.pivots.push(feature);
-        if self.pivots.len().is_multiple_of(PANEL) {
+        if let (Within::Matrix(rest), PANEL) = (&mut self.rest, self.pivots.len() - self.settled) {
             // Pivots come mostly in order, and their rows are never read again.
             let first = self.residuals.iter().position(|&residual| residual != 0.0).unwrap_or(size);
-            add_outer_products(&mut self.rest, first, &self.columns[panel_start..], -1.0);
+            add_outer_products(rest, first, &self.columns[panel_start..], -1.0);
+            self.settled += PANEL;
+        }
+    }
+
+    /// Takes the pivots that `smaller` has taken since the last call. This matrix exceeds that
+    /// one, and so do its residuals, but they have fewer digits.
+    pub(super) fn follow(&mut self, smaller: &Self) {
+        for (step, &feature) in smaller.pivots.iter().enumerate().skip(self.pivots.len()) {
+            let least = smaller.columns[step * self.size() + feature].powi(2);
+            self.residuals[feature] = self.residuals[feature].max(least);
+            self.pivot(feature);
         }
     }
 

@@ -5,22 +5,26 @@ use std::ops::Range;
 use nalgebra::{Dim, Matrix, RawStorage, U1};
 
 use super::block::{BLOCK, LANES, Line};
+use super::schema::Schema;
 use crate::base::hints::prefetch;
 use crate::base::real::{Floats, Real};
 use crate::error::{Error, Result, check_length, check_limit};
+use crate::input::partition::Partition;
 use crate::input::response::check_frequencies;
+use crate::input::table::Table;
 
-/// The solve takes about 32·p² bytes and p³ / 3 operations.
-const MOST_FEATURES: f64 = 20_000.0;
+/// A fit keeps a few dozen numbers for each feature, however few the rows.
+const MOST_FEATURES: f64 = 1e7;
 
 /// Rows of numeric features, borrowed without a copy, with names and frequencies if any.
 ///
 /// Wherever `Features` go, a borrowed nalgebra matrix of `f32` or `f64` goes too, with one
-/// row for each individual.
+/// row for each individual. [`Table::features`] gives a table's columns, characters included,
+/// and a model fitted on those takes a borrowed [`Table`] as it is.
 ///
 /// # Errors
 /// The call that uses the features checks them, and refuses: no columns, or more than
-/// 20,000; a slice that is not whole rows; the wrong number of names or frequencies; an
+/// 10⁷; a slice that is not whole rows; the wrong number of names or frequencies; an
 /// invalid frequency; a value that is not finite.
 ///
 /// ```
@@ -37,26 +41,44 @@ const MOST_FEATURES: f64 = 20_000.0;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Features<'a> {
-    layout: Layout<'a>,
+    pub(super) layout: Layout<'a>,
+    pub(super) schema: Schema,
     /// Each column's relative rounding error.
-    pub(crate) epsilons: Vec<f64>,
-    pub(super) names: Option<Vec<String>>,
-    frequencies: Option<Floats<'a>>,
+    pub(super) epsilons: Vec<f64>,
+    pub(super) frequencies: Option<Floats<'a>>,
+    /// The table that the columns come from, if any.
+    pub(super) table: Option<&'a Table>,
 }
 
 #[derive(Clone, Debug)]
-enum Layout<'a> {
+pub(super) enum Layout<'a> {
     Rows { values: Floats<'a>, columns: usize },
     Singles(Vec<&'a [f32]>),
     Doubles(Vec<&'a [f64]>),
+    Mixed(Vec<Column<'a>>),
+}
+
+/// One feature of a table.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Column<'a> {
+    Numbers(&'a [f64]),
+    /// 1 in the rows of `class`, which is `None` for a level that the table lacks.
+    Indicator { partition: &'a Partition, class: Option<usize> },
 }
 
 impl<'a> Features<'a> {
+    pub(super) fn new(layout: Layout<'a>, epsilons: Vec<f64>) -> Self {
+        let schema = Schema { count: epsilons.len(), ..Schema::default() };
+        Self { layout, schema, epsilons, frequencies: None, table: None }
+    }
+
     /// Features stored row after row, `columns` values each.
     pub fn row_major<T: Real>(values: &'a [T], columns: usize) -> Self {
         let values = T::floats(values);
         let epsilons = vec![values.epsilon(); columns.min(MOST_FEATURES as usize)];
-        Self { layout: Layout::Rows { values, columns }, epsilons, names: None, frequencies: None }
+        let mut features = Self::new(Layout::Rows { values, columns }, epsilons);
+        features.schema.count = columns;
+        features
     }
 
     /// Features stored as one slice a column, as in a data frame or a column-major array.
@@ -80,13 +102,15 @@ impl<'a> Features<'a> {
         }
         let layout =
             if singles.is_empty() { Layout::Doubles(doubles) } else { Layout::Singles(singles) };
-        Self { layout, epsilons, names: None, frequencies: None }
+        Self::new(layout, epsilons)
     }
 
     /// Names the columns, for rules, summaries and errors. Without names they are `x0`,
     /// `x1` and so on. Named features must match those that a model was fitted on.
-    pub fn names(self, names: impl IntoIterator<Item: AsRef<str>>) -> Self {
-        Self { names: Some(names.into_iter().map(|name| name.as_ref().into()).collect()), ..self }
+    pub fn names(mut self, names: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        self.schema.names = Some(names.into_iter().map(|name| name.as_ref().into()).collect());
+        // The table does not know its columns by these names.
+        Self { table: None, ..self }
     }
 
     /// Whole-number counts: frequency 3 is three rows in a fit or a confusion table.
@@ -103,15 +127,7 @@ impl<'a> Features<'a> {
     }
 
     pub(crate) fn column_count(&self) -> usize {
-        match &self.layout {
-            Layout::Rows { columns, .. } => *columns,
-            Layout::Singles(columns) => columns.len(),
-            Layout::Doubles(columns) => columns.len(),
-        }
-    }
-
-    pub(super) fn schema(&self) -> Schema<'_> {
-        Schema { count: self.column_count(), names: self.names.as_deref() }
+        self.schema.count
     }
 
     #[inline]
@@ -122,8 +138,12 @@ impl<'a> Features<'a> {
     /// Checks the shape and the frequencies, and returns the number of rows.
     pub(crate) fn validate(&self) -> Result<usize> {
         let columns = self.column_count();
-        check_columns(columns)?;
-        if let Some(names) = self.names.as_ref().filter(|names| names.len() != columns) {
+        if columns == 0 {
+            let hint = self.table.map_or("", |_| "; name a table's with `Table::features`");
+            return Err(Error::invalid("features", format!("there are no columns{hint}")));
+        }
+        check_limit("features", columns as f64, MOST_FEATURES)?;
+        if let Some(names) = self.schema.names.as_ref().filter(|names| names.len() != columns) {
             let reason = format!("{} given for {columns} columns", names.len());
             return Err(Error::invalid("feature names", reason));
         }
@@ -137,8 +157,12 @@ impl<'a> Features<'a> {
             }
             Layout::Singles(columns) => self.common_length(columns)?,
             Layout::Doubles(columns) => self.common_length(columns)?,
+            Layout::Mixed(columns) => match columns[0] {
+                Column::Numbers(values) => values.len(),
+                Column::Indicator { partition, .. } => partition.row_count(),
+            },
         };
-        self.frequencies.map(|counts| check_frequencies(counts, rows)).transpose()?;
+        self.frequencies.map(|counts| check_counts(counts, rows)).transpose()?;
         Ok(rows)
     }
 
@@ -146,7 +170,7 @@ impl<'a> Features<'a> {
         let rows = columns[0].len();
         match columns.iter().position(|column| column.len() != rows) {
             Some(odd) => {
-                check_length(&name_of(&self.names, odd), columns[odd].len(), rows).map(|()| rows)
+                check_length(&self.schema.name(odd), columns[odd].len(), rows).map(|()| rows)
             }
             None => Ok(rows),
         }
@@ -166,6 +190,17 @@ impl<'a> Features<'a> {
             }
             Layout::Singles(columns) => transpose(columns, first_row, lanes, lines),
             Layout::Doubles(columns) => transpose(columns, first_row, lanes, lines),
+            Layout::Mixed(columns) => {
+                for (lane, column) in lanes.into_iter().enumerate() {
+                    let cells = (first_row..).zip(lines.iter_mut().map(|line| &mut line.0[lane]));
+                    match columns[column] {
+                        Column::Numbers(values) => cells.for_each(|(row, cell)| *cell = values[row]),
+                        Column::Indicator { partition, class } => cells.for_each(|(row, cell)| {
+                            *cell = f64::from(Some(partition.codes.get(row)) == class);
+                        }),
+                    }
+                }
+            }
         }
     }
 
@@ -193,7 +228,7 @@ impl<'a> Features<'a> {
             return Ok(block);
         }
         let at = block.iter().take_while(|value| value.is_finite()).count();
-        let name = self.names.as_ref().map(|names| names[at % size].clone());
+        let name = self.schema.names.as_ref().map(|names| names[at % size].clone());
         let column = name.unwrap_or_else(|| format!("column {}", at % size));
         Err(Error::not_finite(&column, rows.start + at / size, block[at]))
     }
@@ -228,38 +263,14 @@ fn transpose<T: Real>(
     }
 }
 
-/// The number of features, and their names if they have any.
-#[derive(Clone, Copy)]
-pub(super) struct Schema<'a> {
-    pub(super) count: usize,
-    pub(super) names: Option<&'a [String]>,
-}
-
-impl Schema<'_> {
-    /// Checks that `given` has these features.
-    pub(super) fn check(self, given: Schema<'_>) -> Result<()> {
-        if given.count != self.count {
-            return Err(Error::FeatureCount { found: given.count, expected: self.count });
+/// Checks frequencies, without the advice to use sampling weights: a discriminant has none.
+pub(super) fn check_counts(counts: Floats<'_>, rows: usize) -> Result<()> {
+    check_frequencies(counts, rows).map(drop).map_err(|error| match error {
+        Error::FractionalFrequency { row, value } => {
+            Error::invalid("frequency", format!("{value} at row index {row} is not a whole number"))
         }
-        let pairs = given.names.into_iter().flatten().zip(self.names.into_iter().flatten());
-        match pairs.enumerate().find(|(_, (given, own))| given != own) {
-            Some((at, (given, own))) => {
-                Err(Error::invalid("features", format!("column {at} is `{given}`, not `{own}`")))
-            }
-            None => Ok(()),
-        }
-    }
-}
-
-pub(super) fn check_columns(columns: usize) -> Result<()> {
-    if columns == 0 {
-        return Err(Error::invalid("features", "there are no columns"));
-    }
-    check_limit("features", columns as f64, MOST_FEATURES)
-}
-
-pub(super) fn name_of(names: &Option<Vec<String>>, column: usize) -> String {
-    names.as_ref().map_or_else(|| format!("x{column}"), |names| names[column].clone())
+        other => other,
+    })
 }
 
 impl<'a, T, R, C, S> From<&'a Matrix<T, R, C, S>> for Features<'a>

@@ -2,34 +2,50 @@
 
 mod accumulate;
 mod block;
-pub(crate) mod confusion;
+mod class_mean;
+mod confusion;
+mod downdate;
+mod exact;
 mod factor;
-pub(crate) mod features;
+mod features;
+mod label;
 mod leave_one_out;
-pub(crate) mod options;
+mod options;
 mod predict;
+mod repeats;
 mod report;
-pub(crate) mod rule;
+mod rivals;
+mod roc;
+mod rule;
 mod scaled;
-pub(crate) mod scatter;
+mod scatter;
+mod schema;
+mod shrunk;
 mod solve;
-pub(crate) mod stepwise;
+mod stakes;
+mod stepwise;
 #[cfg(feature = "serde")]
 mod stored;
+mod summary;
 mod table;
 mod whitening;
+mod within;
 
 pub use self::confusion::Confusion;
 pub use self::features::Features;
+pub use self::label::Label;
+pub use self::leave_one_out::LeaveOneOut;
 pub use self::options::{Priors, Shrinkage};
+pub use self::report::AxisTest;
+pub use self::roc::{Roc, RocPoint};
 pub use self::rule::Rule;
 pub use self::scatter::Scatter;
 pub use self::stepwise::WilksStep;
 
+use std::borrow::Borrow;
+
 use nalgebra::{DMatrix, DVector};
 
-use self::features::name_of;
-use self::options::check_positive;
 use self::solve::{Solution, solve};
 use crate::error::{Error, Result, check_length};
 
@@ -40,9 +56,10 @@ use crate::error::{Error, Result, check_length};
 /// under normal classes with one pooled covariance, Sw / (N − K). Classes are sorted by
 /// label, and priors are equal until [changed](Self::with_priors). `Display` prints a summary.
 ///
-/// A well-posed problem gets the exact discriminant. Constant and dependent features get
-/// weight 0 and are reported. Where the classes differ in a direction with no spread inside
-/// them, the model uses that direction and [says so](Self::is_regularised).
+/// With enough rows the discriminant is exact, and where they are [scarce](Shrinkage::WhenNeeded)
+/// the covariance is shrunk. Constant and dependent features get weight 0 and are reported.
+/// Where the classes differ in a direction with no spread inside them, the model uses that
+/// direction and [says so](Self::is_regularised).
 ///
 /// ```
 /// use condmean::{Lda, nalgebra::DMatrix};
@@ -56,6 +73,7 @@ use crate::error::{Error, Result, check_length};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lda<L> {
     scatter: Scatter<L>,
+    /// How leave-one-out refits.
     shrinkage: Shrinkage,
     solution: Solution,
     classes: Vec<L>,
@@ -64,6 +82,8 @@ pub struct Lda<L> {
     length: f64,
     priors: Vec<f64>,
     costs: Option<[f64; 2]>,
+    /// The cutoff of [`Lda::with_cutoff`], which overrides that of the priors and costs.
+    set_cutoff: Option<f64>,
 }
 
 impl<L: Ord + Clone> Lda<L> {
@@ -71,8 +91,8 @@ impl<L: Ord + Clone> Lda<L> {
     ///
     /// # Errors
     /// Invalid [`Features`]; labels of another length; a variance beyond the range of
-    /// `f64`; or [`Error::NoDiscriminant`] for one class, one row in every class, or equal
-    /// class means.
+    /// `f64`; a [`Scatter`] that is too large; or [`Error::NoDiscriminant`] for one class, one
+    /// row in every class, or equal class means.
     pub fn fit<'a>(features: impl Into<Features<'a>>, labels: &[L]) -> Result<Self>
     where
         L: Sync,
@@ -103,92 +123,33 @@ impl<L: Ord + Clone> Lda<L> {
     /// As for [`fit_with`](Self::fit_with).
     pub fn from_scatter(scatter: Scatter<L>, shrinkage: Shrinkage) -> Result<Self> {
         let solution = solve(&scatter, shrinkage)?;
+        Ok(Self::from_solution(scatter, shrinkage, solution))
+    }
+
+    fn from_solution(scatter: Scatter<L>, shrinkage: Shrinkage, solution: Solution) -> Self {
+        let shrinkage = shrinkage.settled(solution.diagnosis.shrinkage);
         let classes: Vec<L> = scatter.classes.keys().cloned().collect();
         // Dividing by the largest entry first keeps the squares in range.
         let largest = solution.axes.column(0).amax();
         let mut weights = solution.axes.column(0) / largest;
         let length = largest * weights.normalize_mut();
         let priors = vec![1.0 / classes.len() as f64; classes.len()];
-        Ok(Self { scatter, shrinkage, solution, classes, weights, length, priors, costs: None })
+        let (costs, set_cutoff) = (None, None);
+        Self { scatter, shrinkage, solution, classes, weights, length, priors, costs, set_cutoff }
     }
 }
 
 impl<L> Lda<L> {
-    /// The same fit under other priors. Cutoff and posteriors move; the axes do not.
-    ///
-    /// # Errors
-    /// Given priors that are not one positive number for each class.
-    ///
-    /// ```
-    /// use condmean::{Features, Lda, Priors};
-    ///
-    /// let lda = Lda::fit(Features::row_major(&[0.0, 1.0, 4.0, 5.0], 1), &[0, 0, 1, 1])?;
-    /// let wary = lda.with_priors(Priors::Given(vec![0.9, 0.1]))?;
-    /// assert!((wary.cutoff().unwrap() - (2.5 + 9.0_f64.ln() / 8.0)).abs() < 1e-12);
-    /// # Ok::<(), condmean::Error>(())
-    /// ```
-    pub fn with_priors(&self, priors: Priors) -> Result<Self>
-    where
-        L: Clone,
-    {
-        let mut priors = match priors {
-            Priors::Equal => vec![1.0; self.classes.len()],
-            Priors::Proportional => {
-                self.scatter.classes.values().map(|class| class.count).collect()
-            }
-            Priors::Given(priors) => priors,
-        };
-        check_positive("priors", &priors, self.classes.len())?;
-        let total: f64 = priors.iter().sum();
-        priors.iter_mut().for_each(|prior| *prior /= total);
-        check_positive("priors", &priors, self.classes.len())?;
-        Ok(Self { priors, ..self.clone() })
-    }
-
-    /// The same two-class fit, where `costs[k]` is the cost of misclassifying a member of
-    /// class k. Predictions then minimise the expected cost; posteriors do not change.
-    ///
-    /// # Errors
-    /// More than two classes, or a cost that is not positive.
-    ///
-    /// ```
-    /// use condmean::{Features, Lda};
-    ///
-    /// let lda = Lda::fit(Features::row_major(&[0.0, 1.0, 4.0, 5.0], 1), &["fine", "fine", "ill", "ill"])?;
-    /// assert_eq!(lda.predict_row(&[2.3])?, "fine");
-    /// assert_eq!(lda.with_costs([1.0, 10.0])?.predict_row(&[2.3])?, "ill");
-    /// # Ok::<(), condmean::Error>(())
-    /// ```
-    pub fn with_costs(&self, costs: [f64; 2]) -> Result<Self>
-    where
-        L: Clone,
-    {
-        check_positive("costs", &costs, self.classes.len())?;
-        Ok(Self { costs: Some(costs), ..self.clone() })
-    }
-
     /// The labels, sorted. Everything that has one entry a class follows this order.
     #[must_use]
     pub fn classes(&self) -> &[L] {
         &self.classes
     }
 
-    /// Each class's prior probability.
-    #[must_use]
-    pub fn priors(&self) -> &[f64] {
-        &self.priors
-    }
-
-    /// The costs of [`with_costs`](Self::with_costs), if any were set.
-    #[must_use]
-    pub fn costs(&self) -> Option<[f64; 2]> {
-        self.costs
-    }
-
     /// The features' names.
     #[must_use]
     pub fn feature_names(&self) -> Vec<String> {
-        (0..self.weights.len()).map(|feature| name_of(&self.scatter.names, feature)).collect()
+        (0..self.weights.len()).map(|feature| self.scatter.schema.name(feature)).collect()
     }
 
     /// The class sizes, class means, Sw and Sb of the training rows.
@@ -203,29 +164,10 @@ impl<L> Lda<L> {
         &self.weights
     }
 
-    /// With two classes, the number that `weights`·x must exceed for the later label.
-    /// It is the midpoint of the class means, moved by the priors and costs. With more
-    /// classes there is none.
-    #[must_use]
-    pub fn cutoff(&self) -> Option<f64> {
-        let (&[earlier, later], 2) = (self.solution.centres.as_slice(), self.classes.len()) else {
-            return None;
-        };
-        let means = self.scatter.class_means();
-        let midpoint = means.column_iter().map(|mean| mean[0].midpoint(mean[1]));
-        let midpoint: f64 = midpoint.zip(&self.weights).map(|(mean, weight)| mean * weight).sum();
-        Some(midpoint + (self.log_stake(0) - self.log_stake(1)) / (later - earlier) / self.length)
-    }
-
-    /// ln(prior × cost): what a class adds to its log-likelihood in a decision.
-    fn log_stake(&self, class: usize) -> f64 {
-        self.priors[class].ln() + self.costs.map_or(0.0, |costs| costs[class].ln())
-    }
-
-    /// The discriminant axes: one row a feature and one column an axis, min(K − 1, rank) of
+    /// The discriminant axes: one row a feature and one column an axis, at most K − 1 of
     /// them, by falling eigenvalue.
     ///
-    /// Each has unit pooled within-class variance. Its sign puts the last class above the
+    /// Each has unit pooled within-class variance, after any shrinkage. Its sign puts the last class above the
     /// first; if those two coincide, the latest class that does not. An axis of eigenvalue
     /// 0 is arbitrary, and affects no prediction.
     #[must_use]
@@ -269,6 +211,31 @@ impl<L> Lda<L> {
         self.solution.diagnosis.shrinkage
     }
 
+    /// What the log-likelihoods are multiplied by in posteriors and decisions: 1 for an exact fit.
+    ///
+    /// On scarce rows the classes look further apart than they are, and plain posteriors would
+    /// be near 0 or 1 even where they are wrong. With S the pooled covariance, H the inverse of
+    /// the shrunk one, n = N − K, t = (1 − γ)·tr(S·H), d a difference of two class means and
+    /// w = H·d, the factor is
+    ///
+    /// (w·d − (1/n₁ + 1/n₂)·tr(S·H) / (1 − t/n))·(1 − t/n)² / wᵀ·S·w.
+    ///
+    /// Both parts of the quotient are summed over the pairs of classes with weights n₁·n₂, and
+    /// the difference is kept above 1% of w·d. Under equal priors and costs it changes no class.
+    ///
+    /// ```
+    /// use condmean::{Features, Lda};
+    ///
+    /// let rows = [[0., 1., 5., 2.], [2., 3., 1., 1.], [1., 4., 4., 0.], [3., 2., 2., 4.]];
+    /// let lda = Lda::fit(Features::row_major(rows.as_flattened(), 4), &[0, 0, 1, 1])?;
+    /// assert!(lda.shrinkage() > 0.0 && lda.calibration() < 1.0);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn calibration(&self) -> f64 {
+        self.solution.calibration
+    }
+
     /// The features that, alone or with others, separate classes with no spread inside
     /// them. Each such direction is given 10⁻⁸ of its between-class scatter as its spread,
     /// so it decides wherever it can. Check that it does not leak the label.
@@ -283,7 +250,8 @@ impl<L> Lda<L> {
         &self.solution.diagnosis.constant
     }
 
-    /// The features that are combinations of others. Their weight is 0.
+    /// The features that are combinations of others, but for rounding. Their weight is 0.
+    /// A shrunk model lists only multiples of one other feature, and uses the rest.
     #[must_use]
     pub fn dependent_features(&self) -> &[usize] {
         &self.solution.diagnosis.dependent
@@ -295,10 +263,9 @@ impl<L> Lda<L> {
         self.solution.diagnosis.rank
     }
 
-    /// Checks `features` against the fitted ones, and returns the number of rows.
-    pub(crate) fn check(&self, features: &Features<'_>) -> Result<usize> {
-        self.scatter.schema().check(features.schema())?;
-        features.validate()
+    /// `features` as the fitted ones, or else how they differ.
+    pub(crate) fn arrange<'a>(&self, features: Features<'a>) -> Result<Features<'a>> {
+        features.arranged_as(&self.scatter.schema)
     }
 
     /// The position of each row's label among the classes; any for a row of frequency 0.
@@ -306,7 +273,7 @@ impl<L> Lda<L> {
     where
         L: Ord,
     {
-        check_length("labels", labels.len(), self.check(features)?)?;
+        check_length("labels", labels.len(), features.validate()?)?;
         let index = |(row, label): (usize, &L)| match self.classes.binary_search(label) {
             Ok(class) => Ok(class),
             Err(_) if features.frequency(row) == 0.0 => Ok(0),
@@ -317,4 +284,21 @@ impl<L> Lda<L> {
         };
         labels.iter().enumerate().map(index).collect()
     }
+}
+
+/// Which of two `classes` is `class`, for a `purpose` that needs exactly two.
+fn position_among_two<L: Borrow<Q>, Q: Ord + ?Sized>(
+    classes: &[L],
+    class: &Q,
+    purpose: &'static str,
+) -> Result<usize> {
+    if classes.len() != 2 {
+        return Err(needs_two_classes(purpose));
+    }
+    let position = classes.iter().position(|label| label.borrow() == class);
+    position.ok_or(Error::invalid("class", "it is neither of the model's two labels"))
+}
+
+fn needs_two_classes(purpose: &'static str) -> Error {
+    Error::Unsupported { what: purpose, reason: "one cutoff can only separate two classes" }
 }

@@ -5,9 +5,14 @@ use nalgebra::{DMatrix, DMatrixView};
 use super::Lda;
 use super::block::BLOCK;
 use super::features::Features;
+use super::rivals::{Rivals, Screen};
 use crate::base::parallel;
 use crate::base::real::Real;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, check_limit};
+
+/// The most posteriors of one call: 4 GB.
+const MOST_POSTERIORS: f64 = 5e8;
+
 
 /// Runs `work(first row, block)` over blocks of checked rows, and joins the results in
 /// order. `cost` is the work for each feature of a row.
@@ -38,7 +43,7 @@ pub(super) fn dot(weights: &[f64], row: &[f64]) -> f64 {
     weights.iter().zip(row).map(|(weight, value)| weight * value).sum()
 }
 
-fn check_scores(first_row: usize, scores: &[f64], per_row: usize) -> Result<()> {
+pub(super) fn check_scores(first_row: usize, scores: &[f64], per_row: usize) -> Result<()> {
     match scores.iter().position(|score| !score.is_finite()) {
         Some(at) => Err(Error::Overflow {
             what: format!("the score of row index {}", first_row + at / per_row),
@@ -47,29 +52,19 @@ fn check_scores(first_row: usize, scores: &[f64], per_row: usize) -> Result<()> 
     }
 }
 
-/// The class centres and their log-priors, without the labels, so threads can share them.
-struct Centres<'a> {
-    centres: &'a DMatrix<f64>,
-    log_priors: Vec<f64>,
+pub(super) fn check_posteriors(rows: usize, classes: usize) -> Result<()> {
+    check_limit("posteriors, rows × classes,", rows as f64 * classes as f64, MOST_POSTERIORS)
 }
 
-impl Centres<'_> {
-    /// ln P(class) − ln P(rival) at `point`. Measuring from the midpoint of the two keeps
-    /// the digits that a difference of squared distances would lose.
-    fn log_odds(&self, point: &[f64], class: usize, rival: usize) -> f64 {
-        let [ours, theirs] =
-            [class, rival].map(|at| &self.centres.as_slice()[at * point.len()..][..point.len()]);
-        let pairs = ours.iter().zip(theirs).zip(point);
-        let likelihood: f64 = pairs.map(|((a, b), z)| (a - b) * (z - 0.5 * (a + b))).sum();
-        likelihood + (self.log_priors[class] - self.log_priors[rival])
-    }
-
-    /// The most probable of `candidates`; the earliest if they tie.
-    fn best(&self, point: &[f64], candidates: impl Iterator<Item = usize>) -> usize {
-        let better =
-            |best, class| if self.log_odds(point, class, best) > 0.0 { class } else { best };
-        candidates.reduce(better).unwrap_or(0)
-    }
+/// Shifts logarithms so that their exponentials add up to 1. The largest keeps its digits even
+/// where it is next to 0.
+pub(super) fn normalise(logs: &mut [f64]) {
+    let higher = |best: usize, at: usize| if logs[at] > logs[best] { at } else { best };
+    let best = (0..logs.len()).fold(0, higher);
+    let top = logs[best];
+    let others = (0..logs.len()).filter(|&at| at != best).map(|at| (logs[at] - top).exp());
+    let total = others.sum::<f64>().ln_1p();
+    logs.iter_mut().for_each(|log| *log = (*log - top) - total);
 }
 
 impl<L> Lda<L> {
@@ -90,7 +85,7 @@ impl<L> Lda<L> {
     where
         L: Clone,
     {
-        let classes = self.predict_indexes(&features.into())?;
+        let classes = self.predict_indexes(&self.arrange(features.into())?)?;
         Ok(classes.into_iter().map(|class| self.classes[class].clone()).collect())
     }
 
@@ -99,15 +94,16 @@ impl<L> Lda<L> {
     where
         L: Clone,
     {
-        let classes = self.predict_indexes(&Features::row_major(row, row.len()))?;
+        let classes = self.predict_indexes(&self.arrange(Features::row_major(row, row.len()))?)?;
         Ok(self.classes[classes[0]].clone())
     }
 
-    /// P(class | x), proportional to prior × exp(−d²/2) for the Mahalanobis distance d to
-    /// the class mean: one row for each row, and one column a class.
+    /// P(class | x), proportional to prior × exp(−c·d²/2) for the Mahalanobis distance d to
+    /// the class mean and the [`calibration`](Self::calibration) c: one row for each row, and one
+    /// column a class.
     ///
     /// # Errors
-    /// As for [`predict`](Self::predict).
+    /// As for [`predict`](Self::predict), or more than 5·10⁸ rows × classes.
     ///
     /// ```
     /// use condmean::{Features, Lda};
@@ -126,22 +122,22 @@ impl<L> Lda<L> {
 
     /// The logarithms of the [`posteriors`](Self::posteriors), exact where those underflow.
     pub fn log_posteriors<'a>(&self, features: impl Into<Features<'a>>) -> Result<DMatrix<f64>> {
-        let (centres, classes) = (self.prior_centres(), self.classes.len());
-        let logs = self.map_points(&features.into(), |first_row, points| {
+        let (rivals, classes) = (self.rivals(), self.classes.len());
+        let features = self.arrange(features.into())?;
+        check_posteriors(features.validate()?, classes)?;
+        let logs = self.map_points(&features, |first_row, points| {
             let mut logs = Vec::with_capacity(points.ncols() * classes);
             for point in points.as_slice().chunks_exact(points.nrows()) {
-                let (start, best) = (logs.len(), centres.best(point, 0..classes));
-                logs.extend((0..classes).map(|class| centres.log_odds(point, class, best)));
-                let others = (0..classes).filter(|&class| class != best);
-                let total = others.map(|class| logs[start + class].exp()).sum::<f64>().ln_1p();
-                logs[start..].iter_mut().for_each(|log| *log -= total);
+                let (start, best) = (logs.len(), rivals.best(point, 0..classes));
+                logs.extend((0..classes).map(|class| rivals.log_odds(point, class, best)));
+                normalise(&mut logs[start..]);
             }
             check_scores(first_row, &logs, classes).map(|()| logs)
         })?;
         Ok(DMatrix::from_row_slice(logs.len() / classes, classes, &logs))
     }
 
-    /// Each row's scores on the first `axes` [axes](Self::axes), measured from the training
+    /// Each row's coordinates on the first `axes` [axes](Self::axes), measured from the training
     /// mean: one row for each row, and one column an axis.
     ///
     /// # Errors
@@ -168,14 +164,29 @@ impl<L> Lda<L> {
             ));
         }
         let leading = |_, points: DMatrix<f64>| Ok(points.rows(0, axes).iter().copied().collect());
-        let scores = self.map_points(&features.into(), leading)?;
+        let scores = self.map_points(&self.arrange(features.into())?, leading)?;
         Ok(DMatrix::from_row_slice(scores.len() / axes, axes, &scores))
     }
 
-    /// Each row's `weights`·x.
-    pub(crate) fn scores(&self, features: &Features<'_>) -> Result<Vec<f64>> {
+    /// Each row's `weights`·x, which a two-class model compares with its [`cutoff`](Self::cutoff).
+    ///
+    /// # Errors
+    /// As for [`predict`](Self::predict).
+    ///
+    /// ```
+    /// use condmean::{Features, Lda};
+    ///
+    /// let lda = Lda::fit(Features::row_major(&[0.0, 1.0, 4.0, 5.0], 1), &[1, 1, 0, 0])?;
+    /// assert_eq!(lda.scores(Features::row_major(&[3.0], 1))?, [-3.0]);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn scores<'a>(&self, features: impl Into<Features<'a>>) -> Result<Vec<f64>> {
+        self.weighted_sums(&self.arrange(features.into())?)
+    }
+
+    fn weighted_sums(&self, features: &Features<'_>) -> Result<Vec<f64>> {
         let weights = self.weights.as_slice();
-        map_blocks(features, self.check(features)?, 1, |first_row, block| {
+        map_blocks(features, features.validate()?, 1, |first_row, block| {
             let scores: Vec<f64> =
                 block.chunks_exact(weights.len()).map(|row| dot(weights, row)).collect();
             check_scores(first_row, &scores, 1).map(|()| scores)
@@ -185,44 +196,21 @@ impl<L> Lda<L> {
     pub(super) fn predict_indexes(&self, features: &Features<'_>) -> Result<Vec<usize>> {
         if let Some(cutoff) = self.cutoff() {
             return Ok(self
-                .scores(features)?
+                .weighted_sums(features)?
                 .into_iter()
                 .map(|score| usize::from(score > cutoff))
                 .collect());
         }
-        // One product screens all the classes. Those within its rounding of the best are
-        // then compared with care.
-        let (centres, rows) = (self.prior_centres(), self.centres());
-        let squares: Vec<f64> =
-            centres.centres.column_iter().map(|centre| centre.norm_squared()).collect();
-        let reach = squares.iter().copied().fold(1.0, f64::max).sqrt();
-        let bias: Vec<f64> =
-            squares.iter().zip(&centres.log_priors).map(|(s, log)| log - 0.5 * s).collect();
+        let screen = Screen::new(self.rivals());
         self.map_points(features, |first_row, points| {
-            let mut scores = &rows * &points;
-            let scores = scores.as_mut_slice().chunks_exact_mut(bias.len());
-            let classify = |(row, (scores, point)): (usize, (&mut [f64], &[f64]))| {
-                scores.iter_mut().zip(&bias).for_each(|(score, bias)| *score += bias);
-                let top = scores
-                    .iter()
-                    .fold(f64::MIN, |top, &score| if score > top { score } else { top });
-                let size: f64 = point.iter().map(|coordinate| coordinate.abs()).sum();
-                let bar = top - 1e-11 * (reach * (reach + size));
-                check_scores(row, &[bar], 1)?;
-                Ok(centres.best(point, (0..scores.len()).filter(|&class| scores[class] >= bar)))
-            };
-            (first_row..)
-                .zip(scores.zip(points.as_slice().chunks_exact(points.nrows())))
-                .map(classify)
-                .collect()
+            let margins = screen.margins(&points);
+            check_scores(first_row, &margins, 1).map(|()| screen.classify(points, &margins))
         })
     }
 
-    fn prior_centres(&self) -> Centres<'_> {
-        Centres {
-            centres: &self.solution.centres,
-            log_priors: self.priors.iter().map(|prior| prior.ln()).collect(),
-        }
+    fn rivals(&self) -> Rivals<'_> {
+        let log_priors = self.priors.iter().map(|prior| prior.ln()).collect();
+        Rivals { centres: &self.solution.centres, calibration: self.calibration(), log_priors }
     }
 
     /// Like [`map_blocks`], with each block projected on the axes, one column a row.
@@ -232,7 +220,7 @@ impl<L> Lda<L> {
         work: impl Fn(usize, DMatrix<f64>) -> Result<Vec<T>> + Sync,
     ) -> Result<Vec<T>> {
         let (mean, axes) = (&self.solution.mean, self.solution.axes.transpose());
-        map_blocks(features, self.check(features)?, self.classes.len(), |first_row, block| {
+        map_blocks(features, features.validate()?, self.classes.len(), |first_row, block| {
             for row in block.chunks_exact_mut(mean.len()) {
                 row.iter_mut().zip(mean).for_each(|(value, mean)| *value -= mean);
             }

@@ -12,6 +12,18 @@ use crate::base::text::{Grid, exact, figure, optional, percent, printable};
 /// The summary shows this many axes' coefficients.
 const SHOWN_AXES: usize = 3;
 
+/// Wilks' test that the class means differ on none of the axes from one on.
+/// See [`Lda::axis_tests`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct AxisTest {
+    /// Π 1 / (1 + λ) over those axes.
+    pub lambda: f64,
+    /// Rao's F test of it.
+    pub test: FTest,
+}
+
 impl<L> Lda<L> {
     /// Each axis's part of the separation, λ / Σλ.
     ///
@@ -46,7 +58,7 @@ impl<L> Lda<L> {
     /// Wilks' Λ = det Sw / det(Sw + Sb) = Π 1 / (1 + λ); `None` for a regularised model.
     #[must_use]
     pub fn wilks_lambda(&self) -> Option<f64> {
-        self.log_inverse_lambda().map(|log| (-log).exp())
+        self.log_inverse_lambda(0).map(|log| (-log).exp())
     }
 
     /// Rao's F test that all class means are equal; `None` for a regularised model.
@@ -56,41 +68,67 @@ impl<L> Lda<L> {
     /// d₂ = s·(N − K − (p − q + 1)/2) − d₁/2 + 1 degrees of freedom.
     #[must_use]
     pub fn wilks_test(&self) -> Option<FTest> {
-        let (p, q) = (self.rank() as f64, (self.classes.len() - 1) as f64);
+        self.axis_test(0).map(|first| first.test)
+    }
+
+    /// How many axes are real: for each, the test of it and all later ones together. The first
+    /// that is not significant ends the real ones. Empty for a regularised model.
+    ///
+    /// After k axes the test is [`wilks_test`](Self::wilks_test) with p − k and q − k.
+    ///
+    /// ```
+    /// use condmean::{Features, Lda};
+    ///
+    /// // Three classes that lie nearly on one line.
+    /// let rows = [[0., 0.], [1., 2.], [2., 1.], [9., 2.], [10., 0.], [11., 2.], [19., 1.], [20., 2.], [21., 0.]];
+    /// let lda = Lda::fit(Features::row_major(rows.as_flattened(), 2), &[0, 0, 0, 1, 1, 1, 2, 2, 2])?;
+    /// let tests = lda.axis_tests();
+    /// assert!(tests[0].test.p_value < 0.001 && tests[1].test.p_value > 0.5);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn axis_tests(&self) -> Vec<AxisTest> {
+        (0..self.eigenvalues().len()).map_while(|axis| self.axis_test(axis)).collect()
+    }
+
+    fn axis_test(&self, axis: usize) -> Option<AxisTest> {
+        let log = self.log_inverse_lambda(axis)?;
+        let [p, q] = [self.rank(), self.classes.len() - 1].map(|size| size as f64 - axis as f64);
         let s = ratio(p * p * q * q - 4.0, p * p + q * q - 5.0).map_or(1.0, f64::sqrt);
         let df = (
             p * q,
             s * (self.scatter.degrees_of_freedom() - (p - q + 1.0) / 2.0) - p * q / 2.0 + 1.0,
         );
-        FTest::new((self.log_inverse_lambda()? / s).exp_m1() * df.1 / df.0, df)
+        let test = FTest::new((log / s).exp_m1() * df.1 / df.0, df)?;
+        Some(AxisTest { lambda: (-log).exp(), test })
     }
 
-    fn log_inverse_lambda(&self) -> Option<f64> {
-        (!self.is_regularised())
-            .then(|| self.eigenvalues().iter().map(|eigenvalue| eigenvalue.ln_1p()).sum())
+    /// −ln Λ of the axes from `first` on.
+    fn log_inverse_lambda(&self, first: usize) -> Option<f64> {
+        let logs = self.eigenvalues()[first..].iter().map(|eigenvalue| eigenvalue.ln_1p());
+        (!self.is_regularised()).then(|| logs.sum())
     }
 
     /// The [`axes`](Self::axes) times each feature's pooled within-class standard deviation,
     /// so that features in different units compare.
     #[must_use]
     pub fn standardized_coefficients(&self) -> DMatrix<f64> {
-        let spread =
-            |at: usize| (self.scatter.within[(at, at)] / self.scatter.degrees_of_freedom()).sqrt();
-        self.axes().map_with_location(|feature, _, weight| weight * spread(feature))
+        let (within, freedom) = (self.scatter.within.diagonal(), self.scatter.degrees_of_freedom());
+        self.axes().map_with_location(|feature, _, weight| weight * (within[feature] / freedom).sqrt())
     }
 
     /// Each feature's (row) pooled within-class correlation with each axis (column); `None`
     /// where either has no spread within the classes.
     #[must_use]
     pub fn structure_coefficients(&self) -> DMatrix<Option<f64>> {
-        let products = self.scatter.within() * self.axes();
+        let (products, within) = (self.scatter.within.times(self.axes()), self.scatter.within.diagonal());
         let spreads: Vec<f64> = (0..products.ncols())
             .map(|axis| products.column(axis).dot(&self.axes().column(axis)).sqrt())
             .collect();
         products.map_with_location(|feature, axis, product| {
-            let spread = self.scatter.within[(feature, feature)].sqrt() * spreads[axis];
+            let spread = within[feature].sqrt() * spreads[axis];
             let correlation =
-                ratio(product, spread).filter(|_| !self.constant_features().contains(&feature));
+                ratio(product, spread).filter(|_| self.constant_features().binary_search(&feature).is_err());
             correlation.map(|correlation| correlation.clamp(-1.0, 1.0))
         })
     }
@@ -109,7 +147,8 @@ impl<L> Lda<L> {
             }
         }
         if self.shrinkage() > 0.0 {
-            write!(out, "\nregularised by shrinkage {}", figure(self.shrinkage()))?;
+            let [amount, factor] = [self.shrinkage(), self.calibration()].map(figure);
+            write!(out, "\nregularised by shrinkage {amount}; log-likelihoods times {factor}")?;
         }
         if let Some((lambda, test)) = self.wilks_lambda().zip(self.wilks_test()) {
             write!(out, "\nWilks' lambda {}; {test}", figure(lambda))?;
@@ -155,15 +194,23 @@ impl<L: fmt::Display> fmt::Display for Lda<L> {
             );
         }
 
-        let mut axes = Grid::new(["axis", "eigenvalue", "share", "correlation"]);
+        let tests = self.axis_tests();
+        let columns = ["axis", "eigenvalue", "share", "correlation", "lambda from here", "F", "p"];
+        let columns = &columns[..if tests.len() > 1 { 7 } else { 4 }];
+        let mut axes = Grid::new(columns);
         let (shares, correlations) = (self.eigenvalue_shares(), self.canonical_correlations());
         for (axis, &eigenvalue) in self.eigenvalues().iter().enumerate() {
-            axes.row([
+            let test = tests.get(axis);
+            let cells = [
                 (axis + 1).to_string(),
                 figure(eigenvalue),
                 percent(Some(shares[axis])),
                 figure(correlations[axis]),
-            ]);
+                optional(test.map(|from_here| from_here.lambda)),
+                optional(test.map(|from_here| from_here.test.f)),
+                optional(test.map(|from_here| from_here.test.p_value)),
+            ];
+            axes.row(&cells[..columns.len()]);
         }
 
         let mut features =

@@ -3,11 +3,12 @@
 use std::borrow::Borrow;
 use std::fmt;
 
-use super::Lda;
-use super::features::{Features, Schema};
+use super::features::Features;
 use super::predict::{dot, map_blocks};
+use super::schema::Schema;
+use super::{Lda, needs_two_classes, position_among_two};
 use crate::base::text::{exact, printable, round};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// A two-class model as the formula `weights·x > cutoff → class`, from [`Lda::rule`].
 ///
@@ -30,7 +31,7 @@ pub struct Rule<L> {
     class: L,
     names: Vec<String>,
     #[cfg_attr(feature = "serde", serde(skip))]
-    is_named: bool,
+    schema: Schema,
     weights: Vec<f64>,
     cutoff: f64,
 }
@@ -44,17 +45,14 @@ impl<L: Clone> Lda<L> {
     where
         L: Borrow<Q>,
     {
-        let reason = "one cutoff can only separate two classes";
-        let cutoff = self.cutoff().ok_or(Error::Unsupported { what: "a rule", reason })?;
-        let position = self.classes.iter().position(|label| label.borrow() == class);
-        let position =
-            position.ok_or(Error::invalid("class", "it is neither of the model's two labels"))?;
+        let position = position_among_two(&self.classes, class, "a rule")?;
+        let cutoff = self.cutoff().ok_or(needs_two_classes("a rule"))?;
         // A row on the cutoff belongs to the earlier class.
         let (sign, cutoff) =
             if position == 0 { (-1.0, (-cutoff).next_down()) } else { (1.0, cutoff) };
         let weights = self.weights.iter().map(|weight| sign * weight).collect();
-        let (names, is_named) = (self.feature_names(), self.scatter.names.is_some());
-        Ok(Rule { class: self.classes[position].clone(), names, is_named, weights, cutoff })
+        let (names, schema) = (self.feature_names(), self.scatter.schema.clone());
+        Ok(Rule { class: self.classes[position].clone(), names, schema, weights, cutoff })
     }
 }
 
@@ -77,9 +75,7 @@ impl<L> Rule<L> {
     /// # Errors
     /// Invalid [`Features`], or features other than the fitted ones.
     pub fn rounded_for<'a>(self, features: impl Into<Features<'a>>) -> Result<Self> {
-        let features = features.into();
-        let names = self.is_named.then_some(&self.names[..]);
-        Schema { count: self.weights.len(), names }.check(features.schema())?;
+        let features = features.into().arranged_as(&self.schema)?;
         let rows = features.validate()?;
         let verdicts = |weights: &[f64], cutoff: f64| {
             map_blocks(&features, rows, 1, |_, block| {

@@ -2,30 +2,35 @@
 
 use nalgebra::DMatrix;
 
-use super::features::name_of;
 use super::scatter::Scatter;
+use super::within::Within;
 use crate::base::real::SMALLEST_VARIANCE;
 use crate::error::{Error, Result};
 
-pub(super) struct Scaled {
-    /// The overall mean, in the features' units.
-    pub(super) mean: Vec<f64>,
+pub(super) const EQUAL_MEANS: Error = Error::NoDiscriminant { cause: "the class means are equal" };
+
+/// The between-class scatter that the rounding of our own means can cause.
+const OWN_MEAN_NOISE: f64 = 1e-28;
+
+pub(super) struct Scaled<'a> {
+    /// Sw, still in the features' units.
+    pub(super) unscaled: &'a Within,
+    /// N − K.
+    pub(super) degrees_of_freedom: f64,
     /// What each feature is multiplied by; 0 for a constant one.
     pub(super) scales: Vec<f64>,
-    /// Sw, of which only the lower triangle counts.
-    pub(super) within: DMatrix<f64>,
+    /// The diagonal of Sw: the share of each feature's scatter that lies within the classes.
+    pub(super) within: Vec<f64>,
     /// Each class's mean minus the overall one, a column a class.
     pub(super) deviations: DMatrix<f64>,
     /// The same times the root of the class's count: Sb is its product with its transpose.
     pub(super) between: DMatrix<f64>,
-    /// The scatter that rounding each value to its type can cause.
+    /// The scatter that rounding each value to its type, or an engine's sums, can cause.
     value_noise: Vec<f64>,
-    /// The between-class scatter that rounding the means can cause.
-    pub(super) mean_noise: Vec<f64>,
 }
 
-impl Scaled {
-    pub(super) fn new<L>(scatter: &Scatter<L>) -> Result<Self> {
+impl<'a> Scaled<'a> {
+    pub(super) fn new<L>(scatter: &'a Scatter<L>) -> Result<Self> {
         let refusal = |cause| Err(Error::NoDiscriminant { cause });
         match scatter.classes.len() {
             0 => return refusal("there are no rows of positive weight"),
@@ -40,12 +45,12 @@ impl Scaled {
         let (mean, mut deviations) = scatter.centred_means();
         let between = scatter.weighted(deviations.clone());
         let (size, count) = (mean.len(), scatter.row_count as f64);
-        let [mut scales, mut value_noise, mut mean_noise] = [(); 3].map(|()| vec![0.0; size]);
-        let mut means_differ = false;
+        let (mut scales, mut value_noise) = (vec![0.0; size], vec![0.0; size]);
+        let (mut within, mut means_differ) = (scatter.within.diagonal(), false);
         for feature in 0..size {
-            let name = || name_of(&scatter.names, feature);
+            let name = || scatter.schema.name(feature);
             let (within, apart) =
-                (scatter.within[(feature, feature)], between.row(feature).norm_squared());
+                (within[feature], between.row(feature).norm_squared());
             let total = within + apart;
             if !total.is_finite() {
                 return Err(Error::variance_overflow(&name()));
@@ -58,24 +63,37 @@ impl Scaled {
             }
             // The values' root mean square, in units of their standard deviation.
             let magnitude = (mean[feature] / (total / count).sqrt()).hypot(1.0);
-            let of_values = (0.5 * scatter.epsilons[feature] * magnitude).powi(2);
-            let of_means = of_values + (scatter.mean_error * magnitude).powi(2) + 1e-28;
-            let differs = apart / total > of_means;
-            if differs || within / total > of_values {
-                scales[feature] = total.sqrt().recip();
-                (value_noise[feature], mean_noise[feature]) = (of_values, of_means);
+            let noise = (0.5 * scatter.epsilons[feature]).hypot(scatter.mean_error) * magnitude;
+            let noise = noise * noise;
+            let differs = apart / total > noise + OWN_MEAN_NOISE;
+            if differs || within / total > noise {
+                (scales[feature], value_noise[feature]) = (total.sqrt().recip(), noise);
                 means_differ |= differs;
             }
         }
         if !means_differ {
-            return refusal("the class means are equal");
+            return Err(EQUAL_MEANS);
         }
-        let within = DMatrix::from_fn(size, size, |row, column| {
-            scatter.within[(row, column)] * scales[row] * scales[column]
-        });
-        deviations.row_iter_mut().zip(&scales).for_each(|(mut row, &scale)| row *= scale);
+        within.iter_mut().zip(&scales).for_each(|(own, scale)| *own = *own * scale * scale);
+        scale_rows(&mut deviations, &scales);
         let between = scatter.weighted(deviations.clone());
-        Ok(Self { mean, scales, within, deviations, between, value_noise, mean_noise })
+        let (unscaled, degrees_of_freedom) = (&scatter.within, scatter.degrees_of_freedom());
+        Ok(Self { unscaled, degrees_of_freedom, scales, within, deviations, between, value_noise })
+    }
+
+    /// A copy of Sw.
+    pub(super) fn within_scatter(&self) -> Within {
+        self.unscaled.rescaled(&Vec::from_iter(0..self.scales.len()), &self.scales)
+    }
+
+    /// A copy of Sw + Sb.
+    pub(super) fn total_scatter(&self) -> Within {
+        self.within_scatter().plus(Within::Vectors(self.between.transpose()), &[])
+    }
+
+    /// The between-class scatter that rounding can cause.
+    pub(super) fn mean_noise(&self, feature: usize) -> f64 {
+        self.value_noise[feature] + OWN_MEAN_NOISE
     }
 
     /// The features that are not constant.
@@ -89,13 +107,18 @@ impl Scaled {
     /// values, which grows with the number of features combined. However coarse its values,
     /// a feature is no combination of others unless they explain 99% of it.
     pub(super) fn tolerance(&self, feature: usize, scatter: f64, rank: usize) -> f64 {
-        let of_sums = 1e-12 + 1e-14 * self.scales.len() as f64;
-        of_sums * scatter + (self.value_noise[feature] * (1 + 4 * rank) as f64).min(0.01 * scatter)
+        let of_values = self.value_noise[feature] * (1 + 4 * rank) as f64;
+        self.sum_error() * scatter + of_values.min(0.01 * scatter)
+    }
+
+    /// The relative error of our own sums, which grows with the size of the matrix.
+    pub(super) fn sum_error(&self) -> f64 {
+        1e-12 + 1e-14 * self.unscaled.entries().nrows() as f64
     }
 
     pub(super) fn within_tolerance(&self, feature: usize, rank: usize) -> f64 {
         if self.has_spread(feature) {
-            self.tolerance(feature, self.within[(feature, feature)], rank)
+            self.tolerance(feature, self.within[feature], rank)
         } else {
             self.value_noise[feature]
         }
@@ -103,6 +126,13 @@ impl Scaled {
 
     /// Whether the feature has more than rounding as its spread within the classes.
     pub(super) fn has_spread(&self, feature: usize) -> bool {
-        self.within[(feature, feature)] > self.value_noise[feature]
+        self.within[feature] > self.value_noise[feature]
+    }
+}
+
+/// Multiplies each row by its entry of `scales`.
+pub(super) fn scale_rows(matrix: &mut DMatrix<f64>, scales: &[f64]) {
+    for column in matrix.as_mut_slice().chunks_exact_mut(scales.len().max(1)) {
+        column.iter_mut().zip(scales).for_each(|(entry, scale)| *entry *= scale);
     }
 }

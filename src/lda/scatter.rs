@@ -1,24 +1,29 @@
 //! The first layer: class means and the pooled within-class scatter.
 
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use nalgebra::DMatrix;
 
 use super::accumulate::accumulate;
-use super::block::{BLOCK, add_outer_products};
-use super::features::{Features, Schema, check_columns, name_of};
-use crate::base::parallel;
-use crate::base::real::Floats;
+use super::class_mean::{ClassMean, pool};
+use super::features::Features;
+use super::schema::Schema;
+use super::within::{MOST_ENTRIES, Within, check_size};
+use crate::base::moments::Moments;
 use crate::error::{Error, Result, check_length, check_limit};
-use crate::input::response::{MOST_FREQUENCY, check_frequencies};
+use crate::input::response::MOST_FREQUENCY;
+
+/// The largest Sw + Sb of a feature. It leaves room for rounding in every sum that follows.
+const LARGEST_SCATTER: f64 = f64::MAX / 8.0;
 
 /// All that a discriminant needs from the rows: each class's count and mean, and
 ///
 /// Sw = Σ (x − class mean)(x − class mean)ᵀ.
 ///
-/// It takes chunks, merges, and meets new classes at any time. Memory is O(p² + K·p) for p
-/// features and K classes. [`Lda::from_scatter`](crate::Lda::from_scatter) solves it.
+/// It takes chunks, merges, and meets new classes at any time. For n rows, p features and K
+/// classes, memory is O((min(n, p) + K)·p): while rows are fewer than features, it keeps their
+/// deviations in place of the p × p matrix. min(n, p)·p may be up to 4·10⁸.
+/// [`Lda::from_scatter`](crate::Lda::from_scatter) solves it.
 ///
 /// ```
 /// use condmean::{Features, Lda, Scatter, Shrinkage};
@@ -30,58 +35,33 @@ use crate::input::response::{MOST_FREQUENCY, check_frequencies};
 /// assert_eq!(Lda::from_scatter(scatter, Shrinkage::WhenNeeded)?.predict_row(&[3.0])?, "high");
 /// # Ok::<(), condmean::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Scatter<L> {
-    pub(super) classes: BTreeMap<L, Centre>,
-    /// Only the lower triangle counts.
-    pub(super) within: DMatrix<f64>,
-    pub(super) names: Option<Vec<String>>,
+    pub(super) classes: BTreeMap<L, ClassMean>,
+    pub(super) within: Within,
+    pub(super) schema: Schema,
     /// Each feature's relative rounding error.
     pub(super) epsilons: Vec<f64>,
     /// The relative error of means that an engine computed; 0 if there are none.
     pub(super) mean_error: f64,
     pub(super) row_count: u64,
+    /// Each feature's moments over all the classes. They tell whether a merge would overflow,
+    /// before it changes anything and without a visit to every class.
+    totals: Vec<Moments>,
 }
 
-/// A class's count and mean. The mean is `anchor + offset`, where the anchor is one of its
-/// rows, so a large common offset costs no digits and a constant feature is exact.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Centre {
-    pub(super) count: f64,
-    pub(super) anchor: Vec<f64>,
-    pub(super) offset: Vec<f64>,
-}
-
-impl Centre {
-    fn new(count: f64, mean: &[f64]) -> Self {
-        Self { count, anchor: mean.to_vec(), offset: vec![0.0; mean.len()] }
-    }
-
-    /// Takes in `other`, and returns the vector whose outer product this adds to the scatter.
-    fn absorb(&mut self, other: Self) -> Vec<f64> {
-        let fraction = other.count / (self.count + other.count);
-        let scale = (self.count * fraction).sqrt();
-        self.count += other.count;
-        let mut vector = other.anchor;
-        for (at, value) in vector.iter_mut().enumerate() {
-            let gap = (*value - self.anchor[at]) + (other.offset[at] - self.offset[at]);
-            self.offset[at] += gap * fraction;
-            *value = gap * scale;
-        }
-        vector
-    }
-
-    /// The mean minus `origin`.
-    pub(super) fn minus<'a>(&'a self, origin: &'a [f64]) -> impl Iterator<Item = f64> + 'a {
-        let parts = self.anchor.iter().zip(&self.offset);
-        parts.zip(origin).map(|((anchor, offset), origin)| (anchor - origin) + offset)
+impl<L: PartialEq> PartialEq for Scatter<L> {
+    fn eq(&self, other: &Self) -> bool {
+        // The other fields follow from these.
+        (&self.classes, &self.within, &self.schema, &self.epsilons, self.mean_error)
+            == (&other.classes, &other.within, &other.schema, &other.epsilons, other.mean_error)
     }
 }
 
 impl<L> Default for Scatter<L> {
     fn default() -> Self {
-        Self::empty(0)
+        let within = Within::Matrix(DMatrix::zeros(0, 0));
+        Self::from_parts(BTreeMap::new(), within, Schema::default(), Vec::new(), 0.0)
     }
 }
 
@@ -92,15 +72,22 @@ impl<L> Scatter<L> {
         Self::default()
     }
 
-    pub(super) fn empty(features: usize) -> Self {
-        Self {
-            classes: BTreeMap::new(),
-            within: DMatrix::zeros(features, features),
-            names: None,
-            epsilons: vec![f64::EPSILON; features],
-            mean_error: 0.0,
-            row_count: 0,
+    pub(super) fn from_parts(
+        classes: BTreeMap<L, ClassMean>,
+        within: Within,
+        schema: Schema,
+        epsilons: Vec<f64>,
+        mean_error: f64,
+    ) -> Self {
+        let mut totals = vec![Moments::default(); schema.count];
+        for ClassMean { count, anchor, offset } in classes.values() {
+            for (total, (&anchor, &offset)) in totals.iter_mut().zip(anchor.iter().zip(offset)) {
+                total.merge(Moments { weight: *count, anchor, offset, squares: 0.0 });
+            }
         }
+        totals.iter_mut().zip(within.diagonal()).for_each(|(total, own)| total.squares += own);
+        let row_count = classes.values().map(|class| class.count as u64).sum();
+        Self { classes, within, schema, epsilons, mean_error, row_count, totals }
     }
 
     /// The number of rows seen, each counted with its frequency.
@@ -111,34 +98,46 @@ impl<L> Scatter<L> {
 
     /// Each class's label and number of rows, sorted by label.
     pub fn class_sizes(&self) -> impl ExactSizeIterator<Item = (&L, u64)> {
-        self.classes.iter().map(|(label, centre)| (label, centre.count as u64))
+        self.classes.iter().map(|(label, class)| (label, class.count as u64))
     }
 
     /// The class means: one row a class, sorted by label, and one column a feature.
     #[must_use]
     pub fn class_means(&self) -> DMatrix<f64> {
         let zero = vec![0.0; self.feature_count()];
-        let means = self.classes.values().flat_map(|centre| centre.minus(&zero));
+        let means = self.classes.values().flat_map(|class| class.minus(&zero));
         DMatrix::from_row_iterator(self.classes.len(), zero.len(), means)
     }
 
     /// The within-class scatter Sw. Divided by N − K, it is the pooled covariance.
+    ///
+    /// # Panics
+    /// Above 20,000 features, where the matrix would take more than 3.2 GB.
     #[must_use]
     pub fn within(&self) -> DMatrix<f64> {
-        let mut within = self.within.clone();
-        within.fill_upper_triangle_with_lower_triangle();
-        within
+        self.assert_matrix_fits();
+        self.within.to_matrix()
     }
 
     /// The between-class scatter, Sb = Σ nₖ·(mₖ − m)(mₖ − m)ᵀ. Sw + Sb is the total scatter.
+    ///
+    /// # Panics
+    /// As [`within`](Self::within) does.
     #[must_use]
     pub fn between(&self) -> DMatrix<f64> {
+        self.assert_matrix_fits();
         let deviations = self.weighted(self.centred_means().1);
         &deviations * deviations.transpose()
     }
 
+    /// A failed allocation would end the whole process, and name no cause.
+    fn assert_matrix_fits(&self) {
+        let size = self.feature_count();
+        assert!((size as f64).powi(2) <= MOST_ENTRIES, "a {size} × {size} matrix is too large");
+    }
+
     pub(super) fn feature_count(&self) -> usize {
-        self.within.nrows()
+        self.schema.count
     }
 
     /// N − K.
@@ -149,11 +148,11 @@ impl<L> Scatter<L> {
     /// The overall mean, and each class's mean minus it, one column a class.
     pub(super) fn centred_means(&self) -> (Vec<f64>, DMatrix<f64>) {
         let Some(first) = self.classes.values().next() else { return Default::default() };
-        let means = self.classes.values().flat_map(|centre| centre.minus(&first.anchor));
+        let means = self.classes.values().flat_map(|class| class.minus(&first.anchor));
         let mut deviations = DMatrix::from_iterator(first.anchor.len(), self.classes.len(), means);
         let mut mean = nalgebra::DVector::zeros(first.anchor.len());
-        for (column, centre) in deviations.column_iter().zip(self.classes.values()) {
-            mean.axpy(centre.count / self.row_count as f64, &column, 1.0);
+        for (column, class) in deviations.column_iter().zip(self.classes.values()) {
+            mean.axpy(class.count / self.row_count as f64, &column, 1.0);
         }
         deviations.column_iter_mut().for_each(|mut column| column -= &mean);
         (
@@ -164,36 +163,31 @@ impl<L> Scatter<L> {
 
     /// Multiplies each class's column by the root of its count.
     pub(super) fn weighted(&self, mut columns: DMatrix<f64>) -> DMatrix<f64> {
-        for (mut column, centre) in columns.column_iter_mut().zip(self.classes.values()) {
-            column *= centre.count.sqrt();
+        for (mut column, class) in columns.column_iter_mut().zip(self.classes.values()) {
+            column *= class.count.sqrt();
         }
         columns
     }
 
-    pub(super) fn schema(&self) -> Schema<'_> {
-        Schema { count: self.feature_count(), names: self.names.as_deref() }
-    }
-
-    /// Whether `other` has the same class sizes and, but for rounding, the same class means.
-    pub(super) fn has_classes_of<M>(&self, other: &Scatter<M>) -> bool {
-        let spread = |at: usize| (self.within[(at, at)] / self.row_count as f64).sqrt();
-        let is_same = |(ours, theirs): (&Centre, &Centre)| {
-            let mut gaps = ours.minus(&theirs.anchor).zip(&theirs.offset).enumerate();
-            ours.count == theirs.count
-                && gaps.all(|(at, (gap, offset))| {
-                    (gap - offset).abs() <= 1e-6 * (spread(at) + ours.anchor[at].abs())
+    /// Whether `other` has the same class sizes and, but for rounding, the same class means
+    /// and the same spread in each feature.
+    pub(super) fn has_rows_of<M>(&self, other: &Scatter<M>) -> bool {
+        let spread = |within: &Within, at| (within.entry(at, at) / self.row_count as f64).sqrt();
+        let is_same = |at: usize| {
+            let own = spread(&self.within, at);
+            let precision = self.epsilons[at].max(other.epsilons[at]) + self.mean_error;
+            let slack = |class: &ClassMean| 1e-6 * own + 4.0 * precision * class.anchor[at].abs();
+            let mut pairs = self.classes.values().zip(other.classes.values());
+            let widest = self.classes.values().map(slack).fold(1e-3 * own, f64::max);
+            (own - spread(&other.within, at)).abs() <= widest
+                && pairs.all(|(ours, theirs)| {
+                    let gap = (ours.anchor[at] - theirs.anchor[at])
+                        + (ours.offset[at] - theirs.offset[at]);
+                    gap.abs() <= slack(ours)
                 })
         };
-        self.classes.len() == other.classes.len()
-            && self.classes.values().zip(other.classes.values()).all(is_same)
-    }
-
-    /// A feature whose mean or scatter is not finite.
-    pub(super) fn overflowed_feature(&self) -> Option<usize> {
-        let in_means =
-            |centre: &Centre| centre.minus(&centre.anchor).position(|gap| !gap.is_finite());
-        let in_scatter = (0..self.feature_count()).find(|&at| !self.within[(at, at)].is_finite());
-        in_scatter.or_else(|| self.classes.values().find_map(in_means))
+        self.class_sizes().map(|(_, size)| size).eq(other.class_sizes().map(|(_, size)| size))
+            && (0..self.feature_count()).all(is_same)
     }
 }
 
@@ -202,12 +196,15 @@ impl<L: Ord> Scatter<L> {
     ///
     /// # Errors
     /// Invalid [`Features`], labels of another length, features other than the first
-    /// chunk's, or a scatter that overflows. After an error the scatter is unchanged.
+    /// chunk's, or a scatter that overflows or is too large. After an error the scatter is unchanged.
     pub fn push<'a>(&mut self, features: impl Into<Features<'a>>, labels: &[L]) -> Result<()>
     where
         L: Clone + Sync,
     {
-        let features = features.into();
+        let mut features = features.into();
+        if !self.classes.is_empty() {
+            features = features.arranged_as(&self.schema)?;
+        }
         check_length("labels", labels.len(), features.validate()?)?;
         self.push_counted(&features, labels, |row| features.frequency(row))
     }
@@ -221,75 +218,16 @@ impl<L: Ord> Scatter<L> {
     where
         L: Clone + Sync,
     {
-        let piece = |rows| accumulate(features, labels, rows, &count);
-        let merge = |left: Result<Scatter<_>>, right: Result<_>| {
-            let mut left = left?;
-            left.absorb(right?);
-            Ok(left)
-        };
-        // A piece must be long enough to pay for its own means, of which a glance tells the number.
-        let glance: BTreeSet<&L> = labels.iter().step_by(997).take(1024).collect();
-        let grain = (glance.len() * BLOCK).min(labels.len().div_ceil(2)).max(64 * BLOCK);
-        let Scatter { classes, within, row_count, .. } =
-            parallel::reduce(0..labels.len(), grain, &piece, &merge)?;
-        let classes = classes.into_iter().map(|(label, centre)| (label.clone(), centre)).collect();
-        let (names, epsilons) = (features.names.clone(), features.epsilons.clone());
-        self.merge(Self { classes, within, names, epsilons, mean_error: 0.0, row_count })
-    }
-
-    /// Adds rows of one class that an engine has summarised: their `count`, the `avg` of
-    /// each feature, and the p × p `covar_pop` of each pair, row after row. A class may come
-    /// more than once. Means are passed as one row of [`Features`], so they can carry names.
-    ///
-    /// # Errors
-    /// A count that is not whole, more than one row of means, covariances that no rows
-    /// could have, or as for [`push`](Self::push).
-    ///
-    /// ```
-    /// use condmean::{Features, Scatter};
-    ///
-    /// let mut scatter = Scatter::new();
-    /// scatter.push_summary("low", 2.0, Features::row_major(&[0.5], 1), &[0.25])?;
-    /// scatter.push_summary("high", 2.0, Features::row_major(&[4.5], 1), &[0.25])?;
-    /// assert!((scatter.within()[0] - 1.0).abs() + (scatter.between()[0] - 16.0).abs() < 1e-12);
-    /// # Ok::<(), condmean::Error>(())
-    /// ```
-    pub fn push_summary<'a>(
-        &mut self,
-        label: L,
-        count: f64,
-        means: impl Into<Features<'a>>,
-        covariances: &[f64],
-    ) -> Result<()> {
-        let means = means.into();
-        check_length("means", means.validate()?, 1)?;
-        check_frequencies(Floats::Double(&[count]), 1)?;
-        let size = means.column_count();
-        let mean = means.checked_rows(0..1)?;
-        if covariances.len() != size * size {
-            let reason = format!("{} given for {size} × {size} pairs", covariances.len());
-            return Err(Error::invalid("covariances", reason));
-        }
-        let covariances = DMatrix::from_column_slice(size, size, covariances);
-        check_covariances(&covariances, count > 1.0)?;
-        self.merge(Self {
-            classes: (count > 0.0)
-                .then(|| (label, Centre::new(count, &mean)))
-                .into_iter()
-                .collect(),
-            within: covariances * count,
-            names: means.names,
-            epsilons: means.epsilons,
-            // An engine's plain sum can lose this much, which must not pass for a difference.
-            mean_error: (f64::EPSILON * count / 4.0).min(1e-9),
-            row_count: count as u64,
-        })
+        let (classes, within) = accumulate(features, labels, count)?;
+        let classes = classes.into_iter().map(|(label, mean)| (label.clone(), mean)).collect();
+        let (schema, epsilons) = (features.schema.clone(), features.epsilons.clone());
+        self.merge(Self::from_parts(classes, within, schema, epsilons, 0.0))
     }
 
     /// Adds everything that `other` has seen, such as another thread's or machine's rows.
     ///
     /// # Errors
-    /// The features differ.
+    /// The features differ, or the scatter overflows or is too large. It is then unchanged.
     ///
     /// ```
     /// use condmean::{Features, Scatter};
@@ -305,56 +243,41 @@ impl<L: Ord> Scatter<L> {
         if other.classes.is_empty() {
             return Ok(());
         }
-        if let Some(feature) = other.overflowed_feature() {
-            return Err(Error::variance_overflow(&name_of(&other.names, feature)));
-        }
         if self.classes.is_empty() {
+            check_range(&other.totals, &other.schema)?;
             *self = other;
             return Ok(());
         }
-        self.schema().check(other.schema())?;
-        check_limit(
-            "rows in the frequencies",
-            (self.row_count + other.row_count) as f64,
-            MOST_FREQUENCY,
-        )?;
-        self.absorb(other);
-        Ok(())
-    }
+        self.schema.check(&other.schema)?;
+        let row_count = self.row_count + other.row_count;
+        check_limit("rows in the frequencies", row_count as f64, MOST_FREQUENCY)?;
+        let kept = |within: &Within, classes: usize| within.entries().nrows() + classes;
+        let rows = kept(&self.within, self.classes.len()) + kept(&other.within, other.classes.len());
+        check_size(rows, self.feature_count())?;
+        let totals = self.totals.iter().zip(other.totals).map(|(own, theirs)| own.merged(theirs));
+        let totals: Vec<Moments> = totals.collect();
+        check_range(&totals, &other.schema)?;
 
-    fn absorb(&mut self, other: Self) {
-        let mut vectors = Vec::new();
-        for (label, centre) in other.classes {
-            match self.classes.entry(label) {
-                Entry::Vacant(entry) => _ = entry.insert(centre),
-                Entry::Occupied(mut entry) => vectors.extend(entry.get_mut().absorb(centre)),
-            }
+        // Nothing can fail from here on.
+        let vectors = pool(&mut self.classes, other.classes);
+        let within = std::mem::replace(&mut self.within, Within::Matrix(DMatrix::zeros(0, 0)));
+        self.within = within.plus(other.within, &vectors);
+        if self.schema.names.is_none() {
+            self.schema = other.schema;
         }
-        self.within += other.within;
-        add_outer_products(&mut self.within, 0, &vectors, 1.0);
-        self.names = self.names.take().or(other.names);
-        self.epsilons
-            .iter_mut()
-            .zip(other.epsilons)
-            .for_each(|(own, theirs)| *own = own.max(theirs));
+        for (own, theirs) in self.epsilons.iter_mut().zip(other.epsilons) {
+            *own = own.max(theirs);
+        }
         self.mean_error = self.mean_error.max(other.mean_error);
-        self.row_count += other.row_count;
+        (self.row_count, self.totals) = (row_count, totals);
+        Ok(())
     }
 }
 
-/// Refuses a matrix that is not finite and symmetric, or has a correlation beyond ±1.
-pub(super) fn check_covariances(matrix: &DMatrix<f64>, may_vary: bool) -> Result<()> {
-    check_columns(matrix.nrows())?;
-    let spreads = matrix.diagonal().map(f64::sqrt);
-    for (column, entries) in matrix.column_iter().enumerate() {
-        for (row, &value) in entries.iter().enumerate() {
-            let bound = if may_vary { spreads[row] * spreads[column] } else { 0.0 };
-            let asymmetry = (value - matrix[(column, row)]).abs();
-            if !(value.is_finite() && value.abs() <= 1.001 * bound && asymmetry <= 1e-3 * bound) {
-                let reason = format!("no rows can give {value} for features {row} and {column}");
-                return Err(Error::invalid("covariances", reason));
-            }
-        }
+fn check_range(totals: &[Moments], schema: &Schema) -> Result<()> {
+    let fits = |total: &Moments| total.is_finite() && total.squares <= LARGEST_SCATTER;
+    match totals.iter().position(|total| !fits(total)) {
+        Some(feature) => Err(Error::variance_overflow(&schema.name(feature))),
+        None => Ok(()),
     }
-    Ok(())
 }

@@ -1,12 +1,13 @@
 //! The second layer: from a scatter to the discriminant axes.
 
-use nalgebra::{DMatrix, DVector, SymmetricEigen};
+use nalgebra::{DMatrix, SymmetricEigen};
 
-use super::factor::Factor;
+use super::exact::{CLIFF, Exact};
 use super::options::Shrinkage;
-use super::scaled::Scaled;
+use super::scaled::{EQUAL_MEANS, Scaled, scale_rows};
 use super::scatter::Scatter;
-use super::whitening::{Diagnosis, whiten};
+use super::whitening::{Diagnosis, Whitening};
+use super::within::inner_products;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -18,76 +19,95 @@ pub(super) struct Solution {
     /// One column a class: its mean on the axes.
     pub(super) centres: DMatrix<f64>,
     pub(super) eigenvalues: Vec<f64>,
+    /// What the log-likelihoods are multiplied by: 1 unless the covariance is shrunk.
+    pub(super) calibration: f64,
     pub(super) diagnosis: Diagnosis,
 }
 
-/// Weights for the features in their own units, at unit pooled variance, from whitened
-/// directions.
-fn weights(
-    scaled: &Scaled,
-    factor: &Factor,
-    directions: &DMatrix<f64>,
-    degrees_of_freedom: f64,
-) -> DMatrix<f64> {
-    let mut weights = factor.unwhiten(directions) * degrees_of_freedom.sqrt();
-    weights.row_iter_mut().zip(&scaled.scales).for_each(|(mut row, &scale)| row *= scale);
-    weights
-}
-
-/// W such that |Wᵀv| is the Mahalanobis length of v, for a well-posed scatter.
-pub(super) fn whitening_matrix<L>(scatter: &Scatter<L>) -> Result<DMatrix<f64>> {
-    let (scaled, degrees_of_freedom) = (Scaled::new(scatter)?, scatter.degrees_of_freedom());
-    let (factor, _) = whiten(&scaled, Shrinkage::WhenNeeded, degrees_of_freedom)?;
-    let identity = DMatrix::identity(factor.pivots.len(), factor.pivots.len());
-    Ok(weights(&scaled, &factor, &identity, degrees_of_freedom))
-}
-
-/// Sw⁻¹·Sb is not symmetric, but L⁻¹·Sb·L⁻ᵀ is, and has the same eigenvalues.
 pub(super) fn solve<L>(scatter: &Scatter<L>, shrinkage: Shrinkage) -> Result<Solution> {
     shrinkage.validate()?;
-    let (scaled, degrees_of_freedom) = (Scaled::new(scatter)?, scatter.degrees_of_freedom());
-    let (factor, diagnosis) = whiten(&scaled, shrinkage, degrees_of_freedom)?;
-    let whitened = factor.whiten(&mut scaled.deviations.clone());
-    if whitened.iter().all(|&coordinate| coordinate == 0.0) {
-        return Err(Error::NoDiscriminant { cause: "the class means are equal" });
+    let scaled = Scaled::new(scatter)?;
+    let whitening = Whitening::choose(&scaled, shrinkage)?;
+    let calibration = whitening.calibration(&scaled);
+    Ok(Solution { calibration, ..solve_whitened(scatter, &scaled, whitening)? })
+}
+
+/// The solution without calibration. Sw⁻¹·Sb is not symmetric, but the scatter of the whitened
+/// class means is, and has the same eigenvalues.
+pub(super) fn solve_whitened<L>(
+    scatter: &Scatter<L>,
+    scaled: &Scaled<'_>,
+    whitening: Whitening,
+) -> Result<Solution> {
+    let differs = |&at: &usize| scaled.between.row(at).norm_squared() > scaled.mean_noise(at);
+    if !whitening.used.iter().any(differs) {
+        return Err(EQUAL_MEANS);
     }
 
     // K centres span at most K − 1 directions. Solving inside an orthonormal basis of them
     // keeps the problem small, and keeps distances exact however the eigenvalues differ.
-    let (rank, classes) = whitened.shape();
+    let whitened = whitening.apply(&scaled.deviations);
+    let (size, classes) = whitened.shape();
     let gap = |row, class: usize| whitened[(row, class + 1)] - whitened[(row, 0)];
-    let basis = if classes <= rank {
-        DMatrix::from_fn(rank, classes - 1, gap).qr().q()
+    let basis = if classes <= size {
+        DMatrix::from_fn(size, classes - 1, gap).qr().q()
     } else {
-        DMatrix::identity(rank, rank)
+        DMatrix::identity(size, size)
     };
-    let coordinates = basis.transpose() * &whitened;
-    let weighted = scatter.weighted(coordinates.clone());
+    let weighted = scatter.weighted(inner_products(&basis, &whitened));
     let weighted = &weighted / weighted.amax();
-    let eigen =
-        SymmetricEigen::try_new(&weighted * weighted.transpose(), f64::EPSILON, 1000 * rank)
-            .filter(|eigen| eigen.eigenvectors.iter().all(|entry| entry.is_finite()))
-            .ok_or(Error::NoDiscriminant { cause: "the eigen-solve did not converge" })?;
+    let between = &weighted * weighted.transpose();
+    let eigen = Some(between)
+        .filter(|between| between.iter().all(|entry| entry.is_finite()))
+        .and_then(|between| SymmetricEigen::try_new(between, f64::EPSILON, 1000 * basis.ncols()))
+        .ok_or(Error::NoDiscriminant { cause: "the eigen-solve did not converge" })?;
+    let axes = in_own_units(scaled, &whitening, &(basis * eigen.eigenvectors));
 
     // Eigenvalues come from the centres, since the solver's small ones can be rounding.
-    let rotated = eigen.eigenvectors.transpose() * &coordinates;
-    let between = scatter.weighted(rotated.clone());
-    let mut order: Vec<(f64, usize)> =
-        between.row_iter().map(|row| row.norm_squared()).zip(0..).collect();
-    order.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let signed = |&(_, axis): &(f64, usize)| -> DVector<f64> {
-        let gaps = rotated.row(axis).add_scalar(-rotated[(axis, 0)]);
+    let (mean, deviations) = scatter.centred_means();
+    let centres = inner_products(&axes, &deviations);
+    let eigenvalues = eigenvalues_of(scatter, &centres);
+    let mut order = Vec::from_iter(0..eigenvalues.len());
+    order.sort_by(|&a, &b| eigenvalues[b].total_cmp(&eigenvalues[a]));
+    order.truncate(whitening.used.len());
+    let (mut axes, mut centres) = (axes.select_columns(&order), centres.select_rows(&order));
+    for (mut axis, mut centres) in axes.column_iter_mut().zip(centres.row_iter_mut()) {
+        let gaps = centres.add_scalar(-centres[0]);
         let least = 1e-6 * gaps.amax();
-        let latest = gaps.iter().rfind(|gap| gap.abs() > least);
-        eigen.eigenvectors.column(axis) * latest.map_or(1.0, |gap| gap.signum())
-    };
-    let rotation = DMatrix::from_columns(&order.iter().map(signed).collect::<Vec<_>>());
-
-    let axes = weights(&scaled, &factor, &(basis * &rotation), degrees_of_freedom);
-    let centres = rotation.transpose() * coordinates * degrees_of_freedom.sqrt();
-    let eigenvalues: Vec<f64> = order.iter().map(|&(eigenvalue, _)| eigenvalue).collect();
+        if gaps.iter().rfind(|gap| gap.abs() > least).is_some_and(|&gap| gap < 0.0) {
+            axis.neg_mut();
+            centres.neg_mut();
+        }
+    }
+    let eigenvalues: Vec<f64> = order.iter().map(|&axis| eigenvalues[axis]).collect();
     if !axes.iter().chain(&eigenvalues).all(|entry| entry.is_finite()) {
         return Err(Error::Overflow { what: "a discriminant axis".into() });
     }
-    Ok(Solution { mean: scaled.mean, axes, centres, eigenvalues, diagnosis })
+    let diagnosis = whitening.diagnosis;
+    Ok(Solution { mean, axes, centres, eigenvalues, calibration: 1.0, diagnosis })
+}
+
+/// Each axis's scatter between the classes over that within them, which is N − K.
+pub(super) fn eigenvalues_of<L>(scatter: &Scatter<L>, centres: &DMatrix<f64>) -> Vec<f64> {
+    let between = scatter.weighted(centres.clone());
+    between.row_iter().map(|axis| axis.norm_squared() / scatter.degrees_of_freedom()).collect()
+}
+
+/// W such that |Wᵀv| is the Mahalanobis length of v, for a well-posed scatter.
+pub(super) fn whitening_matrix<L>(scatter: &Scatter<L>) -> Result<DMatrix<f64>> {
+    let scaled = Scaled::new(scatter)?;
+    let whitening = Whitening::exact(&scaled, Exact::new(&scaled, CLIFF)?);
+    let size = whitening.used.len();
+    Ok(in_own_units(&scaled, &whitening, &DMatrix::identity(size, size)))
+}
+
+/// Whitened directions as weights on the features in their own units, at unit pooled variance.
+fn in_own_units(
+    scaled: &Scaled<'_>,
+    whitening: &Whitening,
+    directions: &DMatrix<f64>,
+) -> DMatrix<f64> {
+    let mut weights = whitening.weights_of(directions) * scaled.degrees_of_freedom.sqrt();
+    scale_rows(&mut weights, &scaled.scales);
+    weights
 }

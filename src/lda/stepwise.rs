@@ -1,10 +1,10 @@
 //! Forward selection of features by Wilks' lambda.
 
-use super::block::add_outer_products;
+use super::exact::{CLIFF, MARGIN, entry_test, is_beyond_chance};
 use super::factor::Factor;
-use super::features::name_of;
 use super::scaled::Scaled;
 use super::scatter::Scatter;
+use crate::base::f_test::FTest;
 use crate::error::Result;
 
 /// One step of [`Scatter::stepwise_order`].
@@ -18,6 +18,10 @@ pub struct WilksStep {
     pub name: String,
     /// det Sw / det(Sw + Sb), on the features taken so far.
     pub lambda: f64,
+    /// The F-to-enter, (Λ before / Λ after − 1)·d₂/d₁ on d₁ = K − 1 and d₂ = N − K − (earlier
+    /// steps) degrees of freedom; `None` where lambda reaches 0. Its p-value is that of a
+    /// feature named in advance, and too small for the best of several.
+    pub test: Option<FTest>,
 }
 
 impl<L> Scatter<L> {
@@ -25,7 +29,6 @@ impl<L> Scatter<L> {
     /// SOO takes the character that lowers the remainder the most. The earliest wins a tie.
     ///
     /// Constant and dependent features are left out. The order ends if lambda reaches 0.
-    /// Being in sample, it flatters like any stepwise choice.
     ///
     /// # Errors
     /// As for [`Lda::fit`](crate::Lda::fit).
@@ -37,24 +40,28 @@ impl<L> Scatter<L> {
     /// let lda = Lda::fit(Features::row_major(rows.as_flattened(), 2), &[0, 0, 1, 1])?;
     /// let steps = lda.scatter().stepwise_order()?;
     /// assert!(steps[0].feature == 1 && (steps[0].lambda - 1.0 / 17.0).abs() < 1e-12);
+    /// assert!((steps[0].test.unwrap().f - 32.0).abs() < 1e-9);
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn stepwise_order(&self) -> Result<Vec<WilksStep>> {
         let scaled = Scaled::new(self)?;
-        let mut total = scaled.within.clone();
-        add_outer_products(&mut total, 0, scaled.between.as_slice(), 1.0);
-        let (mut within, mut total) = (Factor::new(scaled.within.clone()), Factor::new(total));
-        let (mut steps, mut lambda) = (Vec::new(), 1.0);
+        let mut within = Factor::new(scaled.within_scatter());
+        let mut total = Factor::new(scaled.total_scatter());
+        let (mut steps, mut lambda, mut faint_below) = (Vec::new(), 1.0, CLIFF);
         loop {
-            // A feature multiplies lambda by the ratio of its two residuals.
             let rank = steps.len();
+            let share = |feature: usize| within.residuals[feature] / scaled.within[feature];
+            // A feature multiplies lambda by the ratio of its two residuals.
             let ratio = |feature: usize| {
-                let has_spread = within.residuals[feature] > scaled.within_tolerance(feature, rank);
-                let is_new = has_spread
-                    || total.residuals[feature] > 10.0 * scaled.tolerance(feature, 1.0, rank);
-                let spread = if has_spread { within.residuals[feature] } else { 0.0 };
+                let (inside, all) = (within.residuals[feature], total.residuals[feature]);
+                if inside <= scaled.within_tolerance(feature, rank) {
+                    let separates = all > MARGIN * scaled.tolerance(feature, 1.0, rank);
+                    return separates.then_some((0.0, feature));
+                }
+                let is_real = share(feature) >= faint_below
+                    || is_beyond_chance(&scaled, &within, &total, feature);
                 // The total residual is the larger, but it has fewer digits.
-                is_new.then(|| (spread / total.residuals[feature].max(spread), feature))
+                is_real.then(|| (inside / all.max(inside), feature))
             };
             let lower = |best: (f64, usize), next: (f64, usize)| {
                 if next.0 < best.0 * (1.0 - 1e-10) { next } else { best }
@@ -63,13 +70,16 @@ impl<L> Scatter<L> {
                 break;
             };
             lambda *= ratio;
-            steps.push(WilksStep { feature, name: name_of(&self.names, feature), lambda });
+            let test = entry_test(&scaled, &within, &total, feature).filter(|_| ratio > 0.0);
+            steps.push(WilksStep { feature, name: self.schema.name(feature), lambda, test });
             if ratio == 0.0 {
                 break;
             }
-            total.residuals[feature] = total.residuals[feature].max(within.residuals[feature]);
+            if share(feature) >= faint_below {
+                faint_below = faint_below.min(CLIFF * share(feature));
+            }
             within.pivot(feature);
-            total.pivot(feature);
+            total.follow(&within);
         }
         Ok(steps)
     }

@@ -1,11 +1,24 @@
 //! A table's columns as the input of a discriminant.
 
-use super::features::Features;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::features::{Column, Features, Layout};
+use super::label::Label;
+use super::schema::{Indicators, Schema};
 use crate::error::{Error, Result};
+use crate::input::character::Character;
 use crate::input::table::Table;
 
 impl Table {
-    /// The named numeric columns, as named features for a discriminant.
+    /// The named columns, as features for a discriminant. A name means the numeric column if
+    /// there is one, and else the character.
+    ///
+    /// A character gives one 0/1 feature a level, named `character=level`. The first level in
+    /// reading order is put last, since an exact fit gives one of them weight 0.
+    ///
+    /// A model finds these features in another table by their names, in any order and with any
+    /// of the levels. It refuses a level that it never saw. So does a [`Scatter`](crate::Scatter),
+    /// whose first chunk must hold every level.
     ///
     /// # Errors
     /// An unknown name, or a gap.
@@ -13,33 +26,112 @@ impl Table {
     /// ```
     /// use condmean::{Character, Lda, Table};
     ///
-    /// let table = Table::new()
-    ///     .with_numbers("height", &[0.0, 1.0, 4.0, 5.0])?
-    ///     .with_character(Character::new("kind", ["herb", "herb", "tree", "tree"])?)?;
-    /// let lda = Lda::fit(table.features(["height"])?, &table.labels("kind")?)?;
-    /// assert_eq!(lda.rule("tree")?.to_string(), "1·height > 2.5 → tree");
+    /// let plots = |heights: &[f64], soils: &[&str]| {
+    ///     Table::new().with_numbers("height", heights)?.with_character(Character::new("soil", soils)?)
+    /// };
+    /// let table = plots(&[1.0, 2.0, 4.0, 4.0, 6.0, 8.0], &["clay", "clay", "loam", "clay", "loam", "loam"])?;
+    /// let lda = Lda::fit(table.features(["height", "soil"])?, &["herb", "herb", "herb", "tree", "tree", "tree"])?;
+    /// assert_eq!(lda.feature_names(), ["height", "soil=loam", "soil=clay"]);
+    ///
+    /// assert_eq!(lda.predict(&plots(&[4.0], &["loam"])?)?, ["herb"]);
+    /// assert!(lda.predict(&plots(&[4.0], &["sand"])?).unwrap_err().to_string().contains("`sand`"));
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn features(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Features<'_>> {
         let names: Vec<_> = names.into_iter().collect();
-        let (mut columns, mut epsilons) = (Vec::new(), Vec::new());
-        for name in &names {
-            columns.push(self.numbers(name.as_ref())?);
-            epsilons.push(self.column(name.as_ref())?.epsilon);
-        }
-        let mut features = Features::from_columns(columns).names(names);
-        features.epsilons = epsilons;
-        Ok(features)
+        let levels_of = |name: &str| {
+            let character = self.character(name).ok().filter(|_| self.column(name).is_err())?;
+            let mut levels: Vec<_> = character.level_ranks().iter().zip(character.levels()).collect();
+            levels.sort_unstable();
+            levels.rotate_left(1);
+            Some(levels.into_iter().filter_map(|(_, level)| level.map(String::from)).collect())
+        };
+        let levels: Vec<Option<Vec<String>>> =
+            names.iter().map(|name| levels_of(name.as_ref())).collect();
+        let sources = names.iter().zip(&levels);
+        self.encode(sources.map(|(name, levels)| (name.as_ref(), levels.as_deref())))
     }
 
     /// A character's label for each row, as the classes of a discriminant.
     ///
     /// # Errors
     /// An unknown name, or a gap.
-    pub fn labels(&self, name: &str) -> Result<Vec<String>> {
-        let owned = |(row, label): (usize, Option<&str>)| {
-            label.map(String::from).ok_or_else(|| Error::Missing { column: name.into(), row })
+    pub fn labels(&self, name: &str) -> Result<Vec<Label>> {
+        let character = self.character(name)?;
+        let labels: Vec<_> = character.levels().map(|level| level.map(Label::from)).collect();
+        let label = |(row, level): (usize, usize)| {
+            labels[level].clone().ok_or_else(|| Error::Missing { column: name.into(), row })
         };
-        self.character(name)?.labels().enumerate().map(owned).collect()
+        character.partition().class_indexes().enumerate().map(label).collect()
+    }
+
+    /// The features of [`Schema::sources`].
+    fn encode<'s>(
+        &self,
+        sources: impl IntoIterator<Item = (&'s str, Option<&'s [String]>)>,
+    ) -> Result<Features<'_>> {
+        let (mut columns, mut epsilons) = (Vec::new(), Vec::new());
+        let (mut names, mut characters) = (Vec::new(), Vec::new());
+        for (name, levels) in sources {
+            let Some(levels) = levels else {
+                columns.push(Column::Numbers(self.numbers(name)?));
+                epsilons.push(self.column(name)?.epsilon);
+                names.push(name.into());
+                continue;
+            };
+            let first = columns.len();
+            characters.push(Indicators { character: name.into(), first, levels: levels.to_vec() });
+            columns.extend(indicators(self.character(name)?, levels)?);
+            epsilons.resize(columns.len(), f64::EPSILON);
+            names.extend(levels.iter().map(|level| format!("{name}={level}")));
+        }
+        let schema = Schema { count: columns.len(), names: Some(names), characters };
+        Ok(Features { schema, table: Some(self), ..Features::new(Layout::Mixed(columns), epsilons) })
+    }
+}
+
+/// One column for each of `levels`, which must hold every level of `character`.
+fn indicators<'a>(character: &'a Character, levels: &[String]) -> Result<Vec<Column<'a>>> {
+    let places: BTreeMap<&str, usize> = levels.iter().map(String::as_str).zip(0..).collect();
+    let (name, partition) = (character.name(), character.partition());
+    let mut classes = vec![None; levels.len()];
+    for (class, level) in character.levels().enumerate() {
+        if let Some(&place) = level.and_then(|level| places.get(level)) {
+            classes[place] = Some(class);
+        } else if let Some(row) = partition.class_indexes().position(|own| own == class) {
+            let Some(level) = level else { return Err(Error::Missing { column: name.into(), row }) };
+            let reason =
+                format!("`{name}` is `{level}` at row index {row}, a level that the fit never saw");
+            return Err(Error::invalid("features", reason));
+        }
+    }
+    Ok(classes.into_iter().map(|class| Column::Indicator { partition, class }).collect())
+}
+
+/// A whole table, from which a fitted model takes its own features by name.
+impl<'a> From<&'a Table> for Features<'a> {
+    fn from(table: &'a Table) -> Self {
+        Self { table: Some(table), ..Self::new(Layout::Mixed(Vec::new()), Vec::new()) }
+    }
+}
+
+impl<'a> Features<'a> {
+    /// These features as `schema` has them. Those of a table are found again by their names,
+    /// and all others must match as they are.
+    pub(super) fn arranged_as(self, schema: &Schema) -> Result<Self> {
+        fn source_names(schema: &Schema) -> BTreeSet<&str> {
+            schema.sources().into_iter().map(|(name, _)| name).collect()
+        }
+        let is_whole = self.column_count() == 0;
+        match self.table {
+            Some(table)
+                if schema.names.is_some()
+                    && self.schema != *schema
+                    && (is_whole || source_names(&self.schema) == source_names(schema)) =>
+            {
+                Ok(Self { frequencies: self.frequencies, ..table.encode(schema.sources())? })
+            }
+            _ => schema.check(&self.schema).map(|()| self),
+        }
     }
 }

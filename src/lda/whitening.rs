@@ -1,20 +1,24 @@
-//! Whitening by the within-class scatter, and what to do when that is singular.
+//! The choice between the exact covariance and a shrunk one.
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 
+use super::exact::{CLIFF, Exact};
 use super::factor::Factor;
 use super::options::Shrinkage;
+use super::repeats::without_repeats;
 use super::scaled::Scaled;
-use crate::error::{Error, Result};
+use super::shrunk::{Correlations, Shrunk};
+use super::within::Within;
+use crate::error::Result;
 
-/// A perfect separator is given this fraction of its between-class scatter as its spread:
-/// small enough to outvote every ordinary feature, large enough to leave them digits.
-const SEPARATOR_SPREAD: f64 = 1e-8;
-/// How many further columns a true separator is expected to enter.
-const MOST_ECHOES: usize = 2;
+/// With fewer rows than this for each feature, a covariance is too noisy to invert as it is.
+const ROWS_PER_FEATURE: f64 = 5.0;
+/// So few features have hardly any correlations to get wrong, and need no such rows.
+const FEW_FEATURES: f64 = 3.0;
 
 /// What the solve found out about the features.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Diagnosis {
     /// The rank of Sw, before any regularisation.
     pub(super) rank: usize,
@@ -24,170 +28,107 @@ pub(super) struct Diagnosis {
     pub(super) separators: Vec<usize>,
 }
 
-/// The factor of the within-class scatter, regularised if asked or needed.
-pub(super) fn whiten(
-    scaled: &Scaled,
-    shrinkage: Shrinkage,
-    degrees_of_freedom: f64,
-) -> Result<(Factor, Diagnosis)> {
-    let mut used: Vec<usize> = scaled.varying().collect();
-    let mut factor = factorise(scaled, &used, 0.0)?;
-    let mut separating = separating_features(scaled, &factor, &used);
-    let rank = factor.pivots.len();
-    let is_wide = lacks_rows(scaled, &separating, degrees_of_freedom - rank as f64);
+/// A linear map of the scaled features, after which the within-class scatter is the identity.
+pub(super) struct Whitening {
+    map: Map,
+    /// The features that the map reads.
+    pub(super) used: Vec<usize>,
+    pub(super) diagnosis: Diagnosis,
+}
 
-    let mut amount = 0.0;
-    if is_wide || shrinkage != Shrinkage::WhenNeeded {
-        // Shrinking would give redundant features a vote, so they go first.
-        if is_wide {
-            used = without_repeats(scaled, &used);
-        } else {
-            used = factor.pivots.clone();
-            used.extend(independent(separating.clone()).iter().map(|(feature, _)| feature));
-            used.sort_unstable();
+enum Map {
+    Exact(Factor),
+    Shrunk(Shrunk),
+}
+
+impl Whitening {
+    pub(super) fn choose(scaled: &Scaled<'_>, shrinkage: Shrinkage) -> Result<Self> {
+        let varying: Vec<usize> = scaled.varying().collect();
+        let mut exact = None;
+        let mut distinct = None;
+        match shrinkage {
+            Shrinkage::Fixed(0.0) => {}
+            Shrinkage::WhenNeeded => {
+                // Repeats are costly to find, and matter only if the rows seem scarce.
+                distinct = are_rows_scarce(scaled, &varying)
+                    .then(|| without_repeats(scaled, &varying))
+                    .filter(|distinct| are_rows_scarce(scaled, distinct));
+                if distinct.is_none() && exact.insert(Exact::new(scaled, CLIFF)?).lacks_rows(scaled) {
+                    distinct = Some(without_repeats(scaled, &varying));
+                }
+            }
+            _ => distinct = Some(without_repeats(scaled, &varying)),
         }
-        amount = match shrinkage {
-            Shrinkage::Fixed(amount) => amount,
-            Shrinkage::WhenNeeded | Shrinkage::Automatic => oas(scaled, &used, degrees_of_freedom),
+        let exact = || exact.map_or_else(|| Exact::new(scaled, CLIFF), Ok);
+        let Some(distinct) = distinct else { return Ok(Self::exact(scaled, exact()?)) };
+        let correlations = Correlations::new(scaled, &distinct);
+        let amount = correlations.amount(scaled, shrinkage);
+        if amount == 0.0 {
+            return Ok(Self::exact(scaled, exact()?));
+        }
+        let rank = match scaled.unscaled {
+            // This also refuses covariances that no rows could have.
+            Within::Matrix(_) => exact()?.rank(),
+            Within::Vectors(_) => correlations.rank(scaled.sum_error()),
         };
-    }
-    if amount > 0.0 {
-        // Freed first, since each holds a p × p matrix.
-        drop(factor);
-        factor = factorise(scaled, &used, amount)?;
-        separating = separating_features(scaled, &factor, &used);
+        Ok(Self::shrunk(scaled, Shrunk::new(scaled, correlations, amount, &distinct), rank))
     }
 
-    let mut separators = Vec::new();
-    for (feature, between) in independent(separating) {
-        factor.pivot_with(feature, factor.residuals[feature].max(SEPARATOR_SPREAD * between));
-        separators.push(feature);
+    pub(super) fn exact(scaled: &Scaled<'_>, exact: Exact) -> Self {
+        let rank = exact.rank();
+        let factor = exact.with_separators();
+        let diagnosis = diagnose(scaled, &factor.pivots, factor.pivots[rank..].to_vec(), rank, 0.0);
+        Self { used: factor.pivots.clone(), map: Map::Exact(factor), diagnosis }
     }
-    let constant =
-        (0..scaled.scales.len()).filter(|&feature| scaled.scales[feature] == 0.0).collect();
-    let dependent = scaled.varying().filter(|feature| !factor.pivots.contains(feature)).collect();
-    Ok((factor, Diagnosis { rank, shrinkage: amount, constant, dependent, separators }))
-}
 
-/// Whether the `separating` features separate only because there are more features than
-/// distinct rows, when some direction separates any labels whatever.
-fn lacks_rows(scaled: &Scaled, separating: &[(usize, Leftover)], spare_rows: f64) -> bool {
-    let hidden: Vec<usize> = separating
-        .iter()
-        .map(|&(feature, _)| feature)
-        .filter(|&feature| scaled.has_spread(feature))
-        .collect();
-    // Repeated rows inflate the count, but they leave a trace: every feature beyond the
-    // rank separates, where a true separator is a few columns at most.
-    hidden.len() as f64 > spare_rows.max(0.0)
-        || without_repeats(scaled, &hidden).len()
-            > independent(separating.to_vec()).len() + MOST_ECHOES
-}
+    pub(super) fn shrunk(scaled: &Scaled<'_>, shrunk: Shrunk, rank: usize) -> Self {
+        let separators: Vec<usize> = shrunk.separators().collect();
+        let used = [shrunk.features(), &separators].concat();
+        let diagnosis = diagnose(scaled, &used, separators, rank, shrunk.amount);
+        Self { used, map: Map::Shrunk(shrunk), diagnosis }
+    }
 
-/// Factorises (1 − `shrinkage`)·Sw + `shrinkage`·diag(Sw) on the `used` features, until
-/// only rounding is left.
-fn factorise(scaled: &Scaled, used: &[usize], shrinkage: f64) -> Result<Factor> {
-    let mut matrix = &scaled.within * (1.0 - shrinkage);
-    matrix.set_diagonal(&scaled.within.diagonal());
-    let mut factor = Factor::new(matrix);
-    loop {
-        let rank = factor.pivots.len();
-        let clearance =
-            |feature: usize| factor.residuals[feature] / scaled.within_tolerance(feature, rank);
-        let best = used.iter().map(|&feature| clearance(feature)).fold(0.0, f64::max);
-        // The earliest good pivot, not the very best: rounding must not decide which of two
-        // equal features is kept.
-        match used.iter().find(|&&feature| clearance(feature) > (0.1 * best).max(1.0)) {
-            Some(&feature) => factor.pivot(feature),
-            None => break,
+    /// Each column of `vectors`, whitened.
+    pub(super) fn apply(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
+        match &self.map {
+            Map::Exact(factor) => factor.whiten(&mut vectors.clone()),
+            Map::Shrunk(shrunk) => shrunk.whiten(vectors),
         }
     }
-    let floor = |feature: usize| -1e-3 * scaled.within[(feature, feature)];
-    match used.iter().find(|&&feature| factor.residuals[feature] < floor(feature)) {
-        Some(feature) => Err(Error::invalid(
-            "covariances",
-            format!("no rows can give those of feature {feature}"),
-        )),
-        None => Ok(factor),
+
+    /// For each whitened direction q, the weights a on the scaled features with aᵀv = qᵀ·apply(v).
+    pub(super) fn weights_of(&self, directions: &DMatrix<f64>) -> DMatrix<f64> {
+        match &self.map {
+            Map::Exact(factor) => factor.unwhiten(directions),
+            Map::Shrunk(shrunk) => shrunk.unwhiten(directions),
+        }
+    }
+
+    /// What the log-likelihoods are multiplied by.
+    pub(super) fn calibration(&self, scaled: &Scaled<'_>) -> f64 {
+        match &self.map {
+            Map::Exact(_) => 1.0,
+            Map::Shrunk(shrunk) => shrunk.calibration(scaled),
+        }
     }
 }
 
-/// What a feature's class means keep after regression on the pivots, and how much of that
-/// could be rounding.
-#[derive(Clone)]
-struct Leftover {
-    between: DVector<f64>,
-    noise: f64,
+/// The rule of [`Shrinkage::WhenNeeded`].
+fn are_rows_scarce(scaled: &Scaled<'_>, features: &[usize]) -> bool {
+    let size = features.iter().filter(|&&feature| scaled.has_spread(feature)).count() as f64;
+    scaled.degrees_of_freedom < size.max(ROWS_PER_FEATURE * (size - FEW_FEATURES))
 }
 
-/// The features that the pivots explain within the classes, but not between them.
-fn separating_features(scaled: &Scaled, factor: &Factor, used: &[usize]) -> Vec<(usize, Leftover)> {
-    let mut leftovers: DMatrix<f64> = scaled.between.clone();
-    // Errors in the regression are magnified by how far apart the classes already are.
-    let magnified = 10.0 * (1.0 + factor.whiten(&mut leftovers).norm_squared());
-    let leftover = |&feature: &usize| {
-        let mut noise = scaled.mean_noise[feature];
-        if scaled.has_spread(feature) {
-            noise =
-                10.0 * noise + magnified * scaled.within_tolerance(feature, factor.pivots.len());
-        }
-        (feature, Leftover { between: leftovers.row(feature).transpose(), noise })
-    };
-    let others = used.iter().filter(|feature| !factor.pivots.contains(feature));
-    others.map(leftover).filter(|(_, left)| left.between.norm_squared() > left.noise).collect()
-}
-
-/// The separating features that repeat no earlier ones, each with its between-class scatter.
-fn independent(separating: Vec<(usize, Leftover)>) -> Vec<(usize, f64)> {
-    let (mut kept, mut basis) = (Vec::new(), Vec::<DVector<f64>>::new());
-    for (feature, Leftover { mut between, noise }) in separating {
-        let scatter = between.norm_squared();
-        basis.iter().for_each(|unit| between.axpy(-unit.dot(&between), unit, 1.0));
-        let rounding = if basis.is_empty() { 0.0 } else { 10.0 * noise + 1e-12 * scatter };
-        if between.norm_squared() > rounding {
-            basis.push(between.normalize());
-            kept.push((feature, scatter));
-        }
-    }
-    kept
-}
-
-/// The features that are not a shifted multiple of an earlier one.
-fn without_repeats(scaled: &Scaled, features: &[usize]) -> Vec<usize> {
-    let within = &scaled.within;
-    let repeats = |later: usize, earlier: usize| {
-        let slack = scaled.tolerance(later, 1.0, 1) + scaled.tolerance(earlier, 1.0, 1);
-        // Equal within-class shares are necessary, and cheaper to test.
-        (within[(later, later)] - within[(earlier, earlier)]).powi(2) <= 4.0 * slack && {
-            let between = scaled.between.row(later).dot(&scaled.between.row(earlier));
-            1.0 - (within[(later, earlier)] + between).abs() <= slack
-        }
-    };
-    let mut kept: Vec<usize> = Vec::new();
-    for &feature in features {
-        if !kept.iter().any(|&earlier| repeats(feature, earlier)) {
-            kept.push(feature);
-        }
-    }
-    kept
-}
-
-/// The oracle approximating shrinkage of the pooled correlation matrix.
-fn oas(scaled: &Scaled, used: &[usize], degrees_of_freedom: f64) -> f64 {
-    let spread: Vec<usize> =
-        used.iter().copied().filter(|&feature| scaled.has_spread(feature)).collect();
-    let roots = scaled.within.diagonal().map(f64::sqrt);
-    let mut off_diagonal = 0.0;
-    for (at, &column) in spread.iter().enumerate() {
-        for &row in &spread[at + 1..] {
-            off_diagonal +=
-                2.0 * (scaled.within[(row, column)] / roots[row] / roots[column]).powi(2);
-        }
-    }
-    let size = spread.len() as f64;
-    if size < 2.0 {
-        return 0.0;
-    }
-    let numerator = (1.0 - 2.0 / size) * (size + off_diagonal) + size * size;
-    (numerator / ((degrees_of_freedom + 1.0 - 2.0 / size) * off_diagonal)).min(1.0)
+fn diagnose(
+    scaled: &Scaled<'_>,
+    used: &[usize],
+    separators: Vec<usize>,
+    rank: usize,
+    shrinkage: f64,
+) -> Diagnosis {
+    let mut is_used = vec![false; scaled.scales.len()];
+    used.iter().for_each(|&feature| is_used[feature] = true);
+    let unused = (0..is_used.len()).filter(|&feature| !is_used[feature]);
+    let (constant, dependent) = unused.partition(|&feature| scaled.scales[feature] == 0.0);
+    Diagnosis { rank, shrinkage, constant, dependent, separators }
 }

@@ -8,8 +8,7 @@ use super::canvas::{Area, Axis, Chart, Drawn, MOST_CLASSES, Marker, Shape};
 use super::canvas::{chart, label, line, mark, render, rows_chart, span};
 use super::histograms::Histogram;
 use crate::error::{Error, Result, check_limit};
-use crate::lda::Lda;
-use crate::lda::features::Features;
+use crate::lda::{Features, Lda};
 
 /// A scatter plot shows about this many rows, and at least a hundred of each class.
 const SHOWN_ROWS: usize = 2000;
@@ -49,7 +48,7 @@ pub fn scores<'a, L: Ord + Display>(
     features: impl Into<Features<'a>>,
     labels: &[L],
 ) -> Result<String> {
-    let features = features.into();
+    let features = lda.arrange(features.into())?;
     let (members, scores) = (members(lda, &features, labels)?, lda.scores(&features)?);
     let range = span(members.iter().flatten().map(|&row| scores[row]).chain(lda.cutoff()))?;
     let x = Axis::new("score on the leading axis (weights · x)", range.clone());
@@ -97,7 +96,7 @@ pub fn axes<'a, L: Ord + Display>(
     features: impl Into<Features<'a>>,
     labels: &[L],
 ) -> Result<String> {
-    let features = features.into();
+    let features = lda.arrange(features.into())?;
     let (members, scores) = (members(lda, &features, labels)?, lda.transform(&features, 2)?);
     let cloud = Cloud::new(&members, |row| (scores[(row, 0)], scores[(row, 1)]));
     let shares = lda.eigenvalue_shares();
@@ -124,7 +123,7 @@ pub fn boundary<'a, L: Ord + Display>(
         let reason = "it needs two classes and two features";
         return Err(Error::Unsupported { what: "a picture of the boundary", reason });
     };
-    let features = features.into();
+    let features = lda.arrange(features.into())?;
     let (members, values) =
         (members(lda, &features, labels)?, features.checked_rows(0..labels.len())?);
     let plain = Cloud::new(&members, |row| (values[2 * row], values[2 * row + 1]));

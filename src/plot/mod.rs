@@ -15,8 +15,10 @@
 mod canvas;
 mod discriminant;
 mod histograms;
+mod roc;
 mod steps;
 
 pub use self::discriminant::{axes, boundary, scores};
 pub use self::histograms::{histogram, random_subsets};
+pub use self::roc::roc;
 pub use self::steps::*;

@@ -4,13 +4,8 @@ use condmean::nalgebra::{DMatrix, DVector};
 use condmean::{Features, Lda, Priors, Scatter, Shrinkage};
 use rand::seq::SliceRandom;
 
+use super::with_column;
 use crate::support::*;
-
-fn with_column(x: &DMatrix<f64>, column: DVector<f64>) -> DMatrix<f64> {
-    let mut wider = x.clone().insert_column(x.ncols(), 0.0);
-    wider.set_column(x.ncols(), &column);
-    wider
-}
 
 fn fitted<L: Ord + Clone + Sync>(x: &DMatrix<f64>, labels: &[L]) -> Vec<L> {
     Lda::fit(x, labels).unwrap().predict(x).unwrap()
@@ -55,11 +50,12 @@ fn check_disguises(x: &DMatrix<f64>, labels: &[String]) {
             assert_eq!(lda.scatter().stepwise_order().unwrap().len(), 4);
             assert_eq!(lda.leave_one_out(&features, labels), plain.leave_one_out(x, labels));
         }
-        let shrunk = |x: &DMatrix<f64>| {
-            Lda::fit_with(x, labels, Shrinkage::Fixed(0.5)).unwrap().predict(x).unwrap()
-        };
-        assert!(offset > 0.0 || shrunk(&double) == shrunk(x));
     }
+
+    let shrunk = |x: &DMatrix<f64>| {
+        Lda::fit_with(x, labels, Shrinkage::Fixed(0.5)).unwrap().posteriors(x).unwrap()
+    };
+    all_close(&shrunk(&with_column(x, x.column(1) * -2.0)), &shrunk(x), 1e-10);
 
     let mut rows = Vec::from_iter(0..labels.len());
     rows.shuffle(&mut random(0));
@@ -321,7 +317,8 @@ fn a_coarse_feature_is_not_taken_for_a_dependent_one() {
 #[test]
 fn leave_one_out_refuses_what_would_describe_another_model() {
     let (x, labels) = clouds(20, 18, 2, 0);
-    refused(Lda::fit(&x, &labels).unwrap().leave_one_out(&x, &labels), &["no row is spare"]);
+    let exact = Lda::fit_with(&x, &labels, Shrinkage::Fixed(0.0)).unwrap();
+    refused(exact.leave_one_out(&x, &labels), &["no row is spare"]);
     refused(
         line().leave_one_out(Features::row_major(&[9.0, 8.0, 1.0, 0.0], 1), &[0, 0, 1, 1]),
         &["other rows"],

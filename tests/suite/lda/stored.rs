@@ -1,10 +1,27 @@
 //! Stored models and scatters.
+//!
+//! `fixtures/stored/lda_1` holds what format 1 wrote for simulated rows, and in `answers.json`
+//! what those models gave then.
 
-use condmean::{Features, Lda, Priors, Scatter, Shrinkage};
-use serde_json::json;
+use condmean::{Character, Features, Label, Lda, Priors, Scatter, Shrinkage, Table};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use crate::inputs::stored::check;
 use crate::support::*;
+
+fn fixture(file: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/tests/fixtures/stored/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+/// What `name.json` holds, which `name.postcard` and the JSON with sorted keys must hold too.
+fn in_every_form<T: DeserializeOwned + PartialEq + std::fmt::Debug>(name: &str) -> T {
+    let text = fixture(&format!("{name}.json"));
+    let loaded: T = serde_json::from_slice(&text).unwrap();
+    assert_eq!(loaded, parsed(&serde_json::from_slice(&text).unwrap()));
+    assert_eq!(loaded, postcard::from_bytes(&fixture(&format!("{name}.postcard"))).unwrap());
+    loaded
+}
 
 #[test]
 fn discriminants() {
@@ -16,15 +33,85 @@ fn discriminants() {
         Ok(lda.posteriors(&x.rows(0, 5))?.iter().copied().chain(lda.cutoff()).collect())
     };
     let lda = Lda::fit_with(&features, &labels, Shrinkage::Fixed(0.1)).unwrap();
-    check(
-        "lda",
-        &lda.with_priors(Priors::Proportional).unwrap().with_costs([1.0, 2.0]).unwrap(),
-        answers,
-    );
+    let lda = lda.with_priors(Priors::Proportional).unwrap().with_costs([1.0, 2.0]).unwrap();
+    let old: Lda<String> = serde_json::from_slice(&fixture("lda.json")).unwrap();
+    all_close(old.weights(), lda.weights(), 1e-12);
+    assert_eq!((old.priors(), old.costs(), old.calibration()), (lda.priors(), lda.costs(), 1.0));
+    std::fs::write("tests/fixtures/stored/lda_2/shrunk.json", serde_json::to_string(&lda).unwrap() + "\n").unwrap(); // ONCE
+    check("lda", &old, answers);
+    check("lda_2/shrunk", &lda, answers);
     check("scatter", lda.scatter(), |scatter| {
         let mut scatter = scatter.clone();
         scatter.push(&x.rows(0, 50), &labels[..50])?;
         answers(&Lda::from_scatter(scatter, Shrinkage::WhenNeeded)?)
     });
     assert_eq!(parsed::<Scatter<u8>>(&json!(Scatter::<u8>::new())), Scatter::new());
+}
+
+#[test]
+fn a_wide_model_of_a_table_with_a_set_cutoff() {
+    let table = Table::new().with_numbers("u", &[1.0, 3.0, 2.5, 7.0]).unwrap();
+    let table = table.with_numbers("v", &[4.0, 1.0, 0.0, 2.0]).unwrap();
+    let table = table.with_character(Character::new("w", ["a", "b", "c", "a"]).unwrap()).unwrap();
+    let lda = Lda::fit(table.features(["u", "w", "v"]).unwrap(), &[0, 0, 1, 1]).unwrap();
+    let lda = lda.with_cutoff(0.25).unwrap();
+    std::fs::write("tests/fixtures/stored/lda_2/wide.json", serde_json::to_string(&lda).unwrap() + "\n").unwrap(); // ONCE
+    std::fs::write("tests/fixtures/stored/lda_2/wide.postcard", postcard::to_stdvec(&lda).unwrap()).unwrap(); // ONCE
+    check("lda_2/wide", &lda, |lda: &Lda<u8>| {
+        assert!(!lda.to_string().contains("NaN"));
+        Ok(lda.posteriors(&table)?.iter().copied().chain(lda.cutoff()).collect())
+    });
+    assert_eq!(in_every_form::<Lda<u8>>("lda_2/wide").cutoff(), Some(0.25));
+    assert_eq!(parsed::<Lda<u8>>(&json!(lda)), lda);
+}
+
+#[test]
+fn storage_grows_with_rows_times_features() {
+    let x = super::noise(10, 3000, &mut random(0));
+    let lda = Lda::fit(&x, &[0, 1, 0, 1, 0, 1, 0, 1, 0, 1]).unwrap();
+    assert!(postcard::to_stdvec(&lda).unwrap().len() < 2 * 8 * x.len());
+}
+
+#[test]
+fn a_stored_model_is_not_solved_again_but_must_fit_its_scatter() {
+    let (x, labels) = clouds(40, 3, 2, 0);
+    let lda = Lda::fit(&x, &labels).unwrap();
+    let mut stored = json!(lda);
+    stored["scatter"]["within"]["Triangle"][0][0] = json!(1000.0);
+    assert_eq!(parsed::<Lda<usize>>(&stored).posteriors(&x), lda.posteriors(&x));
+    stored["axes"][0][0] = json!(7.0);
+    refused(serde_json::from_value::<Lda<usize>>(stored), &["axis", "damaged"]);
+}
+
+#[test]
+fn models_of_format_1_answer_as_they_did() {
+    let cases: Vec<Value> = serde_json::from_slice(&fixture("lda_1/answers.json")).unwrap();
+    assert_eq!(cases.len(), 11);
+    for case in cases {
+        let lda: Lda<String> = in_every_form(&format!("lda_1/{}", case["name"].as_str().unwrap()));
+        let [row, weights, posteriors] =
+            ["row", "weights", "posteriors"].map(|key| parsed::<Vec<f64>>(&case[key]));
+        let row = Features::row_major(&row, row.len());
+        close(lda.shrinkage(), parsed(&case["shrinkage"]), 1e-12);
+        assert_eq!(parsed::<Lda<String>>(&json!(lda)).posteriors(&row), lda.posteriors(&row));
+        if case["name"] == "engine_constant" {
+            // An engine's rounding had taken all the weight.
+            assert_eq!((weights[1], lda.weights().as_slice()), (1.0, &[1.0, 0.0][..]));
+            continue;
+        }
+        all_close(lda.weights(), &weights, 1e-9);
+        all_close(&lda.cutoff(), &parsed::<Option<f64>>(&case["cutoff"]), 1e-9);
+        all_close(&lda.posteriors(&row).unwrap(), &posteriors, 1e-8);
+    }
+    let wide: Lda<String> = in_every_form("lda_1/wide");
+    assert_eq!(&postcard::from_bytes::<Scatter<String>>(&fixture("lda_1/scatter.postcard")).unwrap(), wide.scatter());
+}
+
+#[test]
+fn text_labels_load_as_table_labels_with_their_own_priors() {
+    let texts: Lda<String> = in_every_form("lda_1/numbered_labels");
+    let labels: Lda<Label> = in_every_form("lda_1/numbered_labels");
+    assert_eq!((labels.priors(), labels.costs()), (&[0.1, 0.9][..], Some([3.0, 1.0])));
+    close(labels.cutoff().unwrap(), -texts.cutoff().unwrap(), 1e-12);
+    refused(serde_json::from_value::<Lda<String>>(json!(labels)), &["another type"]);
 }

@@ -1,0 +1,87 @@
+//! Format 1, which stored a model as its scatter and settings alone.
+//!
+//! Such a model is solved on loading by the choices that wrote it, so that it predicts as it
+//! did: no feature is faint, dependent features are left out before shrinking, and nothing is
+//! calibrated.
+
+use serde::Deserialize;
+
+use super::scatter::{LoadedScatter, StoredScatter, StoredWithin};
+use super::{VERSION, with_stakes};
+use crate::error::Result;
+use crate::lda::Lda;
+use crate::lda::class_mean::ClassMean;
+use crate::lda::exact::{Exact, independent};
+use crate::lda::options::{Shrinkage, check_positive};
+use crate::lda::repeats::without_repeats;
+use crate::lda::scaled::Scaled;
+use crate::lda::shrunk::{Correlations, Shrunk};
+use crate::lda::solve::solve_whitened;
+use crate::lda::summary::LEAST_ENGINE_ERROR;
+use crate::lda::whitening::Whitening;
+
+#[derive(Deserialize)]
+pub(super) struct MatrixScatter<L> {
+    names: Option<Vec<String>>,
+    epsilons: Vec<f64>,
+    mean_error: f64,
+    classes: Vec<(L, ClassMean)>,
+    within: Vec<Vec<f64>>,
+}
+
+impl<L> MatrixScatter<L> {
+    pub(super) fn migrate(self) -> StoredScatter<L, ClassMean> {
+        let Self { names, epsilons, mut mean_error, classes, within } = self;
+        if mean_error > 0.0 {
+            mean_error = mean_error.max(LEAST_ENGINE_ERROR);
+        }
+        let (characters, within) = (Vec::new(), StoredWithin::Triangle(within));
+        StoredScatter { version: VERSION, names, characters, epsilons, mean_error, classes, within }
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct UnsolvedLda<S> {
+    shrinkage: Shrinkage,
+    priors: Vec<f64>,
+    costs: Option<[f64; 2]>,
+    scatter: S,
+}
+
+impl<L: Ord + Clone> UnsolvedLda<LoadedScatter<L>> {
+    pub(super) fn migrate(self) -> Result<Lda<L>> {
+        let Self { shrinkage, priors, mut costs, scatter: LoadedScatter { scatter, positions } } = self;
+        shrinkage.validate()?;
+        let scaled = Scaled::new(&scatter)?;
+        let solution = solve_whitened(&scatter, &scaled, whitening(&scaled, shrinkage)?)?;
+
+        // Priors and costs follow their classes, should the labels now sort otherwise.
+        check_positive("stored priors", &priors, positions.len())?;
+        let priors = positions.iter().map(|&position| priors[position]).collect();
+        if let (Some(costs), [1, 0]) = (&mut costs, &positions[..]) {
+            costs.reverse();
+        }
+        with_stakes(Lda::from_solution(scatter, shrinkage, solution), priors, costs)
+    }
+}
+
+fn whitening(scaled: &Scaled<'_>, shrinkage: Shrinkage) -> Result<Whitening> {
+    let exact = Exact::new(scaled, 0.0)?;
+    let (hidden, separators) = (exact.hidden_separators(scaled), independent(&exact.separating));
+    // Rows counted as too few if more features separated than there were rows to spare, or
+    // than one separator and two echoes of it explain.
+    let spare_rows = (scaled.degrees_of_freedom - exact.rank() as f64).max(0.0);
+    let is_wide = hidden.len() as f64 > spare_rows
+        || without_repeats(scaled, &hidden).len() > separators.len() + 2;
+    let mut used = match shrinkage {
+        _ if is_wide => without_repeats(scaled, &Vec::from_iter(scaled.varying())),
+        Shrinkage::WhenNeeded => return Ok(Whitening::exact(scaled, exact)),
+        _ => separators.iter().map(|&(feature, _)| feature).chain(exact.factor.pivots.clone()).collect(),
+    };
+    used.sort_unstable();
+    let correlations = Correlations::new(scaled, &used);
+    Ok(match correlations.amount(scaled, shrinkage) {
+        0.0 => Whitening::exact(scaled, exact),
+        amount => Whitening::shrunk(scaled, Shrunk::new(scaled, correlations, amount, &used), exact.rank()),
+    })
+}

@@ -1,0 +1,41 @@
+//! The `discriminate` example.
+
+use crate::examples::{run, run_on, shows};
+use crate::support::*;
+
+#[test]
+fn a_screening_job_shows_its_curve_cutoff_and_rows() {
+    shows(
+        run("discriminate", &["--positive", "female", "--sensitivity", "0.99", "--rows"]),
+        &[
+            "→ female",
+            "screening for female ROC area 0.9",
+            "sensitivity 99.4%",
+            "female 164 1 99.4%",
+            "body_mass_g: F(1, 331) = 72.96",
+            "row P(female) P(male) class 1 0.",
+        ],
+    );
+    shows(run("discriminate", &["--label", "species"]), &["lambda from here"]);
+    refused(run("discriminate", &["--label", "species", "--cutoff", "-1"]), &["two classes"]);
+    refused(run("discriminate", &["--positive", "Female"]), &["neither"]);
+}
+
+#[test]
+fn text_columns_are_features_and_row_numbers_are_not() {
+    let row = |at: usize| {
+        let (soil, age) = (["clay", "loam"][at % 5 / 3], [2, 10][at % 2]);
+        format!("{},{soil},{}.5,{age}\n", at + 1, at * at % 7 + age)
+    };
+    let file = format!("number,soil,height,age\n{}", String::from_iter((0..30).map(row)));
+    let with_new_rows = |soil: &str| {
+        let new = format!("{}/new_plots.csv", env!("CARGO_TARGET_TMPDIR"));
+        std::fs::write(&new, format!("height,soil\n,clay\n14.5,{soil}\n")).unwrap();
+        run_on("plots", &file, "discriminate", &format!("--label age --predict {new}"))
+    };
+    shows(
+        with_new_rows("loam"),
+        &["left out number", "soil=loam", "dropped 1 of 2", "P(2) P(10) class 2 0.0000 1.0000 10"],
+    );
+    refused(with_new_rows("sand"), &["`soil`", "`sand`", "never saw"]);
+}

@@ -1,0 +1,280 @@
+//! Few rows for the features: the default, the calibration, and the route through the rows.
+
+use condmean::nalgebra::{DMatrix, DVector};
+use condmean::{Features, Lda, Priors, Scatter, Shrinkage};
+use proptest::prelude::*;
+use rand::seq::SliceRandom;
+
+use super::{labelled, noise, with_column};
+use crate::support::*;
+
+/// The accuracy and the mean confidence on the rows that are not in `train`.
+fn tested<L: Ord + Clone + Sync>(
+    (x, labels): &(DMatrix<f64>, Vec<L>),
+    train: &[usize],
+    shrinkage: Shrinkage,
+) -> (f64, f64) {
+    let take = |rows: &[usize]| {
+        (x.select_rows(rows), Vec::from_iter(rows.iter().map(|&row| labels[row].clone())))
+    };
+    let rest = Vec::from_iter((0..labels.len()).filter(|row| !train.contains(row)));
+    let ((x, labels), (new, new_labels)) = (take(train), take(&rest));
+    let lda = Lda::fit_with(&x, &labels, shrinkage).unwrap();
+    let accuracy = lda.confusion(&new, &new_labels).unwrap().accuracy().unwrap();
+    (accuracy, confidence(&lda.posteriors(&new).unwrap()))
+}
+
+fn confidence(posteriors: &DMatrix<f64>) -> f64 {
+    posteriors.row_iter().map(|row| row.max()).sum::<f64>() / posteriors.nrows() as f64
+}
+
+/// The same scatter, kept as a p × p matrix.
+fn as_matrix(x: &DMatrix<f64>, labels: &[usize]) -> Scatter<usize> {
+    // Rows of frequency 0 count for nothing, but make the chunk too long to keep as vectors.
+    let (rows, padded) = (labels.len(), labels.len() + x.ncols());
+    let counts = Vec::from_iter((0..padded).map(|row| f64::from(row < rows)));
+    let (x, mut labels) = (x.clone().resize_vertically(padded, 0.0), labels.to_vec());
+    labels.resize(padded, 0);
+    let mut scatter = Scatter::new();
+    scatter.push(Features::from(&x).frequencies(&counts), &labels).unwrap();
+    scatter
+}
+
+#[test]
+fn the_default_shrinks_by_its_stated_rule() {
+    for (features, least_freedom) in [(2, 2), (3, 3), (4, 5), (10, 35), (40, 185)] {
+        for classes in [2, 4] {
+            let (x, labels) = clouds(least_freedom + classes, features, classes, 0);
+            let copied = with_column(&x, x.column(0) * -3.0);
+            for x in [x, copied] {
+                assert!(!Lda::fit(&x, &labels).unwrap().is_regularised());
+                let (x, labels) = (x.rows(0, labels.len() - 1), &labels[..labels.len() - 1]);
+                let (lda, automatic) =
+                    (Lda::fit(&x, labels).unwrap(), Lda::fit_with(&x, labels, Shrinkage::Automatic));
+                assert!(lda.shrinkage() > 0.0 && Ok(lda) == automatic);
+                let exact = Lda::fit_with(&x, labels, Shrinkage::Fixed(0.0)).unwrap();
+                assert_eq!((exact.shrinkage(), exact.calibration()), (0.0, 1.0));
+            }
+        }
+    }
+}
+
+#[test]
+fn rows_repeated_many_times_are_still_scarce() {
+    let (x, labels) = clouds(20, 25, 2, 0);
+    let lda = Lda::fit(Features::from(&x).frequencies(&[100.0; 20]), &labels).unwrap();
+    assert!(lda.shrinkage() > 0.0 && lda.separators().is_empty());
+}
+
+proptest! {
+    #![proptest_config(config(40))]
+
+    #[test]
+    fn vectors_give_the_model_of_the_matrix(
+        (rows, features, classes, seed) in (9..30_usize, 30..90_usize, 2..9_usize, any::<u64>()),
+        shrinkage in prop_oneof![Just(Shrinkage::WhenNeeded), Just(Shrinkage::Fixed(1.0)), (0.001..1.0).prop_map(Shrinkage::Fixed)],
+        chunk in 1..40_usize,
+    ) {
+        let (mut all, labels) = clouds(rows + 10, features, classes, seed);
+        let (copy, separator) = (all.column(3) * -2.0, DVector::from_fn(rows + 10, |row, _| f64::from(labels[row] == 1)));
+        all.set_column(7, &copy);
+        all.set_column(8, &if seed % 3 == 0 { separator } else { separator * 0.0 });
+        let (x, labels, new) = (all.rows(0, rows).into_owned(), &labels[..rows], all.rows(rows, 10));
+        let mut scatter = Scatter::new();
+        for (number, labels) in labels.chunks(chunk).enumerate() {
+            scatter.push(&x.rows(number * chunk, labels.len()), labels).unwrap();
+        }
+        let [ours, plain] = [scatter, as_matrix(&x, labels)].map(|scatter| Lda::from_scatter(scatter, shrinkage).unwrap());
+        all_close(&ours.scatter().within(), &plain.scatter().within(), 1e-10);
+        all_close(&[ours.shrinkage(), ours.calibration() / plain.calibration()], &[plain.shrinkage(), 1.0], 1e-6);
+        all_close(ours.weights(), plain.weights(), 1e-8);
+        all_close(&ours.posteriors(&new).unwrap(), &plain.posteriors(&new).unwrap(), 1e-6);
+        let found = |lda: &Lda<usize>| {
+            let steps = lda.scatter().stepwise_order().unwrap().into_iter().map(|step| step.feature);
+            let lists = [lda.constant_features(), lda.dependent_features(), lda.separators()];
+            (lda.rank(), lists.map(<[usize]>::to_vec), Vec::from_iter(steps.take(3.min(lda.rank()))))
+        };
+        prop_assert_eq!(found(&ours), found(&plain));
+    }
+
+    #[test]
+    fn column_order_changes_no_shrunk_model(rows in 12..60_usize, seed: u64) {
+        let (numbers, labels) = clouds(rows + 30, 8, 2, seed);
+        let level = |row: usize, at: usize| (numbers[(row, at)].abs() * 3.0) as usize % 4;
+        let x = DMatrix::from_fn(rows + 30, 22, |row, at| match at {
+            ..6 => numbers[(row, at)],
+            _ => f64::from(level(row, 4 + (at - 6) / 4) == (at - 6) % 4),
+        });
+        let mut order = Vec::from_iter(0..22);
+        order.shuffle(&mut random(seed));
+        let posteriors = |x: &DMatrix<f64>| Lda::fit(&x.rows(0, rows), &labels[..rows]).unwrap().posteriors(&x.rows(0, rows)).unwrap();
+        all_close(&posteriors(&x.select_columns(&order)), &posteriors(&x), 1e-9);
+    }
+
+    #[test]
+    fn the_calibration_is_its_formula(
+        (rows, features, classes, seed) in (12..40_usize, 2..50_usize, 2..5_usize, any::<u64>()),
+        amount in prop_oneof![Just(1.0), 0.01..1.0],
+    ) {
+        let (x, labels) = clouds(rows, features, classes, seed);
+        let lda = Lda::fit_with(&x, &labels, Shrinkage::Fixed(amount)).unwrap();
+        let n = (rows - classes) as f64;
+        let (pooled, means) = (lda.scatter().within() / n, lda.scatter().class_means());
+        let shrunk = pooled.map_with_location(|i, j, entry| if i == j { entry } else { (1.0 - amount) * entry });
+        let inverse = shrunk.try_inverse().unwrap();
+        let trace = (&pooled * &inverse).trace();
+        let spare = 1.0 - (1.0 - amount) * trace / n;
+        let sizes = Vec::from_iter(lda.scatter().class_sizes().map(|(_, size)| size as f64));
+        let (mut gap, mut chance, mut variance) = (0.0, 0.0, 0.0);
+        for (a, b) in (0..classes).flat_map(|a| (0..a).map(move |b| (a, b))) {
+            let d = (means.row(a) - means.row(b)).transpose();
+            let (w, weight) = (&inverse * &d, sizes[a] * sizes[b]);
+            gap += weight * w.dot(&d);
+            chance += weight * (1.0 / sizes[a] + 1.0 / sizes[b]) * trace / spare;
+            variance += weight * w.dot(&(&pooled * &w));
+        }
+        let expected = f64::max(gap - chance, 0.01 * gap) * spare * spare / variance;
+        close(lda.calibration() / expected, 1.0, 1e-8);
+    }
+
+    #[test]
+    fn a_calibrated_cutoff_agrees_with_the_posteriors(seed: u64, prior in 0.05..0.95) {
+        let (x, labels) = clouds(200, 12, 2, seed);
+        let lda = Lda::fit(&x.rows(0, 14), &labels[..14]).unwrap();
+        let lda = lda.with_priors(Priors::Given(vec![prior, 1.0 - prior])).unwrap();
+        let likeliest = Vec::from_iter(lda.posteriors(&x).unwrap().row_iter().map(|row| usize::from(row[1] > 0.5)));
+        prop_assert_eq!(lda.predict(&x).unwrap(), likeliest);
+    }
+}
+
+#[test]
+fn confidence_matches_accuracy_on_simulated_normal_classes() {
+    let mut random = random(0);
+    for (rows, features, classes, gap) in
+        [(30, 100, 2, 0.35), (60, 30, 2, 0.5), (45, 60, 3, 0.45), (30, 100, 2, 0.0)]
+    {
+        let (runs, mut accuracy, mut confidence) = (30, 0.0, 0.0);
+        for _ in 0..runs {
+            let labels = Vec::from_iter((0..rows + 200).map(|row| row % classes));
+            let means = noise(classes, features, &mut random) * (gap / 2.0_f64.sqrt());
+            let shared = noise(rows + 200, 3, &mut random);
+            let x = noise(rows + 200, features, &mut random).map_with_location(|row, at, value| {
+                value + shared[(row, at % 3)] + means[(labels[row], at)]
+            });
+            let found = tested(&(x, labels), &Vec::from_iter(0..rows), Shrinkage::WhenNeeded);
+            accuracy += found.0 / f64::from(runs);
+            confidence += found.1 / f64::from(runs);
+        }
+        println!("{rows} × {features}, {classes} classes: {accuracy:.3} at {confidence:.3}");
+        // Without signal, any estimate of it can only err upwards.
+        close(confidence, accuracy, if gap > 0.0 { 0.05 } else { 0.1 });
+    }
+}
+
+#[test]
+fn a_hundred_thousand_features_need_no_square_matrix() {
+    let labels = Vec::from_iter((0..12).map(|row| row % 2));
+    let x = noise(12, 100_000, &mut random(0))
+        .map_with_location(|row, _, value| value + 0.5 * labels[row] as f64);
+    let lda = Lda::fit(&x.rows(0, 8), &labels[..8]).unwrap();
+    assert_eq!((lda.predict(&x).unwrap(), lda.rank()), (labels, 6));
+    assert_eq!(lda.scatter().class_means().shape(), (2, 100_000));
+    assert!(lda.structure_coefficients().iter().all(Option::is_some));
+}
+
+/// Three scores with one decimal, and their mean to `decimals`, plus `mark` in the later class.
+fn with_rounded_mean(decimals: i32, mark: f64, seed: u64) -> (DMatrix<f64>, Vec<usize>) {
+    let (x, labels) = clouds(100, 3, 2, seed);
+    let (x, unit) = (x.map(|value| (400.0 + 70.0 * value).round() / 10.0), 10_f64.powi(decimals));
+    let mean = |row: usize, _| ((x.row(row).mean() + mark * labels[row] as f64) * unit).round() / unit;
+    (with_column(&x, DVector::from_fn(100, mean)), labels)
+}
+
+#[test]
+fn a_rounded_combination_is_dependent_unless_it_tells_the_classes_apart() {
+    for (decimals, seed) in (2..9).zip(0..) {
+        let (x, labels) = with_rounded_mean(decimals, 0.0, seed);
+        let (lda, plain) = (Lda::fit(&x, &labels).unwrap(), Lda::fit(&x.columns(0, 3), &labels).unwrap());
+        assert_eq!((lda.dependent_features(), lda.is_regularised()), (&[3][..], false));
+        all_close(lda.weights().rows(0, 3), plain.weights(), 1e-12);
+        assert_eq!(lda.scatter().stepwise_order().unwrap().len(), 3);
+        assert_eq!(Lda::fit(&x.select_columns(&[3, 2, 1, 0]), &labels).unwrap().rank(), 3);
+    }
+    for (decimals, mark) in [(2, 0.05), (4, 5e-4)] {
+        let (x, labels) = with_rounded_mean(decimals, mark, 0);
+        let lda = Lda::fit(&x, &labels).unwrap();
+        assert_eq!((lda.rank(), lda.predict(&x).unwrap()), (4, labels));
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_rounded_mean_of_a_file_is_dependent() {
+    let csv = Csv::open("../files/rounded_mean.csv");
+    let lda = Lda::fit(&csv.matrix(&csv.header[..4]), &csv.text("g")).unwrap();
+    assert!(lda.dependent_features() == [3] && lda.axes().amax() < 1.0);
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_default_serves_spectra_and_small_studies() {
+    let (tecator, sonar) = (labelled("tecator.csv"), labelled("sonar.csv"));
+    for (data, train, expected) in [
+        (&tecator, Vec::from_iter(0..90), 0.932),
+        (&tecator, Vec::from_iter(0..129), 0.984),
+        (&sonar, Vec::from_iter((0..208).step_by(3)), 0.761),
+        (&sonar, Vec::from_iter((0..60).chain(0..2).map(|at| 3 * at % 208)), 0.777),
+    ] {
+        close(tested(data, &train, Shrinkage::WhenNeeded).0, expected, 5e-4);
+    }
+    close(tested(&tecator, &Vec::from_iter(0..129), Shrinkage::Fixed(0.0)).0, 0.781, 5e-4);
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_default_is_near_the_better_choice_and_not_overconfident() {
+    for file in ["sonar.csv", "tecator.csv", "german.csv"] {
+        let data = labelled(file);
+        let (rows, features) = data.0.shape();
+        let sizes = [0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0, 10.0].map(|each| (each * features as f64) as usize);
+        for size in sizes.into_iter().filter(|size| size + 20 <= rows) {
+            let (mut order, mut random) = (Vec::from_iter(0..rows), random(0));
+            let (mut accuracies, mut confidence) = ([0.0; 3], 0.0);
+            for _ in 0..30 {
+                order.shuffle(&mut random);
+                let found = [Shrinkage::WhenNeeded, Shrinkage::Fixed(0.0), Shrinkage::Automatic]
+                    .map(|shrinkage| tested(&data, &order[..size], shrinkage));
+                accuracies.iter_mut().zip(found).for_each(|(mean, run)| *mean += run.0 / 30.0);
+                confidence += found[0].1 / 30.0;
+            }
+            let [default, exact, automatic] = accuracies;
+            println!("{file}, {size} rows: {accuracies:.3?}, confidence {confidence:.3}");
+            assert!(default >= exact.max(automatic) - 0.02 && confidence <= default + 0.1);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn reversed_indicators_change_no_class() {
+    let (x, labels) = labelled("german.csv");
+    let reversed = x.select_columns(&Vec::from_iter((0..x.ncols()).rev()));
+    for rows in [40, 100, 250] {
+        let classes = |x: &DMatrix<f64>| {
+            Lda::fit(&x.rows(0, rows), &labels[..rows]).unwrap().predict(x).unwrap()
+        };
+        let flips = classes(&x).into_iter().zip(classes(&reversed)).filter(|(a, b)| a != b);
+        assert_eq!(flips.count(), 0, "{rows} rows");
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn held_out_posteriors_of_genes_are_not_overconfident() {
+    let (x, labels) = labelled("colon.csv");
+    let held_out = Lda::fit(&x, &labels).unwrap().leave_one_out_rows(&x, &labels).unwrap();
+    let (accuracy, confidence) =
+        (held_out.confusion().accuracy().unwrap(), confidence(held_out.posteriors()));
+    println!("colon: {accuracy:.3} at {confidence:.3}");
+    assert!(accuracy > 0.8 && confidence <= accuracy + 0.1);
+}
