@@ -2,6 +2,7 @@
 
 mod support;
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -50,7 +51,7 @@ struct Options {
     /// Columns to take as written, such as postcodes: never binned, and never questioned.
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     as_labels: Vec<String>,
-    /// Test the steps against chance, the bootstrap and random subsets.
+    /// Cross-validate the steps, and test them against chance, the bootstrap and random subsets.
     #[arg(long)]
     audit: bool,
     /// The shuffles and resamples of the audit.
@@ -99,12 +100,8 @@ fn run(mut options: Options) -> Outcome {
     let mut _findings = (None, None);
     if options.audit {
         let audit = Audit::new(response, &characters)?.ranker(ranker);
-        _findings = check(
-            &audit.repeats(options.repeats).seed(options.seed),
-            &ranking,
-            &names,
-            options.score,
-        )?;
+        _findings =
+            check(&audit.repeats(options.repeats).seed(options.seed), &ranking, &names, &options)?;
     }
     #[cfg(feature = "plot")]
     if let Some(path) = &options.plot {
@@ -140,12 +137,7 @@ fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
     let mut continuous = Vec::new();
     for name in &names {
         table = if options.score {
-            let points: Vec<_> = sheet
-                .numbers(name)?
-                .iter()
-                .map(|points| points.map(|p| (p + 0.0).to_string()))
-                .collect();
-            table.with_character(Character::with_missing(name, &points)?)?
+            table.with_character(by_value(name, &sheet.numbers(name)?)?)?
         } else if as_labels.iter().any(|listed| sheet.is_same_column(listed, name)) {
             table.with_character(Character::with_missing(name, &sheet.cells(name)?)?)?
         } else if sheet.distinct_numbers(name)? <= MOST_NUMERIC_LEVELS {
@@ -162,11 +154,10 @@ fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
     let labels = names.iter().map(String::as_str).filter(|_| options.missing == Missing::Drop);
     let mut rows =
         weighting.load(&sheet, table, &Vec::from_iter(response.into_iter().chain(labels)))?;
+    let weights = rows.weights()?;
     for name in continuous {
-        let values = rows.table.numbers_with_gaps(name)?;
-        let bins = Bins::quantiles(&values, options.bins)?;
-        say!("binned {name} at the quantiles {:?}", bins.edges());
-        rows.table = rows.table.with_character(bins.character(name, &values)?)?;
+        let character = bin(name, &rows.table.numbers_with_gaps(name)?, &weights, options.bins)?;
+        rows.table = rows.table.with_character(character)?;
     }
     let characters = rows.table.characters(&names)?;
     for character in &characters {
@@ -176,6 +167,25 @@ fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
         }
     }
     Ok((rows, characters))
+}
+
+/// A character with a level for each number.
+fn by_value(name: &str, values: &[Option<f64>]) -> Outcome<Character> {
+    // Adding 0 turns −0 into 0.
+    let labels: Vec<_> = values.iter().map(|value| value.map(|v| (v + 0.0).to_string())).collect();
+    Ok(Character::with_missing(name, &labels)?)
+}
+
+/// Bins a numeric column, unless the rows that count hold few values after all.
+fn bin(name: &str, values: &[Option<f64>], weights: &[f64], count: usize) -> Outcome<Character> {
+    let counted = values.iter().zip(weights).filter(|(_, weight)| **weight > 0.0);
+    let distinct: HashSet<u64> = counted.filter_map(|(value, _)| value.map(f64::to_bits)).collect();
+    if distinct.len() <= MOST_NUMERIC_LEVELS {
+        return by_value(name, values);
+    }
+    let bins = Bins::weighted_quantiles(values, weights, count)?;
+    say!("binned {name} at the quantiles {:?}", bins.edges());
+    Ok(bins.character(name, values)?)
 }
 
 fn sum_items(items: &[Character]) -> Outcome<Vec<f64>> {
@@ -193,7 +203,7 @@ fn check(
     audit: &Audit<'_>,
     ranking: &Ranking,
     names: &[String],
-    is_score: bool,
+    options: &Options,
 ) -> Outcome<(Option<Baseline>, Option<RandomSubsets>)> {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {eta}")?;
     let with_bar = |task: &'static str| {
@@ -208,8 +218,14 @@ fn check(
         })
     };
 
-    let (null, baseline) = if is_score {
+    say!(
+        "\nwith the whole selection repeated in each fold\n\n{}",
+        with_bar("folding").cross_validate()?
+    );
+    let (null, baseline) = if options.score {
         ("each item shuffled and the score added up again", with_bar("shuffling").item_baseline())
+    } else if options.weighting.has_groups() {
+        ("the signs of the residuals flipped", with_bar("flipping").shuffle_baseline())
     } else {
         ("the response shuffled", with_bar("shuffling").shuffle_baseline())
     };

@@ -27,7 +27,7 @@ pub fn is_identifier(name: &str, cells: &[Option<&str>]) -> bool {
     is_key_heading(name) || (distinct.len() == numbers.len() && are_row_numbers(&numbers))
 }
 
-fn is_key_heading(name: &str) -> bool {
+pub fn is_key_heading(name: &str) -> bool {
     let lower = name.to_lowercase();
     let last_word = lower.trim_end_matches('.').rsplit([' ', '_', '.', '-']).next().unwrap_or("");
     matches!(last_word, "id" | "key" | "no" | "nr" | "row" | "#")

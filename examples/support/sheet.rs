@@ -6,7 +6,7 @@ use std::path::Path;
 use unicode_normalization::UnicodeNormalization;
 
 use super::cell::{folded, is_ambiguous, is_gap, looks_numeric, number, proven_mark};
-use super::identifiers::{is_identifier, is_index_heading};
+use super::identifiers::{is_identifier, is_index_heading, is_key_heading};
 use super::records::{self, Record};
 use super::{Outcome, note, say};
 
@@ -76,9 +76,12 @@ impl Sheet {
         self.columns_besides(taken, is_identifier)
     }
 
-    /// The same where a row stands for several, so that a value for every row is no fault.
+    /// The same where a row stands for several. Any column may then have a value for every row,
+    /// so only its heading shows an identifier.
     pub fn other_columns_of_counts(&self, taken: &[&str]) -> Vec<String> {
-        self.columns_besides(taken, |_, _| false)
+        self.columns_besides(taken, |name, cells| {
+            is_key_heading(name) && is_identifier(name, cells)
+        })
     }
 
     fn columns_besides(

@@ -32,6 +32,15 @@ impl Weighting {
         [&self.weights, &self.frequencies, &self.clusters].into_iter().flatten().map(String::as_str)
     }
 
+    /// Whether rows are held out by their cluster, or with their whole sampling weight.
+    pub fn has_groups(&self) -> bool {
+        self.clusters.is_some() || self.weights.is_some()
+    }
+
+    fn weight_column(&self) -> Option<&str> {
+        self.weights.as_deref().or(self.frequencies.as_deref())
+    }
+
     /// The columns to explain with when none are named: all but the response, the weights,
     /// the clusters and identifiers.
     pub fn other_columns(&self, sheet: &Sheet, response: Option<&str>) -> Vec<String> {
@@ -46,7 +55,7 @@ impl Weighting {
     /// Adds the weights and clusters to `table`, which has the sheet's rows. It then drops, and
     /// reports, the rows with a gap in those or in a `required` column, such as the response.
     pub fn load(&self, sheet: &Sheet, mut table: Table, required: &[&str]) -> Outcome<Rows<'_>> {
-        if let Some(name) = self.weights.as_ref().or(self.frequencies.as_ref()) {
+        if let Some(name) = self.weight_column() {
             let weights = sheet.numbers(name)?;
             let is_bad = |w: f64| w < 0.0 || (self.frequencies.is_some() && w.fract() != 0.0);
             if let Some(row) = weights.iter().position(|weight| weight.is_some_and(is_bad)) {
@@ -59,7 +68,7 @@ impl Weighting {
         // The clusters' column may be a character too, so it goes under a name of its own.
         const CLUSTERS: &str = "--clusters";
         let mut complete: Vec<&str> = required.to_vec();
-        complete.extend(self.weights.as_deref().or(self.frequencies.as_deref()));
+        complete.extend(self.weight_column());
         if let Some(name) = &self.clusters {
             table =
                 table.with_character(Character::with_missing(CLUSTERS, &sheet.labels(name)?)?)?;
@@ -74,6 +83,14 @@ impl Weighting {
 }
 
 impl Rows<'_> {
+    /// Each row's sampling weight or frequency, or else 1.
+    pub fn weights(&self) -> Outcome<Vec<f64>> {
+        let Some(name) = self.weighting.weight_column() else {
+            return Ok(vec![1.0; self.table.row_count()]);
+        };
+        Ok(self.table.numbers(name)?.to_vec())
+    }
+
     /// `values`, one for each of these rows, with the weights and clusters.
     pub fn response<'a>(&'a self, values: &'a [f64]) -> Outcome<Response<'a>> {
         let mut response = Response::new(values);

@@ -1,7 +1,10 @@
-//! The sequential analysis of variance.
+//! The sequential analysis of variance, with fixed groups here and random ones in `components`.
+
+mod components;
 
 use std::fmt;
 
+pub use self::components::{VarianceComponent, VarianceComponents};
 use super::{Term, VarianceDecomposition};
 use crate::base::f_test::FTest;
 use crate::base::real::ratio;
@@ -9,6 +12,8 @@ use crate::base::text::{Grid, figure, optional};
 use crate::error::{Error, Result};
 
 /// A sequential (type I) ANOVA table, from [`VarianceDecomposition::anova`].
+///
+/// Its tests take the groups as fixed. For random groups, see [`VarianceComponents`].
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
@@ -42,12 +47,15 @@ pub struct AnovaRow {
 impl VarianceDecomposition {
     /// The ANOVA table, as R gives it for `aov(x ~ a/b/c)`.
     ///
-    /// The tests assume an order fixed before seeing the data, and independent normal
-    /// errors of equal variance.
+    /// The tests take the groups as fixed, such as doses: each term is tested against the
+    /// residual. Groups that are a sample of possible ones, such as days and runs, need
+    /// [`variance_components`](Self::variance_components). Both assume an order fixed before
+    /// seeing the data, and independent normal errors of equal variance.
     ///
     /// # Errors
-    /// [`Error::Unsupported`] under sampling weights, and for the decomposition of a
-    /// [`Ranking`](crate::Ranking), whose order was chosen on the same rows.
+    /// [`Error::Unsupported`] under sampling weights or clusters, and for the decomposition of
+    /// a [`Ranking`](crate::Ranking), whose order was chosen on the same rows.
+    /// [`Error::Overflow`] if the sum of squares is beyond `f64`.
     ///
     /// ```
     /// use condmean::{Character, VarianceDecomposition};
@@ -59,14 +67,24 @@ impl VarianceDecomposition {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn anova(&self) -> Result<Anova> {
-        let refusal = |reason| Error::Unsupported { what: "an ANOVA table", reason };
-        let count =
-            self.observations.ok_or(refusal("F tests do not hold under sampling weights"))?;
+        self.mean_squares("an ANOVA table")
+    }
+
+    /// The ANOVA table, or the refusal of `what`, which rests on it.
+    fn mean_squares(&self, what: &'static str) -> Result<Anova> {
+        let refusal = |reason| Error::Unsupported { what, reason };
+        let count = self.observations.ok_or(refusal(
+            "F tests do not hold under sampling weights or clusters; use `Audit::shuffle_baseline`",
+        ))?;
         if self.ranked {
             return Err(refusal(
                 "F tests do not hold for an order chosen on the same rows; \
                  use `Audit::shuffle_baseline`",
             ));
+        }
+        // Twice the sum of squares bounds the denominator of ω².
+        if !(self.total * count as f64 * 2.0).is_finite() {
+            return Err(Error::Overflow { what: "the sum of squares".into() });
         }
         let source = |name: &str, variance: f64, degrees_of_freedom: u64| AnovaRow {
             name: name.into(),
@@ -107,6 +125,9 @@ impl fmt::Display for Anova {
                 optional(row.omega_squared),
             ]);
         }
-        grid.fmt(out)
+        write!(
+            out,
+            "{grid}\nThe tests take the groups as fixed; for random ones, use `variance_components`."
+        )
     }
 }
