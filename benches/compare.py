@@ -1,8 +1,12 @@
 #!/usr/bin/env python3
-"""Times the crate beside NumPy, CatBoost and scikit-learn, and prints a Markdown table.
+"""Times the crate beside NumPy, CatBoost and scikit-learn, and prints two Markdown tables.
 
     pip install numpy scikit-learn catboost
     python benches/compare.py [WORKLOAD ...]
+
+The first table starts from a user's columns, with preparation included on both sides. The
+peers always start from arrays of the narrowest integers, whatever the crate starts from.
+The second table leaves preparation out on both sides.
 
 The data is simulated, and the largest workload takes 3 GB of memory. Peer and crate take
 turns for several rounds, each keeps its best time, and their answers must agree.
@@ -12,10 +16,13 @@ import argparse
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +34,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
-RUNS = 5
+RUNS = 3
 SEVEN = (27, 4, 7, 5, 15, 3, 2)
 
 Array = NDArray[Any]
 Call = Callable[[], Any]
+# A peer prepares its input, and returns the call that does the job.
+Peer = Callable[[], Call]
 
 
 @dataclass(frozen=True)
@@ -82,11 +91,25 @@ def numpy_terms(work: Workload, y: Array, columns: list[Array]) -> Array:
     return np.diff(reached, prepend=0) / work.n
 
 
-def catboost_ranking(work: Workload, y: Array, columns: list[Array]) -> Call:
+def numpy_means(y: Array, by: Array) -> Array:
+    return (np.bincount(by, weights=y) / np.bincount(by).clip(min=1))[by][:40]
+
+
+def numpy_peer(work: Workload, y: Array, codes: Array) -> Call:
+    """`bincount` would widen the codes on every call, so they are widened once."""
+    columns = [column.astype(np.intp) for column in codes]
+    if work.job == "mean":
+        return partial(numpy_means, y, columns[0])
+    if work.job == "decompose":
+        return partial(numpy_terms, work, y, columns)
+    return partial(numpy_ranking, work, y, columns)
+
+
+def catboost_peer(work: Workload, y: Array, codes: Array) -> Call:
     """One oblivious tree with no regularisation takes the same two-level characters."""
     from catboost import CatBoostRegressor, Pool
 
-    pool = Pool(np.array(columns, dtype=np.float32).T, label=y)
+    pool = Pool(codes.astype(np.float32).T, label=y)
     pool.quantize()
     exact = {"l2_leaf_reg": 1e-9, "random_strength": 0, "bootstrap_type": "No", "score_function": "L2"}
     quiet = {"logging_level": "Silent", "allow_writing_files": False}
@@ -94,7 +117,7 @@ def catboost_ranking(work: Workload, y: Array, columns: list[Array]) -> Call:
     return lambda: set(np.nonzero(tree.fit(pool).feature_importances_)[0])
 
 
-def variance_peers(work: Workload, folder: Path) -> Iterator[tuple[str, Call]]:
+def variance_peers(work: Workload, folder: Path) -> Iterator[tuple[str, Peer]]:
     """Writes the workload for the crate, and yields the limit and then each peer."""
     generator = np.random.default_rng(0)
     columns = [generator.integers(count, size=work.n) for count in work.levels]
@@ -106,19 +129,13 @@ def variance_peers(work: Workload, folder: Path) -> Iterator[tuple[str, Call]]:
 
     codes = np.array(columns, dtype=np.min_scalar_type(max(work.levels) - 1))
     everything = np.concatenate([y.view(np.uint8), codes.view(np.uint8).ravel()])
-    yield "one read", everything.max
-    if work.job == "mean":
-        by = columns[0]
-        yield "NumPy", lambda: (np.bincount(by, weights=y) / np.bincount(by).clip(min=1))[by][:40]
-    elif work.job == "decompose":
-        yield "NumPy", lambda: numpy_terms(work, y, columns)
-    else:
-        yield "NumPy", lambda: numpy_ranking(work, y, columns)
-        if max(work.levels) == 2:
-            yield "CatBoost", catboost_ranking(work, y, columns)
+    yield "one read", lambda: everything.max
+    yield "NumPy", partial(numpy_peer, work, y, codes)
+    if work.job == "soo" and max(work.levels) == 2:
+        yield "CatBoost", partial(catboost_peer, work, y, codes)
 
 
-def discriminant_peers(work: Workload, folder: Path) -> Iterator[tuple[str, Call]]:
+def discriminant_peers(work: Workload, folder: Path) -> Iterator[tuple[str, Peer]]:
     """As `variance_peers`. `lsqr` is scikit-learn's fastest solver on these shapes."""
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
@@ -130,33 +147,40 @@ def discriminant_peers(work: Workload, folder: Path) -> Iterator[tuple[str, Call
     x.astype("<f8").tofile(folder / "x.f64")
     labels.astype("<u4").tofile(folder / "labels.u32")
 
-    yield "syrk", lambda: np.dot(x.T, x)
+    yield "syrk", lambda: partial(np.dot, x.T, x)
     model = LinearDiscriminantAnalysis(solver="lsqr", priors=np.full(work.classes, 1 / work.classes))
-    yield "scikit-learn", lambda: model.fit(x, labels).predict(x[:40])
+    yield "scikit-learn", lambda: lambda: model.fit(x, labels).predict(x[:40])
 
 
 def time_crate(folder: Path, threads: int) -> list[dict[str, Any]]:
-    command = ["cargo", "bench", "--quiet", "--bench", "from_files", "--", str(folder)]
+    command = ["cargo", "bench", "--quiet", "--features", "arrow", "--bench", "from_files", "--", str(folder)]
     environment = {**os.environ, "RAYON_NUM_THREADS": str(threads)}
     return [json.loads(line) for line in subprocess.check_output(command, cwd=ROOT, env=environment).splitlines()]
 
 
-def compare(name: str, folder: Path, rounds: int, threads: int) -> None:
+def compare(name: str, folder: Path, rounds: int, threads: int) -> Iterator[tuple[str, list[str]]]:
+    """Yields the cells of each row, after its table's key: `from` or `call`."""
     work = WORKLOADS[name]
     (folder / "meta.json").write_text(json.dumps(vars(work)))
-    calls = dict((discriminant_peers if work.job == "lda" else variance_peers)(work, folder))
-    limit, *peers = calls
-    times: dict[str, list[float]] = {peer: [] for peer in calls}
-    ours: dict[str, dict[int, list[float]]] = {}
+    contenders = dict((discriminant_peers if work.job == "lda" else variance_peers)(work, folder))
+    limit, *peers = contenders
+    times: dict[tuple[str, str], list[float]] = defaultdict(list)
+    ours: dict[tuple[str, str], dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for _ in range(rounds):
         answers = {}
-        for peer in list(calls) * RUNS:
+        for peer in list(contenders) * RUNS:
             start = time.perf_counter()
-            answers[peer] = calls[peer]()
-            times[peer].append(time.perf_counter() - start)
+            call = contenders[peer]()
+            prepared = time.perf_counter()
+            answers[peer] = call()
+            end = time.perf_counter()
+            del call
+            times["from", peer].append(end - start)
+            times["call", peer].append(end - prepared)
         for count in [threads, 1]:
             for result in time_crate(folder, count):
-                ours.setdefault(result["call"], {}).setdefault(count, []).append(result["seconds"])
+                key = "from" if "from" in result else "call"
+                ours[key, result[key]][count].append(result["seconds"])
                 for peer in peers:
                     theirs, answer = answers[peer], result["answer"]
                     if not (set(answer) == theirs if isinstance(theirs, set) else np.allclose(answer, theirs, 1e-9)):
@@ -165,26 +189,32 @@ def compare(name: str, folder: Path, rounds: int, threads: int) -> None:
     def best(seconds: list[float]) -> str:
         return f"{1e3 * min(seconds):.0f}"
 
-    peer = min(peers, key=lambda peer: min(times[peer]))
-    for call, by_threads in ours.items():
-        ratio = min(times[peer]) / min(by_threads[threads])
-        cells = [name, f"`{call}`", peer, best(times[peer]), best(by_threads[1]), best(by_threads[threads])]
-        print("|", " | ".join([*cells, f"{ratio:.1f}×", f"{best(times[limit])} ({limit})"]), "|", flush=True)
+    for (key, title), by_threads in ours.items():
+        seconds, peer = min((min(times[key, peer]), peer) for peer in peers)
+        cells = [name, title if key == "from" else f"`{title}`", peer, best([seconds])]
+        cells += [best(by_threads[1]), best(by_threads[threads]), f"{seconds / min(by_threads[threads]):.1f}×"]
+        yield key, [*cells, f"{best(times[key, limit])} ({limit})"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(WORKLOADS)} (default: all)")
-    parser.add_argument("--rounds", type=int, default=3, help="turns that each side takes")
+    parser.add_argument("--rounds", type=int, default=2, help="turns that each side takes")
     options = parser.parse_args()
     if set(options.workloads) - set(WORKLOADS) or options.rounds < 1:
         parser.error(f"the workloads are {', '.join(WORKLOADS)}, for one round or more")
     threads = os.cpu_count() or 1
-    print(f"| workload | call | fastest peer | peer, ms | 1 thread, ms | {threads} threads, ms | ratio | limit, ms |")
-    print("| --- | --- | --- | ---: | ---: | ---: | ---: | ---: |")
+    tables: dict[str, list[list[str]]] = {"from": [], "call": []}
     for name in options.workloads or WORKLOADS:
+        print(f"timing {name}", file=sys.stderr)
         with tempfile.TemporaryDirectory() as folder:
-            compare(name, Path(folder), options.rounds, threads)
+            for key, cells in compare(name, Path(folder), options.rounds, threads):
+                tables[key].append(cells)
+    for key, rows in tables.items():
+        figures = ["peer, ms", "1 thread, ms", f"{threads} threads, ms", "ratio", "limit, ms"]
+        for cells in [["workload", key, "fastest peer", *figures], ["---"] * 3 + ["---:"] * len(figures), *rows]:
+            print("|", " | ".join(cells), "|")
+        print()
 
 
 if __name__ == "__main__":

@@ -1,31 +1,89 @@
 //! The crate's side of `compare.py`: times the workload in a folder, and prints JSON lines.
+//!
+//! A line with `from` starts from a user's columns, and one with `call` from finished characters.
 
 use std::error::Error;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
+use arrow_array::{ArrayRef, DictionaryArray, Float64Array, Int32Array, RecordBatch, StringArray};
 use condmean::nalgebra::DMatrix;
-use condmean::{Character, ConditionalMean, Lda, SooRanker, VarianceDecomposition};
+use condmean::{
+    Character, ConditionalMean, Lda, Partition, SooRanker, Table, VarianceDecomposition,
+};
 use serde_json::{Value, json};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
 /// As many as the peers get.
-const RUNS: usize = 5;
+const RUNS: usize = 3;
 
 fn read<T, const N: usize>(path: &Path, decode: fn([u8; N]) -> T) -> Outcome<Vec<T>> {
     Ok(std::fs::read(path)?.as_chunks().0.iter().copied().map(decode).collect())
 }
 
-fn time(call: &str, mut run: impl FnMut() -> Outcome<Value>) -> Outcome<()> {
+fn time(key: &str, title: &str, mut run: impl FnMut() -> Outcome<Value>) -> Outcome<()> {
     let (mut seconds, mut answer) = (f64::INFINITY, Value::Null);
     for _ in 0..RUNS {
         let start = Instant::now();
         answer = run()?;
         seconds = seconds.min(start.elapsed().as_secs_f64());
     }
-    println!("{}", json!({ "call": call, "seconds": seconds, "answer": answer }));
+    println!("{}", json!({ key: title, "seconds": seconds, "answer": answer }));
     Ok(())
+}
+
+fn time_means(y: &[f64], codes: &[u32]) -> Outcome<()> {
+    time("from", "`Vec<u32>`", || {
+        Ok(json!(ConditionalMean::new(&Partition::from_labels(codes)?).apply(y)?[..40]))
+    })?;
+    let partition = Partition::from_labels(codes)?;
+    let (mean, mut buffer) = (ConditionalMean::new(&partition), vec![1.0; y.len()]);
+    time("call", "apply_into", || {
+        mean.apply_into(y, &mut buffer)?;
+        Ok(json!(buffer[..40]))
+    })?;
+    time("call", "apply", || Ok(json!(mean.apply(y)?[..40])))
+}
+
+/// Times `job` from each form that `columns` may come in, and then alone.
+fn time_characters(
+    y: &[f64],
+    columns: &[Vec<u8>],
+    call: &str,
+    job: impl Fn(&[f64], &[Character]) -> Outcome<Value>,
+) -> Outcome<()> {
+    let names: Vec<String> = (0..columns.len()).map(|at| at.to_string()).collect();
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    let characters = || -> Result<Vec<_>, _> {
+        names.iter().zip(columns).map(|(&name, column)| Character::new(name, column)).collect()
+    };
+    time("from", "`Vec<u8>`", || job(y, &characters()?))?;
+
+    let words = StringArray::from_iter_values((0..=u8::MAX).map(|code| format!("level {code}")));
+    let integers =
+        |column: &[u8]| Int32Array::from_iter_values(column.iter().map(|&code| code.into()));
+    let from_arrow = |form: &str, array: &dyn Fn(&[u8]) -> ArrayRef| {
+        let response = ("y", Arc::new(Float64Array::from(y.to_vec())) as ArrayRef);
+        let arrays = names.iter().zip(columns).map(|(&name, column)| (name, array(column)));
+        let batch = RecordBatch::try_from_iter(arrays.chain([response]))?;
+        time("from", form, || {
+            let table = Table::from_arrow(&batch, &["y"], &names)?;
+            let table = table.complete_rows(names.iter().chain(&["y"]))?;
+            job(table.numbers("y")?, &table.characters(&names)?)
+        })
+    };
+    from_arrow("Arrow Int32", &|column| Arc::new(integers(column)))?;
+    from_arrow("Arrow dictionaries", &|column| {
+        Arc::new(DictionaryArray::new(integers(column), Arc::new(words.clone())))
+    })?;
+    from_arrow("Arrow text", &|column| {
+        Arc::new(StringArray::from_iter_values(column.iter().map(|&code| words.value(code.into()))))
+    })?;
+
+    let characters = characters()?;
+    time("call", call, || job(y, &characters))
 }
 
 fn main() -> Outcome<()> {
@@ -47,28 +105,28 @@ fn main() -> Outcome<()> {
             &read(&folder.join("x.f64"), f64::from_le_bytes)?,
         );
         let labels = read(&folder.join("labels.u32"), u32::from_le_bytes)?;
-        return time("Lda::fit", || Ok(json!(Lda::fit(&x, &labels)?.predict(&x.rows(0, 40))?)));
+        return time("from", "a matrix", || {
+            Ok(json!(Lda::fit(&x, &labels)?.predict(&x.rows(0, 40))?))
+        });
     }
 
     let y = read(&folder.join("y.f64"), f64::from_le_bytes)?;
     let codes = read(&folder.join("codes.u32"), u32::from_le_bytes)?;
-    let character = |(at, column): (usize, &[u32])| Character::new(at.to_string(), column);
-    let characters =
-        codes.chunks(rows).enumerate().map(character).collect::<Result<Vec<_>, _>>()?;
     if meta["job"] == "mean" {
-        let (mean, mut buffer) = (ConditionalMean::new(characters[0].partition()), vec![1.0; rows]);
-        time("apply_into", || {
-            mean.apply_into(&y, &mut buffer)?;
-            Ok(json!(buffer[..40]))
-        })?;
-        time("apply", || Ok(json!(mean.apply(&y)?[..40])))
-    } else if meta["job"] == "decompose" {
-        time("VarianceDecomposition::new", || {
-            let parts = VarianceDecomposition::new(&y, &characters)?;
+        return time_means(&y, &codes);
+    }
+    let bytes = |column: &[u32]| column.iter().map(|&code| u8::try_from(code)).collect();
+    let columns: Vec<Vec<u8>> = codes.chunks(rows).map(bytes).collect::<Result<_, _>>()?;
+    drop(codes);
+    if meta["job"] == "decompose" {
+        time_characters(&y, &columns, "VarianceDecomposition::new", |y, characters| {
+            let parts = VarianceDecomposition::new(y, characters)?;
             Ok(parts.terms().iter().map(|term| term.variance()).collect())
         })
     } else {
         let ranker = SooRanker::new().max_steps(count("steps")?);
-        time("rank", || Ok(json!(ranker.rank(&y, &characters)?.order())))
+        time_characters(&y, &columns, "rank", |y, characters| {
+            Ok(json!(ranker.rank(y, characters)?.order()))
+        })
     }
 }
