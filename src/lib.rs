@@ -91,6 +91,7 @@ mod conditional_mean;
 mod decomposition;
 mod engine;
 mod error;
+mod explain;
 mod input;
 mod lda;
 #[cfg(feature = "plot")]
@@ -110,6 +111,7 @@ pub use crate::decomposition::class_table::*;
 pub use crate::decomposition::term::Term;
 pub use crate::engine::Objective;
 pub use crate::error::Error;
+pub use crate::explain::{Explainer, Explanation};
 pub use crate::input::*;
 pub use crate::lda::*;
 pub use crate::soo::SooRanker;

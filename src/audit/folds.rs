@@ -38,10 +38,13 @@ pub(crate) struct Fold<'a> {
 }
 
 impl<'a> Folds<'a> {
-    /// `whole` holds the moments of `observations`, which must vary.
+    /// `whole` holds the moments of `observations`.
     pub(crate) fn new(observations: Observations<'a>, whole: Moments, seed: u64) -> Result<Self> {
         let what = "cross-validation";
         observations.require_rows(what)?;
+        if whole.squares == 0.0 {
+            return Err(Error::Unsupported { what, reason: "the response is constant" });
+        }
         let units = SamplingUnits::new(observations);
         if units.count < 2 {
             return Err(Error::Unsupported { what, reason: "all the rows are in one cluster" });

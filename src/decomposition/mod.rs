@@ -4,6 +4,8 @@ pub(crate) mod anova;
 pub(crate) mod cell_table;
 pub(crate) mod class_table;
 mod nesting;
+#[cfg(feature = "serde")]
+pub(crate) mod stored;
 pub(crate) mod term;
 
 use std::fmt;
@@ -206,41 +208,58 @@ impl VarianceDecomposition {
         Ok(parts)
     }
 
-    /// The decomposition with no terms yet.
+    /// The decomposition of the single class of `root`.
     pub(crate) fn start(root: &Classes, ranked: bool) -> Self {
         let whole = root.whole();
-        let total = whole.squares / whole.weight;
-        Self {
-            mean: whole.mean(),
-            total,
-            terms: vec![],
-            remainder: total,
-            observations: root.has_counted_rows().then_some(whole.weight as u64),
-            ranked,
-            size_sums: None,
-        }
+        let observations = root.has_counted_rows().then_some(whole.weight as u64);
+        Self::empty(whole.mean(), whole.squares / whole.weight, observations, ranked)
+    }
+
+    fn empty(mean: f64, total: f64, observations: Option<u64>, ranked: bool) -> Self {
+        Self { mean, total, terms: vec![], remainder: total, observations, ranked, size_sums: None }
     }
 
     /// Adds the term of the split that made `classes`, which explained the squares `between`.
     pub(crate) fn push(&mut self, name: String, between: f64, classes: &Classes) {
         let (weight, totals) = (classes.whole().weight, classes.totals());
-        let (variance, coarser) =
-            (between / weight, self.terms.last().map_or(1, Term::class_count));
-        self.remainder = totals.squares / weight;
+        let held_out_share = classes.share(Objective::HeldOut);
+        self.push_term(
+            name,
+            between / weight,
+            totals.squares / weight,
+            held_out_share,
+            totals.class_count,
+        );
+    }
+
+    fn push_term(
+        &mut self,
+        name: String,
+        variance: f64,
+        remainder: f64,
+        held_out_share: Option<f64>,
+        class_count: usize,
+    ) {
         let explained = self.terms.last().map_or(0.0, |term| term.explained) + variance;
         // Equal to the total but for rounding, and it keeps the shares within 0 and 1.
-        let whole = explained + self.remainder;
+        let whole = explained + remainder;
+        self.remainder = remainder;
         self.terms.push(Term {
             name,
             variance,
             explained,
+            remainder,
             share: ratio(variance, whole),
             cumulative_share: ratio(explained, whole),
-            remainder_share: ratio(self.remainder, whole),
-            held_out_share: classes.share(Objective::HeldOut),
-            class_count: totals.class_count,
-            degrees_of_freedom: totals.class_count - coarser,
+            remainder_share: ratio(remainder, whole),
+            held_out_share,
+            class_count,
+            degrees_of_freedom: class_count - self.class_count(),
         });
+    }
+
+    fn class_count(&self) -> usize {
+        self.terms.last().map_or(1, Term::class_count)
     }
 
     /// The table, with a note beside each term.

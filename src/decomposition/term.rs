@@ -25,6 +25,9 @@ pub struct Term {
     /// The sum of the terms so far.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub(super) explained: f64,
+    /// What they leave.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(super) remainder: f64,
     pub(super) share: Option<f64>,
     pub(super) cumulative_share: Option<f64>,
     pub(super) remainder_share: Option<f64>,

@@ -3,6 +3,8 @@
 use std::fmt::Debug;
 use std::ops::{Add, AddAssign, Sub};
 
+use crate::base::by_field;
+
 /// What a table of levels holds for each level.
 pub(super) trait Sums:
     Copy + Debug + Default + Add<Output = Self> + AddAssign + Sub<Output = Self> + Send + Sync
@@ -36,33 +38,6 @@ pub(super) struct Redrawn {
     pub(super) original: Linear,
     pub(super) drawn: Quadratic,
 }
-
-/// Gives a struct `+`, `+=` and `−`, field by field.
-macro_rules! by_field {
-    ($name:ident: $($field:ident),+) => {
-        impl std::ops::Add for $name {
-            type Output = Self;
-            #[inline]
-            fn add(self, other: Self) -> Self {
-                Self { $($field: self.$field + other.$field),+ }
-            }
-        }
-        impl std::ops::AddAssign for $name {
-            #[inline]
-            fn add_assign(&mut self, other: Self) {
-                *self = *self + other;
-            }
-        }
-        impl std::ops::Sub for $name {
-            type Output = Self;
-            #[inline]
-            fn sub(self, other: Self) -> Self {
-                Self { $($field: self.$field - other.$field),+ }
-            }
-        }
-    };
-}
-pub(super) use by_field;
 
 by_field!(Linear: weight, sum);
 by_field!(Quadratic: weight, sum, squares);

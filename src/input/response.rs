@@ -232,6 +232,18 @@ impl Observations<'_> {
         self.is_sampled() || self.clusters.is_some()
     }
 
+    /// The group and the position of each row that has weight, in order of group, if rows are
+    /// [held out in groups](Self::has_groups).
+    pub(crate) fn rows_by_group(&self) -> Option<Vec<(u32, u32)>> {
+        self.has_groups().then(|| {
+            let group = |row| self.clusters.map_or(row, |clusters| clusters.codes.get(row));
+            let counted = (0..self.len()).filter(|&row| self.get(row).weight > 0.0);
+            let mut rows: Vec<_> = counted.map(|row| (group(row) as u32, row as u32)).collect();
+            rows.sort_unstable();
+            rows
+        })
+    }
+
     /// The same rows and clusters with other `weights`, in the units of [`get`](Self::get).
     pub(crate) fn reweighted<'w>(&'w self, weights: &'w [f64]) -> Observations<'w> {
         let weights = Floats::Double(weights);

@@ -7,6 +7,7 @@
 
 use super::groups::GroupScorer;
 use super::{Gain, varies};
+use crate::base::by_field;
 use crate::base::parallel::GRAIN;
 use crate::engine::Classes;
 use crate::engine::class::{Class, sum_over};
@@ -14,7 +15,7 @@ use crate::engine::held_out::CountGain;
 use crate::engine::packs::BYTE_VALUES;
 use crate::engine::rows::{Record, Row, Rows, with_rows};
 use crate::engine::split::sides;
-use crate::engine::sums::{Quadratic, by_field};
+use crate::engine::sums::Quadratic;
 
 /// The code of a missing value in an ordered column. Its rows form a level of their own.
 pub(crate) const GAP: u8 = u8::MAX;

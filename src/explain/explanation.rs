@@ -1,0 +1,241 @@
+//! The result of the search.
+
+use std::fmt;
+
+use super::columns::{Column, Columns};
+use super::model::Model;
+use super::pooling::Fit;
+use crate::base::text::{Grid, exact, percent, printable};
+use crate::decomposition::VarianceDecomposition;
+use crate::decomposition::class_table::{ClassTable, Prediction};
+use crate::engine::Classes;
+use crate::error::Result;
+use crate::input::bins::Bins;
+use crate::input::character::{Character, columns_of};
+use crate::input::response::Observations;
+use crate::input::table::Table;
+use crate::soo::SooRanker;
+
+/// How many classes `Display` puts in words.
+const LEADING: usize = 5;
+/// How many edges `Display` lists for a column.
+const MOST_LISTED_EDGES: usize = 8;
+
+/// What an [`Explainer`](crate::Explainer) found: one partition of the rows, and how much it
+/// explains on new ones.
+///
+/// `Display` prints that share, the chosen columns with their cuts, and the leading classes in
+/// words. With the `serde` feature it stores and loads whole.
+///
+/// ```
+/// use condmean::{Explainer, Table};
+///
+/// let weight: Vec<f64> = (0..100).map(f64::from).collect();
+/// let postage: Vec<f64> = (0..100).map(|grams| if grams < 20 { 1.0 } else { 3.0 }).collect();
+/// let table = Table::new().with_numbers("weight", &weight)?;
+/// let found = Explainer::new().explain(&postage, &table, ["weight"])?;
+/// assert!(found.to_string().contains("weight < 20: 20 rows, mean 1"));
+///
+/// let leading = &found.class_table().contributors(found.leading_depth())?[0];
+/// assert_eq!((leading.labels[0], leading.standard_deviation), (Some("< 20"), Some(0.0)));
+/// # Ok::<(), condmean::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Explanation {
+    pub(super) decomposition: VarianceDecomposition,
+    pub(super) class_table: ClassTable,
+    pub(super) leading_depth: usize,
+    /// Of the numeric columns that were chosen.
+    pub(super) bins: Vec<(String, Bins)>,
+    pub(super) left_out: Vec<String>,
+    /// The cross-validated share and its standard error.
+    pub(super) on_new_rows: Option<(f64, f64)>,
+    pub(super) model: Model,
+}
+
+impl Explanation {
+    pub(super) fn new(
+        observations: &Observations<'_>,
+        columns: &Columns<'_>,
+        fit: &Fit,
+        on_new_rows: Option<(f64, f64)>,
+    ) -> Result<Self> {
+        let (mut characters, mut bins) = (Vec::new(), Vec::new());
+        let mut is_left_out = vec![true; columns.all.len()];
+        for refinement in fit.effects.iter().map(|effect| &effect.refinement) {
+            is_left_out[refinement.column] = false;
+            characters.push(match &columns.all[refinement.column] {
+                Column::Labels(character) => Character::clone(character),
+                Column::Ordered(column) => {
+                    let own = column.bins(&refinement.cuts)?;
+                    let character = column.numbers.binned(&own)?;
+                    bins.push((character.name().into(), own));
+                    character
+                }
+            });
+        }
+        let root = Classes::new(observations, columns_of(&characters))?;
+        let ranking =
+            SooRanker::new().rank_classes(root, &characters, &vec![true; characters.len()])?;
+        let left_out =
+            columns.names.iter().zip(is_left_out).filter(|(_, is_left_out)| *is_left_out);
+        Ok(Self {
+            class_table: ClassTable::fit(observations, &ranking.select(&characters)?)?,
+            leading_depth: ranking.held_out_peak().max(1).min(characters.len()),
+            decomposition: ranking.decomposition().clone(),
+            bins,
+            left_out: left_out.map(|(name, _)| name.clone()).collect(),
+            on_new_rows,
+            model: Model::new(fit, columns, &characters)?,
+        })
+    }
+
+    /// The share of the variance that [`predict`](Self::predict) explains on new rows, or new
+    /// clusters: 1 − Σ w·(x − guess)² / Σ w·(x − mean)², where each guess comes from a whole
+    /// search that never saw the row.
+    ///
+    /// `None` for summarised rows, a constant response or a single cluster.
+    #[must_use]
+    pub fn cross_validated_share(&self) -> Option<f64> {
+        self.on_new_rows.map(|(share, _)| share)
+    }
+
+    /// The standard error of that share.
+    #[must_use]
+    pub fn standard_error(&self) -> Option<f64> {
+        self.on_new_rows.map(|(_, error)| error)
+    }
+
+    /// A term for each chosen column, in the order of a [`SooRanker`].
+    ///
+    /// These rows chose the columns and the cuts, so every share in it flatters, even the held-out
+    /// ones. For the answer, see [`cross_validated_share`](Self::cross_validated_share).
+    #[must_use]
+    pub fn decomposition(&self) -> &VarianceDecomposition {
+        &self.decomposition
+    }
+
+    /// The final bins of a numeric column that was chosen.
+    #[must_use]
+    pub fn bins(&self, name: &str) -> Option<&Bins> {
+        self.bins.iter().find(|(known, _)| known == name).map(|(_, bins)| bins)
+    }
+
+    /// The columns that were offered but not chosen, in the order given.
+    #[must_use]
+    pub fn left_out(&self) -> &[String] {
+        &self.left_out
+    }
+
+    /// The classes at every depth of the decomposition, with their own means and spreads.
+    /// [`ClassTable::contributors`] lists those that drive it.
+    #[must_use]
+    pub fn class_table(&self) -> &ClassTable {
+        &self.class_table
+    }
+
+    /// The depth at which `Display` and the picture show the classes: that of the highest held-out
+    /// share. Deeper classes are too small for their own means to be trusted.
+    #[must_use]
+    pub fn leading_depth(&self) -> usize {
+        self.leading_depth
+    }
+
+    /// Guesses new rows. Columns are found by name, and numbers are given as they are.
+    ///
+    /// The `mean` is the same for all the rows of a class, but is not the class's own: it is
+    /// pooled with the classes that share its levels, the more so the smaller the class. A level
+    /// or a gap that was never seen adds nothing, and the other columns still count. `depth` and
+    /// `size` are those of the row's deepest class in the [`class_table`](Self::class_table).
+    ///
+    /// # Errors
+    /// A chosen column is absent or of the other kind, or as for [`ClassTable::predict`].
+    ///
+    /// ```
+    /// use condmean::{Explainer, Table};
+    ///
+    /// let weight: Vec<f64> = (0..100).map(f64::from).collect();
+    /// let postage: Vec<f64> = (0..100).map(|grams| if grams < 20 { 1.0 } else { 3.0 }).collect();
+    /// let table = Table::new().with_numbers("weight", &weight)?;
+    /// let found = Explainer::new().explain(&postage, &table, ["weight"])?;
+    ///
+    /// let guesses = found.predict(&Table::new().with_numbers("weight", &[Some(250.0), None])?)?;
+    /// assert!((guesses[0].mean - 3.0).abs() < 1e-9 && (guesses[1].mean - 2.6).abs() < 1e-9);
+    /// assert_eq!([guesses[0].depth, guesses[1].depth], [1, 0]);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn predict(&self, table: &Table) -> Result<Vec<Prediction>> {
+        let character = |name: &str| match self.bins(name) {
+            Some(bins) => table.column(name)?.binned(bins),
+            None => table.character(name).cloned(),
+        };
+        let characters: Vec<Character> =
+            self.model.names().map(character).collect::<Result<_>>()?;
+        let classes = match characters.is_empty() {
+            true => vec![self.class_table.predict_row(&[])?; table.row_count()],
+            false => self.class_table.predict(&characters)?,
+        };
+        let guesses = self.model.guesses(&characters, table.row_count())?;
+        Ok(classes
+            .into_iter()
+            .zip(guesses)
+            .map(|(class, mean)| Prediction { mean, ..class })
+            .collect())
+    }
+
+    fn cuts_in_words(&self, name: &str) -> String {
+        let list = |edges: &[f64]| Vec::from_iter(edges.iter().copied().map(exact)).join(", ");
+        match self.bins(name).map(Bins::edges) {
+            None => String::new(),
+            Some([]) => "only whether it is missing".into(),
+            Some(edges) if edges.len() <= MOST_LISTED_EDGES => list(edges),
+            Some(edges) => {
+                let last = exact(edges[edges.len() - 1]);
+                format!("{}, … {last} ({} cuts)", list(&edges[..3]), edges.len())
+            }
+        }
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.on_new_rows {
+            Some((share, error)) => {
+                let [share, error] = [share, error].map(|figure| percent(Some(figure)));
+                write!(
+                    out,
+                    "Explained on new rows: {share} (cross-validated, standard error {error})"
+                )?;
+            }
+            None => out.write_str(
+                "Explained on new rows: unknown, as this response cannot be cross-validated",
+            )?,
+        }
+        let terms = self.decomposition.terms();
+        if terms.is_empty() {
+            out.write_str("\n\nNo column explains more than chance would.")?;
+        } else {
+            let mut grid = Grid::new(["step", "<column", "classes", "share in sample", "<cut at"]);
+            for (step, term) in (1..).zip(terms) {
+                let (classes, cuts) =
+                    (term.class_count().to_string(), self.cuts_in_words(term.name()));
+                grid.row([
+                    format!("{step}"),
+                    term.name().into(),
+                    classes,
+                    percent(term.share()),
+                    cuts,
+                ]);
+            }
+            write!(out, "\n\n{grid}")?;
+        }
+        if !self.left_out.is_empty() {
+            write!(out, "\n\nLeft out: {}", printable(&self.left_out.join(", ")))?;
+        }
+        let leading = self.class_table.contributors(self.leading_depth).map_err(|_| fmt::Error)?;
+        for class in leading.iter().take(LEADING) {
+            write!(out, "\n  {}", self.class_table.describe(class))?;
+        }
+        Ok(())
+    }
+}
