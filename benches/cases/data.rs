@@ -1,7 +1,7 @@
 //! Simulated inputs of any shape.
 
-use condmean::Character;
 use condmean::nalgebra::DMatrix;
+use condmean::{Character, Partition, Table};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -20,6 +20,8 @@ pub struct Survey {
     pub characters: Vec<Character>,
     /// Whole numbers from 1 to 5, to serve as either kind of weight.
     pub weights: Vec<f64>,
+    /// Runs of ten rows.
+    pub clusters: Partition,
 }
 
 pub fn random() -> Xoshiro256PlusPlus {
@@ -53,7 +55,30 @@ pub fn survey(rows: usize, levels: &[u32], shape: Levels) -> Survey {
         characters: columns.into_iter().enumerate().map(character).collect(),
         values: order.iter().map(|&row| values[row]).collect(),
         weights: (0..rows).map(|_| f64::from(random.random_range(1..=5))).collect(),
+        clusters: Partition::from_labels((0..rows).map(|row| row / 10)).unwrap(),
     }
+}
+
+/// A response, a table and its columns' names. Every second column is numeric, and the others
+/// have five levels. The first six columns matter.
+pub fn mixed_table(rows: usize, columns: usize) -> (Vec<f64>, Table, Vec<String>) {
+    let mut random = random();
+    let mut values: Vec<f64> = (0..rows).map(|_| random.sample(StandardNormal)).collect();
+    let (mut table, names) =
+        (Table::new(), Vec::from_iter((0..columns).map(|at| format!("c{at}"))));
+    for (at, name) in names.iter().enumerate() {
+        let column: Vec<f64> = (0..rows).map(|_| random.random_range(0.0..5.0)).collect();
+        let strength = if at < 6 { 2.0 / (1 + at) as f64 } else { 0.0 };
+        values.iter_mut().zip(&column).for_each(|(value, x)| *value += strength * x.sin());
+        let added = match at % 2 {
+            0 => table.with_numbers(name, &column),
+            _ => {
+                table.with_character(Character::new(name, column.iter().map(|&x| x as u8)).unwrap())
+            }
+        };
+        table = added.unwrap();
+    }
+    (values, table, names)
 }
 
 /// Normal clouds around random class means.

@@ -6,10 +6,11 @@ use std::hint::black_box;
 
 use condmean::Objective::{HeldOut, InSample};
 use condmean::{
-    Audit, Character, ConditionalMean, Lda, Objective, Response, SooRanker, VarianceDecomposition,
+    Audit, Character, ClassTable, ConditionalMean, Explainer, Lda, Objective, Response, SooRanker,
+    VarianceDecomposition,
 };
 use data::Levels::{self, Even, Skewed, Sorted};
-use data::{Survey, clouds, survey};
+use data::{Survey, clouds, mixed_table, survey};
 use rand::RngExt;
 
 const MILLION: usize = 1_000_000;
@@ -24,6 +25,7 @@ enum Weights {
     None,
     Frequencies,
     Sampling,
+    Clusters,
 }
 
 fn response(data: &Survey, weights: Weights) -> Response<'_> {
@@ -32,6 +34,7 @@ fn response(data: &Survey, weights: Weights) -> Response<'_> {
         Weights::None => plain,
         Weights::Frequencies => plain.frequencies(&data.weights),
         Weights::Sampling => plain.sampling_weights(&data.weights),
+        Weights::Clusters => plain.clusters(&data.clusters),
     }
 }
 
@@ -74,6 +77,21 @@ fn rank_exam(objective: Objective, weights: Weights) -> Setup {
     on_survey(MILLION, &[2; 30], Even, move |data| {
         let ranker = SooRanker::new().max_steps(10).objective(objective);
         ranker.rank(response(data, weights), &data.characters).unwrap()
+    })
+}
+
+fn predict_classes() -> Setup {
+    Box::new(|| {
+        let data = survey(MILLION, &[2; 10], Even);
+        let table = ClassTable::new(&data.values, &data.characters).unwrap();
+        Box::new(move || _ = black_box(table.predict(&data.characters).unwrap()))
+    })
+}
+
+fn explain(rows: usize, columns: usize) -> Setup {
+    Box::new(move || {
+        let (values, table, names) = mixed_table(rows, columns);
+        Box::new(move || _ = black_box(Explainer::new().explain(&values, &table, &names).unwrap()))
     })
 }
 
@@ -136,12 +154,17 @@ pub fn all() -> Vec<(&'static str, Setup)> {
         ("rank/sampling", rank_exam(InSample, Weights::Sampling)),
         ("rank/held-out", rank_exam(HeldOut, Weights::None)),
         ("rank/held-out-sampling", rank_exam(HeldOut, Weights::Sampling)),
+        ("rank/held-out-clusters", rank_exam(HeldOut, Weights::Clusters)),
+        ("predict/class-table", predict_classes()),
+        ("explain/100k-rows", explain(100_000, 10)),
         ("character/100-strings", from_strings(100)),
         ("character/100k-strings", from_strings(100_000)),
+        ("audit/cross-validate", audit(3000, 28, |audit| audit.cross_validate().unwrap())),
         ("audit/shuffle", audit(3000, 28, |audit| audit.shuffle_baseline().unwrap())),
         ("audit/best-6-of-28", audit(3000, 28, |audit| audit.best_subset(6).unwrap())),
         ("audit/shapley-16", audit(3000, 16, |audit| audit.shapley_shares().unwrap())),
         ("lda/fit", lda(Call::Fit, 100_000, 50, 2)),
+        ("lda/more-features-than-rows", lda(Call::Fit, 100, 5000, 2)),
         ("lda/fit-10k-classes", lda(Call::Fit, 100_000, 50, 10_000)),
         ("lda/predict", lda(Call::Predict, 100_000, 50, 2)),
         ("lda/predict-10-classes", lda(Call::Predict, 100_000, 50, 10)),
@@ -164,7 +187,9 @@ pub fn all() -> Vec<(&'static str, Setup)> {
             ("large/lda-wide", lda(Call::Fit, 60_000, 784, 10)),
             ("large/lda-tall-10k-classes", lda(Call::Fit, MILLION, 50, 10_000)),
             ("large/lda-predict-10k-classes", lda(Call::Predict, 100_000, 50, 10_000)),
-            ("large/lda-more-features-than-rows", lda(Call::Fit, 100, 5000, 2)),
+            ("large/lda-100k-features", lda(Call::Fit, 200, 100_000, 2)),
+            ("large/explain-10x-rows", explain(MILLION, 10)),
+            ("large/explain-10x-columns", explain(100_000, 100)),
         ]);
     }
     cases

@@ -99,7 +99,7 @@ impl CountGain {
         // A lone row keeps its error, and so gains nothing.
         if count > 1.0 {
             self.squares += rows.squares;
-            self.error_after += (rows.squares - rows.saved_by(mean)) * inflation(count);
+            self.error_after += (rows.squares - rows.linear().saved_by(mean)) * inflation(count);
         }
     }
 
@@ -147,6 +147,13 @@ impl Groups {
         let others = self.rest + (self.heaviest - group);
         others.sum / others.weight
     }
+}
+
+/// What it saves, on the squares about the centre, to guess `group` by the rest of `all`. Unlike
+/// [`Groups::guess`], this needs the rest to hold a fair part of the weight.
+#[inline(always)]
+pub(super) fn saved_by_others(all: Linear, group: Linear) -> f64 {
+    group.saved_by((all - group).mean())
 }
 
 /// Whether two rows of a class are in one cluster.

@@ -7,6 +7,7 @@
 
 use std::ops::Range;
 
+use super::rows::Row;
 use crate::base::hints::on_huge_pages;
 use crate::base::parallel::{self, GRAIN};
 use crate::input::codes::{Codes, Width};
@@ -102,6 +103,15 @@ impl Packs {
     #[inline]
     pub(super) fn carried(&self, index: usize) -> Word {
         if self.are_carried() { self.words[index] } else { [0; LANES] }
+    }
+
+    /// A row's byte in each pack.
+    #[inline]
+    pub(super) fn bytes_of<'a, R>(&'a self, row: &'a Row<R>) -> &'a [u8] {
+        if self.are_carried() {
+            return &row.carried;
+        }
+        self.words[row.index as usize * self.words_per_row..][..self.words_per_row].as_flattened()
     }
 
     /// The lane of the carried word that holds `column`, if one does.

@@ -49,6 +49,12 @@ impl Linear {
     pub(super) fn mean(self) -> f64 {
         self.sum / (self.weight + f64::MIN_POSITIVE)
     }
+
+    /// Σ w·d² − Σ w·(d − guess)²: what it saves to guess these rows by `guess`, not by the centre.
+    #[inline]
+    pub(super) fn saved_by(self, guess: f64) -> f64 {
+        guess * (2.0 * self.sum - guess * self.weight)
+    }
 }
 
 impl Quadratic {
@@ -61,12 +67,6 @@ impl Quadratic {
     pub(super) fn times(self, factor: f64) -> Self {
         let Self { weight, sum, squares } = self;
         Self { weight: factor * weight, sum: factor * sum, squares: factor * squares }
-    }
-
-    /// Σ w·d² − Σ w·(d − guess)²: what it saves to guess these rows by `guess`, not by the centre.
-    #[inline]
-    pub(super) fn saved_by(self, guess: f64) -> f64 {
-        guess * (2.0 * self.sum - guess * self.weight)
     }
 }
 

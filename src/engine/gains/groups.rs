@@ -88,8 +88,9 @@ impl<'a> GroupScorer<'a> {
         }
         // A lone part keeps its error, and so gains nothing.
         for part in parts.iter().filter(|part| levels[part.level].0.are_several()) {
-            let guess = levels[part.level].0.guess(part.sums.linear());
-            gain += part.draws * (part.error - (part.sums.squares - part.sums.saved_by(guess)));
+            let own = part.sums.linear();
+            let saved = own.saved_by(levels[part.level].0.guess(own));
+            gain += part.draws * (part.error - (part.sums.squares - saved));
         }
         parts.iter().for_each(|part| levels[part.level].0 = Groups::default());
         Gain::of_split(occupied, gain)
@@ -104,13 +105,18 @@ impl Scorer<'_> {
     fn in_classes(&self, rows: &[Row<Grouped>], classes: &[Class]) -> Vec<Gain> {
         let plan = &self.plan;
         let mut gains = vec![Gain::default(); plan.wanted.len()];
-        let mut scorer = GroupScorer::new(self.classes, self.most_levels);
+        let (mut scorer, mut tables) = (GroupScorer::new(self.classes, self.most_levels), vec![]);
         for class in classes.iter().filter(|class| varies(rows, class)) {
             let rows = &rows[class.range()];
-            scorer.enter(rows);
-            for &(pack, member) in &plan.packed {
-                gains[member.column] +=
-                    scorer.gain(rows, class, |row| plan.level(row, pack, member));
+            let quick = self.in_crowds(rows, class.centre, &mut tables);
+            let quick = |at: usize| quick.get(at).copied().flatten();
+            if !plan.unpacked.is_empty() || (0..plan.packed.len()).any(|at| quick(at).is_none()) {
+                scorer.enter(rows);
+            }
+            for (at, &(pack, member)) in plan.packed.iter().enumerate() {
+                gains[member.column] += quick(at).unwrap_or_else(|| {
+                    scorer.gain(rows, class, |row| plan.level(row, pack, member))
+                });
             }
             self.add_each(&plan.unpacked, rows.len(), &mut scorer, &mut gains, |column, scorer| {
                 let codes = &plan.packs.columns[column];

@@ -9,8 +9,10 @@
 //! | middling | one pass into the joint `tables` of the packs |
 //! | large | the same, or its parent's less its siblings': see `families` |
 //!
-//! Holding out whole `groups` needs each group's own sums as well.
+//! Holding out whole `groups` needs each group's own sums as well, and `crowds` is the quick
+//! way to do that in all but small classes.
 
+mod crowds;
 mod cuts;
 mod families;
 mod groups;

@@ -90,7 +90,7 @@ impl Scoring for Resampled<'_> {
             occupied += usize::from(original.weight > 0.0);
             count += original.weight;
             match self.objective {
-                Objective::InSample => in_sample += drawn.saved_by(original.mean()),
+                Objective::InSample => in_sample += drawn.linear().saved_by(original.mean()),
                 Objective::HeldOut => held_out.add(original.weight, drawn, original.mean()),
             }
         }

@@ -63,13 +63,7 @@ impl<'a> Plan<'a> {
 
     #[inline]
     pub(super) fn level<R>(&self, row: &Row<R>, pack: usize, member: &Member) -> usize {
-        let Packs { words, words_per_row, .. } = self.packs;
-        let word = if self.packs.are_carried() {
-            &row.carried
-        } else {
-            &words[row.index as usize * words_per_row + pack / LANES]
-        };
-        member.level_of[usize::from(word[pack % LANES])].into()
+        member.level_of[usize::from(self.packs.bytes_of(row)[pack])].into()
     }
 
     /// Writes the `sums` of every level of the wanted packed columns to its place in
@@ -136,7 +130,7 @@ impl<'a> Plan<'a> {
         let mut upcoming = rows.iter().skip(AHEAD);
         for block in rows.chunks(BLOCK) {
             entries.clear();
-            entries.extend(block.iter().map(|row| sums(row)));
+            entries.extend(block.iter().map(sums));
             for (at, row) in block.iter().enumerate() {
                 // A class's codes lie all over memory.
                 if let Some(row) = upcoming.next() {
