@@ -136,14 +136,21 @@ fn run(options: &Options) -> Outcome {
     Ok(())
 }
 
-fn show_screening(positive: &str, training: &Roc, held_out: Option<&Roc>, chosen: Option<RocPoint>) {
+fn show_screening(
+    positive: &str,
+    training: &Roc,
+    held_out: Option<&Roc>,
+    chosen: Option<RocPoint>,
+) {
     say!("screening for {positive}\nROC area {:.6} on the training rows", training.area());
     if let Some(roc) = held_out {
         say!("ROC area {:.6} leaving each row out", roc.area());
     }
     if let Some(point) = chosen {
         let [sensitivity, specificity] = [point.sensitivity, point.specificity].map(|x| 100.0 * x);
-        say!("the chosen cutoff has sensitivity {sensitivity:.1}% and specificity {specificity:.1}%");
+        say!(
+            "the chosen cutoff has sensitivity {sensitivity:.1}% and specificity {specificity:.1}%"
+        );
     }
     say!("");
 }
@@ -165,7 +172,9 @@ fn show_rows(
 ) -> Outcome {
     let headings: Vec<String> = lda.classes().iter().map(|class| format!("P({class})")).collect();
     say!("row  {}  class", headings.join("  "));
-    for ((row, class), chances) in table.numbers(ROW)?.iter().zip(classes).zip(posteriors.row_iter()) {
+    for ((row, class), chances) in
+        table.numbers(ROW)?.iter().zip(classes).zip(posteriors.row_iter())
+    {
         let chances: Vec<String> = chances.iter().map(|chance| format!("{chance:.4}")).collect();
         say!("{row}  {}  {class}", chances.join("  "));
     }
@@ -197,7 +206,8 @@ fn open(options: &Options, label: &str) -> Outcome<(Sheet, Vec<Source>)> {
         }
         let is_numeric = sheet.distinct_numbers(&name)? > 0;
         if !is_named && !is_numeric {
-            let levels = Character::with_missing(&name, &sheet.labels(&name)?)?.levels().flatten().count();
+            let levels =
+                Character::with_missing(&name, &sheet.labels(&name)?)?.levels().flatten().count();
             if !(2..=MOST_LEVELS).contains(&levels) {
                 say!("left out {name}, which is text with {levels} different values");
                 continue;

@@ -161,6 +161,14 @@ impl Error {
         Self::Invalid { what, reason }
     }
 
+    pub(crate) fn unknown(
+        kind: &'static str,
+        name: &str,
+        known: impl Iterator<Item: Into<String>>,
+    ) -> Self {
+        Self::UnknownColumn { kind, name: name.into(), known: known.map(Into::into).collect() }
+    }
+
     pub(crate) fn variance_overflow(column: &str) -> Self {
         let what = format!("the variance of `{column}`");
         Self::Overflow { what }
@@ -206,10 +214,6 @@ pub(crate) fn find_name<'a>(
         (Some(_), Some(_)) => {
             Err(Error::invalid("name", format!("more than one {kind} is named `{name}`")))
         }
-        (None, _) => Err(Error::UnknownColumn {
-            kind,
-            name: name.into(),
-            known: names.map(String::from).collect(),
-        }),
+        (None, _) => Err(Error::unknown(kind, name, names)),
     }
 }

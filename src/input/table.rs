@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::{MaybeReal, epsilon_of, shortest};
-use crate::error::{Error, Result, check_length, check_rows, find_name};
+use crate::error::{Error, Result, check_length, check_rows};
 use crate::input::bins::{Bins, check_finite};
 use crate::input::character::Character;
 use crate::input::codes::with_codes;
@@ -35,11 +37,13 @@ use crate::input::codes::with_codes;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Table {
-    numbers: Vec<Numbers>,
-    characters: Vec<Character>,
+    numbers: ByName<Numbers>,
+    characters: ByName<Character>,
     row_count: usize,
     dropped: usize,
 }
+
+type ByName<T> = IndexMap<String, T, foldhash::fast::RandomState>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Numbers {
@@ -52,7 +56,6 @@ pub(crate) struct Numbers {
 
 impl Numbers {
     /// The character of this column's bins, judged in the column's own precision.
-    #[allow(dead_code)]
     pub(crate) fn binned(&self, bins: &Bins) -> Result<Character> {
         bins.cut(self.name.clone(), self.cells(), self.epsilon)
     }
@@ -92,9 +95,8 @@ impl Table {
         values: Vec<f64>,
         epsilon: f64,
     ) -> Result<Self> {
-        let is_taken = self.number_names().any(|known| known == name);
-        self.admit(&name, values.len(), is_taken)?;
-        self.numbers.push(Numbers { name, values: Arc::new(values), epsilon });
+        self.admit(&name, values.len(), self.numbers.contains_key(&name))?;
+        self.numbers.insert(name.clone(), Numbers { name, values: Arc::new(values), epsilon });
         Ok(self)
     }
 
@@ -104,9 +106,8 @@ impl Table {
     /// Another length than the table's, or a name that a character has already.
     pub fn with_character(mut self, character: Character) -> Result<Self> {
         let name = character.name();
-        let is_taken = self.character_names().any(|known| known == name);
-        self.admit(name, character.partition().row_count(), is_taken)?;
-        self.characters.push(character);
+        self.admit(name, character.partition().row_count(), self.characters.contains_key(name))?;
+        self.characters.insert(name.into(), character);
         Ok(self)
     }
 
@@ -119,10 +120,7 @@ impl Table {
         let mut is_complete = vec![true; self.row_count];
         for name in names {
             let name = name.as_ref();
-            let (column, character) = (self.column(name).ok(), self.character(name).ok());
-            if column.is_none() && character.is_none() {
-                find_name("column", name, self.number_names().chain(self.character_names()))?;
-            }
+            let (column, character) = self.either(name)?;
             if let Some(column) = column {
                 is_complete
                     .iter_mut()
@@ -149,11 +147,12 @@ impl Table {
         let kept: Vec<u32> =
             (0..self.row_count as u32).filter(|&row| is_complete[row as usize]).collect();
         let grain = GRAIN.div_ceil(kept.len());
+        let numbers = parallel::map(self.numbers.len(), grain, |at| self.numbers[at].select(&kept));
+        let characters =
+            parallel::map(self.characters.len(), grain, |at| self.characters[at].select(&kept));
         Ok(Self {
-            numbers: parallel::map(self.numbers.len(), grain, |at| self.numbers[at].select(&kept)),
-            characters: parallel::map(self.characters.len(), grain, |at| {
-                self.characters[at].select(&kept)
-            }),
+            numbers: self.numbers.keys().cloned().zip(numbers).collect(),
+            characters: self.characters.keys().cloned().zip(characters).collect(),
             row_count: kept.len(),
             dropped: self.dropped + self.row_count - kept.len(),
         })
@@ -210,20 +209,25 @@ impl Table {
         names.into_iter().map(|name| self.character(name.as_ref()).cloned()).collect()
     }
 
-    fn number_names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.numbers.iter().map(|column| column.name.as_str())
-    }
-
-    fn character_names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.characters.iter().map(Character::name)
-    }
-
     pub(crate) fn column(&self, name: &str) -> Result<&Numbers> {
-        Ok(&self.numbers[find_name("numeric column", name, self.number_names())?])
+        let unknown = || Error::unknown("numeric column", name, self.numbers.keys());
+        self.numbers.get(name).ok_or_else(unknown)
     }
 
     pub(crate) fn character(&self, name: &str) -> Result<&Character> {
-        Ok(&self.characters[find_name("character", name, self.character_names())?])
+        let unknown = || Error::unknown("character", name, self.characters.keys());
+        self.characters.get(name).ok_or_else(unknown)
+    }
+
+    /// The numeric column and the character of this name, of which there must be at least one.
+    pub(crate) fn either(&self, name: &str) -> Result<(Option<&Numbers>, Option<&Character>)> {
+        match (self.numbers.get(name), self.characters.get(name)) {
+            (None, None) => {
+                let known = self.numbers.keys().chain(self.characters.keys());
+                Err(Error::unknown("column", name, known))
+            }
+            found => Ok(found),
+        }
     }
 
     fn admit(&mut self, name: &str, rows: usize, is_taken: bool) -> Result<()> {

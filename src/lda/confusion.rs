@@ -87,8 +87,7 @@ impl<L> Confusion<L> {
             let found = self.classes.binary_search_by(|class| class.borrow().cmp(label)).ok();
             found.or_else(|| self.classes.iter().position(|class| class.borrow() == label))
         };
-        match [actual, predicted].map(find)
-        {
+        match [actual, predicted].map(find) {
             [Some(actual), Some(predicted)] => self.at(actual, predicted),
             _ => 0,
         }

@@ -63,12 +63,14 @@ impl Lda<usize> {
                         (square, along) =
                             (length + 2.0 * gap_along + gap_square, length + gap_along);
                     }
-                    *log = -0.5 * scale * (square + stretch * along * along / (freedom * spread_left));
+                    *log =
+                        -0.5 * scale * (square + stretch * along * along / (freedom * spread_left));
                 }
                 if is_alone {
                     logs[own] = f64::NEG_INFINITY;
                 }
-                let best = clear_winner(logs.iter().zip(log_stakes).map(|(log, stake)| log + stake))?;
+                let best =
+                    clear_winner(logs.iter().zip(log_stakes).map(|(log, stake)| log + stake))?;
                 logs.iter_mut().zip(&log_priors).for_each(|(log, prior)| *log += prior);
                 Some(keep(best, &logs))
             };

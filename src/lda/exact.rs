@@ -15,7 +15,9 @@ pub(super) const SEPARATOR_SPREAD: f64 = 1e-8;
 /// A feature is *faint* if the pivots leave unexplained less than this times the share that
 /// they left of any pivot. The shares of real features, even those of a smooth spectrum, fall
 /// gradually. That of a total which was rounded for a file drops off a cliff.
-pub(super) const CLIFF: f64 = 1e-5;
+pub(super) fn cliff(scaled: &Scaled<'_>) -> f64 {
+    if scaled.may_be_rounded { 1e-5 } else { 0.0 }
+}
 
 /// Sw factorised on the features that have more than rounding to add.
 pub(super) struct Exact {
@@ -33,8 +35,9 @@ pub(super) struct Leftover {
 }
 
 impl Exact {
-    /// Takes pivots until only rounding is left. With a `cliff` of 0, no feature is faint.
-    pub(super) fn new(scaled: &Scaled<'_>, cliff: f64) -> Result<Self> {
+    /// Takes pivots until only rounding is left.
+    pub(super) fn new(scaled: &Scaled<'_>) -> Result<Self> {
+        let cliff = cliff(scaled);
         let (mut factor, mut total) = (Factor::new(scaled.within_scatter()), None);
         let mut faint_below = cliff;
         loop {
@@ -45,7 +48,8 @@ impl Exact {
             } else if next_pivot(scaled, &factor, |_| true).is_some() {
                 let total = total.get_or_insert_with(|| Factor::new(scaled.total_scatter()));
                 total.follow(&factor);
-                next = next_pivot(scaled, &factor, |at| is_beyond_chance(scaled, &factor, total, at));
+                next =
+                    next_pivot(scaled, &factor, |at| is_beyond_chance(scaled, &factor, total, at));
             }
             let Some(feature) = next else { break };
             factor.pivot(feature);
@@ -102,7 +106,8 @@ fn next_pivot(
         factor.residuals[feature] / scaled.within_tolerance(feature, factor.pivots.len())
     };
     let clear = scaled.varying().map(|feature| (feature, clearance(feature)));
-    let clear: Vec<_> = clear.filter(|&(at, clearance)| clearance > 1.0 && is_eligible(at)).collect();
+    let clear: Vec<_> =
+        clear.filter(|&(at, clearance)| clearance > 1.0 && is_eligible(at)).collect();
     let best = clear.iter().map(|&(_, clearance)| clearance).fold(0.0, f64::max);
     clear.iter().find(|&&(_, clearance)| clearance >= 0.1 * best).map(|&(feature, _)| feature)
 }

@@ -63,7 +63,10 @@ pub(super) enum Layout<'a> {
 pub(super) enum Column<'a> {
     Numbers(&'a [f64]),
     /// 1 in the rows of `class`, which is `None` for a level that the table lacks.
-    Indicator { partition: &'a Partition, class: Option<usize> },
+    Indicator {
+        partition: &'a Partition,
+        class: Option<usize>,
+    },
 }
 
 impl<'a> Features<'a> {
@@ -194,7 +197,9 @@ impl<'a> Features<'a> {
                 for (lane, column) in lanes.into_iter().enumerate() {
                     let cells = (first_row..).zip(lines.iter_mut().map(|line| &mut line.0[lane]));
                     match columns[column] {
-                        Column::Numbers(values) => cells.for_each(|(row, cell)| *cell = values[row]),
+                        Column::Numbers(values) => {
+                            cells.for_each(|(row, cell)| *cell = values[row])
+                        }
                         Column::Indicator { partition, class } => cells.for_each(|(row, cell)| {
                             *cell = f64::from(Some(partition.codes.get(row)) == class);
                         }),

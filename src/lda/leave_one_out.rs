@@ -71,7 +71,8 @@ impl<L> LeaveOneOut<L> {
     where
         L: Borrow<Q>,
     {
-        let positive = super::position_among_two(self.confusion.classes(), positive, "a ROC curve")?;
+        let positive =
+            super::position_among_two(self.confusion.classes(), positive, "a ROC curve")?;
         if self.scored.iter().any(|(score, ..)| !score.is_finite()) {
             let reason = "the only row of a class has no held-out score";
             return Err(Error::Unsupported { what: "a ROC curve", reason });
@@ -191,7 +192,10 @@ impl<L: Ord + Clone + Sync> Lda<L> {
             Ok(keep(class, &logs))
         });
         let mut refitted = refitted.into_iter();
-        answers.into_iter().filter_map(|answer| answer.map(Ok).or_else(|| refitted.next())).collect()
+        answers
+            .into_iter()
+            .filter_map(|answer| answer.map(Ok).or_else(|| refitted.next()))
+            .collect()
     }
 
     fn refit_settings(&self) -> Settings<'_> {
@@ -213,7 +217,8 @@ impl Settings<'_> {
     fn fit(&self, scatter: Scatter<usize>) -> Result<Lda<usize>> {
         let mut fit = Lda::from_scatter(scatter, self.shrinkage)?;
         fit.priors = fit.classes.iter().map(|&class| self.priors[class]).collect();
-        fit.set_cutoff = fit.score_scale().zip(self.stake_odds).map(|(scale, odds)| scale.score_at(odds));
+        fit.set_cutoff =
+            fit.score_scale().zip(self.stake_odds).map(|(scale, odds)| scale.score_at(odds));
         Ok(fit)
     }
 
@@ -237,7 +242,10 @@ impl Settings<'_> {
             let count = |other| features.frequency(other) - f64::from(other == row);
             scatter.push_counted(features, actual, count)?;
             refit = self.fit(scatter).map_err(|error| {
-                Error::invalid("rows for leave-one-out", format!("without row index {row}, {error}"))
+                Error::invalid(
+                    "rows for leave-one-out",
+                    format!("without row index {row}, {error}"),
+                )
             })?;
             &refit
         };

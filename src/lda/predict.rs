@@ -13,7 +13,6 @@ use crate::error::{Error, Result, check_limit};
 /// The most posteriors of one call: 4 GB.
 const MOST_POSTERIORS: f64 = 5e8;
 
-
 /// Runs `work(first row, block)` over blocks of checked rows, and joins the results in
 /// order. `cost` is the work for each feature of a row.
 pub(super) fn map_blocks<T: Send>(

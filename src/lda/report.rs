@@ -114,21 +114,23 @@ impl<L> Lda<L> {
     #[must_use]
     pub fn standardized_coefficients(&self) -> DMatrix<f64> {
         let (within, freedom) = (self.scatter.within.diagonal(), self.scatter.degrees_of_freedom());
-        self.axes().map_with_location(|feature, _, weight| weight * (within[feature] / freedom).sqrt())
+        self.axes()
+            .map_with_location(|feature, _, weight| weight * (within[feature] / freedom).sqrt())
     }
 
     /// Each feature's (row) pooled within-class correlation with each axis (column); `None`
     /// where either has no spread within the classes.
     #[must_use]
     pub fn structure_coefficients(&self) -> DMatrix<Option<f64>> {
-        let (products, within) = (self.scatter.within.times(self.axes()), self.scatter.within.diagonal());
+        let (products, within) =
+            (self.scatter.within.times(self.axes()), self.scatter.within.diagonal());
         let spreads: Vec<f64> = (0..products.ncols())
             .map(|axis| products.column(axis).dot(&self.axes().column(axis)).sqrt())
             .collect();
         products.map_with_location(|feature, axis, product| {
             let spread = within[feature].sqrt() * spreads[axis];
-            let correlation =
-                ratio(product, spread).filter(|_| self.constant_features().binary_search(&feature).is_err());
+            let correlation = ratio(product, spread)
+                .filter(|_| self.constant_features().binary_search(&feature).is_err());
             correlation.map(|correlation| correlation.clamp(-1.0, 1.0))
         })
     }

@@ -90,4 +90,3 @@ impl<'a> Screen<'a> {
         leaders.into_iter().map(|(leader, _)| leader.unwrap_or(0)).collect()
     }
 }
-

@@ -109,7 +109,8 @@ impl Roc {
         let mut points = vec![RocPoint { cutoff: ends[0], sensitivity: 0.0, specificity: 1.0 }];
         let (mut hits, mut false_alarms, mut pairs, mut passed) = (0.0, 0.0, 0.0, 0);
         for tied in rows.chunk_by(|a, b| a.0 == b.0) {
-            let count = |class| tied.iter().filter(|row| row.1 == class).map(|row| row.2).sum::<f64>();
+            let count =
+                |class| tied.iter().filter(|row| row.1 == class).map(|row| row.2).sum::<f64>();
             let (new_hits, new_alarms) = (count(positive), count(1 - positive));
             pairs += new_alarms * (hits + 0.5 * new_hits);
             (hits, false_alarms) = (hits + new_hits, false_alarms + new_alarms);

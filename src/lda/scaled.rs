@@ -27,6 +27,8 @@ pub(super) struct Scaled<'a> {
     pub(super) between: DMatrix<f64>,
     /// The scatter that rounding each value to its type, or an engine's sums, can cause.
     value_noise: Vec<f64>,
+    /// False if every feature shows all the digits of an `f64`, so that none was rounded for a file.
+    pub(super) may_be_rounded: bool,
 }
 
 impl<'a> Scaled<'a> {
@@ -49,8 +51,7 @@ impl<'a> Scaled<'a> {
         let (mut within, mut means_differ) = (scatter.within.diagonal(), false);
         for feature in 0..size {
             let name = || scatter.schema.name(feature);
-            let (within, apart) =
-                (within[feature], between.row(feature).norm_squared());
+            let (within, apart) = (within[feature], between.row(feature).norm_squared());
             let total = within + apart;
             if !total.is_finite() {
                 return Err(Error::variance_overflow(&name()));
@@ -78,7 +79,20 @@ impl<'a> Scaled<'a> {
         scale_rows(&mut deviations, &scales);
         let between = scatter.weighted(deviations.clone());
         let (unscaled, degrees_of_freedom) = (&scatter.within, scatter.degrees_of_freedom());
-        Ok(Self { unscaled, degrees_of_freedom, scales, within, deviations, between, value_noise })
+        // Each class's anchor is one of its rows, unless it came as a summary.
+        let is_rounded =
+            |at: usize| scatter.classes.values().all(|class| is_short(class.anchor[at]));
+        let may_be_rounded = scatter.mean_error > 0.0 || (0..size).any(is_rounded);
+        Ok(Self {
+            unscaled,
+            degrees_of_freedom,
+            scales,
+            within,
+            deviations,
+            between,
+            value_noise,
+            may_be_rounded,
+        })
     }
 
     /// A copy of Sw.
@@ -128,6 +142,12 @@ impl<'a> Scaled<'a> {
     pub(super) fn has_spread(&self, feature: usize) -> bool {
         self.within[feature] > self.value_noise[feature]
     }
+}
+
+/// Whether `value` is an `f32` or, but for the last bits, a decimal of twelve digits.
+fn is_short(value: f64) -> bool {
+    let digits = value * 10_f64.powf(11.0 - value.abs().log10().floor());
+    f64::from(value as f32) == value || (digits - digits.round()).abs() < 1e-3
 }
 
 /// Multiplies each row by its entry of `scales`.

@@ -252,7 +252,8 @@ impl<L: Ord> Scatter<L> {
         let row_count = self.row_count + other.row_count;
         check_limit("rows in the frequencies", row_count as f64, MOST_FREQUENCY)?;
         let kept = |within: &Within, classes: usize| within.entries().nrows() + classes;
-        let rows = kept(&self.within, self.classes.len()) + kept(&other.within, other.classes.len());
+        let rows =
+            kept(&self.within, self.classes.len()) + kept(&other.within, other.classes.len());
         check_size(rows, self.feature_count())?;
         let totals = self.totals.iter().zip(other.totals).map(|(own, theirs)| own.merged(theirs));
         let totals: Vec<Moments> = totals.collect();

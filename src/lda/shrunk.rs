@@ -27,7 +27,8 @@ impl Correlations {
     pub(super) fn new(scaled: &Scaled<'_>, features: &[usize]) -> Self {
         let features: Vec<usize> =
             features.iter().copied().filter(|&feature| scaled.has_spread(feature)).collect();
-        let scales: Vec<f64> = features.iter().map(|&at| scaled.within[at].sqrt().recip()).collect();
+        let scales: Vec<f64> =
+            features.iter().map(|&at| scaled.within[at].sqrt().recip()).collect();
         let from_units = features.iter().zip(&scales).map(|(&at, scale)| scaled.scales[at] * scale);
         let matrix = scaled.unscaled.rescaled(&features, &Vec::from_iter(from_units));
         Self { features, scales, gram: matrix.gram(), matrix }
@@ -152,7 +153,8 @@ impl Shrunk {
         let (rows, ridge) = (scaled.degrees_of_freedom, self.ridge());
         let taken = self.inverse_factor.nrows() as f64 - ridge * self.inverse_factor.norm_squared();
         // The quotient loses its digits as γ nears 1, where M is the identity.
-        let trace = if ridge < 1.0 - 1e-6 { taken / (1.0 - ridge) } else { self.features.len() as f64 };
+        let trace =
+            if ridge < 1.0 - 1e-6 { taken / (1.0 - ridge) } else { self.features.len() as f64 };
         let spare = (1.0 - taken / rows).max(f64::EPSILON);
 
         let whitened = self.whiten_standardised(&self.standardise(&scaled.between));
@@ -176,7 +178,9 @@ impl Shrunk {
     }
 
     fn whiten_standardised(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
-        let Within::Vectors(rows) = &self.correlations else { return &self.inverse_factor * vectors };
+        let Within::Vectors(rows) = &self.correlations else {
+            return &self.inverse_factor * vectors;
+        };
         let (residual, coefficients) = self.regress(rows, vectors, None);
         stack(residual, &coefficients)
     }

@@ -2,7 +2,7 @@
 
 use nalgebra::{DMatrix, SymmetricEigen};
 
-use super::exact::{CLIFF, Exact};
+use super::exact::Exact;
 use super::options::Shrinkage;
 use super::scaled::{EQUAL_MEANS, Scaled, scale_rows};
 use super::scatter::Scatter;
@@ -96,7 +96,7 @@ pub(super) fn eigenvalues_of<L>(scatter: &Scatter<L>, centres: &DMatrix<f64>) ->
 /// W such that |Wᵀv| is the Mahalanobis length of v, for a well-posed scatter.
 pub(super) fn whitening_matrix<L>(scatter: &Scatter<L>) -> Result<DMatrix<f64>> {
     let scaled = Scaled::new(scatter)?;
-    let whitening = Whitening::exact(&scaled, Exact::new(&scaled, CLIFF)?);
+    let whitening = Whitening::exact(&scaled, Exact::new(&scaled)?);
     let size = whitening.used.len();
     Ok(in_own_units(&scaled, &whitening, &DMatrix::identity(size, size)))
 }

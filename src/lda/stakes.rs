@@ -125,7 +125,9 @@ impl<L> Lda<L> {
     /// What each class adds to its log-likelihood in a decision: ln(prior × cost), or what
     /// comes to the same as a set cutoff.
     pub(super) fn log_stakes(&self) -> Vec<f64> {
-        if let Some((cutoff, scale)) = self.set_cutoff.and_then(|at| Some((at, self.score_scale()?))) {
+        if let Some((cutoff, scale)) =
+            self.set_cutoff.and_then(|at| Some((at, self.score_scale()?)))
+        {
             return vec![((cutoff - scale.midpoint) * scale.slope).clamp(f64::MIN, f64::MAX), 0.0];
         }
         let log_cost = |class: usize| self.costs.map_or(0.0, |costs| costs[class].ln());

@@ -1,6 +1,6 @@
 //! Forward selection of features by Wilks' lambda.
 
-use super::exact::{CLIFF, MARGIN, entry_test, is_beyond_chance};
+use super::exact::{MARGIN, cliff, entry_test, is_beyond_chance};
 use super::factor::Factor;
 use super::scaled::Scaled;
 use super::scatter::Scatter;
@@ -47,7 +47,7 @@ impl<L> Scatter<L> {
         let scaled = Scaled::new(self)?;
         let mut within = Factor::new(scaled.within_scatter());
         let mut total = Factor::new(scaled.total_scatter());
-        let (mut steps, mut lambda, mut faint_below) = (Vec::new(), 1.0, CLIFF);
+        let (mut steps, mut lambda, mut faint_below) = (Vec::new(), 1.0, cliff(&scaled));
         loop {
             let rank = steps.len();
             let share = |feature: usize| within.residuals[feature] / scaled.within[feature];
@@ -76,7 +76,7 @@ impl<L> Scatter<L> {
                 break;
             }
             if share(feature) >= faint_below {
-                faint_below = faint_below.min(CLIFF * share(feature));
+                faint_below = faint_below.min(cliff(&scaled) * share(feature));
             }
             within.pivot(feature);
             total.follow(&within);

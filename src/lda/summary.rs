@@ -73,7 +73,8 @@ fn remove_rounding(covariances: &mut DMatrix<f64>, means: &[f64], error: f64, ma
     for (column, mut entries) in covariances.column_iter_mut().enumerate() {
         for (row, entry) in entries.iter_mut().enumerate() {
             let bound = if may_vary { spreads[row] * spreads[column] } else { 0.0 };
-            let rounding = error * means[row].hypot(spreads[row]) * means[column].hypot(spreads[column]);
+            let rounding =
+                error * means[row].hypot(spreads[row]) * means[column].hypot(spreads[column]);
             let excess = if row == column && *entry < 0.0 { -*entry } else { entry.abs() - bound };
             if excess > 0.0 && excess <= rounding {
                 *entry = bound.copysign(*entry) + 0.0;

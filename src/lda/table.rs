@@ -1,12 +1,14 @@
 //! A table's columns as the input of a discriminant.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::features::{Column, Features, Layout};
 use super::label::Label;
 use super::schema::{Indicators, Schema};
 use crate::error::{Error, Result};
 use crate::input::character::Character;
+use crate::input::label::Kind;
+use crate::input::levels::Levels;
 use crate::input::table::Table;
 
 impl Table {
@@ -40,14 +42,15 @@ impl Table {
     pub fn features(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Features<'_>> {
         let names: Vec<_> = names.into_iter().collect();
         let levels_of = |name: &str| {
-            let character = self.character(name).ok().filter(|_| self.column(name).is_err())?;
-            let mut levels: Vec<_> = character.level_ranks().iter().zip(character.levels()).collect();
+            let (None, Some(character)) = self.either(name)? else { return Ok(None) };
+            let mut levels: Vec<_> =
+                character.level_ranks().iter().zip(character.levels()).collect();
             levels.sort_unstable();
             levels.rotate_left(1);
-            Some(levels.into_iter().filter_map(|(_, level)| level.map(String::from)).collect())
+            Ok(Some(levels.into_iter().filter_map(|(_, level)| level.map(String::from)).collect()))
         };
         let levels: Vec<Option<Vec<String>>> =
-            names.iter().map(|name| levels_of(name.as_ref())).collect();
+            names.iter().map(|name| levels_of(name.as_ref())).collect::<Result<_>>()?;
         let sources = names.iter().zip(&levels);
         self.encode(sources.map(|(name, levels)| (name.as_ref(), levels.as_deref())))
     }
@@ -86,20 +89,26 @@ impl Table {
             names.extend(levels.iter().map(|level| format!("{name}={level}")));
         }
         let schema = Schema { count: columns.len(), names: Some(names), characters };
-        Ok(Features { schema, table: Some(self), ..Features::new(Layout::Mixed(columns), epsilons) })
+        Ok(Features {
+            schema,
+            table: Some(self),
+            ..Features::new(Layout::Mixed(columns), epsilons)
+        })
     }
 }
 
 /// One column for each of `levels`, which must hold every level of `character`.
 fn indicators<'a>(character: &'a Character, levels: &[String]) -> Result<Vec<Column<'a>>> {
-    let places: BTreeMap<&str, usize> = levels.iter().map(String::as_str).zip(0..).collect();
     let (name, partition) = (character.name(), character.partition());
+    let known = Levels::new(name.into(), Kind::Text, levels.iter().cloned().map(Some).collect())?;
     let mut classes = vec![None; levels.len()];
-    for (class, level) in character.levels().enumerate() {
-        if let Some(&place) = level.and_then(|level| places.get(level)) {
-            classes[place] = Some(class);
+    for (class, (level, place)) in character.levels().zip(known.find_all(character)?).enumerate() {
+        if let Some(free) = place.map(|at| &mut classes[at as usize]).filter(|own| own.is_none()) {
+            *free = Some(class);
         } else if let Some(row) = partition.class_indexes().position(|own| own == class) {
-            let Some(level) = level else { return Err(Error::Missing { column: name.into(), row }) };
+            let Some(level) = level else {
+                return Err(Error::Missing { column: name.into(), row });
+            };
             let reason =
                 format!("`{name}` is `{level}` at row index {row}, a level that the fit never saw");
             return Err(Error::invalid("features", reason));

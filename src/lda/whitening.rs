@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 
-use super::exact::{CLIFF, Exact};
+use super::exact::Exact;
 use super::factor::Factor;
 use super::options::Shrinkage;
 use super::repeats::without_repeats;
@@ -53,13 +53,13 @@ impl Whitening {
                 distinct = are_rows_scarce(scaled, &varying)
                     .then(|| without_repeats(scaled, &varying))
                     .filter(|distinct| are_rows_scarce(scaled, distinct));
-                if distinct.is_none() && exact.insert(Exact::new(scaled, CLIFF)?).lacks_rows(scaled) {
+                if distinct.is_none() && exact.insert(Exact::new(scaled)?).lacks_rows(scaled) {
                     distinct = Some(without_repeats(scaled, &varying));
                 }
             }
             _ => distinct = Some(without_repeats(scaled, &varying)),
         }
-        let exact = || exact.map_or_else(|| Exact::new(scaled, CLIFF), Ok);
+        let exact = || exact.map_or_else(|| Exact::new(scaled), Ok);
         let Some(distinct) = distinct else { return Ok(Self::exact(scaled, exact()?)) };
         let correlations = Correlations::new(scaled, &distinct);
         let amount = correlations.amount(scaled, shrinkage);

@@ -32,7 +32,8 @@ pub fn roc(roc: &Roc, chosen: Option<RocPoint>) -> Result<String> {
         (Marker(Shape::Line, GREY), "guessing".into()),
     ];
     legend.extend(chosen.map(|RocPoint { cutoff, sensitivity, specificity }| {
-        let [sensitivity, specificity] = [sensitivity, specificity].map(|share| percent(Some(share)));
+        let [sensitivity, specificity] =
+            [sensitivity, specificity].map(|share| percent(Some(share)));
         let cutoff = significant(cutoff, 4);
         (dot, format!("cutoff {cutoff}: sensitivity {sensitivity}, specificity {specificity}"))
     }));

@@ -50,9 +50,11 @@ pub(super) struct UnsolvedLda<S> {
 
 impl<L: Ord + Clone> UnsolvedLda<LoadedScatter<L>> {
     pub(super) fn migrate(self) -> Result<Lda<L>> {
-        let Self { shrinkage, priors, mut costs, scatter: LoadedScatter { scatter, positions } } = self;
+        let Self { shrinkage, priors, mut costs, scatter: LoadedScatter { scatter, positions } } =
+            self;
         shrinkage.validate()?;
-        let scaled = Scaled::new(&scatter)?;
+        let mut scaled = Scaled::new(&scatter)?;
+        scaled.may_be_rounded = false;
         let solution = solve_whitened(&scatter, &scaled, whitening(&scaled, shrinkage)?)?;
 
         // Priors and costs follow their classes, should the labels now sort otherwise.
@@ -66,7 +68,7 @@ impl<L: Ord + Clone> UnsolvedLda<LoadedScatter<L>> {
 }
 
 fn whitening(scaled: &Scaled<'_>, shrinkage: Shrinkage) -> Result<Whitening> {
-    let exact = Exact::new(scaled, 0.0)?;
+    let exact = Exact::new(scaled)?;
     let (hidden, separators) = (exact.hidden_separators(scaled), independent(&exact.separating));
     // Rows counted as too few if more features separated than there were rows to spare, or
     // than one separator and two echoes of it explain.
@@ -76,12 +78,20 @@ fn whitening(scaled: &Scaled<'_>, shrinkage: Shrinkage) -> Result<Whitening> {
     let mut used = match shrinkage {
         _ if is_wide => without_repeats(scaled, &Vec::from_iter(scaled.varying())),
         Shrinkage::WhenNeeded => return Ok(Whitening::exact(scaled, exact)),
-        _ => separators.iter().map(|&(feature, _)| feature).chain(exact.factor.pivots.clone()).collect(),
+        _ => separators
+            .iter()
+            .map(|&(feature, _)| feature)
+            .chain(exact.factor.pivots.clone())
+            .collect(),
     };
     used.sort_unstable();
     let correlations = Correlations::new(scaled, &used);
     Ok(match correlations.amount(scaled, shrinkage) {
         0.0 => Whitening::exact(scaled, exact),
-        amount => Whitening::shrunk(scaled, Shrunk::new(scaled, correlations, amount, &used), exact.rank()),
+        amount => Whitening::shrunk(
+            scaled,
+            Shrunk::new(scaled, correlations, amount, &used),
+            exact.rank(),
+        ),
     })
 }

@@ -104,12 +104,17 @@ impl<L: Ord + Clone> StoredLda<LoadedScatter<L>> {
             return Err(damaged("the leading axis"));
         }
         let solution = Solution { mean, axes, centres, eigenvalues, calibration, diagnosis };
-        let model = Lda { set_cutoff: self.cutoff, ..Lda::from_solution(scatter, shrinkage, solution) };
+        let model =
+            Lda { set_cutoff: self.cutoff, ..Lda::from_solution(scatter, shrinkage, solution) };
         with_stakes(model, self.priors, self.costs)
     }
 }
 
-fn with_stakes<L>(model: Lda<L>, priors: Vec<f64>, costs: Option<[f64; 2]>) -> Result<Lda<L>, Error> {
+fn with_stakes<L>(
+    model: Lda<L>,
+    priors: Vec<f64>,
+    costs: Option<[f64; 2]>,
+) -> Result<Lda<L>, Error> {
     let classes = model.classes.len();
     check_positive("stored priors", &priors, classes)?;
     if (priors.iter().sum::<f64>() - 1.0).abs() > 1e-9 {

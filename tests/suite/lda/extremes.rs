@@ -29,7 +29,8 @@ fn columns(rows: usize) -> impl Strategy<Value = Vec<f64>> {
 fn tables() -> impl Strategy<Value = (DMatrix<f64>, Vec<usize>, Vec<f64>)> {
     (3..10_usize, prop_oneof![3 => 1..4_usize, 1 => 4..12_usize], 2..4_usize).prop_flat_map(
         |(rows, features, classes)| {
-            let count = prop_oneof![20 => Just(1.0), 1 => Just(0.0), 1 => Just(1e9), 1 => Just(1e14)];
+            let count =
+                prop_oneof![20 => Just(1.0), 1 => Just(0.0), 1 => Just(1e9), 1 => Just(1e14)];
             (prop::collection::vec(columns(rows), features), prop::collection::vec(count, rows))
                 .prop_map(move |(columns, counts)| {
                     let labels = (0..rows).map(|row| row % classes).collect();
@@ -55,16 +56,23 @@ fn assert_reloads<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) 
 
 /// Every call gives finite figures or an error.
 fn exercise(lda: &Lda<usize>, features: &Features<'_>, labels: &[usize]) {
-    assert_finite(lda.weights().iter().chain(lda.axes()).chain(&lda.centres()).chain(&lda.cutoff()));
+    assert_finite(
+        lda.weights().iter().chain(lda.axes()).chain(&lda.centres()).chain(&lda.cutoff()),
+    );
     assert_finite(&[lda.eigenvalue_shares(), lda.canonical_correlations()].concat());
     assert_finite(&lda.standardized_coefficients());
     assert_finite(lda.structure_coefficients().iter().flatten());
     assert_finite(lda.axis_tests().iter().flat_map(|axis| [&axis.lambda, &axis.test.p_value]));
     assert_finite(lda.scatter().stepwise_order().iter().flatten().map(|step| &step.lambda));
-    assert_finite([lda.posteriors(features), lda.transform(features, 1)].iter().flatten().flatten());
+    assert_finite(
+        [lda.posteriors(features), lda.transform(features, 1)].iter().flatten().flatten(),
+    );
     assert_finite(&lda.roc(features, labels, &0).map(|roc| roc.area()).ok());
-    assert_finite(lda.leave_one_out_rows(features, labels).iter().flat_map(|rows| rows.posteriors()));
-    let rule = lda.rule(&0).and_then(|rule| rule.rounded_for(features)).map(|rule| rule.to_string());
+    assert_finite(
+        lda.leave_one_out_rows(features, labels).iter().flat_map(|rows| rows.posteriors()),
+    );
+    let rule =
+        lda.rule(&0).and_then(|rule| rule.rounded_for(features)).map(|rule| rule.to_string());
     let text = format!("{lda} {rule:?} {:?}", lda.predict(features));
     assert!(!text.contains("NaN") && !text.contains("inf"), "{text}");
     #[cfg(feature = "serde")]
@@ -117,7 +125,8 @@ fn opposite_huge_chunks_are_refused() {
         let mut scatter = Scatter::new();
         scatter.push(Features::row_major(&vec![1e200; columns], columns), &[0]).unwrap();
         let before = scatter.clone();
-        let outcome = scatter.push(Features::row_major(&vec![-1e200; columns], columns), &[second_label]);
+        let outcome =
+            scatter.push(Features::row_major(&vec![-1e200; columns], columns), &[second_label]);
         refused(outcome, &["x0", "overflows"]);
         assert_eq!(scatter, before);
     }
@@ -125,7 +134,8 @@ fn opposite_huge_chunks_are_refused() {
 
 #[test]
 fn a_spread_that_underflows_leaves_a_usable_model() {
-    let (tiny, ordinary) = ([1e-200, 3e-200, 2e-200, 1.0, 1.0, 1.0], [1.0, 5.0, 2.0, 4.0, 3.0, 7.0]);
+    let (tiny, ordinary) =
+        ([1e-200, 3e-200, 2e-200, 1.0, 1.0, 1.0], [1.0, 5.0, 2.0, 4.0, 3.0, 7.0]);
     let (features, labels) = (Features::from_columns([&tiny[..], &ordinary]), [0, 0, 0, 1, 1, 1]);
     exercise(&Lda::fit(&features, &labels).unwrap(), &features, &labels);
 }
@@ -148,7 +158,11 @@ fn a_separator_near_rounding_is_used_or_refused() {
 }
 
 /// Two classes with an ordinary feature, then one with these means, variance and covariance.
-fn summarised(count: f64, means: [f64; 2], [variance, covariance]: [f64; 2]) -> Result<Lda<u8>, Error> {
+fn summarised(
+    count: f64,
+    means: [f64; 2],
+    [variance, covariance]: [f64; 2],
+) -> Result<Lda<u8>, Error> {
     let mut scatter = Scatter::new();
     for class in [0, 1] {
         let row = [f64::from(class), means[usize::from(class)]];

@@ -53,7 +53,8 @@ fn check_definitions(size: Size, shrinkage: f64) {
     for (row, query) in queries.row_iter().enumerate() {
         let score = |class: usize, _| {
             let gap = query - groups[class].row_mean();
-            (groups[class].nrows() as f64).ln() - 0.5 * lda.calibration() * (&gap * &inverse).dot(&gap)
+            (groups[class].nrows() as f64).ln()
+                - 0.5 * lda.calibration() * (&gap * &inverse).dot(&gap)
         };
         let scores = DVector::from_fn(classes, score);
         let shifted = scores.add_scalar(-scores.max());

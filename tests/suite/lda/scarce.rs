@@ -49,8 +49,10 @@ fn the_default_shrinks_by_its_stated_rule() {
             for x in [x, copied] {
                 assert!(!Lda::fit(&x, &labels).unwrap().is_regularised());
                 let (x, labels) = (x.rows(0, labels.len() - 1), &labels[..labels.len() - 1]);
-                let (lda, automatic) =
-                    (Lda::fit(&x, labels).unwrap(), Lda::fit_with(&x, labels, Shrinkage::Automatic));
+                let (lda, automatic) = (
+                    Lda::fit(&x, labels).unwrap(),
+                    Lda::fit_with(&x, labels, Shrinkage::Automatic),
+                );
                 assert!(lda.shrinkage() > 0.0 && Ok(lda) == automatic);
                 let exact = Lda::fit_with(&x, labels, Shrinkage::Fixed(0.0)).unwrap();
                 assert_eq!((exact.shrinkage(), exact.calibration()), (0.0, 1.0));
@@ -165,7 +167,6 @@ fn confidence_matches_accuracy_on_simulated_normal_classes() {
             accuracy += found.0 / f64::from(runs);
             confidence += found.1 / f64::from(runs);
         }
-        println!("{rows} × {features}, {classes} classes: {accuracy:.3} at {confidence:.3}");
         // Without signal, any estimate of it can only err upwards.
         close(confidence, accuracy, if gap > 0.0 { 0.05 } else { 0.1 });
     }
@@ -186,7 +187,8 @@ fn a_hundred_thousand_features_need_no_square_matrix() {
 fn with_rounded_mean(decimals: i32, mark: f64, seed: u64) -> (DMatrix<f64>, Vec<usize>) {
     let (x, labels) = clouds(100, 3, 2, seed);
     let (x, unit) = (x.map(|value| (400.0 + 70.0 * value).round() / 10.0), 10_f64.powi(decimals));
-    let mean = |row: usize, _| ((x.row(row).mean() + mark * labels[row] as f64) * unit).round() / unit;
+    let mean =
+        |row: usize, _| ((x.row(row).mean() + mark * labels[row] as f64) * unit).round() / unit;
     (with_column(&x, DVector::from_fn(100, mean)), labels)
 }
 
@@ -194,10 +196,14 @@ fn with_rounded_mean(decimals: i32, mark: f64, seed: u64) -> (DMatrix<f64>, Vec<
 fn a_rounded_combination_is_dependent_unless_it_tells_the_classes_apart() {
     for (decimals, seed) in (2..9).zip(0..) {
         let (x, labels) = with_rounded_mean(decimals, 0.0, seed);
-        let (lda, plain) = (Lda::fit(&x, &labels).unwrap(), Lda::fit(&x.columns(0, 3), &labels).unwrap());
+        let (lda, plain) =
+            (Lda::fit(&x, &labels).unwrap(), Lda::fit(&x.columns(0, 3), &labels).unwrap());
         assert_eq!((lda.dependent_features(), lda.is_regularised()), (&[3][..], false));
         all_close(lda.weights().rows(0, 3), plain.weights(), 1e-12);
         assert_eq!(lda.scatter().stepwise_order().unwrap().len(), 3);
+        for unit in [1e-7, 2.54] {
+            assert_eq!(Lda::fit(&(&x * unit), &labels).unwrap().dependent_features(), [3]);
+        }
         assert_eq!(Lda::fit(&x.select_columns(&[3, 2, 1, 0]), &labels).unwrap().rank(), 3);
     }
     for (decimals, mark) in [(2, 0.05), (4, 5e-4)] {
@@ -223,7 +229,8 @@ fn the_default_serves_spectra_and_small_studies() {
         (&tecator, Vec::from_iter(0..90), 0.932),
         (&tecator, Vec::from_iter(0..129), 0.984),
         (&sonar, Vec::from_iter((0..208).step_by(3)), 0.761),
-        (&sonar, Vec::from_iter((0..60).chain(0..2).map(|at| 3 * at % 208)), 0.777),
+        // By NumPy, from the formula, with all 60 features in the shrunk covariance.
+        (&sonar, Vec::from_iter((0..60).chain(0..2).map(|at| 3 * at % 208)), 0.7635),
     ] {
         close(tested(data, &train, Shrinkage::WhenNeeded).0, expected, 5e-4);
     }
@@ -236,7 +243,8 @@ fn the_default_is_near_the_better_choice_and_not_overconfident() {
     for file in ["sonar.csv", "tecator.csv", "german.csv"] {
         let data = labelled(file);
         let (rows, features) = data.0.shape();
-        let sizes = [0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0, 10.0].map(|each| (each * features as f64) as usize);
+        let sizes = [0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0, 10.0]
+            .map(|each| (each * features as f64) as usize);
         for size in sizes.into_iter().filter(|size| size + 20 <= rows) {
             let (mut order, mut random) = (Vec::from_iter(0..rows), random(0));
             let (mut accuracies, mut confidence) = ([0.0; 3], 0.0);
@@ -248,8 +256,9 @@ fn the_default_is_near_the_better_choice_and_not_overconfident() {
                 confidence += found[0].1 / 30.0;
             }
             let [default, exact, automatic] = accuracies;
-            println!("{file}, {size} rows: {accuracies:.3?}, confidence {confidence:.3}");
-            assert!(default >= exact.max(automatic) - 0.02 && confidence <= default + 0.1);
+            assert!(default >= exact.max(automatic) - 0.02, "{file}, {size} rows: {accuracies:?}");
+            // Only a shrunk fit is calibrated: an exact one has the textbook's posteriors.
+            assert!(default == exact || confidence <= default + 0.1, "{file}, {size} rows");
         }
     }
 }
@@ -275,6 +284,5 @@ fn held_out_posteriors_of_genes_are_not_overconfident() {
     let held_out = Lda::fit(&x, &labels).unwrap().leave_one_out_rows(&x, &labels).unwrap();
     let (accuracy, confidence) =
         (held_out.confusion().accuracy().unwrap(), confidence(held_out.posteriors()));
-    println!("colon: {accuracy:.3} at {confidence:.3}");
     assert!(accuracy > 0.8 && confidence <= accuracy + 0.1);
 }

@@ -135,7 +135,8 @@ fn characters_are_indicators_found_by_name() {
     refused(lda.predict(&table_of(&csv, &SIZES, &[])), &["`species`"]);
     refused(lda.predict(new.features([SIZES[3]]).unwrap()), &["1 feature columns"]);
     refused(Lda::fit(&table, &labels), &["Table::features"]);
-    let gappy = Table::new().with_character(Character::with_missing("g", &[Some(1), None]).unwrap());
+    let gappy =
+        Table::new().with_character(Character::with_missing("g", &[Some(1), None]).unwrap());
     refused(gappy.unwrap().features(["g"]), &["`g`", "missing", "row index 1"]);
 }
 
@@ -153,7 +154,7 @@ fn table_labels_are_in_reading_order() {
     let confusion = lda.confusion(&x, &labels).unwrap();
     assert_eq!([confusion.count("2", "2"), confusion.count("10", "10")], [2, 2]);
     assert_eq!(Lda::fit(&x, &table.labels("band").unwrap()).unwrap().classes(), ["< 5", "≥ 5"]);
-    assert!(Label::from("-3") < Label::from("1.5") && Label::from("100") < Label::from("a"));
+    assert!(["-3", "1.5", "100", "a"].map(Label::from).is_sorted());
 }
 
 /// Asserts that p-values are uniform: the Kolmogorov distance is below its 99.9% point.
@@ -202,7 +203,8 @@ fn both_axes_of_the_jobs_are_real() {
 #[test]
 #[ignore = "needs ../shared"]
 fn the_area_for_credit_defaults() {
-    let table = table_of(&Csv::open("default.csv"), &["balance", "income"], &["default", "student"]);
+    let table =
+        table_of(&Csv::open("default.csv"), &["balance", "income"], &["default", "student"]);
     let features: Features<'_> = table.features(["student", "balance", "income"]).unwrap();
     let labels = table.labels("default").unwrap();
     let lda = Lda::fit(&features, &labels).unwrap();

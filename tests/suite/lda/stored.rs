@@ -37,7 +37,11 @@ fn discriminants() {
     let old: Lda<String> = serde_json::from_slice(&fixture("lda.json")).unwrap();
     all_close(old.weights(), lda.weights(), 1e-12);
     assert_eq!((old.priors(), old.costs(), old.calibration()), (lda.priors(), lda.costs(), 1.0));
-    std::fs::write("tests/fixtures/stored/lda_2/shrunk.json", serde_json::to_string(&lda).unwrap() + "\n").unwrap(); // ONCE
+    std::fs::write(
+        "tests/fixtures/stored/lda_2/shrunk.json",
+        serde_json::to_string(&lda).unwrap() + "\n",
+    )
+    .unwrap(); // ONCE
     check("lda", &old, answers);
     check("lda_2/shrunk", &lda, answers);
     check("scatter", lda.scatter(), |scatter| {
@@ -55,8 +59,13 @@ fn a_wide_model_of_a_table_with_a_set_cutoff() {
     let table = table.with_character(Character::new("w", ["a", "b", "c", "a"]).unwrap()).unwrap();
     let lda = Lda::fit(table.features(["u", "w", "v"]).unwrap(), &[0, 0, 1, 1]).unwrap();
     let lda = lda.with_cutoff(0.25).unwrap();
-    std::fs::write("tests/fixtures/stored/lda_2/wide.json", serde_json::to_string(&lda).unwrap() + "\n").unwrap(); // ONCE
-    std::fs::write("tests/fixtures/stored/lda_2/wide.postcard", postcard::to_stdvec(&lda).unwrap()).unwrap(); // ONCE
+    std::fs::write(
+        "tests/fixtures/stored/lda_2/wide.json",
+        serde_json::to_string(&lda).unwrap() + "\n",
+    )
+    .unwrap(); // ONCE
+    std::fs::write("tests/fixtures/stored/lda_2/wide.postcard", postcard::to_stdvec(&lda).unwrap())
+        .unwrap(); // ONCE
     check("lda_2/wide", &lda, |lda: &Lda<u8>| {
         assert!(!lda.to_string().contains("NaN"));
         Ok(lda.posteriors(&table)?.iter().copied().chain(lda.cutoff()).collect())
@@ -104,7 +113,10 @@ fn models_of_format_1_answer_as_they_did() {
         all_close(&lda.posteriors(&row).unwrap(), &posteriors, 1e-8);
     }
     let wide: Lda<String> = in_every_form("lda_1/wide");
-    assert_eq!(&postcard::from_bytes::<Scatter<String>>(&fixture("lda_1/scatter.postcard")).unwrap(), wide.scatter());
+    assert_eq!(
+        &postcard::from_bytes::<Scatter<String>>(&fixture("lda_1/scatter.postcard")).unwrap(),
+        wide.scatter()
+    );
 }
 
 #[test]
