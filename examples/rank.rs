@@ -3,17 +3,14 @@
 mod support;
 
 use std::collections::HashSet;
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgGroup, Parser, ValueEnum};
-use condmean::{Audit, Baseline, Bins, Character, Error, Objective, RandomSubsets, Ranking};
-use condmean::{SooRanker, Table};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use support::sheet::Sheet;
+use condmean::{Audit, Baseline, Bins, Character, CrossValidation, Error, Objective};
+use condmean::{RandomSubsets, Ranking, SooRanker, Table};
 use support::weighting::{Rows, Weighting};
-use support::{Outcome, say};
+use support::{Outcome, as_written_hint, say};
 
 /// A numeric column with more values than this is continuous.
 const MOST_NUMERIC_LEVELS: usize = 20;
@@ -97,18 +94,24 @@ fn run(mut options: Options) -> Outcome {
     let ranking = ranker.rank(response, &characters)?;
     say!("what explains {name} in {} rows\n\n{ranking}", rows.table.row_count());
 
-    let mut _findings = (None, None);
+    let mut _findings = None;
     if options.audit {
         let audit = Audit::new(response, &characters)?.ranker(ranker);
-        _findings =
-            check(&audit.repeats(options.repeats).seed(options.seed), &ranking, &names, &options)?;
+        let audit = audit.repeats(options.repeats).seed(options.seed);
+        _findings = Some(check(&audit, &ranking, &names, &options)?);
     }
     #[cfg(feature = "plot")]
     if let Some(path) = &options.plot {
         use condmean::plot;
-        support::save(path, "", &plot::ranking(&ranking, _findings.0.as_ref())?)?;
+        let steps = match &_findings {
+            Some((folds, chance, _)) => {
+                plot::cross_validated_ranking(&ranking, folds, chance.as_ref())?
+            }
+            None => plot::ranking(&ranking, None)?,
+        };
+        support::save(path, "", &steps)?;
         support::save(path, "-histogram", &plot::histogram(response, name)?)?;
-        if let Some(subsets) = &_findings.1 {
+        if let Some((_, _, Some(subsets))) = &_findings {
             support::save(path, "-subsets", &plot::random_subsets(subsets)?)?;
         }
     }
@@ -118,36 +121,30 @@ fn run(mut options: Options) -> Outcome {
 /// The rows to use and their characters. It says what it leaves out, drops and bins.
 fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
     let (response, weighting) = (options.response.as_deref(), &options.weighting);
-    let listed = options.characters.iter().chain(&options.as_labels).map(String::as_str);
-    // What follows a comma and a space may be the end of a name such as `mass, kg`.
-    let listed = listed.filter(|name| !name.starts_with(' '));
-    let wanted: Vec<&str> = response.into_iter().chain(weighting.columns()).chain(listed).collect();
-    let sheet = Sheet::open(options.file.as_deref(), &wanted)?;
-    let as_labels = sheet.rejoin(&options.as_labels)?;
-    let mut names = sheet.rejoin(&options.characters)?;
-    if names.is_empty() {
-        names = weighting.other_columns(&sheet, response);
-    }
-
+    let (sheet, names, as_labels) = weighting.open(
+        options.file.as_deref(),
+        response,
+        &options.characters,
+        &options.as_labels,
+    )?;
     let mut table = Table::new();
     if let Some(name) = response {
         table = table.with_numbers(name, &sheet.numbers(name)?)?;
     }
-    let hint = |error| format!("{error} (--as-labels takes a column as written)");
     let mut continuous = Vec::new();
     for name in &names {
         table = if options.score {
             table.with_character(by_value(name, &sheet.numbers(name)?)?)?
-        } else if as_labels.iter().any(|listed| sheet.is_same_column(listed, name)) {
+        } else if as_labels.contains(name) {
             table.with_character(Character::with_missing(name, &sheet.cells(name)?)?)?
         } else if sheet.distinct_numbers(name)? <= MOST_NUMERIC_LEVELS {
             table.with_character(Character::with_missing(
                 name,
-                &sheet.labels(name).map_err(hint)?,
+                &sheet.labels(name).map_err(as_written_hint)?,
             )?)?
         } else {
             continuous.push(name);
-            table.with_numbers(name, &sheet.numbers(name).map_err(hint)?)?
+            table.with_numbers(name, &sheet.numbers(name).map_err(as_written_hint)?)?
         };
     }
 
@@ -204,24 +201,10 @@ fn check(
     ranking: &Ranking,
     names: &[String],
     options: &Options,
-) -> Outcome<(Option<Baseline>, Option<RandomSubsets>)> {
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {eta}")?;
-    let with_bar = |task: &'static str| {
-        let bar = ProgressBar::new(1)
-            .with_style(style.clone())
-            .with_message(task)
-            .with_finish(ProgressFinish::AndClear);
-        audit.clone().on_progress(move |done, total| {
-            bar.set_length(total);
-            bar.set_position(done);
-            ControlFlow::Continue(())
-        })
-    };
-
-    say!(
-        "\nwith the whole selection repeated in each fold\n\n{}",
-        with_bar("folding").cross_validate()?
-    );
+) -> Outcome<(CrossValidation, Option<Baseline>, Option<RandomSubsets>)> {
+    let with_bar = |task| audit.clone().on_progress(support::progress_bar(task));
+    let folds = with_bar("folding").cross_validate()?;
+    say!("\nwith the whole selection repeated in each fold\n\n{folds}");
     let (null, baseline) = if options.score {
         ("each item shuffled and the score added up again", with_bar("shuffling").item_baseline())
     } else if options.weighting.has_groups() {
@@ -249,5 +232,5 @@ fn check(
         .then(|| with_bar("drawing").random_subsets(size))
         .transpose()?;
     subsets.iter().for_each(|subsets| say!("{subsets}"));
-    Ok((baseline.ok(), subsets))
+    Ok((folds, baseline.ok(), subsets))
 }

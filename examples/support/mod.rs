@@ -10,8 +10,11 @@ pub mod sheet;
 pub mod weighting;
 
 use std::io::{self, Write};
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::ExitCode;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
@@ -51,6 +54,23 @@ pub fn exit(outcome: Outcome) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     note(&format!("error: {error}"));
     ExitCode::FAILURE
+}
+
+/// An error in reading a column, with the way round it.
+pub fn as_written_hint(error: Box<dyn std::error::Error>) -> String {
+    format!("{error} (--as-labels takes a column as written)")
+}
+
+/// A progress callback that draws a bar, if standard error is a terminal.
+pub fn progress_bar(task: &'static str) -> impl Fn(u64, u64) -> ControlFlow<()> + Send + Sync {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {eta}").expect("a valid template");
+    let bar = ProgressBar::new(1).with_style(style).with_message(task);
+    let bar = bar.with_finish(ProgressFinish::AndClear);
+    move |done, total| {
+        bar.set_length(total);
+        bar.set_position(done);
+        ControlFlow::Continue(())
+    }
 }
 
 /// Parses `--plot`, which only a build with the feature can serve.

@@ -1,5 +1,7 @@
 //! The options that say how rows count, and the `Response` that they make.
 
+use std::path::Path;
+
 use condmean::{Character, Response, Table};
 
 use super::Outcome;
@@ -28,7 +30,7 @@ pub struct Rows<'a> {
 
 impl Weighting {
     /// The columns that these options name.
-    pub fn columns(&self) -> impl Iterator<Item = &str> {
+    fn columns(&self) -> impl Iterator<Item = &str> {
         [&self.weights, &self.frequencies, &self.clusters].into_iter().flatten().map(String::as_str)
     }
 
@@ -41,15 +43,30 @@ impl Weighting {
         self.weights.as_deref().or(self.frequencies.as_deref())
     }
 
-    /// The columns to explain with when none are named: all but the response, the weights,
-    /// the clusters and identifiers.
-    pub fn other_columns(&self, sheet: &Sheet, response: Option<&str>) -> Vec<String> {
-        let taken: Vec<&str> = self.columns().chain(response).collect();
-        if self.frequencies.is_some() {
-            sheet.other_columns_of_counts(&taken)
-        } else {
-            sheet.other_columns(&taken)
+    /// Opens `file`, and gives the `listed` columns and those of them to take `as_labels`. If none
+    /// are listed, they are all but the response, the weights, the clusters and identifiers.
+    pub fn open(
+        &self,
+        file: Option<&Path>,
+        response: Option<&str>,
+        listed: &[String],
+        as_labels: &[String],
+    ) -> Outcome<(Sheet, Vec<String>, Vec<String>)> {
+        let taken: Vec<&str> = response.into_iter().chain(self.columns()).collect();
+        // What follows a comma and a space may be the end of a name such as `mass, kg`.
+        let starts = listed.iter().chain(as_labels).filter(|name| !name.starts_with(' '));
+        let wanted: Vec<&str> = taken.iter().copied().chain(starts.map(String::as_str)).collect();
+        let sheet = Sheet::open(file, &wanted)?;
+        let (as_labels, mut names) = (sheet.rejoin(as_labels)?, sheet.rejoin(listed)?);
+        if names.is_empty() {
+            names = match self.frequencies {
+                Some(_) => sheet.other_columns_of_counts(&taken),
+                None => sheet.other_columns(&taken),
+            };
         }
+        let is_listed = |name: &String| as_labels.iter().any(|own| sheet.is_same_column(own, name));
+        let as_labels = names.iter().filter(|name| is_listed(name)).cloned().collect();
+        Ok((sheet, names, as_labels))
     }
 
     /// Adds the weights and clusters to `table`, which has the sheet's rows. It then drops, and

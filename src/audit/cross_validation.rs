@@ -22,6 +22,8 @@ pub struct CrossValidation {
     /// After each step, 1 − Σ w·(x − guess)² / Σ w·(x − mean)² over the test rows.
     pub shares: Vec<f64>,
     /// The standard error of each share, from the spread of the test rows' or clusters' errors.
+    /// It allows for each row's part in the other folds' choices by a factor of √2, which is
+    /// generous where the choices are certain.
     pub standard_errors: Vec<f64>,
     /// The number of steps with the highest share: 0 if none beats the overall mean.
     pub best_length: usize,

@@ -94,13 +94,16 @@ impl<'a> Folds<'a> {
     /// The share that the `errors` of all the folds leave, and its standard error.
     ///
     /// The share is 1 − ρ, for the ratio ρ = Σ e / Σ t of the units' errors e to their squares t
-    /// about the overall mean. To first order its variance is that of Σ (e − ρ·t) / Σ t.
+    /// about the overall mean. To first order its variance is that of Σ (e − ρ·t) / Σ t. The units'
+    /// errors are not independent, though, since each helps to choose and fit the others' guesses.
+    /// Two rows that guess each other have the same error, which doubles the variance. So it is
+    /// doubled.
     pub(crate) fn share(&self, errors: TestErrors) -> Result<(f64, f64)> {
         let (deals, count) = (self.deals as f64, self.units.count as f64);
         let ratio = errors.sum / deals;
         let spread =
             errors.squares - ratio * (2.0 * errors.products - ratio * errors.total_squares);
-        let variance = (spread / deals).abs() * count / (count - 1.0);
+        let variance = 2.0 * (spread / deals).abs() * count / (count - 1.0);
         match variance.is_finite() {
             true => Ok((1.0 - ratio, variance.sqrt())),
             false => Err(Error::Overflow { what: "the cross-validated error".into() }),

@@ -14,7 +14,7 @@ use self::nesting::{MOST_NESTED_TERMS, size_sums};
 use self::term::Term;
 use crate::base::real::{Real, ratio};
 use crate::base::text::{Grid, figure, percent};
-use crate::engine::chain::{Depth, class_moments};
+use crate::engine::chain::Depth;
 use crate::engine::{Classes, Objective};
 use crate::error::{Error, Result, check_length};
 use crate::input::character::{Character, columns_of};
@@ -179,7 +179,6 @@ impl VarianceDecomposition {
     /// where n is a class's count and a that of its ancestor at depth i. Depth 0 is all the rows.
     ///
     /// `None` for a ranking, under sampling weights or clusters, and beyond 12 terms.
-    #[allow(dead_code)]
     pub(crate) fn mean_square_coefficients(&self) -> Option<&[Vec<f64>]> {
         self.size_sums.as_deref()
     }

@@ -51,12 +51,11 @@ impl<'a> Columns<'a> {
         }
         let read = |at: usize| {
             let name = &names[at];
+            let (_, character) = table.either(name)?;
             check_length(name, table.row_count(), observations.len())?;
-            match table.character(name) {
-                Ok(character) => Ok(Column::Labels(character)),
-                Err(_) => {
-                    OrderedColumn::new(table.column(name)?, observations).map(Column::Ordered)
-                }
+            match character {
+                Some(character) => Ok(Column::Labels(character)),
+                None => OrderedColumn::new(table.column(name)?, observations).map(Column::Ordered),
             }
         };
         let all: Vec<Column<'_>> =

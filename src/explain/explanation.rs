@@ -8,6 +8,7 @@ use super::pooling::Fit;
 use crate::base::text::{Grid, exact, percent, printable};
 use crate::decomposition::VarianceDecomposition;
 use crate::decomposition::class_table::{ClassTable, Prediction};
+use crate::decomposition::term::Term;
 use crate::engine::Classes;
 use crate::error::Result;
 use crate::input::bins::Bins;
@@ -16,8 +17,8 @@ use crate::input::response::Observations;
 use crate::input::table::Table;
 use crate::soo::SooRanker;
 
-/// How many classes `Display` puts in words.
-const LEADING: usize = 5;
+/// The leading depth is the first to reach this part of the highest held-out share.
+const NEARLY_ALL: f64 = 0.95;
 /// How many edges `Display` lists for a column.
 const MOST_LISTED_EDGES: usize = 8;
 
@@ -43,6 +44,8 @@ const MOST_LISTED_EDGES: usize = 8;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Explanation {
     pub(super) decomposition: VarianceDecomposition,
+    /// One for each term.
+    pub(super) importances: Vec<f64>,
     pub(super) class_table: ClassTable,
     pub(super) leading_depth: usize,
     /// Of the numeric columns that were chosen.
@@ -79,9 +82,12 @@ impl Explanation {
             SooRanker::new().rank_classes(root, &characters, &vec![true; characters.len()])?;
         let left_out =
             columns.names.iter().zip(is_left_out).filter(|(_, is_left_out)| *is_left_out);
+        let importances = fit.importances(columns.all.len());
+        let importance = |&chosen: &usize| importances[fit.effects[chosen].refinement.column];
         Ok(Self {
+            importances: ranking.order().iter().map(importance).collect(),
             class_table: ClassTable::fit(observations, &ranking.select(&characters)?)?,
-            leading_depth: ranking.held_out_peak().max(1).min(characters.len()),
+            leading_depth: leading_depth(ranking.decomposition().terms()),
             decomposition: ranking.decomposition().clone(),
             bins,
             left_out: left_out.map(|(name, _)| name.clone()).collect(),
@@ -115,6 +121,29 @@ impl Explanation {
         &self.decomposition
     }
 
+    /// For each term, its column's part of what is explained. The parts add up to 1.
+    ///
+    /// A [guess](Self::predict) is the mean plus some shifts, and each counts by its variance over
+    /// the rows. A main effect counts for its column, and a step of the search equally for the
+    /// columns that define its classes. Unlike a term, an importance does not grow by chance as
+    /// the classes get small.
+    ///
+    /// ```
+    /// use condmean::{Character, Explainer, Table};
+    ///
+    /// let bit = |name, bit: u32| Character::new(name, (0..400).map(|row| row >> bit & 1));
+    /// let table = Table::new().with_character(bit("ones", 0)?)?.with_character(bit("twos", 1)?)?;
+    /// let x: Vec<f64> = (0..400).map(|row| f64::from(row % 4)).collect();
+    /// let found = Explainer::new().explain(&x, &table, ["ones", "twos"])?;
+    /// assert_eq!(found.decomposition().terms()[0].name(), "twos");
+    /// assert!((found.importances()[0] - 0.8).abs() < 0.01);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn importances(&self) -> &[f64] {
+        &self.importances
+    }
+
     /// The final bins of a numeric column that was chosen.
     #[must_use]
     pub fn bins(&self, name: &str) -> Option<&Bins> {
@@ -134,8 +163,8 @@ impl Explanation {
         &self.class_table
     }
 
-    /// The depth at which `Display` and the picture show the classes: that of the highest held-out
-    /// share. Deeper classes are too small for their own means to be trusted.
+    /// The depth at which `Display` and the picture show the classes: the first that reaches 95% of
+    /// the highest held-out share. Deeper classes are many and small, and add little.
     #[must_use]
     pub fn leading_depth(&self) -> usize {
         self.leading_depth
@@ -197,6 +226,12 @@ impl Explanation {
     }
 }
 
+fn leading_depth(terms: &[Term]) -> usize {
+    let shares = || terms.iter().filter_map(Term::held_out_share);
+    let enough = NEARLY_ALL * shares().fold(0.0, f64::max);
+    terms.len().min(1 + shares().position(|share| share >= enough).unwrap_or(0))
+}
+
 impl fmt::Display for Explanation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.on_new_rows {
@@ -215,16 +250,22 @@ impl fmt::Display for Explanation {
         if terms.is_empty() {
             out.write_str("\n\nNo column explains more than chance would.")?;
         } else {
-            let mut grid = Grid::new(["step", "<column", "classes", "share in sample", "<cut at"]);
-            for (step, term) in (1..).zip(terms) {
-                let (classes, cuts) =
-                    (term.class_count().to_string(), self.cuts_in_words(term.name()));
+            let mut grid = Grid::new([
+                "step",
+                "<column",
+                "importance",
+                "classes",
+                "term in sample",
+                "<cut at",
+            ]);
+            for ((step, term), &importance) in (1..).zip(terms).zip(&self.importances) {
                 grid.row([
                     format!("{step}"),
                     term.name().into(),
-                    classes,
+                    percent(Some(importance)),
+                    term.class_count().to_string(),
                     percent(term.share()),
-                    cuts,
+                    self.cuts_in_words(term.name()),
                 ]);
             }
             write!(out, "\n\n{grid}")?;
@@ -232,10 +273,6 @@ impl fmt::Display for Explanation {
         if !self.left_out.is_empty() {
             write!(out, "\n\nLeft out: {}", printable(&self.left_out.join(", ")))?;
         }
-        let leading = self.class_table.contributors(self.leading_depth).map_err(|_| fmt::Error)?;
-        for class in leading.iter().take(LEADING) {
-            write!(out, "\n  {}", self.class_table.describe(class))?;
-        }
-        Ok(())
+        self.class_table.write_leading(out, self.leading_depth)
     }
 }

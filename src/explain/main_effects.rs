@@ -15,8 +15,11 @@ use crate::input::codes::{Codes, Width};
 /// Whether each round through the columns may add columns and cuts. The rounds between let the
 /// effects settle, so that what is added is not just another column's unfinished work.
 const ROUNDS: [bool; 7] = [false, false, true, false, true, false, false];
-/// An addition must explain this share of the variance, since it also makes the classes smaller.
-const LEAST_SHARE: f64 = 5e-4;
+/// An addition makes the classes smaller, and so the result harder to read. A cut must explain
+/// this share of the variance.
+const LEAST_SHARE_PER_CUT: f64 = 5e-4;
+/// A character must explain this share for each time that it could double the classes.
+const LEAST_SHARE_PER_DOUBLING: f64 = 1.5e-3;
 /// The chance that any character joins on noise.
 const FALSE_ALARMS: f64 = 0.05;
 
@@ -26,13 +29,17 @@ pub(super) struct Effect {
     pub(super) levels: Codes,
     /// What each level adds.
     pub(super) shifts: Vec<f64>,
+    /// Their squares over the rows.
+    pub(super) squares: f64,
 }
 
 /// Takes from `residuals` the effects of the columns in `steps`, and of any others that pay.
+///
+/// Each column's `luck` is measured again, in what the other columns leave.
 pub(super) fn fit(
     columns: &Columns<'_>,
     steps: &[Refinement],
-    luck: &[f64],
+    luck: &mut [f64],
     residuals: &mut Residuals,
     progress: &Progress<'_>,
 ) -> Result<Vec<Effect>> {
@@ -47,20 +54,22 @@ pub(super) fn fit(
         own().next().map(|_| Refinement { column, cuts })
     };
 
-    let least_gain = LEAST_SHARE * residuals.squares();
+    let total = residuals.squares();
     let mut effects: Vec<Option<Effect>> = order.iter().map(|_| None).collect();
     for (round, may_add) in ROUNDS.into_iter().enumerate() {
         for (&column, effect) in order.iter().zip(&mut effects) {
             progress.check()?;
-            let by_luck = if may_add { luck[column] * residuals.squares() } else { 0.0 };
-            let mut known = effect.take().map(|Effect { refinement, levels, shifts }| {
+            let unexplained = if may_add { residuals.squares() } else { 0.0 };
+            let mut known = effect.take().map(|Effect { refinement, levels, shifts, .. }| {
                 residuals.shift(&levels, &shifts, 1.0);
                 (levels, refinement)
             });
             if round == 0 || may_add {
                 let mut refinement = searched(column);
                 if may_add {
-                    let addition = Addition { columns, residuals, by_luck, least_gain };
+                    luck[column] = residuals.luck_of(columns, column);
+                    let by_luck = luck[column] * unexplained;
+                    let addition = Addition { columns, residuals, by_luck, total };
                     refinement = addition.extend(column, refinement);
                 }
                 known = refinement.map(|refinement| (columns.codes(&refinement), refinement));
@@ -71,7 +80,7 @@ pub(super) fn fit(
                 let shift = |level| contrast.as_ref().map_or(0.0, |all| all.real_part(level, 0.0));
                 let shifts: Vec<f64> = tally.classes.iter().map(shift).collect();
                 residuals.shift(&levels, &shifts, -1.0);
-                Effect { refinement, levels, shifts }
+                Effect { refinement, levels, squares: tally.squares_of(&shifts), shifts }
             });
         }
     }
@@ -85,7 +94,8 @@ struct Addition<'a> {
     residuals: &'a Residuals,
     /// The squares that a division into two explains on noise.
     by_luck: f64,
-    least_gain: f64,
+    /// The response's squares.
+    total: f64,
 }
 
 impl Addition<'_> {
@@ -116,7 +126,7 @@ impl Addition<'_> {
                     add_cuts(
                         &places[bin[0]..bin[1]],
                         bin[0],
-                        price.max(self.least_gain),
+                        price.max(LEAST_SHARE_PER_CUT * self.total),
                         &mut cuts,
                     );
                 }
@@ -130,8 +140,9 @@ impl Addition<'_> {
         let real = (contrast.between - contrast.by_chance).max(0.0);
         let p_value = FTest::new(contrast.between / contrast.by_chance, contrast.freedom)
             .map_or(0.0, |test| test.p_value);
+        let least_gain = LEAST_SHARE_PER_DOUBLING * (1.0 + contrast.freedom.0).log2() * self.total;
         // Of the real squares, shrunk effects recover the fraction that is real.
-        real * real > self.least_gain * contrast.between
+        real * real > least_gain * contrast.between
             && p_value < FALSE_ALARMS / self.columns.all.len() as f64
     }
 }

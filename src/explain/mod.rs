@@ -40,7 +40,8 @@ const CHAINS_ALIVE: usize = 8;
 /// 4. Each class is guessed by those main effects, plus as much of what sets it apart as its
 ///    rows can show.
 /// 5. All of this is repeated in each fold of a cross-validation, as in
-///    [`Audit::cross_validate`](crate::Audit::cross_validate).
+///    [`Audit::cross_validate`](crate::Audit::cross_validate). If that does no better than the
+///    overall mean, nothing is chosen.
 ///
 /// For the paper's ranking of given characters, use [`SooRanker`](crate::SooRanker). Results have
 /// the same bits on any number of threads.
@@ -83,7 +84,7 @@ impl Explainer {
         Self::default()
     }
 
-    /// Seeds the folds. It moves the cross-validated share a little, and nothing else.
+    /// Seeds the folds. It moves the cross-validated share a little, but plays no part in the search.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
@@ -158,6 +159,10 @@ impl Explainer {
             }
         }
         let share = folds.map(|folds| folds.share(errors.into_iter().sum())).transpose()?;
-        Explanation::new(&observations, &columns, &fit.expect("the first job"), share)
+        let mut fit = fit.expect("the first job");
+        if share.is_some_and(|(share, _)| share <= 0.0) {
+            fit = fit.with_nothing_chosen();
+        }
+        Explanation::new(&observations, &columns, &fit, share)
     }
 }

@@ -4,16 +4,22 @@
 //! levels. Then, step by step along the chain, it moves towards its own mean residual, as far as
 //! that step's classes differ by more than noise.
 
+use std::collections::BTreeSet;
+
 use super::columns::{Columns, Refinement};
 use super::main_effects::{self, Effect};
 use super::residuals::Residuals;
 use super::search::{best_by_luck, search};
 use crate::base::moments::Moments;
 use crate::base::progress::Progress;
+use crate::base::real::ratio;
 use crate::engine::Classes;
 use crate::error::Result;
 use crate::input::partition::Partition;
 use crate::input::response::Observations;
+
+/// A price that was too low by less than this factor is not worth a second search.
+const MARGIN: f64 = 1.1;
 
 /// The classes after one step of the chain.
 pub(super) struct Stage {
@@ -22,6 +28,8 @@ pub(super) struct Stage {
     pub(super) keys: Vec<(u32, u32)>,
     /// What each class adds to its parent.
     pub(super) shifts: Vec<f64>,
+    /// Their squares over the rows.
+    squares: f64,
 }
 
 /// What was found in one set of rows. Shifts are in units of `scale`.
@@ -57,13 +65,28 @@ impl Fit {
             return Ok(fit);
         }
 
-        let mut residuals = Residuals::new(observations, whole, scale);
-        let luck = residuals.luck_of(columns, observations.is_sampled());
-        let steps = search(columns, root, &luck, progress)?;
+        let start = Residuals::new(observations, whole, scale);
+        let attempt = |root: Classes, luck: &mut [f64]| {
+            let (steps, mut residuals) = (search(columns, root, luck, progress)?, start.clone());
+            let effects = match steps.is_empty() {
+                true => vec![],
+                false => main_effects::fit(columns, &steps, luck, &mut residuals, progress)?,
+            };
+            Result::Ok((steps, effects, residuals))
+        };
+        let assumed = Vec::from_iter((0..columns.all.len()).map(|at| start.luck_of(columns, at)));
+        let (mut luck, spare_root) = (assumed.clone(), observations.clusters.map(|_| root.clone()));
+        let mut found = attempt(root, &mut luck)?;
+        // As other things are explained, the clusters' own effects become more of what is left.
+        // A step may then have paid too little.
+        let has_underpaid = |step: &Refinement| luck[step.column] > MARGIN * assumed[step.column];
+        if let Some(root) = spare_root.filter(|_| found.0.iter().any(has_underpaid)) {
+            found = attempt(root, &mut luck)?;
+        }
+        let (steps, effects, mut residuals) = found;
         if !steps.is_empty() {
-            fit.effects = main_effects::fit(columns, &steps, &luck, &mut residuals, progress)?;
             fit.stages = descend(columns, steps, &mut residuals, progress)?;
-            fit.residuals = residuals.values;
+            (fit.effects, fit.residuals) = (effects, residuals.values);
         }
         Ok(fit)
     }
@@ -71,11 +94,29 @@ impl Fit {
     /// A row's value less its guess.
     pub(super) fn miss(&self, observations: &Observations<'_>, row: usize) -> f64 {
         let value = observations.get(row);
-        let miss = self
-            .residuals
-            .get(row)
-            .map_or(value.gap(&self.whole), |residual| residual * self.scale);
+        let miss = match self.residuals.get(row) {
+            Some(residual) => residual * self.scale,
+            None => value.gap(&self.whole),
+        };
         miss.clamp(value.mean() - self.range.1, value.mean() - self.range.0)
+    }
+
+    /// The fit that guesses every row by the mean.
+    pub(super) fn with_nothing_chosen(self) -> Self {
+        Self { effects: vec![], stages: vec![], residuals: vec![], ..self }
+    }
+
+    /// Each of `column_count` columns' part of the squares of all the shifts.
+    pub(super) fn importances(&self, column_count: usize) -> Vec<f64> {
+        let mut parts = vec![0.0; column_count];
+        self.effects.iter().for_each(|effect| parts[effect.refinement.column] += effect.squares);
+        let mut sharers = BTreeSet::new();
+        for stage in &self.stages {
+            sharers.insert(stage.refinement.column);
+            sharers.iter().for_each(|&at| parts[at] += stage.squares / sharers.len() as f64);
+        }
+        let total: f64 = parts.iter().sum();
+        parts.into_iter().map(|part| ratio(part, total).unwrap_or(0.0)).collect()
     }
 }
 
@@ -90,9 +131,7 @@ fn descend(
     for refinement in steps {
         progress.check()?;
         let levels = columns.codes(&refinement);
-        let finer = partition.refine(
-            &Partition::encode_indexes((0..levels.len()).map(|row| Some(levels.get(row) as u64))).0,
-        )?;
+        let finer = partition.refined_by(&levels);
         let key = |row: usize| (partition.codes.get(row) as u32, levels.get(row) as u32);
         let keys: Vec<(u32, u32)> = finer.first_rows().map(key).collect();
         let tally = residuals.tally(&finer.codes);
@@ -114,7 +153,7 @@ fn descend(
         };
         let shifts: Vec<f64> = keys.iter().zip(&tally.classes).map(shift).collect();
         residuals.shift(&finer.codes, &shifts, -1.0);
-        stages.push(Stage { refinement, keys, shifts });
+        stages.push(Stage { refinement, keys, squares: tally.squares_of(&shifts), shifts });
         partition = finer;
     }
 
@@ -126,6 +165,7 @@ fn descend(
             tally.classes.iter().map(|class| contrast.real_part(class, 0.0)).collect();
         residuals.shift(&partition.codes, &rest, -1.0);
         last.shifts.iter_mut().zip(rest).for_each(|(shift, rest)| *shift += rest);
+        last.squares = tally.squares_of(&last.shifts);
     }
     Ok(stages)
 }

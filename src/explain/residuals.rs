@@ -11,6 +11,7 @@ use crate::input::response::Observations;
 
 /// Each row's value less its guess so far, in standard deviations of the response. Rows of no
 /// weight are guessed like the others, and so test the fit.
+#[derive(Clone)]
 pub(super) struct Residuals {
     pub(super) values: Vec<f64>,
     weights: Vec<f64>,
@@ -19,6 +20,8 @@ pub(super) struct Residuals {
     /// The cluster and the position of each row that has weight, in order of cluster. `None` if
     /// each count is a block.
     by_cluster: Option<Vec<(u32, u32)>>,
+    /// One over the effective number of rows.
+    least_luck: f64,
 }
 
 /// One class's sums over its blocks.
@@ -65,6 +68,10 @@ impl Residuals {
             values: rows().map(|row| row.gap(&whole) / scale).collect(),
             inner_squares: rows().map(|row| row.squares / scale / scale).sum(),
             by_cluster: observations.rows_by_group(),
+            least_luck: match observations.is_sampled() {
+                true => weights.iter().map(|own| (own / whole.weight).powi(2)).sum(),
+                false => 1.0 / whole.weight,
+            },
             weights,
         }
     }
@@ -120,20 +127,14 @@ impl Residuals {
         tally
     }
 
-    /// For each column, the fraction of the squares that a division of it into two explains on
-    /// noise.
+    /// The fraction of the squares that a division of `column` into two explains on noise.
     ///
     /// For independent rows that is one over their number. With groups it is what flipping each
     /// one's sign would give: much more for a column that is constant in a cluster, and no more
     /// for one that varies within it.
-    pub(super) fn luck_of(&self, columns: &Columns<'_>, is_sampled: bool) -> Vec<f64> {
-        let weight: f64 = self.weights.iter().sum();
-        let least = match is_sampled {
-            true => self.weights.iter().map(|own| (own / weight).powi(2)).sum(),
-            false => 1.0 / weight,
-        };
+    pub(super) fn luck_of(&self, columns: &Columns<'_>, column: usize) -> f64 {
         if self.by_cluster.is_none() {
-            return vec![least; columns.all.len()];
+            return self.least_luck;
         }
         // The mean squares between `classes` under such flips, and the number of classes.
         let flipped = |classes: &Codes| {
@@ -143,15 +144,10 @@ impl Residuals {
                 (sum + class.squared_sums / class.weight, count + 1.0)
             })
         };
-        let (squares, of_mean) =
-            (self.squares(), flipped(&Codes::new(self.values.iter().map(|_| 0), 1)).0);
-        let luck = |column: usize| {
-            let cuts =
-                columns.all[column].as_ordered().map_or(vec![], |ordered| ordered.even_cuts(4));
-            let (between, count) = flipped(&columns.codes(&Refinement { column, cuts }));
-            ((between - of_mean) / f64::max(count - 1.0, 1.0) / squares).max(least)
-        };
-        (0..columns.all.len()).map(luck).collect()
+        let cuts = columns.all[column].as_ordered().map_or(vec![], |ordered| ordered.even_cuts(4));
+        let (between, count) = flipped(&columns.codes(&Refinement { column, cuts }));
+        let (of_mean, _) = flipped(&Codes::new(self.values.iter().map(|_| 0), 1));
+        ((between - of_mean) / f64::max(count - 1.0, 1.0) / self.squares()).max(self.least_luck)
     }
 }
 
@@ -161,6 +157,14 @@ impl Tally {
             ClassSums { weight, sum, squared_weights: weight * weight, squared_sums: sum * sum };
         self.squares += sum * (sum / weight);
         self.blocks += 1.0;
+    }
+
+    /// Σ w·(shift − their mean)², for a shift in each class.
+    pub(super) fn squares_of(&self, shifts: &[f64]) -> f64 {
+        let mut all = Moments::default();
+        let classes = self.classes.iter().zip(shifts);
+        classes.for_each(|(class, &shift)| all.merge(Moments::point(shift, class.weight)));
+        all.squares
     }
 
     /// The contrast among the classes that share a parent, by the method of moments. `None` if no

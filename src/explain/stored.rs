@@ -18,6 +18,7 @@ struct Explanation<'a> {
     version: u32,
     on_new_rows: Option<(f64, f64)>,
     decomposition: StoredDecomposition,
+    importances: Cow<'a, [f64]>,
     bins: Cow<'a, [(String, Bins)]>,
     left_out: Cow<'a, [String]>,
     leading_depth: usize,
@@ -31,6 +32,7 @@ impl Serialize for super::Explanation {
             version: Self::VERSION,
             on_new_rows: self.on_new_rows,
             decomposition: StoredDecomposition::new(&self.decomposition),
+            importances: Cow::Borrowed(&self.importances),
             bins: Cow::Borrowed(&self.bins),
             left_out: Cow::Borrowed(&self.left_out),
             leading_depth: self.leading_depth,
@@ -52,6 +54,7 @@ impl<'de> Stored<'de> for super::Explanation {
         let stored = Explanation::deserialize(fields)?;
         let found = Self {
             decomposition: stored.decomposition.ranked().ok_or_else(|| damaged("decomposition"))?,
+            importances: stored.importances.into_owned(),
             class_table: stored.class_table.into_owned(),
             leading_depth: stored.leading_depth,
             bins: stored.bins.into_owned(),
@@ -67,6 +70,8 @@ impl<'de> Stored<'de> for super::Explanation {
         let checks = [
             ("share", found.on_new_rows.is_none_or(is_share)),
             ("class table", found.class_table.names().eq(terms.iter().map(|term| term.name()))),
+            ("list of importances", found.importances.len() == terms.len()),
+            ("importance", found.importances.iter().all(|part| part.is_finite())),
             ("leading depth", found.leading_depth <= terms.len()),
             ("list of bins", found.bins.iter().all(|(name, _)| is_term(name))),
             ("model", found.model.is_sound() && found.class_table.names().all(is_modelled)),

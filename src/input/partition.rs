@@ -130,11 +130,17 @@ impl Partition {
     /// ```
     pub fn refine(&self, other: &Self) -> Result<Self> {
         check_length("other partition", other.row_count(), self.row_count())?;
-        let radix = other.class_count() as u64;
-        Ok(with_codes!(self.codes, ours => with_codes!(other.codes, theirs => {
+        Ok(self.refined_by(&other.codes))
+    }
+
+    /// [`refine`](Self::refine) by any codes of the same rows.
+    pub(crate) fn refined_by(&self, codes: &Codes) -> Self {
+        debug_assert_eq!(codes.len(), self.row_count());
+        let radix = codes.levels as u64;
+        with_codes!(self.codes, ours => with_codes!(codes, theirs => {
             let pair = |(&ours, &theirs)| Some(u64::from(ours) * radix + u64::from(theirs));
             Self::encode_indexes(ours.iter().zip(theirs).map(pair)).0
-        })))
+        }))
     }
 
     /// Whether each class lies inside one class of `coarser`. A partition of a different

@@ -80,13 +80,18 @@ impl Marker {
     }
 }
 
-/// A user's name, on one line and shortened in the middle if it is long.
+/// A user's name as it is drawn.
 pub(super) fn label(name: &str) -> String {
+    shortened(name, LONGEST_NAME)
+}
+
+/// A user's text on one line, shortened in the middle if it is wider than `longest` letters.
+pub(super) fn shortened(name: &str, longest: usize) -> String {
     let name = printable(name);
-    if name.width() <= LONGEST_NAME {
+    if name.width() <= longest {
         return name;
     }
-    let fits = |text: &&str| text.width() < LONGEST_NAME / 2;
+    let fits = |text: &&str| text.width() < longest / 2;
     let cuts = || name.char_indices().map(|(at, _)| name.split_at(at));
     let head = cuts().map(|(head, _)| head).take_while(fits).last();
     let tail = cuts().rev().map(|(_, tail)| tail).take_while(fits).last();

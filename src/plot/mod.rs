@@ -13,12 +13,14 @@
 //! ```
 
 mod canvas;
+mod classes;
 mod discriminant;
 mod histograms;
 mod roc;
 mod steps;
 
+pub use self::classes::classes;
 pub use self::discriminant::{axes, boundary, scores};
 pub use self::histograms::{histogram, random_subsets};
 pub use self::roc::roc;
-pub use self::steps::*;
+pub use self::steps::{cross_validated_ranking, explanation, ranking};

@@ -1,82 +1,220 @@
-//! The picture of a ranking.
+//! The pictures of a ranking's steps and of an explanation's terms.
 
-use plotters::prelude::{BLACK, Color, Polygon, Rectangle};
+use plotters::prelude::{BLACK, Color, Polygon, RGBColor, Rectangle};
 
-use super::canvas::{Axis, GREY, Marker, SKY, Shape, VERMILION, label, line, render, rows_chart};
-use crate::audit::Baseline;
+use super::canvas::{Axis, BLUE, GREY, Marker, SKY, Shape, VERMILION};
+use super::canvas::{label, line, mark, render, rows_chart};
+use crate::audit::{Baseline, CrossValidation};
+use crate::base::text::percent;
+use crate::decomposition::VarianceDecomposition;
 use crate::decomposition::term::Term;
 use crate::engine::Objective;
 use crate::error::{Error, Result};
+use crate::explain::Explanation;
 use crate::soo::ranking::Ranking;
 
 const MOST_STEPS: usize = 60;
+/// A lower share is drawn at this edge.
+const LEAST_SHARE: f64 = -0.5;
 
 /// A bar for each term's share, with the cumulative and held-out curves and, given a
 /// `baseline`, the band from the 5th to the 95th percentile of what chance reaches.
 ///
-/// At most 60 steps are drawn. A held-out share below −50% sits at that edge.
+/// At most 60 steps are drawn. A share below −50% sits at that edge.
 /// The [module](super) has an example.
 ///
 /// # Errors
 /// The baseline is of another ranking, or the response is constant.
 pub fn ranking(ranking: &Ranking, baseline: Option<&Baseline>) -> Result<String> {
-    let all = ranking.decomposition().terms();
-    if ranking.decomposition().total() == 0.0 {
-        let reason = "the response is constant, so no share is defined";
-        return Err(Error::Unsupported { what: "a picture of the ranking", reason });
-    }
-    if baseline.is_some_and(|chance| {
-        !chance.steps.iter().map(|step| step.name.as_str()).eq(all.iter().map(Term::name))
-    }) {
-        return Err(Error::invalid("baseline", "its steps are not the ranking's"));
-    }
-    let terms = &all[..all.len().min(MOST_STEPS)];
-    let place = |(step, share): (usize, f64)| (share.max(-0.5), -0.5 - step as f64);
-    let curve = |share: fn(&Term) -> Option<f64>| {
-        Vec::from_iter(terms.iter().filter_map(share).enumerate().map(place))
-    };
-    let curves = [
-        (Marker(Shape::Circle, BLACK), "cumulative", curve(Term::cumulative_share)),
-        (Marker(Shape::Triangle, VERMILION), "held out", curve(Term::held_out_share)),
-    ];
-    let chance = baseline.map_or(&[][..], |baseline| &baseline.steps[..terms.len()]);
-    // A single step needs some height to make a band.
-    let reach = if terms.len() == 1 { 0.35 } else { 0.0 };
-    let edge = |share: fn((f64, f64)) -> f64| {
-        let points = chance.iter().map(move |step| share(step.chance_band)).enumerate().map(place);
-        points.flat_map(move |(x, y)| [(x, y + reach), (x, y - reach)])
-    };
-    let mut band: Vec<_> = edge(|band| band.0).collect();
-    band.reverse();
-    band.extend(edge(|band| band.1));
+    Steps::of_ranking(ranking, baseline)?.render()
+}
 
-    let mut legend = vec![(Marker(Shape::Bar, SKY), "term".to_string())];
-    legend.extend(curves.iter().map(|(marker, name, _)| (*marker, name.to_string())));
-    if let Some(baseline) = baseline {
-        let share =
-            if baseline.objective == Objective::HeldOut { "held out" } else { "cumulative" };
-        legend.push((Marker(Shape::Bar, GREY), format!("{share} by chance (5% to 95%)")));
-    }
-    let least = curves[1].2.iter().chain(&band).map(|point| point.0 - 0.02).fold(0.0, f64::min);
-    let x = Axis { is_share: true, ..Axis::new("share of the variance", least..1.02) };
-    let names: Vec<String> = terms.iter().map(|term| label(term.name())).collect();
-    let mut title = "What explains the variance, step by step".to_string();
-    if terms.len() < all.len() {
-        title += &format!(" (first {MOST_STEPS} of {})", all.len());
-    }
-    render(&title, &legend, 70 + 24 * terms.len().max(6) as u32, |page, body| {
-        let mut chart = rows_chart(page, body, &x, &names)?;
-        let bar = |(share, y): (f64, f64)| {
-            Rectangle::new([(0.0, y - 0.35), (share, y + 0.35)], SKY.filled())
-        };
-        chart.draw_series(curve(Term::share).into_iter().map(bar))?;
-        chart.draw_series([Polygon::new(band, BLACK.mix(0.2))])?;
-        for (marker, _, points) in &curves {
-            line(&mut chart, points.iter().copied(), marker.1)?;
-            points
-                .iter()
-                .try_for_each(|point| marker.draw(page, chart.backend_coord(point), 4, 1.0))?;
+/// The picture of [`ranking`], with the shares on new rows and one standard error to each side.
+///
+/// # Errors
+/// As for [`ranking`], or the cross-validation is of another ranking.
+///
+/// ```
+/// use condmean::{Audit, Character, SooRanker, plot};
+///
+/// let (x, characters) = ([1.0, 2.0, 6.0, 7.0], [Character::new("site", ["a", "a", "b", "b"])?]);
+/// let ranking = SooRanker::new().rank(&x, &characters)?;
+/// let check = Audit::new(&x, &characters)?.cross_validate()?;
+/// assert!(plot::cross_validated_ranking(&ranking, &check, None)?.contains("on new rows"));
+/// # Ok::<(), condmean::Error>(())
+/// ```
+pub fn cross_validated_ranking(
+    ranking: &Ranking,
+    check: &CrossValidation,
+    baseline: Option<&Baseline>,
+) -> Result<String> {
+    let mut steps = Steps::of_ranking(ranking, baseline)?;
+    steps.check_names("cross-validation", &check.names)?;
+    steps.curves.push(Curve {
+        marker: Marker(Shape::Square, BLUE),
+        name: "on new rows, ± standard error",
+        shares: check.shares.clone(),
+        errors: check.standard_errors.clone(),
+    });
+    steps.render()
+}
+
+/// A bar for each chosen column's share, with their running total, and a line at the share that
+/// holds on new rows. Thin bars divide that share by the columns' importances.
+///
+/// # Errors
+/// The response is constant.
+///
+/// ```
+/// use condmean::{Explainer, Table, plot};
+///
+/// let weight: Vec<f64> = (0..100).map(f64::from).collect();
+/// let postage: Vec<f64> = (0..100).map(|grams| if grams < 20 { 1.0 } else { 3.0 }).collect();
+/// let table = Table::new().with_numbers("weight", &weight)?;
+/// let found = Explainer::new().explain(&postage, &table, ["weight"])?;
+/// assert!(plot::explanation(&found)?.contains("on new rows"));
+/// assert!(plot::classes(found.class_table(), found.leading_depth())?.contains("weight ≥ 20"));
+/// # Ok::<(), condmean::Error>(())
+/// ```
+pub fn explanation(found: &Explanation) -> Result<String> {
+    let mut steps = Steps::new(found.decomposition(), "cumulative, in sample")?;
+    steps.on_new_rows = found.cross_validated_share().zip(found.standard_error());
+    steps.importances = found.importances();
+    steps.render()
+}
+
+/// A share after each step.
+struct Curve {
+    marker: Marker,
+    name: &'static str,
+    shares: Vec<f64>,
+    /// The standard errors, if the shares have any.
+    errors: Vec<f64>,
+}
+
+/// What a picture of terms shows.
+#[derive(Default)]
+struct Steps<'a> {
+    terms: &'a [Term],
+    curves: Vec<Curve>,
+    baseline: Option<&'a Baseline>,
+    /// One share for all the terms together, and its standard error.
+    on_new_rows: Option<(f64, f64)>,
+    /// Each term's part of that share.
+    importances: &'a [f64],
+}
+
+impl<'a> Steps<'a> {
+    fn new(parts: &'a VarianceDecomposition, cumulative: &'static str) -> Result<Self> {
+        if parts.total() == 0.0 {
+            let reason = "the response is constant, so no share is defined";
+            return Err(Error::Unsupported { what: "a picture of the terms", reason });
         }
-        Ok(())
-    })
+        let mut steps = Self { terms: parts.terms(), ..Self::default() };
+        steps.add_curve(Marker(Shape::Circle, BLACK), cumulative, Term::cumulative_share);
+        Ok(steps)
+    }
+
+    fn of_ranking(ranking: &'a Ranking, baseline: Option<&'a Baseline>) -> Result<Self> {
+        let mut steps = Self { baseline, ..Self::new(ranking.decomposition(), "cumulative")? };
+        steps.add_curve(Marker(Shape::Triangle, VERMILION), "held out", Term::held_out_share);
+        if let Some(baseline) = baseline {
+            steps.check_names("baseline", baseline.steps.iter().map(|step| &step.name))?;
+        }
+        Ok(steps)
+    }
+
+    fn add_curve(&mut self, marker: Marker, name: &'static str, share: fn(&Term) -> Option<f64>) {
+        let shares = self.terms.iter().filter_map(share).collect();
+        self.curves.push(Curve { marker, name, shares, errors: vec![] });
+    }
+
+    fn check_names<'n>(
+        &self,
+        what: &'static str,
+        names: impl IntoIterator<Item = &'n String>,
+    ) -> Result<()> {
+        let are_ours = names.into_iter().eq(self.terms.iter().map(Term::name));
+        are_ours.then_some(()).ok_or(Error::invalid(what, "its steps are not the ranking's"))
+    }
+
+    fn legend(&self) -> Vec<(Marker, String)> {
+        let mut legend = vec![(Marker(Shape::Bar, SKY), "term".to_string())];
+        legend.extend(self.curves.iter().map(|curve| (curve.marker, curve.name.to_string())));
+        legend.extend(self.baseline.map(|baseline| {
+            let is_held_out = baseline.objective == Objective::HeldOut;
+            let share = if is_held_out { "held out" } else { "cumulative" };
+            (Marker(Shape::Bar, GREY), format!("{share} by chance (5% to 95%)"))
+        }));
+        if let Some((share, error)) = self.on_new_rows {
+            let [share, error] = [share, error].map(|figure| percent(Some(figure)));
+            legend.push((Marker(Shape::Line, BLUE), format!("on new rows: {share} ± {error}")));
+            legend.push((Marker(Shape::Bar, BLUE), "each column's part of that".into()));
+        }
+        legend
+    }
+
+    /// The outline of what chance reaches.
+    fn chance_band(&self) -> Vec<(f64, f64)> {
+        let chance = self.baseline.map_or(&[][..], |baseline| &baseline.steps);
+        // A single step needs some height to make a band.
+        let reach = if chance.len() == 1 { 0.35 } else { 0.0 };
+        let edge = |share: fn((f64, f64)) -> f64| {
+            let points = points(chance.iter().map(|step| share(step.chance_band)));
+            points.into_iter().flat_map(move |(x, y)| [(x, y + reach), (x, y - reach)])
+        };
+        edge(|band| band.0).rev().chain(edge(|band| band.1)).collect()
+    }
+
+    fn render(&self) -> Result<String> {
+        let band = self.chance_band();
+        let curves = self.curves.iter().flat_map(|curve| points(curve.shares.iter().copied()));
+        let overall = points(self.on_new_rows.map(|(share, _)| share));
+        let shown = curves.chain(band.iter().chain(&overall).copied());
+        let (least, most) = (shown.map(|point| point.0 - 0.02).fold(0.0, f64::min), 1.02);
+        let x = Axis { is_share: true, ..Axis::new("share of the variance", least..most) };
+        let around =
+            |share: f64, error: f64| [-error, error].map(|d| (share + d).clamp(least, most));
+
+        let drawn = &self.terms[..self.terms.len().min(MOST_STEPS)];
+        let names: Vec<String> = drawn.iter().map(|term| label(term.name())).collect();
+        let mut title = "What explains the variance, step by step".to_string();
+        if drawn.len() < self.terms.len() {
+            title += &format!(" (first {MOST_STEPS} of {})", self.terms.len());
+        }
+        render(&title, &self.legend(), 70 + 24 * drawn.len().max(6) as u32, |page, body| {
+            let mut chart = rows_chart(page, body, &x, &names)?;
+            let bars = |shares: Vec<(f64, f64)>, reach: f64, colour: RGBColor| {
+                let corners = move |(share, y): (f64, f64)| [(0.0, y - reach), (share, y + reach)];
+                shares.into_iter().map(move |end| Rectangle::new(corners(end), colour.filled()))
+            };
+            chart.draw_series(bars(points(drawn.iter().filter_map(Term::share)), 0.35, SKY))?;
+            chart.draw_series([Polygon::new(band, BLACK.mix(0.2))])?;
+            if let Some((share, error)) = self.on_new_rows {
+                let ([low, high], y) = (around(share, error), chart.y_range());
+                let corners = [(low, y.start), (high, y.end)];
+                chart.draw_series([Rectangle::new(corners, BLUE.mix(0.15).filled())])?;
+                let parts = self.importances.iter().map(|part| part * share);
+                chart.draw_series(bars(points(parts), 0.12, BLUE))?;
+                mark(&mut chart, share.max(LEAST_SHARE), BLUE)?;
+            }
+            for Curve { marker, shares, errors, .. } in &self.curves {
+                let points = points(shares.iter().copied());
+                line(&mut chart, points.iter().copied(), marker.1)?;
+                for ((&(_, y), &share), &error) in points.iter().zip(shares).zip(errors) {
+                    line(&mut chart, around(share, error).map(|x| (x, y)), marker.1)?;
+                }
+                for point in &points {
+                    marker.draw(page, chart.backend_coord(point), 4, 1.0)?;
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Where each step's share is drawn.
+fn points(shares: impl IntoIterator<Item = f64>) -> Vec<(f64, f64)> {
+    let place = |(step, share): (usize, f64)| (share.max(LEAST_SHARE), -0.5 - step as f64);
+    shares.into_iter().take(MOST_STEPS).enumerate().map(place).collect()
 }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod examples;
+mod explain;
 mod inputs;
 mod lda;
 mod plain;
@@ -10,5 +11,6 @@ mod plots;
 mod precision;
 mod support;
 mod variance_cases;
+mod variance_extremes;
 mod variance_properties;
 mod variance_reference;

@@ -159,7 +159,6 @@ fn estimates_are_unbiased_and_intervals_cover() {
         };
         let residual = rate(&studies, |study| covers(study.residual().interval, truth[2]));
         let total = rate(&studies, |study| covers(study.total().interval, truth.iter().sum()));
-        println!("{truth:?}, {loss} lost: the intervals cover {residual} and {total}");
         close(residual, 0.95, 0.012);
         close(total, 0.95, 0.02);
     }
@@ -170,9 +169,7 @@ fn tests_hold_their_size_and_have_power() {
     let rejected = |truth, loss, level: usize| {
         let is_rejected =
             |s: &VarianceComponents| s.terms()[level].test.is_some_and(|t| t.p_value < 0.05);
-        let rate = rate(&studies(truth, loss), is_rejected);
-        println!("{truth:?}, {loss} lost: level {level} is rejected in {rate}");
-        rate
+        rate(&studies(truth, loss), is_rejected)
     };
     for loss in [0.0, 0.3] {
         close(rejected([0.0, 2.0, 1.0], loss, 0), 0.05, 0.015);

@@ -3,7 +3,7 @@
 use super::{ClassTable, Figures, Layer, Node, arranged, sort_nodes};
 use crate::base::moments::Moments;
 use crate::base::real::{Real, SMALLEST_VARIANCE};
-use crate::decomposition::class_moments;
+use crate::engine::chain::Depth;
 use crate::error::{Error, Result};
 use crate::input::character::Character;
 use crate::input::levels::Levels;
@@ -25,25 +25,21 @@ impl ClassTable {
 
     /// From a response that has been validated with these characters.
     pub(crate) fn fit(observations: &Observations<'_>, characters: &[Character]) -> Result<Self> {
-        let mut partition = Partition::trivial(observations.len())?;
-        let sample = Sample::new(observations, &partition)?;
-        let whole =
-            sample.figures(&partition)?[0].ok_or_else(|| observations.explain_overflow())?;
+        let mut depth = Depth::root(observations)?;
+        let measurer = Measurer::new(observations, depth.classes[0])?;
+        let whole = measurer.figures(&depth)?[0].ok_or_else(|| observations.explain_overflow())?;
         let (mut layers, mut positions) = (Vec::new(), vec![0]);
         for character in characters {
-            let (finer, ranks) =
-                (partition.refine(character.partition())?, character.level_ranks());
-            let node = |(figures, row): (Option<Figures>, usize)| {
-                let key = (
-                    positions[partition.codes.get(row)],
-                    ranks[character.partition().codes.get(row)],
-                );
-                figures.map(|figures| Node { key, figures })
-            };
-            let nodes = sample.figures(&finer)?.into_iter().zip(finer.first_rows()).map(node);
+            depth = depth.refined(observations, character.partition())?;
+            let ranks = character.level_ranks();
+            let keys =
+                depth.parents.iter().zip(depth.partition.first_rows()).map(|(&parent, row)| {
+                    (positions[parent], ranks[character.partition().codes.get(row)])
+                });
+            let node = |(figures, key): (Option<Figures>, _)| Some(Node { key, figures: figures? });
             let classes;
-            (classes, positions) = sort_nodes(nodes.collect());
-            partition = finer;
+            (classes, positions) =
+                sort_nodes(measurer.figures(&depth)?.into_iter().zip(keys).map(node).collect());
             let labels = arranged(character.levels().map(|label| label.map(String::from)), ranks);
             let levels = Levels::new(character.name().into(), character.kind(), labels)?;
             layers.push(Layer::new(levels, classes));
@@ -52,8 +48,8 @@ impl ClassTable {
     }
 }
 
-/// The response, with what every depth needs of it.
-struct Sample<'a> {
+/// Gives the figures of the classes at any depth.
+struct Measurer<'a> {
     observations: &'a Observations<'a>,
     whole: Moments,
     /// Each row of positive weight after its cluster, in order of cluster. `None` where the
@@ -72,9 +68,8 @@ struct ClusterSums {
     squares: f64,
 }
 
-impl<'a> Sample<'a> {
-    fn new(observations: &'a Observations<'a>, everyone: &Partition) -> Result<Self> {
-        let whole = class_moments(observations, everyone)?[0];
+impl<'a> Measurer<'a> {
+    fn new(observations: &'a Observations<'a>, whole: Moments) -> Result<Self> {
         if !(whole.weight * observations.weight_unit()).is_finite() {
             return Err(Error::Overflow { what: "the sum of the weights".into() });
         }
@@ -84,23 +79,12 @@ impl<'a> Sample<'a> {
         {
             return Err(Error::Underflow { column: "response".into() });
         }
-        let by_cluster =
-            (observations.is_sampled() || observations.clusters.is_some()).then(|| {
-                let cluster =
-                    |row| observations.clusters.map_or(row, |clusters| clusters.codes.get(row));
-                let mut rows: Vec<_> =
-                    counted().map(|row| (cluster(row) as u32, row as u32)).collect();
-                rows.sort_unstable();
-                rows
-            });
-        Ok(Self { observations, whole, by_cluster })
+        Ok(Self { observations, whole, by_cluster: observations.rows_by_group() })
     }
 
     /// The figures of each class, or `None` for one of no weight.
-    fn figures(&self, partition: &Partition) -> Result<Vec<Option<Figures>>> {
-        let classes = class_moments(self.observations, partition)?;
-        let sums =
-            self.by_cluster.as_ref().map(|rows| self.cluster_sums(rows, partition, &classes));
+    fn figures(&self, Depth { partition, classes, .. }: &Depth) -> Result<Vec<Option<Figures>>> {
+        let sums = self.by_cluster.as_ref().map(|rows| self.cluster_sums(rows, partition, classes));
         let figures = |(class, moments): (usize, &Moments)| {
             let deviation = moments.squares.sqrt() / moments.weight.sqrt();
             let (rows, error) = match &sums {

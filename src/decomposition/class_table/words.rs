@@ -9,9 +9,20 @@ use crate::input::bins::Interval;
 use crate::input::label::Kind;
 
 /// How many classes `Display` puts in words.
-const LEADING: usize = 3;
+const LEADING: usize = 5;
 
 impl ClassTable {
+    /// Ends a printout with the largest contributors at `depth`, in words.
+    pub(crate) fn write_leading(&self, out: &mut fmt::Formatter<'_>, depth: usize) -> fmt::Result {
+        let mut leading = self.contributors(depth).map_err(|_| fmt::Error)?;
+        leading.retain(|class| class.contribution > 0.0);
+        leading.truncate(LEADING);
+        if !leading.is_empty() {
+            out.write_str("\n\nLargest contributors:")?;
+        }
+        leading.iter().try_for_each(|class| write!(out, "\n  {}", self.describe(class)))
+    }
+
     /// One of this table's classes in words: `carat ≥ 1.5, clarity VS1: 312 rows, mean 15,200`.
     pub(crate) fn describe(&self, class: &FittedClass<'_>) -> String {
         let size = match class.row_count {
@@ -27,7 +38,7 @@ impl ClassTable {
     }
 
     /// What the rows of one of this table's classes share: `carat ≥ 1.5, clarity VS1`.
-    pub(crate) fn conditions(&self, class: &FittedClass<'_>) -> String {
+    fn conditions(&self, class: &FittedClass<'_>) -> String {
         let mut conditions = Vec::new();
         for (layer, label) in self.layers.iter().zip(&class.labels) {
             let name = &layer.levels.name;
@@ -70,14 +81,6 @@ impl fmt::Display for ClassTable {
             ]));
         }
         grid.fmt(out)?;
-        let mut leading = self.contributors(depth).map_err(|_| fmt::Error)?;
-        leading.retain(|class| class.contribution > 0.0);
-        if !leading.is_empty() {
-            out.write_str("\n\nLargest contributors:")?;
-        }
-        leading
-            .iter()
-            .take(LEADING)
-            .try_for_each(|class| write!(out, "\n  {}", self.describe(class)))
+        self.write_leading(out, depth)
     }
 }

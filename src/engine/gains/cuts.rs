@@ -150,3 +150,48 @@ fn tabulate<R: Record>(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::{Classes, GAP};
+    use crate::{Partition, Response};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::with_cases(60) })]
+
+        /// Classes of a few rows and of several hundred, against making every cut.
+        #[test]
+        fn the_best_cut_is_that_of_trying_them_all(
+            rows in vec((-5.0..5.0, 1..4_u8, prop_oneof![5 => Just(0), 1 => 0..40_u32], prop_oneof![9 => 0..GAP, 1 => Just(GAP)]), 2..700),
+            kind in 0..4,
+        ) {
+            let (x, weights, labels, places): (Vec<f64>, Vec<u8>, Vec<u32>, Vec<u8>) = rows.into_iter().collect();
+            let weights = Vec::from_iter(weights.into_iter().map(f64::from));
+            let (plain, clusters) = (Response::new(&x), Partition::from_labels((0..x.len()).map(|row| row % 7)).unwrap());
+            let response = [plain, plain.frequencies(&weights), plain.sampling_weights(&weights), plain.clusters(&clusters)][kind as usize];
+            let column = Partition::from_labels(labels).unwrap().codes;
+            let mut classes = Classes::with_ordered(&response.validate(&[]).unwrap(), vec![column], vec![places.into()]).unwrap();
+            classes.split(0);
+            let after = |place: u8| {
+                let mut finer = classes.clone();
+                finer.cut(0, place);
+                (classes.totals().held_out - finer.totals().held_out, finer.totals().class_count)
+            };
+            let dividing = Vec::from_iter((1..GAP).map(after).filter(|cut| cut.1 > after(0).1));
+            let Some((place, gain)) = classes.best_cut(0) else {
+                prop_assert!(dividing.is_empty());
+                return Ok(());
+            };
+            let slack = 1e-9 * classes.totals().held_out;
+            prop_assert!((gain.squares - after(place).0).abs() <= slack);
+            prop_assert_eq!(classes.totals().class_count + gain.added_classes, after(place).1);
+            if classes.has_counted_rows() {
+                prop_assert!(dividing.iter().all(|cut| cut.0 <= gain.squares + slack));
+            }
+        }
+    }
+}

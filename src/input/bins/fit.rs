@@ -128,7 +128,6 @@ fn divide(below: &[f64], range: Range<usize>, bins: usize, cuts: &mut Vec<usize>
 
 /// The shortest decimal edge that has `low` below it and `high` on or above it, for values
 /// of precision `epsilon`.
-#[allow(dead_code)]
 pub(crate) fn edge_between(low: f64, high: f64, epsilon: f64) -> f64 {
     debug_assert!(low < high);
     let separates = |&edge: &f64| low < narrow(edge, epsilon) && narrow(edge, epsilon) <= high;

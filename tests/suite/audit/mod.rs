@@ -4,6 +4,6 @@ mod chance;
 mod checks;
 mod new_rows;
 #[cfg(feature = "plot")]
-mod picture;
+pub mod picture;
 mod public_data;
 mod stability;

@@ -52,7 +52,7 @@ fn the_share_and_its_standard_error_hold_on_new_rows() {
     let ranker = SooRanker::new().max_steps(4);
     for (weights, cluster_size) in [(Weights::None, 1), (Weights::Sampling, 1), (Weights::None, 5)]
     {
-        let (runs, mut gaps, mut covered, mut flattery) = (100, vec![], 0, 0.0);
+        let (runs, mut gaps, mut covered) = (100, vec![], 0);
         for seed in 0..runs {
             let mut all = Shape { seed, weights, ..Shape::plain(5600, &levels) }.draw();
             if cluster_size > 1 {
@@ -65,16 +65,12 @@ fn the_share_and_its_standard_error_hold_on_new_rows() {
             let audit = Audit::new(old.response(), &characters).unwrap().ranker(ranker.clone());
             let (claim, truth) =
                 (audit.cross_validate().unwrap(), share_on(&new, &old, &ranker, 4));
-            gaps.push(claim.shares[3] - truth);
+            // A fold learns from nine rows in ten.
+            let most = old.take(&Vec::from_iter(0..540));
+            gaps.push(claim.shares[3] - share_on(&new, &most, &ranker, 4));
             covered += u64::from((claim.shares[3] - truth).abs() < 2.0 * claim.standard_errors[3]);
-            let ranking = ranker.rank(old.response(), &characters).unwrap();
-            flattery += ranking.decomposition().terms()[3].held_out_share().unwrap() - truth;
         }
         let bias = mean_and_sd(&gaps).0;
-        println!(
-            "{weights:?} {cluster_size}: bias {bias}, covered {covered}, held out {}",
-            flattery / runs as f64
-        );
         assert!(bias.abs() < 0.03 && covered >= 85, "{weights:?}: bias {bias}, {covered} covered");
     }
 }

@@ -56,3 +56,22 @@ fn bars_curves_and_the_band_stand_at_their_shares() {
     let band = shares(&marks(&svg, "polygon", BLACK, "points")[0]);
     all_close(&band, &Vec::from_iter(edges.flat_map(|edge| [edge; 2])), slack);
 }
+
+#[test]
+fn the_shares_on_new_rows_stand_between_their_errors() {
+    let survey = Shape::plain(120, &[3, 4, 2]).draw();
+    let characters = survey.characters();
+    let ranking = SooRanker::new().rank(&survey.x, &characters).unwrap();
+    let audit = Audit::new(&survey.x, &characters).unwrap();
+    let check = audit.cross_validate().unwrap();
+    let svg = plot::cross_validated_ranking(&ranking, &check, None).unwrap();
+    let share = share_axis(&svg);
+    let lines = marks(&svg, "polyline", "#0072B2", "points").concat();
+    let pairs = check.shares.iter().zip(&check.standard_errors);
+    let ends = pairs.flat_map(|(share, error)| [share - error, share + error]);
+    let expected = Vec::from_iter(check.shares.iter().copied().chain(ends));
+    all_close(&Vec::from_iter(lines.iter().step_by(2).map(|&x| share(x))), &expected, 0.004);
+
+    let shorter = audit.ranker(SooRanker::new().max_steps(1)).cross_validate().unwrap();
+    refused(plot::cross_validated_ranking(&ranking, &shorter, None), &["not the ranking's"]);
+}

@@ -30,7 +30,6 @@ fn the_exam_s_cross_validated_share_is_that_of_its_test_rows() {
         let figures = [held_out, claim, share_on(&new, &old, &ranker, usize::MAX)];
         means.iter_mut().zip(figures).for_each(|(mean, figure)| *mean += figure / splits as f64);
     }
-    println!("held out, cross-validated, test rows: {means:?}");
     close(means[1], means[2], 0.03);
     assert!(means[0] > means[2] + 0.05);
 }
@@ -75,7 +74,6 @@ fn a_coin_for_each_cluster_is_seldom_significant() {
                 audit.repeats(19).shuffle_baseline().unwrap().steps[depth].p_value <= Some(0.05)
             };
             let size = (0..runs).filter(is_significant).count() as f64 / runs as f64;
-            println!("{file}, after {depth}: {size}");
             assert!(size <= 0.08, "{file}, after {depth}: {size}");
         }
     }

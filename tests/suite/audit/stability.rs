@@ -41,7 +41,6 @@ fn stability_is_the_rate_in_fresh_samples() {
                 fresh += f64::from(stability.order == [0]) / runs as f64;
                 claimed += stability.rank_shares[0].first().unwrap_or(&0.0) / runs as f64;
             }
-            println!("{rows} {levels} {size} {objective:?}: {claimed:.2} for {fresh:.2}");
             assert!(
                 (claimed - fresh).abs() < 0.15,
                 "{rows} rows, {objective:?}: {claimed} for {fresh}"

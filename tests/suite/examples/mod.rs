@@ -66,6 +66,21 @@ fn the_defaults_analyse_the_penguins() {
 }
 
 #[test]
+fn explain_finds_the_penguins_columns_and_takes_weights_and_clusters() {
+    shows(run("explain", &[]), &["dropped 2 of 344", "Explained on new rows: 8", "sex male"]);
+    shows(run("explain", &["--columns", "year"]), &["No column explains", "Left out: year"]);
+    refused(run("explain", &["--columns", "Body_Mass_G"]), &["cannot explain itself"]);
+
+    let row = |row: usize| format!("{row},{},{},w{},2\n", row / 10 % 7, row % 3, row / 10);
+    let file = "id,y,dose,ward,n\n".to_string() + &String::from_iter((0..200).map(row));
+    let explain =
+        |options: &str| run_on("wards", &file, "explain", &format!("--response y {options}"));
+    shows(explain("--weights n"), &["left out id", "1 ward 100.0% 20", "Left out: dose"]);
+    shows(explain("--frequencies n"), &["20 rows, mean"]);
+    shows(explain("--clusters ward --columns ward,dose"), &["No column explains"]);
+}
+
+#[test]
 fn the_stories_run() {
     shows(run("moonshine", &[]), &["·beard + ", "→ Elect", "of 1000)"]);
     shows(
@@ -77,7 +92,7 @@ fn the_stories_run() {
 
 #[test]
 fn a_closed_pipe_ends_an_example_quietly() {
-    let examples = [("rank", ""), ("paper", "--runs 1"), ("stream", "--rows 10")];
+    let examples = [("rank", ""), ("explain", ""), ("paper", "--runs 1"), ("stream", "--rows 10")];
     for (example, arguments) in examples {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);

@@ -124,6 +124,7 @@ fn a_table_lists_bins_by_size_and_ends_in_words() {
         "  carat ≥ 1.5, clarity VS1: 312 rows, mean 15,200",
         r"  0.5 ≤ carat < 1.5, clarity I\n2: 1,200 rows, mean 9,000",
         "  carat < 0.5, clarity I1: 8,000 rows, mean 3,000",
+        "  carat is missing, clarity I1: 1 row, mean -90,000",
     ];
     assert_eq!(ClassTable::new(price, &characters).unwrap().to_string(), expected.join("\n"));
 }

@@ -12,7 +12,7 @@ fn magnitude() -> impl Strategy<Value = f64> {
 }
 
 /// Each row's value, sampling weight, frequency and class.
-fn rows() -> impl Strategy<Value = Vec<(f64, f64, f64, u32)>> {
+pub fn rows() -> impl Strategy<Value = Vec<(f64, f64, f64, u32)>> {
     let value = (magnitude(), any::<bool>())
         .prop_map(|(size, is_negative)| if is_negative { -size } else { size });
     let frequency = prop::sample::select(&[0.0, 1.0, 2.0, 1e9, 4e15][..]);
@@ -20,7 +20,7 @@ fn rows() -> impl Strategy<Value = Vec<(f64, f64, f64, u32)>> {
 }
 
 #[cfg(feature = "serde")]
-fn check_loads<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) {
+pub fn check_loads<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) {
     let text = serde_json::to_string(value).unwrap();
     let loaded: T = serde_json::from_str(&text).unwrap();
     let loaded: T = postcard::from_bytes(&postcard::to_stdvec(&loaded).unwrap()).unwrap();
@@ -28,7 +28,7 @@ fn check_loads<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) {
 }
 
 #[cfg(not(feature = "serde"))]
-fn check_loads<T>(_: &T) {}
+pub fn check_loads<T>(_: &T) {}
 
 proptest! {
     #![proptest_config(config(2000))]

@@ -5,7 +5,7 @@ mod arrow;
 mod bins;
 mod class_table;
 mod columns;
-mod extremes;
+pub mod extremes;
 mod levels;
 #[cfg(feature = "serde")]
 pub mod stored;

@@ -37,7 +37,7 @@ fn damaged(value: &Value) -> Vec<Value> {
     copies
 }
 
-fn fixture(file: &str) -> Vec<u8> {
+pub fn fixture(file: &str) -> Vec<u8> {
     std::fs::read(format!("{}/tests/fixtures/stored/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 

@@ -1,0 +1,68 @@
+//! The search for columns and cuts.
+
+mod cases;
+mod public_data;
+#[cfg(feature = "serde")]
+mod stored;
+mod truth;
+
+use condmean::{Character, Explainer, Explanation, Response, Table};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use crate::support::*;
+
+pub const NAMES: [&str; 6] = ["id", "noise", "town", "dose", "shift", "age"];
+
+/// A simulated table. The response rises by 3 from the age of 40, and by 2 more on the night
+/// shift if so. It rises with the dose, and by 2 where the dose is missing.
+pub struct Study {
+    pub x: Vec<f64>,
+    pub table: Table,
+}
+
+impl Study {
+    pub fn draw(rows: usize, seed: u64) -> Self {
+        let mut random = random(seed);
+        let mut uniform =
+            |top: f64| Vec::from_iter((0..rows).map(|_| random.random_range(0.0..top)));
+        let [noise, town, dose, shift, age] = [1.0, 30.0, 2.2, 3.0, 80.0].map(&mut uniform);
+        let age = Vec::from_iter(age.into_iter().map(f64::floor));
+        let dose = Vec::from_iter(dose.into_iter().map(|dose| (dose < 2.0).then_some(dose)));
+        let shift = Vec::from_iter(shift.iter().map(|&at| ["day", "late", "night"][at as usize]));
+        let value = |row: usize| {
+            let of_age =
+                f64::from(age[row] >= 40.0) * (3.0 + 2.0 * f64::from(shift[row] == "night"));
+            of_age + dose[row].unwrap_or(3.0) + random.sample::<f64, _>(StandardNormal)
+        };
+        let x = (0..rows).map(value).collect();
+        let table = || {
+            Table::new()
+                .with_character(Character::new("id", 0..rows)?)?
+                .with_numbers("noise", &noise)?
+                .with_character(Character::new("town", town.iter().map(|&at| at as u32))?)?
+                .with_numbers("dose", &dose)?
+                .with_character(Character::new("shift", &shift)?)?
+                .with_numbers("age", &age)
+        };
+        Self { x, table: table().unwrap() }
+    }
+
+    pub fn explain<'a>(&self, response: impl Into<Response<'a>>) -> Explanation {
+        Explainer::new().explain(response, &self.table, NAMES).unwrap()
+    }
+}
+
+pub fn guesses(found: &Explanation, table: &Table) -> Vec<f64> {
+    found.predict(table).unwrap().iter().map(|guess| guess.mean).collect()
+}
+
+pub fn chosen(found: &Explanation) -> Vec<&str> {
+    found.decomposition().terms().iter().map(|term| term.name()).collect()
+}
+
+/// The share of the variance of `x` that `guesses` explain.
+pub fn share(x: &[f64], guesses: &[f64]) -> f64 {
+    let errors: f64 = x.iter().zip(guesses).map(|(x, guess)| (x - guess).powi(2)).sum();
+    1.0 - errors / (mean_and_sd(x).1.powi(2) * (x.len() - 1) as f64)
+}
