@@ -1,13 +1,31 @@
 //! Two questions about a table of data:
 //!
-//! - **Which categories explain this number?** [`VarianceDecomposition`] splits a variance
-//!   into orthogonal terms, and [`SooRanker`] orders the categories by what they add.
+//! - **Which categories explain this number?** [`Explainer`] finds the columns and cuts in a raw
+//!   table. [`VarianceDecomposition`] splits a variance into orthogonal terms, and [`SooRanker`]
+//!   orders given categories by what they add.
 //! - **Which direction separates these groups?** [`Lda`] finds Fisher's linear discriminant:
 //!   a weight vector and a cutoff.
 //!
 //! # Which categories explain this number?
 //!
-//! A [`Character`] is a categorical column. It divides the rows into classes, and the class
+//! A [`Table`] holds numeric columns and [`Character`]s, which are categorical ones. One call says
+//! which of them matter, and how much of that holds on new rows.
+//!
+//! ```
+//! use condmean::{Character, Explainer, Table};
+//!
+//! // Simulated fares, which rise at the age of 18.
+//! let age: Vec<f64> = (0..200).map(|row| f64::from(row % 50)).collect();
+//! let fare: Vec<f64> = (0..200).map(|row| f64::from(10 * u8::from(row % 50 >= 18) + row % 3)).collect();
+//! let table = Table::new().with_numbers("age", &age)?.with_character(Character::new("ticket", 0..200)?)?;
+//! let found = Explainer::new().explain(&fare, &table, ["ticket", "age"])?;
+//! println!("{found}");
+//! assert_eq!(found.bins("age").unwrap().edges(), [18.0]);
+//! assert!(found.left_out() == ["ticket"] && found.cross_validated_share() > Some(0.95));
+//! # Ok::<(), condmean::Error>(())
+//! ```
+//!
+//! Behind that is one idea. A character divides the rows into classes, and the class
 //! means account for part of the variance. Each further character divides the classes
 //! again, and its *term* is the variance that this adds.
 //!
@@ -34,7 +52,7 @@
 //! ```
 //!
 //! Small classes flatter, so every term has a [held-out share](Term::held_out_share) beside
-//! its own. Choosing the order flatters too, and an [`Audit`] measures by how much.
+//! its own. Choosing the order flatters too: [`Audit::cross_validate`] gives the share on new rows.
 //!
 //! # Which direction separates these groups?
 //!
@@ -61,11 +79,14 @@
 //!
 //! | to | use |
 //! | --- | --- |
+//! | allow for rows that are not independent | [`Response::clusters`] |
 //! | weight the rows | [`Response`], [`Features::frequencies`] |
 //! | handle missing cells | [`Table`], [`Character::with_missing`] |
 //! | use a numeric column as a character | [`Bins`] |
 //! | replace values by their class means | [`Partition`], [`ConditionalMean`] |
 //! | test an order fixed in advance | [`VarianceDecomposition::anova`] |
+//! | measure the variance of random days, runs or batches | [`VarianceDecomposition::variance_components`] |
+//! | choose a cutoff for screening | [`Lda::leave_one_out_rows`], [`Roc`] |
 //! | predict new rows from their labels | [`ClassTable`] |
 //! | go beyond memory | [`CellTable`], [`Response::summarised`], [`Scatter`] |
 //!
@@ -77,8 +98,8 @@
 //! | feature | adds |
 //! | --- | --- |
 //! | `parallel` (default) | threads, from rayon's current pool |
-//! | `serde` | `Serialize` for results; `Deserialize` too for [`Lda`], [`Scatter`], [`ClassTable`], [`CellTable`] and [`Bins`] |
-//! | `arrow` | `Table::from_arrow` |
+//! | `serde` | `Serialize` for results; `Deserialize` too for [`Explanation`], [`Lda`], [`Scatter`], [`ClassTable`], [`CellTable`] and [`Bins`] |
+//! | `arrow` | `Table::from_arrow` and `from_arrow_batches` |
 //! | `plot` | the `plot` module: pictures as SVG text |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -100,20 +121,25 @@ mod soo;
 
 pub use nalgebra;
 
-pub use crate::audit::*;
+pub use crate::audit::{
+    Audit, Baseline, BaselineStep, CrossValidation, Omission, RandomSubsets, Stability, Subset,
+};
 pub use crate::base::f_test::FTest;
 pub use crate::base::real::{MaybeReal, Real};
 pub use crate::conditional_mean::ConditionalMean;
 pub use crate::decomposition::VarianceDecomposition;
-pub use crate::decomposition::anova::*;
+pub use crate::decomposition::anova::{Anova, AnovaRow, VarianceComponent, VarianceComponents};
 pub use crate::decomposition::cell_table::CellTable;
-pub use crate::decomposition::class_table::*;
+pub use crate::decomposition::class_table::{ClassTable, FittedClass, Prediction};
 pub use crate::decomposition::term::Term;
 pub use crate::engine::Objective;
 pub use crate::error::Error;
 pub use crate::explain::{Explainer, Explanation};
-pub use crate::input::*;
-pub use crate::lda::*;
+pub use crate::input::{Bins, Character, Partition, Response, Table};
+pub use crate::lda::{
+    AxisTest, Confusion, Features, Label, Lda, LeaveOneOut, Priors, Roc, RocPoint, Rule, Scatter,
+    Shrinkage, WilksStep,
+};
 pub use crate::soo::SooRanker;
 pub use crate::soo::ranking::{Candidate, Choice, Ranking, Step};
 
@@ -124,6 +150,10 @@ mod manual {
     mod readme {}
     #[doc = include_str!("../docs/decomposition.md")]
     mod decomposition {}
+    #[doc = include_str!("../docs/explaining.md")]
+    mod explaining {}
+    #[doc = include_str!("../docs/precision.md")]
+    mod precision {}
     #[doc = include_str!("../docs/trust.md")]
     mod trust {}
     #[doc = include_str!("../docs/discriminant.md")]

@@ -1,7 +1,7 @@
 //! The only place that knows about threads.
 //!
-//! Work is cut by its size, never by the number of threads, and merged in order, so
-//! results have the same bits on any number of threads.
+//! Sums are cut by their size and merged in order, so results have the same bits on any number of
+//! threads. Only work whose result does not depend on the cut may ask for [`threads`].
 
 use std::ops::Range;
 

@@ -21,6 +21,8 @@ use crate::soo::SooRanker;
 const NEARLY_ALL: f64 = 0.95;
 /// How many edges `Display` lists for a column.
 const MOST_LISTED_EDGES: usize = 8;
+/// How many of the columns left out it names.
+const MOST_LISTED_NAMES: usize = 20;
 
 /// What an [`Explainer`](crate::Explainer) found: one partition of the rows, and how much it
 /// explains on new ones.
@@ -270,8 +272,12 @@ impl fmt::Display for Explanation {
             }
             write!(out, "\n\n{grid}")?;
         }
-        if !self.left_out.is_empty() {
-            write!(out, "\n\nLeft out: {}", printable(&self.left_out.join(", ")))?;
+        let (listed, others) = self.left_out.split_at(self.left_out.len().min(MOST_LISTED_NAMES));
+        if !listed.is_empty() {
+            write!(out, "\n\nLeft out: {}", printable(&listed.join(", ")))?;
+        }
+        if !others.is_empty() {
+            write!(out, " and {} more", others.len())?;
         }
         self.class_table.write_leading(out, self.leading_depth)
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use num_traits::PrimInt;
 
 use super::codes::{Codes, with_codes};
-use super::label::{Kind, reading_ranks};
+use super::label::{Kind, ranks_by, reading_ranks};
 use super::numbering::{IndexSet, KeyNumbers};
 use super::partition::Partition;
 use crate::error::{Error, Result, check_length, check_rows};
@@ -30,7 +30,8 @@ pub struct Character {
     kind: Kind,
     partition: Partition,
     levels: Arc<[Option<String>]>,
-    /// Found when first asked for, since a ranking needs no order.
+    /// The levels' order. Bins and codes bring their own. Labels that only hash and print are read
+    /// when it is first asked for, since a ranking needs none.
     ranks: Arc<OnceLock<Vec<u32>>>,
 }
 
@@ -82,7 +83,8 @@ impl Character {
 
     /// A character from a column that is already coded, as a factor or a categorical is: row
     /// `i` has the label `labels[codes[i]]`, and the code −1 marks a missing one. Unused labels
-    /// form no level, and repeated ones form one.
+    /// form no level, and repeated ones form one. A [`ClassTable`](crate::ClassTable) lists the
+    /// levels in the order of `labels`.
     ///
     /// # Errors
     /// No rows, more than `u32::MAX`, or another code that has no label.
@@ -113,7 +115,10 @@ impl Character {
             }
         };
         let levels = partition.first_rows().map(label).collect::<Result<_>>()?;
-        Ok(Self::merging(name, Kind::of::<L>(), partition, levels))
+        let character = Self::merging(name, Kind::of::<L>(), partition, levels);
+        let places =
+            Vec::from_iter(character.partition.first_rows().map(|row| codes[row].to_u64()));
+        Ok(character.in_order_of(&places))
     }
 
     /// Groups rows by key, and asks `text` for one label a level.
@@ -166,13 +171,22 @@ impl Character {
         Self::from_levels(name, kind, partition, levels)
     }
 
+    /// The same, with its levels ordered by their `places`, and those without one last.
+    pub(crate) fn in_order_of(self, places: &[Option<u64>]) -> Self {
+        let ranks = ranks_by(places.len(), |level| (places[level].is_none(), places[level]));
+        Self { ranks: Arc::new(ranks.into()), ..self }
+    }
+
     /// The character of some of the rows, of which there is at least one.
     pub(crate) fn select(&self, rows: &[u32]) -> Self {
         let (partition, levels) = with_codes!(self.partition.codes, codes => {
             Partition::encode_indexes(rows.iter().map(|&row| Some(codes[row as usize].into())))
         });
-        let labels = levels.into_iter().flatten().map(|level| self.levels[level as usize].clone());
-        Self::from_levels(self.name.clone(), self.kind, partition, labels)
+        let kept = || levels.iter().flatten().map(|&level| level as usize);
+        let labels = kept().map(|level| self.levels[level].clone());
+        let character = Self::from_levels(self.name.clone(), self.kind, partition, labels);
+        let Some(ranks) = self.ranks.get() else { return character };
+        character.in_order_of(&Vec::from_iter(kept().map(|level| Some(ranks[level].into()))))
     }
 
     /// The name.
@@ -203,8 +217,8 @@ impl Character {
         self.partition.class_indexes().map(|level| self.level(level))
     }
 
-    /// Each level's place in reading order: numbers and bins by size, then text, then the
-    /// missing level.
+    /// Each level's place in the order of its bins or codes, or else in reading order: numbers by
+    /// size, then text. The missing level is last.
     pub(crate) fn level_ranks(&self) -> &[u32] {
         self.ranks.get_or_init(|| reading_ranks(&self.levels))
     }

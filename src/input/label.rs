@@ -133,13 +133,17 @@ pub(crate) fn reading_size(label: &str) -> (i64, i128) {
 /// Each label's place in reading order: by [`reading_size`], then as text, and the missing level
 /// last. Of two bins of one size, `< 5` thus precedes `[5, 20)`.
 pub(crate) fn reading_ranks(labels: &[Option<String>]) -> Vec<u32> {
-    let key = |level: &usize| {
-        let label = labels[*level].as_deref();
+    ranks_by(labels.len(), |level| {
+        let label = labels[level].as_deref();
         (label.is_none(), label.map(reading_size), label)
-    };
-    let mut order: Vec<usize> = (0..labels.len()).collect();
-    order.sort_by_cached_key(key);
-    let mut ranks = vec![0; labels.len()];
+    })
+}
+
+/// The place of each of `count` levels, when they are sorted by `key`.
+pub(super) fn ranks_by<K: Ord>(count: usize, key: impl Fn(usize) -> K) -> Vec<u32> {
+    let mut order: Vec<usize> = (0..count).collect();
+    order.sort_by_cached_key(|&level| key(level));
+    let mut ranks = vec![0; count];
     order.into_iter().zip(0..).for_each(|(level, rank)| ranks[level] = rank);
     ranks
 }

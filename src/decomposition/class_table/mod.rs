@@ -116,7 +116,8 @@ impl ClassTable {
     }
 
     /// The classes of the first `depth` characters, sorted by label: numbers and bins by
-    /// size, then text, then the missing level.
+    /// size, then text, then the missing level. [Coded](crate::Character::from_codes) levels keep
+    /// the order of their codes.
     ///
     /// # Errors
     /// `depth` exceeds the number of characters.

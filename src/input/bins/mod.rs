@@ -160,7 +160,8 @@ impl Bins {
         let bin = |value: f64| edges.partition_point(|&edge| edge <= value) as u64;
         let (partition, bins) = Partition::encode_indexes(values.map(|value| value.map(bin)));
         let label = |bin: Option<u64>| bin.map(|bin| self.interval(bin as usize).label());
-        Ok(Character::from_levels(name, Kind::Bins, partition, bins.into_iter().map(label)))
+        let labels = bins.iter().copied().map(label);
+        Ok(Character::from_levels(name, Kind::Bins, partition, labels).in_order_of(&bins))
     }
 
     fn interval(&self, bin: usize) -> Interval {

@@ -108,3 +108,16 @@ fn levels_are_listed_in_reading_order() {
         table.classes(1).unwrap().iter().map(|class| class.labels[0]).eq(labels.into_iter().rev())
     );
 }
+
+#[test]
+fn coded_levels_keep_their_order_when_rows_are_dropped() {
+    let grade = Character::from_codes("grade", &[2, -1, 0, 1, 3], &["low", "fair", "high", "top"]);
+    let table = condmean::Table::new().with_character(grade.unwrap()).unwrap();
+    let table =
+        table.with_numbers("x", &[Some(1.0), Some(2.0), Some(3.0), None, Some(5.0)]).unwrap();
+    let table = table.complete_rows(["x"]).unwrap();
+    let classes =
+        ClassTable::new(table.numbers("x").unwrap(), &table.characters(["grade"]).unwrap());
+    let labels = [Some("low"), Some("high"), Some("top"), None];
+    assert!(classes.unwrap().classes(1).unwrap().iter().map(|class| class.labels[0]).eq(labels));
+}

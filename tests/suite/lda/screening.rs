@@ -210,3 +210,17 @@ fn the_area_for_credit_defaults() {
     let lda = Lda::fit(&features, &labels).unwrap();
     close(lda.roc(&features, &labels, "Yes").unwrap().area(), 0.949520, 5e-7);
 }
+
+#[test]
+fn a_held_out_posterior_is_that_of_r() {
+    let csv = Csv::open("penguins.csv");
+    let (x, species) = (csv.matrix(&SIZES), csv.text("species"));
+    let lda = Lda::fit(&x, &species).unwrap().with_priors(Priors::Proportional).unwrap();
+    let held_out = lda.leave_one_out_rows(&x, &species).unwrap();
+    // MASS 7.3: `lda(x, species, CV = TRUE)$posterior[73, ]`.
+    let expected = [9.999810478e-1, 1.895207959e-5, 1.312249689e-10];
+    for (found, expected) in held_out.posteriors().row(72).iter().zip(expected) {
+        close(found / expected, 1.0, 1e-8);
+    }
+    close(lda.eigenvalues()[0] * 330.0 / 2.0, 2480.0144, 1e-4);
+}
