@@ -45,10 +45,8 @@ pub(crate) fn plain_means<T: Copy + Into<f64> + Sync>(
     let empty = |class: usize| (values[classes[class].first_row as usize].into(), 0.0);
     let add = |(anchor, sum): &mut (f64, f64), row: usize| *sum += values[row].into() - *anchor;
     let sums = gather(values.len(), columns, empty, add, |cell, other| cell.1 += other.1);
-    sums.iter()
-        .zip(classes.iter())
-        .map(|((anchor, sum), class)| anchor + sum / f64::from(class.size))
-        .collect()
+    let mean = |class: usize| sums[class].0 + sums[class].1 / f64::from(classes[class].size);
+    parallel::map(sums.len(), GRAIN, mean)
 }
 
 /// Calls `add(cell, row)` for each row, on a table of every combination of levels.

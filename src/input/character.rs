@@ -130,7 +130,7 @@ impl Character {
     ) -> Result<Self> {
         let (partition, keys) = Partition::encode(&name, keys)?;
         let mut levels = IndexSet::with_capacity_and_hasher(keys.len(), Default::default());
-        for label in keys.map(text) {
+        for label in keys.into_iter().map(text) {
             // Predictions and streamed chunks find a level by its text.
             if let Some(twin) = levels.replace(label) {
                 let twin = twin.unwrap_or_default();

@@ -18,11 +18,10 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    /// The kind of labels of type `L`. A borrowed type has no `TypeId`, so its name must tell.
+    /// The kind of labels of type `L`.
     pub(crate) fn of<L>() -> Self {
-        const VALUES: &str = "bool u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize";
-        let name = std::any::type_name::<L>().trim_start_matches('&');
-        if VALUES.split(' ').any(|value| value == name) { Self::Values } else { Self::Text }
+        let is_value = is_small_integer::<L>() || matches!(type_name::<L>(), "u128" | "i128");
+        if is_value { Self::Values } else { Self::Text }
     }
 
     pub(crate) fn of_items<I: Iterator>(_: &I) -> Self {
@@ -42,6 +41,16 @@ impl Kind {
             Self::Text
         }
     }
+}
+
+/// A borrowed type has no `TypeId`, so its name must tell. Any but a primitive has a path in it.
+fn type_name<L>() -> &'static str {
+    std::any::type_name::<L>().trim_start_matches('&')
+}
+
+/// Whether `L` is a boolean or an integer of up to 64 bits, or a reference to one.
+pub(super) fn is_small_integer<L>() -> bool {
+    "bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize".split(' ').any(|name| name == type_name::<L>())
 }
 
 /// What a label says, however it is spelt.

@@ -4,7 +4,8 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use super::codes::{CodeWriter, Codes, wide, with_codes};
-use super::numbering::{IndexNumbers, KeyNumbers};
+use super::label::is_small_integer;
+use super::numbering::{IndexNumbers, KeyNumbers, index_of};
 use crate::error::{Result, check_length, check_rows};
 
 /// Up to this many classes, a pass for each counts their rows faster than one pass for all.
@@ -181,13 +182,23 @@ impl Partition {
     pub(crate) fn encode<L: Hash + Eq>(
         column: &str,
         labels: impl IntoIterator<Item = L>,
-    ) -> Result<(Self, impl ExactSizeIterator<Item = L>)> {
+    ) -> Result<(Self, Vec<L>)> {
         let labels = labels.into_iter();
-        let (mut numbers, mut writer) = (KeyNumbers::new(), CodeWriter::new(labels.size_hint().0));
-        writer.extend(labels.map(|label| numbers.number(label)));
+        let rows = labels.size_hint().0;
+        let (mut writer, mut keys) = (CodeWriter::new(rows), Vec::new());
+        if is_small_integer::<L>() {
+            let mut numbers = IndexNumbers::new(rows);
+            writer.extend(labels.map(|label| {
+                numbers.number_or(Some(index_of(&label)), || keys.push(label))
+            }));
+        } else {
+            let mut numbers = KeyNumbers::new();
+            writer.extend(labels.map(|label| numbers.number(label)));
+            keys.extend(numbers.into_keys());
+        }
         let codes = writer.finish();
         check_rows(column, codes.len())?;
-        Ok((Self::from_codes(codes), numbers.into_keys()))
+        Ok((Self::from_codes(codes), keys))
     }
 
     /// The partition of `indexes`, whose count the caller has checked, and each class's index.
