@@ -13,19 +13,30 @@ pub(super) const MOST_NESTED_TERMS: usize = 12;
 pub(super) fn size_sums(weight: f64, steps: &[Vec<Division>]) -> Vec<Vec<f64>> {
     let mut sums = vec![vec![weight]];
     for (depth, divided) in steps.iter().enumerate() {
-        let after = |(before, ancestors): (&f64, &Vec<Division>)| {
-            let (mut rest, mut lost) = (&divided[..], 0.0);
-            for ancestor in ancestors.iter().rev() {
-                let own = rest.iter().rev().take_while(|class| class.position >= ancestor.position);
-                let (count, squares) = own.fold((0, 0.0), |(count, squares), class| {
-                    (count + 1, squares + (class.weight * class.weight - class.squared_parts))
-                });
-                lost += squares / ancestor.weight;
-                rest = &rest[..rest.len() - count];
+        let loss = |class: &Division| class.weight * class.weight - class.squared_parts;
+        let (mut losses, mut next) =
+            (Vec::from_iter(divided.iter().map(loss)), sums[depth].clone());
+        for ancestry in (0..=depth).rev() {
+            let pairs = losses.iter().zip(&steps[ancestry]);
+            next[ancestry] -= pairs.map(|(loss, class)| loss / class.weight).sum::<f64>();
+            if ancestry > 0 {
+                losses = by_parent(&losses, &steps[ancestry], &steps[ancestry - 1]);
             }
-            before - lost
-        };
-        sums.push(sums[depth].iter().zip(steps).map(after).chain([weight]).collect());
+        }
+        next.push(weight);
+        sums.push(next);
+    }
+    sums
+}
+
+/// The `values` of some `classes`, added up within each of their `parents`.
+fn by_parent(values: &[f64], classes: &[Division], parents: &[Division]) -> Vec<f64> {
+    let (mut sums, mut parent) = (vec![0.0; parents.len()], 0);
+    for (value, class) in values.iter().zip(classes) {
+        while parents.get(parent + 1).is_some_and(|next| next.position <= class.position) {
+            parent += 1;
+        }
+        sums[parent] += value;
     }
     sums
 }

@@ -17,14 +17,14 @@ const FEW_CELLS: usize = 1 << 15;
 /// Each thread on a large table reads every key, so more than this gain little.
 const MOST_READERS: usize = 8;
 /// How many rows early a cell of a large table is fetched.
-const AHEAD: usize = 32;
+const AHEAD: usize = 64;
 
 /// The moments of every combination of levels, the last column varying fastest.
 /// The caller has checked that the combinations are no more numerous than the rows.
 pub(crate) fn tabulate(observations: &Observations<'_>, columns: &[Codes]) -> Vec<Moments> {
     let (empty, merge) = (|_| Moments::default(), Moments::merge);
     if let Values::Plain(Floats::Double(values)) = observations.values {
-        let add = |cell: &mut Moments, row: usize| merge(cell, Moments::point(values[row], 1.0));
+        let add = |cell: &mut Moments, row: usize| cell.add(values[row]);
         return gather(values.len(), columns, empty, add, merge);
     }
     gather(
@@ -91,6 +91,9 @@ fn gather<C: Send>(
                     own[count % BLOCK] = (cell, at);
                     count += usize::from((cell as usize) < cells.len());
                 }
+                for &(cell, _) in &own[..count.min(AHEAD)] {
+                    prefetch(cells, cell as usize..cell as usize + 1);
+                }
                 for (done, &(cell, at)) in own[..count].iter().enumerate() {
                     let ahead = own[(done + AHEAD) % BLOCK].0 as usize;
                     prefetch(cells, ahead..ahead + 1);
@@ -139,7 +142,7 @@ fn for_keys(rows: Range<usize>, columns: &[Codes], mut work: impl FnMut(usize, &
     }
 }
 
-/// The occupied cells and their levels, where cells can stand in for the rows.
+/// Every possible cell and its levels, where cells can stand in for the rows.
 ///
 /// Rows that agree on every column are never parted, so their merged moments give the same
 /// results as they do. One pass makes the cells, and every later pass is shorter. That pays
@@ -150,21 +153,10 @@ pub(crate) fn collapse(
 ) -> Option<(Vec<Moments>, Vec<Codes>)> {
     let size = columns.iter().try_fold(1_usize, |size, column| size.checked_mul(column.levels));
     let size = size.filter(|&size| size <= observations.len() / 2 && !observations.has_groups())?;
-    let mut cells = tabulate(observations, columns);
-    let is_occupied: Vec<bool> = cells.iter().map(|cell| cell.weight > 0.0).collect();
-    cells.retain(|cell| cell.weight > 0.0);
+    let cells = tabulate(observations, columns);
     let levels_of = |column: usize| {
         let stride: usize = columns[column + 1..].iter().map(|later| later.levels).product();
-        let mut levels = Vec::with_capacity(cells.len());
-        for (level, run) in
-            (0..columns[column].levels as u32).cycle().zip(is_occupied.chunks(stride))
-        {
-            levels.resize(
-                levels.len() + run.iter().filter(|&&is_occupied| is_occupied).count(),
-                level,
-            );
-        }
-        Codes::new(levels.into_iter(), columns[column].levels)
+        Codes::cycling(columns[column].levels, stride, size)
     };
     let columns = parallel::map(columns.len(), GRAIN.div_ceil(size), levels_of);
     Some((cells, columns))

@@ -36,6 +36,8 @@ pub(super) struct Member {
     pub(super) levels: Range<usize>,
     /// The member's level for each value of the byte.
     pub(super) level_of: [u8; BYTE_VALUES],
+    /// The one bit of the byte that is its level, if there is one.
+    pub(super) bit: Option<u8>,
 }
 
 /// The columns' codes, laid out for scoring.
@@ -153,7 +155,8 @@ fn arrange(columns: &[Codes]) -> Vec<Pack> {
     let (mut packs, mut place) = (Vec::<Pack>::new(), 0);
     let packable = columns.iter().enumerate().filter(|(_, codes)| is_packable(codes));
     for (column, &Codes { levels, .. }) in packable {
-        let member = Member { column, levels: place..place + levels, level_of: [0; BYTE_VALUES] };
+        let member =
+            Member { column, levels: place..place + levels, level_of: [0; BYTE_VALUES], bit: None };
         place += levels;
         match packs.iter_mut().rev().take(LANES).find(|pack| pack.size * levels <= BYTE_VALUES) {
             Some(pack) => {
@@ -167,6 +170,8 @@ fn arrange(columns: &[Codes]) -> Vec<Pack> {
         let mut stride = pack.size;
         for member in &mut pack.members {
             stride /= member.levels.len();
+            member.bit =
+                (member.levels.len() == 2 && stride.is_power_of_two()).then_some(stride as u8);
             for (level, bytes) in
                 (0..member.levels.len()).cycle().zip(member.level_of.chunks_mut(stride))
             {

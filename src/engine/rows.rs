@@ -162,22 +162,25 @@ impl Rows {
     /// The rows of positive weight, in the order given.
     pub(super) fn new(observations: &Observations<'_>, packs: &Packs) -> Self {
         fn read<R: Record>(observations: &Observations<'_>, packs: &Packs) -> Vec<Row<R>> {
-            let mut rows = build(observations.len(), packs, |at| R::new(observations.get(at)));
-            if !matches!(observations.values, Values::Plain(_)) {
-                rows.retain(|row| observations.get(row.index as usize).weight > 0.0);
+            let record = |row| R::new(observations.get(row));
+            let has_weight = |row| observations.get(row).weight > 0.0;
+            if matches!(observations.values, Values::Plain(_))
+                || (0..observations.len()).all(has_weight)
+            {
+                return build(observations.len(), packs, |at| at, record);
             }
-            rows
+            let kept = positions(observations.len(), has_weight);
+            build(kept.len(), packs, |at| kept[at] as usize, record)
         }
         match observations.values {
             _ if observations.has_groups() => Self::Grouped(read(observations, packs)),
             Values::Plain(Floats::Double(values)) => {
-                Self::Plain(build(values.len(), packs, |at| values[at]))
+                Self::Plain(build(values.len(), packs, |at| at, |row| values[row]))
             }
             Values::Counted { counts, .. } if counts.iter().any(|count| count > 1.0) => {
                 Self::Counted(read(observations, packs))
             }
-            Values::Summarised { .. } => Self::Cells(read(observations, packs)),
-            Values::Cells(cells) => Self::Cells(build(cells.len(), packs, |at| cells[at])),
+            Values::Summarised { .. } | Values::Cells(_) => Self::Cells(read(observations, packs)),
             _ => Self::Plain(read(observations, packs)),
         }
     }
@@ -187,17 +190,29 @@ impl Rows {
     }
 }
 
-/// A row for each of `count` records. A plain loop fills them, since a closure that rayon
+/// The rows that are to be kept. Writing each and then counting it or not needs no branch.
+fn positions(rows: usize, is_kept: impl Fn(usize) -> bool) -> Vec<u32> {
+    let (mut kept, mut count) = (vec![0; rows], 0);
+    for row in 0..rows {
+        kept[count] = row as u32;
+        count += usize::from(is_kept(row));
+    }
+    kept.truncate(count);
+    kept
+}
+
+/// `count` rows, each with the `record` at its `index`. A plain loop fills them, since a closure that rayon
 /// fails to inline returns each row through memory, at several times the cost.
 fn build<R: Record>(
     count: usize,
     packs: &Packs,
+    index: impl Fn(usize) -> usize + Sync,
     record: impl Fn(usize) -> R + Sync,
 ) -> Vec<Row<R>> {
     let blank = Row { record: R::new(Moments::default()), index: 0, carried: [0; LANES] };
     let mut rows = parallel::map(count, GRAIN, move |_| blank);
     parallel::for_chunks(&mut rows, GRAIN, |start, chunk| {
-        for (row, at) in chunk.iter_mut().zip(start..) {
+        for (row, at) in chunk.iter_mut().zip((start..).map(&index)) {
             *row = Row { record: record(at), index: at as u32, carried: packs.carried(at) };
         }
     });

@@ -22,7 +22,7 @@ impl<T: Copy + Send> Sorter<T> {
         Self { is_stable, copy: vec![], keys: vec![], places: vec![], runs: vec![] }
     }
 
-    /// Sorts `rows` by a `level` below `levels`, and returns the lengths of the runs.
+    /// Brings together the `rows` of each `level`, which is below `levels`, and returns the lengths of the runs.
     #[inline]
     pub(super) fn sort(
         &mut self,
@@ -31,6 +31,14 @@ impl<T: Copy + Send> Sorter<T> {
         level: impl Fn(&T) -> usize + Copy + Send + Sync,
     ) -> &[u32] {
         self.runs.clear();
+        // Rows that all differ are runs as they lie. The last split of cells has nothing else.
+        if rows.len() <= levels && levels <= 64 {
+            let seen = rows.iter().fold(0_u64, |seen, row| seen | 1 << level(row));
+            if seen.count_ones() as usize == rows.len() {
+                self.runs.resize(rows.len(), 1);
+                return &self.runs;
+            }
+        }
         self.sort_range(rows, 0..levels, level);
         &self.runs
     }

@@ -187,6 +187,7 @@ impl Split<'_> {
             // Only a stable sort leaves each cluster's rows side by side.
             let mut sorter = Sorter::new(self.hold_out.clusters().is_some());
             let mut found = Children::default();
+            found.divisions.reserve_exact(if self.notes_divisions { classes.len() } else { 0 });
             for class in classes {
                 let rows = &mut rows[class.start as usize - base..][..class.len()];
                 let runs = self.sort(rows, &mut sorter);

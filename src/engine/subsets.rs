@@ -2,15 +2,25 @@
 //!
 //! A search through subsets splits the same few thousand rows millions of times, and keeps none
 //! of the classes. While the possible classes are about as few as the rows, a split need move
-//! nothing: each row's class is a number, and one more column is one more digit of it.
+//! nothing: each row's class is a number, and one more column puts one more digit before it. The
+//! column's commonest level has the digit 0. Its rows keep their numbers and are not visited, as
+//! their sums are what the other levels leave.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x8};
 
 use super::rows::{Record, with_rows};
 use super::sums::Linear;
 use super::{Classes, is_clearly_less};
+use crate::input::codes::Codes;
+
+/// More possible classes than this would leave the cache.
+const MOST_CLASSES: usize = 1 << 15;
 
 impl Classes {
     /// The least squares that `size` of the columns from `first` on can leave, with the first
-    /// such set in dictionary order. `None` if the possible classes are too many.
+    /// such set in dictionary order. `None` if the possible classes are too many, or the weights
+    /// would not subtract exactly.
     ///
     /// The result is a difference from the present squares, and has only their precision.
     pub(crate) fn best_set(&self, first: usize, size: usize) -> Option<(f64, Vec<usize>)> {
@@ -18,95 +28,129 @@ impl Classes {
         let mut levels: Vec<usize> = columns.iter().map(|column| column.levels).collect();
         levels.sort_unstable();
         let largest = &levels[levels.len() - size..];
-        let most_cells = largest.iter().try_fold(self.open.len(), |cells, &l| cells.checked_mul(l));
-        let most_cells = most_cells.filter(|&cells| cells <= (2 * self.rows.len()).min(1 << 15))?;
+        let most = largest.iter().try_fold(self.open.len(), |count, &l| count.checked_mul(l))?;
+        if most == 0 || most > MOST_CLASSES.min(2 * self.rows.len()) || !self.has_whole_weights {
+            return None;
+        }
 
-        let (mut sums, mut indexes, mut keys) = (Vec::new(), Vec::new(), Vec::new());
-        with_rows!(&self.rows, rows => for (class, key) in self.open.iter().zip(0_u16..) {
-            for row in &rows[class.range()] {
-                sums.push(row.record.sums(class.centre).linear());
-                indexes.push(row.index as usize);
-                keys.push(key);
+        let (mut rows, mut numbers) = (Vec::new(), Vec::new());
+        let mut classes = vec![Linear::default(); self.open.len()];
+        with_rows!(&self.rows, all => for (number, class) in self.open.iter().enumerate() {
+            for row in &all[class.range()] {
+                let sums = row.record.sums(class.centre).linear();
+                rows.push((row.index as usize, sums));
+                numbers.push(number as u16);
+                classes[number] += sums;
             }
         });
-        let read = |column: &crate::input::codes::Codes| Digits {
-            radix: column.levels as u16,
-            of_rows: indexes.iter().map(|&index| column.get(index) as u16).collect(),
-        };
-        let mut search = Search {
-            squares: self.totals.squares,
-            sums,
-            cells: vec![Linear::default(); most_cells.next_power_of_two()],
-            taken: Vec::new(),
-            best: (f64::INFINITY, Vec::new()),
-        };
-        let columns: Vec<Digits> = columns.iter().map(read).collect();
-        search.visit(&columns, first, &keys, self.open.len(), &mut vec![keys.clone(); size]);
+        // Neighbours in one class would each wait for the other's addition to the same sums.
+        let stride = rows.len().isqrt();
+        let spread = (0..stride).flat_map(|first| (first..rows.len()).step_by(stride));
+        let (rows, numbers): (Vec<_>, _) = spread.map(|at| (rows[at], numbers[at])).unzip();
+        let columns: Vec<Digits> = columns.iter().map(|codes| Digits::new(codes, &rows)).collect();
+        let (squares, best) = (self.totals.squares, (f64::INFINITY, Vec::new()));
+        let mut search = Search { squares, taken: Vec::new(), best };
+        let start = Numbered { classes, numbers };
+        search.visit(&columns, first, &start, &mut vec![Numbered::default(); size]);
         Some(search.best)
     }
 }
 
-/// A column's codes for the rows of the open classes.
-struct Digits {
-    radix: u16,
-    of_rows: Vec<u16>,
+/// For each digit of a column after 0, the position and the sums of each of its rows.
+struct Digits(Vec<Vec<(usize, Linear)>>);
+
+impl Digits {
+    /// `rows` holds each row's index and sums.
+    fn new(codes: &Codes, rows: &[(usize, Linear)]) -> Self {
+        let mut levels = vec![Vec::new(); codes.levels];
+        for (at, &(index, sums)) in rows.iter().enumerate() {
+            levels[codes.get(index)].push((at, sums));
+        }
+        levels.sort_by_key(Vec::len);
+        levels.pop();
+        Self(levels)
+    }
+}
+
+/// The classes under some columns.
+#[derive(Clone, Default)]
+struct Numbered {
+    /// Their sums, about the mean of the class that each row started in.
+    classes: Vec<Linear>,
+    /// Each row's class.
+    numbers: Vec<u16>,
+}
+
+impl Numbered {
+    /// Takes the sums of `coarser`, divided by `column`.
+    fn divide(&mut self, coarser: &Self, column: &Digits) {
+        let count = coarser.classes.len();
+        self.classes.clone_from(&coarser.classes);
+        self.classes.resize(count * (1 + column.0.len()), Linear::default());
+        let (commonest, others) = self.classes.split_at_mut(count);
+        for (level, rows) in others.chunks_exact_mut(count).zip(&column.0) {
+            rows.iter().for_each(|&(row, sums)| level[usize::from(coarser.numbers[row])] += sums);
+            commonest.iter_mut().zip(level).for_each(|(rest, other)| *rest = *rest - *other);
+        }
+    }
+
+    /// Takes the numbers that go with those sums.
+    fn renumber(&mut self, coarser: &Self, column: &Digits) {
+        self.numbers.clone_from(&coarser.numbers);
+        for (rows, digit) in column.0.iter().zip(1..) {
+            let step = digit * coarser.classes.len() as u16;
+            rows.iter().for_each(|&(row, _)| self.numbers[row] += step);
+        }
+    }
 }
 
 struct Search {
     squares: f64,
-    /// Each row's sums about the mean of the class that it starts in.
-    sums: Vec<Linear>,
-    /// Zeroed between sets.
-    cells: Vec<Linear>,
     taken: Vec<usize>,
     best: (f64, Vec<usize>),
 }
 
 impl Search {
-    /// Tries every way to add a digit to `keys` for each of `buffers`. `columns` begin at `first`.
+    /// Tries every way to divide `coarser` by one more column for each of `buffers`. `columns`
+    /// begin at `first`.
     fn visit(
         &mut self,
         columns: &[Digits],
         first: usize,
-        keys: &[u16],
-        cell_count: usize,
-        buffers: &mut [Vec<u16>],
+        coarser: &Numbered,
+        buffers: &mut [Numbered],
     ) {
-        let Some((longer, buffers)) = buffers.split_first_mut() else {
-            let left = self.squares - self.between(keys, cell_count);
+        let Some((finer, buffers)) = buffers.split_first_mut() else {
+            let left =
+                self.squares - dispatch!(Level::new(), simd => between(simd, &coarser.classes));
             if is_clearly_less(left, self.best.0) {
                 self.best = (left, self.taken.clone());
             }
             return;
         };
-        for (at, Digits { radix, of_rows }) in
-            columns[..columns.len() - buffers.len()].iter().enumerate()
-        {
-            let pairs = keys.iter().zip(of_rows);
-            longer.iter_mut().zip(pairs).for_each(|(new, (old, digit))| *new = old * radix + digit);
+        for (at, column) in columns[..columns.len() - buffers.len()].iter().enumerate() {
+            finer.divide(coarser, column);
+            if !buffers.is_empty() {
+                finer.renumber(coarser, column);
+            }
             self.taken.push(first + at);
-            let cell_count = cell_count * usize::from(*radix);
-            self.visit(&columns[at + 1..], first + at + 1, longer, cell_count, buffers);
+            self.visit(&columns[at + 1..], first + at + 1, finer, buffers);
             self.taken.pop();
         }
     }
+}
 
-    /// The squares between the cells of `keys`.
-    fn between(&mut self, keys: &[u16], cell_count: usize) -> f64 {
-        let mask = self.cells.len() - 1;
-        let cells = &mut self.cells[..=mask];
-        keys.iter()
-            .zip(&self.sums)
-            .for_each(|(&key, &sums)| cells[usize::from(key) & mask] += sums);
-        // Four lanes, so that the divisions overlap and vectorise.
-        let (quads, rest) = cells[..cell_count].as_chunks::<4>();
-        let explained = |cell: &Linear| cell.sum * cell.mean();
-        let add = |lanes: [f64; 4], quad: &[Linear; 4]| {
-            std::array::from_fn(|lane| lanes[lane] + explained(&quad[lane]))
-        };
-        let lanes = quads.iter().fold([0.0; 4], add);
-        let between = rest.iter().map(explained).chain(lanes).sum();
-        cells[..cell_count].fill(Linear::default());
-        between
+/// The squares that the means of `classes` explain.
+#[inline(always)]
+fn between<S: Simd>(simd: S, classes: &[Linear]) -> f64 {
+    // Subtraction leaves an empty class no weight, but it can leave some rounding as its sum.
+    let (eights, rest) = classes.as_chunks::<8>();
+    let mut lanes = f64x8::splat(simd, 0.0);
+    for eight in eights {
+        let weights = f64x8::from_slice(simd, &eight.map(|class| class.weight));
+        let sums = f64x8::from_slice(simd, &eight.map(|class| class.sum));
+        lanes += sums * (sums / weights.max(1.0));
     }
+    let rest = rest.iter().map(|class| class.sum * (class.sum / class.weight.max(1.0)));
+    rest.chain(lanes.as_slice().iter().copied()).sum()
 }

@@ -53,6 +53,19 @@ impl Codes {
         Self { width, levels }
     }
 
+    /// `len` codes that count through the levels again and again, staying `stride` rows on each.
+    pub(crate) fn cycling(levels: usize, stride: usize, len: usize) -> Self {
+        let period = levels * stride;
+        debug_assert_eq!(len % period, 0);
+        let runs = (0..levels as u32).flat_map(|level| std::iter::repeat_n(level, stride));
+        let width = match Self::new(Vec::from_iter(runs).into_iter(), levels).width {
+            Width::Byte(codes) => Width::Byte(codes.repeat(len / period).into()),
+            Width::Short(codes) => Width::Short(codes.repeat(len / period).into()),
+            Width::Word(codes) => Width::Word(codes.repeat(len / period).into()),
+        };
+        Self { width, levels }
+    }
+
     pub(crate) fn len(&self) -> usize {
         with_codes!(self, codes => codes.len())
     }

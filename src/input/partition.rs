@@ -188,9 +188,9 @@ impl Partition {
         let (mut writer, mut keys) = (CodeWriter::new(rows), Vec::new());
         if is_small_integer::<L>() {
             let mut numbers = IndexNumbers::new(rows);
-            writer.extend(labels.map(|label| {
-                numbers.number_or(Some(index_of(&label)), || keys.push(label))
-            }));
+            writer.extend(
+                labels.map(|label| numbers.number_or(Some(index_of(&label)), || keys.push(label))),
+            );
         } else {
             let mut numbers = KeyNumbers::new();
             writer.extend(labels.map(|label| numbers.number(label)));

@@ -189,7 +189,6 @@ pub(crate) enum Values<'a> {
         means: Floats<'a>,
         variances: Floats<'a>,
     },
-    /// Occupied cells only.
     Cells(&'a [Moments]),
 }
 

@@ -13,7 +13,7 @@ use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
 use crate::engine::class::added;
 use crate::engine::held_out::{same_cluster, saved_by_others};
-use crate::engine::packs::{BYTE_VALUES, Member};
+use crate::engine::packs::{BYTE_VALUES, LANES, Member};
 use crate::engine::rows::{Grouped, Record, Row};
 use crate::engine::sums::Linear;
 
@@ -85,7 +85,7 @@ impl Crowd<'_> {
             .take_while(|_| rows.len() > GRAIN)
             .find(|&at| !same_group(&rows[at - 1], &rows[at]));
         let Some((left, right)) = second_half.map(|at| rows.split_at(at)) else {
-            return dispatch!(Level::new(), _ => self.tally_groups(rows.chunk_by(same_group), tables));
+            return dispatch!(Level::new(), _ => self.tally_groups(rows, tables));
         };
         let (left, right) =
             parallel::join(|| self.tally(left, tables), || self.tally(right, &mut Vec::new()));
@@ -97,34 +97,40 @@ impl Crowd<'_> {
     }
 
     #[inline(always)]
-    fn tally_groups<'r>(
-        &self,
-        groups: impl Iterator<Item = &'r [Row<Grouped>]>,
-        tables: &mut Vec<Tables<Linear>>,
-    ) -> Tally {
+    fn tally_groups(&self, rows: &[Row<Grouped>], tables: &mut Vec<Tables<Linear>>) -> Tally {
         let Scorer { classes, plan, .. } = self.scorer;
-        let level_count = plan.packs.level_count;
-        let (mut excess, mut heaviest, mut saved) = (0.0, 0.0_f64, vec![0.0; level_count]);
+        let level_count = plan.packs.level_count.next_multiple_of(WIDTH);
+        let mut tally = Tally { excess: 0.0, heaviest: 0.0, saved: vec![0.0; level_count] };
         let (mut singles, mut parts) = (Singles::new(plan), vec![Linear::default(); level_count]);
-        for group in groups {
-            let draws = classes.draws.as_ref().map_or(1.0, |all| all[group[0].index as usize]);
-            let mut whole = Linear::default();
-            for Row { record, .. } in group {
-                let sums = record.sums(self.centre);
-                whole += sums.linear();
-                excess += draws * (record.error() - sums.squares);
+        let Some(clusters) = classes.hold_out.clusters() else {
+            for block in rows.chunks(BLOCK) {
+                singles.add(self, block, &mut tally);
             }
-            heaviest = heaviest.max(whole.weight);
+            return tally;
+        };
+        let mut waiting = Vec::with_capacity(BLOCK);
+        for group in rows.chunk_by(same_cluster(clusters)) {
             match group {
-                [row] => singles.push(plan, row, whole, draws),
-                _ => self.add_group(group, draws, tables, &mut parts, &mut saved),
+                [row] => waiting.push(*row),
+                _ => self.add_group(group, tables, &mut parts, &mut tally),
             }
-            if singles.count == BLOCK {
-                singles.flush(self, &mut saved);
+            if waiting.len() == BLOCK {
+                singles.add(self, &waiting, &mut tally);
+                waiting.clear();
             }
         }
-        singles.flush(self, &mut saved);
-        Tally { excess, heaviest, saved }
+        singles.add(self, &waiting, &mut tally);
+        tally
+    }
+
+    #[inline(always)]
+    fn excess(&self, record: Grouped) -> f64 {
+        record.error() - record.sums(self.centre).squares
+    }
+
+    #[inline(always)]
+    fn draws(&self, row: &Row<Grouped>) -> f64 {
+        self.scorer.classes.draws.as_ref().map_or(1.0, |all| all[row.index as usize])
     }
 
     /// Adds what the parts of a group of several rows save. `parts` is zeroed before and after.
@@ -132,12 +138,14 @@ impl Crowd<'_> {
     fn add_group(
         &self,
         group: &[Row<Grouped>],
-        draws: f64,
         tables: &mut Vec<Tables<Linear>>,
         parts: &mut [Linear],
-        saved: &mut [f64],
+        Tally { excess, heaviest, saved }: &mut Tally,
     ) {
-        let plan = &self.scorer.plan;
+        let (plan, draws) = (&self.scorer.plan, self.draws(&group[0]));
+        let records = || group.iter().map(|row| row.record);
+        *heaviest = heaviest.max(records().map(Record::weight).sum());
+        *excess += draws * records().map(|record| self.excess(record)).sum::<f64>();
         let sums = |row: &Row<Grouped>| row.record.sums(self.centre).linear();
         let places = |row| {
             let bytes = plan.packs.bytes_of(row);
@@ -146,7 +154,7 @@ impl Crowd<'_> {
             })
         };
         if group.len() >= plan.table_rows {
-            plan.level_sums(group, sums, tables, parts);
+            plan.level_sums(group, sums, tables, &mut parts[..plan.packs.level_count]);
         } else {
             for row in group {
                 let sums = sums(row);
@@ -160,15 +168,20 @@ impl Crowd<'_> {
                 });
             }
         }
-        for ((saved, part), &level) in saved.iter_mut().zip(parts).zip(&self.levels) {
-            *saved += draws * saved_by_others(level, std::mem::take(part));
+        let eights =
+            saved.as_chunks_mut::<WIDTH>().0.iter_mut().zip(parts.as_chunks_mut::<WIDTH>().0);
+        for ((saved, parts), levels) in eights.zip(self.levels.as_chunks::<WIDTH>().0) {
+            let (parts, mut sums) = (std::mem::take(parts), *saved);
+            for lane in 0..WIDTH {
+                sums[lane] += draws * saved_by_others(levels[lane], parts[lane]);
+            }
+            *saved = sums;
         }
     }
 }
 
 /// A block of groups of one row, laid out field by field.
 struct Singles {
-    count: usize,
     weights: [f64; BLOCK],
     sums: [f64; BLOCK],
     draws: [f64; BLOCK],
@@ -179,42 +192,58 @@ struct Singles {
 impl Singles {
     fn new(plan: &Plan<'_>) -> Self {
         let [weights, sums, draws] = [[0.0; BLOCK]; 3];
-        Self { count: 0, weights, sums, draws, bytes: vec![[0; BLOCK]; plan.packs.packs.len()] }
+        Self { weights, sums, draws, bytes: vec![[0; BLOCK]; plan.packs.words_per_row * LANES] }
     }
 
+    /// Adds up to a block of `rows`. What they save goes to the first level of each column.
     #[inline(always)]
-    fn push(&mut self, plan: &Plan<'_>, row: &Row<Grouped>, sums: Linear, draws: f64) {
-        let at = self.count % BLOCK;
-        (self.weights[at], self.sums[at], self.draws[at]) = (sums.weight, sums.sum, draws);
-        let bytes = self.bytes.iter_mut().zip(plan.packs.bytes_of(row));
-        bytes.for_each(|(pack, &byte)| pack[at] = byte);
-        self.count += 1;
-    }
-
-    /// Adds what the rows save to the first level of each column, and empties the block.
-    #[inline(always)]
-    fn flush(&mut self, crowd: &Crowd<'_>, saved: &mut [f64]) {
-        // Rows of no weight save nothing, and fill up the last eight.
-        let padding = self.count..self.count.next_multiple_of(WIDTH);
-        self.weights[padding.clone()].fill(0.0);
-        self.sums[padding.clone()].fill(0.0);
-        let [weights, sums, draws] =
-            [&self.weights, &self.sums, &self.draws].map(|all| all[..padding.end].as_chunks().0);
-        for &(pack, member) in &crowd.members {
-            let levels = &crowd.levels[member.levels.start..][..BYTE_VALUES];
-            let mut lanes = [0.0; WIDTH];
-            let rows = weights.iter().zip(sums).zip(draws).zip(self.bytes[pack].as_chunks().0);
-            for (((weights, sums), draws), bytes) in rows {
-                let [weights, sums, draws]: [&[f64; WIDTH]; 3] = [weights, sums, draws];
-                let bytes: &[u8; WIDTH] = bytes;
-                for lane in 0..WIDTH {
-                    let level = levels[usize::from(member.level_of[usize::from(bytes[lane])])];
-                    let row = Linear { weight: weights[lane], sum: sums[lane] };
-                    lanes[lane] += draws[lane] * saved_by_others(level, row);
-                }
-            }
-            saved[member.levels.start] += lanes.iter().sum::<f64>();
+    fn add(&mut self, crowd: &Crowd<'_>, rows: &[Row<Grouped>], tally: &mut Tally) {
+        let (packs, mut excess, mut heaviest) = (crowd.scorer.plan.packs, 0.0, 0.0);
+        for (row, at) in rows.iter().zip(0..BLOCK) {
+            let (Linear { weight, sum }, draws) =
+                (row.record.sums(crowd.centre).linear(), crowd.draws(row));
+            (self.weights[at], self.sums[at], self.draws[at]) = (weight, sum, draws);
+            excess += draws * crowd.excess(row.record);
+            heaviest = if weight > heaviest { weight } else { heaviest };
         }
-        self.count = 0;
+        (tally.excess, tally.heaviest) = (tally.excess + excess, tally.heaviest.max(heaviest));
+        for (first, lanes) in (0..).step_by(LANES).zip(self.bytes.as_chunks_mut::<LANES>().0) {
+            for (row, at) in rows.iter().zip(0..BLOCK) {
+                let word = &packs.bytes_of(row)[first..first + LANES];
+                (0..LANES).for_each(|lane| lanes[lane][at] = word[lane]);
+            }
+        }
+        // Rows of no weight save nothing, and fill up the last eight.
+        let count = rows.len().next_multiple_of(WIDTH);
+        self.weights[rows.len()..count].fill(0.0);
+        self.sums[rows.len()..count].fill(0.0);
+
+        for &(pack, member) in &crowd.members {
+            let bytes = &self.bytes[pack][..count];
+            let levels = &crowd.levels[member.levels.start..][..BYTE_VALUES];
+            let (first, second) = (levels[0], levels[1]);
+            // Choosing by a bit takes one instruction for all eight rows, and a table one for each.
+            tally.saved[member.levels.start] += match member.bit {
+                Some(bit) => self.saved(bytes, |byte| if byte & bit == 0 { first } else { second }),
+                None => self
+                    .saved(bytes, |byte| levels[usize::from(member.level_of[usize::from(byte)])]),
+            };
+        }
+    }
+
+    /// What the rows save in one column, given the sums of the `level` of each of their `bytes`.
+    #[inline(always)]
+    fn saved(&self, bytes: &[u8], level: impl Fn(u8) -> Linear) -> f64 {
+        let [weights, sums, draws] =
+            [&self.weights, &self.sums, &self.draws].map(|all| all.as_chunks::<WIDTH>().0);
+        let rows = weights.iter().zip(sums).zip(draws).zip(bytes.as_chunks::<WIDTH>().0);
+        let mut lanes = [0.0; WIDTH];
+        for (((weights, sums), draws), bytes) in rows {
+            for lane in 0..WIDTH {
+                let row = Linear { weight: weights[lane], sum: sums[lane] };
+                lanes[lane] += draws[lane] * saved_by_others(level(bytes[lane]), row);
+            }
+        }
+        lanes.iter().sum()
     }
 }

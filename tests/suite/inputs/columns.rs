@@ -193,3 +193,26 @@ const _: () = {
     check::<(Audit<'_>, Baseline, Stability, Omission, RandomSubsets, Subset)>();
     check::<(Lda<String>, Scatter<u8>, Features<'_>, Confusion<u8>, Rule<u8>, Priors, WilksStep)>();
 };
+
+proptest! {
+    #![proptest_config(config(100))]
+
+    /// Integers go through a table, and a tuple through the hash set.
+    #[test]
+    fn integers_of_any_size_and_sign_are_numbered_as_other_labels(
+        labels in prop::collection::vec(prop_oneof![-3..3_i64, -500..500_i64, any::<i64>(), Just(i64::MIN), Just(i64::MAX)], 1..600),
+    ) {
+        fn check<L: std::hash::Hash + Eq + std::fmt::Display + Copy>(labels: impl Iterator<Item = L>) {
+            let labels = Vec::from_iter(labels);
+            let character = Character::new("label", &labels).unwrap();
+            assert_eq!(character.partition(), &Partition::from_labels(labels.iter().map(|&l| (l,))).unwrap());
+            assert!(character.labels().zip(&labels).all(|(text, label)| text == Some(&label.to_string())));
+        }
+        check(labels.iter().copied());
+        check(labels.iter().map(|&label| label as i8));
+        check(labels.iter().map(|&label| label as u16));
+        check(labels.iter().map(|&label| label as usize));
+        check(labels.iter().map(|&label| i128::from(label) << 64));
+        check(labels.iter().map(|&label| label > 0));
+    }
+}
