@@ -6,13 +6,13 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, GenericStringArray, OffsetSizeTrait, StringViewArray};
 use arrow_schema::DataType;
 
-use super::Column;
+use super::Chunks;
 use crate::error::Result;
 use crate::input::codes::CodeWriter;
 use crate::input::numbering::{IndexNumbers, KeyNumbers};
 use crate::input::partition::Partition;
 
-impl Column<'_> {
+impl Chunks<'_> {
     pub(super) fn classes(&self) -> Result<Partition> {
         use DataType::*;
         let cast_to = |to: &DataType| {

@@ -6,14 +6,14 @@ use arrow_array::{Array, UInt32Array};
 use arrow_schema::DataType;
 use arrow_select::take::take;
 
-use super::{Column, epsilon};
+use super::{Chunks, epsilon};
 use crate::base::real::shortest;
 use crate::base::text::exact;
 use crate::error::{Error, Result};
 use crate::input::character::Character;
 use crate::input::label::{Kind, trim_zeros};
 
-impl Column<'_> {
+impl Chunks<'_> {
     pub(super) fn character(&self) -> Result<Character> {
         let partition = self.classes()?;
         let (mut labels, mut start) = (Vec::new(), 0);

@@ -71,14 +71,14 @@ impl Table {
         let rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
         let grain = GRAIN.div_ceil(rows.max(1));
         let columns =
-            parallel::map(numbers.len(), grain, |at| Column::new(batches, numbers[at])?.numbers());
+            parallel::map(numbers.len(), grain, |at| Chunks::new(batches, numbers[at])?.numbers());
         let mut table = Self::new();
         for (&name, column) in numbers.iter().zip(columns) {
             let (values, epsilon) = column?;
             table = table.with_column(name.into(), values, epsilon)?;
         }
         parallel::map(characters.len(), grain, |at| {
-            Column::new(batches, characters[at])?.character()
+            Chunks::new(batches, characters[at])?.character()
         })
         .into_iter()
         .try_fold(table, |table, character| table.with_character(character?))
@@ -86,13 +86,13 @@ impl Table {
 }
 
 /// One column of all the batches: at least one array, and all of one type.
-struct Column<'a> {
+struct Chunks<'a> {
     name: &'a str,
     arrays: Vec<ArrayRef>,
     rows: usize,
 }
 
-impl<'a> Column<'a> {
+impl<'a> Chunks<'a> {
     fn new(batches: &[RecordBatch], name: &'a str) -> Result<Self> {
         let mut column = Self { name, arrays: vec![], rows: 0 };
         for (index, batch) in batches.iter().enumerate() {

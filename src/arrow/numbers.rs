@@ -5,7 +5,7 @@ use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 
-use super::{Column, epsilon};
+use super::{Chunks, epsilon};
 use crate::base::hints::on_huge_pages;
 use crate::error::{Error, Result};
 use crate::input::label::trim_zeros;
@@ -13,7 +13,7 @@ use crate::input::label::trim_zeros;
 /// Below this, an `f64` holds every whole number.
 const EXACT_BELOW: f64 = (1_u64 << 53) as f64;
 
-impl Column<'_> {
+impl Chunks<'_> {
     /// The values, with NaN for a gap, and their precision.
     pub(super) fn numbers(&self) -> Result<(Vec<f64>, f64)> {
         let value_type = self.value_type();

@@ -62,7 +62,7 @@ impl<'de, T: Stored<'de>> Visitor<'de> for Loader<T> {
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<T, A::Error> {
         // Where keys were sorted, the fields before the version wait until it is known.
         let (mut version, mut waiting) = (None, BTreeMap::new());
-        while let Some(Key::Name(key)) = fields.next_key()? {
+        while let Some(FieldName::Name(key)) = fields.next_key()? {
             if key != "version" {
                 waiting.insert(Value::String(key), fields.next_value()?);
                 continue;
@@ -80,6 +80,6 @@ impl<'de, T: Stored<'de>> Visitor<'de> for Loader<T> {
 /// A field's name, which some formats write otherwise than a string.
 #[derive(Deserialize)]
 #[serde(field_identifier)]
-enum Key {
+enum FieldName {
     Name(String),
 }

@@ -9,7 +9,7 @@ use super::held_out::{Fallback, HoldOut};
 use super::packs::Packs;
 use super::rows::{Record, Rows, with_rows};
 use super::sort::Sorter;
-use super::{Classes, Columns};
+use super::{Classes, Lookup};
 use crate::base::real::SMALLEST_VARIANCE;
 use crate::error::{Error, Result};
 use crate::input::codes::Codes;
@@ -31,7 +31,7 @@ impl Classes {
 
     /// As [`new`](Self::new), but no cell stands in for rows, so they can be resampled.
     pub(crate) fn of_rows(observations: &Observations<'_>, columns: Vec<Codes>) -> Result<Self> {
-        let columns = Columns { packs: Packs::new(columns), ordered: vec![], uncollapsed: None };
+        let columns = Lookup { packs: Packs::new(columns), ordered: vec![], uncollapsed: None };
         Self::root(observations, Arc::new(columns))
     }
 
@@ -44,7 +44,7 @@ impl Classes {
         if ordered.is_empty() {
             return Self::new(observations, columns);
         }
-        let columns = Columns { packs: Packs::new(columns), ordered, uncollapsed: None };
+        let columns = Lookup { packs: Packs::new(columns), ordered, uncollapsed: None };
         Self::root(observations, Arc::new(columns))
     }
 
@@ -76,19 +76,19 @@ impl Classes {
         pack: fn(Vec<Codes>) -> Packs,
     ) -> Result<Self> {
         let Some((cells, levels)) = collapse(observations, &columns) else {
-            let columns = Columns { packs: pack(columns), ordered: vec![], uncollapsed: None };
+            let columns = Lookup { packs: pack(columns), ordered: vec![], uncollapsed: None };
             return Self::root(observations, Arc::new(columns));
         };
-        let columns = Columns { packs: pack(levels), ordered: vec![], uncollapsed: Some(columns) };
+        let columns = Lookup { packs: pack(levels), ordered: vec![], uncollapsed: Some(columns) };
         let root = Self::unchecked_root(&Values::Cells(&cells).into(), Arc::new(columns));
         root.checked(observations)
     }
 
-    fn root(observations: &Observations<'_>, columns: Arc<Columns>) -> Result<Self> {
+    fn root(observations: &Observations<'_>, columns: Arc<Lookup>) -> Result<Self> {
         Self::unchecked_root(observations, columns).checked(observations)
     }
 
-    fn unchecked_root(observations: &Observations<'_>, columns: Arc<Columns>) -> Self {
+    fn unchecked_root(observations: &Observations<'_>, columns: Arc<Lookup>) -> Self {
         let mut rows = Rows::new(observations, &columns.packs);
         let (mut hold_out, fallback) = (HoldOut::OneCount(Fallback::Nearest), Fallback::Nearest);
         if let Rows::Grouped(rows) = &mut rows {

@@ -50,7 +50,7 @@ const TIE: f64 = 1e-10;
 /// A clone is a chain of its own: it copies the rows, and shares the codes.
 #[derive(Clone, Debug)]
 pub(crate) struct Classes {
-    columns: Arc<Columns>,
+    columns: Arc<Lookup>,
     /// In order of class.
     rows: Rows,
     /// The classes of two or more rows, in the order of `rows`.
@@ -69,7 +69,7 @@ pub(crate) struct Classes {
 
 /// Everything that is looked up by a row's index.
 #[derive(Debug)]
-struct Columns {
+struct Lookup {
     packs: Packs,
     /// The columns to cut: each row's place on a grid, or [`GAP`].
     ordered: Vec<Arc<[u8]>>,

@@ -8,7 +8,7 @@ use rand::{Rng, RngExt};
 use super::gains::KeptSums;
 use super::packs::Packs;
 use super::rows::{Record, Row, Rows, with_rows};
-use super::{Classes, Columns};
+use super::{Classes, Lookup};
 use crate::base::moments::Moments;
 use crate::base::real::Floats;
 use crate::input::codes::Codes;
@@ -64,7 +64,7 @@ impl Classes {
         let packs = Packs::new(items);
         let mut copy = Self {
             rows: Rows::new(&Values::Plain(Floats::Double(&scores)).into(), &packs),
-            columns: Arc::new(Columns { packs, ordered: vec![], uncollapsed: None }),
+            columns: Arc::new(Lookup { packs, ordered: vec![], uncollapsed: None }),
             open: self.open.clone(),
             hold_out: self.hold_out.clone(),
             kept: KeptSums::default(),

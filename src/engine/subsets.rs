@@ -49,7 +49,7 @@ impl Classes {
         let (rows, numbers): (Vec<_>, _) = spread.map(|at| (rows[at], numbers[at])).unzip();
         let columns: Vec<Digits> = columns.iter().map(|codes| Digits::new(codes, &rows)).collect();
         let (squares, best) = (self.totals.squares, (f64::INFINITY, Vec::new()));
-        let mut search = Search { squares, taken: Vec::new(), best };
+        let mut search = DigitSearch { squares, taken: Vec::new(), best };
         let start = Numbered { classes, numbers };
         search.visit(&columns, first, &start, &mut vec![Numbered::default(); size]);
         Some(search.best)
@@ -104,13 +104,13 @@ impl Numbered {
     }
 }
 
-struct Search {
+struct DigitSearch {
     squares: f64,
     taken: Vec<usize>,
     best: (f64, Vec<usize>),
 }
 
-impl Search {
+impl DigitSearch {
     /// Tries every way to divide `coarser` by one more column for each of `buffers`. `columns`
     /// begin at `first`.
     fn visit(

@@ -178,7 +178,7 @@ impl Character {
     }
 
     /// The character of some of the rows, of which there is at least one.
-    pub(crate) fn select(&self, rows: &[u32]) -> Self {
+    pub(crate) fn of_rows(&self, rows: &[u32]) -> Self {
         let (partition, levels) = with_codes!(self.partition.codes, codes => {
             Partition::encode_indexes(rows.iter().map(|&row| Some(codes[row as usize].into())))
         });

@@ -64,7 +64,7 @@ impl Numbers {
         self.values.iter().map(|&value| (!value.is_nan()).then_some(value))
     }
 
-    fn select(&self, rows: &[u32]) -> Self {
+    fn of_rows(&self, rows: &[u32]) -> Self {
         let values = Arc::new(rows.iter().map(|&row| self.values[row as usize]).collect());
         Self { name: self.name.clone(), values, epsilon: self.epsilon }
     }
@@ -147,9 +147,10 @@ impl Table {
         let kept: Vec<u32> =
             (0..self.row_count as u32).filter(|&row| is_complete[row as usize]).collect();
         let grain = GRAIN.div_ceil(kept.len());
-        let numbers = parallel::map(self.numbers.len(), grain, |at| self.numbers[at].select(&kept));
+        let numbers =
+            parallel::map(self.numbers.len(), grain, |at| self.numbers[at].of_rows(&kept));
         let characters =
-            parallel::map(self.characters.len(), grain, |at| self.characters[at].select(&kept));
+            parallel::map(self.characters.len(), grain, |at| self.characters[at].of_rows(&kept));
         Ok(Self {
             numbers: self.numbers.keys().cloned().zip(numbers).collect(),
             characters: self.characters.keys().cloned().zip(characters).collect(),

@@ -14,14 +14,14 @@ use super::within::{Within, check_size};
 use crate::base::parallel;
 use crate::error::Result;
 
-type Classes<'l, L> = BTreeMap<&'l L, ClassMean>;
+type MeansByLabel<'l, L> = BTreeMap<&'l L, ClassMean>;
 
 /// The class means and the scatter of the rows, each taken `count(row)` times.
 pub(super) fn accumulate<'l, L: Ord + Sync>(
     features: &Features<'_>,
     labels: &'l [L],
     count: impl Fn(usize) -> f64 + Sync,
-) -> Result<(Classes<'l, L>, Within)> {
+) -> Result<(MeansByLabel<'l, L>, Within)> {
     check_size(labels.len(), features.column_count())?;
     if labels.len() < features.column_count() {
         return keep_vectors(features, labels, count);
@@ -46,7 +46,7 @@ fn sum_products<'l, L: Ord>(
     labels: &'l [L],
     rows: Range<usize>,
     count: impl Fn(usize) -> f64,
-) -> Result<(Classes<'l, L>, DMatrix<f64>)> {
+) -> Result<(MeansByLabel<'l, L>, DMatrix<f64>)> {
     let size = features.column_count();
     let (mut sum, mut block) = (DMatrix::zeros(size, size), Block::new(size));
     let mut means = RunningMeans::new(size);
@@ -71,7 +71,7 @@ fn keep_vectors<'l, L: Ord>(
     features: &Features<'_>,
     labels: &'l [L],
     count: impl Fn(usize) -> f64,
-) -> Result<(Classes<'l, L>, Within)> {
+) -> Result<(MeansByLabel<'l, L>, Within)> {
     let (rows, size) = (0..labels.len(), features.column_count());
     let mut means = RunningMeans::new(size);
     means.count_in(labels, rows.clone(), count);
@@ -147,7 +147,7 @@ impl<'l, L: Ord> RunningMeans<'l, L> {
         dispatch!(Level::new(), simd => welford(simd, lines, &self.updates, means));
     }
 
-    fn into_classes(self, size: usize) -> Classes<'l, L> {
+    fn into_classes(self, size: usize) -> MeansByLabel<'l, L> {
         let Self { numbers, counts, panels, .. } = self;
         let class_mean = |class: usize| {
             let part = |line: fn(&PanelMean) -> Line| {

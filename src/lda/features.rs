@@ -55,12 +55,12 @@ pub(super) enum Layout<'a> {
     Rows { values: Floats<'a>, columns: usize },
     Singles(Vec<&'a [f32]>),
     Doubles(Vec<&'a [f64]>),
-    Mixed(Vec<Column<'a>>),
+    Mixed(Vec<FeatureColumn<'a>>),
 }
 
 /// One feature of a table.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Column<'a> {
+pub(super) enum FeatureColumn<'a> {
     Numbers(&'a [f64]),
     /// 1 in the rows of `class`, which is `None` for a level that the table lacks.
     Indicator {
@@ -161,8 +161,8 @@ impl<'a> Features<'a> {
             Layout::Singles(columns) => self.common_length(columns)?,
             Layout::Doubles(columns) => self.common_length(columns)?,
             Layout::Mixed(columns) => match columns[0] {
-                Column::Numbers(values) => values.len(),
-                Column::Indicator { partition, .. } => partition.row_count(),
+                FeatureColumn::Numbers(values) => values.len(),
+                FeatureColumn::Indicator { partition, .. } => partition.row_count(),
             },
         };
         self.frequencies.map(|counts| check_counts(counts, rows)).transpose()?;
@@ -197,12 +197,14 @@ impl<'a> Features<'a> {
                 for (lane, column) in lanes.into_iter().enumerate() {
                     let cells = (first_row..).zip(lines.iter_mut().map(|line| &mut line.0[lane]));
                     match columns[column] {
-                        Column::Numbers(values) => {
+                        FeatureColumn::Numbers(values) => {
                             cells.for_each(|(row, cell)| *cell = values[row])
                         }
-                        Column::Indicator { partition, class } => cells.for_each(|(row, cell)| {
-                            *cell = f64::from(Some(partition.codes.get(row)) == class);
-                        }),
+                        FeatureColumn::Indicator { partition, class } => {
+                            cells.for_each(|(row, cell)| {
+                                *cell = f64::from(Some(partition.codes.get(row)) == class);
+                            })
+                        }
                     }
                 }
             }

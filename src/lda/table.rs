@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::features::{Column, Features, Layout};
+use super::features::{FeatureColumn, Features, Layout};
 use super::label::Label;
 use super::schema::{Indicators, Schema};
 use crate::error::{Error, Result};
@@ -77,7 +77,7 @@ impl Table {
         let (mut names, mut characters) = (Vec::new(), Vec::new());
         for (name, levels) in sources {
             let Some(levels) = levels else {
-                columns.push(Column::Numbers(self.numbers(name)?));
+                columns.push(FeatureColumn::Numbers(self.numbers(name)?));
                 epsilons.push(self.column(name)?.epsilon);
                 names.push(name.into());
                 continue;
@@ -98,7 +98,7 @@ impl Table {
 }
 
 /// One column for each of `levels`, which must hold every level of `character`.
-fn indicators<'a>(character: &'a Character, levels: &[String]) -> Result<Vec<Column<'a>>> {
+fn indicators<'a>(character: &'a Character, levels: &[String]) -> Result<Vec<FeatureColumn<'a>>> {
     let (name, partition) = (character.name(), character.partition());
     let known = Levels::new(name.into(), Kind::Text, levels.iter().cloned().map(Some).collect())?;
     let mut classes = vec![None; levels.len()];
@@ -114,7 +114,7 @@ fn indicators<'a>(character: &'a Character, levels: &[String]) -> Result<Vec<Col
             return Err(Error::invalid("features", reason));
         }
     }
-    Ok(classes.into_iter().map(|class| Column::Indicator { partition, class }).collect())
+    Ok(classes.into_iter().map(|class| FeatureColumn::Indicator { partition, class }).collect())
 }
 
 /// A whole table, from which a fitted model takes its own features by name.

@@ -88,7 +88,7 @@ impl ClassTable {
             let (name, names) = (&layer.levels.name, characters.iter().map(Character::name));
             let character = &characters[find_name("character", name, names)?];
             check_length(name, character.partition().row_count(), rows)?;
-            steps.push(Step::new(layer, depth, character)?);
+            steps.push(Descent::new(layer, depth, character)?);
         }
         let mut places = on_huge_pages(Vec::with_capacity(rows));
         places.resize(rows, Place::default());
@@ -149,7 +149,7 @@ impl Layer {
 }
 
 /// Takes new rows from the classes at `depth` into those of the next layer.
-struct Step<'a> {
+struct Descent<'a> {
     layer: &'a Layer,
     depth: u32,
     codes: &'a Codes,
@@ -159,7 +159,7 @@ struct Step<'a> {
     table: Option<Vec<Place>>,
 }
 
-impl<'a> Step<'a> {
+impl<'a> Descent<'a> {
     fn new(layer: &'a Layer, depth: u32, character: &'a Character) -> Result<Self> {
         let (codes, parents) = (&character.partition().codes, layer.starts.len() - 1);
         let mut step =

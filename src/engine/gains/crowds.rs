@@ -26,7 +26,7 @@ const BLOCK: usize = 256;
 const WIDTH: usize = 8;
 
 /// Sums over some groups of a class. Each group counts as often as it was drawn.
-struct Tally {
+struct Savings {
     /// The groups' present errors, less their squares about the class's mean.
     excess: f64,
     heaviest: f64,
@@ -64,7 +64,7 @@ impl Scorer<'_> {
         let sums = |row: &Row<Grouped>| row.record.sums(centre).linear();
         plan.level_sums(rows, sums, tables, &mut levels[..plan.packs.level_count]);
         let crowd = Crowd { scorer: self, centre, members, levels };
-        let Tally { excess, heaviest, saved } = crowd.tally(rows, tables);
+        let Savings { excess, heaviest, saved } = crowd.tally(rows, tables);
 
         let gain = |member: &Member| {
             let weights = crowd.levels[member.levels.clone()].iter().map(|level| level.weight);
@@ -78,7 +78,7 @@ impl Scorer<'_> {
 }
 
 impl Crowd<'_> {
-    fn tally(&self, rows: &[Row<Grouped>], tables: &mut Vec<Tables<Linear>>) -> Tally {
+    fn tally(&self, rows: &[Row<Grouped>], tables: &mut Vec<Tables<Linear>>) -> Savings {
         let clusters = self.scorer.classes.hold_out.clusters();
         let same_group = |a: &Row<_>, b: &Row<_>| clusters.is_some_and(|of| same_cluster(of)(a, b));
         let second_half = (rows.len() / 2..rows.len())
@@ -89,7 +89,7 @@ impl Crowd<'_> {
         };
         let (left, right) =
             parallel::join(|| self.tally(left, tables), || self.tally(right, &mut Vec::new()));
-        Tally {
+        Savings {
             excess: left.excess + right.excess,
             heaviest: left.heaviest.max(right.heaviest),
             saved: added(left.saved, &right.saved),
@@ -97,10 +97,10 @@ impl Crowd<'_> {
     }
 
     #[inline(always)]
-    fn tally_groups(&self, rows: &[Row<Grouped>], tables: &mut Vec<Tables<Linear>>) -> Tally {
+    fn tally_groups(&self, rows: &[Row<Grouped>], tables: &mut Vec<Tables<Linear>>) -> Savings {
         let Scorer { classes, plan, .. } = self.scorer;
         let level_count = plan.packs.level_count.next_multiple_of(WIDTH);
-        let mut tally = Tally { excess: 0.0, heaviest: 0.0, saved: vec![0.0; level_count] };
+        let mut tally = Savings { excess: 0.0, heaviest: 0.0, saved: vec![0.0; level_count] };
         let (mut singles, mut parts) = (Singles::new(plan), vec![Linear::default(); level_count]);
         let Some(clusters) = classes.hold_out.clusters() else {
             for block in rows.chunks(BLOCK) {
@@ -140,7 +140,7 @@ impl Crowd<'_> {
         group: &[Row<Grouped>],
         tables: &mut Vec<Tables<Linear>>,
         parts: &mut [Linear],
-        Tally { excess, heaviest, saved }: &mut Tally,
+        Savings { excess, heaviest, saved }: &mut Savings,
     ) {
         let (plan, draws) = (&self.scorer.plan, self.draws(&group[0]));
         let records = || group.iter().map(|row| row.record);
@@ -197,7 +197,7 @@ impl Singles {
 
     /// Adds up to a block of `rows`. What they save goes to the first level of each column.
     #[inline(always)]
-    fn add(&mut self, crowd: &Crowd<'_>, rows: &[Row<Grouped>], tally: &mut Tally) {
+    fn add(&mut self, crowd: &Crowd<'_>, rows: &[Row<Grouped>], tally: &mut Savings) {
         let (packs, mut excess, mut heaviest) = (crowd.scorer.plan.packs, 0.0, 0.0);
         for (row, at) in rows.iter().zip(0..BLOCK) {
             let (Linear { weight, sum }, draws) =

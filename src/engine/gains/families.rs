@@ -89,7 +89,7 @@ impl<S: Sums> Families<S> {
         let mut found = visitor.fold(families.len(), row_count(&large), |range| {
             let found =
                 families[range].iter().map(|&(parent, children)| visitor.visit(parent, children));
-            found.fold(visitor.nothing(), Found::merged)
+            found.fold(visitor.nothing(), Scored::merged)
         });
         found.kept.sort_unstable_by_key(|summed| summed.class.start);
         self.parents = Arc::new(found.kept);
@@ -102,14 +102,14 @@ fn row_count(classes: &[Class]) -> usize {
 }
 
 /// What some classes have given.
-struct Found<S> {
+struct Scored<S> {
     gains: Vec<Gain>,
     kept: Vec<Summed<S>>,
     /// Their level sums together, about their parent's mean. Empty outside a family.
     siblings: Vec<S>,
 }
 
-impl<S: Sums> Found<S> {
+impl<S: Sums> Scored<S> {
     fn merged(mut self, other: Self) -> Self {
         self.kept.extend(other.kept);
         let siblings = added(self.siblings, &other.siblings);
@@ -125,9 +125,9 @@ struct Visitor<'a, R, S> {
 }
 
 impl<R: Record, S: Scoring> Visitor<'_, R, S> {
-    fn nothing(&self) -> Found<S::Sums> {
+    fn nothing(&self) -> Scored<S::Sums> {
         let gains = vec![Gain::default(); self.scorer.plan.wanted.len()];
-        Found { gains, kept: Vec::new(), siblings: Vec::new() }
+        Scored { gains, kept: Vec::new(), siblings: Vec::new() }
     }
 
     /// Merges `piece` over `count` items, which hold `rows` rows between them.
@@ -135,13 +135,13 @@ impl<R: Record, S: Scoring> Visitor<'_, R, S> {
         &self,
         count: usize,
         rows: usize,
-        piece: impl Fn(Range<usize>) -> Found<S::Sums> + Sync,
-    ) -> Found<S::Sums> {
+        piece: impl Fn(Range<usize>) -> Scored<S::Sums> + Sync,
+    ) -> Scored<S::Sums> {
         let grain = count / rows.div_ceil(GRAIN).max(1);
-        parallel::reduce(0..count, grain.max(1), &piece, &Found::merged)
+        parallel::reduce(0..count, grain.max(1), &piece, &Scored::merged)
     }
 
-    fn visit(&self, parent: Option<&Summed<S::Sums>>, children: &[Class]) -> Found<S::Sums> {
+    fn visit(&self, parent: Option<&Summed<S::Sums>>, children: &[Class]) -> Scored<S::Sums> {
         let plan = &self.scorer.plan;
         let no_sums = || vec![S::Sums::default(); plan.packs.level_count];
         let largest = parent.and((0..children.len()).max_by_key(|&at| children[at].len()));
@@ -175,7 +175,7 @@ impl<R: Record, S: Scoring> Visitor<'_, R, S> {
         found
     }
 
-    fn record(&self, summed: Summed<S::Sums>, found: &mut Found<S::Sums>) {
+    fn record(&self, summed: Summed<S::Sums>, found: &mut Scored<S::Sums>) {
         if varies(self.rows, &summed.class) {
             self.scorer.add_packed(self.scoring, &summed.levels, &mut found.gains);
         }
