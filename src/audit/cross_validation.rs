@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::folds::{Folds, TestErrors};
+use super::folds::Folds;
 use super::{Audit, run_jobs};
 use crate::base::text::{Grid, percent};
 use crate::engine::chain::Depth;
@@ -25,7 +25,7 @@ pub struct CrossValidation {
     /// It allows for each row's part in the other folds' choices by a factor of √2, which is
     /// generous where the choices are certain.
     pub standard_errors: Vec<f64>,
-    /// The number of steps with the highest share: 0 if none beats the overall mean.
+    /// The number of steps with the highest share: 0 if no share is positive.
     pub best_length: usize,
 }
 
@@ -72,11 +72,11 @@ impl Audit<'_> {
             Ok(errors)
         })?;
 
-        let after = |steps: usize| of_folds.iter().map(|errors| errors[steps]).sum::<TestErrors>();
-        let (mut least_error, mut best_length) = (1.0 - folds.share(after(0))?.0, 0);
+        let after = |steps: usize| Vec::from_iter(of_folds.iter().map(|errors| errors[steps]));
+        let (mut least_error, mut best_length) = (1.0, 0);
         let (mut shares, mut standard_errors) = (Vec::new(), Vec::new());
         for steps in 1..=order.len() {
-            let (share, standard_error) = folds.share(after(steps))?;
+            let (share, standard_error) = folds.share(&after(steps))?;
             if is_clearly_less(1.0 - share, least_error) {
                 (least_error, best_length) = (1.0 - share, steps);
             }

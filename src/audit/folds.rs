@@ -97,13 +97,15 @@ impl<'a> Folds<'a> {
     /// about the overall mean. To first order its variance is that of Σ (e − ρ·t) / Σ t. The units'
     /// errors are not independent, though, since each helps to choose and fit the others' guesses.
     /// Two rows that guess each other have the same error, which doubles the variance. So it is
-    /// doubled.
-    pub(crate) fn share(&self, errors: TestErrors) -> Result<(f64, f64)> {
-        let (deals, count) = (self.deals as f64, self.units.count as f64);
-        let ratio = errors.sum / deals;
-        let spread =
-            errors.squares - ratio * (2.0 * errors.products - ratio * errors.total_squares);
-        let variance = 2.0 * (spread / deals).abs() * count / (count - 1.0);
+    /// doubled. Where the folds found quite different things, their own spread says more.
+    pub(crate) fn share(&self, folds: &[TestErrors]) -> Result<(f64, f64)> {
+        let (deals, all) = (self.deals as f64, folds.iter().copied().sum::<TestErrors>());
+        let ratio = all.sum / deals;
+        let of_units = all.squares - ratio * (2.0 * all.products - ratio * all.total_squares);
+        let of_folds: f64 = folds.iter().map(|fold| (fold.sum - ratio * fold.total).powi(2)).sum();
+        let unbiased = |spread: f64, count: f64| (spread / deals).abs() * count / (count - 1.0);
+        let variance = 2.0 * unbiased(of_units, self.units.count as f64);
+        let variance = variance + (unbiased(of_folds, self.per_deal as f64) - variance).max(0.0);
         match variance.is_finite() {
             true => Ok((1.0 - ratio, variance.sqrt())),
             false => Err(Error::Overflow { what: "the cross-validated error".into() }),
@@ -147,6 +149,8 @@ impl Fold<'_> {
 pub(crate) struct TestErrors {
     /// Σ e.
     sum: f64,
+    /// Σ t.
+    total: f64,
     /// Σ e².
     squares: f64,
     /// Σ e·t.
@@ -160,6 +164,7 @@ impl TestErrors {
         let sum = count * error;
         Self {
             sum,
+            total: count * total,
             squares: sum * error,
             products: sum * total,
             total_squares: count * total * total,
@@ -171,6 +176,7 @@ impl Sum for TestErrors {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         parts.fold(Self::default(), |all, part| Self {
             sum: all.sum + part.sum,
+            total: all.total + part.total,
             squares: all.squares + part.squares,
             products: all.products + part.products,
             total_squares: all.total_squares + part.total_squares,

@@ -61,7 +61,9 @@ impl<'a> Columns<'a> {
         let all: Vec<Column<'_>> =
             parallel::map(names.len(), 1, read).into_iter().collect::<Result<_>>()?;
         let ready_made = all.iter().enumerate().flat_map(|(column, kind)| {
-            kind.ready_made_cuts().into_iter().map(move |cuts| Refinement { column, cuts })
+            kind.ready_made_cuts(observations)
+                .into_iter()
+                .map(move |cuts| Refinement { column, cuts })
         });
         let ordered = (0..all.len()).filter(|&at| matches!(all[at], Column::Ordered(_))).collect();
         Ok(Self { names, ready_made: ready_made.collect(), ordered, all })
@@ -73,6 +75,11 @@ impl<'a> Columns<'a> {
         let ordered =
             self.all.iter().filter_map(Column::as_ordered).map(|column| column.places.clone());
         Classes::with_ordered(observations, codes, ordered.collect())
+    }
+
+    /// Whether `column` has a ready-made refinement, as every character but an identifier does.
+    pub(super) fn is_ready_made(&self, column: usize) -> bool {
+        self.ready_made.binary_search_by_key(&column, |refinement| refinement.column).is_ok()
     }
 
     /// Each row's level under `refinement`.
@@ -100,8 +107,12 @@ impl<'a> Column<'a> {
         }
     }
 
-    fn ready_made_cuts(&self) -> Vec<Vec<u8>> {
-        let Self::Ordered(column) = self else { return vec![vec![]] };
+    fn ready_made_cuts(&self, observations: &Observations<'_>) -> Vec<Vec<u8>> {
+        let column = match self {
+            Self::Labels(character) if is_identifier(character, observations) => return vec![],
+            Self::Labels(_) => return vec![vec![]],
+            Self::Ordered(column) => column,
+        };
         let mut all: Vec<Vec<u8>> = EVEN_PARTS.map(|parts| column.even_cuts(parts)).into();
         if column.place_count() <= FEW_PLACES {
             all.push((1..column.place_count() as u8).collect());
@@ -113,4 +124,17 @@ impl<'a> Column<'a> {
         all.dedup();
         all
     }
+}
+
+/// Whether most rows are alone in their level. A few rows that were entered twice would make such
+/// a column look like a perfect guide.
+fn is_identifier(character: &Character, observations: &Observations<'_>) -> bool {
+    let codes = &character.partition().codes;
+    let mut counts = vec![0.0; codes.levels];
+    for row in 0..observations.len() {
+        let weight = observations.get(row).weight;
+        counts[codes.get(row)] +=
+            if observations.is_sampled() { f64::from(weight > 0.0) } else { weight };
+    }
+    2.0 * counts.iter().filter(|&&count| count == 1.0).count() as f64 > counts.iter().sum()
 }

@@ -100,7 +100,7 @@ impl Explanation {
 
     /// The share of the variance that [`predict`](Self::predict) explains on new rows, or new
     /// clusters: 1 − Σ w·(x − guess)² / Σ w·(x − mean)², where each guess comes from a whole
-    /// search that never saw the row.
+    /// search that never saw the row. If nothing was chosen, it is the share of the mean alone.
     ///
     /// `None` for summarised rows, a constant response or a single cluster.
     #[must_use]
@@ -128,7 +128,8 @@ impl Explanation {
     /// A [guess](Self::predict) is the mean plus some shifts, and each counts by its variance over
     /// the rows. A main effect counts for its column, and a step of the search equally for the
     /// columns that define its classes. Unlike a term, an importance does not grow by chance as
-    /// the classes get small.
+    /// the classes get small. Columns that overlap share their part, and the one that the search
+    /// took first gets the most.
     ///
     /// ```
     /// use condmean::{Character, Explainer, Table};
@@ -172,7 +173,8 @@ impl Explanation {
         self.leading_depth
     }
 
-    /// Guesses new rows. Columns are found by name, and numbers are given as they are.
+    /// Guesses new rows. Columns are found by name, and numbers are given as they are: keep
+    /// an `f32` column `f32`, since `4.1_f32` widened is below a cut at 4.1.
     ///
     /// The `mean` is the same for all the rows of a class, but is not the class's own: it is
     /// pooled with the classes that share its levels, the more so the smaller the class. A level
@@ -244,8 +246,11 @@ impl fmt::Display for Explanation {
                     "Explained on new rows: {share} (cross-validated, standard error {error})"
                 )?;
             }
+            None if self.decomposition.total() == 0.0 => {
+                out.write_str("Explained on new rows: undefined, as the response is constant")?;
+            }
             None => out.write_str(
-                "Explained on new rows: unknown, as this response cannot be cross-validated",
+                "Explained on new rows: unknown, as summaries or a single cluster give no folds",
             )?,
         }
         let terms = self.decomposition.terms();

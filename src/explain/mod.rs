@@ -31,7 +31,8 @@ const CHAINS_ALIVE: usize = 8;
 /// much of that holds on new rows.
 ///
 /// 1. A numeric column becomes a grid of up to 255 places, chosen without the response. Its gaps
-///    are a level of their own.
+///    are a level of their own. A character in which most rows are alone is an identifier, and is
+///    left out.
 /// 2. A step divides every class by a character, or by cuts of a numeric column. The search keeps
 ///    the chain with the least held-out error for each band of class counts, so a column of many
 ///    levels cannot use up the rows before the cheap ones are tried. Each step pays for the number
@@ -75,7 +76,8 @@ pub struct Explainer {
 /// What one of the parallel jobs gives.
 enum Outcome {
     AllRows(Fit),
-    Fold(TestErrors),
+    /// The errors of the fold's fit, and those of its mean alone.
+    Fold(TestErrors, TestErrors),
 }
 
 impl Explainer {
@@ -149,19 +151,24 @@ impl Explainer {
             let fold = folds.get(index);
             let training = fold.training();
             let fit = Fit::new(&training, &columns, root.with_response(&training)?, &progress)?;
-            Ok(Outcome::Fold(fold.errors(|row| fit.miss(&training, row))))
+            let of_fit = fold.errors(|row| fit.miss(&training, row));
+            Ok(Outcome::Fold(of_fit, fold.errors(|row| training.get(row).gap(&fit.whole))))
         };
-        let (mut fit, mut errors) = (None, Vec::new());
+        let (mut fit, mut of_fits, mut of_means) = (None, Vec::new(), Vec::new());
         for outcome in run_jobs(count, CHAINS_ALIVE * observations.len(), &progress, job)? {
             match outcome {
                 Outcome::AllRows(found) => fit = Some(found),
-                Outcome::Fold(found) => errors.push(found),
+                Outcome::Fold(of_fit, of_mean) => {
+                    of_fits.push(of_fit);
+                    of_means.push(of_mean);
+                }
             }
         }
-        let share = folds.map(|folds| folds.share(errors.into_iter().sum())).transpose()?;
-        let mut fit = fit.expect("the first job");
-        if share.is_some_and(|(share, _)| share <= 0.0) {
-            fit = fit.with_nothing_chosen();
+        let share_of = |errors| folds.as_ref().map(|folds| folds.share(errors)).transpose();
+        let (mut fit, mut share) = (fit.expect("the first job"), share_of(&of_fits)?);
+        // Whatever the folds chose, the share must be that of the guesses that the user gets.
+        if fit.effects.is_empty() || share.is_some_and(|(share, _)| share <= 0.0) {
+            (fit, share) = (fit.with_nothing_chosen(), share_of(&of_means)?);
         }
         Explanation::new(&observations, &columns, &fit, share)
     }

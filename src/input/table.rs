@@ -211,13 +211,18 @@ impl Table {
     }
 
     pub(crate) fn column(&self, name: &str) -> Result<&Numbers> {
-        let unknown = || Error::unknown("numeric column", name, self.numbers.keys());
-        self.numbers.get(name).ok_or_else(unknown)
+        let is_other = || self.characters.contains_key(name);
+        let kind =
+            || if is_other() { "numeric column (only a character)" } else { "numeric column" };
+        self.numbers.get(name).ok_or_else(|| Error::unknown(kind(), name, self.numbers.keys()))
     }
 
     pub(crate) fn character(&self, name: &str) -> Result<&Character> {
-        let unknown = || Error::unknown("character", name, self.characters.keys());
-        self.characters.get(name).ok_or_else(unknown)
+        let is_other = || self.numbers.contains_key(name);
+        let kind = || if is_other() { "character (only a numeric column)" } else { "character" };
+        self.characters
+            .get(name)
+            .ok_or_else(|| Error::unknown(kind(), name, self.characters.keys()))
     }
 
     /// The numeric column and the character of this name, of which there must be at least one.

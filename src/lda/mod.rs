@@ -223,6 +223,10 @@ impl<L> Lda<L> {
     /// Both parts of the quotient are summed over the pairs of classes with weights n₁·n₂, and
     /// the difference is kept above 1% of w·d. Under equal priors and costs it changes no class.
     ///
+    /// The noise in a small class's mean also adds tr(S·H) / (1 − t/n) / nₖ to its squared distance
+    /// from any row. With many features, every row would go to the largest class. So that is taken
+    /// off again, if it would tilt the odds of two classes by a factor of two or more.
+    ///
     /// ```
     /// use condmean::{Features, Lda};
     ///

@@ -208,7 +208,8 @@ impl<L> Lda<L> {
     }
 
     fn rivals(&self) -> Rivals<'_> {
-        let log_priors = self.priors.iter().map(|prior| prior.ln()).collect();
+        let pairs = self.priors.iter().zip(self.allowances());
+        let log_priors = pairs.map(|(prior, allowance)| prior.ln() + allowance).collect();
         Rivals { centres: &self.solution.centres, calibration: self.calibration(), log_priors }
     }
 

@@ -9,6 +9,7 @@ const SCREENED_CLASSES: usize = 192;
 pub(super) struct Rivals<'a> {
     pub(super) centres: &'a DMatrix<f64>,
     pub(super) calibration: f64,
+    /// Each with its class's allowance.
     pub(super) log_priors: Vec<f64>,
 }
 

@@ -149,7 +149,9 @@ impl Shrunk {
     /// which cuts the variance by (1 − t/n)². Here t = (1 − γ)·tr(R·M⁻¹) counts the dimensions
     /// that M takes from the rows. Summed over the pairs with weights n₁·n₂, the gaps and the
     /// variances become sums over the classes.
-    pub(super) fn calibration(&self, scaled: &Scaled<'_>) -> f64 {
+    ///
+    /// Also returns that noise for a class of one row, tr(R·M⁻¹) / (1 − t/n).
+    pub(super) fn calibration(&self, scaled: &Scaled<'_>) -> (f64, f64) {
         let (rows, ridge) = (scaled.degrees_of_freedom, self.ridge());
         let taken = self.inverse_factor.nrows() as f64 - ridge * self.inverse_factor.norm_squared();
         // The quotient loses its digits as γ nears 1, where M is the identity.
@@ -164,7 +166,7 @@ impl Shrunk {
         let variance = rows * self.correlations.times(&weights).dot(&weights) / (spare * spare);
         let factor = (gap - chance).max(LEAST_SIGNAL * gap) / variance;
         // With no spread along w, or no gap but that of separators, there is nothing to estimate.
-        if factor.is_normal() && factor > 0.0 { factor } else { 1.0 }
+        if factor.is_normal() && factor > 0.0 { (factor, trace / spare) } else { (1.0, 0.0) }
     }
 
     fn ridge(&self) -> f64 {

@@ -10,6 +10,9 @@ use super::whitening::{Diagnosis, Whitening};
 use super::within::inner_products;
 use crate::error::{Error, Result};
 
+/// Unequal class sizes may tilt the odds by less than a factor of two.
+const MOST_TILT: f64 = std::f64::consts::LN_2;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Solution {
     /// The overall mean.
@@ -21,6 +24,8 @@ pub(super) struct Solution {
     pub(super) eigenvalues: Vec<f64>,
     /// What the log-likelihoods are multiplied by: 1 unless the covariance is shrunk.
     pub(super) calibration: f64,
+    /// A class of n rows has this over n added to its log-likelihood, after calibration.
+    pub(super) allowance: f64,
     pub(super) diagnosis: Diagnosis,
 }
 
@@ -28,8 +33,14 @@ pub(super) fn solve<L>(scatter: &Scatter<L>, shrinkage: Shrinkage) -> Result<Sol
     shrinkage.validate()?;
     let scaled = Scaled::new(scatter)?;
     let whitening = Whitening::choose(&scaled, shrinkage)?;
-    let calibration = whitening.calibration(&scaled);
-    Ok(Solution { calibration, ..solve_whitened(scatter, &scaled, whitening)? })
+    let (calibration, noise) = whitening.calibration(&scaled);
+    // The noise in a small class's mean puts it further from every new row, its own included. That
+    // is made up for unless it is slight, so that the cutoff is the midpoint wherever it can be.
+    let allowance = 0.5 * calibration * noise;
+    let parts = || scatter.classes.values().map(|class| allowance / class.count);
+    let tilt = parts().fold(0.0, f64::max) - parts().fold(f64::MAX, f64::min);
+    let allowance = if tilt >= MOST_TILT && allowance < 1e300 { allowance } else { 0.0 };
+    Ok(Solution { calibration, allowance, ..solve_whitened(scatter, &scaled, whitening)? })
 }
 
 /// The solution without calibration. Sw⁻¹·Sb is not symmetric, but the scatter of the whitened
@@ -84,7 +95,7 @@ pub(super) fn solve_whitened<L>(
         return Err(Error::Overflow { what: "a discriminant axis".into() });
     }
     let diagnosis = whitening.diagnosis;
-    Ok(Solution { mean, axes, centres, eigenvalues, calibration: 1.0, diagnosis })
+    Ok(Solution { mean, axes, centres, eigenvalues, calibration: 1.0, allowance: 0.0, diagnosis })
 }
 
 /// Each axis's scatter between the classes over that within them, which is N − K.

@@ -103,7 +103,7 @@ impl<L> Lda<L> {
 
     /// With two classes, the number that `weights`·x must exceed for the later label.
     /// Unless it was [set](Self::with_cutoff), it is the midpoint of the class means, moved by
-    /// the priors and costs. With more classes there is none.
+    /// the priors and costs, and by any allowance for a [small class](Self::calibration). With more classes there is none.
     #[must_use]
     pub fn cutoff(&self) -> Option<f64> {
         self.set_cutoff.or_else(|| {
@@ -119,7 +119,16 @@ impl<L> Lda<L> {
         let means = self.scatter.class_means();
         let midpoint = means.column_iter().map(|mean| mean[0].midpoint(mean[1]));
         let midpoint = midpoint.zip(&self.weights).map(|(mean, weight)| mean * weight).sum();
-        Some(ScoreScale { midpoint, slope: self.calibration() * (later - earlier) * self.length })
+        let plain =
+            ScoreScale { midpoint, slope: self.calibration() * (later - earlier) * self.length };
+        let tilt =
+            self.allowances().reduce(|earlier, later| earlier - later).filter(|&tilt| tilt != 0.0);
+        Some(ScoreScale { midpoint: tilt.map_or(midpoint, |tilt| plain.score_at(tilt)), ..plain })
+    }
+
+    /// What each class has added to its log-likelihood for the noise in its mean.
+    pub(super) fn allowances(&self) -> impl Iterator<Item = f64> {
+        self.scatter.classes.values().map(|class| self.solution.allowance / class.count)
     }
 
     /// What each class adds to its log-likelihood in a decision: ln(prior × cost), or what

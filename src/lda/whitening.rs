@@ -104,10 +104,10 @@ impl Whitening {
         }
     }
 
-    /// What the log-likelihoods are multiplied by.
-    pub(super) fn calibration(&self, scaled: &Scaled<'_>) -> f64 {
+    /// See [`Shrunk::calibration`].
+    pub(super) fn calibration(&self, scaled: &Scaled<'_>) -> (f64, f64) {
         match &self.map {
-            Map::Exact(_) => 1.0,
+            Map::Exact(_) => (1.0, 0.0),
             Map::Shrunk(shrunk) => shrunk.calibration(scaled),
         }
     }

@@ -186,7 +186,7 @@ impl Equations {
         if let Some(at) = sources.iter().position(|source| source.degrees_of_freedom == 0) {
             let reason = if at < residual {
                 format!(
-                    "`{}` divides no group before it; leave it out",
+                    "`{}` divides no group before it; leave it out, or put it before the finer ones",
                     printable(&sources[at].name)
                 )
             } else {

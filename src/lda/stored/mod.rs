@@ -28,6 +28,7 @@ struct StoredLda<S> {
     costs: Option<[f64; 2]>,
     cutoff: Option<f64>,
     calibration: f64,
+    allowance: f64,
     /// For each axis, one weight a feature.
     axes: Vec<Vec<f64>>,
     /// For each axis, one coordinate a class.
@@ -47,6 +48,7 @@ impl<L: Serialize> Serialize for Lda<L> {
             costs: self.costs,
             cutoff: self.set_cutoff,
             calibration: self.calibration(),
+            allowance: self.solution.allowance,
             axes: columns_of(self.axes()),
             centres: columns_of(&self.centres()),
             diagnosis: self.solution.diagnosis.clone(),
@@ -77,7 +79,7 @@ impl<'de, L: Ord + Clone + Deserialize<'de>> Stored<'de> for Lda<L> {
 
 impl<L: Ord + Clone> StoredLda<LoadedScatter<L>> {
     fn validate(self) -> Result<Lda<L>, Error> {
-        let Self { shrinkage, calibration, diagnosis, .. } = self;
+        let Self { shrinkage, calibration, allowance, diagnosis, .. } = self;
         let LoadedScatter { scatter, positions } = self.scatter;
         let damaged = |part: &str| Error::invalid("stored model", format!("{part} is damaged"));
         if !positions.is_sorted() {
@@ -89,7 +91,7 @@ impl<L: Ord + Clone> StoredLda<LoadedScatter<L>> {
         if !is_sound(&diagnosis, size) {
             return Err(damaged("the diagnosis"));
         }
-        if !(calibration.is_normal() && calibration > 0.0) {
+        if !(calibration.is_normal() && calibration > 0.0 && (0.0..1e300).contains(&allowance)) {
             return Err(damaged("the calibration"));
         }
         let is_count = |count: usize| (1..classes).contains(&count) && count == self.centres.len();
@@ -103,7 +105,8 @@ impl<L: Ord + Clone> StoredLda<LoadedScatter<L>> {
         if !(eigenvalues[0] > 0.0 && eigenvalues.iter().sum::<f64>().is_finite()) {
             return Err(damaged("the leading axis"));
         }
-        let solution = Solution { mean, axes, centres, eigenvalues, calibration, diagnosis };
+        let solution =
+            Solution { mean, axes, centres, eigenvalues, calibration, allowance, diagnosis };
         let model =
             Lda { set_cutoff: self.cutoff, ..Lda::from_solution(scatter, shrinkage, solution) };
         with_stakes(model, self.priors, self.costs)

@@ -84,7 +84,9 @@ fn noise_gets_no_share_and_summaries_are_refused() {
         let characters = survey.characters();
         let audit =
             Audit::new(&survey.x, &characters).unwrap().ranker(SooRanker::new().max_steps(3));
-        shares.push(audit.cross_validate().unwrap().shares[2]);
+        let check = audit.cross_validate().unwrap();
+        assert_eq!(check.best_length == 0, check.shares.iter().all(|&share| share <= 0.0));
+        shares.push(check.shares[2]);
     }
     assert!(mean_and_sd(&shares).0 < 0.0);
     let groups = condmean::Response::summarised(&[2.0, 2.0], &[2.0, 6.0], &[1.0, 1.0]);

@@ -90,7 +90,42 @@ fn new_rows_are_read_by_name_and_may_hold_anything() {
     all_close(&guesses(&found, &table(["night", "day", "day"])), &[6.0, 3.0, 2.83], 0.5);
     // An unseen shift leaves what the age and the dose say.
     all_close(&guesses(&found, &table(["dawn"; 3]))[..2], &[4.67, 3.0], 0.5);
-    refused(found.predict(&Table::new().with_numbers("age", &[1.0]).unwrap()), &["age"]);
+    let numbers = |table: Table, name| table.with_numbers(name, &[1.0]).unwrap();
+    refused(found.predict(&numbers(Table::new(), "age")), &["is named"]);
+    let all_numbers = ["age", "dose", "shift"].into_iter().fold(Table::new(), numbers);
+    refused(found.predict(&all_numbers), &["only a numeric column", "`shift`"]);
+}
+
+#[test]
+fn rows_entered_twice_do_not_make_an_identifier_a_cause() {
+    let study = Study::draw(1000, 0);
+    let rows = || (0..1000).chain(0..20);
+    let (x, age) = (&study.x, study.table.numbers("age").unwrap());
+    let [x, age] = [&x[..], age].map(|column| Vec::from_iter(rows().map(|row| column[row])));
+    let table = Table::new().with_character(Character::new("id", rows()).unwrap()).unwrap();
+    let table = table.with_numbers("age", &age).unwrap();
+    assert_eq!(Explainer::new().explain(&x, &table, ["id", "age"]).unwrap().left_out(), ["id"]);
+}
+
+#[test]
+fn a_search_that_folds_disagree_on_claims_no_more_than_it_gives() {
+    // Neither column of an exclusive or gains alone, so only luck leads a search to both.
+    for seed in 0..10 {
+        let survey = Shape { seed, ..Shape::plain(3000, &[2, 2]) }.draw();
+        let x = Vec::from_iter((0..3000).map(|row| {
+            f64::from(survey.columns[0][row] ^ survey.columns[1][row])
+                + 0.05 * survey.x[row].fract()
+        }));
+        let table =
+            survey.characters().into_iter().try_fold(Table::new(), Table::with_character).unwrap();
+        let found = Explainer::new().explain(&x, &table, ["c0", "c1"]).unwrap();
+        let (claim, error) = found.cross_validated_share().zip(found.standard_error()).unwrap();
+        let reached = share(&x, &guesses(&found, &table));
+        assert!(
+            claim < reached + 0.01 && (reached - claim < 0.05 || error > 0.05),
+            "{claim} ± {error}, {reached}"
+        );
+    }
 }
 
 #[test]

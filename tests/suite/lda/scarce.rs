@@ -173,6 +173,31 @@ fn confidence_matches_accuracy_on_simulated_normal_classes() {
 }
 
 #[test]
+fn a_small_class_is_not_lost_among_many_features() {
+    let mut random = random(0);
+    for sizes in [&[32, 8][..], &[10, 40, 20]] {
+        let classes = sizes.len();
+        let old = sizes.iter().enumerate().flat_map(|(class, &size)| vec![class; size]);
+        let labels = Vec::from_iter(old.chain((0..600).map(|row| row % classes)));
+        let x = noise(labels.len(), 1000, &mut random).map_with_location(|row, at, value| {
+            value + 0.16 * f64::from(at % classes == labels[row])
+        });
+        let train = Vec::from_iter(0..sizes.iter().sum());
+        let lda = Lda::fit(&x.rows(0, train.len()), &labels[..train.len()]).unwrap();
+        let likeliest = Vec::from_iter(
+            lda.posteriors(&x).unwrap().row_iter().map(|row| row.transpose().imax()),
+        );
+        assert_eq!(lda.predict(&x).unwrap(), likeliest);
+        for class in 0..classes {
+            let found = likeliest[train.len()..].iter().filter(|&&own| own == class).count();
+            assert!(found * classes > 300, "class {class} of {sizes:?} has {found} rows");
+        }
+        let (accuracy, confidence) = tested(&(x, labels), &train, Shrinkage::WhenNeeded);
+        assert!(accuracy > 0.6 && confidence < accuracy + 0.1, "{accuracy} at {confidence}");
+    }
+}
+
+#[test]
 fn a_hundred_thousand_features_need_no_square_matrix() {
     let labels = Vec::from_iter((0..12).map(|row| row % 2));
     let x = noise(12, 100_000, &mut random(0))

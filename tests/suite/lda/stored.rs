@@ -37,11 +37,6 @@ fn discriminants() {
     let old: Lda<String> = serde_json::from_slice(&fixture("lda.json")).unwrap();
     all_close(old.weights(), lda.weights(), 1e-12);
     assert_eq!((old.priors(), old.costs(), old.calibration()), (lda.priors(), lda.costs(), 1.0));
-    std::fs::write(
-        "tests/fixtures/stored/lda_2/shrunk.json",
-        serde_json::to_string(&lda).unwrap() + "\n",
-    )
-    .unwrap(); // ONCE
     check("lda", &old, answers);
     check("lda_2/shrunk", &lda, answers);
     check("scatter", lda.scatter(), |scatter| {
@@ -59,13 +54,6 @@ fn a_wide_model_of_a_table_with_a_set_cutoff() {
     let table = table.with_character(Character::new("w", ["a", "b", "c", "a"]).unwrap()).unwrap();
     let lda = Lda::fit(table.features(["u", "w", "v"]).unwrap(), &[0, 0, 1, 1]).unwrap();
     let lda = lda.with_cutoff(0.25).unwrap();
-    std::fs::write(
-        "tests/fixtures/stored/lda_2/wide.json",
-        serde_json::to_string(&lda).unwrap() + "\n",
-    )
-    .unwrap(); // ONCE
-    std::fs::write("tests/fixtures/stored/lda_2/wide.postcard", postcard::to_stdvec(&lda).unwrap())
-        .unwrap(); // ONCE
     check("lda_2/wide", &lda, |lda: &Lda<u8>| {
         assert!(!lda.to_string().contains("NaN"));
         Ok(lda.posteriors(&table)?.iter().copied().chain(lda.cutoff()).collect())
