@@ -92,7 +92,9 @@ def numpy_terms(work: Workload, y: Array, columns: list[Array]) -> Array:
 
 
 def numpy_means(y: Array, by: Array) -> Array:
-    return (np.bincount(by, weights=y) / np.bincount(by).clip(min=1))[by][:40]
+    means: Array = np.bincount(by, weights=y) / np.bincount(by).clip(min=1)
+    fitted: Array = means[by]
+    return fitted[:40]
 
 
 def numpy_peer(work: Workload, y: Array, codes: Array) -> Call:
