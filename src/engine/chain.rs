@@ -50,10 +50,7 @@ impl Depth {
     }
 }
 
-pub(crate) fn class_moments(
-    observations: &Observations<'_>,
-    partition: &Partition,
-) -> Result<Vec<Moments>> {
+fn class_moments(observations: &Observations<'_>, partition: &Partition) -> Result<Vec<Moments>> {
     let classes = tabulate(observations, std::slice::from_ref(&partition.codes));
     if classes.iter().all(Moments::is_finite) {
         Ok(classes)

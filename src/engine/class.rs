@@ -3,7 +3,7 @@
 use std::ops::{Add, Range};
 
 use crate::base::moments::Centre;
-use crate::base::parallel;
+use crate::base::{by_field, parallel};
 
 /// A class of two or more rows, which lie side by side.
 #[derive(Clone, Copy, Debug)]
@@ -61,16 +61,4 @@ pub(crate) struct Totals {
     /// Σ w·(x − held-out guess)².
     pub(crate) held_out: f64,
 }
-
-impl Add for Totals {
-    type Output = Self;
-
-    #[inline]
-    fn add(self, other: Self) -> Self {
-        Self {
-            class_count: self.class_count + other.class_count,
-            squares: self.squares + other.squares,
-            held_out: self.held_out + other.held_out,
-        }
-    }
-}
+by_field!(Totals: class_count, squares, held_out);

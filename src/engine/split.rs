@@ -99,7 +99,7 @@ impl Classes {
         let found = with_rows!(&mut self.rows, rows => split.all(rows, 0, &self.open));
         debug_assert!(found.classes.is_sorted_by(|a, b| a.end <= b.start));
         self.open = found.classes;
-        self.settled = self.settled + found.settled;
+        self.settled += found.settled;
         self.totals = self.settled + found.open;
         (found.between, found.divisions)
     }
@@ -152,9 +152,9 @@ impl Children {
         let held_out = hold_out.class_error(rows, moments);
         let totals = Totals { class_count: 1, squares: moments.squares, held_out };
         if rows.len() == 1 {
-            self.settled = self.settled + totals;
+            self.settled += totals;
         } else {
-            self.open = self.open + totals;
+            self.open += totals;
             let end = start + rows.len() as u32;
             self.classes.push(Class { start, end, centre: moments.into() });
         }
@@ -165,8 +165,8 @@ impl Children {
         self.classes.reserve_exact(later.classes.len());
         self.classes.extend(later.classes);
         self.divisions.extend(later.divisions);
-        self.open = self.open + later.open;
-        self.settled = self.settled + later.settled;
+        self.open += later.open;
+        self.settled += later.settled;
         self.between += later.between;
         self
     }

@@ -26,9 +26,9 @@ pub struct Prediction {
 
 /// A class: the one at `position` in [`ClassTable::classes`] of `depth`.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Place {
-    pub(crate) depth: u32,
-    pub(crate) position: u32,
+struct Place {
+    depth: u32,
+    position: u32,
 }
 
 impl ClassTable {
@@ -81,7 +81,7 @@ impl ClassTable {
     }
 
     /// Each row's deepest known class. The errors are those of [`predict`](Self::predict).
-    pub(crate) fn locate(&self, characters: &[Character]) -> Result<Vec<Place>> {
+    fn locate(&self, characters: &[Character]) -> Result<Vec<Place>> {
         let rows = characters.first().map_or(0, |first| first.partition().row_count());
         let mut steps = Vec::new();
         for (layer, depth) in self.layers.iter().zip(0..) {

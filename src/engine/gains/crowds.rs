@@ -128,11 +128,6 @@ impl Crowd<'_> {
         record.error() - record.sums(self.centre).squares
     }
 
-    #[inline(always)]
-    fn draws(&self, row: &Row<Grouped>) -> f64 {
-        self.scorer.classes.draws.as_ref().map_or(1.0, |all| all[row.index as usize])
-    }
-
     /// Adds what the parts of a group of several rows save. `parts` is zeroed before and after.
     #[inline(always)]
     fn add_group(
@@ -142,7 +137,7 @@ impl Crowd<'_> {
         parts: &mut [Linear],
         Savings { excess, heaviest, saved }: &mut Savings,
     ) {
-        let (plan, draws) = (&self.scorer.plan, self.draws(&group[0]));
+        let (plan, draws) = (&self.scorer.plan, self.scorer.classes.draws_of(&group[0]));
         let records = || group.iter().map(|row| row.record);
         *heaviest = heaviest.max(records().map(Record::weight).sum());
         *excess += draws * records().map(|record| self.excess(record)).sum::<f64>();
@@ -201,7 +196,7 @@ impl Singles {
         let (packs, mut excess, mut heaviest) = (crowd.scorer.plan.packs, 0.0, 0.0);
         for (row, at) in rows.iter().zip(0..BLOCK) {
             let (Linear { weight, sum }, draws) =
-                (row.record.sums(crowd.centre).linear(), crowd.draws(row));
+                (row.record.sums(crowd.centre).linear(), crowd.scorer.classes.draws_of(row));
             (self.weights[at], self.sums[at], self.draws[at]) = (weight, sum, draws);
             excess += draws * crowd.excess(row.record);
             heaviest = if weight > heaviest { weight } else { heaviest };

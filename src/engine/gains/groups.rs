@@ -73,9 +73,7 @@ impl<'a> GroupScorer<'a> {
                     Some(part) => (part.sums, part.error) = (part.sums + sums, part.error + error),
                     None => {
                         *last = parts.len();
-                        let draws =
-                            classes.draws.as_ref().map_or(1.0, |all| all[row.index as usize]);
-                        parts.push(Part { level, sums, error, draws });
+                        parts.push(Part { level, sums, error, draws: classes.draws_of(row) });
                     }
                 }
             }

@@ -19,8 +19,6 @@ mod groups;
 mod scoring;
 mod tables;
 
-use std::ops::{Add, AddAssign};
-
 pub(crate) use self::cuts::GAP;
 use self::families::{Families, is_large};
 use self::scoring::{InSample, OneCountOut, Resampled, Scoring};
@@ -31,6 +29,7 @@ use super::packs::BYTE_VALUES;
 use super::rows::{Record, Row, Rows, with_rows};
 use super::sums::{Linear, Quadratic, Redrawn};
 use super::{Classes, Objective};
+use crate::base::by_field;
 use crate::base::parallel::{self, GRAIN};
 
 /// What a split would bring.
@@ -41,6 +40,7 @@ pub(crate) struct Gain {
     /// The classes that it adds, apart from those that only part equal values.
     pub(crate) added_classes: usize,
 }
+by_field!(Gain: squares, added_classes);
 
 impl Gain {
     /// Of a class with this many `occupied` levels. With one, any gain is rounding.
@@ -48,25 +48,6 @@ impl Gain {
     fn of_split(occupied: usize, squares: f64) -> Self {
         debug_assert!(occupied > 0);
         Self { squares: if occupied > 1 { squares } else { 0.0 }, added_classes: occupied - 1 }
-    }
-}
-
-impl Add for Gain {
-    type Output = Self;
-
-    #[inline]
-    fn add(self, other: Self) -> Self {
-        Self {
-            squares: self.squares + other.squares,
-            added_classes: self.added_classes + other.added_classes,
-        }
-    }
-}
-
-impl AddAssign for Gain {
-    #[inline]
-    fn add_assign(&mut self, other: Self) {
-        *self = *self + other;
     }
 }
 
@@ -94,6 +75,12 @@ impl Classes {
         };
         self.kept = kept;
         gains
+    }
+
+    /// How many times over the error of `row` counts: once, unless this is a resample.
+    #[inline(always)]
+    fn draws_of<R>(&self, row: &Row<R>) -> f64 {
+        self.draws.as_ref().map_or(1.0, |all| all[row.index as usize])
     }
 }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::format_1::MatrixScatter;
 use super::{VERSION, columns_of, from_columns, is_finite_list};
+use crate::base::real::HALF_EPSILON;
 use crate::base::stored::{Stored, load};
 use crate::error::Error;
 use crate::input::response::MOST_FREQUENCY;
@@ -18,7 +19,7 @@ use crate::lda::summary::check_covariances;
 use crate::lda::within::Within;
 
 /// That of 16-bit floats, the coarsest that a table takes.
-const LARGEST_EPSILON: f64 = 1.0 / 1024.0;
+const LARGEST_EPSILON: f64 = HALF_EPSILON;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredScatter<L, M> {
