@@ -64,9 +64,7 @@ impl Classes {
     /// Has a lone row guessed from all the other rows, however the single class is split.
     pub(crate) fn falling_back_on_whole(mut self) -> Self {
         debug_assert_eq!(self.totals.class_count, 1);
-        if let HoldOut::OneCount(fallback) | HoldOut::Group { fallback, .. } = &mut self.hold_out {
-            *fallback = Fallback::Whole(self.whole);
-        }
+        with_rows!(&self.rows, rows => self.hold_out.fall_back_on(rows, self.whole));
         self
     }
 
@@ -90,14 +88,15 @@ impl Classes {
 
     fn unchecked_root(observations: &Observations<'_>, columns: Arc<Lookup>) -> Self {
         let mut rows = Rows::new(observations, &columns.packs);
-        let (mut hold_out, fallback) = (HoldOut::OneCount(Fallback::Nearest), Fallback::Nearest);
-        if let Rows::Grouped(rows) = &mut rows {
+        let (mut hold_out, has_groups) =
+            (HoldOut::OneCount(Fallback::Nearest), observations.has_groups());
+        if let (true, Rows::Weighted(rows)) = (has_groups, &mut rows) {
             let clusters = observations.clusters.map(|clusters| clusters.codes.clone());
             let group_count = clusters.as_ref().map_or(rows.len(), |clusters| {
                 let cluster = |row: &super::rows::Row<_>| clusters.get(row.index as usize);
                 Sorter::new(false).sort(rows, clusters.levels, cluster).len()
             });
-            let has_others = group_count > 1;
+            let (has_others, fallback) = (group_count > 1, Fallback::Nearest);
             hold_out =
                 if has_others { HoldOut::Group { clusters, fallback } } else { HoldOut::Nothing };
         }
@@ -109,6 +108,7 @@ impl Classes {
             totals: Totals::default(),
             whole: Default::default(),
             hold_out,
+            has_groups,
             has_whole_weights: !observations.is_sampled(),
             kept: KeptSums::default(),
             draws: None,

@@ -55,11 +55,13 @@ pub(crate) struct Classes {
     rows: Rows,
     /// The classes of two or more rows, in the order of `rows`.
     open: Vec<Class>,
-    /// The sums over the classes of one row, which no split can change.
+    /// What no split can change: the sums over the classes of one row, and the error of lone rows.
     settled: Totals,
     totals: Totals,
     whole: Moments,
     hold_out: HoldOut,
+    /// Whether the rows have clusters or sampling weights, even if nothing is held out.
+    has_groups: bool,
     /// Whether every weight is a whole number, so that sums of weights subtract exactly.
     has_whole_weights: bool,
     kept: KeptSums,
@@ -95,7 +97,7 @@ impl Classes {
 
     /// Whether the weights count independent rows, as frequencies and summaries do.
     pub(crate) fn has_counted_rows(&self) -> bool {
-        !matches!(self.rows, Rows::Grouped(_))
+        !self.has_groups
     }
 
     /// The share of the variance that the classes explain, if it is defined.

@@ -18,7 +18,8 @@ impl Classes {
     /// The single class with each row written out as often as its frequency says.
     pub(crate) fn into_individuals(mut self) -> Self {
         debug_assert!(self.columns.uncollapsed.is_none() && self.totals.class_count == 1);
-        if let Rows::Counted(rows) = &self.rows {
+        debug_assert!(self.has_counted_rows());
+        if let Rows::Weighted(rows) = &self.rows {
             let mut individuals = Vec::with_capacity(self.whole.weight as usize);
             for &Row { record, index, carried } in rows {
                 let individual = Row { record: record.moments().anchor, index, carried };
@@ -78,7 +79,7 @@ impl Classes {
     /// Each row reflected in its class's mean if `is_flipped(row index)`. The new values are
     /// measured from those means, which changes no gain and costs no digits.
     pub(crate) fn with_signs_flipped(&self, is_flipped: impl Fn(usize) -> bool) -> Self {
-        debug_assert!(matches!(self.rows, Rows::Grouped(_)));
+        debug_assert!(self.has_groups);
         let mut copy = self.clone();
         with_rows!(&mut copy.rows, rows => for class in &self.open {
             for Row { record, index, .. } in &mut rows[class.range()] {

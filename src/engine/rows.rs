@@ -10,9 +10,6 @@ use crate::input::response::{Observations, Values};
 /// What a row says about the response. Each kind is as small as its input allows, because a
 /// split moves every row.
 pub(super) trait Record: Copy + Send + Sync {
-    /// Whether the record notes its held-out error.
-    const KEEPS_ERROR: bool = false;
-
     fn new(moments: Moments) -> Self;
     fn moments(self) -> Moments;
 
@@ -38,14 +35,6 @@ pub(super) trait Record: Copy + Send + Sync {
         let sum = self.weight() * deviation;
         Quadratic { weight: self.weight(), sum, squares: sum * deviation + self.squares() }
     }
-
-    #[inline]
-    fn error(self) -> f64 {
-        0.0
-    }
-
-    #[inline]
-    fn set_error(&mut self, _error: f64) {}
 }
 
 /// A value that counts once.
@@ -60,51 +49,21 @@ impl Record for f64 {
     }
 }
 
-/// A value with a frequency.
+/// A value with a frequency or a sampling weight.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Counted {
-    value: f64,
-    count: f64,
-}
-
-impl Record for Counted {
-    #[inline]
-    fn new(moments: Moments) -> Self {
-        Self { value: moments.anchor, count: moments.weight }
-    }
-    #[inline]
-    fn moments(self) -> Moments {
-        Moments::point(self.value, self.count)
-    }
-}
-
-/// A weighted value that is held out whole, alone or with its cluster.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Grouped {
+pub(super) struct Weighted {
     value: f64,
     weight: f64,
-    /// w·(x − guess)² in the class that it falls back on.
-    error: f64,
 }
 
-impl Record for Grouped {
-    const KEEPS_ERROR: bool = true;
-
+impl Record for Weighted {
     #[inline]
     fn new(moments: Moments) -> Self {
-        Self { value: moments.anchor, weight: moments.weight, error: 0.0 }
+        Self { value: moments.anchor, weight: moments.weight }
     }
     #[inline]
     fn moments(self) -> Moments {
         Moments::point(self.value, self.weight)
-    }
-    #[inline]
-    fn error(self) -> f64 {
-        self.error
-    }
-    #[inline]
-    fn set_error(&mut self, error: f64) {
-        self.error = error;
     }
 }
 
@@ -140,8 +99,8 @@ pub(super) struct Row<R> {
 #[derive(Clone, Debug)]
 pub(super) enum Rows {
     Plain(Vec<Row<f64>>),
-    Counted(Vec<Row<Counted>>),
-    Grouped(Vec<Row<Grouped>>),
+    /// Rows that are held out in groups are always of this kind.
+    Weighted(Vec<Row<Weighted>>),
     Cells(Vec<Row<Moments>>),
 }
 
@@ -150,8 +109,7 @@ macro_rules! with_rows {
     ($rows:expr, $typed:ident => $body:expr) => {
         match $rows {
             $crate::engine::rows::Rows::Plain($typed) => $body,
-            $crate::engine::rows::Rows::Counted($typed) => $body,
-            $crate::engine::rows::Rows::Grouped($typed) => $body,
+            $crate::engine::rows::Rows::Weighted($typed) => $body,
             $crate::engine::rows::Rows::Cells($typed) => $body,
         }
     };
@@ -173,12 +131,12 @@ impl Rows {
             build(kept.len(), packs, |at| kept[at] as usize, record)
         }
         match observations.values {
-            _ if observations.has_groups() => Self::Grouped(read(observations, packs)),
+            _ if observations.has_groups() => Self::Weighted(read(observations, packs)),
             Values::Plain(Floats::Double(values)) => {
                 Self::Plain(build(values.len(), packs, |at| at, |row| values[row]))
             }
             Values::Counted { counts, .. } if counts.iter().any(|count| count > 1.0) => {
-                Self::Counted(read(observations, packs))
+                Self::Weighted(read(observations, packs))
             }
             Values::Summarised { .. } | Values::Cells(_) => Self::Cells(read(observations, packs)),
             _ => Self::Plain(read(observations, packs)),

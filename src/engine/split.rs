@@ -107,7 +107,7 @@ impl Classes {
     /// Makes one class of all the rows, whatever they were before.
     pub(super) fn measure_as_one_class(&mut self) {
         let mut found = Children::default();
-        self.whole = with_rows!(&mut self.rows, rows => found.add(rows, 0, &self.hold_out));
+        self.whole = with_rows!(&self.rows, rows => found.add(rows, 0, &self.hold_out));
         (self.settled, self.totals) = (found.settled, found.settled + found.open);
         (self.open, self.kept) = (found.classes, KeptSums::default());
     }
@@ -119,8 +119,8 @@ impl Classes {
             return self.measure_as_one_class();
         }
         let mut found = Children::default();
-        with_rows!(&mut self.rows, rows => for class in &self.open {
-            found.add(&mut rows[class.range()], class.start, &self.hold_out);
+        with_rows!(&self.rows, rows => for class in &self.open {
+            found.add(&rows[class.range()], class.start, &self.hold_out);
         });
         self.totals = self.settled + found.open;
         (self.open, self.kept) = (found.classes, KeptSums::default());
@@ -147,7 +147,7 @@ struct Children {
 impl Children {
     /// Adds the class of `rows`, which begin at position `start`.
     #[inline(always)]
-    fn add<R: Record>(&mut self, rows: &mut [Row<R>], start: u32, hold_out: &HoldOut) -> Moments {
+    fn add<R: Record>(&mut self, rows: &[Row<R>], start: u32, hold_out: &HoldOut) -> Moments {
         let moments = moments_of(rows);
         let held_out = hold_out.class_error(rows, moments);
         let totals = Totals { class_count: 1, squares: moments.squares, held_out };
@@ -225,7 +225,7 @@ impl Split<'_> {
     #[inline]
     fn measure<R: Record>(
         &self,
-        rows: &mut [Row<R>],
+        rows: &[Row<R>],
         runs: &[u32],
         class: &Class,
         found: &mut Children,
@@ -234,7 +234,7 @@ impl Split<'_> {
         let (mut weight, mut squared_parts, mut between) = (0.0, 0.0, 0.0);
         let (mut start, mut lone_squares) = (class.start, 0.0);
         for &length in runs {
-            let run = &mut rows[(start - class.start) as usize..][..length as usize];
+            let run = &rows[(start - class.start) as usize..][..length as usize];
             let child = found.add(run, start, self.hold_out);
             weight += child.weight;
             squared_parts += child.weight * child.weight;
@@ -247,8 +247,9 @@ impl Split<'_> {
             found.between += between;
         }
         if lone_squares > 0.0 {
-            found.settled.held_out += self.hold_out.lone_error(lone_squares, weight);
+            found.settled.held_out += self.hold_out.lone_counts_error(lone_squares, weight);
         }
+        found.settled.held_out += self.hold_out.lone_groups_error(rows, runs, class.centre);
         if self.notes_divisions {
             found.divisions.push(Division { position: class.start, weight, squared_parts });
         }

@@ -12,13 +12,11 @@ use super::{Gain, Scorer};
 use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
 use crate::engine::class::added;
-use crate::engine::held_out::{same_cluster, saved_by_others};
+use crate::engine::held_out::{CROWDED, group_sums, same_group, saved_by_others};
 use crate::engine::packs::{BYTE_VALUES, LANES, Member};
-use crate::engine::rows::{Grouped, Record, Row};
+use crate::engine::rows::{Record, Row, Weighted};
 use crate::engine::sums::Linear;
 
-/// Taking a group from a level this much heavier costs at most three digits.
-const CROWDED: f64 = 1.001;
 /// With fewer rows than this to a level, some level is likely not to be crowded.
 const FEWEST_ROWS_PER_LEVEL: usize = 8;
 /// Groups of one row are scored in blocks, which stay in the first-level cache.
@@ -27,10 +25,10 @@ const WIDTH: usize = 8;
 
 /// Sums over some groups of a class. Each group counts as often as it was drawn.
 struct Savings {
-    /// The groups' present errors, less their squares about the class's mean.
-    excess: f64,
+    /// What the present guesses save on the squares about the class's mean.
+    before: f64,
     heaviest: f64,
-    /// What the guesses save on those squares. A column's saving is the sum over its levels.
+    /// The same after a split. A column's saving is the sum over its levels.
     saved: Vec<f64>,
 }
 
@@ -39,6 +37,8 @@ struct Crowd<'a> {
     scorer: &'a Scorer<'a>,
     centre: Centre,
     members: Vec<(usize, &'a Member)>,
+    /// The sums of the class.
+    all: Linear,
     /// The sums of every packed level.
     levels: Vec<Linear>,
 }
@@ -47,7 +47,7 @@ impl Scorer<'_> {
     /// The gain in one class of each packed column of the plan, where its levels are crowded.
     pub(super) fn in_crowds(
         &self,
-        rows: &[Row<Grouped>],
+        rows: &[Row<Weighted>],
         centre: Centre,
         tables: &mut Vec<Tables<Linear>>,
     ) -> Vec<Option<Gain>> {
@@ -61,16 +61,18 @@ impl Scorer<'_> {
         }
         // The padding lets any column read its levels as a table of every byte.
         let mut levels = vec![Linear::default(); plan.packs.level_count + BYTE_VALUES];
-        let sums = |row: &Row<Grouped>| row.record.sums(centre).linear();
+        let sums = |row: &Row<Weighted>| row.record.sums(centre).linear();
         plan.level_sums(rows, sums, tables, &mut levels[..plan.packs.level_count]);
-        let crowd = Crowd { scorer: self, centre, members, levels };
-        let Savings { excess, heaviest, saved } = crowd.tally(rows, tables);
+        let of_one_column = levels[members[0].1.levels.clone()].iter();
+        let all = of_one_column.fold(Linear::default(), |all, &level| all + level);
+        let crowd = Crowd { scorer: self, centre, members, all, levels };
+        let Savings { before, heaviest, saved } = crowd.tally(rows, tables);
 
         let gain = |member: &Member| {
             let weights = crowd.levels[member.levels.clone()].iter().map(|level| level.weight);
             let mut occupied = weights.filter(|&weight| weight > 0.0);
             let saved: f64 = saved[member.levels.clone()].iter().sum();
-            let gain = Gain::of_split(occupied.clone().count(), excess + saved);
+            let gain = Gain::of_split(occupied.clone().count(), saved - before);
             occupied.all(|weight| weight > CROWDED * heaviest).then_some(gain)
         };
         plan.packed.iter().map(|(_, member)| is_tried(member).then(|| gain(member))?).collect()
@@ -78,9 +80,8 @@ impl Scorer<'_> {
 }
 
 impl Crowd<'_> {
-    fn tally(&self, rows: &[Row<Grouped>], tables: &mut Vec<Tables<Linear>>) -> Savings {
-        let clusters = self.scorer.classes.hold_out.clusters();
-        let same_group = |a: &Row<_>, b: &Row<_>| clusters.is_some_and(|of| same_cluster(of)(a, b));
+    fn tally(&self, rows: &[Row<Weighted>], tables: &mut Vec<Tables<Linear>>) -> Savings {
+        let same_group = same_group(self.scorer.classes.hold_out.clusters());
         let second_half = (rows.len() / 2..rows.len())
             .take_while(|_| rows.len() > GRAIN)
             .find(|&at| !same_group(&rows[at - 1], &rows[at]));
@@ -90,26 +91,27 @@ impl Crowd<'_> {
         let (left, right) =
             parallel::join(|| self.tally(left, tables), || self.tally(right, &mut Vec::new()));
         Savings {
-            excess: left.excess + right.excess,
+            before: left.before + right.before,
             heaviest: left.heaviest.max(right.heaviest),
             saved: added(left.saved, &right.saved),
         }
     }
 
     #[inline(always)]
-    fn tally_groups(&self, rows: &[Row<Grouped>], tables: &mut Vec<Tables<Linear>>) -> Savings {
+    fn tally_groups(&self, rows: &[Row<Weighted>], tables: &mut Vec<Tables<Linear>>) -> Savings {
         let Scorer { classes, plan, .. } = self.scorer;
         let level_count = plan.packs.level_count.next_multiple_of(WIDTH);
-        let mut tally = Savings { excess: 0.0, heaviest: 0.0, saved: vec![0.0; level_count] };
+        let mut tally = Savings { before: 0.0, heaviest: 0.0, saved: vec![0.0; level_count] };
         let (mut singles, mut parts) = (Singles::new(plan), vec![Linear::default(); level_count]);
-        let Some(clusters) = classes.hold_out.clusters() else {
+        let clusters = classes.hold_out.clusters();
+        if clusters.is_none() {
             for block in rows.chunks(BLOCK) {
                 singles.add(self, block, &mut tally);
             }
             return tally;
-        };
+        }
         let mut waiting = Vec::with_capacity(BLOCK);
-        for group in rows.chunk_by(same_cluster(clusters)) {
+        for group in rows.chunk_by(same_group(clusters)) {
             match group {
                 [row] => waiting.push(*row),
                 _ => self.add_group(group, tables, &mut parts, &mut tally),
@@ -123,25 +125,20 @@ impl Crowd<'_> {
         tally
     }
 
-    #[inline(always)]
-    fn excess(&self, record: Grouped) -> f64 {
-        record.error() - record.sums(self.centre).squares
-    }
-
     /// Adds what the parts of a group of several rows save. `parts` is zeroed before and after.
     #[inline(always)]
     fn add_group(
         &self,
-        group: &[Row<Grouped>],
+        group: &[Row<Weighted>],
         tables: &mut Vec<Tables<Linear>>,
         parts: &mut [Linear],
-        Savings { excess, heaviest, saved }: &mut Savings,
+        Savings { before, heaviest, saved }: &mut Savings,
     ) {
         let (plan, draws) = (&self.scorer.plan, self.scorer.classes.draws_of(&group[0]));
-        let records = || group.iter().map(|row| row.record);
-        *heaviest = heaviest.max(records().map(Record::weight).sum());
-        *excess += draws * records().map(|record| self.excess(record)).sum::<f64>();
-        let sums = |row: &Row<Grouped>| row.record.sums(self.centre).linear();
+        let own = group_sums(group, self.centre);
+        *heaviest = heaviest.max(own.weight);
+        *before += draws * saved_by_others(self.all, own);
+        let sums = |row: &Row<Weighted>| row.record.sums(self.centre).linear();
         let places = |row| {
             let bytes = plan.packs.bytes_of(row);
             self.members.iter().map(move |&(pack, member)| {
@@ -192,16 +189,15 @@ impl Singles {
 
     /// Adds up to a block of `rows`. What they save goes to the first level of each column.
     #[inline(always)]
-    fn add(&mut self, crowd: &Crowd<'_>, rows: &[Row<Grouped>], tally: &mut Savings) {
-        let (packs, mut excess, mut heaviest) = (crowd.scorer.plan.packs, 0.0, 0.0);
+    fn add(&mut self, crowd: &Crowd<'_>, rows: &[Row<Weighted>], tally: &mut Savings) {
+        let (packs, mut heaviest) = (crowd.scorer.plan.packs, 0.0);
         for (row, at) in rows.iter().zip(0..BLOCK) {
             let (Linear { weight, sum }, draws) =
                 (row.record.sums(crowd.centre).linear(), crowd.scorer.classes.draws_of(row));
             (self.weights[at], self.sums[at], self.draws[at]) = (weight, sum, draws);
-            excess += draws * crowd.excess(row.record);
             heaviest = if weight > heaviest { weight } else { heaviest };
         }
-        (tally.excess, tally.heaviest) = (tally.excess + excess, tally.heaviest.max(heaviest));
+        tally.heaviest = tally.heaviest.max(heaviest);
         for (first, lanes) in (0..).step_by(LANES).zip(self.bytes.as_chunks_mut::<LANES>().0) {
             for (row, at) in rows.iter().zip(0..BLOCK) {
                 let word = &packs.bytes_of(row)[first..first + LANES];
@@ -213,6 +209,7 @@ impl Singles {
         self.weights[rows.len()..count].fill(0.0);
         self.sums[rows.len()..count].fill(0.0);
 
+        tally.before += self.saved(&self.bytes[0][..count], |_| crowd.all);
         for &(pack, member) in &crowd.members {
             let bytes = &self.bytes[pack][..count];
             let levels = &crowd.levels[member.levels.start..][..BYTE_VALUES];

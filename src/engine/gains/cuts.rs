@@ -47,7 +47,7 @@ impl Classes {
         debug_assert!(self.draws.is_none());
         let codes = &*self.columns.ordered[ordered];
         let changes = with_rows!(&self.rows, rows => {
-            sum_over(&self.open, GRAIN, &|classes| changes_in(rows, classes, codes))
+            sum_over(&self.open, GRAIN, &|classes| changes_in(rows, classes, codes, self.has_groups))
         });
         // At place 0 nothing is below the cut: that is what the gaps bring by themselves.
         let (mut total, mut best) = (changes[0], None::<(usize, Change)>);
@@ -64,7 +64,7 @@ impl Classes {
         // Where no row lies between several places, the middle one suits new rows best.
         let is_same = |change: &&Change| change.squares == 0.0 && change.added_classes == 0.0;
         let place = (first + changes[first + 1..].iter().take_while(is_same).count() / 2) as u8;
-        let Rows::Grouped(rows) = &self.rows else {
+        let (true, Rows::Weighted(rows)) = (self.has_groups, &self.rows) else {
             return Some((place, Gain { squares, added_classes: added_classes as usize }));
         };
         let level_of = sides(place);
@@ -72,8 +72,8 @@ impl Classes {
         let exact = sum_over(&self.open, GRAIN, &|classes| {
             let (mut scorer, mut gain) = (GroupScorer::new(self, 3), Gain::default());
             for class in classes.iter().filter(|class| varies(rows, class)) {
-                scorer.enter(&rows[class.range()]);
-                gain += scorer.gain(&rows[class.range()], class, level);
+                scorer.enter(&rows[class.range()], class.centre);
+                gain += scorer.gain(&rows[class.range()], class.centre, level);
             }
             vec![gain]
         });
@@ -82,12 +82,17 @@ impl Classes {
 }
 
 /// The change at each place, over `classes`.
-fn changes_in<R: Record>(rows: &[Row<R>], classes: &[Class], codes: &[u8]) -> Vec<Change> {
+fn changes_in<R: Record>(
+    rows: &[Row<R>],
+    classes: &[Class],
+    codes: &[u8],
+    has_groups: bool,
+) -> Vec<Change> {
     let mut changes = vec![Change::default(); BYTE_VALUES];
     let mut places = [Side::default(); BYTE_VALUES];
     let mut occupied = Vec::with_capacity(BYTE_VALUES);
     for class in classes.iter().filter(|class| varies(rows, class)) {
-        tabulate(&rows[class.range()], class, codes, &mut places, &mut occupied);
+        tabulate(&rows[class.range()], class, codes, has_groups, &mut places, &mut occupied);
         let gaps = std::mem::take(&mut places[usize::from(GAP)]);
         occupied.pop_if(|&mut place| place == GAP);
         let present =
@@ -126,12 +131,13 @@ fn tabulate<R: Record>(
     rows: &[Row<R>],
     class: &Class,
     codes: &[u8],
+    has_groups: bool,
     places: &mut [Side; BYTE_VALUES],
     occupied: &mut Vec<u8>,
 ) {
     let mut add = |row: &Row<R>| {
         let (place, sums) = (codes[row.index as usize], row.record.sums(class.centre));
-        let count = if R::KEEPS_ERROR { 1.0 } else { sums.weight };
+        let count = if has_groups { 1.0 } else { sums.weight };
         places[usize::from(place)] += Side { count, sums };
         place
     };

@@ -66,7 +66,9 @@ impl Classes {
         let scorer = Scorer::new(self, wanted);
         let gains = match (objective, &self.hold_out, self.draws.as_deref(), &self.rows) {
             (Objective::HeldOut, HoldOut::Nothing, ..) => vec![Gain::default(); wanted.len()],
-            (Objective::HeldOut, _, _, Rows::Grouped(rows)) => scorer.by_groups(rows),
+            (Objective::HeldOut, HoldOut::Group { .. }, _, Rows::Weighted(rows)) => {
+                scorer.by_groups(rows)
+            }
             (_, _, Some(draws), _) => {
                 scorer.by_sums(Resampled { objective, draws }, &mut kept.redrawn)
             }
