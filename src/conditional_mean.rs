@@ -54,7 +54,7 @@ impl<'a> ConditionalMean<'a> {
             Values::Plain(Floats::Single(values)) => plain_means(values, self.partition),
             _ => self.classes(&observations)?.iter().map(Moments::mean).collect(),
         };
-        if !means.iter().all(|mean| mean.is_finite()) {
+        if Floats::Double(&means).position(|mean| !mean.is_finite()).is_some() {
             return Err(observations.explain_overflow());
         }
         Ok(means.into_iter().map(T::narrow).collect())

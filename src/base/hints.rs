@@ -10,24 +10,39 @@ const CACHE_LINE: usize = 64;
 pub(crate) fn prefetch<T>(items: &[T], range: Range<usize>) {
     let first = items.as_ptr().wrapping_add(range.start).cast::<i8>();
     let bytes = (range.end - range.start) * size_of::<T>();
-    (0..bytes.div_ceil(CACHE_LINE)).for_each(|line| fetch(first.wrapping_add(line * CACHE_LINE)));
+    for line in 0..bytes.div_ceil(CACHE_LINE) {
+        fetch(first.wrapping_add(line * CACHE_LINE), true);
+    }
     if bytes > align_of::<T>() {
-        fetch(first.wrapping_add(bytes - 1));
+        fetch(first.wrapping_add(bytes - 1), true);
+    }
+}
+
+/// The same for a stretch of a long sweep, which is read once and should not stay in the cache.
+#[inline(always)]
+pub(crate) fn prefetch_once<T>(items: &[T], range: Range<usize>) {
+    for at in range.step_by((CACHE_LINE / size_of::<T>()).max(1)) {
+        fetch(items.as_ptr().wrapping_add(at).cast(), false);
     }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 #[allow(unsafe_code)]
-fn fetch(address: *const i8) {
-    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+fn fetch(address: *const i8, is_kept: bool) {
+    use std::arch::x86_64::{_MM_HINT_NTA, _MM_HINT_T0, _mm_prefetch};
     // SAFETY: a prefetch never faults and changes no memory, whatever the address, and
     // every x86-64 processor has the instruction.
-    unsafe { _mm_prefetch::<_MM_HINT_T0>(address) }
+    unsafe {
+        match is_kept {
+            true => _mm_prefetch::<_MM_HINT_T0>(address),
+            false => _mm_prefetch::<_MM_HINT_NTA>(address),
+        }
+    }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn fetch(_address: *const i8) {}
+fn fetch(_address: *const i8, _is_kept: bool) {}
 
 /// Asks for huge pages under a new vector that will be written from end to end. They take
 /// far fewer faults to fill, and fewer address translations to read out of order.

@@ -75,6 +75,19 @@ impl Floats<'_> {
         (0..self.len()).map(move |index| self.get(index))
     }
 
+    /// The index of the first value that `is_sought`, for a test that few pass.
+    pub(crate) fn position(self, is_sought: impl Fn(f64) -> bool) -> Option<usize> {
+        fn find<T: Real>(values: &[T], is_sought: impl Fn(f64) -> bool) -> Option<usize> {
+            // A scan that cannot stop early is vectorised.
+            let is_any = values.iter().fold(false, |any, &value| any | is_sought(value.into()));
+            is_any.then(|| values.iter().position(|&value| is_sought(value.into())))?
+        }
+        match self {
+            Self::Single(values) => find(values, is_sought),
+            Self::Double(values) => find(values, is_sought),
+        }
+    }
+
     pub(crate) fn epsilon(self) -> f64 {
         match self {
             Self::Single(_) => f32::EPSILON.into(),

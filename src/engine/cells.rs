@@ -1,8 +1,9 @@
 //! One pass from rows into a dense table of cells.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use crate::base::hints::prefetch;
+use super::queue::Queue;
 use crate::base::moments::Moments;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Floats;
@@ -16,24 +17,44 @@ const BLOCK: usize = 2048;
 const FEW_CELLS: usize = 1 << 15;
 /// Each thread on a large table reads every key, so more than this gain little.
 const MOST_READERS: usize = 8;
-/// How many rows early a cell of a large table is fetched.
-const AHEAD: usize = 64;
 
 /// The moments of every combination of levels, the last column varying fastest.
 /// The caller has checked that the combinations are no more numerous than the rows.
 pub(crate) fn tabulate(observations: &Observations<'_>, columns: &[Codes]) -> Vec<Moments> {
-    let (empty, merge) = (|_| Moments::default(), Moments::merge);
-    if let Values::Plain(Floats::Double(values)) = observations.values {
-        let add = |cell: &mut Moments, row: usize| cell.add(values[row]);
-        return gather(values.len(), columns, empty, add, merge);
+    fn fill<V: Sync>(
+        values: &[V],
+        columns: &[Codes],
+        add: impl Fn(&mut Moments, usize) + Copy + Sync,
+    ) -> Vec<Moments> {
+        let size: usize = columns.iter().map(|column| column.levels).product();
+        if size <= FEW_CELLS {
+            let empty = vec![Moments::default(); size];
+            return fill_small(empty, columns, values.len(), add, Moments::merge);
+        }
+        fill_large(parallel::map(size, GRAIN, |_| Moments::default()), columns, values, add)
     }
-    gather(
-        observations.len(),
-        columns,
-        empty,
-        |cell, row| merge(cell, observations.get(row)),
-        merge,
-    )
+    let merge = |cell: &mut Moments, row: usize| cell.merge(observations.get(row));
+    match observations.values {
+        Values::Plain(Floats::Double(values)) => {
+            fill(values, columns, |cell, row| cell.add(values[row]))
+        }
+        Values::Cells(cells) => fill(cells, columns, merge),
+        Values::Plain(values)
+        | Values::Counted { values, .. }
+        | Values::Sampled { values, .. }
+        | Values::Summarised { means: values, .. } => match values {
+            Floats::Single(values) => fill(values, columns, merge),
+            Floats::Double(values) => fill(values, columns, merge),
+        },
+    }
+}
+
+/// The deviations of a class's values from its first, added up. Equal values give exactly 0.
+#[derive(Clone, Copy)]
+#[repr(align(16))] // Never across two cache lines.
+struct AnchoredSum {
+    anchor: f64,
+    sum: f64,
 }
 
 /// Each class's mean alone, for unweighted values: the least that the operator can do.
@@ -42,66 +63,60 @@ pub(crate) fn plain_means<T: Copy + Into<f64> + Sync>(
     partition: &Partition,
 ) -> Vec<f64> {
     let (columns, classes) = (std::slice::from_ref(&partition.codes), &partition.classes);
-    let empty = |class: usize| (values[classes[class].first_row as usize].into(), 0.0);
-    let add = |(anchor, sum): &mut (f64, f64), row: usize| *sum += values[row].into() - *anchor;
-    let sums = gather(values.len(), columns, empty, add, |cell, other| cell.1 += other.1);
-    let mean = |class: usize| sums[class].0 + sums[class].1 / f64::from(classes[class].size);
+    let anchored = |anchor: f64| AnchoredSum { anchor, sum: 0.0 };
+    let sums = if classes.len() <= FEW_CELLS {
+        let add = |cell: &mut AnchoredSum, row: usize| cell.sum += values[row].into() - cell.anchor;
+        let empty = classes.iter().map(|class| anchored(values[class.first_row as usize].into()));
+        fill_small(empty.collect(), columns, values.len(), add, |cell, other| cell.sum += other.sum)
+    } else {
+        // Looking up so many first values would miss the cache, so each is noted as it comes.
+        let empty = parallel::map(classes.len(), GRAIN, |_| anchored(f64::NAN));
+        fill_large(empty, columns, values, move |cell, row| {
+            let value = values[row].into();
+            cell.anchor = select_unpredictable(cell.anchor.is_nan(), value, cell.anchor);
+            cell.sum += value - cell.anchor;
+        })
+    };
+    let mean = |class: usize| sums[class].anchor + sums[class].sum / f64::from(classes[class].size);
     parallel::map(sums.len(), GRAIN, mean)
 }
 
-/// Calls `add(cell, row)` for each row, on a table of every combination of levels.
-fn gather<C: Send>(
-    rows: usize,
+/// Calls `add(cell, row)` for each row. Each piece of the rows fills a copy of the `empty` table.
+fn fill_small<C: Clone + Send + Sync>(
+    empty: Vec<C>,
     columns: &[Codes],
-    empty: impl Fn(usize) -> C + Send + Sync,
+    rows: usize,
     add: impl Fn(&mut C, usize) + Sync,
     merge: impl Fn(&mut C, C) + Sync,
 ) -> Vec<C> {
-    let size: usize = columns.iter().map(|column| column.levels).product();
-    if size <= FEW_CELLS {
-        let piece = |range: Range<usize>| {
-            let mut cells: Vec<C> = (0..size).map(&empty).collect();
-            for_keys(range, columns, |start, keys| {
-                keys.iter().zip(start..).for_each(|(&key, row)| add(&mut cells[key as usize], row));
-            });
-            cells
-        };
-        return parallel::reduce(
-            0..rows,
-            (2 * GRAIN).max(16 * size),
-            &piece,
-            &|mut left, right| {
-                left.iter_mut().zip(right).for_each(|(cell, other)| merge(cell, other));
-                left
-            },
-        );
-    }
-    // Threads share out the cells instead of the rows, so that one table fills the cache.
-    // A cell sees its rows in order, however the cells are shared.
-    let mut cells = parallel::map(size, GRAIN, empty);
-    parallel::for_chunks(
-        &mut cells,
-        size.div_ceil(parallel::threads().min(MOST_READERS)),
-        |first, cells| {
-            let mut own = [(0_u32, 0_u32); BLOCK];
-            for_keys(0..rows, columns, |start, keys| {
-                let mut count = 0;
-                for (&key, at) in keys.iter().zip(0..) {
-                    let cell = key.wrapping_sub(first as u32);
-                    own[count % BLOCK] = (cell, at);
-                    count += usize::from((cell as usize) < cells.len());
-                }
-                for &(cell, _) in &own[..count.min(AHEAD)] {
-                    prefetch(cells, cell as usize..cell as usize + 1);
-                }
-                for (done, &(cell, at)) in own[..count].iter().enumerate() {
-                    let ahead = own[(done + AHEAD) % BLOCK].0 as usize;
-                    prefetch(cells, ahead..ahead + 1);
-                    add(&mut cells[cell as usize], start + at as usize);
-                }
-            });
-        },
-    );
+    let piece = |range: Range<usize>| {
+        let mut cells = empty.clone();
+        for_keys(range, columns, |start, keys| {
+            keys.iter().zip(start..).for_each(|(&key, row)| add(&mut cells[key as usize], row));
+        });
+        cells
+    };
+    let merged = |mut left: Vec<C>, right: Vec<C>| {
+        left.iter_mut().zip(right).for_each(|(cell, other)| merge(cell, other));
+        left
+    };
+    parallel::reduce(0..rows, (2 * GRAIN).max(16 * empty.len()), &piece, &merged)
+}
+
+/// The same for each row of `values`, but threads share out the `cells` instead of the rows, so
+/// that one table fills the cache. A cell sees its rows in order, however the cells are shared.
+fn fill_large<V: Sync, C: Send>(
+    mut cells: Vec<C>,
+    columns: &[Codes],
+    values: &[V],
+    add: impl Fn(&mut C, usize) + Copy + Sync,
+) -> Vec<C> {
+    let share = cells.len().div_ceil(parallel::threads().min(MOST_READERS));
+    parallel::for_chunks(&mut cells, share, |first_key, cells| {
+        let mut queue = Queue::new(cells, first_key);
+        for_keys(0..values.len(), columns, |start, keys| queue.take(keys, start, values, add));
+        queue.finish(add);
+    });
     cells
 }
 

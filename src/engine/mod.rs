@@ -12,6 +12,7 @@ mod gains;
 mod held_out;
 mod objective;
 mod packs;
+mod queue;
 mod resample;
 mod rows;
 mod sort;

@@ -121,13 +121,10 @@ impl Rows {
     pub(super) fn new(observations: &Observations<'_>, packs: &Packs) -> Self {
         fn read<R: Record>(observations: &Observations<'_>, packs: &Packs) -> Vec<Row<R>> {
             let record = |row| R::new(observations.get(row));
-            let has_weight = |row| observations.get(row).weight > 0.0;
-            if matches!(observations.values, Values::Plain(_))
-                || (0..observations.len()).all(has_weight)
-            {
+            if !observations.has_empty_rows() {
                 return build(observations.len(), packs, |at| at, record);
             }
-            let kept = positions(observations.len(), has_weight);
+            let kept = positions(observations.len(), |row| observations.get(row).weight > 0.0);
             build(kept.len(), packs, |at| kept[at] as usize, record)
         }
         match observations.values {

@@ -5,10 +5,19 @@ use std::ops::Range;
 use crate::base::hints::prefetch;
 use crate::base::parallel::{self, GRAIN};
 
+/// What is known or asked of the order of the rows.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Order {
+    Any,
+    /// Rows of one level must keep their order, at the price of a copy of the class.
+    Kept,
+    /// It is worth a look whether there is anything to do.
+    MayBeSorted,
+}
+
 /// Sorts by level, and reports the length of each run. Its buffers outlive one class.
 pub(super) struct Sorter<T> {
-    /// Whether rows of one level must keep their order, at the price of a copy of the class.
-    is_stable: bool,
+    order: Order,
     copy: Vec<T>,
     /// The level of each row of `copy`, above its position there.
     keys: Vec<u64>,
@@ -18,8 +27,8 @@ pub(super) struct Sorter<T> {
 }
 
 impl<T: Copy + Send> Sorter<T> {
-    pub(super) fn new(is_stable: bool) -> Self {
-        Self { is_stable, copy: vec![], keys: vec![], places: vec![], runs: vec![] }
+    pub(super) fn new(order: Order) -> Self {
+        Self { order, copy: vec![], keys: vec![], places: vec![], runs: vec![] }
     }
 
     /// Brings together the `rows` of each `level`, which is below `levels`, and returns the lengths of the runs.
@@ -39,8 +48,26 @@ impl<T: Copy + Send> Sorter<T> {
                 return &self.runs;
             }
         }
-        self.sort_range(rows, 0..levels, level);
+        if !(self.order == Order::MayBeSorted && self.finds_sorted(rows, level)) {
+            self.sort_range(rows, 0..levels, level);
+        }
         &self.runs
+    }
+
+    /// Notes the runs of `rows` that are sorted already, and stops at the first that is not.
+    fn finds_sorted(&mut self, rows: &[T], level: impl Fn(&T) -> usize) -> bool {
+        let (mut start, mut current) = (0, level(&rows[0]));
+        for (next, at) in rows.iter().map(level).zip(0..) {
+            if next < current {
+                self.runs.clear();
+                return false;
+            } else if next > current {
+                self.runs.push(at - start);
+                (start, current) = (at, next);
+            }
+        }
+        self.runs.push(rows.len() as u32 - start);
+        true
     }
 
     /// Halves the range of levels until the rows fit the cache, so that the copy stays small.
@@ -53,7 +80,7 @@ impl<T: Copy + Send> Sorter<T> {
         if levels.len() == 1 || rows.len() <= 1 {
             return self.runs.extend((!rows.is_empty()).then_some(rows.len() as u32));
         }
-        if self.is_stable || (levels.len() > 2 && rows.len() <= 2 * GRAIN) {
+        if self.order == Order::Kept || (levels.len() > 2 && rows.len() <= 2 * GRAIN) {
             return self.deal_copy(rows, levels.len(), |row| level(row) - levels.start);
         }
         let middle = levels.start + levels.len() / 2;
@@ -61,7 +88,7 @@ impl<T: Copy + Send> Sorter<T> {
         let boundary = partition(rows, |row| level(row) < middle);
         let (low, high) = rows.split_at_mut(boundary);
         if is_large {
-            let mut other = Self::new(false);
+            let mut other = Self::new(Order::Any);
             parallel::join(
                 || self.sort_range(low, levels.start..middle, level),
                 || other.sort_range(high, middle..levels.end, level),

@@ -11,7 +11,7 @@ use super::gains::{GAP, KeptSums};
 use super::held_out::HoldOut;
 use super::packs::{BYTE_VALUES, LANES};
 use super::rows::{Record, Row, moments_of, with_rows};
-use super::sort::Sorter;
+use super::sort::{Order, Sorter};
 use crate::base::moments::{Centre, Moments};
 use crate::base::parallel::{self, GRAIN};
 use crate::input::codes::{Codes, Width};
@@ -95,7 +95,14 @@ impl Classes {
         levels: usize,
         notes_divisions: bool,
     ) -> (f64, Vec<Division>) {
-        let split = Split { key, levels, hold_out: &self.hold_out, notes_divisions };
+        let order = match (self.hold_out.clusters(), &self.columns.uncollapsed) {
+            // Each cluster's rows must stay side by side.
+            (Some(_), _) => Order::Kept,
+            // Cells start in the order of the columns, which is that of a decomposition's splits.
+            (_, Some(_)) => Order::MayBeSorted,
+            _ => Order::Any,
+        };
+        let split = Split { key, levels, order, hold_out: &self.hold_out, notes_divisions };
         let found = with_rows!(&mut self.rows, rows => split.all(rows, 0, &self.open));
         debug_assert!(found.classes.is_sorted_by(|a, b| a.end <= b.start));
         self.open = found.classes;
@@ -176,6 +183,7 @@ impl Children {
 struct Split<'a> {
     key: Key<'a>,
     levels: usize,
+    order: Order,
     hold_out: &'a HoldOut,
     notes_divisions: bool,
 }
@@ -184,8 +192,7 @@ impl Split<'_> {
     /// Splits `classes`, which lie in `rows`; the first of `rows` has position `base`.
     fn all<R: Record>(&self, rows: &mut [Row<R>], base: usize, classes: &[Class]) -> Children {
         let Some(middle) = halfway(classes, GRAIN) else {
-            // Only a stable sort leaves each cluster's rows side by side.
-            let mut sorter = Sorter::new(self.hold_out.clusters().is_some());
+            let mut sorter = Sorter::new(self.order);
             let mut found = Children::default();
             found.divisions.reserve_exact(if self.notes_divisions { classes.len() } else { 0 });
             for class in classes {

@@ -221,6 +221,20 @@ impl Observations<'_> {
         }
     }
 
+    /// Whether any row has the weight 0.
+    pub(crate) fn has_empty_rows(&self) -> bool {
+        match self.values {
+            Values::Plain(_) => false,
+            Values::Counted { counts, .. } | Values::Summarised { counts, .. } => {
+                counts.position(|count| count == 0.0).is_some()
+            }
+            Values::Sampled { weights, unit, .. } => {
+                weights.position(|weight| weight / unit == 0.0).is_some()
+            }
+            Values::Cells(cells) => cells.iter().any(|cell| cell.weight == 0.0),
+        }
+    }
+
     pub(crate) fn is_sampled(&self) -> bool {
         matches!(self.values, Values::Sampled { .. })
     }
@@ -271,7 +285,14 @@ impl Observations<'_> {
     }
 
     pub(crate) fn check_finite(&self) -> Result<()> {
-        match (0..self.len()).find(|&row| !self.get(row).anchor.is_finite()) {
+        let row = match self.values {
+            Values::Plain(values)
+            | Values::Counted { values, .. }
+            | Values::Sampled { values, .. }
+            | Values::Summarised { means: values, .. } => values.position(|x| !x.is_finite()),
+            Values::Cells(cells) => cells.iter().position(|cell| !cell.anchor.is_finite()),
+        };
+        match row {
             Some(row) => Err(Error::not_finite("response", row, self.get(row).anchor)),
             None => Ok(()),
         }
