@@ -33,11 +33,18 @@ pub(super) fn accumulate<'l, L: Ord + Sync>(
         add_outer_products(&mut sum, 0, &pool(&mut classes, others), 1.0);
         Ok((classes, sum))
     };
-    // A piece must be long enough to pay for its own means, of which a glance tells the number.
-    let glance: BTreeSet<&L> = labels.iter().step_by(997).take(1024).collect();
-    let grain = (glance.len() * BLOCK).min(labels.len().div_ceil(2)).max(64 * BLOCK);
-    let (classes, sum) = parallel::reduce(0..labels.len(), grain, &piece, &merge)?;
+    let (classes, sum) = parallel::reduce(0..labels.len(), piece_length(labels), &piece, &merge)?;
     Ok((classes, Within::from_lower_triangle(sum)))
+}
+
+/// A piece must be long enough to pay for its own means, of which a glance tells the number.
+fn piece_length<L: Ord>(labels: &[L]) -> usize {
+    const SHORTEST: usize = 64 * BLOCK;
+    if labels.len() <= SHORTEST {
+        return SHORTEST;
+    }
+    let glance: BTreeSet<&L> = labels.iter().step_by(997).take(1024).collect();
+    (glance.len() * BLOCK).min(labels.len().div_ceil(2)).max(SHORTEST)
 }
 
 /// The class means of `rows`, and the lower triangle of their scatter.
@@ -130,10 +137,12 @@ impl<'l, L: Ord> RunningMeans<'l, L> {
         let Self { numbers, counts, updates, .. } = self;
         updates.clear();
         updates.extend(rows.map(|row| {
-            let class = *numbers.entry(&labels[row]).or_insert(counts.len());
-            if class == counts.len() {
+            // Looking up is much quicker than an entry, and nearly every label has been met.
+            let class = numbers.get(&labels[row]).copied().unwrap_or_else(|| {
+                numbers.insert(&labels[row], counts.len());
                 counts.push(0.0);
-            }
+                counts.len() - 1
+            });
             let (before, count) = (counts[class], count(row));
             counts[class] += count;
             let fraction = count / f64::max(counts[class], 1.0);

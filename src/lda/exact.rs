@@ -106,10 +106,9 @@ fn next_pivot(
         factor.residuals[feature] / scaled.within_tolerance(feature, factor.pivots.len())
     };
     let clear = scaled.varying().map(|feature| (feature, clearance(feature)));
-    let clear: Vec<_> =
-        clear.filter(|&(at, clearance)| clearance > 1.0 && is_eligible(at)).collect();
-    let best = clear.iter().map(|&(_, clearance)| clearance).fold(0.0, f64::max);
-    clear.iter().find(|&&(_, clearance)| clearance >= 0.1 * best).map(|&(feature, _)| feature)
+    let mut clear = clear.filter(|&(at, clearance)| clearance > 1.0 && is_eligible(at));
+    let best = clear.clone().map(|(_, clearance)| clearance).reduce(f64::max)?;
+    clear.find(|&(_, clearance)| clearance >= 0.1 * best).map(|(feature, _)| feature)
 }
 
 /// The F-to-enter: whether `feature`'s class means differ once the pivots are accounted for.
@@ -138,6 +137,9 @@ pub(super) fn is_beyond_chance(
 
 /// The features that the pivots explain within the classes, but not between them.
 fn separating_features(scaled: &Scaled<'_>, factor: &Factor) -> Vec<Leftover> {
+    if factor.pivots.len() == scaled.varying().count() {
+        return vec![];
+    }
     let mut leftovers: DMatrix<f64> = scaled.between.clone();
     // Errors in the regression are magnified by how far apart the classes already are.
     let magnified = 1.0 + factor.whiten(&mut leftovers).norm_squared();

@@ -26,7 +26,8 @@ pub(super) struct Factor {
 impl Factor {
     pub(super) fn new(matrix: Within) -> Self {
         let residuals = matrix.diagonal();
-        Self { rest: matrix, settled: 0, columns: Vec::new(), pivots: Vec::new(), residuals }
+        let columns = Vec::with_capacity(residuals.len() * residuals.len().min(PANEL));
+        Self { rest: matrix, settled: 0, columns, pivots: Vec::new(), residuals }
     }
 
     fn size(&self) -> usize {
@@ -38,7 +39,7 @@ impl Factor {
         debug_assert!(self.residuals[feature] > 0.0);
         let size = self.size();
         let (panel_start, end) = (self.settled * size, self.columns.len());
-        self.columns.extend_from_slice(self.rest.column(feature).as_slice());
+        self.rest.append_column(feature, &mut self.columns);
         let (earlier, column) = self.columns.split_at_mut(end);
         for earlier in earlier[panel_start..].chunks_exact(size) {
             subtract(column, earlier, earlier[feature]);

@@ -230,11 +230,9 @@ impl<'a> Features<'a> {
                 }
             }
         }
-        // A scan that cannot stop early is vectorised.
-        if block.iter().fold(true, |all, value| all & value.is_finite()) {
+        let Some(at) = Floats::Double(&block).position(|value| !value.is_finite()) else {
             return Ok(block);
-        }
-        let at = block.iter().take_while(|value| value.is_finite()).count();
+        };
         let name = self.schema.names.as_ref().map(|names| names[at % size].clone());
         let column = name.unwrap_or_else(|| format!("column {}", at % size));
         Err(Error::not_finite(&column, rows.start + at / size, block[at]))

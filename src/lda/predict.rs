@@ -7,7 +7,7 @@ use super::block::BLOCK;
 use super::features::Features;
 use super::rivals::{Rivals, Screen};
 use crate::base::parallel;
-use crate::base::real::Real;
+use crate::base::real::{Floats, Real};
 use crate::error::{Error, Result, check_limit};
 
 /// The most posteriors of one call: 4 GB.
@@ -43,7 +43,7 @@ pub(super) fn dot(weights: &[f64], row: &[f64]) -> f64 {
 }
 
 pub(super) fn check_scores(first_row: usize, scores: &[f64], per_row: usize) -> Result<()> {
-    match scores.iter().position(|score| !score.is_finite()) {
+    match Floats::Double(scores).position(|score| !score.is_finite()) {
         Some(at) => Err(Error::Overflow {
             what: format!("the score of row index {}", first_row + at / per_row),
         }),

@@ -4,6 +4,8 @@ use nalgebra::DMatrix;
 
 /// Classes are screened this many at a time, so that their scores stay in the cache.
 const SCREENED_CLASSES: usize = 192;
+/// Up to this many, comparing them all with care is quicker than screening.
+const FEW_CLASSES: usize = 5;
 
 /// What it takes to compare classes, without the labels, so that threads can share it.
 pub(super) struct Rivals<'a> {
@@ -60,13 +62,18 @@ impl<'a> Screen<'a> {
 
     /// For each column of `points`, how far rounding can move a score; infinite if one can overflow.
     pub(super) fn margins(&self, points: &DMatrix<f64>) -> Vec<f64> {
-        let sizes = points.column_iter().map(|point| point.iter().map(|z| z.abs()).sum::<f64>());
+        let points = points.as_slice().chunks_exact(points.nrows());
+        let sizes = points.map(|point| point.iter().map(|z| z.abs()).sum::<f64>());
         sizes.map(|size| 1e-11 * (self.reach.0 * size + self.reach.1)).collect()
     }
 
     /// The class of each column of `points`.
     pub(super) fn classify(&self, points: DMatrix<f64>, margins: &[f64]) -> Vec<usize> {
         let (axes, count) = points.shape();
+        if self.rows.nrows() <= FEW_CLASSES {
+            let best = |point| self.rivals.best(point, 0..self.rows.nrows());
+            return points.as_slice().chunks_exact(axes).map(best).collect();
+        }
         let points = points.insert_row(axes, 1.0);
         // For each point, the best class so far and the score that a rival must reach.
         let mut leaders = vec![(None, f64::NEG_INFINITY); count];
@@ -81,7 +88,8 @@ impl<'a> Screen<'a> {
                 if !scores.iter().fold(false, |any, score| any | (score >= bar)) {
                     continue;
                 }
-                *bar = bar.max(scores.iter().copied().fold(f64::MIN, f64::max) - margins[at]);
+                let higher = |top: f64, &score: &f64| if score > top { score } else { top };
+                *bar = bar.max(scores.iter().fold(f64::MIN, higher) - margins[at]);
                 let close = (0..classes).filter(|&class| scores[class] >= *bar);
                 let candidates = leader.iter().copied().chain(close.map(|class| first + class));
                 let point = &points.as_slice()[at * (axes + 1)..][..axes];

@@ -148,17 +148,20 @@ impl<L> Scatter<L> {
     /// The overall mean, and each class's mean minus it, one column a class.
     pub(super) fn centred_means(&self) -> (Vec<f64>, DMatrix<f64>) {
         let Some(first) = self.classes.values().next() else { return Default::default() };
-        let means = self.classes.values().flat_map(|class| class.minus(&first.anchor));
-        let mut deviations = DMatrix::from_iterator(first.anchor.len(), self.classes.len(), means);
-        let mut mean = nalgebra::DVector::zeros(first.anchor.len());
-        for (column, class) in deviations.column_iter().zip(self.classes.values()) {
-            mean.axpy(class.count / self.row_count as f64, &column, 1.0);
+        let (size, classes) = (first.anchor.len(), self.classes.len());
+        let (mut mean, mut deviations) = (vec![0.0; size], Vec::with_capacity(size * classes));
+        for class in self.classes.values() {
+            let (start, fraction) = (deviations.len(), class.count / self.row_count as f64);
+            deviations.extend(class.minus(&first.anchor));
+            mean.iter_mut()
+                .zip(&deviations[start..])
+                .for_each(|(mean, own)| *mean += fraction * own);
         }
-        deviations.column_iter_mut().for_each(|mut column| column -= &mean);
-        (
-            first.anchor.iter().zip(&mean).map(|(anchor, offset)| anchor + offset).collect(),
-            deviations,
-        )
+        for class in deviations.chunks_exact_mut(size) {
+            class.iter_mut().zip(&mean).for_each(|(own, mean)| *own -= mean);
+        }
+        mean.iter_mut().zip(&first.anchor).for_each(|(mean, anchor)| *mean += anchor);
+        (mean, DMatrix::from_vec(size, classes, deviations))
     }
 
     /// Multiplies each class's column by the root of its count.

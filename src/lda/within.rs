@@ -1,6 +1,6 @@
 //! The within-class scatter, in whichever of two forms is smaller.
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 
 use super::block::add_outer_products;
 use crate::error::{Result, check_limit};
@@ -115,14 +115,17 @@ impl Within {
         gram
     }
 
-    /// One column of Sw.
-    pub(super) fn column(&self, feature: usize) -> DVector<f64> {
+    /// Puts one column of Sw at the end of `to`.
+    pub(super) fn append_column(&self, feature: usize, to: &mut Vec<f64>) {
         match self {
-            // A factorisation keeps only the lower triangle of its matrix up to date.
-            Self::Matrix(matrix) => DVector::from_fn(matrix.nrows(), |row, _| {
-                matrix[(row.max(feature), row.min(feature))]
-            }),
-            Self::Vectors(vectors) => vectors.tr_mul(&vectors.column(feature)),
+            Self::Matrix(matrix) => {
+                to.extend(
+                    (0..matrix.nrows()).map(|row| matrix[(row.max(feature), row.min(feature))]),
+                );
+            }
+            Self::Vectors(vectors) => {
+                to.extend(vectors.column_iter().map(|other| other.dot(&vectors.column(feature))));
+            }
         }
     }
 
