@@ -87,13 +87,21 @@ impl Record for Moments {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Copy, Debug)]
 pub(super) struct Row<R> {
     pub(super) record: R,
     /// Where the row's codes are.
     pub(super) index: u32,
     /// The row's packs, if [they fit one word](Packs::are_carried). It fills what would be padding.
     pub(super) carried: Word,
+}
+
+// The subset searches copy rows all the time, and a derived clone would go field by field.
+impl<R: Copy> Clone for Row<R> {
+    #[inline]
+    fn clone(&self) -> Self {
+        *self
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -139,12 +139,7 @@ impl Crowd<'_> {
         *heaviest = heaviest.max(own.weight);
         *before += draws * saved_by_others(self.all, own);
         let sums = |row: &Row<Weighted>| row.record.sums(self.centre).linear();
-        let places = |row| {
-            let bytes = plan.packs.bytes_of(row);
-            self.members.iter().map(move |&(pack, member)| {
-                member.levels.start + usize::from(member.level_of[usize::from(bytes[pack])])
-            })
-        };
+        let places = |row| plan.places(&self.members, row);
         if group.len() >= plan.table_rows {
             plan.level_sums(group, sums, tables, &mut parts[..plan.packs.level_count]);
         } else {

@@ -5,7 +5,8 @@
 //!
 //! | class | level sums come from |
 //! | --- | --- |
-//! | of a few rows, or any class for a column of over 256 levels | a pass for each column |
+//! | any, for a column of over 256 levels | a pass for that column |
+//! | of a few rows | one pass for the columns of a few levels, and one for each other |
 //! | middling | one pass into the joint `tables` of the packs |
 //! | large | the same, or its parent's less its siblings': see `families` |
 //!
@@ -31,6 +32,9 @@ use super::sums::{Linear, Quadratic, Redrawn};
 use super::{Classes, Objective};
 use crate::base::by_field;
 use crate::base::parallel::{self, GRAIN};
+
+/// So few levels are quicker to read through than to find by the rows in them.
+const FEW_LEVELS: usize = 8;
 
 /// What a split would bring.
 #[derive(Clone, Copy, Debug, Default)]
@@ -136,13 +140,25 @@ impl<'a> Scorer<'a> {
     ) -> Vec<Gain> {
         let plan = &self.plan;
         let mut gains = vec![Gain::default(); plan.wanted.len()];
-        let (mut levels, mut tables) = (vec![S::Sums::default(); self.most_levels], Vec::new());
+        let (of_few_levels, of_more_levels): (Vec<_>, Vec<_>) =
+            plan.packed.iter().partition(|(_, member)| member.levels.len() <= FEW_LEVELS);
+        let room = self.most_levels.max(plan.packs.level_count);
+        let (mut levels, mut tables) = (vec![S::Sums::default(); room], Vec::new());
         let mut packed_levels = vec![S::Sums::default(); plan.packs.level_count];
         for class in classes.iter().filter(|class| varies(rows, class)) {
             let rows = &rows[class.range()];
             let sums = |row: &Row<R>| scoring.sums(row, class.centre);
             if rows.len() < plan.table_rows {
-                for &(pack, member) in &plan.packed {
+                // Column by column, each addition would wait for the one before.
+                for row in rows {
+                    let sums = sums(row);
+                    plan.places(&of_few_levels, row).for_each(|at| levels[at] += sums);
+                }
+                for (_, member) in &of_few_levels {
+                    let levels = levels[member.levels.clone()].iter_mut();
+                    gains[member.column] += scoring.gain(levels.map(std::mem::take));
+                }
+                for &(pack, member) in &of_more_levels {
                     let level = |row: &Row<R>| plan.level(row, pack, member);
                     let levels = &mut levels[..member.levels.len()];
                     gains[member.column] += one_column(rows, scoring, sums, levels, level);
@@ -191,7 +207,7 @@ fn one_column<R, S: Scoring>(
     level: impl Fn(&Row<R>) -> usize,
 ) -> Gain {
     rows.iter().for_each(|row| levels[level(row)] += sums(row));
-    if levels.len() <= rows.len().max(8) {
+    if levels.len() <= rows.len().max(FEW_LEVELS) {
         scoring.gain(levels.iter_mut().map(std::mem::take))
     } else {
         // Few levels are occupied, so the rows find them. A level met again is empty by then.

@@ -66,6 +66,19 @@ impl<'a> Plan<'a> {
         member.level_of[usize::from(self.packs.bytes_of(row)[pack])].into()
     }
 
+    /// The place of a row's level in each of some packed columns, among all the packed levels.
+    #[inline]
+    pub(super) fn places<'r, R>(
+        &'r self,
+        members: &'r [(usize, &Member)],
+        row: &'r Row<R>,
+    ) -> impl Iterator<Item = usize> {
+        let bytes = self.packs.bytes_of(row);
+        members.iter().map(move |&(pack, member)| {
+            member.levels.start + usize::from(member.level_of[usize::from(bytes[pack])])
+        })
+    }
+
     /// Writes the `sums` of every level of the wanted packed columns to its place in
     /// `levels`. `tables` is a buffer, empty or zeroed before and after.
     pub(super) fn level_sums<R: Sync, S: Sums>(
