@@ -55,7 +55,7 @@ impl<'a> Columns<'a> {
             check_length(name, table.row_count(), observations.len())?;
             match character {
                 Some(character) => Ok(Column::Labels(character)),
-                None => OrderedColumn::new(table.column(name)?, observations).map(Column::Ordered),
+                None => Ok(Column::Ordered(OrderedColumn::new(table.column(name)?, observations))),
             }
         };
         let all: Vec<Column<'_>> =

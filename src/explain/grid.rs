@@ -6,7 +6,7 @@ use crate::base::real::narrow;
 use crate::engine::GAP;
 use crate::error::Result;
 use crate::input::bins::Bins;
-use crate::input::bins::fit::edge_between;
+use crate::input::bins::fit::{Distribution, edge_between};
 use crate::input::response::Observations;
 use crate::input::table::Numbers;
 
@@ -25,17 +25,16 @@ pub(super) struct OrderedColumn<'a> {
 }
 
 impl<'a> OrderedColumn<'a> {
-    pub(super) fn new(numbers: &'a Numbers, observations: &Observations<'_>) -> Result<Self> {
+    pub(super) fn new(numbers: &'a Numbers, observations: &Observations<'_>) -> Self {
         let weight = |row: usize| observations.get(row).weight;
         let mut rows: Vec<(f64, f64)> = (0..observations.len())
             .map(|row| (numbers.values[row] + 0.0, weight(row)))
             .filter(|&(value, weight)| !value.is_nan() && weight > 0.0)
             .collect();
         rows.sort_unstable_by(|left, right| left.0.total_cmp(&right.0));
-        let ties = rows.chunk_by(|left, right| left.0 == right.0);
-        let (values, weights): (Vec<f64>, Vec<f64>) =
-            ties.map(|tied| (tied[0].0, tied.iter().map(|row| row.1).sum::<f64>())).unzip();
-        let edges = grid(&values, &weights, numbers.epsilon)?;
+        // The marks are found among the values as they are, so the edges need not be narrowed yet.
+        let distribution = Distribution::new(rows.into_iter(), f64::EPSILON);
+        let edges = distribution.map_or(vec![], |values| grid(&values, numbers.epsilon));
 
         let narrowed: Vec<f64> = edges.iter().map(|&edge| narrow(edge, numbers.epsilon)).collect();
         let place = |&value: &f64| match value.is_nan() {
@@ -48,7 +47,7 @@ impl<'a> OrderedColumn<'a> {
             .iter()
             .enumerate()
             .for_each(|(row, &place)| weights[usize::from(place)] += weight(row));
-        Ok(Self { numbers, places, edges, weights })
+        Self { numbers, places, edges, weights }
     }
 
     pub(super) fn place_count(&self) -> usize {
@@ -81,18 +80,19 @@ impl<'a> OrderedColumn<'a> {
     }
 }
 
-/// The edges for a column's distinct `values`, which rise.
+/// The edges for a column's values.
 ///
 /// Too many values are thinned both by rank and by size, so that a long tail keeps some places.
 /// Each edge is then the roundest number from halfway to the last one to halfway to the next:
 /// it reads well, and real thresholds tend to be round.
-fn grid(values: &[f64], weights: &[f64], epsilon: f64) -> Result<Vec<f64>> {
+fn grid(distribution: &Distribution, epsilon: f64) -> Vec<f64> {
+    let Distribution { values, weights, .. } = distribution;
     // The position of the first value above each edge.
     let mut marks: Vec<usize> = (1..values.len()).collect();
     if values.len() > MOST_PLACES {
-        let by_rank = Bins::weighted_quantiles(values, weights, MOST_PLACES.div_ceil(2))?;
-        let by_size = Bins::equal_widths(values, MOST_PLACES.div_ceil(2))?;
-        let edges = by_rank.edges().iter().chain(by_size.edges());
+        let by_rank = distribution.quantiles(MOST_PLACES.div_ceil(2));
+        let by_size = distribution.equal_widths(MOST_PLACES.div_ceil(2));
+        let edges = by_rank.iter().chain(&by_size);
         marks = edges.map(|&edge| values.partition_point(|&value| value < edge)).collect();
         marks.sort_unstable();
         marks.dedup();
@@ -110,5 +110,5 @@ fn grid(values: &[f64], weights: &[f64], epsilon: f64) -> Result<Vec<f64>> {
         let after = marks.get(at + 1).copied().unwrap_or(values.len());
         edge_between(values[before.midpoint(mark)], values[mark.midpoint(after)], epsilon)
     };
-    Ok(marks.iter().enumerate().map(edge).collect())
+    marks.iter().enumerate().map(edge).collect()
 }

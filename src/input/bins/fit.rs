@@ -9,16 +9,16 @@ use crate::base::text::round;
 const TIE: f64 = 1e-10;
 
 /// A column's distinct values in increasing order, with the weight of each.
-pub(super) struct Distribution {
-    values: Vec<f64>,
-    weights: Vec<f64>,
+pub(crate) struct Distribution {
+    pub(crate) values: Vec<f64>,
+    pub(crate) weights: Vec<f64>,
     /// The precision that the values came with.
     epsilon: f64,
 }
 
 impl Distribution {
     /// From values in increasing order, each with a positive weight.
-    pub(super) fn new(sorted: impl Iterator<Item = (f64, f64)>, epsilon: f64) -> Option<Self> {
+    pub(crate) fn new(sorted: impl Iterator<Item = (f64, f64)>, epsilon: f64) -> Option<Self> {
         let (mut values, mut weights) = (Vec::new(), Vec::new());
         for (value, weight) in sorted {
             match weights.last_mut() {
@@ -33,7 +33,7 @@ impl Distribution {
     }
 
     /// The edges of `count` bins of about equal weight, or of a bin for each value.
-    pub(super) fn quantiles(&self, count: usize) -> Vec<f64> {
+    pub(crate) fn quantiles(&self, count: usize) -> Vec<f64> {
         let count = count.min(self.values.len());
         let (most, mut below) = (self.bin_weight(count), vec![0.0]);
         below.extend(self.weights.iter().scan(0.0, |sum, weight| {
@@ -46,7 +46,7 @@ impl Distribution {
     }
 
     /// The edges of `count` bins of equal width.
-    pub(super) fn equal_widths(&self, count: usize) -> Vec<f64> {
+    pub(crate) fn equal_widths(&self, count: usize) -> Vec<f64> {
         let (values, last) = (&self.values, self.values.len() - 1);
         let (low, high) = (values[0], values[last]);
         let rounding = 2.0 * self.epsilon * low.abs().max(high.abs());
