@@ -5,6 +5,7 @@ use condmean::{
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
+use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use crate::plain::{self, State};
@@ -225,6 +226,20 @@ proptest! {
         check_ranking(&survey, usize::MAX);
     }
 
+    /// Some classes have a group that outweighs the rest a thousand times, and some have none.
+    #[test]
+    fn heavy_groups_equal_the_plain_method(shape in small_shapes(), count in prop::option::of(2..30_usize)) {
+        let survey = Shape { weights: Weights::Sampling, ..shape }.draw();
+        let mut survey = count.into_iter().fold(survey, |survey, count| survey.clustered(count, shape.seed));
+        // Whole weights and values keep the plain method's subtractions exact.
+        for (row, (weight, x)) in survey.weights.iter_mut().zip(&mut survey.x).enumerate() {
+            (*weight, *x) = (weight.ceil() * if row % 7 == 0 { 1e6 } else { 1.0 }, (8.0 * *x).round());
+        }
+        prop_assume!(State::new(&survey).held_out_error() > 0.0);
+        check_decomposition(&survey);
+        check_ranking(&survey, usize::MAX);
+    }
+
     #[test]
     fn a_weighted_row_is_a_cluster_of_one(shape in small_shapes()) {
         let survey = Shape { weights: Weights::Sampling, ..shape }.draw();
@@ -287,6 +302,42 @@ proptest! {
             (survey.parts(), rankings, ConditionalMean::new(&classes).apply(survey.response()).unwrap())
         };
         prop_assert!(on_threads(1, everything) == on_threads(5, everything));
+    }
+}
+
+proptest! {
+    #![proptest_config(config(6))]
+
+    /// A table beyond the cache, whose rows go through a queue. Even classes are constant.
+    #[test]
+    fn very_many_classes_have_their_plain_means(
+        count in 33_000..50_000_usize,
+        more_rows in 0..150_000_usize,
+        threads in 1..12_usize,
+        seed: u64,
+    ) {
+        let mut random = random(seed);
+        let mut labels = Vec::from_iter((0..count).chain((0..more_rows).map(|_| random.random_range(0..count))));
+        labels.shuffle(&mut random);
+        let value = |&label: &usize| 0.1 * label as f64 + (label % 2) as f64 * random.random::<f64>();
+        let mut x = Vec::from_iter(labels.iter().map(value));
+        let mut sums = vec![(0.0, 0.0); count];
+        for (&label, x) in labels.iter().zip(&x) {
+            sums[label] = (sums[label].0 + 1.0, sums[label].1 + x);
+        }
+        let classes = Partition::from_labels(&labels).unwrap();
+        let mean = ConditionalMean::new(&classes);
+        let narrow = Vec::from_iter(x.iter().map(|&x| x as f32));
+        let (fitted, narrow) = on_threads(threads, || (mean.apply(&x).unwrap(), mean.apply(&narrow).unwrap()));
+        for (row, &label) in labels.iter().enumerate() {
+            let expected = sums[label].1 / sums[label].0;
+            close(fitted[row], expected, 1e-14 * expected);
+            close(narrow[row].into(), expected, 2e-7 * expected);
+            prop_assert!(label % 2 == 1 || fitted[row] == x[row]);
+        }
+        // The first row of a class must not pass for an anchor that is still to come.
+        x[0] = f64::NAN;
+        refused(mean.apply(&x), &["row index 0"]);
     }
 }
 

@@ -103,6 +103,17 @@ proptest! {
         close(lda.shrinkage(), (((1.0 - 2.0 / p) * squares + p * p) / ((n + 1.0 - 2.0 / p) * (squares - p))).min(1.0), 1e-10);
     }
 
+    /// Few classes are compared one by one, and more are screened first. A class that lies far
+    /// out costs the screen its digits.
+    #[test]
+    fn the_prediction_is_the_likeliest_class(size in sizes(3..12), far in prop_oneof![Just(0.0), Just(1e9)]) {
+        let (mut x, labels) = draw(size);
+        (0..x.nrows()).filter(|&row| labels[row] == 0).for_each(|row| x[(row, 0)] += far);
+        let lda = Lda::fit(&x, &labels).unwrap();
+        let logs = lda.log_posteriors(&x).unwrap().transpose();
+        prop_assert_eq!(lda.predict(&x).unwrap(), Vec::from_iter(logs.column_iter().map(|row| row.imax())));
+    }
+
     #[test]
     fn the_printed_rule_agrees_with_predict(size in sizes(2..3), prior in 0.05..0.95, offset in prop_oneof![Just(0.0), Just(1e8)]) {
         let (x, labels) = draw(size);
