@@ -8,7 +8,7 @@ use super::gains::KeptSums;
 use super::held_out::{Fallback, HoldOut};
 use super::packs::Packs;
 use super::rows::{Record, Rows, with_rows};
-use super::sort::{Order, Sorter};
+use super::sort::{RowOrder, Sorter};
 use super::{Classes, Lookup};
 use crate::base::real::SMALLEST_VARIANCE;
 use crate::error::{Error, Result};
@@ -94,7 +94,7 @@ impl Classes {
             let clusters = observations.clusters.map(|clusters| clusters.codes.clone());
             let group_count = clusters.as_ref().map_or(rows.len(), |clusters| {
                 let cluster = |row: &super::rows::Row<_>| clusters.get(row.index as usize);
-                Sorter::new(Order::Any).sort(rows, clusters.levels, cluster).len()
+                Sorter::new(RowOrder::Any).sort(rows, clusters.levels, cluster).len()
             });
             let (has_others, fallback) = (group_count > 1, Fallback::Nearest);
             hold_out =

@@ -7,7 +7,7 @@ use crate::base::parallel::{self, GRAIN};
 
 /// What is known or asked of the order of the rows.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Order {
+pub(super) enum RowOrder {
     Any,
     /// Rows of one level must keep their order, at the price of a copy of the class.
     Kept,
@@ -17,7 +17,7 @@ pub(super) enum Order {
 
 /// Sorts by level, and reports the length of each run. Its buffers outlive one class.
 pub(super) struct Sorter<T> {
-    order: Order,
+    order: RowOrder,
     copy: Vec<T>,
     /// The level of each row of `copy`, above its position there.
     keys: Vec<u64>,
@@ -27,7 +27,7 @@ pub(super) struct Sorter<T> {
 }
 
 impl<T: Copy + Send> Sorter<T> {
-    pub(super) fn new(order: Order) -> Self {
+    pub(super) fn new(order: RowOrder) -> Self {
         Self { order, copy: vec![], keys: vec![], places: vec![], runs: vec![] }
     }
 
@@ -48,7 +48,7 @@ impl<T: Copy + Send> Sorter<T> {
                 return &self.runs;
             }
         }
-        if !(self.order == Order::MayBeSorted && self.finds_sorted(rows, level)) {
+        if !(self.order == RowOrder::MayBeSorted && self.finds_sorted(rows, level)) {
             self.sort_range(rows, 0..levels, level);
         }
         &self.runs
@@ -80,7 +80,7 @@ impl<T: Copy + Send> Sorter<T> {
         if levels.len() == 1 || rows.len() <= 1 {
             return self.runs.extend((!rows.is_empty()).then_some(rows.len() as u32));
         }
-        if self.order == Order::Kept || (levels.len() > 2 && rows.len() <= 2 * GRAIN) {
+        if self.order == RowOrder::Kept || (levels.len() > 2 && rows.len() <= 2 * GRAIN) {
             return self.deal_copy(rows, levels.len(), |row| level(row) - levels.start);
         }
         let middle = levels.start + levels.len() / 2;
@@ -88,7 +88,7 @@ impl<T: Copy + Send> Sorter<T> {
         let boundary = partition(rows, |row| level(row) < middle);
         let (low, high) = rows.split_at_mut(boundary);
         if is_large {
-            let mut other = Self::new(Order::Any);
+            let mut other = Self::new(RowOrder::Any);
             parallel::join(
                 || self.sort_range(low, levels.start..middle, level),
                 || other.sort_range(high, middle..levels.end, level),

@@ -11,7 +11,7 @@ use super::gains::{GAP, KeptSums};
 use super::held_out::HoldOut;
 use super::packs::{BYTE_VALUES, LANES};
 use super::rows::{Record, Row, moments_of, with_rows};
-use super::sort::{Order, Sorter};
+use super::sort::{RowOrder, Sorter};
 use crate::base::moments::{Centre, Moments};
 use crate::base::parallel::{self, GRAIN};
 use crate::input::codes::{Codes, Width};
@@ -97,10 +97,10 @@ impl Classes {
     ) -> (f64, Vec<Division>) {
         let order = match (self.hold_out.clusters(), &self.columns.uncollapsed) {
             // Each cluster's rows must stay side by side.
-            (Some(_), _) => Order::Kept,
+            (Some(_), _) => RowOrder::Kept,
             // Cells start in the order of the columns, which is that of a decomposition's splits.
-            (_, Some(_)) => Order::MayBeSorted,
-            _ => Order::Any,
+            (_, Some(_)) => RowOrder::MayBeSorted,
+            _ => RowOrder::Any,
         };
         let split = Split { key, levels, order, hold_out: &self.hold_out, notes_divisions };
         let found = with_rows!(&mut self.rows, rows => split.all(rows, 0, &self.open));
@@ -183,7 +183,7 @@ impl Children {
 struct Split<'a> {
     key: Key<'a>,
     levels: usize,
-    order: Order,
+    order: RowOrder,
     hold_out: &'a HoldOut,
     notes_divisions: bool,
 }
