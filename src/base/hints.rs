@@ -1,4 +1,4 @@
-//! The crate's only `unsafe`: two hints about memory, which change no result.
+//! The crate's only `unsafe`: two kinds of hint about memory, which change no result.
 //! `docs/performance.md` has their gains.
 
 use std::ops::Range;
