@@ -26,7 +26,8 @@ pub(super) struct Factor {
 impl Factor {
     pub(super) fn new(matrix: Within) -> Self {
         let residuals = matrix.diagonal();
-        let columns = Vec::with_capacity(residuals.len() * residuals.len().min(PANEL));
+        // There are no more pivots than vectors, which can be far fewer than the features.
+        let columns = Vec::with_capacity(residuals.len() * matrix.entries().nrows().min(PANEL));
         Self { rest: matrix, settled: 0, columns, pivots: Vec::new(), residuals }
     }
 
@@ -39,7 +40,9 @@ impl Factor {
         debug_assert!(self.residuals[feature] > 0.0);
         let size = self.size();
         let (panel_start, end) = (self.settled * size, self.columns.len());
-        self.rest.append_column(feature, &mut self.columns);
+        // Only the lower triangle of the rest is kept up to date.
+        self.columns
+            .extend((0..size).map(|row| self.rest.entry(row.max(feature), row.min(feature))));
         let (earlier, column) = self.columns.split_at_mut(end);
         for earlier in earlier[panel_start..].chunks_exact(size) {
             subtract(column, earlier, earlier[feature]);

@@ -115,20 +115,6 @@ impl Within {
         gram
     }
 
-    /// Puts one column of Sw at the end of `to`.
-    pub(super) fn append_column(&self, feature: usize, to: &mut Vec<f64>) {
-        match self {
-            Self::Matrix(matrix) => {
-                to.extend(
-                    (0..matrix.nrows()).map(|row| matrix[(row.max(feature), row.min(feature))]),
-                );
-            }
-            Self::Vectors(vectors) => {
-                to.extend(vectors.column_iter().map(|other| other.dot(&vectors.column(feature))));
-            }
-        }
-    }
-
     fn add_to(&self, lower_triangle: &mut DMatrix<f64>) {
         match self {
             Self::Matrix(matrix) => *lower_triangle += matrix,
