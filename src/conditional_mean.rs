@@ -54,7 +54,7 @@ impl<'a> ConditionalMean<'a> {
             Values::Plain(Floats::Single(values)) => plain_means(values, self.partition),
             _ => self.classes(&observations)?.iter().map(Moments::mean).collect(),
         };
-        if Floats::Double(&means).position(|mean| !mean.is_finite()).is_some() {
+        if Floats::Double(&means).first_not_finite().is_some() {
             return Err(observations.explain_overflow());
         }
         Ok(means.into_iter().map(T::narrow).collect())
@@ -103,7 +103,7 @@ impl<'a> ConditionalMean<'a> {
         let residual =
             |row| T::narrow(observations.get(row).gap(&classes[self.partition.codes.get(row)]));
         let residuals = parallel::map(observations.len(), GRAIN, residual);
-        match residuals.iter().position(|residual| !residual.is_finite()) {
+        match T::floats(&residuals).first_not_finite() {
             Some(row) => Err(Error::Overflow { what: format!("the residual at row index {row}") }),
             None => Ok(residuals),
         }

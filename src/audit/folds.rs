@@ -6,6 +6,7 @@ use rand::RngExt;
 
 use super::generator;
 use super::units::SamplingUnits;
+use crate::base::by_field;
 use crate::base::moments::Moments;
 use crate::error::{Error, Result};
 use crate::input::response::Observations;
@@ -158,6 +159,7 @@ pub(crate) struct TestErrors {
     /// Σ t².
     total_squares: f64,
 }
+by_field!(TestErrors: sum, total, squares, products, total_squares);
 
 impl TestErrors {
     fn of([error, total]: [f64; 2], count: f64) -> Self {
@@ -174,12 +176,6 @@ impl TestErrors {
 
 impl Sum for TestErrors {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |all, part| Self {
-            sum: all.sum + part.sum,
-            total: all.total + part.total,
-            squares: all.squares + part.squares,
-            products: all.products + part.products,
-            total_squares: all.total_squares + part.total_squares,
-        })
+        parts.fold(Self::default(), |all, part| all + part)
     }
 }

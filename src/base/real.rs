@@ -88,6 +88,10 @@ impl Floats<'_> {
         }
     }
 
+    pub(crate) fn first_not_finite(self) -> Option<usize> {
+        self.position(|value| !value.is_finite())
+    }
+
     pub(crate) fn epsilon(self) -> f64 {
         match self {
             Self::Single(_) => f32::EPSILON.into(),

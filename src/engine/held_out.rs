@@ -104,7 +104,8 @@ impl HoldOut {
         let (clusters, mut rest) = (clusters.as_ref(), rows);
         let children = runs.iter().filter_map(|&length| rest.split_off(..length as usize));
         let mut lone = children.filter(|child| is_one_group(child, clusters)).peekable();
-        // The rows of a class of one group were lone before.
+        // The rows of a class of one group were lone before. Its ends no longer tell, now that it
+        // is sorted.
         if lone.peek().is_none() || rows.chunk_by(same_group(clusters)).nth(1).is_none() {
             return 0.0;
         }

@@ -164,8 +164,8 @@ fn positions(rows: usize, is_kept: impl Fn(usize) -> bool) -> Vec<u32> {
     kept
 }
 
-/// `count` rows, each with the `record` at its `index`. A plain loop fills them, since a closure that rayon
-/// fails to inline returns each row through memory, at several times the cost.
+/// `count` rows, each with the `record` at its `index`. A plain loop fills them, since a closure
+/// that rayon fails to inline returns each row through memory, at several times the cost.
 fn build<R: Record>(
     count: usize,
     packs: &Packs,

@@ -31,7 +31,8 @@ impl<T: Copy + Send> Sorter<T> {
         Self { order, copy: vec![], keys: vec![], places: vec![], runs: vec![] }
     }
 
-    /// Brings together the `rows` of each `level`, which is below `levels`, and returns the lengths of the runs.
+    /// Brings together the `rows` of each `level`, which is below `levels`, and returns the lengths
+    /// of the runs.
     #[inline]
     pub(super) fn sort(
         &mut self,

@@ -18,6 +18,8 @@ const FEW_PLACES: usize = 32;
 
 pub(super) enum Column<'a> {
     Labels(&'a Character),
+    /// A character that is never chosen: see [`is_identifier`].
+    Identifier(&'a Character),
     Ordered(OrderedColumn<'a>),
 }
 
@@ -54,6 +56,9 @@ impl<'a> Columns<'a> {
             let (_, character) = table.either(name)?;
             check_length(name, table.row_count(), observations.len())?;
             match character {
+                Some(character) if is_identifier(character, observations) => {
+                    Ok(Column::Identifier(character))
+                }
                 Some(character) => Ok(Column::Labels(character)),
                 None => Ok(Column::Ordered(OrderedColumn::new(table.column(name)?, observations))),
             }
@@ -61,9 +66,7 @@ impl<'a> Columns<'a> {
         let all: Vec<Column<'_>> =
             parallel::map(names.len(), 1, read).into_iter().collect::<Result<_>>()?;
         let ready_made = all.iter().enumerate().flat_map(|(column, kind)| {
-            kind.ready_made_cuts(observations)
-                .into_iter()
-                .map(move |cuts| Refinement { column, cuts })
+            kind.ready_made_cuts().into_iter().map(move |cuts| Refinement { column, cuts })
         });
         let ordered = (0..all.len()).filter(|&at| matches!(all[at], Column::Ordered(_))).collect();
         Ok(Self { names, ready_made: ready_made.collect(), ordered, all })
@@ -77,15 +80,12 @@ impl<'a> Columns<'a> {
         Classes::with_ordered(observations, codes, ordered.collect())
     }
 
-    /// Whether `column` has a ready-made refinement, as every character but an identifier does.
-    pub(super) fn is_ready_made(&self, column: usize) -> bool {
-        self.ready_made.binary_search_by_key(&column, |refinement| refinement.column).is_ok()
-    }
-
     /// Each row's level under `refinement`.
     pub(super) fn codes(&self, Refinement { column, cuts }: &Refinement) -> Codes {
         match &self.all[*column] {
-            Column::Labels(character) => character.partition().codes.clone(),
+            Column::Labels(character) | Column::Identifier(character) => {
+                character.partition().codes.clone()
+            }
             Column::Ordered(column) => {
                 // Rows of no weight may have gaps where the others have none.
                 let levels = cuts.len() + 1 + usize::from(column.places.contains(&GAP));
@@ -102,14 +102,14 @@ impl<'a> Columns<'a> {
 impl<'a> Column<'a> {
     pub(super) fn as_ordered(&self) -> Option<&OrderedColumn<'a>> {
         match self {
-            Self::Labels(_) => None,
+            Self::Labels(_) | Self::Identifier(_) => None,
             Self::Ordered(column) => Some(column),
         }
     }
 
-    fn ready_made_cuts(&self, observations: &Observations<'_>) -> Vec<Vec<u8>> {
+    fn ready_made_cuts(&self) -> Vec<Vec<u8>> {
         let column = match self {
-            Self::Labels(character) if is_identifier(character, observations) => return vec![],
+            Self::Identifier(_) => return vec![],
             Self::Labels(_) => return vec![vec![]],
             Self::Ordered(column) => column,
         };

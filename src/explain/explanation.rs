@@ -70,7 +70,9 @@ impl Explanation {
         for refinement in fit.effects.iter().map(|effect| &effect.refinement) {
             is_left_out[refinement.column] = false;
             characters.push(match &columns.all[refinement.column] {
-                Column::Labels(character) => Character::clone(character),
+                Column::Labels(character) | Column::Identifier(character) => {
+                    Character::clone(character)
+                }
                 Column::Ordered(column) => {
                     let own = column.bins(&refinement.cuts)?;
                     let character = column.numbers.binned(&own)?;

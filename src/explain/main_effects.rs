@@ -101,7 +101,7 @@ struct Addition<'a> {
 impl Addition<'_> {
     fn extend(&self, column: usize, searched: Option<Refinement>) -> Option<Refinement> {
         match &self.columns.all[column] {
-            Column::Labels(_) if !self.columns.is_ready_made(column) => None,
+            Column::Identifier(_) => None,
             Column::Labels(character) => searched.or_else(|| {
                 let tally = self.residuals.tally(&character.partition().codes);
                 self.is_worth_its_levels(&tally).then(|| Refinement { column, cuts: vec![] })

@@ -289,7 +289,7 @@ impl Observations<'_> {
             Values::Plain(values)
             | Values::Counted { values, .. }
             | Values::Sampled { values, .. }
-            | Values::Summarised { means: values, .. } => values.position(|x| !x.is_finite()),
+            | Values::Summarised { means: values, .. } => values.first_not_finite(),
             Values::Cells(cells) => cells.iter().position(|cell| !cell.anchor.is_finite()),
         };
         match row {

@@ -230,7 +230,7 @@ impl<'a> Features<'a> {
                 }
             }
         }
-        let Some(at) = Floats::Double(&block).position(|value| !value.is_finite()) else {
+        let Some(at) = Floats::Double(&block).first_not_finite() else {
             return Ok(block);
         };
         let name = self.schema.names.as_ref().map(|names| names[at % size].clone());

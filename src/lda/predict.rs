@@ -43,7 +43,7 @@ pub(super) fn dot(weights: &[f64], row: &[f64]) -> f64 {
 }
 
 pub(super) fn check_scores(first_row: usize, scores: &[f64], per_row: usize) -> Result<()> {
-    match Floats::Double(scores).position(|score| !score.is_finite()) {
+    match Floats::Double(scores).first_not_finite() {
         Some(at) => Err(Error::Overflow {
             what: format!("the score of row index {}", first_row + at / per_row),
         }),

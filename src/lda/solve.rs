@@ -12,6 +12,8 @@ use crate::error::{Error, Result};
 
 /// Unequal class sizes may tilt the odds by less than a factor of two.
 const MOST_TILT: f64 = std::f64::consts::LN_2;
+/// An allowance stays below this, so that adding it to a log-likelihood cannot overflow.
+pub(super) const ALLOWANCE_BOUND: f64 = 1e300;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Solution {
@@ -39,7 +41,7 @@ pub(super) fn solve<L>(scatter: &Scatter<L>, shrinkage: Shrinkage) -> Result<Sol
     let allowance = 0.5 * calibration * noise;
     let parts = || scatter.classes.values().map(|class| allowance / class.count);
     let tilt = parts().fold(0.0, f64::max) - parts().fold(f64::MAX, f64::min);
-    let allowance = if tilt >= MOST_TILT && allowance < 1e300 { allowance } else { 0.0 };
+    let allowance = if tilt >= MOST_TILT && allowance < ALLOWANCE_BOUND { allowance } else { 0.0 };
     Ok(Solution { calibration, allowance, ..solve_whitened(scatter, &scaled, whitening)? })
 }
 

@@ -103,7 +103,8 @@ impl<L> Lda<L> {
 
     /// With two classes, the number that `weights`·x must exceed for the later label.
     /// Unless it was [set](Self::with_cutoff), it is the midpoint of the class means, moved by
-    /// the priors and costs, and by any allowance for a [small class](Self::calibration). With more classes there is none.
+    /// the priors and costs, and by any allowance for a [small class](Self::calibration). With
+    /// more classes there is none.
     #[must_use]
     pub fn cutoff(&self) -> Option<f64> {
         self.set_cutoff.or_else(|| {

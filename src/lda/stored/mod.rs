@@ -13,7 +13,7 @@ use self::scatter::LoadedScatter;
 use super::Lda;
 use super::options::{Shrinkage, check_positive};
 use super::scatter::Scatter;
-use super::solve::{Solution, eigenvalues_of};
+use super::solve::{ALLOWANCE_BOUND, Solution, eigenvalues_of};
 use super::whitening::Diagnosis;
 use super::within::inner_products;
 use crate::base::stored::{Stored, load};
@@ -91,7 +91,10 @@ impl<L: Ord + Clone> StoredLda<LoadedScatter<L>> {
         if !is_sound(&diagnosis, size) {
             return Err(damaged("the diagnosis"));
         }
-        if !(calibration.is_normal() && calibration > 0.0 && (0.0..1e300).contains(&allowance)) {
+        if !(calibration.is_normal()
+            && calibration > 0.0
+            && (0.0..ALLOWANCE_BOUND).contains(&allowance))
+        {
             return Err(damaged("the calibration"));
         }
         let is_count = |count: usize| (1..classes).contains(&count) && count == self.centres.len();
