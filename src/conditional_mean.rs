@@ -1,14 +1,15 @@
 //! The conditional mean operator.
 
+use crate::base::error::{Error, Result, check_length};
 use crate::base::hints::on_huge_pages;
 use crate::base::moments::Moments;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::{Floats, Real};
 use crate::engine::cells::{plain_means, tabulate};
-use crate::error::{Error, Result, check_length};
 use crate::input::codes::with_codes;
+use crate::input::observations::{Observations, Values};
 use crate::input::partition::Partition;
-use crate::input::response::{Observations, Response, Values};
+use crate::input::response::Response;
 
 /// The operator E<sub>π</sub>, which replaces each value by the mean of its class:
 ///

@@ -111,12 +111,12 @@ mod base;
 mod conditional_mean;
 mod decomposition;
 mod engine;
-mod error;
 mod explain;
 mod input;
 mod lda;
 #[cfg(feature = "plot")]
 pub mod plot;
+mod resample;
 mod soo;
 
 pub use nalgebra;
@@ -124,6 +124,7 @@ pub use nalgebra;
 pub use crate::audit::{
     Audit, Baseline, BaselineStep, CrossValidation, Omission, RandomSubsets, Stability, Subset,
 };
+pub use crate::base::error::Error;
 pub use crate::base::f_test::FTest;
 pub use crate::base::real::{MaybeReal, Real};
 pub use crate::conditional_mean::ConditionalMean;
@@ -133,11 +134,10 @@ pub use crate::decomposition::cell_table::CellTable;
 pub use crate::decomposition::class_table::{ClassTable, FittedClass, Prediction};
 pub use crate::decomposition::term::Term;
 pub use crate::engine::Objective;
-pub use crate::error::Error;
 pub use crate::explain::{Explainer, Explanation};
-pub use crate::input::{Bins, Character, Partition, Response, Table};
+pub use crate::input::{Bins, Character, Label, Partition, Response, Table};
 pub use crate::lda::{
-    AxisTest, Confusion, Features, Label, Lda, LeaveOneOut, Priors, Roc, RocPoint, Rule, Scatter,
+    AxisTest, Confusion, Features, Lda, LeaveOneOut, Priors, Roc, RocPoint, Rule, Scatter,
     Shrinkage, WilksStep,
 };
 pub use crate::soo::SooRanker;

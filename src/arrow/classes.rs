@@ -7,7 +7,7 @@ use arrow_array::{Array, ArrayRef, GenericStringArray, OffsetSizeTrait, StringVi
 use arrow_schema::DataType;
 
 use super::Chunks;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::input::codes::CodeWriter;
 use crate::input::numbering::{IndexNumbers, KeyNumbers};
 use crate::input::partition::Partition;

@@ -7,11 +7,11 @@ use arrow_schema::DataType;
 use arrow_select::take::take;
 
 use super::{Chunks, epsilon};
+use crate::base::error::{Error, Result};
 use crate::base::real::shortest;
 use crate::base::text::exact;
-use crate::error::{Error, Result};
 use crate::input::character::Character;
-use crate::input::label::{Kind, trim_zeros};
+use crate::input::meaning::{Kind, trim_zeros};
 
 impl Chunks<'_> {
     pub(super) fn character(&self) -> Result<Character> {

@@ -8,9 +8,9 @@ use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType};
 
+use crate::base::error::{Error, Result, check_rows, find_name};
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::HALF_EPSILON;
-use crate::error::{Error, Result, check_rows, find_name};
 use crate::input::table::Table;
 
 impl Table {

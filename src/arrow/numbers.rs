@@ -6,9 +6,9 @@ use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 
 use super::{Chunks, epsilon};
+use crate::base::error::{Error, Result};
 use crate::base::hints::on_huge_pages;
-use crate::error::{Error, Result};
-use crate::input::label::trim_zeros;
+use crate::input::meaning::trim_zeros;
 
 /// Below this, an `f64` holds every whole number.
 const EXACT_BELOW: f64 = (1_u64 << 53) as f64;

@@ -1,10 +1,10 @@
 //! The exact search for the best set of characters.
 
 use super::Audit;
+use crate::base::error::{Result, check_limit};
 use crate::base::parallel;
 use crate::base::progress::Progress;
 use crate::engine::{Classes, Objective, is_clearly_less};
-use crate::error::{Result, check_limit};
 
 /// The limit on subsets × rows: some minutes of two cores.
 const MOST_WORK: f64 = 2e11;

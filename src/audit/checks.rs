@@ -4,10 +4,11 @@ use std::fmt;
 
 use rand::seq::SliceRandom;
 
-use super::{Audit, quantile, run_jobs};
+use super::{Audit, quantile};
+use crate::base::error::{Error, Result};
 use crate::base::text::percent;
 use crate::engine::is_clearly_less;
-use crate::error::{Error, Result};
+use crate::resample::jobs::run_jobs;
 
 /// The ranking without one character, from [`Audit::drop_one`].
 #[derive(Clone, Debug, PartialEq, Eq)]

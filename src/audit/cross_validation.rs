@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use super::folds::Folds;
-use super::{Audit, run_jobs};
+use super::Audit;
+use crate::base::error::Result;
 use crate::base::text::{Grid, percent};
 use crate::engine::chain::Depth;
 use crate::engine::is_clearly_less;
-use crate::error::Result;
+use crate::resample::folds::Folds;
+use crate::resample::jobs::run_jobs;
 
 /// What each step of a ranking reaches on rows that played no part in it, from
 /// [`Audit::cross_validate`]. `Display` prints the table.

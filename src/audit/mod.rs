@@ -3,11 +3,9 @@
 mod best_subset;
 pub(crate) mod checks;
 mod cross_validation;
-pub(crate) mod folds;
 mod shapley;
 pub(crate) mod shuffle;
 mod stability;
-mod units;
 
 pub use self::best_subset::Subset;
 pub use self::checks::{Omission, RandomSubsets};
@@ -17,27 +15,21 @@ pub use self::stability::Stability;
 
 use std::ops::ControlFlow;
 
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{Rng, SeedableRng};
-
-use self::units::SamplingUnits;
-use crate::base::parallel;
+use crate::base::error::{Error, Result, check_limit};
 use crate::base::progress::{Callback, Progress};
 use crate::base::real::Real;
 use crate::engine::{Classes, Objective};
-use crate::error::{Error, Result, check_limit};
 use crate::input::character::{Character, columns_of};
-use crate::input::response::{Observations, Response};
+use crate::input::observations::Observations;
+use crate::input::response::Response;
+use crate::resample::jobs::{Random, generator, run_jobs};
+use crate::resample::units::SamplingUnits;
 use crate::soo::SooRanker;
 use crate::soo::ranking::Ranking;
 
 const MOST_REPEATS: f64 = 1e6;
 /// Shuffles and resamples write out each row as often as its frequency says.
 const MOST_RESAMPLED_ROWS: f64 = 2e7;
-/// Jobs that run at once hold about this many rows between them, on any number of threads.
-const ROWS_AT_ONCE: usize = 20_000_000;
-
-type Random = Xoshiro256PlusPlus;
 
 /// Asks how far a ranking can be trusted.
 ///
@@ -201,34 +193,6 @@ impl<'a> Audit<'a> {
             format!("{size} is not from 1 to the {count} characters"),
         ))
     }
-}
-
-/// The generator of one draw in one round.
-fn generator(seed: u64, round: u64, draw: u64) -> Random {
-    let first = Random::seed_from_u64(seed).next_u64();
-    Random::seed_from_u64(first.wrapping_add((round << 32).wrapping_add(draw)))
-}
-
-/// Runs `job(0)`, `job(1)` and so on, each of which holds a copy of `rows` rows and advances
-/// `progress` by one.
-pub(crate) fn run_jobs<T: Send>(
-    count: usize,
-    rows: usize,
-    progress: &Progress<'_>,
-    job: impl Fn(usize) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    let (batch, mut results) = ((ROWS_AT_ONCE / rows.max(1)).max(1), Vec::with_capacity(count));
-    for first in (0..count).step_by(batch) {
-        let run = |at: usize| {
-            progress.check()?;
-            let result = job(first + at)?;
-            progress.advance(1).map(|()| result)
-        };
-        for result in parallel::map(batch.min(count - first), 1, run) {
-            results.push(result?);
-        }
-    }
-    Ok(results)
 }
 
 /// The value below which `fraction` of the sorted, non-empty `values` lie, interpolated.

@@ -2,10 +2,10 @@
 
 use super::Audit;
 use super::best_subset::{binomial, is_worth_threads};
+use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::progress::Progress;
 use crate::engine::{Classes, Objective};
-use crate::error::Result;
 
 impl Audit<'_> {
     /// What each character is worth on rows that it has not seen, averaged over all orders:

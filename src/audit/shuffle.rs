@@ -4,13 +4,14 @@ use std::fmt;
 
 use rand::RngExt;
 
-use super::{Audit, Random, quantile};
+use super::{Audit, quantile};
+use crate::base::error::{Error, Result};
 use crate::base::real::ratio;
 use crate::base::text::{Grid, UNDEFINED, percent};
 use crate::decomposition::term::Term;
 use crate::engine::{Classes, Objective};
-use crate::error::{Error, Result};
 use crate::input::character::Character;
+use crate::resample::jobs::Random;
 use crate::soo::ranking::{Choice, Step};
 
 /// A ranking beside what chance reaches, from [`Audit::shuffle_baseline`] or

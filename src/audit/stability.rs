@@ -5,9 +5,9 @@ use std::fmt;
 use rand::RngExt;
 
 use super::Audit;
+use crate::base::error::Result;
 use crate::base::text::{Grid, percent};
 use crate::engine::Objective;
-use crate::error::Result;
 
 /// How often each character takes each rank, from [`Audit::stability`].
 ///

@@ -1,5 +1,6 @@
 //! Small general tools that every layer may use.
 
+pub(crate) mod error;
 pub(crate) mod f_test;
 pub(crate) mod hints;
 pub(crate) mod moments;

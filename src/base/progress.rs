@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 type Report = dyn Fn(u64, u64) -> ControlFlow<()> + Send + Sync;
 

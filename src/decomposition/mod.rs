@@ -12,15 +12,16 @@ use std::fmt;
 
 use self::nesting::{MOST_NESTED_TERMS, size_sums};
 use self::term::Term;
+use crate::base::error::{Error, Result, check_length};
 use crate::base::real::{Real, ratio};
 use crate::base::text::{Grid, figure, percent};
 use crate::engine::chain::Depth;
 use crate::engine::{Classes, Objective};
-use crate::error::{Error, Result, check_length};
 use crate::input::character::{Character, columns_of};
 use crate::input::codes::Codes;
+use crate::input::observations::Observations;
 use crate::input::partition::Partition;
-use crate::input::response::{Observations, Response};
+use crate::input::response::Response;
 
 /// A variance split into one orthogonal term for each character, and a remainder.
 ///

@@ -10,10 +10,10 @@ use super::packs::Packs;
 use super::rows::{Record, Rows, with_rows};
 use super::sort::{RowOrder, Sorter};
 use super::{Classes, Lookup};
+use crate::base::error::{Error, Result};
 use crate::base::real::SMALLEST_VARIANCE;
-use crate::error::{Error, Result};
 use crate::input::codes::Codes;
-use crate::input::response::{Observations, Values};
+use crate::input::observations::{Observations, Values};
 
 /// Room for held-out errors and gains, which reach a few times the squares.
 const MARGIN: f64 = 16.0;

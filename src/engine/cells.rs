@@ -8,8 +8,8 @@ use crate::base::moments::Moments;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Floats;
 use crate::input::codes::{Codes, Width, wide, with_codes};
+use crate::input::observations::{Observations, Values};
 use crate::input::partition::Partition;
-use crate::input::response::{Observations, Values};
 
 /// Rows whose keys are computed together, to stay in the first-level cache.
 const BLOCK: usize = 2048;

@@ -1,10 +1,10 @@
 //! The walk along a chain of ever finer partitions, with the rows left in their own order.
 
 use super::cells::tabulate;
+use crate::base::error::Result;
 use crate::base::moments::Moments;
-use crate::error::Result;
+use crate::input::observations::Observations;
 use crate::input::partition::Partition;
-use crate::input::response::Observations;
 
 /// One depth of a chain: each row's class, and each class's moments.
 ///

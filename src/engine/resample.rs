@@ -12,7 +12,7 @@ use super::{Classes, Lookup};
 use crate::base::moments::Moments;
 use crate::base::real::Floats;
 use crate::input::codes::Codes;
-use crate::input::response::Values;
+use crate::input::observations::Values;
 
 impl Classes {
     /// The single class with each row written out as often as its frequency says.

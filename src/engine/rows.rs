@@ -5,7 +5,7 @@ use super::sums::Quadratic;
 use crate::base::moments::{Centre, Moments};
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Floats;
-use crate::input::response::{Observations, Values};
+use crate::input::observations::{Observations, Values};
 
 /// What a row says about the response. Each kind is as small as its input allows, because a
 /// split moves every row.

@@ -1,12 +1,12 @@
 //! The columns on offer, and the ways in which each can divide the rows.
 
 use super::grid::OrderedColumn;
+use crate::base::error::{Error, Result, check_length, check_limit};
 use crate::base::parallel;
 use crate::engine::{Classes, GAP};
-use crate::error::{Error, Result, check_length, check_limit};
 use crate::input::character::Character;
 use crate::input::codes::Codes;
-use crate::input::response::Observations;
+use crate::input::observations::Observations;
 use crate::input::table::Table;
 
 const MOST_CELLS: f64 = 1e10;

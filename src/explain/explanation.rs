@@ -5,15 +5,15 @@ use std::fmt;
 use super::columns::{Column, Columns};
 use super::model::Model;
 use super::pooling::Fit;
+use crate::base::error::Result;
 use crate::base::text::{Grid, exact, percent, printable};
 use crate::decomposition::VarianceDecomposition;
 use crate::decomposition::class_table::{ClassTable, Prediction};
 use crate::decomposition::term::Term;
 use crate::engine::Classes;
-use crate::error::Result;
 use crate::input::bins::Bins;
 use crate::input::character::{Character, columns_of};
-use crate::input::response::Observations;
+use crate::input::observations::Observations;
 use crate::input::table::Table;
 use crate::soo::SooRanker;
 

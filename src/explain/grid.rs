@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::base::error::Result;
 use crate::base::real::narrow;
 use crate::engine::GAP;
-use crate::error::Result;
 use crate::input::bins::Bins;
 use crate::input::bins::fit::{Distribution, edge_between};
-use crate::input::response::Observations;
+use crate::input::observations::Observations;
 use crate::input::table::Numbers;
 
 /// A place is a byte, and one value of the byte is the gap.

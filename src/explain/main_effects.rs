@@ -6,10 +6,10 @@
 use super::columns::{Column, Columns, Refinement};
 use super::residuals::{ClassSums, Residuals, Tally};
 use super::search::best_by_luck;
+use crate::base::error::Result;
 use crate::base::f_test::FTest;
 use crate::base::progress::Progress;
 use crate::engine::{GAP, is_clearly_less};
-use crate::error::Result;
 use crate::input::codes::{Codes, Width};
 
 /// Whether each round through the columns may add columns and cuts. The rounds between let the

@@ -16,13 +16,14 @@ use std::ops::ControlFlow;
 use self::columns::Columns;
 pub use self::explanation::Explanation;
 use self::pooling::Fit;
-use crate::audit::folds::{Folds, TestErrors};
-use crate::audit::run_jobs;
+use crate::base::error::{Error, Result};
 use crate::base::progress::Callback;
 use crate::base::real::Real;
-use crate::error::{Error, Result};
-use crate::input::response::{Observations, Response};
+use crate::input::observations::Observations;
+use crate::input::response::Response;
 use crate::input::table::Table;
+use crate::resample::folds::{Folds, TestErrors};
+use crate::resample::jobs::run_jobs;
 
 /// About how many copies of the rows one search holds.
 const CHAINS_ALIVE: usize = 8;

@@ -2,8 +2,8 @@
 
 use super::columns::Columns;
 use super::pooling::Fit;
+use crate::base::error::Result;
 use crate::base::parallel::{self, GRAIN};
-use crate::error::Result;
 use crate::input::character::Character;
 use crate::input::levels::Levels;
 

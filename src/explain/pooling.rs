@@ -10,13 +10,13 @@ use super::columns::{Columns, Refinement};
 use super::main_effects::{self, Effect};
 use super::residuals::Residuals;
 use super::search::{best_by_luck, search};
+use crate::base::error::Result;
 use crate::base::moments::Moments;
 use crate::base::progress::Progress;
 use crate::base::real::ratio;
 use crate::engine::Classes;
-use crate::error::Result;
+use crate::input::observations::Observations;
 use crate::input::partition::Partition;
-use crate::input::response::Observations;
 
 /// A price that was too low by less than this factor is not worth a second search.
 const MARGIN: f64 = 1.1;

@@ -7,7 +7,7 @@ use super::columns::{Columns, Refinement};
 use crate::base::by_field;
 use crate::base::moments::Moments;
 use crate::input::codes::{Codes, with_codes};
-use crate::input::response::Observations;
+use crate::input::observations::Observations;
 
 /// Each row's value less its guess so far, in standard deviations of the response. Rows of no
 /// weight are guessed like the others, and so test the fit.

@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::columns::{Columns, Refinement};
+use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::progress::Progress;
 use crate::engine::{Classes, Gain, Objective, is_clearly_less};
-use crate::error::Result;
 
 /// Chains whose class counts are within this ratio compete for one place.
 const BAND: f64 = 1.5;

@@ -6,10 +6,10 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::model::Model;
+use crate::base::error::Error;
 use crate::base::stored::{Stored, load};
 use crate::decomposition::class_table::ClassTable;
 use crate::decomposition::stored::StoredDecomposition;
-use crate::error::Error;
 use crate::input::bins::Bins;
 
 #[derive(Serialize, Deserialize)]

@@ -7,10 +7,10 @@ use std::sync::{Arc, OnceLock};
 use num_traits::PrimInt;
 
 use super::codes::{Codes, with_codes};
-use super::label::{Kind, ranks_by, reading_ranks};
+use super::meaning::{Kind, ranks_by, reading_ranks};
 use super::numbering::{IndexSet, KeyNumbers};
 use super::partition::Partition;
-use crate::error::{Error, Result, check_length, check_rows};
+use crate::base::error::{Error, Result, check_length, check_rows};
 
 /// A categorical column: a named [`Partition`] that keeps each level's label as text.
 ///

@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 
 use super::bins::Interval;
 use super::character::Character;
-use super::label::{Kind, Value, ordered};
+use super::meaning::{Kind, Value, ordered};
 use super::numbering::IndexSet;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// One character's known labels.
 ///

@@ -5,13 +5,16 @@ pub(crate) mod character;
 pub(crate) mod codes;
 pub(crate) mod label;
 pub(crate) mod levels;
+pub(crate) mod meaning;
 pub(crate) mod numbering;
+pub(crate) mod observations;
 pub(crate) mod partition;
 pub(crate) mod response;
 pub(crate) mod table;
 
 pub use self::bins::Bins;
 pub use self::character::Character;
+pub use self::label::Label;
 pub use self::partition::Partition;
 pub use self::response::Response;
 pub use self::table::Table;

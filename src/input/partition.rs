@@ -4,9 +4,9 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use super::codes::{CodeWriter, Codes, wide, with_codes};
-use super::label::is_small_integer;
+use super::meaning::is_small_integer;
 use super::numbering::{IndexNumbers, KeyNumbers, index_of};
-use crate::error::{Result, check_length, check_rows};
+use crate::base::error::{Result, check_length, check_rows};
 
 /// Up to this many classes, a pass for each counts their rows faster than one pass for all.
 const FEW_CLASSES: usize = 8;

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use crate::base::error::{Error, Result, check_length, check_rows};
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::{MaybeReal, epsilon_of, shortest};
-use crate::error::{Error, Result, check_length, check_rows};
 use crate::input::bins::{Bins, check_finite};
 use crate::input::character::Character;
 use crate::input::codes::with_codes;
+use crate::input::label::Label;
 
 /// Named numeric columns and characters over the same rows, any of which may have gaps.
 ///
@@ -208,6 +209,19 @@ impl Table {
     /// An unknown name.
     pub fn characters(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Vec<Character>> {
         names.into_iter().map(|name| self.character(name.as_ref()).cloned()).collect()
+    }
+
+    /// A character's label for each row, as the classes of a discriminant.
+    ///
+    /// # Errors
+    /// An unknown name, or a gap.
+    pub fn labels(&self, name: &str) -> Result<Vec<Label>> {
+        let character = self.character(name)?;
+        let labels: Vec<_> = character.levels().map(|level| level.map(Label::from)).collect();
+        let label = |(row, level): (usize, usize)| {
+            labels[level].clone().ok_or_else(|| Error::Missing { column: name.into(), row })
+        };
+        character.partition().class_indexes().enumerate().map(label).collect()
     }
 
     pub(crate) fn column(&self, name: &str) -> Result<&Numbers> {

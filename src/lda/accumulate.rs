@@ -11,8 +11,8 @@ use super::block::{BLOCK, Block, LANES, Line, add_outer_products};
 use super::class_mean::{ClassMean, pool};
 use super::features::Features;
 use super::within::{Within, check_size};
+use crate::base::error::Result;
 use crate::base::parallel;
-use crate::error::Result;
 
 type MeansByLabel<'l, L> = BTreeMap<&'l L, ClassMean>;
 

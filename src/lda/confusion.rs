@@ -8,9 +8,9 @@ use nalgebra::DMatrix;
 
 use super::Lda;
 use super::features::Features;
+use crate::base::error::Result;
 use crate::base::real::ratio;
 use crate::base::text::{Grid, percent};
-use crate::error::Result;
 
 /// Above this many classes, `Display` prints only each class's rates.
 const WIDEST_TABLE: usize = 30;

@@ -4,7 +4,7 @@ use super::Lda;
 use super::features::Features;
 use super::predict::{map_blocks, project};
 use super::solve::whitening_matrix;
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// Where a row holds all but this share of the spread in some direction, the closed form
 /// has too few digits left.

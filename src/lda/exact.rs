@@ -5,8 +5,8 @@ use nalgebra::{DMatrix, DVector};
 use super::factor::Factor;
 use super::repeats::without_repeats;
 use super::scaled::Scaled;
+use crate::base::error::{Error, Result};
 use crate::base::f_test::FTest;
-use crate::error::{Error, Result};
 
 /// A perfect separator is given this fraction of its between-class scatter as its spread:
 /// small enough to outvote every ordinary feature, large enough to leave them digits.

@@ -6,11 +6,11 @@ use nalgebra::{Dim, Matrix, RawStorage, U1};
 
 use super::block::{BLOCK, LANES, Line};
 use super::schema::Schema;
+use crate::base::error::{Error, Result, check_length, check_limit};
 use crate::base::hints::prefetch;
 use crate::base::real::{Floats, Real};
-use crate::error::{Error, Result, check_length, check_limit};
+use crate::input::observations::check_frequencies;
 use crate::input::partition::Partition;
-use crate::input::response::check_frequencies;
 use crate::input::table::Table;
 
 /// A fit keeps a few dozen numbers for each feature, however few the rows.

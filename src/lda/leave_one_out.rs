@@ -11,8 +11,8 @@ use super::options::Shrinkage;
 use super::predict::{check_posteriors, normalise};
 use super::roc::Roc;
 use super::scatter::Scatter;
+use crate::base::error::{Error, Result, check_limit};
 use crate::base::parallel;
-use crate::error::{Error, Result, check_limit};
 
 /// The limit on the work of all refits: about a minute.
 const MOST_REFIT_WORK: f64 = 2e12;

@@ -8,7 +8,6 @@ mod downdate;
 mod exact;
 mod factor;
 mod features;
-mod label;
 mod leave_one_out;
 mod options;
 mod predict;
@@ -33,7 +32,6 @@ mod within;
 
 pub use self::confusion::Confusion;
 pub use self::features::Features;
-pub use self::label::Label;
 pub use self::leave_one_out::LeaveOneOut;
 pub use self::options::{Priors, Shrinkage};
 pub use self::report::AxisTest;
@@ -47,7 +45,7 @@ use std::borrow::Borrow;
 use nalgebra::{DMatrix, DVector};
 
 use self::solve::{Solution, solve};
-use crate::error::{Error, Result, check_length};
+use crate::base::error::{Error, Result, check_length};
 
 /// Fisher's linear discriminant for classes labelled by `L`.
 ///

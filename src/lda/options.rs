@@ -1,6 +1,6 @@
 //! The choices that a user can make about a discriminant.
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// How far the pooled covariance S is pulled towards its own diagonal:
 /// (1 − γ)·S + γ·diag(S). The features' units play no part.

@@ -6,9 +6,9 @@ use super::Lda;
 use super::block::BLOCK;
 use super::features::Features;
 use super::rivals::{Rivals, Screen};
+use crate::base::error::{Error, Result, check_limit};
 use crate::base::parallel;
 use crate::base::real::{Floats, Real};
-use crate::error::{Error, Result, check_limit};
 
 /// The most posteriors of one call: 4 GB.
 const MOST_POSTERIORS: f64 = 5e8;

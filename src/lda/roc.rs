@@ -4,8 +4,8 @@ use std::borrow::Borrow;
 
 use super::Lda;
 use super::features::{Features, check_counts};
+use crate::base::error::{Error, Result, check_length};
 use crate::base::real::Real;
-use crate::error::{Error, Result, check_length};
 
 /// The receiver operating characteristic of scores that should tell positive rows from others.
 ///

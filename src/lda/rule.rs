@@ -7,8 +7,8 @@ use super::features::Features;
 use super::predict::{dot, map_blocks};
 use super::schema::Schema;
 use super::{Lda, needs_two_classes, position_among_two};
+use crate::base::error::Result;
 use crate::base::text::{exact, printable, round};
-use crate::error::Result;
 
 /// A two-class model as the formula `weights·x > cutoff → class`, from [`Lda::rule`].
 ///

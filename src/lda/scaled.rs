@@ -4,8 +4,8 @@ use nalgebra::DMatrix;
 
 use super::scatter::Scatter;
 use super::within::Within;
+use crate::base::error::{Error, Result};
 use crate::base::real::SMALLEST_VARIANCE;
-use crate::error::{Error, Result};
 
 pub(super) const EQUAL_MEANS: Error = Error::NoDiscriminant { cause: "the class means are equal" };
 

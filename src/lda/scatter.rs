@@ -9,9 +9,9 @@ use super::class_mean::{ClassMean, pool};
 use super::features::Features;
 use super::schema::Schema;
 use super::within::{MOST_ENTRIES, Within, check_size};
+use crate::base::error::{Error, Result, check_length, check_limit};
 use crate::base::moments::Moments;
-use crate::error::{Error, Result, check_length, check_limit};
-use crate::input::response::MOST_FREQUENCY;
+use crate::input::observations::MOST_FREQUENCY;
 
 /// The largest Sw + Sb of a feature. It leaves room for rounding in every sum that follows.
 const LARGEST_SCATTER: f64 = f64::MAX / 8.0;

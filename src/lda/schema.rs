@@ -1,6 +1,6 @@
 //! Which features a matrix, a scatter or a model has.
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// The number of features, and what is known of each.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -8,7 +8,7 @@ use super::scaled::{EQUAL_MEANS, Scaled, scale_rows};
 use super::scatter::Scatter;
 use super::whitening::{Diagnosis, Whitening};
 use super::within::inner_products;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Unequal class sizes may tilt the odds by less than a factor of two.
 const MOST_TILT: f64 = std::f64::consts::LN_2;

@@ -2,7 +2,7 @@
 
 use super::options::{Priors, check_positive};
 use super::{Lda, needs_two_classes};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// How a two-class model's score, `weights`·x, gives the log-likelihood ratio of the later class.
 #[derive(Clone, Copy)]

@@ -4,8 +4,8 @@ use super::exact::{MARGIN, cliff, entry_test, is_beyond_chance};
 use super::factor::Factor;
 use super::scaled::Scaled;
 use super::scatter::Scatter;
+use crate::base::error::Result;
 use crate::base::f_test::FTest;
-use crate::error::Result;
 
 /// One step of [`Scatter::stepwise_order`].
 #[derive(Clone, Debug, PartialEq)]

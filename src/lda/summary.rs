@@ -7,8 +7,8 @@ use super::features::{Features, check_counts};
 use super::scatter::Scatter;
 use super::schema::Schema;
 use super::within::{Within, check_size};
+use crate::base::error::{Error, Result, check_length};
 use crate::base::real::{Floats, SMALLEST_VARIANCE};
-use crate::error::{Error, Result, check_length};
 
 /// The relative error that any engine's figures are allowed, however few their rows.
 pub(super) const LEAST_ENGINE_ERROR: f64 = 1e-13;

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::features::{FeatureColumn, Features, Layout};
-use super::label::Label;
 use super::schema::{Indicators, Schema};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::input::character::Character;
-use crate::input::label::Kind;
 use crate::input::levels::Levels;
+use crate::input::meaning::Kind;
 use crate::input::table::Table;
 
 impl Table {
@@ -53,19 +52,6 @@ impl Table {
             names.iter().map(|name| levels_of(name.as_ref())).collect::<Result<_>>()?;
         let sources = names.iter().zip(&levels);
         self.encode(sources.map(|(name, levels)| (name.as_ref(), levels.as_deref())))
-    }
-
-    /// A character's label for each row, as the classes of a discriminant.
-    ///
-    /// # Errors
-    /// An unknown name, or a gap.
-    pub fn labels(&self, name: &str) -> Result<Vec<Label>> {
-        let character = self.character(name)?;
-        let labels: Vec<_> = character.levels().map(|level| level.map(Label::from)).collect();
-        let label = |(row, level): (usize, usize)| {
-            labels[level].clone().ok_or_else(|| Error::Missing { column: name.into(), row })
-        };
-        character.partition().class_indexes().enumerate().map(label).collect()
     }
 
     /// The features of [`Schema::sources`].

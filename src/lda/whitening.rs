@@ -9,7 +9,7 @@ use super::repeats::without_repeats;
 use super::scaled::Scaled;
 use super::shrunk::{Correlations, Shrunk};
 use super::within::Within;
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// With fewer rows than this for each feature, a covariance is too noisy to invert as it is.
 const ROWS_PER_FEATURE: f64 = 5.0;

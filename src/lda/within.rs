@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 
 use super::block::add_outer_products;
-use crate::error::{Result, check_limit};
+use crate::base::error::{Result, check_limit};
 
 /// The most numbers that either form may hold: 3.2 GB, or a matrix of 20,000 features.
 pub(super) const MOST_ENTRIES: f64 = 4e8;

@@ -5,10 +5,10 @@ use plotters::style::text_anchor::HPos;
 
 use super::canvas::{Axis, BLUE, Marker, SKY, Shape};
 use super::canvas::{line, render, rows_chart, shortened, span, write};
+use crate::base::error::Result;
 use crate::base::real::ratio;
 use crate::base::text::percent;
 use crate::decomposition::class_table::{ClassTable, FittedClass};
-use crate::error::Result;
 
 const MOST_CLASSES: usize = 10;
 /// The letters that fit across the chart.

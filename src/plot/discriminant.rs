@@ -7,7 +7,7 @@ use plotters::prelude::BLACK;
 use super::canvas::{Area, Axis, Chart, Drawn, MOST_CLASSES, Marker, Shape};
 use super::canvas::{chart, label, line, mark, render, rows_chart, span};
 use super::histograms::Histogram;
-use crate::error::{Error, Result, check_limit};
+use crate::base::error::{Error, Result, check_limit};
 use crate::lda::{Features, Lda};
 
 /// A scatter plot shows about this many rows, and at least a hundred of each class.

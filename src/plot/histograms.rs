@@ -8,8 +8,8 @@ use super::canvas::{
     Axis, Chart, Drawn, Marker, SKY, Shape, VERMILION, chart, label, mark, render, span,
 };
 use crate::audit::checks::RandomSubsets;
+use crate::base::error::{Error, Result};
 use crate::base::real::Real;
-use crate::error::{Error, Result};
 use crate::input::response::Response;
 
 /// Weights summed in equal bins.

@@ -1,8 +1,8 @@
 //! The picture of a ROC curve.
 
 use super::canvas::{Axis, BLUE, GREY, Marker, Shape, VERMILION, chart, line, render};
+use crate::base::error::Result;
 use crate::base::text::{percent, significant};
-use crate::error::Result;
 use crate::lda::{Roc, RocPoint};
 
 /// The curve is drawn to within one part in this many, which is finer than a pixel.

@@ -5,11 +5,11 @@ use plotters::prelude::{BLACK, Color, Polygon, RGBColor, Rectangle};
 use super::canvas::{Axis, BLUE, GREY, Marker, SKY, Shape, VERMILION};
 use super::canvas::{label, line, mark, render, rows_chart};
 use crate::audit::{Baseline, CrossValidation};
+use crate::base::error::{Error, Result};
 use crate::base::text::percent;
 use crate::decomposition::VarianceDecomposition;
 use crate::decomposition::term::Term;
 use crate::engine::Objective;
-use crate::error::{Error, Result};
 use crate::explain::Explanation;
 use crate::soo::ranking::Ranking;
 

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
+use crate::base::error::{Result, find_name};
 use crate::decomposition::VarianceDecomposition;
 use crate::engine::Objective;
-use crate::error::{Result, find_name};
 use crate::input::character::Character;
 
 /// The order that a [`SooRanker`](crate::SooRanker) found, with the evidence for each step.

@@ -1,16 +1,11 @@
 //! The integration tests, as one program so that they link once.
 
 mod audit;
+mod decomposition;
 mod examples;
 mod explain;
-mod inputs;
+mod input;
 mod lda;
-mod plain;
 #[cfg(feature = "plot")]
-mod plots;
-mod precision;
+mod plot;
 mod support;
-mod variance_cases;
-mod variance_extremes;
-mod variance_properties;
-mod variance_reference;

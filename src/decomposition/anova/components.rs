@@ -10,11 +10,11 @@ use std::fmt;
 use nalgebra::{DMatrix, DVector};
 
 use super::{AnovaRow, VarianceDecomposition};
+use crate::base::error::{Error, Result, check_limit};
 use crate::base::f_test::{FTest, mean_square_quantile};
 use crate::base::real::ratio;
 use crate::base::text::{Grid, UNDEFINED, figure, optional, percent, printable, significant};
 use crate::decomposition::nesting::MOST_NESTED_TERMS;
-use crate::error::{Error, Result, check_limit};
 
 /// The variance that each level of nested random groups adds to one measurement, from
 /// [`VarianceDecomposition::variance_components`]. `Display` prints a precision report.

@@ -6,10 +6,10 @@ use std::fmt;
 
 pub use self::components::{VarianceComponent, VarianceComponents};
 use super::{Term, VarianceDecomposition};
+use crate::base::error::{Error, Result};
 use crate::base::f_test::FTest;
 use crate::base::real::ratio;
 use crate::base::text::{Grid, figure, optional};
-use crate::error::{Error, Result};
 
 /// A sequential (type I) ANOVA table, from [`VarianceDecomposition::anova`].
 ///

@@ -3,15 +3,16 @@
 #[cfg(feature = "serde")]
 mod stored;
 
+use crate::base::error::{Error, Result, check_limit, find_name};
 use crate::base::moments::Moments;
 use crate::base::real::Real;
 use crate::engine::cells::collapse;
-use crate::error::{Error, Result, check_limit, find_name};
 use crate::input::character::{Character, columns_of};
 use crate::input::levels::Levels;
 use crate::input::numbering::IndexSet;
+use crate::input::observations::{MOST_FREQUENCY, Observations, Values};
 use crate::input::partition::Partition;
-use crate::input::response::{MOST_FREQUENCY, Observations, Response, Values};
+use crate::input::response::Response;
 
 /// The count, mean and squared deviations of each observed combination of labels,
 /// gathered chunk by chunk. Memory follows the cells, not the rows.

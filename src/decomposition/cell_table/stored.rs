@@ -3,12 +3,12 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::base::error::Error;
 use crate::base::moments::Moments;
 use crate::base::stored::{Stored, load};
-use crate::error::Error;
-use crate::input::label::Kind;
 use crate::input::levels::Levels;
-use crate::input::response::MOST_FREQUENCY;
+use crate::input::meaning::Kind;
+use crate::input::observations::MOST_FREQUENCY;
 
 #[derive(Serialize, Deserialize)]
 struct CellTable<Character, Key> {

@@ -1,14 +1,15 @@
 //! Each class's figures, from the rows.
 
 use super::{ClassTable, Figures, Layer, Node, arranged, sort_nodes};
+use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
 use crate::base::real::{Real, SMALLEST_VARIANCE};
 use crate::engine::chain::Depth;
-use crate::error::{Error, Result};
 use crate::input::character::Character;
 use crate::input::levels::Levels;
+use crate::input::observations::Observations;
 use crate::input::partition::Partition;
-use crate::input::response::{Observations, Response};
+use crate::input::response::Response;
 
 impl ClassTable {
     /// Fits the classes of `characters`, in the order given. To follow a ranking, pass

@@ -7,7 +7,7 @@ mod stored;
 mod words;
 
 pub use self::predict::Prediction;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::input::levels::Levels;
 
 /// The classes that a list of characters forms at every depth, each with its size, mean,

@@ -1,12 +1,12 @@
 //! The deepest known class of a new row.
 
 use super::{ClassTable, Layer};
+use crate::base::error::{Error, Result, check_length, find_name};
 use crate::base::hints::on_huge_pages;
 use crate::base::parallel::{self, GRAIN};
-use crate::error::{Error, Result, check_length, find_name};
 use crate::input::character::Character;
 use crate::input::codes::{Codes, with_codes};
-use crate::input::label::Kind;
+use crate::input::meaning::Kind;
 
 /// Rows that go down the layers together, while their places are in the first-level cache.
 const BLOCK: usize = 2048;

@@ -6,10 +6,10 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Figures, Node, arranged, sort_nodes};
+use crate::base::error::Error;
 use crate::base::stored::{Stored, load};
-use crate::error::Error;
-use crate::input::label::{Kind, reading_ranks};
 use crate::input::levels::Levels;
+use crate::input::meaning::{Kind, reading_ranks};
 
 #[derive(Serialize, Deserialize)]
 struct ClassTable<'a> {

@@ -6,7 +6,7 @@ use super::{ClassTable, FittedClass};
 use crate::base::real::ratio;
 use crate::base::text::{Grid, exact, figure, grouped, optional, printable, significant};
 use crate::input::bins::Interval;
-use crate::input::label::Kind;
+use crate::input::meaning::Kind;
 
 /// How many classes `Display` puts in words.
 const LEADING: usize = 5;

@@ -1,7 +1,7 @@
 //! One bin, as its label gives it.
 
 use crate::base::text::exact;
-use crate::input::label::ordered;
+use crate::input::meaning::ordered;
 
 /// Edges this many floats apart are one edge, since a JSON reader may round a number wrongly.
 const SAME_EDGE: u64 = 4;

@@ -8,11 +8,11 @@ mod stored;
 use self::fit::Distribution;
 pub(crate) use self::interval::Interval;
 use super::character::Character;
-use super::label::Kind;
+use super::meaning::Kind;
+use super::observations::check_weights;
 use super::partition::Partition;
-use super::response::check_weights;
+use crate::base::error::{Error, Result, check_limit, check_rows};
 use crate::base::real::{MaybeReal, Real, epsilon_of, narrow};
-use crate::error::{Error, Result, check_limit, check_rows};
 
 const MOST_BINS: f64 = 1e6;
 

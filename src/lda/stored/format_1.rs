@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::scatter::{LoadedScatter, StoredScatter, StoredWithin};
 use super::{VERSION, with_stakes};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::lda::Lda;
 use crate::lda::class_mean::ClassMean;
 use crate::lda::exact::{Exact, independent};

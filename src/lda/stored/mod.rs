@@ -16,8 +16,8 @@ use super::scatter::Scatter;
 use super::solve::{ALLOWANCE_BOUND, Solution, eigenvalues_of};
 use super::whitening::Diagnosis;
 use super::within::inner_products;
+use crate::base::error::Error;
 use crate::base::stored::{Stored, load};
-use crate::error::Error;
 
 #[derive(Serialize, Deserialize)]
 struct StoredLda<S> {

@@ -8,10 +8,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::format_1::MatrixScatter;
 use super::{VERSION, columns_of, from_columns, is_finite_list};
+use crate::base::error::Error;
 use crate::base::real::HALF_EPSILON;
 use crate::base::stored::{Stored, load};
-use crate::error::Error;
-use crate::input::response::MOST_FREQUENCY;
+use crate::input::observations::MOST_FREQUENCY;
 use crate::lda::class_mean::ClassMean;
 use crate::lda::scatter::Scatter;
 use crate::lda::schema::{Indicators, Schema};

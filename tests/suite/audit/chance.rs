@@ -4,7 +4,7 @@ use condmean::{Audit, Objective, SooRanker};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use crate::plain::{self, State};
+use crate::support::plain::{self, State};
 use crate::support::*;
 
 /// Whether `hits` of `runs` is within four standard errors of 5%.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use condmean::{Audit, Error, Objective, SooRanker};
 use proptest::prelude::*;
 
-use crate::plain::{self, State};
+use crate::support::plain::{self, State};
 use crate::support::*;
 
 /// The share of every subset, indexed by its bits.

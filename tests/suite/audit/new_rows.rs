@@ -3,7 +3,7 @@
 use condmean::{Audit, ClassTable, Objective, Partition, SooRanker};
 use proptest::prelude::*;
 
-use crate::plain::{self, State};
+use crate::support::plain::{self, State};
 use crate::support::*;
 
 /// The share that the first `steps` of the ranking of `old` reach on `new`.

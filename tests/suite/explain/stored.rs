@@ -3,7 +3,7 @@
 use condmean::Explanation;
 
 use super::*;
-use crate::inputs::stored::{check, fixture};
+use crate::input::stored::{check, fixture};
 
 #[test]
 fn a_fresh_explanation_loads_as_it_was() {

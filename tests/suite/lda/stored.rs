@@ -7,7 +7,7 @@ use condmean::{Character, Features, Label, Lda, Priors, Scatter, Shrinkage, Tabl
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::inputs::stored::check;
+use crate::input::stored::check;
 use crate::support::*;
 
 fn fixture(file: &str) -> Vec<u8> {

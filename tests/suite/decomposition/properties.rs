@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use crate::plain::{self, State};
+use crate::support::plain::{self, State};
 use crate::support::*;
 
 const OBJECTIVES: [Objective; 2] = [Objective::InSample, Objective::HeldOut];

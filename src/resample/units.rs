@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::input::response::Observations;
+use crate::input::observations::Observations;
 
 /// The independent units of a response, numbered in the order of the rows: its clusters, its rows
 /// with their sampling weights, or else each count of each row. A row of no weight is in none.

@@ -3,7 +3,6 @@
 #[cfg(feature = "arrow")]
 mod arrow;
 mod bins;
-mod class_table;
 mod columns;
 pub mod extremes;
 mod levels;

@@ -19,7 +19,7 @@ fn check_parts(parts: &VarianceDecomposition, expected: &Value) {
 
 fn check(file: &str) {
     let (case, csv) =
-        (expected(include_str!("../fixtures/variance.json"), "file", file), Csv::open(file));
+        (expected(include_str!("../../fixtures/variance.json"), "file", file), Csv::open(file));
     assert_eq!(csv.rows.len(), case["rows"]);
     let names: Vec<String> = parsed(&case["characters"]);
     let x = match case["response"].as_str().unwrap() {

@@ -8,7 +8,7 @@ use condmean::{
 };
 use proptest::prelude::*;
 
-use crate::inputs::extremes::{check_loads, rows};
+use crate::input::extremes::{check_loads, rows};
 use crate::support::*;
 
 #[track_caller]

@@ -4,12 +4,12 @@ use std::iter::Sum;
 
 use rand::RngExt;
 
-use super::generator;
+use super::jobs::generator;
 use super::units::SamplingUnits;
 use crate::base::by_field;
+use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
-use crate::error::{Error, Result};
-use crate::input::response::Observations;
+use crate::input::observations::Observations;
 
 /// With more rows than this, leaving out a fifth of them costs a fit next to nothing.
 const MANY_ROWS: f64 = 20_000.0;

@@ -1,5 +1,7 @@
 //! Data and assertions for the tests.
 
+pub mod plain;
+
 use std::path::PathBuf;
 
 use condmean::nalgebra::DMatrix;

@@ -1,0 +1,5 @@
+//! What audits and explanations share: independent units, folds and seeded jobs.
+
+pub(crate) mod folds;
+pub(crate) mod jobs;
+pub(crate) mod units;

@@ -1,0 +1,8 @@
+//! The operator, the decomposition, its ranking, and the tables made from it.
+
+mod cases;
+mod class_table;
+mod extremes;
+mod precision;
+mod properties;
+mod reference;
