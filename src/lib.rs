@@ -121,25 +121,20 @@ mod soo;
 
 pub use nalgebra;
 
-pub use crate::audit::{
-    Audit, Baseline, BaselineStep, CrossValidation, Omission, RandomSubsets, Stability, Subset,
-};
+pub use crate::audit::*;
 pub use crate::base::error::Error;
 pub use crate::base::f_test::FTest;
 pub use crate::base::real::{MaybeReal, Real};
 pub use crate::conditional_mean::ConditionalMean;
 pub use crate::decomposition::VarianceDecomposition;
-pub use crate::decomposition::anova::{Anova, AnovaRow, VarianceComponent, VarianceComponents};
+pub use crate::decomposition::anova::*;
 pub use crate::decomposition::cell_table::CellTable;
 pub use crate::decomposition::class_table::{ClassTable, FittedClass, Prediction};
 pub use crate::decomposition::term::Term;
 pub use crate::engine::Objective;
 pub use crate::explain::{Explainer, Explanation};
 pub use crate::input::{Bins, Character, Label, Partition, Response, Table};
-pub use crate::lda::{
-    AxisTest, Confusion, Features, Lda, LeaveOneOut, Priors, Roc, RocPoint, Rule, Scatter,
-    Shrinkage, WilksStep,
-};
+pub use crate::lda::*;
 pub use crate::soo::SooRanker;
 pub use crate::soo::ranking::{Candidate, Choice, Ranking, Step};
 

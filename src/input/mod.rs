@@ -11,6 +11,7 @@ pub(crate) mod observations;
 pub(crate) mod partition;
 pub(crate) mod response;
 pub(crate) mod table;
+pub(crate) mod times;
 
 pub use self::bins::Bins;
 pub use self::character::Character;

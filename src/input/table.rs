@@ -11,6 +11,7 @@ use crate::input::bins::{Bins, check_finite};
 use crate::input::character::Character;
 use crate::input::codes::with_codes;
 use crate::input::label::Label;
+use crate::input::times::{SECONDS_PER_DAY, check_times};
 
 /// Named numeric columns and characters over the same rows, any of which may have gaps.
 ///
@@ -53,6 +54,8 @@ pub(crate) struct Numbers {
     pub(crate) values: Arc<Vec<f64>>,
     /// The precision that the values came with.
     pub(crate) epsilon: f64,
+    /// Whether the values are seconds since 1970-01-01 00:00, on the local clock.
+    pub(crate) is_time: bool,
 }
 
 impl Numbers {
@@ -67,7 +70,7 @@ impl Numbers {
 
     fn of_rows(&self, rows: &[u32]) -> Self {
         let values = Arc::new(rows.iter().map(|&row| self.values[row as usize]).collect());
-        Self { name: self.name.clone(), values, epsilon: self.epsilon }
+        Self { name: self.name.clone(), values, ..*self }
     }
 }
 
@@ -97,8 +100,66 @@ impl Table {
         epsilon: f64,
     ) -> Result<Self> {
         self.admit(&name, values.len(), self.numbers.contains_key(&name))?;
-        self.numbers.insert(name.clone(), Numbers { name, values: Arc::new(values), epsilon });
+        let column = Numbers { name, values: Arc::new(values), epsilon, is_time: false };
+        self.numbers.insert(column.name.clone(), column);
         Ok(self)
+    }
+
+    /// Adds a column of dates, each a count of days since 1970-01-01, with `None` for a gap.
+    /// It is held as [`with_times`](Self::with_times) holds their midnights.
+    ///
+    /// # Errors
+    /// As for [`with_times`](Self::with_times).
+    ///
+    /// ```
+    /// let table = condmean::Table::new().with_dates("day", &[0, 2])?;
+    /// assert_eq!(table.numbers("day")?, [0.0, 172_800.0]);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn with_dates<D: Copy + Into<Option<i32>>>(
+        self,
+        name: impl Into<String>,
+        days: &[D],
+    ) -> Result<Self> {
+        let days = days.iter().map(|&day| day.into().map_or(f64::NAN, f64::from));
+        self.with_time_column(name.into(), days.map(|day| day * SECONDS_PER_DAY).collect())
+    }
+
+    /// Adds a column of times, each a count of seconds since 1970-01-01 00:00, with `None` for
+    /// a gap.
+    ///
+    /// An [`Explainer`](crate::Explainer) reads the weekday and the hour from the count as it is.
+    /// For Unix times that is in UTC: add your zone's offset to have them read on the local clock.
+    /// To everything else, the column is a numeric one of those seconds.
+    ///
+    /// # Errors
+    /// No rows, another length than the table's, a name that a numeric column has already,
+    /// or a time outside the years 0 to 9999.
+    ///
+    /// ```
+    /// use condmean::Table;
+    ///
+    /// let table = Table::new().with_times("sent", &[Some(1_700_000_000), None])?;
+    /// assert_eq!(table.complete_rows(["sent"])?.numbers("sent")?, [1.7e9]);
+    /// // These are milliseconds.
+    /// assert!(Table::new().with_times("sent", &[1_700_000_000_000]).is_err());
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn with_times<S: Copy + Into<Option<i64>>>(
+        self,
+        name: impl Into<String>,
+        seconds: &[S],
+    ) -> Result<Self> {
+        let seconds = seconds.iter().map(|&time| time.into().map_or(f64::NAN, |time| time as f64));
+        self.with_time_column(name.into(), seconds.collect())
+    }
+
+    /// Adds seconds since 1970-01-01 00:00 on the local clock, with NaN for a gap.
+    pub(crate) fn with_time_column(self, name: String, seconds: Vec<f64>) -> Result<Self> {
+        check_times(&name, &seconds)?;
+        let mut table = self.with_column(name.clone(), seconds, f64::EPSILON)?;
+        table.numbers[&name].is_time = true;
+        Ok(table)
     }
 
     /// Adds a character. It may share its name with the numeric column that it bins.

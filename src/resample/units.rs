@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use crate::input::observations::Observations;
 
+/// The spread of fewer clusters than this is too uncertain to serve as a standard error.
+const FEWEST_CLUSTERS: usize = 10;
+
 /// The independent units of a response, numbered in the order of the rows: its clusters, its rows
 /// with their sampling weights, or else each count of each row. A row of no weight is in none.
 pub(crate) struct SamplingUnits<'a> {
@@ -29,6 +32,16 @@ impl<'a> SamplingUnits<'a> {
             units.count = next.max(first + length);
         }
         units
+    }
+
+    /// The number of clusters that have weight, if the units are clusters.
+    pub(crate) fn cluster_count(&self) -> Option<usize> {
+        self.observations.clusters.map(|_| self.count as usize)
+    }
+
+    /// Whether the units are enough for their spread to give a standard error.
+    pub(crate) fn give_standard_errors(&self) -> bool {
+        self.cluster_count().is_none_or(|count| count >= FEWEST_CLUSTERS)
     }
 
     /// The units that `row` belongs to or is made of.
