@@ -1,0 +1,156 @@
+//! Predicted classes against actual ones.
+
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use nalgebra::DMatrix;
+
+use crate::base::error::Result;
+use crate::base::real::ratio;
+use crate::base::text::{Grid, percent};
+use crate::lda::input::features::Features;
+use crate::lda::model::Lda;
+
+/// Above this many classes, `Display` prints only each class's rates.
+const WIDEST_TABLE: usize = 30;
+
+/// A confusion table, from [`Lda::confusion`] or [`Lda::leave_one_out`]. Rows count with
+/// their frequencies. `Display` prints it.
+///
+/// ```
+/// use condmean::{Features, Lda};
+///
+/// let features = Features::row_major(&[0.0, 1.0, 5.0, 4.0, 5.0], 1);
+/// let labels = ["a", "a", "a", "b", "b"];
+/// let table = Lda::fit(&features, &labels)?.confusion(&features, &labels)?;
+/// assert_eq!((table.count("a", "b"), table.accuracy()), (1, Some(0.8)));
+/// assert_eq!(table.recalls(), [Some(2.0 / 3.0), Some(1.0)]);
+/// assert_eq!(table.precisions(), [Some(1.0), Some(2.0 / 3.0)]);
+/// # Ok::<(), condmean::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Confusion<L> {
+    classes: Vec<L>,
+    /// For each actual class, the count of each predicted class that occurs.
+    counts: Vec<BTreeMap<usize, u64>>,
+}
+
+impl<L: Ord + Clone> Lda<L> {
+    /// Compares the predictions for `features` with `labels`. On the training rows this
+    /// flatters: prefer new rows or [`leave_one_out`](Self::leave_one_out).
+    ///
+    /// # Errors
+    /// A label that the model lacks, labels of another length, or as for
+    /// [`predict`](Self::predict).
+    pub fn confusion<'a>(
+        &self,
+        features: impl Into<Features<'a>>,
+        labels: &[L],
+    ) -> Result<Confusion<L>> {
+        let features = self.arrange(features.into())?;
+        let actual = self.class_indexes(&features, labels)?;
+        Ok(self.tally(&features, &actual, &self.predict_indexes(&features)?))
+    }
+
+    pub(super) fn tally(
+        &self,
+        features: &Features<'_>,
+        actual: &[usize],
+        predicted: &[usize],
+    ) -> Confusion<L> {
+        let mut counts = vec![BTreeMap::new(); self.classes.len()];
+        for row in (0..actual.len()).filter(|&row| features.frequency(row) > 0.0) {
+            *counts[actual[row]].entry(predicted[row]).or_default() +=
+                features.frequency(row) as u64;
+        }
+        Confusion { classes: self.classes.clone(), counts }
+    }
+}
+
+impl<L> Confusion<L> {
+    /// The model's labels, sorted.
+    #[must_use]
+    pub fn classes(&self) -> &[L] {
+        &self.classes
+    }
+
+    /// The number of rows of class `actual` that were taken for `predicted`.
+    #[must_use]
+    pub fn count<Q: Ord + ?Sized>(&self, actual: &Q, predicted: &Q) -> u64
+    where
+        L: Borrow<Q>,
+    {
+        // A label need not sort as its borrowed form does, so a miss is followed by a scan.
+        let find = |label: &Q| {
+            let found = self.classes.binary_search_by(|class| class.borrow().cmp(label)).ok();
+            found.or_else(|| self.classes.iter().position(|class| class.borrow() == label))
+        };
+        match [actual, predicted].map(find) {
+            [Some(actual), Some(predicted)] => self.at(actual, predicted),
+            _ => 0,
+        }
+    }
+
+    /// The whole table: one row an actual class, and one column a predicted class.
+    #[must_use]
+    pub fn counts(&self) -> DMatrix<u64> {
+        DMatrix::from_fn(self.classes.len(), self.classes.len(), |actual, predicted| {
+            self.at(actual, predicted)
+        })
+    }
+
+    /// Right predictions / rows; `None` without rows.
+    #[must_use]
+    pub fn accuracy(&self) -> Option<f64> {
+        let (right, rows) = self.score();
+        ratio(right as f64, rows as f64)
+    }
+
+    /// For each class, right predictions / its actual rows; `None` without any.
+    #[must_use]
+    pub fn recalls(&self) -> Vec<Option<f64>> {
+        self.rates(self.counts.iter().map(|row| row.values().sum()))
+    }
+
+    /// For each class, right predictions / the rows taken for it; `None` without any.
+    #[must_use]
+    pub fn precisions(&self) -> Vec<Option<f64>> {
+        let mut totals = vec![0; self.classes.len()];
+        self.counts.iter().flatten().for_each(|(&predicted, count)| totals[predicted] += count);
+        self.rates(totals.into_iter())
+    }
+
+    fn at(&self, actual: usize, predicted: usize) -> u64 {
+        self.counts[actual].get(&predicted).copied().unwrap_or(0)
+    }
+
+    fn score(&self) -> (u64, u64) {
+        let right = (0..self.classes.len()).map(|class| self.at(class, class)).sum();
+        (right, self.counts.iter().flat_map(BTreeMap::values).sum())
+    }
+
+    fn rates(&self, totals: impl Iterator<Item = u64>) -> Vec<Option<f64>> {
+        totals
+            .enumerate()
+            .map(|(class, total)| ratio(self.at(class, class) as f64, total as f64))
+            .collect()
+    }
+}
+
+impl<L: fmt::Display> fmt::Display for Confusion<L> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = if self.classes.len() > WIDEST_TABLE { &[][..] } else { &self.classes };
+        let columns = shown.iter().map(|label| format!("→ {label}"));
+        let rates = ["recall".into(), "precision".into()];
+        let mut grid = Grid::new(["<actual".into()].into_iter().chain(columns).chain(rates));
+        for (actual, rates) in self.recalls().into_iter().zip(self.precisions()).enumerate() {
+            let counts = (0..shown.len()).map(|predicted| self.at(actual, predicted).to_string());
+            let label = self.classes[actual].to_string();
+            grid.row([label].into_iter().chain(counts).chain([percent(rates.0), percent(rates.1)]));
+        }
+        let (right, rows) = self.score();
+        write!(out, "{grid}\naccuracy {} ({right} of {rows})", percent(self.accuracy()))
+    }
+}

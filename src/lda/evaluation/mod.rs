@@ -1,0 +1,6 @@
+//! How well a model classifies, on given rows or on rows that are held out.
+
+pub(super) mod confusion;
+mod downdate;
+pub(super) mod leave_one_out;
+pub(super) mod roc;

@@ -1,0 +1,297 @@
+//! A borrowed matrix of features, in any layout.
+
+use std::ops::Range;
+
+use nalgebra::{Dim, Matrix, RawStorage, U1};
+
+use super::lines::{BLOCK, LANES, Line};
+use super::schema::Schema;
+use crate::base::error::{Error, Result, check_length, check_limit};
+use crate::base::hints::prefetch;
+use crate::base::real::{Floats, Real};
+use crate::input::observations::check_frequencies;
+use crate::input::partition::Partition;
+use crate::input::table::Table;
+
+/// A fit keeps a few dozen numbers for each feature, however few the rows.
+const MOST_FEATURES: f64 = 1e7;
+
+/// Rows of numeric features, borrowed without a copy, with names and frequencies if any.
+///
+/// Wherever `Features` go, a borrowed nalgebra matrix of `f32` or `f64` goes too, with one
+/// row for each individual. [`Table::features`] gives a table's columns, characters included,
+/// and a model fitted on those takes a borrowed [`Table`] as it is.
+///
+/// # Errors
+/// The call that uses the features checks them, and refuses: no columns, or more than
+/// 10⁷; a slice that is not whole rows; the wrong number of names or frequencies; an
+/// invalid frequency; a value that is not finite.
+///
+/// ```
+/// use condmean::{Features, Lda};
+///
+/// // An ndarray array in its standard layout is a row-major slice.
+/// let array = ndarray::array![[0.0, 1.0], [1.0, 3.0], [4.0, 2.0], [5.0, 1.0]];
+/// let features = Features::row_major(array.as_slice().unwrap(), array.ncols()).names(["x", "y"]);
+/// let lda = Lda::fit(&features, &["a", "a", "b", "b"])?;
+/// assert_eq!(lda.feature_names(), ["x", "y"]);
+/// assert_eq!(lda.predict(&features)?, ["a", "a", "b", "b"]);
+/// # Ok::<(), condmean::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Features<'a> {
+    pub(super) layout: Layout<'a>,
+    pub(crate) schema: Schema,
+    /// Each column's relative rounding error.
+    pub(crate) epsilons: Vec<f64>,
+    pub(crate) frequencies: Option<Floats<'a>>,
+    /// The table that the columns come from, if any.
+    pub(super) table: Option<&'a Table>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Layout<'a> {
+    Rows { values: Floats<'a>, columns: usize },
+    Singles(Vec<&'a [f32]>),
+    Doubles(Vec<&'a [f64]>),
+    Mixed(Vec<FeatureColumn<'a>>),
+}
+
+/// One feature of a table.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum FeatureColumn<'a> {
+    Numbers(&'a [f64]),
+    /// 1 in the rows of `class`, which is `None` for a level that the table lacks.
+    Indicator {
+        partition: &'a Partition,
+        class: Option<usize>,
+    },
+}
+
+impl<'a> Features<'a> {
+    pub(super) fn new(layout: Layout<'a>, epsilons: Vec<f64>) -> Self {
+        let schema = Schema { count: epsilons.len(), ..Schema::default() };
+        Self { layout, schema, epsilons, frequencies: None, table: None }
+    }
+
+    /// Features stored row after row, `columns` values each.
+    pub fn row_major<T: Real>(values: &'a [T], columns: usize) -> Self {
+        let values = T::floats(values);
+        let epsilons = vec![values.epsilon(); columns.min(MOST_FEATURES as usize)];
+        let mut features = Self::new(Layout::Rows { values, columns }, epsilons);
+        features.schema.count = columns;
+        features
+    }
+
+    /// Features stored as one slice a column, as in a data frame or a column-major array.
+    ///
+    /// ```
+    /// use condmean::{Features, Lda};
+    ///
+    /// let (beard, teeth) = ([0.0, 1.0, 4.0, 5.0], [1.0, 3.0, 2.0, 1.0]);
+    /// let lda = Lda::fit(Features::from_columns([&beard[..], &teeth]), &[0, 0, 1, 1])?;
+    /// assert_eq!(lda.predict_row(&[4.5, 2.0])?, 1);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn from_columns<T: Real>(columns: impl IntoIterator<Item = &'a [T]>) -> Self {
+        let (mut singles, mut doubles, mut epsilons) = (Vec::new(), Vec::new(), Vec::new());
+        for column in columns.into_iter().map(T::floats) {
+            epsilons.push(column.epsilon());
+            match column {
+                Floats::Single(column) => singles.push(column),
+                Floats::Double(column) => doubles.push(column),
+            }
+        }
+        let layout =
+            if singles.is_empty() { Layout::Doubles(doubles) } else { Layout::Singles(singles) };
+        Self::new(layout, epsilons)
+    }
+
+    /// Names the columns, for rules, summaries and errors. Without names they are `x0`,
+    /// `x1` and so on. Named features must match those that a model was fitted on.
+    pub fn names(mut self, names: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        self.schema.names = Some(names.into_iter().map(|name| name.as_ref().into()).collect());
+        // The table does not know its columns by these names.
+        Self { table: None, ..self }
+    }
+
+    /// Whole-number counts: frequency 3 is three rows in a fit or a confusion table.
+    ///
+    /// ```
+    /// use condmean::{Features, Lda};
+    ///
+    /// let features = Features::row_major(&[0.0, 3.0, 5.0], 1).frequencies(&[2.0, 1.0, 1.0]);
+    /// assert_eq!(Lda::fit(features, &["a", "a", "b"])?.cutoff(), Some(3.0));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn frequencies<W: Real>(self, counts: &'a [W]) -> Self {
+        Self { frequencies: Some(W::floats(counts)), ..self }
+    }
+
+    pub(crate) fn column_count(&self) -> usize {
+        self.schema.count
+    }
+
+    #[inline]
+    pub(crate) fn frequency(&self, row: usize) -> f64 {
+        self.frequencies.map_or(1.0, |counts| counts.get(row))
+    }
+
+    /// Checks the shape and the frequencies, and returns the number of rows.
+    pub(crate) fn validate(&self) -> Result<usize> {
+        let columns = self.column_count();
+        if columns == 0 {
+            let hint = self.table.map_or("", |_| "; name a table's with `Table::features`");
+            return Err(Error::invalid("features", format!("there are no columns{hint}")));
+        }
+        check_limit("features", columns as f64, MOST_FEATURES)?;
+        if let Some(names) = self.schema.names.as_ref().filter(|names| names.len() != columns) {
+            let reason = format!("{} given for {columns} columns", names.len());
+            return Err(Error::invalid("feature names", reason));
+        }
+        let rows = match &self.layout {
+            Layout::Rows { values, .. } if values.len().is_multiple_of(columns) => {
+                values.len() / columns
+            }
+            Layout::Rows { values, .. } => {
+                let reason = format!("{} values are not whole rows of {columns}", values.len());
+                return Err(Error::invalid("features", reason));
+            }
+            Layout::Singles(columns) => self.common_length(columns)?,
+            Layout::Doubles(columns) => self.common_length(columns)?,
+            Layout::Mixed(columns) => match columns[0] {
+                FeatureColumn::Numbers(values) => values.len(),
+                FeatureColumn::Indicator { partition, .. } => partition.row_count(),
+            },
+        };
+        self.frequencies.map(|counts| check_counts(counts, rows)).transpose()?;
+        Ok(rows)
+    }
+
+    fn common_length<T>(&self, columns: &[&[T]]) -> Result<usize> {
+        let rows = columns[0].len();
+        match columns.iter().position(|column| column.len() != rows) {
+            Some(odd) => {
+                check_length(&self.schema.name(odd), columns[odd].len(), rows).map(|()| rows)
+            }
+            None => Ok(rows),
+        }
+    }
+
+    /// Fills `lines` with one panel of the rows from `first_row` on. Lanes past the last
+    /// column repeat it.
+    pub(crate) fn read_panel(&self, first_row: usize, panel: usize, lines: &mut [Line]) {
+        let last = self.column_count() - 1;
+        let lanes: [usize; LANES] = std::array::from_fn(|lane| last.min(panel * LANES + lane));
+        match &self.layout {
+            Layout::Rows { values: Floats::Single(values), columns } => {
+                copy(&values[first_row * columns..], *columns, lanes, lines)
+            }
+            Layout::Rows { values: Floats::Double(values), columns } => {
+                copy(&values[first_row * columns..], *columns, lanes, lines)
+            }
+            Layout::Singles(columns) => transpose(columns, first_row, lanes, lines),
+            Layout::Doubles(columns) => transpose(columns, first_row, lanes, lines),
+            Layout::Mixed(columns) => {
+                for (lane, column) in lanes.into_iter().enumerate() {
+                    let cells = (first_row..).zip(lines.iter_mut().map(|line| &mut line.0[lane]));
+                    match columns[column] {
+                        FeatureColumn::Numbers(values) => {
+                            cells.for_each(|(row, cell)| *cell = values[row])
+                        }
+                        FeatureColumn::Indicator { partition, class } => {
+                            cells.for_each(|(row, cell)| {
+                                *cell = f64::from(Some(partition.codes.get(row)) == class);
+                            })
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// The values of `rows`, row after row, if all are finite.
+    pub(crate) fn checked_rows(&self, rows: Range<usize>) -> Result<Vec<f64>> {
+        let size = self.column_count();
+        let mut block = Vec::new();
+        if let Layout::Rows { values, .. } = self.layout {
+            block.extend((rows.start * size..rows.end * size).map(|at| values.get(at)));
+        } else {
+            block.resize(rows.len() * size, 0.0);
+            let mut lines = vec![Line::default(); rows.len()];
+            for panel in 0..size.div_ceil(LANES) {
+                self.read_panel(rows.start, panel, &mut lines);
+                for (row, line) in block.chunks_exact_mut(size).zip(&lines) {
+                    match row[panel * LANES..].first_chunk_mut() {
+                        Some(cells) => *cells = line.0,
+                        None => row[panel * LANES..].copy_from_slice(&line.0[..size % LANES]),
+                    }
+                }
+            }
+        }
+        let Some(at) = Floats::Double(&block).first_not_finite() else {
+            return Ok(block);
+        };
+        let name = self.schema.names.as_ref().map(|names| names[at % size].clone());
+        let column = name.unwrap_or_else(|| format!("column {}", at % size));
+        Err(Error::not_finite(&column, rows.start + at / size, block[at]))
+    }
+}
+
+fn copy<T: Real>(values: &[T], size: usize, lanes: [usize; LANES], lines: &mut [Line]) {
+    for (at, (line, row)) in lines.iter_mut().zip(values.chunks_exact(size)).enumerate() {
+        // The same cells of the next block's row.
+        let ahead = (at + BLOCK) * size + lanes[0];
+        prefetch(values, ahead..ahead + 1);
+        line.0.iter_mut().zip(lanes).for_each(|(lane, column)| *lane = row[column].into());
+    }
+}
+
+fn transpose<T: Real>(
+    columns: &[&[T]],
+    first_row: usize,
+    lanes: [usize; LANES],
+    lines: &mut [Line],
+) {
+    let rows = lines.len();
+    let panel = lanes.map(|column| &columns[column][first_row..][..rows]);
+    // Runs this short end before the processor notices them, so the next panel is fetched by hand.
+    let is_last = lanes[LANES - 1] == columns.len() - 1;
+    let (next, next_row) =
+        if is_last { (0, first_row + rows) } else { (lanes[0] + LANES, first_row) };
+    let next: [&[T]; LANES] =
+        std::array::from_fn(|lane| columns[(next + lane).min(columns.len() - 1)]);
+    for (row, line) in lines.iter_mut().enumerate() {
+        prefetch(next[row % LANES], next_row + row..next_row + row + 1);
+        line.0.iter_mut().zip(&panel).for_each(|(lane, column)| *lane = column[row].into());
+    }
+}
+
+/// Checks frequencies, without the advice to use sampling weights: a discriminant has none.
+pub(crate) fn check_counts(counts: Floats<'_>, rows: usize) -> Result<()> {
+    check_frequencies(counts, rows).map(drop).map_err(|error| match error {
+        Error::FractionalFrequency { row, value } => {
+            Error::invalid("frequency", format!("{value} at row index {row} is not a whole number"))
+        }
+        other => other,
+    })
+}
+
+impl<'a, T, R, C, S> From<&'a Matrix<T, R, C, S>> for Features<'a>
+where
+    T: Real,
+    R: Dim,
+    C: Dim,
+    S: RawStorage<T, R, C, RStride = U1>,
+{
+    fn from(matrix: &'a Matrix<T, R, C, S>) -> Self {
+        Self::from_columns((0..matrix.ncols()).map(|at| matrix.column(at).data.into_slice()))
+    }
+}
+
+impl<'a> From<&Features<'a>> for Features<'a> {
+    fn from(features: &Self) -> Self {
+        features.clone()
+    }
+}

@@ -1,0 +1,11 @@
+//! The runs of rows and of features in which values are read.
+
+/// The most rows that are read at once.
+pub(crate) const BLOCK: usize = 256;
+/// Coordinates that are kept and computed together.
+pub(crate) const LANES: usize = 8;
+
+/// Eight coordinates of one vector: one cache line, and at best one register.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+pub(crate) struct Line(pub(crate) [f64; LANES]);

@@ -1,0 +1,279 @@
+//! The fitted model: what it predicts, and how it describes itself.
+
+pub(super) mod predict;
+pub(super) mod report;
+mod rivals;
+pub(super) mod rule;
+pub(super) mod stakes;
+
+use std::borrow::Borrow;
+
+use nalgebra::{DMatrix, DVector};
+
+use crate::base::error::{Error, Result, check_length};
+use crate::lda::input::features::Features;
+use crate::lda::scatter::Scatter;
+use crate::lda::solve::shrinkage::Shrinkage;
+use crate::lda::solve::{Solution, solve};
+
+/// Fisher's linear discriminant for classes labelled by `L`.
+///
+/// The leading axis w maximises wᵀ·Sb·w / wᵀ·Sw·w: the scatter between the classes against
+/// that within them (see [`Scatter`]). A row goes to the class with the highest posterior
+/// under normal classes with one pooled covariance, Sw / (N − K). Classes are sorted by
+/// label, and priors are equal until [changed](Self::with_priors). `Display` prints a summary.
+///
+/// With enough rows the discriminant is exact, and where they are [scarce](Shrinkage::WhenNeeded)
+/// the covariance is shrunk. Constant and dependent features get weight 0 and are reported.
+/// Where the classes differ in a direction with no spread inside them, the model uses that
+/// direction and [says so](Self::is_regularised).
+///
+/// ```
+/// use condmean::{Lda, nalgebra::DMatrix};
+///
+/// let features = DMatrix::from_row_slice(4, 1, &[0.0, 1.0, 4.0, 5.0]);
+/// let lda = Lda::fit(&features, &["short", "short", "tall", "tall"])?;
+/// assert_eq!((lda.weights()[0], lda.cutoff()), (1.0, Some(2.5)));
+/// assert_eq!(lda.predict_row(&[3.0])?, "tall");
+/// # Ok::<(), condmean::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lda<L> {
+    pub(super) scatter: Scatter<L>,
+    /// How leave-one-out refits.
+    pub(super) shrinkage: Shrinkage,
+    pub(super) solution: Solution,
+    pub(super) classes: Vec<L>,
+    pub(super) weights: DVector<f64>,
+    /// The length of the leading axis, which `weights` divides out.
+    pub(super) length: f64,
+    pub(super) priors: Vec<f64>,
+    pub(super) costs: Option<[f64; 2]>,
+    /// The cutoff of [`Lda::with_cutoff`], which overrides that of the priors and costs.
+    pub(super) set_cutoff: Option<f64>,
+}
+
+impl<L: Ord + Clone> Lda<L> {
+    /// Fits `features`, one row for each individual, to `labels`, in one pass.
+    ///
+    /// # Errors
+    /// Invalid [`Features`]; labels of another length; a variance beyond the range of
+    /// `f64`; a [`Scatter`] that is too large; or [`Error::NoDiscriminant`] for one class, one
+    /// row in every class, or equal class means.
+    pub fn fit<'a>(features: impl Into<Features<'a>>, labels: &[L]) -> Result<Self>
+    where
+        L: Sync,
+    {
+        Self::fit_with(features, labels, Shrinkage::WhenNeeded)
+    }
+
+    /// [`fit`](Self::fit) with a chosen [`Shrinkage`], which has an example.
+    ///
+    /// # Errors
+    /// As for [`fit`](Self::fit), or a shrinkage outside 0 to 1.
+    pub fn fit_with<'a>(
+        features: impl Into<Features<'a>>,
+        labels: &[L],
+        shrinkage: Shrinkage,
+    ) -> Result<Self>
+    where
+        L: Sync,
+    {
+        let mut scatter = Scatter::new();
+        scatter.push(features, labels)?;
+        Self::from_scatter(scatter, shrinkage)
+    }
+
+    /// Solves a [`Scatter`] gathered from chunks or summaries, which has an example.
+    ///
+    /// # Errors
+    /// As for [`fit_with`](Self::fit_with).
+    pub fn from_scatter(scatter: Scatter<L>, shrinkage: Shrinkage) -> Result<Self> {
+        let solution = solve(&scatter, shrinkage)?;
+        Ok(Self::from_solution(scatter, shrinkage, solution))
+    }
+
+    pub(super) fn from_solution(
+        scatter: Scatter<L>,
+        shrinkage: Shrinkage,
+        solution: Solution,
+    ) -> Self {
+        let shrinkage = shrinkage.settled(solution.diagnosis.shrinkage);
+        let classes: Vec<L> = scatter.classes.keys().cloned().collect();
+        // Dividing by the largest entry first keeps the squares in range.
+        let largest = solution.axes.column(0).amax();
+        let mut weights = solution.axes.column(0) / largest;
+        let length = largest * weights.normalize_mut();
+        let priors = vec![1.0 / classes.len() as f64; classes.len()];
+        let (costs, set_cutoff) = (None, None);
+        Self { scatter, shrinkage, solution, classes, weights, length, priors, costs, set_cutoff }
+    }
+}
+
+impl<L> Lda<L> {
+    /// The labels, sorted. Everything that has one entry a class follows this order.
+    #[must_use]
+    pub fn classes(&self) -> &[L] {
+        &self.classes
+    }
+
+    /// The features' names.
+    #[must_use]
+    pub fn feature_names(&self) -> Vec<String> {
+        (0..self.weights.len()).map(|feature| self.scatter.schema.name(feature)).collect()
+    }
+
+    /// The class sizes, class means, Sw and Sb of the training rows.
+    #[must_use]
+    pub fn scatter(&self) -> &Scatter<L> {
+        &self.scatter
+    }
+
+    /// The leading axis at unit length, in the features' units.
+    #[must_use]
+    pub fn weights(&self) -> &DVector<f64> {
+        &self.weights
+    }
+
+    /// The discriminant axes: one row a feature and one column an axis, at most K − 1 of
+    /// them, by falling eigenvalue.
+    ///
+    /// Each has unit pooled within-class variance, after any shrinkage. Its sign puts the last class above the
+    /// first; if those two coincide, the latest class that does not. An axis of eigenvalue
+    /// 0 is arbitrary, and affects no prediction.
+    #[must_use]
+    pub fn axes(&self) -> &DMatrix<f64> {
+        &self.solution.axes
+    }
+
+    /// The class means on the axes: one row a class and one column an axis.
+    #[must_use]
+    pub fn centres(&self) -> DMatrix<f64> {
+        self.solution.centres.transpose()
+    }
+
+    /// Each axis's scatter between the classes over that within them, in falling order.
+    #[must_use]
+    pub fn eigenvalues(&self) -> &[f64] {
+        &self.solution.eigenvalues
+    }
+
+    /// Whether the model departs from the plain pooled covariance, by
+    /// [`shrinkage`](Self::shrinkage) or for [`separators`](Self::separators).
+    ///
+    /// ```
+    /// use condmean::{Features, Lda};
+    ///
+    /// // A perfect separator, an ordinary feature, twice that feature, and a constant.
+    /// let rows = [[0., 1., 2., 7.], [0., 2., 4., 7.], [0., 3., 6., 7.], [1., 1., 2., 7.], [1., 4., 8., 7.]];
+    /// let lda = Lda::fit(Features::row_major(rows.as_flattened(), 4), &[0, 0, 0, 1, 1])?;
+    /// assert!(lda.is_regularised() && lda.shrinkage() == 0.0 && lda.rank() == 1);
+    /// assert_eq!([lda.separators(), lda.dependent_features(), lda.constant_features()], [[0], [2], [3]]);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn is_regularised(&self) -> bool {
+        self.shrinkage() > 0.0 || !self.separators().is_empty()
+    }
+
+    /// The γ of [`Shrinkage`] that was used.
+    #[must_use]
+    pub fn shrinkage(&self) -> f64 {
+        self.solution.diagnosis.shrinkage
+    }
+
+    /// What the log-likelihoods are multiplied by in posteriors and decisions: 1 for an exact fit.
+    ///
+    /// On scarce rows the classes look further apart than they are, and plain posteriors would
+    /// be near 0 or 1 even where they are wrong. With S the pooled covariance, H the inverse of
+    /// the shrunk one, n = N − K, t = (1 − γ)·tr(S·H), d a difference of two class means and
+    /// w = H·d, the factor is
+    ///
+    /// (w·d − (1/n₁ + 1/n₂)·tr(S·H) / (1 − t/n))·(1 − t/n)² / wᵀ·S·w.
+    ///
+    /// Both parts of the quotient are summed over the pairs of classes with weights n₁·n₂, and
+    /// the difference is kept above 1% of w·d. Under equal priors and costs it changes no class.
+    ///
+    /// The noise in a small class's mean also adds tr(S·H) / (1 − t/n) / nₖ to its squared distance
+    /// from any row. With many features, every row would go to the largest class. So that is taken
+    /// off again, if it would tilt the odds of two classes by a factor of two or more.
+    ///
+    /// ```
+    /// use condmean::{Features, Lda};
+    ///
+    /// let rows = [[0., 1., 5., 2.], [2., 3., 1., 1.], [1., 4., 4., 0.], [3., 2., 2., 4.]];
+    /// let lda = Lda::fit(Features::row_major(rows.as_flattened(), 4), &[0, 0, 1, 1])?;
+    /// assert!(lda.shrinkage() > 0.0 && lda.calibration() < 1.0);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn calibration(&self) -> f64 {
+        self.solution.calibration
+    }
+
+    /// The features that, alone or with others, separate classes with no spread inside
+    /// them. Each such direction is given 10⁻⁸ of its between-class scatter as its spread,
+    /// so it decides wherever it can. Check that it does not leak the label.
+    #[must_use]
+    pub fn separators(&self) -> &[usize] {
+        &self.solution.diagnosis.separators
+    }
+
+    /// The features that never vary. Their weight is 0.
+    #[must_use]
+    pub fn constant_features(&self) -> &[usize] {
+        &self.solution.diagnosis.constant
+    }
+
+    /// The features that are combinations of others, but for rounding. Their weight is 0.
+    /// A shrunk model lists only multiples of one other feature, and uses the rest.
+    #[must_use]
+    pub fn dependent_features(&self) -> &[usize] {
+        &self.solution.diagnosis.dependent
+    }
+
+    /// The rank of Sw, at the precision of the input type.
+    #[must_use]
+    pub fn rank(&self) -> usize {
+        self.solution.diagnosis.rank
+    }
+
+    /// `features` as the fitted ones, or else how they differ.
+    pub(crate) fn arrange<'a>(&self, features: Features<'a>) -> Result<Features<'a>> {
+        features.arranged_as(&self.scatter.schema)
+    }
+
+    /// The position of each row's label among the classes; any for a row of frequency 0.
+    pub(crate) fn class_indexes(&self, features: &Features<'_>, labels: &[L]) -> Result<Vec<usize>>
+    where
+        L: Ord,
+    {
+        check_length("labels", labels.len(), features.validate()?)?;
+        let index = |(row, label): (usize, &L)| match self.classes.binary_search(label) {
+            Ok(class) => Ok(class),
+            Err(_) if features.frequency(row) == 0.0 => Ok(0),
+            Err(_) => Err(Error::invalid(
+                "labels",
+                format!("row index {row} has a class that the model lacks"),
+            )),
+        };
+        labels.iter().enumerate().map(index).collect()
+    }
+}
+
+/// Which of two `classes` is `class`, for a `purpose` that needs exactly two.
+pub(super) fn position_among_two<L: Borrow<Q>, Q: Ord + ?Sized>(
+    classes: &[L],
+    class: &Q,
+    purpose: &'static str,
+) -> Result<usize> {
+    if classes.len() != 2 {
+        return Err(needs_two_classes(purpose));
+    }
+    let position = classes.iter().position(|label| label.borrow() == class);
+    position.ok_or(Error::invalid("class", "it is neither of the model's two labels"))
+}
+
+fn needs_two_classes(purpose: &'static str) -> Error {
+    Error::Unsupported { what: purpose, reason: "one cutoff can only separate two classes" }
+}

@@ -1,0 +1,53 @@
+//! A class's count and mean, and how those of two sets of rows combine.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+/// A class's count and mean. The mean is `anchor + offset`, where the anchor is one of its
+/// rows, so a large common offset costs no digits and a constant feature is exact.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct ClassMean {
+    pub(crate) count: f64,
+    pub(crate) anchor: Vec<f64>,
+    pub(crate) offset: Vec<f64>,
+}
+
+impl ClassMean {
+    /// Takes in `other`, and returns the vector whose outer product this adds to the scatter.
+    fn absorb(&mut self, other: Self) -> Vec<f64> {
+        let fraction = other.count / (self.count + other.count);
+        let scale = (self.count * fraction).sqrt();
+        self.count += other.count;
+        let mut vector = other.anchor;
+        for (at, value) in vector.iter_mut().enumerate() {
+            let gap = (*value - self.anchor[at]) + (other.offset[at] - self.offset[at]);
+            self.offset[at] += gap * fraction;
+            *value = gap * scale;
+        }
+        vector
+    }
+
+    /// The mean minus `origin`.
+    pub(super) fn minus<'a>(&'a self, origin: &'a [f64]) -> impl Iterator<Item = f64> + 'a {
+        let parts = self.anchor.iter().zip(&self.offset);
+        parts.zip(origin).map(|((anchor, offset), origin)| (anchor - origin) + offset)
+    }
+}
+
+/// Moves `others` into `classes`. Where both have a class, the gap between its two means
+/// becomes scatter within it: returns the vectors, one after another, whose outer products
+/// must be added for that.
+pub(super) fn pool<L: Ord>(
+    classes: &mut BTreeMap<L, ClassMean>,
+    others: BTreeMap<L, ClassMean>,
+) -> Vec<f64> {
+    let mut vectors = Vec::new();
+    for (label, mean) in others {
+        match classes.entry(label) {
+            Entry::Vacant(entry) => _ = entry.insert(mean),
+            Entry::Occupied(mut entry) => vectors.extend(entry.get_mut().absorb(mean)),
+        }
+    }
+    vectors
+}

@@ -1,0 +1,293 @@
+//! From rows or summaries to class means and the pooled within-class scatter.
+
+mod accumulate;
+pub(super) mod block;
+pub(super) mod class_mean;
+pub(super) mod summary;
+pub(super) mod within;
+
+use std::collections::BTreeMap;
+
+use nalgebra::DMatrix;
+
+use self::accumulate::accumulate;
+use self::class_mean::{ClassMean, pool};
+use self::within::{MOST_ENTRIES, Within, check_size};
+use crate::base::error::{Error, Result, check_length, check_limit};
+use crate::base::moments::Moments;
+use crate::input::observations::MOST_FREQUENCY;
+use crate::lda::input::features::Features;
+use crate::lda::input::schema::Schema;
+
+/// The largest Sw + Sb of a feature. It leaves room for rounding in every sum that follows.
+const LARGEST_SCATTER: f64 = f64::MAX / 8.0;
+
+/// All that a discriminant needs from the rows: each class's count and mean, and
+///
+/// Sw = Σ (x − class mean)(x − class mean)ᵀ.
+///
+/// It takes chunks, merges, and meets new classes at any time. For n rows, p features and K
+/// classes, memory is O((min(n, p) + K)·p): while rows are fewer than features, it keeps their
+/// deviations in place of the p × p matrix. min(n, p)·p may be up to 4·10⁸.
+/// [`Lda::from_scatter`](crate::Lda::from_scatter) solves it.
+///
+/// ```
+/// use condmean::{Features, Lda, Scatter, Shrinkage};
+///
+/// let mut scatter = Scatter::new();
+/// scatter.push(Features::row_major(&[0.0, 1.0], 1), &["low", "low"])?;
+/// scatter.push(Features::row_major(&[4.0, 5.0], 1), &["high", "high"])?;
+/// assert!((scatter.within()[0] - 1.0).abs() + (scatter.between()[0] - 16.0).abs() < 1e-12);
+/// assert_eq!(Lda::from_scatter(scatter, Shrinkage::WhenNeeded)?.predict_row(&[3.0])?, "high");
+/// # Ok::<(), condmean::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Scatter<L> {
+    pub(super) classes: BTreeMap<L, ClassMean>,
+    pub(super) within: Within,
+    pub(super) schema: Schema,
+    /// Each feature's relative rounding error.
+    pub(super) epsilons: Vec<f64>,
+    /// The relative error of means that an engine computed; 0 if there are none.
+    pub(super) mean_error: f64,
+    pub(super) row_count: u64,
+    /// Each feature's moments over all the classes. They tell whether a merge would overflow,
+    /// before it changes anything and without a visit to every class.
+    totals: Vec<Moments>,
+}
+
+impl<L: PartialEq> PartialEq for Scatter<L> {
+    fn eq(&self, other: &Self) -> bool {
+        // The other fields follow from these.
+        (&self.classes, &self.within, &self.schema, &self.epsilons, self.mean_error)
+            == (&other.classes, &other.within, &other.schema, &other.epsilons, other.mean_error)
+    }
+}
+
+impl<L> Default for Scatter<L> {
+    fn default() -> Self {
+        let within = Within::Matrix(DMatrix::zeros(0, 0));
+        Self::from_parts(BTreeMap::new(), within, Schema::default(), Vec::new(), 0.0)
+    }
+}
+
+impl<L> Scatter<L> {
+    /// An empty scatter. The first chunk fixes its features.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub(super) fn from_parts(
+        classes: BTreeMap<L, ClassMean>,
+        within: Within,
+        schema: Schema,
+        epsilons: Vec<f64>,
+        mean_error: f64,
+    ) -> Self {
+        let mut totals = vec![Moments::default(); schema.count];
+        for ClassMean { count, anchor, offset } in classes.values() {
+            for (total, (&anchor, &offset)) in totals.iter_mut().zip(anchor.iter().zip(offset)) {
+                total.merge(Moments { weight: *count, anchor, offset, squares: 0.0 });
+            }
+        }
+        totals.iter_mut().zip(within.diagonal()).for_each(|(total, own)| total.squares += own);
+        let row_count = classes.values().map(|class| class.count as u64).sum();
+        Self { classes, within, schema, epsilons, mean_error, row_count, totals }
+    }
+
+    /// The number of rows seen, each counted with its frequency.
+    #[must_use]
+    pub fn row_count(&self) -> u64 {
+        self.row_count
+    }
+
+    /// Each class's label and number of rows, sorted by label.
+    pub fn class_sizes(&self) -> impl ExactSizeIterator<Item = (&L, u64)> {
+        self.classes.iter().map(|(label, class)| (label, class.count as u64))
+    }
+
+    /// The class means: one row a class, sorted by label, and one column a feature.
+    #[must_use]
+    pub fn class_means(&self) -> DMatrix<f64> {
+        let zero = vec![0.0; self.feature_count()];
+        let means = self.classes.values().flat_map(|class| class.minus(&zero));
+        DMatrix::from_row_iterator(self.classes.len(), zero.len(), means)
+    }
+
+    /// The within-class scatter Sw. Divided by N − K, it is the pooled covariance.
+    ///
+    /// # Panics
+    /// Above 20,000 features, where the matrix would take more than 3.2 GB.
+    #[must_use]
+    pub fn within(&self) -> DMatrix<f64> {
+        self.assert_matrix_fits();
+        self.within.to_matrix()
+    }
+
+    /// The between-class scatter, Sb = Σ nₖ·(mₖ − m)(mₖ − m)ᵀ. Sw + Sb is the total scatter.
+    ///
+    /// # Panics
+    /// As [`within`](Self::within) does.
+    #[must_use]
+    pub fn between(&self) -> DMatrix<f64> {
+        self.assert_matrix_fits();
+        let deviations = self.weighted(self.centred_means().1);
+        &deviations * deviations.transpose()
+    }
+
+    /// A failed allocation would end the whole process, and name no cause.
+    fn assert_matrix_fits(&self) {
+        let size = self.feature_count();
+        assert!((size as f64).powi(2) <= MOST_ENTRIES, "a {size} × {size} matrix is too large");
+    }
+
+    pub(super) fn feature_count(&self) -> usize {
+        self.schema.count
+    }
+
+    /// N − K.
+    pub(super) fn degrees_of_freedom(&self) -> f64 {
+        self.row_count as f64 - self.classes.len() as f64
+    }
+
+    /// The overall mean, and each class's mean minus it, one column a class.
+    pub(super) fn centred_means(&self) -> (Vec<f64>, DMatrix<f64>) {
+        let Some(first) = self.classes.values().next() else { return Default::default() };
+        let (size, classes) = (first.anchor.len(), self.classes.len());
+        let (mut mean, mut deviations) = (vec![0.0; size], Vec::with_capacity(size * classes));
+        for class in self.classes.values() {
+            let (start, fraction) = (deviations.len(), class.count / self.row_count as f64);
+            deviations.extend(class.minus(&first.anchor));
+            mean.iter_mut()
+                .zip(&deviations[start..])
+                .for_each(|(mean, own)| *mean += fraction * own);
+        }
+        for class in deviations.chunks_exact_mut(size) {
+            class.iter_mut().zip(&mean).for_each(|(own, mean)| *own -= mean);
+        }
+        mean.iter_mut().zip(&first.anchor).for_each(|(mean, anchor)| *mean += anchor);
+        (mean, DMatrix::from_vec(size, classes, deviations))
+    }
+
+    /// Multiplies each class's column by the root of its count.
+    pub(super) fn weighted(&self, mut columns: DMatrix<f64>) -> DMatrix<f64> {
+        for (mut column, class) in columns.column_iter_mut().zip(self.classes.values()) {
+            column *= class.count.sqrt();
+        }
+        columns
+    }
+
+    /// Whether `other` has the same class sizes and, but for rounding, the same class means
+    /// and the same spread in each feature.
+    pub(super) fn has_rows_of<M>(&self, other: &Scatter<M>) -> bool {
+        let spread = |within: &Within, at| (within.entry(at, at) / self.row_count as f64).sqrt();
+        let is_same = |at: usize| {
+            let own = spread(&self.within, at);
+            let precision = self.epsilons[at].max(other.epsilons[at]) + self.mean_error;
+            let slack = |class: &ClassMean| 1e-6 * own + 4.0 * precision * class.anchor[at].abs();
+            let mut pairs = self.classes.values().zip(other.classes.values());
+            let widest = self.classes.values().map(slack).fold(1e-3 * own, f64::max);
+            (own - spread(&other.within, at)).abs() <= widest
+                && pairs.all(|(ours, theirs)| {
+                    let gap = (ours.anchor[at] - theirs.anchor[at])
+                        + (ours.offset[at] - theirs.offset[at]);
+                    gap.abs() <= slack(ours)
+                })
+        };
+        self.class_sizes().map(|(_, size)| size).eq(other.class_sizes().map(|(_, size)| size))
+            && (0..self.feature_count()).all(is_same)
+    }
+}
+
+impl<L: Ord> Scatter<L> {
+    /// Adds a chunk of rows with their labels. An empty chunk changes nothing.
+    ///
+    /// # Errors
+    /// Invalid [`Features`], labels of another length, features other than the first
+    /// chunk's, or a scatter that overflows or is too large. After an error the scatter is unchanged.
+    pub fn push<'a>(&mut self, features: impl Into<Features<'a>>, labels: &[L]) -> Result<()>
+    where
+        L: Clone + Sync,
+    {
+        let mut features = features.into();
+        if !self.classes.is_empty() {
+            features = features.arranged_as(&self.schema)?;
+        }
+        check_length("labels", labels.len(), features.validate()?)?;
+        self.push_counted(&features, labels, |row| features.frequency(row))
+    }
+
+    pub(super) fn push_counted(
+        &mut self,
+        features: &Features<'_>,
+        labels: &[L],
+        count: impl Fn(usize) -> f64 + Sync,
+    ) -> Result<()>
+    where
+        L: Clone + Sync,
+    {
+        let (classes, within) = accumulate(features, labels, count)?;
+        let classes = classes.into_iter().map(|(label, mean)| (label.clone(), mean)).collect();
+        let (schema, epsilons) = (features.schema.clone(), features.epsilons.clone());
+        self.merge(Self::from_parts(classes, within, schema, epsilons, 0.0))
+    }
+
+    /// Adds everything that `other` has seen, such as another thread's or machine's rows.
+    ///
+    /// # Errors
+    /// The features differ, or the scatter overflows or is too large. It is then unchanged.
+    ///
+    /// ```
+    /// use condmean::{Features, Scatter};
+    ///
+    /// let [mut first, mut second] = [Scatter::new(), Scatter::new()];
+    /// first.push(Features::row_major(&[1.0], 1), &["a"])?;
+    /// second.push(Features::row_major(&[3.0], 1), &["a"])?;
+    /// first.merge(second)?;
+    /// assert_eq!((first.class_means()[(0, 0)], first.row_count()), (2.0, 2));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn merge(&mut self, other: Self) -> Result<()> {
+        if other.classes.is_empty() {
+            return Ok(());
+        }
+        if self.classes.is_empty() {
+            check_range(&other.totals, &other.schema)?;
+            *self = other;
+            return Ok(());
+        }
+        self.schema.check(&other.schema)?;
+        let row_count = self.row_count + other.row_count;
+        check_limit("rows in the frequencies", row_count as f64, MOST_FREQUENCY)?;
+        let kept = |within: &Within, classes: usize| within.entries().nrows() + classes;
+        let rows =
+            kept(&self.within, self.classes.len()) + kept(&other.within, other.classes.len());
+        check_size(rows, self.feature_count())?;
+        let totals = self.totals.iter().zip(other.totals).map(|(own, theirs)| own.merged(theirs));
+        let totals: Vec<Moments> = totals.collect();
+        check_range(&totals, &other.schema)?;
+
+        // Nothing can fail from here on.
+        let vectors = pool(&mut self.classes, other.classes);
+        let within = std::mem::replace(&mut self.within, Within::Matrix(DMatrix::zeros(0, 0)));
+        self.within = within.plus(other.within, &vectors);
+        if self.schema.names.is_none() {
+            self.schema = other.schema;
+        }
+        for (own, theirs) in self.epsilons.iter_mut().zip(other.epsilons) {
+            *own = own.max(theirs);
+        }
+        self.mean_error = self.mean_error.max(other.mean_error);
+        (self.row_count, self.totals) = (row_count, totals);
+        Ok(())
+    }
+}
+
+fn check_range(totals: &[Moments], schema: &Schema) -> Result<()> {
+    let fits = |total: &Moments| total.is_finite() && total.squares <= LARGEST_SCATTER;
+    match totals.iter().position(|total| !fits(total)) {
+        Some(feature) => Err(Error::variance_overflow(&schema.name(feature))),
+        None => Ok(()),
+    }
+}

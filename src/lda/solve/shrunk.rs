@@ -1,0 +1,241 @@
+//! Whitening by the pooled correlations R, shrunk to M = (1 − γ)·R + γ·I.
+
+use nalgebra::{DMatrix, DMatrixView};
+
+use super::exact::{Leftover, SEPARATOR_SPREAD, independent};
+use super::factor::Factor;
+use super::scaled::Scaled;
+use super::shrinkage::Shrinkage;
+use crate::lda::scatter::within::{Within, inner_products};
+
+/// A smaller γ would drown in the rounding of R, so the arithmetic uses this one.
+const LEAST_AMOUNT: f64 = 1e-10;
+/// The share of the classes' distance that calibration leaves, even if chance explains it all.
+const LEAST_SIGNAL: f64 = 0.01;
+
+/// R, for the features that have spread within the classes.
+pub(crate) struct Correlations {
+    features: Vec<usize>,
+    /// What each of those scaled features is multiplied by to get unit within-class scatter.
+    scales: Vec<f64>,
+    matrix: Within,
+    /// See [`Within::gram`].
+    gram: DMatrix<f64>,
+}
+
+impl Correlations {
+    pub(crate) fn new(scaled: &Scaled<'_>, features: &[usize]) -> Self {
+        let features: Vec<usize> =
+            features.iter().copied().filter(|&feature| scaled.has_spread(feature)).collect();
+        let scales: Vec<f64> =
+            features.iter().map(|&at| scaled.within[at].sqrt().recip()).collect();
+        let from_units = features.iter().zip(&scales).map(|(&at, scale)| scaled.scales[at] * scale);
+        let matrix = scaled.unscaled.rescaled(&features, &Vec::from_iter(from_units));
+        Self { features, scales, gram: matrix.gram(), matrix }
+    }
+
+    /// γ: the fixed one, or else that of [`Shrinkage::Automatic`].
+    pub(crate) fn amount(&self, scaled: &Scaled<'_>, shrinkage: Shrinkage) -> f64 {
+        let (size, squares) = (self.features.len() as f64, self.gram.norm_squared());
+        match shrinkage {
+            Shrinkage::Fixed(amount) => amount,
+            _ if size < 2.0 => 0.0,
+            _ => {
+                let numerator = (1.0 - 2.0 / size) * squares + size * size;
+                let rows = scaled.degrees_of_freedom + 1.0 - 2.0 / size;
+                (numerator / (rows * (squares - size).max(0.0))).min(1.0)
+            }
+        }
+    }
+
+    /// The rank of R, if its entries have this relative `error`.
+    pub(crate) fn rank(&self, error: f64) -> usize {
+        let mut factor = Factor::new(Within::Matrix(self.gram.clone()));
+        let tolerance = error * factor.residuals.iter().copied().fold(0.0, f64::max);
+        loop {
+            let largest = factor.residuals.iter().zip(0..).max_by(|a, b| a.0.total_cmp(b.0));
+            match largest {
+                Some((&residual, at)) if residual > tolerance => factor.pivot(at),
+                _ => return factor.pivots.len(),
+            }
+        }
+    }
+}
+
+/// A map z of the scaled features with |z(v)|² = vᵀ·M⁻¹·v.
+///
+/// Where R is a matrix, z = L⁻¹·v for the Cholesky factor L of M. Where it is Uᵀ·U for m < p
+/// vectors, only an m × m matrix is factorised. With B = √(1 − γ)·U, vᵀ·M⁻¹·v is the least
+/// value of |v − Bᵀa|² / γ + |a|², a ridge regression of v on the vectors. So z is that
+/// regression's residual over √γ, followed by its coefficients a = (B·Bᵀ + γ·I)⁻¹·B·v.
+///
+/// Features without spread are uncorrelated with the rest. Each separator among them adds one
+/// last coordinate.
+pub(crate) struct Shrunk {
+    pub(crate) amount: f64,
+    features: Vec<usize>,
+    scales: Vec<f64>,
+    correlations: Within,
+    /// L⁻¹, where L·Lᵀ = (1 − γ)·gram + γ·I.
+    inverse_factor: DMatrix<f64>,
+    /// Each with its scale.
+    separators: Vec<(usize, f64)>,
+    /// The number of all features, used or not.
+    size: usize,
+}
+
+impl Shrunk {
+    /// Shrinks `correlations`, which are those of the `used` features.
+    pub(crate) fn new(
+        scaled: &Scaled<'_>,
+        correlations: Correlations,
+        amount: f64,
+        used: &[usize],
+    ) -> Self {
+        let Correlations { features, scales, matrix: correlations, mut gram } = correlations;
+        let ridge = amount.max(LEAST_AMOUNT);
+        gram *= 1.0 - ridge;
+        gram.set_diagonal(&gram.diagonal().add_scalar(ridge));
+        let inverse_factor = inverse_factor(gram.as_view(), ridge);
+
+        let unspread = used.iter().filter(|&&feature| !scaled.has_spread(feature));
+        let unspread: Vec<_> = unspread.map(|&feature| Leftover::whole(scaled, feature)).collect();
+        let with_scale = |(feature, between): (usize, f64)| {
+            (feature, scaled.within[feature].max(SEPARATOR_SPREAD * between).sqrt().recip())
+        };
+        let separators = independent(&unspread).into_iter().map(with_scale).collect();
+        let size = scaled.scales.len();
+        Self { amount, features, scales, correlations, inverse_factor, separators, size }
+    }
+
+    /// The features with spread.
+    pub(crate) fn features(&self) -> &[usize] {
+        &self.features
+    }
+
+    pub(crate) fn separators(&self) -> impl Iterator<Item = usize> {
+        self.separators.iter().map(|&(feature, _)| feature)
+    }
+
+    /// z(v) for each column v.
+    pub(super) fn whiten(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
+        let separating = DMatrix::from_fn(self.separators.len(), vectors.ncols(), |at, column| {
+            vectors[(self.separators[at].0, column)] * self.separators[at].1
+        });
+        stack(self.whiten_standardised(&self.standardise(vectors)), &separating)
+    }
+
+    /// The transpose of [`whiten`](Self::whiten).
+    pub(super) fn unwhiten(&self, directions: &DMatrix<f64>) -> DMatrix<f64> {
+        let ordinary = directions.nrows() - self.separators.len();
+        let standardised = self.unwhiten_standardised(&directions.rows(0, ordinary).into_owned());
+        let mut weights = DMatrix::zeros(self.size, directions.ncols());
+        for (axis, mut weights) in weights.column_iter_mut().enumerate() {
+            for (at, (&feature, scale)) in self.features.iter().zip(&self.scales).enumerate() {
+                weights[feature] = standardised[(at, axis)] * scale;
+            }
+            for (at, &(feature, scale)) in self.separators.iter().enumerate() {
+                weights[feature] = directions[(ordinary + at, axis)] * scale;
+            }
+        }
+        weights
+    }
+
+    /// The factor that brings the log-likelihoods to what holds on new rows.
+    ///
+    /// For two classes whose means differ by d, the score w·x has w = M⁻¹·d. Its right slope is
+    /// the classes' true gap along w over its true variance, and the training rows flatter both.
+    /// Noise in d adds (1/n₁ + 1/n₂)·tr(R·M⁻¹) / (1 − t/n) to the gap, and w fits the noise in R,
+    /// which cuts the variance by (1 − t/n)². Here t = (1 − γ)·tr(R·M⁻¹) counts the dimensions
+    /// that M takes from the rows. Summed over the pairs with weights n₁·n₂, the gaps and the
+    /// variances become sums over the classes.
+    ///
+    /// Also returns that noise for a class of one row, tr(R·M⁻¹) / (1 − t/n).
+    pub(crate) fn calibration(&self, scaled: &Scaled<'_>) -> (f64, f64) {
+        let (rows, ridge) = (scaled.degrees_of_freedom, self.ridge());
+        let taken = self.inverse_factor.nrows() as f64 - ridge * self.inverse_factor.norm_squared();
+        // The quotient loses its digits as γ nears 1, where M is the identity.
+        let trace =
+            if ridge < 1.0 - 1e-6 { taken / (1.0 - ridge) } else { self.features.len() as f64 };
+        let spare = (1.0 - taken / rows).max(f64::EPSILON);
+
+        let whitened = self.whiten_standardised(&self.standardise(&scaled.between));
+        let weights = self.unwhiten_standardised(&whitened);
+        let gap = rows * whitened.norm_squared();
+        let chance = (scaled.between.ncols() - 1) as f64 * trace / spare;
+        let variance = rows * self.correlations.times(&weights).dot(&weights) / (spare * spare);
+        let factor = (gap - chance).max(LEAST_SIGNAL * gap) / variance;
+        // With no spread along w, or no gap but that of separators, there is nothing to estimate.
+        if factor.is_normal() && factor > 0.0 { (factor, trace / spare) } else { (1.0, 0.0) }
+    }
+
+    fn ridge(&self) -> f64 {
+        self.amount.max(LEAST_AMOUNT)
+    }
+
+    fn standardise(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
+        DMatrix::from_fn(self.features.len(), vectors.ncols(), |at, column| {
+            vectors[(self.features[at], column)] * self.scales[at]
+        })
+    }
+
+    fn whiten_standardised(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
+        let Within::Vectors(rows) = &self.correlations else {
+            return &self.inverse_factor * vectors;
+        };
+        let (residual, coefficients) = self.regress(rows, vectors, None);
+        stack(residual, &coefficients)
+    }
+
+    fn unwhiten_standardised(&self, directions: &DMatrix<f64>) -> DMatrix<f64> {
+        let Within::Vectors(rows) = &self.correlations else {
+            return inner_products(&self.inverse_factor, directions);
+        };
+        let (residual, coefficients) = directions.rows_range_pair(..rows.ncols(), rows.ncols()..);
+        self.regress(rows, &residual.into_owned(), Some(coefficients * self.ridge().sqrt())).0
+    }
+
+    /// (v − Bᵀa) / √γ and a, for a = (B·Bᵀ + γ·I)⁻¹·(B·v − `shift`).
+    fn regress(
+        &self,
+        rows: &DMatrix<f64>,
+        vectors: &DMatrix<f64>,
+        shift: Option<DMatrix<f64>>,
+    ) -> (DMatrix<f64>, DMatrix<f64>) {
+        let root = (1.0 - self.ridge()).sqrt();
+        let mut products = rows * vectors * root;
+        if let Some(shift) = shift {
+            products -= shift;
+        }
+        let coefficients = inner_products(&self.inverse_factor, &(&self.inverse_factor * products));
+        let residual = (vectors - inner_products(rows, &coefficients) * root) / self.ridge().sqrt();
+        (residual, coefficients)
+    }
+}
+
+fn stack(top: DMatrix<f64>, bottom: &DMatrix<f64>) -> DMatrix<f64> {
+    let height = top.nrows();
+    let mut both = top.resize_vertically(height + bottom.nrows(), 0.0);
+    both.rows_range_mut(height..).copy_from(bottom);
+    both
+}
+
+/// L⁻¹ for the Cholesky factor L of `matrix`, whose eigenvalues are at least `least`.
+///
+/// The first half of the features is solved, then the second half given the first. That turns
+/// nearly all the work into large matrix products.
+fn inverse_factor(matrix: DMatrixView<'_, f64>, least: f64) -> DMatrix<f64> {
+    let (size, half) = (matrix.nrows(), matrix.nrows() / 2);
+    if size <= 1 {
+        return matrix.map(|variance| variance.max(least).sqrt().recip());
+    }
+    let first = inverse_factor(matrix.view_range(..half, ..half), least);
+    let link = matrix.view_range(half.., ..half) * first.transpose();
+    let rest = matrix.view_range(half.., half..) - &link * link.transpose();
+    let second = inverse_factor(rest.as_view(), least);
+    let mut inverse = DMatrix::zeros(size, size);
+    inverse.view_range_mut(..half, ..half).copy_from(&first);
+    inverse.view_range_mut(half.., half..).copy_from(&second);
+    inverse.view_range_mut(half.., ..half).copy_from(&-(second * (link * first)));
+    inverse
+}

@@ -1,0 +1,139 @@
+//! The stored form of a model: its scatter, its settings and its solution.
+//!
+//! Loading solves nothing, so no change to the solver can change a stored model's predictions.
+
+use nalgebra::{DMatrix, DVector};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::scatter::LoadedScatter;
+use super::{VERSION, columns_of, format_1, from_columns, with_stakes};
+use crate::base::error::Error;
+use crate::base::stored::{Stored, load};
+use crate::lda::model::Lda;
+use crate::lda::scatter::Scatter;
+use crate::lda::scatter::within::inner_products;
+use crate::lda::solve::shrinkage::Shrinkage;
+use crate::lda::solve::whitening::Diagnosis;
+use crate::lda::solve::{ALLOWANCE_BOUND, Solution, eigenvalues_of};
+
+#[derive(Serialize, Deserialize)]
+struct StoredLda<S> {
+    #[serde(skip_deserializing)]
+    version: u32,
+    shrinkage: Shrinkage,
+    priors: Vec<f64>,
+    costs: Option<[f64; 2]>,
+    cutoff: Option<f64>,
+    calibration: f64,
+    allowance: f64,
+    /// For each axis, one weight a feature.
+    axes: Vec<Vec<f64>>,
+    /// For each axis, one coordinate a class.
+    centres: Vec<Vec<f64>>,
+    diagnosis: Diagnosis,
+    scatter: S,
+}
+
+impl<L: Serialize> Serialize for Lda<L> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let stored = StoredLda {
+            version: VERSION,
+            shrinkage: self.shrinkage,
+            priors: self.priors.clone(),
+            costs: self.costs,
+            cutoff: self.set_cutoff,
+            calibration: self.calibration(),
+            allowance: self.solution.allowance,
+            axes: columns_of(self.axes()),
+            centres: columns_of(&self.centres()),
+            diagnosis: self.solution.diagnosis.clone(),
+            scatter: &self.scatter,
+        };
+        stored.serialize(serializer)
+    }
+}
+
+impl<'de, L: Ord + Clone + Deserialize<'de>> Deserialize<'de> for Lda<L> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        load(deserializer)
+    }
+}
+
+impl<'de, L: Ord + Clone + Deserialize<'de>> Stored<'de> for Lda<L> {
+    const NAME: &'static str = "StoredLda";
+    const VERSION: u32 = VERSION;
+
+    fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
+        let model = match version {
+            1 => format_1::UnsolvedLda::deserialize(fields)?.migrate(),
+            _ => StoredLda::deserialize(fields)?.validate(),
+        };
+        model.map_err(D::Error::custom)
+    }
+}
+
+impl<L: Ord + Clone> StoredLda<LoadedScatter<L>> {
+    fn validate(self) -> Result<Lda<L>, Error> {
+        let Self { shrinkage, calibration, allowance, diagnosis, .. } = self;
+        let LoadedScatter { scatter, positions } = self.scatter;
+        let damaged = |part: &str| Error::invalid("stored model", format!("{part} is damaged"));
+        if !positions.is_sorted() {
+            let reason = "its classes were sorted as labels of another type are";
+            return Err(Error::invalid("stored model", reason));
+        }
+        shrinkage.validate()?;
+        let (size, classes) = (scatter.feature_count(), scatter.classes.len());
+        if !is_sound(&diagnosis, size) {
+            return Err(damaged("the diagnosis"));
+        }
+        if !(calibration.is_normal()
+            && calibration > 0.0
+            && (0.0..ALLOWANCE_BOUND).contains(&allowance))
+        {
+            return Err(damaged("the calibration"));
+        }
+        let is_count = |count: usize| (1..classes).contains(&count) && count == self.centres.len();
+        let axes = from_columns(&self.axes, size).filter(|axes| is_count(axes.ncols()));
+        let axes = axes.ok_or_else(|| damaged("the list of axes"))?;
+        let centres = from_columns(&self.centres, classes).map(|centres| centres.transpose());
+        let centres = centres.filter(|centres| are_centres(&scatter, &axes, centres));
+        let centres = centres.ok_or_else(|| damaged("an axis or a class's place on it"))?;
+
+        let (mean, eigenvalues) = (scatter.centred_means().0, eigenvalues_of(&scatter, &centres));
+        if !(eigenvalues[0] > 0.0 && eigenvalues.iter().sum::<f64>().is_finite()) {
+            return Err(damaged("the leading axis"));
+        }
+        let solution =
+            Solution { mean, axes, centres, eigenvalues, calibration, allowance, diagnosis };
+        let model =
+            Lda { set_cutoff: self.cutoff, ..Lda::from_solution(scatter, shrinkage, solution) };
+        with_stakes(model, self.priors, self.costs)
+    }
+}
+
+fn is_sound(diagnosis: &Diagnosis, size: usize) -> bool {
+    let Diagnosis { rank, shrinkage, constant, dependent, separators } = diagnosis;
+    let is_list = |features: &Vec<usize>| {
+        features.is_sorted_by(|a, b| a < b) && features.iter().all(|&feature| feature < size)
+    };
+    *rank <= size
+        && (0.0..=1.0).contains(shrinkage)
+        && [constant, dependent, separators].into_iter().all(is_list)
+}
+
+/// Whether `centres` are the class means on the `axes`, but for rounding.
+fn are_centres<L>(scatter: &Scatter<L>, axes: &DMatrix<f64>, centres: &DMatrix<f64>) -> bool {
+    let (mean, deviations) = scatter.centred_means();
+    // Text formats may move each part of a mean by its last bit.
+    let size = |at: usize, _| {
+        let parts = scatter.classes.values().map(|class| class.offset[at].abs());
+        let largest = parts.fold(mean[at].abs(), f64::max);
+        1e-9 * deviations.row(at).amax() + 8.0 * f64::EPSILON * largest
+    };
+    let slack = axes.abs().tr_mul(&DVector::from_fn(mean.len(), size));
+    let errors = inner_products(axes, &deviations) - centres;
+    slack.iter().zip(0..).all(|(&slack, axis)| {
+        slack.is_finite() && errors.row(axis).iter().all(|error| error.abs() <= slack)
+    })
+}

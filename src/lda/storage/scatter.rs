@@ -1,0 +1,189 @@
+//! The stored form of a scatter.
+
+use std::collections::BTreeMap;
+
+use nalgebra::DMatrix;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{VERSION, columns_of, from_columns, is_finite_list};
+use crate::base::error::Error;
+use crate::base::real::HALF_EPSILON;
+use crate::base::stored::{Stored, load};
+use crate::input::observations::MOST_FREQUENCY;
+use crate::lda::input::schema::{Indicators, Schema};
+use crate::lda::scatter::Scatter;
+use crate::lda::scatter::class_mean::ClassMean;
+use crate::lda::scatter::summary::{LEAST_ENGINE_ERROR, check_covariances};
+use crate::lda::scatter::within::Within;
+
+/// That of 16-bit floats, the coarsest that a table takes.
+const LARGEST_EPSILON: f64 = HALF_EPSILON;
+
+#[derive(Serialize, Deserialize)]
+struct StoredScatter<L, M> {
+    #[serde(skip_deserializing)]
+    version: u32,
+    names: Option<Vec<String>>,
+    characters: Vec<Indicators>,
+    epsilons: Vec<f64>,
+    mean_error: f64,
+    classes: Vec<(L, M)>,
+    within: StoredWithin,
+}
+
+/// Format 1, which had no characters and always held Sw as a matrix.
+#[derive(Deserialize)]
+struct MatrixScatter<L> {
+    names: Option<Vec<String>>,
+    epsilons: Vec<f64>,
+    mean_error: f64,
+    classes: Vec<(L, ClassMean)>,
+    within: Vec<Vec<f64>>,
+}
+
+impl<L> MatrixScatter<L> {
+    fn migrate(self) -> StoredScatter<L, ClassMean> {
+        let Self { names, epsilons, mut mean_error, classes, within } = self;
+        if mean_error > 0.0 {
+            mean_error = mean_error.max(LEAST_ENGINE_ERROR);
+        }
+        let (characters, within) = (Vec::new(), StoredWithin::Triangle(within));
+        StoredScatter { version: VERSION, names, characters, epsilons, mean_error, classes, within }
+    }
+}
+
+/// [`Within`], as one list for each feature.
+#[derive(Serialize, Deserialize)]
+enum StoredWithin {
+    /// Its row of the lower triangle.
+    Triangle(Vec<Vec<f64>>),
+    /// Its coordinate in each vector.
+    Vectors(Vec<Vec<f64>>),
+}
+
+/// A scatter, and what a model needs to know of the order in which its classes were stored.
+pub(super) struct LoadedScatter<L> {
+    pub(super) scatter: Scatter<L>,
+    /// Where each class stood. Labels of another type, such as `String` for `Label`, sort otherwise.
+    pub(super) positions: Vec<usize>,
+}
+
+impl<L: Serialize> Serialize for Scatter<L> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let within = match &self.within {
+            Within::Matrix(matrix) => {
+                let row = |at: usize| matrix.column(at).as_slice()[..=at].to_vec();
+                StoredWithin::Triangle((0..matrix.nrows()).map(row).collect())
+            }
+            Within::Vectors(vectors) => StoredWithin::Vectors(columns_of(vectors)),
+        };
+        let stored = StoredScatter {
+            version: VERSION,
+            names: self.schema.names.clone(),
+            characters: self.schema.characters.clone(),
+            epsilons: self.epsilons.clone(),
+            mean_error: self.mean_error,
+            classes: self.classes.iter().collect(),
+            within,
+        };
+        stored.serialize(serializer)
+    }
+}
+
+impl<'de, L: Ord + Deserialize<'de>> Deserialize<'de> for Scatter<L> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        LoadedScatter::deserialize(deserializer).map(|loaded| loaded.scatter)
+    }
+}
+
+impl<'de, L: Ord + Deserialize<'de>> Deserialize<'de> for LoadedScatter<L> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        load(deserializer)
+    }
+}
+
+impl<'de, L: Ord + Deserialize<'de>> Stored<'de> for LoadedScatter<L> {
+    const NAME: &'static str = "StoredScatter";
+    const VERSION: u32 = VERSION;
+
+    fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
+        let stored = match version {
+            1 => MatrixScatter::deserialize(fields)?.migrate(),
+            _ => StoredScatter::deserialize(fields)?,
+        };
+        stored.validate().map_err(D::Error::custom)
+    }
+}
+
+fn damaged(part: &str) -> Error {
+    Error::invalid("stored scatter", format!("{part} is damaged"))
+}
+
+impl<L: Ord> StoredScatter<L, ClassMean> {
+    fn validate(self) -> Result<LoadedScatter<L>, Error> {
+        let Self { names, characters, epsilons, mean_error, classes, within, .. } = self;
+        let within = within.validate()?;
+        let size = within.entries().ncols();
+        let is_precision = |error: &f64| (0.0..=LARGEST_EPSILON).contains(error);
+        if epsilons.len() != size || !epsilons.iter().chain([&mean_error]).all(is_precision) {
+            return Err(damaged("the record of precision"));
+        }
+        let schema = Schema { count: size, names, characters };
+        if !is_sound(&schema) || (size == 0) != classes.is_empty() {
+            return Err(damaged("the list of features"));
+        }
+
+        let (mut sorted, mut rows) = (BTreeMap::new(), 0.0);
+        for (position, (label, mean)) in classes.into_iter().enumerate() {
+            let ClassMean { count, anchor, offset } = &mean;
+            let is_counted = count.fract() == 0.0 && (1.0..=MOST_FREQUENCY - rows).contains(count);
+            let is_mean = is_finite_list(anchor, size) && is_finite_list(offset, size);
+            rows += count;
+            if !(is_counted && is_mean) || sorted.insert(label, (position, mean)).is_some() {
+                return Err(damaged(&format!("class {position}")));
+            }
+        }
+        let freedom = rows - sorted.len() as f64;
+        match &within {
+            Within::Matrix(matrix) => check_covariances(matrix, freedom > 0.0, &schema)?,
+            Within::Vectors(vectors) if vectors.nrows() as f64 <= freedom => {}
+            Within::Vectors(_) => return Err(damaged("the number of vectors")),
+        }
+        let positions = sorted.values().map(|&(position, _)| position).collect();
+        let classes = sorted.into_iter().map(|(label, (_, mean))| (label, mean)).collect();
+        let scatter = Scatter::from_parts(classes, within, schema, epsilons, mean_error);
+        Ok(LoadedScatter { scatter, positions })
+    }
+}
+
+impl StoredWithin {
+    fn validate(self) -> Result<Within, Error> {
+        match self {
+            Self::Triangle(rows) => {
+                let size = rows.len();
+                if let Some(row) = (0..size).find(|&row| rows[row].len() != row + 1) {
+                    return Err(damaged(&format!("row {row} of the matrix")));
+                }
+                let entry = |row: usize, column: usize| rows[row.max(column)][row.min(column)];
+                Ok(Within::Matrix(DMatrix::from_fn(size, size, entry)))
+            }
+            Self::Vectors(columns) => from_columns(&columns, columns.first().map_or(0, Vec::len))
+                .map(Within::Vectors)
+                .filter(|within| is_finite_list(&within.diagonal(), columns.len()))
+                .ok_or_else(|| damaged("a vector")),
+        }
+    }
+}
+
+/// Whether the names fit the features, and each character has a run of them to itself.
+fn is_sound(schema: &Schema) -> bool {
+    let end = schema.characters.iter().try_fold(0, |end, coded| {
+        let is_run = coded.first >= end && !coded.levels.is_empty();
+        coded.first.checked_add(coded.levels.len()).filter(|_| is_run)
+    });
+    match &schema.names {
+        Some(names) => names.len() == schema.count && end.is_some_and(|end| end <= schema.count),
+        None => schema.characters.is_empty(),
+    }
+}
