@@ -110,6 +110,18 @@ pub enum Error {
         /// The names that exist.
         known: Vec<String>,
     },
+    /// A label is none of the levels that a model knows, and nothing can stand in for it: a
+    /// discriminant never saw it, or it cannot be compared with the known ones, like a bin with
+    /// other edges or a word among numbers.
+    #[error("`{}` has no level `{}`: {}", printable(.column), printable(.label), printable(.reason))]
+    UnknownLevel {
+        /// The character's name.
+        column: String,
+        /// The label, or the first of several.
+        label: String,
+        /// Why it matches no level.
+        reason: String,
+    },
     /// A matrix or row has the wrong number of features.
     #[error("there are {found} feature columns, but {expected} are expected")]
     FeatureCount {
@@ -167,6 +179,10 @@ impl Error {
         known: impl Iterator<Item: Into<String>>,
     ) -> Self {
         Self::UnknownColumn { kind, name: name.into(), known: known.map(Into::into).collect() }
+    }
+
+    pub(crate) fn unknown_level(column: &str, label: &str, reason: impl Into<String>) -> Self {
+        Self::UnknownLevel { column: column.into(), label: label.into(), reason: reason.into() }
     }
 
     pub(crate) fn variance_overflow(column: &str) -> Self {

@@ -10,8 +10,7 @@ use super::packs::Packs;
 use super::rows::{Record, Rows, with_rows};
 use super::sort::{RowOrder, Sorter};
 use super::{Classes, Lookup};
-use crate::base::error::{Error, Result};
-use crate::base::real::SMALLEST_VARIANCE;
+use crate::base::error::Result;
 use crate::input::codes::Codes;
 use crate::input::observations::{Observations, Values};
 
@@ -133,12 +132,7 @@ impl Classes {
         if !(whole.is_finite() && is_safe) {
             return Err(observations.explain_overflow());
         }
-        if whole.squares < SMALLEST_VARIANCE * whole.weight {
-            let rows = (0..observations.len()).map(|row| observations.get(row));
-            if rows.filter(|row| row.weight > 0.0).any(|row| row.gap(&whole) != 0.0) {
-                return Err(Error::Underflow { column: "response".into() });
-            }
-        }
+        observations.check_underflow(&whole)?;
         Ok(self)
     }
 }

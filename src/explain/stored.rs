@@ -46,6 +46,17 @@ impl Serialize for super::Explanation {
 impl<'de> Stored<'de> for super::Explanation {
     const NAME: &'static str = "Explanation";
     const VERSION: u32 = 1;
+    const FIELDS: &'static [&'static str] = &[
+        "version",
+        "on_new_rows",
+        "decomposition",
+        "importances",
+        "bins",
+        "left_out",
+        "leading_depth",
+        "class_table",
+        "model",
+    ];
 
     fn from_fields<D: Deserializer<'de>>(_version: u32, fields: D) -> Result<Self, D::Error> {
         let damaged = |part: &str| {

@@ -101,12 +101,13 @@ impl Levels {
         let any_met = character.levels().zip(&found).any(|(label, at)| label.and(*at).is_some());
         if !any_met && self.kind.max(character.kind()) == Kind::Values {
             let known = &self.meanings().sorts;
-            let mut given =
-                character.levels().flatten().map(|text| Value::sort(Value::parse(text)));
-            if let (Some(ours), Some(theirs)) = (known.first(), given.clone().next())
-                && !given.any(|sort| known.contains(sort))
+            let sort_of = |label: &str| Value::sort(Value::parse(label));
+            let mut given = character.levels().flatten();
+            if let (Some(ours), Some(label)) = (known.first(), given.clone().next())
+                && !given.any(|label| known.contains(sort_of(label)))
             {
-                return Err(self.mismatch(format!("held {ours} before, but now holds {theirs}")));
+                let reason = format!("it held {ours} before, but now holds {}", sort_of(label));
+                return Err(Error::unknown_level(&self.name, label, reason));
             }
         }
         Ok(found)
@@ -137,13 +138,12 @@ impl Levels {
     fn find_bin(&self, label: &str) -> Result<Option<u32>> {
         let Meanings { bins, other_than_bin, .. } = self.meanings();
         let text = |level: u32| self.label(level as usize).unwrap_or_default();
+        let refusal = |reason: String| Err(Error::unknown_level(&self.name, label, reason));
         let Some(bin) = Interval::parse(label) else {
-            return Err(self.mismatch(format!("was cut into bins, but `{label}` is not a bin")));
+            return refusal("it was cut into bins, and this is not a bin".into());
         };
         if let Some(known) = other_than_bin.map(text) {
-            return Err(
-                self.mismatch(format!("held labels such as `{known}`, not bins such as `{label}`"))
-            );
+            return refusal(format!("it held labels such as `{known}`, not bins"));
         }
         let start = ordered(bin.low);
         let neighbours =
@@ -154,10 +154,9 @@ impl Levels {
         }
         match neighbours.find(|(known, _)| known.overlaps(bin)) {
             None => Ok(None),
-            Some(&(_, level)) => Err(self.mismatch(format!(
-                "is cut by other bins than before: `{label}` overlaps `{}`",
-                text(level)
-            ))),
+            Some(&(_, level)) => {
+                refusal(format!("it was cut by other bins, and this overlaps `{}`", text(level)))
+            }
         }
     }
 
@@ -171,10 +170,6 @@ impl Levels {
             labels.into_iter().for_each(|(label, level)| meanings.add(label, level));
             meanings
         })
-    }
-
-    fn mismatch(&self, how: String) -> Error {
-        Error::invalid("labels", format!("`{}` {how}", self.name))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::partition::Partition;
 use crate::base::error::{Error, Result, check_length, check_limit, check_rows};
 use crate::base::moments::Moments;
-use crate::base::real::Floats;
+use crate::base::real::{Floats, SMALLEST_VARIANCE};
 
 /// Above 2⁵³ an `f64` can no longer count.
 pub(crate) const MOST_FREQUENCY: f64 = ((1_u64 << 53) - 1) as f64;
@@ -147,6 +147,18 @@ impl Observations<'_> {
             Some(row) => Err(Error::not_finite("response", row, self.get(row).anchor)),
             None => Ok(()),
         }
+    }
+
+    /// Refuses values that differ, but by so little that their squared deviations underflow.
+    /// `whole` holds the moments of all the rows.
+    pub(crate) fn check_underflow(&self, whole: &Moments) -> Result<()> {
+        let differs = |row: Moments| row.weight > 0.0 && row.gap(whole) != 0.0;
+        if whole.squares < SMALLEST_VARIANCE * whole.weight
+            && (0..self.len()).any(|row| differs(self.get(row)))
+        {
+            return Err(Error::Underflow { column: "response".into() });
+        }
+        Ok(())
     }
 
     /// Why a sum over this sample was not finite.

@@ -162,7 +162,9 @@ impl Table {
         Ok(table)
     }
 
-    /// Adds a character. It may share its name with the numeric column that it bins.
+    /// Adds a character. It may share its name with a numeric column, such as the one that it
+    /// bins. Wherever either kind will do, as in [`features`](Self::features) and in an
+    /// [`Explainer`](crate::Explainer), the name then means the character.
     ///
     /// # Errors
     /// Another length than the table's, or a name that a character has already.
@@ -264,6 +266,28 @@ impl Table {
         Ok(column.cells().map(|cell| cell.map(|value| shortest(value, column.epsilon))).collect())
     }
 
+    /// The character of this name.
+    ///
+    /// # Errors
+    /// An unknown name.
+    ///
+    /// ```
+    /// use condmean::{Character, Response, Table};
+    ///
+    /// let table = Table::new().with_character(Character::new("school", [7, 7, 9])?)?;
+    /// let by_school = table.character("school")?.partition();
+    /// assert_eq!(by_school.class_sizes(), [2, 1]);
+    /// let scores = Response::new(&[51.0, 58.0, 70.0]).clusters(by_school);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn character(&self, name: &str) -> Result<&Character> {
+        let is_other = || self.numbers.contains_key(name);
+        let kind = || if is_other() { "character (only a numeric column)" } else { "character" };
+        self.characters
+            .get(name)
+            .ok_or_else(|| Error::unknown(kind(), name, self.characters.keys()))
+    }
+
     /// The named characters, in that order.
     ///
     /// # Errors
@@ -292,15 +316,8 @@ impl Table {
         self.numbers.get(name).ok_or_else(|| Error::unknown(kind(), name, self.numbers.keys()))
     }
 
-    pub(crate) fn character(&self, name: &str) -> Result<&Character> {
-        let is_other = || self.numbers.contains_key(name);
-        let kind = || if is_other() { "character (only a numeric column)" } else { "character" };
-        self.characters
-            .get(name)
-            .ok_or_else(|| Error::unknown(kind(), name, self.characters.keys()))
-    }
-
     /// The numeric column and the character of this name, of which there must be at least one.
+    /// A caller that can use either takes the character.
     pub(crate) fn either(&self, name: &str) -> Result<(Option<&Numbers>, Option<&Character>)> {
         match (self.numbers.get(name), self.characters.get(name)) {
             (None, None) => {

@@ -32,6 +32,7 @@ impl Serialize for super::CellTable {
 impl<'de> Stored<'de> for super::CellTable {
     const NAME: &'static str = "CellTable";
     const VERSION: u32 = 2;
+    const FIELDS: &'static [&'static str] = &["version", "characters", "cells"];
 
     fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
         let table = if version == 1 {

@@ -3,7 +3,7 @@
 use super::{ClassTable, Figures, Layer, Node, arranged, sort_nodes};
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
-use crate::base::real::{Real, SMALLEST_VARIANCE};
+use crate::base::real::Real;
 use crate::engine::chain::Depth;
 use crate::input::character::Character;
 use crate::input::levels::Levels;
@@ -74,12 +74,7 @@ impl<'a> Measurer<'a> {
         if !(whole.weight * observations.weight_unit()).is_finite() {
             return Err(Error::Overflow { what: "the sum of the weights".into() });
         }
-        let counted = || (0..observations.len()).filter(|&row| observations.get(row).weight > 0.0);
-        if whole.squares < SMALLEST_VARIANCE * whole.weight
-            && counted().any(|row| observations.get(row).gap(&whole) != 0.0)
-        {
-            return Err(Error::Underflow { column: "response".into() });
-        }
+        observations.check_underflow(&whole)?;
         Ok(Self { observations, whole, by_cluster: observations.rows_by_group() })
     }
 

@@ -126,13 +126,12 @@ impl ClassTable {
                 homes(at).find(|&home| homes(home).next().is_some() || !shares_labels(home))
             {
                 let reason = format!(
-                    "`{}` is a label of `{}`, not of `{}`; the order is {}",
-                    labels[at].unwrap_or_default(),
+                    "that is a label of `{}`, and the order is {}",
                     known(home).name,
-                    known(at).name,
                     Vec::from_iter(self.names()).join(", ")
                 );
-                return Err(Error::invalid("labels", reason));
+                let label = labels[at].unwrap_or_default();
+                return Err(Error::unknown_level(&known(at).name, label, reason));
             }
         }
         Ok(())

@@ -61,6 +61,7 @@ impl Serialize for super::ClassTable {
 impl<'de> Stored<'de> for super::ClassTable {
     const NAME: &'static str = "ClassTable";
     const VERSION: u32 = 2;
+    const FIELDS: &'static [&'static str] = &["version", "whole", "layers", "size", "mean"];
 
     fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
         let stored = match version {

@@ -25,6 +25,7 @@ impl Serialize for super::Bins {
 impl<'de> Stored<'de> for super::Bins {
     const NAME: &'static str = "Bins";
     const VERSION: u32 = 2;
+    const FIELDS: &'static [&'static str] = &["version", "edges"];
 
     fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
         let edges = if version == 1 {

@@ -11,8 +11,8 @@ use crate::input::meaning::Kind;
 use crate::input::table::Table;
 
 impl Table {
-    /// The named columns, as features for a discriminant. A name means the numeric column if
-    /// there is one, and else the character.
+    /// The named columns, as features for a discriminant. A name means the character if there
+    /// is one, and else the numeric column.
     ///
     /// A character gives one 0/1 feature a level, named `character=level`. The first level in
     /// reading order is put last, since an exact fit gives one of them weight 0.
@@ -41,7 +41,7 @@ impl Table {
     pub fn features(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Features<'_>> {
         let names: Vec<_> = names.into_iter().collect();
         let levels_of = |name: &str| {
-            let (None, Some(character)) = self.either(name)? else { return Ok(None) };
+            let (_, Some(character)) = self.either(name)? else { return Ok(None) };
             let mut levels: Vec<_> =
                 character.level_ranks().iter().zip(character.levels()).collect();
             levels.sort_unstable();
@@ -67,9 +67,8 @@ fn indicators<'a>(character: &'a Character, levels: &[String]) -> Result<Vec<Fea
             let Some(level) = level else {
                 return Err(Error::Missing { column: name.into(), row });
             };
-            let reason =
-                format!("`{name}` is `{level}` at row index {row}, a level that the fit never saw");
-            return Err(Error::invalid("features", reason));
+            let reason = format!("it is at row index {row}, but the fit never saw it");
+            return Err(Error::unknown_level(name, level, reason));
         }
     }
     Ok(classes.into_iter().map(|class| FeatureColumn::Indicator { partition, class }).collect())

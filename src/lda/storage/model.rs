@@ -63,6 +63,19 @@ impl<'de, L: Ord + Clone + Deserialize<'de>> Deserialize<'de> for Lda<L> {
 impl<'de, L: Ord + Clone + Deserialize<'de>> Stored<'de> for Lda<L> {
     const NAME: &'static str = "StoredLda";
     const VERSION: u32 = VERSION;
+    const FIELDS: &'static [&'static str] = &[
+        "version",
+        "shrinkage",
+        "priors",
+        "costs",
+        "cutoff",
+        "calibration",
+        "allowance",
+        "axes",
+        "centres",
+        "diagnosis",
+        "scatter",
+    ];
 
     fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
         let model = match version {

@@ -106,6 +106,8 @@ impl<'de, L: Ord + Deserialize<'de>> Deserialize<'de> for LoadedScatter<L> {
 impl<'de, L: Ord + Deserialize<'de>> Stored<'de> for LoadedScatter<L> {
     const NAME: &'static str = "StoredScatter";
     const VERSION: u32 = VERSION;
+    const FIELDS: &'static [&'static str] =
+        &["version", "names", "characters", "epsilons", "mean_error", "classes", "within"];
 
     fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
         let stored = match version {

@@ -216,3 +216,19 @@ proptest! {
         check(labels.iter().map(|&label| label > 0));
     }
 }
+
+#[test]
+fn a_name_that_is_a_number_and_a_character_means_the_character() {
+    let age = [10.0, 20.0, 50.0, 30.0, 60.0, 70.0];
+    let binned = condmean::Bins::from_edges(&[40.0]).unwrap().character("age", &age).unwrap();
+    let table = Table::new().with_numbers("age", &age).unwrap().with_character(binned.clone());
+    let table = table.unwrap();
+    let lda = Lda::fit(table.features(["age"]).unwrap(), &[0, 0, 0, 1, 1, 1]).unwrap();
+    assert_eq!(lda.feature_names(), ["age=≥ 40", "age=< 40"]);
+    assert_eq!((table.character("age"), table.numbers("age")), (Ok(&binned), Ok(&age[..])));
+
+    // A model that was fitted on the numbers still takes them.
+    let numbers = Table::new().with_numbers("age", &age).unwrap();
+    let lda = Lda::fit(numbers.features(["age"]).unwrap(), &[0, 0, 0, 1, 1, 1]).unwrap();
+    assert_eq!(lda.posteriors(&table).unwrap(), lda.posteriors(&numbers).unwrap());
+}

@@ -1,6 +1,6 @@
 //! New labels meet the known ones, fall back if unseen, and are refused if they cannot match.
 
-use condmean::{Bins, CellTable, Character, ClassTable};
+use condmean::{Bins, CellTable, Character, ClassTable, Error, Lda, Table};
 
 use crate::support::*;
 
@@ -112,7 +112,7 @@ fn levels_are_listed_in_reading_order() {
 #[test]
 fn coded_levels_keep_their_order_when_rows_are_dropped() {
     let grade = Character::from_codes("grade", &[2, -1, 0, 1, 3], &["low", "fair", "high", "top"]);
-    let table = condmean::Table::new().with_character(grade.unwrap()).unwrap();
+    let table = Table::new().with_character(grade.unwrap()).unwrap();
     let table =
         table.with_numbers("x", &[Some(1.0), Some(2.0), Some(3.0), None, Some(5.0)]).unwrap();
     let table = table.complete_rows(["x"]).unwrap();
@@ -120,4 +120,23 @@ fn coded_levels_keep_their_order_when_rows_are_dropped() {
         ClassTable::new(table.numbers("x").unwrap(), &table.characters(["grade"]).unwrap());
     let labels = [Some("low"), Some("high"), Some("top"), None];
     assert!(classes.unwrap().classes(1).unwrap().iter().map(|class| class.labels[0]).eq(labels));
+}
+
+#[test]
+fn callers_can_match_a_level_that_is_unseen_or_cannot_be_compared() {
+    let table_of =
+        |labels: &[&str]| Table::new().with_character(column(labels)[0].clone()).unwrap();
+    let soils = table_of(&["clay", "clay", "loam", "clay", "loam", "loam"]);
+    let lda = Lda::fit(soils.features(["key"]).unwrap(), &[0, 0, 0, 1, 1, 1]).unwrap();
+    let numbers = ClassTable::new(&[1.0, 3.0], &column(&[1, 20])).unwrap();
+    let binned = Bins::from_edges(&[2.0]).unwrap().character("key", &[1.0, 3.0]).unwrap();
+    let binned = ClassTable::new(&[1.0, 3.0], &[binned]).unwrap();
+    for error in [
+        lda.predict(&table_of(&["clay", "sand"])).unwrap_err(),
+        numbers.predict(&column(&["sand"])).unwrap_err(),
+        binned.predict_row(&[Some("sand")]).unwrap_err(),
+    ] {
+        let Error::UnknownLevel { column, label, .. } = error else { panic!("{error}") };
+        assert_eq!([column, label], ["key", "sand"]);
+    }
 }

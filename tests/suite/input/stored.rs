@@ -3,8 +3,8 @@
 //! The files in `fixtures/stored` are what each version wrote: version 1, unless the name says
 //! otherwise. They must never be regenerated.
 
-use condmean::{Bins, CellTable, ClassTable, SooRanker, VarianceDecomposition};
-use serde::{Serialize, de::DeserializeOwned};
+use condmean::{Bins, CellTable, ClassTable, Features, Lda, SooRanker, VarianceDecomposition};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -41,6 +41,33 @@ pub fn fixture(file: &str) -> Vec<u8> {
     std::fs::read(format!("{}/tests/fixtures/stored/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
+/// A user's record, with a stored value among its own fields.
+#[derive(Serialize, Deserialize)]
+struct Flattened<T> {
+    author: String,
+    #[serde(flatten)]
+    inner: T,
+    #[serde(flatten)]
+    others: std::collections::BTreeMap<String, Value>,
+}
+
+/// The stored JSON `text` with further `fields`: with its keys sorted, and as they were written.
+fn among(fields: &str, text: &[u8]) -> [String; 2] {
+    let written = str::from_utf8(text).unwrap().replacen('{', &format!("{{{fields}"), 1);
+    [serde_json::from_str::<Value>(&written).unwrap().to_string(), written]
+}
+
+/// Checks that the stored JSON `text` loads when flattened, and can be written and read so again.
+fn check_flattened<T: Serialize + DeserializeOwned>(text: &[u8]) {
+    let plain: T = serde_json::from_slice(text).unwrap();
+    for text in among(r#""author":"a","note":1,"#, text) {
+        let loaded: Flattened<T> = serde_json::from_str(&text).unwrap();
+        let Flattened::<T> { inner, others, .. } =
+            serde_json::from_str(&serde_json::to_string(&loaded).unwrap()).unwrap();
+        assert_eq!((json!(inner), json!(others)), (json!(plain), json!({ "note": 1 })));
+    }
+}
+
 /// `answers` uses a value, and must give the same for the fresh one and the one in `name.json`.
 pub fn check<T: Serialize + DeserializeOwned>(
     name: &str,
@@ -61,6 +88,7 @@ pub fn check<T: Serialize + DeserializeOwned>(
     refused(serde_json::from_str::<T>(r#"{"version":99,"new":0}"#), &["version 99"]);
 
     let text = fixture(&format!("{name}.json"));
+    check_flattened::<T>(&text);
     let stored: Value = serde_json::from_slice(&text).unwrap();
     for loaded in [serde_json::from_slice(&text), serde_json::from_value(stored.clone())] {
         all_close(&answers(&loaded.unwrap()).unwrap(), &answers(fresh).unwrap(), 1e-9);
@@ -91,6 +119,78 @@ fn a_binary_format_loads_every_version() {
         assert_eq!(table.classes(2).unwrap().len(), 8);
         assert_eq!(in_both_formats::<CellTable>(&format!("cell_table{version}")).row_count(), 342);
     }
+}
+
+/// `.ci/run` also runs this with serde_json's `arbitrary_precision`, which changes how numbers
+/// reach a loader.
+#[test]
+fn sorted_keys_keep_every_number() {
+    let rows = Features::row_major(&[0.1, 1.3, 4.7, 5.9], 1);
+    // Only `arbitrary_precision` lets a JSON value hold more than 64 bits.
+    let largest = if serde_json::to_value(u128::MAX).is_ok() { u128::MAX } else { u64::MAX.into() };
+    let lda = Lda::fit(&rows, &[7, 7, largest, largest]).unwrap();
+    assert_eq!(serde_json::from_value::<Lda<u128>>(json!(lda)).unwrap(), lda);
+    assert_eq!(serde_json::from_str::<Lda<u128>>(&json!(lda).to_string()).unwrap(), lda);
+
+    let text = fixture("lda.json");
+    let sorted = serde_json::from_slice::<Value>(&text).unwrap().to_string();
+    let expected: Lda<String> = serde_json::from_slice(&text).unwrap();
+    assert_eq!(serde_json::from_str::<Lda<String>>(&sorted).unwrap(), expected);
+}
+
+/// All types share one loader, and a model is the one with another stored type inside it.
+#[test]
+fn tagged_and_untagged_enums_load() {
+    #[derive(Deserialize)]
+    #[serde(tag = "type")]
+    enum Tagged {
+        Model(Lda<String>),
+    }
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Untagged {
+        Cuts(Bins),
+        Model(Box<Lda<String>>),
+    }
+    for text in ["lda.json", "lda_2/shrunk.json"].map(fixture) {
+        let plain: Lda<String> = serde_json::from_slice(&text).unwrap();
+        for text in among(r#""type":"Model","#, &text) {
+            let Tagged::Model(lda) = serde_json::from_str(&text).unwrap();
+            assert_eq!(lda, plain);
+            assert!(
+                matches!(serde_json::from_str(&text), Ok(Untagged::Model(lda)) if *lda == plain)
+            );
+        }
+    }
+    for text in ["bins.json", "bins_v2.json"].map(fixture) {
+        let loaded = serde_json::from_slice(&text);
+        assert!(matches!(loaded, Ok(Untagged::Cuts(bins)) if bins.edges() == [15.6, 17.4, 18.7]));
+    }
+}
+
+/// Packed CBOR has the fields' positions in place of their names.
+#[test]
+fn packed_cbor_loads() {
+    use serde_cbor::{from_slice, ser::to_vec_packed};
+
+    #[derive(Serialize)]
+    struct BinsV1 {
+        version: u32,
+        edges: Vec<f64>,
+    }
+    let packed = |version| to_vec_packed(&BinsV1 { version, edges: vec![4.1] }).unwrap();
+    assert_eq!(from_slice::<Bins>(&packed(1)).unwrap().edges(), [4.1]);
+    refused(from_slice::<Bins>(&packed(99)), &["version 99"]);
+
+    let lda: Lda<String> = serde_json::from_slice(&fixture("lda_2/shrunk.json")).unwrap();
+    assert_eq!(from_slice::<Lda<String>>(&to_vec_packed(&lda).unwrap()).unwrap(), lda);
+}
+
+#[test]
+fn a_missing_or_repeated_version_is_refused() {
+    refused(serde_json::from_str::<Bins>(r#"{"edges":[]}"#), &["missing", "version"]);
+    let twice = r#"{"version":1,"edges":[],"version":2}"#;
+    refused(serde_json::from_str::<Bins>(twice), &["duplicate", "version"]);
 }
 
 #[test]
