@@ -7,14 +7,15 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use condmean::nalgebra::DMatrix;
-use condmean::{Character, Error, Label, Lda, Priors, Roc, RocPoint, Shrinkage, Table};
-use support::sheet::Sheet;
+use condmean::{Error, Label, Lda, Priors, Roc, RocPoint, Shrinkage, Table};
+use support::column::{Column, Values};
+use support::dates::SECONDS_PER_DAY;
+use support::selection::{Reading, Selection};
+use support::sheet::{ROW, Sheet};
 use support::{Outcome, say};
 
 /// Text with more values than this is used only if it is named: it is seldom a category.
 const MOST_LEVELS: usize = 30;
-/// The table's own column of row numbers, which outlives the dropping of rows.
-const ROW: &str = "--row";
 
 /// Finds the direction that separates labelled rows. With no file: the penguins' sex.
 #[derive(Parser)]
@@ -29,6 +30,8 @@ struct Options {
     /// The columns to use; text gives a feature for each level [default: all but identifiers].
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     features: Vec<String>,
+    #[command(flatten)]
+    reading: Reading,
     /// Take the classes' shares of the rows as priors, as R and scikit-learn do.
     #[arg(long)]
     proportional: bool,
@@ -58,12 +61,6 @@ struct Options {
     plot: Option<PathBuf>,
 }
 
-/// A column of the file that the model reads.
-struct Source {
-    name: String,
-    is_numeric: bool,
-}
-
 fn main() -> ExitCode {
     support::exit(run(&Options::parse()))
 }
@@ -71,7 +68,7 @@ fn main() -> ExitCode {
 fn run(options: &Options) -> Outcome {
     let label = options.label.as_deref().unwrap_or("sex");
     let (sheet, sources) = open(options, label)?;
-    let table = complete_rows(&sheet, &sources, Some(label))?;
+    let table = complete_rows(&sheet, sources.iter().chain([&sheet.labels(label)?]))?;
     let features = table.features(sources.iter().map(|source| &source.name))?;
     let labels = table.labels(label)?;
     let shrinkage = match (options.shrink, options.exact) {
@@ -181,59 +178,77 @@ fn show_rows(
     Ok(())
 }
 
-fn classify(lda: &Lda<Label>, sources: &[Source], path: &Path) -> Outcome {
+fn classify(lda: &Lda<Label>, sources: &[Column], path: &Path) -> Outcome {
     say!("\nthe rows of {}", path.display());
-    let names: Vec<&str> = sources.iter().map(|source| &*source.name).collect();
-    let table = complete_rows(&Sheet::open(Some(path), &names)?, sources, None)?;
+    let (sheet, columns) = Sheet::open_like(path, sources)?;
+    let table = complete_rows(&sheet, columns.iter())?;
     show_rows(lda, &table, &lda.predict(&table)?, &lda.posteriors(&table)?)
 }
 
 /// The file and the columns to use. It says what it leaves out.
-fn open(options: &Options, label: &str) -> Outcome<(Sheet, Vec<Source>)> {
-    let mut names = options.features.clone();
-    if options.file.is_none() && names.is_empty() {
-        names = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
+fn open(options: &Options, label: &str) -> Outcome<(Sheet, Vec<Column>)> {
+    let mut listed = options.features.clone();
+    if options.file.is_none() && listed.is_empty() {
+        listed = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
             .map(String::from)
             .into();
     }
-    let asked: Vec<&str> = [label].into_iter().chain(names.iter().map(String::as_str)).collect();
-    let sheet = Sheet::open(options.file.as_deref(), &asked)?;
-    let is_named = !names.is_empty();
-    let mut sources = Vec::new();
-    for name in if is_named { sheet.rejoin(&names)? } else { sheet.other_columns(&[label]) } {
-        if sheet.is_same_column(&name, label) {
+    let objection = |column: &Column| {
+        let Values::Labels(character) = &column.values else { return None };
+        let levels = character.levels().flatten().count();
+        (!(2..=MOST_LEVELS).contains(&levels))
+            .then(|| format!("it is text with {levels} different values"))
+    };
+    let selection =
+        Selection { taken: vec![label], listed: &listed, has_frequencies: false, objection };
+    let (sheet, mut sources) = options.reading.open(options.file.as_deref(), &selection)?;
+    if listed.is_empty() {
+        let classes = sheet.unread(sheet.position(label)?, label).cells.texts();
+        leave_out_sparse(&mut sources, classes.iter().map(Option::is_some).collect());
+    }
+    for Column { name, values, .. } in &sources {
+        if sheet.is_same_column(name, label) {
             return Err(format!("`{name}` holds the classes, so it cannot be a feature").into());
+        } else if let Values::Times(_) = values {
+            say!("took {name} as a trend: the number of days since 1970-01-01");
         }
-        let is_numeric = sheet.distinct_numbers(&name)? > 0;
-        if !is_named && !is_numeric {
-            let levels =
-                Character::with_missing(&name, &sheet.labels(&name)?)?.levels().flatten().count();
-            if !(2..=MOST_LEVELS).contains(&levels) {
-                say!("left out {name}, which is text with {levels} different values");
-                continue;
-            }
-        }
-        sources.push(Source { name, is_numeric });
     }
     Ok((sheet, sources))
 }
 
-/// The rows without a gap in the `sources` or the `label`. It says what it drops.
-fn complete_rows(sheet: &Sheet, sources: &[Source], label: Option<&str>) -> Outcome<Table> {
-    let with_labels = |table: Table, name: &str| -> Outcome<Table> {
-        Ok(table.with_character(Character::with_missing(name, &sheet.labels(name)?)?)?)
-    };
-    let mut table = label.into_iter().try_fold(Table::new(), with_labels)?;
-    for Source { name, is_numeric } in sources {
-        table = if *is_numeric {
-            table.with_numbers(name, &sheet.numbers(name)?)?
+/// A gap in any feature drops its row. So the columns are admitted from the fullest down, and
+/// only while half of the rows that have a class stay complete.
+fn leave_out_sparse(sources: &mut Vec<Column>, mut is_complete: Vec<bool>) {
+    let labelled = is_complete.iter().filter(|is| **is).count();
+    let mut fullest_first = Vec::from_iter(sources.iter().map(Column::gaps).enumerate());
+    fullest_first.sort_by_key(|(_, gaps)| gaps.len());
+    let (mut complete, mut is_kept) = (labelled, vec![true; sources.len()]);
+    for (position, gaps) in fullest_first {
+        let left = complete - gaps.iter().filter(|&&row| is_complete[row]).count();
+        if 2 * left >= labelled {
+            gaps.iter().for_each(|&row| is_complete[row] = false);
+            complete = left;
         } else {
-            with_labels(table, name)?
-        };
+            let (name, count) = (&sources[position].name, gaps.len());
+            say!("left out {name}: with its {count} gaps, most rows would be dropped");
+            is_kept[position] = false;
+        }
     }
-    let rows: Vec<f64> = (1..=table.row_count()).map(|row| row as f64).collect();
-    let required: Vec<&str> = sources.iter().map(|source| &*source.name).chain(label).collect();
-    let table = table.with_numbers(ROW, &rows)?.complete_rows(&required)?;
-    sheet.report_dropped(table.dropped(), &required)?;
-    Ok(table)
+    let mut is_kept = is_kept.into_iter();
+    sources.retain(|_| is_kept.next() == Some(true));
+}
+
+/// The rows without a gap in these columns, with dates as days. It says what it drops.
+fn complete_rows<'a>(
+    sheet: &Sheet,
+    columns: impl Iterator<Item = &'a Column> + Clone,
+) -> Outcome<Table> {
+    let add = |table: Table, column: &Column| match &column.values {
+        Values::Times(times) => {
+            let days = |time: &Option<i64>| time.map(|time| time as f64 / SECONDS_PER_DAY as f64);
+            Ok(table.with_numbers(&column.name, &Vec::from_iter(times.iter().map(days)))?)
+        }
+        _ => column.add_to(table),
+    };
+    sheet.complete_rows(columns.clone().try_fold(Table::new(), add)?, columns)
 }

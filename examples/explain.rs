@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use condmean::{Character, Explainer, Table};
+use condmean::Explainer;
+use support::column::table_of;
+use support::selection::Reading;
 use support::weighting::Weighting;
-use support::{Outcome, as_written_hint, say};
+use support::{Outcome, say};
 
 /// Finds what explains a number, and how much holds on new rows. With no file: the penguins'
 /// body mass.
@@ -26,9 +28,8 @@ struct Options {
     columns: Vec<String>,
     #[command(flatten)]
     weighting: Weighting,
-    /// Columns to take as written, such as postcodes: never cut, and never questioned.
-    #[arg(long, value_delimiter = ',', value_name = "A,B")]
-    as_labels: Vec<String>,
+    #[command(flatten)]
+    reading: Reading,
     /// The seed of the folds.
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -42,26 +43,16 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Outcome {
-    let Options { file, columns, weighting, as_labels, .. } = options;
+    let Options { file, weighting, reading, .. } = options;
     let response = options.response.as_deref().unwrap_or("body_mass_g");
-    let (sheet, names, as_labels) =
-        weighting.open(file.as_deref(), Some(response), columns, as_labels)?;
+    let selection = weighting.selection(Some(response), &options.columns);
+    let (sheet, columns) = reading.open(file.as_deref(), &selection)?;
+    let names: Vec<&str> = columns.iter().map(|column| &*column.name).collect();
     if names.iter().any(|name| sheet.is_same_column(name, response)) {
         return Err(format!("`{response}` is the response, and cannot explain itself").into());
     }
-
-    let mut table = Table::new().with_numbers(response, &sheet.numbers(response)?)?;
-    for name in &names {
-        table = if as_labels.contains(name) {
-            table.with_character(Character::with_missing(name, &sheet.cells(name)?)?)?
-        } else if sheet.distinct_numbers(name)? > 0 {
-            table.with_numbers(name, &sheet.numbers(name).map_err(as_written_hint)?)?
-        } else {
-            let labels = sheet.labels(name).map_err(as_written_hint)?;
-            table.with_character(Character::with_missing(name, &labels)?)?
-        };
-    }
-    let rows = weighting.load(&sheet, table, &[response])?;
+    let values = sheet.numbers(response)?;
+    let rows = weighting.load(&sheet, table_of(columns.iter().chain([&values]))?, &[&values])?;
 
     let found = Explainer::new()
         .seed(options.seed)

@@ -6,14 +6,15 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use chrono::{Datelike, Timelike};
 use clap::{ArgGroup, Parser, ValueEnum};
 use condmean::{Audit, Baseline, Bins, Character, CrossValidation, Error, Objective};
-use condmean::{RandomSubsets, Ranking, SooRanker, Table};
+use condmean::{RandomSubsets, Ranking, SooRanker};
+use support::column::{Column, MOST_LEVELS, Values, table_of};
+use support::dates::{SECONDS_PER_DAY, calendar};
+use support::selection::Reading;
 use support::weighting::{Rows, Weighting};
-use support::{Outcome, as_written_hint, say};
-
-/// A numeric column with more values than this is continuous.
-const MOST_NUMERIC_LEVELS: usize = 20;
+use support::{Outcome, say};
 
 /// Ranks columns by what they explain of a number. With no file: the penguins' body mass.
 #[derive(Parser)]
@@ -42,12 +43,11 @@ struct Options {
     /// What a missing label does.
     #[arg(long, value_enum, default_value = "level")]
     missing: Missing,
-    /// The quantile bins for a numeric column with more than 20 values.
+    /// The quantile bins for a column with more than 20 different numbers or dates.
     #[arg(long, default_value_t = 5, value_name = "K")]
     bins: usize,
-    /// Columns to take as written, such as postcodes: never binned, and never questioned.
-    #[arg(long, value_delimiter = ',', value_name = "A,B")]
-    as_labels: Vec<String>,
+    #[command(flatten)]
+    reading: Reading,
     /// Cross-validate the steps, and test them against chance, the bootstrap and random subsets.
     #[arg(long)]
     audit: bool,
@@ -121,42 +121,43 @@ fn run(mut options: Options) -> Outcome {
 /// The rows to use and their characters. It says what it leaves out, drops and bins.
 fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
     let (response, weighting) = (options.response.as_deref(), &options.weighting);
-    let (sheet, names, as_labels) = weighting.open(
-        options.file.as_deref(),
-        response,
-        &options.characters,
-        &options.as_labels,
-    )?;
-    let mut table = Table::new();
-    if let Some(name) = response {
-        table = table.with_numbers(name, &sheet.numbers(name)?)?;
-    }
-    let mut continuous = Vec::new();
-    for name in &names {
-        table = if options.score {
-            table.with_character(by_value(name, &sheet.numbers(name)?)?)?
-        } else if as_labels.contains(name) {
-            table.with_character(Character::with_missing(name, &sheet.cells(name)?)?)?
-        } else if sheet.distinct_numbers(name)? <= MOST_NUMERIC_LEVELS {
-            table.with_character(Character::with_missing(
-                name,
-                &sheet.labels(name).map_err(as_written_hint)?,
-            )?)?
-        } else {
-            continuous.push(name);
-            table.with_numbers(name, &sheet.numbers(name).map_err(as_written_hint)?)?
+    let mut selection = weighting.selection(response, &options.characters);
+    if options.score {
+        selection.objection = |column| {
+            (!matches!(column.values, Values::Numbers(_))).then(|| "it holds no scores".into())
         };
     }
-
-    let labels = names.iter().map(String::as_str).filter(|_| options.missing == Missing::Drop);
-    let mut rows =
-        weighting.load(&sheet, table, &Vec::from_iter(response.into_iter().chain(labels)))?;
-    let weights = rows.weights()?;
-    for name in continuous {
-        let character = bin(name, &rows.table.numbers_with_gaps(name)?, &weights, options.bins)?;
-        rows.table = rows.table.with_character(character)?;
+    let (sheet, mut columns) = options.reading.open(options.file.as_deref(), &selection)?;
+    let response = response.map(|name| sheet.numbers(name)).transpose()?;
+    for column in &mut columns {
+        if options.score && !matches!(column.values, Values::Numbers(_)) {
+            *column = sheet.numbers(&column.name)?;
+        }
+        if let Values::Numbers(values) = &column.values
+            && (options.score || has_few(values.iter()))
+        {
+            column.values = Values::Labels(by_value(&column.name, values)?);
+        }
     }
-    let characters = rows.table.characters(&names)?;
+    let dropping = columns.iter().filter(|_| options.missing == Missing::Drop);
+    let required: Vec<&Column> = response.iter().chain(dropping).collect();
+    let rows = weighting.load(&sheet, table_of(response.iter().chain(&columns))?, &required)?;
+
+    let (weights, mut characters) = (rows.weights()?, Vec::new());
+    for Column { name, values, .. } in &columns {
+        let numbers = || rows.table.numbers_with_gaps(name);
+        match values {
+            Values::Labels(_) => characters.extend(rows.table.characters([name])?),
+            Values::Numbers(_) => {
+                let (character, bins) = bin(name, &numbers()?, &weights, options.bins)?;
+                bins.inspect(|bins| say!("binned {name} at the quantiles {:?}", bins.edges()));
+                characters.push(character);
+            }
+            Values::Times(_) => {
+                characters.extend(dated(name, &numbers()?, &weights, options.bins)?)
+            }
+        }
+    }
     for character in &characters {
         let gaps = character.labels().filter(Option::is_none).count();
         if gaps > 0 {
@@ -166,23 +167,62 @@ fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
     Ok((rows, characters))
 }
 
+/// Whether there are few enough different numbers for each to be a level.
+fn has_few<'a>(values: impl Iterator<Item = &'a Option<f64>>) -> bool {
+    values.flatten().map(|value| value.to_bits()).collect::<HashSet<_>>().len() <= MOST_LEVELS
+}
+
 /// A character with a level for each number.
 fn by_value(name: &str, values: &[Option<f64>]) -> Outcome<Character> {
-    // Adding 0 turns −0 into 0.
-    let labels: Vec<_> = values.iter().map(|value| value.map(|v| (v + 0.0).to_string())).collect();
+    let labels: Vec<_> = values.iter().map(|value| value.map(|value| value.to_string())).collect();
     Ok(Character::with_missing(name, &labels)?)
 }
 
 /// Bins a numeric column, unless the rows that count hold few values after all.
-fn bin(name: &str, values: &[Option<f64>], weights: &[f64], count: usize) -> Outcome<Character> {
+fn bin(
+    name: &str,
+    values: &[Option<f64>],
+    weights: &[f64],
+    count: usize,
+) -> Outcome<(Character, Option<Bins>)> {
     let counted = values.iter().zip(weights).filter(|(_, weight)| **weight > 0.0);
-    let distinct: HashSet<u64> = counted.filter_map(|(value, _)| value.map(f64::to_bits)).collect();
-    if distinct.len() <= MOST_NUMERIC_LEVELS {
-        return by_value(name, values);
+    if has_few(counted.map(|(value, _)| value)) {
+        return Ok((by_value(name, values)?, None));
     }
     let bins = Bins::weighted_quantiles(values, weights, count)?;
-    say!("binned {name} at the quantiles {:?}", bins.edges());
-    Ok(bins.character(name, values)?)
+    Ok((bins.character(name, values)?, Some(bins)))
+}
+
+/// The characters of a column of times: its periods, and each cycle that it goes through twice.
+/// Within one turn of a cycle, the month or weekday would only be a finer period.
+fn dated(
+    name: &str,
+    seconds: &[Option<f64>],
+    weights: &[f64],
+    count: usize,
+) -> Outcome<Vec<Character>> {
+    let (periods, bins) = bin(name, seconds, weights, count)?;
+    let mut uses = vec![format!("{} periods", periods.levels().flatten().count())];
+    let mut characters = vec![periods];
+    let present = || seconds.iter().flatten().copied();
+    let span = present().fold(f64::MIN, f64::max) - present().fold(f64::MAX, f64::min);
+    let month: fn(i64) -> u32 = |time| calendar(time).month();
+    let weekday = |time| calendar(time).weekday().number_from_monday();
+    let hour = |time| calendar(time).hour();
+    // The spans fall short of two turns, since 24 monthly dates span only 23 months.
+    for (cycle, fewest_days, phase) in
+        [("month", 699.0, month), ("weekday", 13.0, weekday), ("hour", 1.5, hour)]
+    {
+        let phases = Vec::from_iter(seconds.iter().map(|time| time.map(|time| phase(time as i64))));
+        let character = Character::with_missing(format!("{name} ({cycle})"), &phases)?;
+        let is_repeated = bins.is_some() && span >= fewest_days * SECONDS_PER_DAY as f64;
+        if is_repeated && character.levels().flatten().count() > 1 {
+            uses.push(format!("its {cycle}"));
+            characters.push(character);
+        }
+    }
+    say!("took {name} as {}", uses.join(", and "));
+    Ok(characters)
 }
 
 fn sum_items(items: &[Character]) -> Outcome<Vec<f64>> {
@@ -207,7 +247,7 @@ fn check(
     say!("\nwith the whole selection repeated in each fold\n\n{folds}");
     let (null, baseline) = if options.score {
         ("each item shuffled and the score added up again", with_bar("shuffling").item_baseline())
-    } else if options.weighting.has_groups() {
+    } else if options.weighting.has_units() {
         ("the signs of the residuals flipped", with_bar("flipping").shuffle_baseline())
     } else {
         ("the response shuffled", with_bar("shuffling").shuffle_baseline())

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use condmean::VarianceDecomposition;
-use condmean::{Character, Features, Lda, Response, Scatter, Shrinkage, SooRanker, Table};
+use condmean::{Features, Lda, Response, Scatter, Shrinkage, SooRanker, Table};
 use serde_json::{Value, json};
 use support::sheet::Sheet;
 use support::{Outcome, say};
@@ -50,20 +50,21 @@ fn main() -> ExitCode {
 }
 
 fn read(file: &Path, numbers: &[String], characters: &[String]) -> Outcome<Table> {
-    let sheet = Sheet::open(
+    let mut sheet = Sheet::open(
         Some(file),
         &Vec::from_iter(numbers.iter().chain(characters).map(String::as_str)),
     )?;
     let mut table = Table::new();
     for name in numbers {
-        let values = sheet.numbers(name)?;
-        if let Some(row) = values.iter().position(Option::is_none) {
-            return Err(format!("{}: the number is missing", sheet.place(row, name)).into());
+        let column = sheet.numbers(name)?;
+        if let Some(&row) = column.gaps().first() {
+            return Err(format!("{}: the number is missing", sheet.locate(row, name)).into());
         }
-        table = table.with_numbers(name, &values)?;
+        table = column.add_to(table)?;
     }
     for name in characters {
-        table = table.with_character(Character::with_missing(name, &sheet.cells(name)?)?)?;
+        sheet.as_written.insert(sheet.position(name)?);
+        table = sheet.labels(name)?.add_to(table)?;
     }
     Ok(table)
 }

@@ -1,8 +1,7 @@
 //! Tells the columns that name or number the rows from those that describe them.
 
-use std::collections::HashSet;
-
-use super::cell::looks_numeric;
+use super::cells::Cells;
+use super::column::{Column, Values};
 
 /// In fewer rows, distinct labels or a run of numbers are no evidence.
 const FEWEST_ROWS: usize = 5;
@@ -15,16 +14,19 @@ pub fn is_index_heading(name: &str) -> bool {
 }
 
 /// Whether a column has a value for nearly every row, and is not a measurement.
-pub fn is_identifier(name: &str, cells: &[Option<&str>]) -> bool {
-    let distinct: HashSet<&str> = cells.iter().flatten().copied().collect();
-    if cells.len() < FEWEST_ROWS || 10 * distinct.len() < 9 * cells.len() {
+pub fn is_identifier(column: &Column, cells: &Cells) -> bool {
+    let (texts, distinct) = (cells.texts(), cells.distinct.len());
+    if texts.len() < FEWEST_ROWS || 10 * distinct < 9 * texts.len() {
         return false;
     }
-    let whole: Option<Vec<u64>> = cells.iter().flatten().map(|cell| cell.parse().ok()).collect();
-    let Some(numbers) = whole else {
-        return 2 * distinct.iter().filter(|cell| looks_numeric(cell)).count() <= distinct.len();
-    };
-    is_key_heading(name) || (distinct.len() == numbers.len() && are_row_numbers(&numbers))
+    let whole: Option<Vec<u64>> = texts.iter().flatten().map(|text| text.parse().ok()).collect();
+    match (&column.values, whole) {
+        (Values::Labels(_), _) => true,
+        (Values::Numbers(_), Some(numbers)) => {
+            is_key_heading(&column.name) || (distinct == numbers.len() && are_row_numbers(&numbers))
+        }
+        _ => false,
+    }
 }
 
 pub fn is_key_heading(name: &str) -> bool {

@@ -1,12 +1,20 @@
-//! What the examples share: the reader of files, and the way they print.
+//! What the examples share: the reader of files, and the way they print and write.
+//!
+//! `records` cuts a file into rows, `sheet` finds a column by name, `column` decides its kind with
+//! the help of `numbers` and `dates`, and `selection` chooses the columns to analyse.
 
 // Each example uses a part of it.
 #![allow(dead_code, unused_imports, unused_macros)]
 
-mod cell;
+mod cells;
+pub mod column;
+pub mod dates;
 mod identifiers;
+mod numbers;
 mod records;
+pub mod selection;
 pub mod sheet;
+pub mod spreadsheet;
 pub mod weighting;
 
 use std::io::{self, Write};
@@ -54,11 +62,6 @@ pub fn exit(outcome: Outcome) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     note(&format!("error: {error}"));
     ExitCode::FAILURE
-}
-
-/// An error in reading a column, with the way round it.
-pub fn as_written_hint(error: Box<dyn std::error::Error>) -> String {
-    format!("{error} (--as-labels takes a column as written)")
 }
 
 /// A progress callback that draws a bar, if standard error is a terminal.

@@ -1,8 +1,11 @@
 //! Cuts a file into a header and rows. Every line is used, reported or refused.
 
+use std::collections::HashSet;
+
 use csv::StringRecord;
 
-use super::cell::{folded, is_gap, looks_numeric};
+use super::cells::{folded, is_gap};
+use super::numbers::Amount;
 use super::{Outcome, note};
 
 const SEPARATORS: [u8; 5] = *b",;\t| ";
@@ -23,25 +26,50 @@ impl Record {
 
     /// How many of `names` are among the cells.
     fn holds(&self, names: &[&str]) -> usize {
-        let cells: Vec<String> = self.cells.iter().map(folded).collect();
-        names.iter().filter(|name| cells.contains(&folded(name))).count()
+        // Only letters need folding, and a wide table has millions of numbers.
+        let fold = |text: &'_ str| -> Option<String> {
+            text.contains(char::is_alphabetic).then(|| folded(text))
+        };
+        let words: HashSet<String> = self.cells.iter().filter_map(fold).collect();
+        let is_held = |name: &str| match fold(name) {
+            Some(word) => words.contains(&word),
+            None => self.cells.iter().any(|cell| cell == name),
+        };
+        names.iter().filter(|name| is_held(name)).count()
+    }
+
+    /// Whether its first cell with text says that it adds up the others.
+    fn is_total(&self) -> bool {
+        let first = self.cells.iter().find(|cell| !cell.is_empty()).map(folded);
+        matches!(first.as_deref(), Some("total" | "total:" | "totals" | "grand total"))
     }
 }
 
 /// The separator, the header and the rows of a text whose lines end in `\n`.
 pub fn split(text: &str, wanted: &[&str]) -> Outcome<(u8, Record, Vec<Record>)> {
     let separator = choose_separator(text, wanted);
-    let mut rows = Vec::new();
+    let (mut rows, mut spans) = (Vec::new(), Vec::new());
     for (record, source) in records(text, separator) {
-        check_quotes(&record, source, separator)?;
+        spans.extend(check_quotes(&record, source, separator)?.map(|last| (record.line, last)));
         rows.push(record);
+    }
+    if let Some((first, last)) = spans.first() {
+        let count = spans.len();
+        note(&format!(
+            "read {count} rows with a quoted cell of several lines, such as lines {first} to {last}"
+        ));
     }
     let (mut rows, blank): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.width() > 0);
     let header_at = find_header(&rows[..rows.len().min(TRIAL)], wanted)?;
     let titles: Vec<Record> = rows.drain(..header_at).collect();
     let header = rows.remove(0);
+    let footers = rows.split_off(end_of_data(&header, &rows));
     check_rows(&header, &rows)?;
-    for (skipped, why) in [(titles, "above the header"), (blank, "with only blank cells")] {
+    for (skipped, why) in [
+        (titles, "above the header"),
+        (blank, "with only blank cells"),
+        (footers, "of totals or notes below the data"),
+    ] {
         if let Some(first) = skipped.first() {
             note(&format!("left out {} rows {why}, from line {}", skipped.len(), first.line));
         }
@@ -90,11 +118,13 @@ fn median(counts: impl Iterator<Item = usize>) -> usize {
 
 /// A stray quote swallows the lines up to the next one, and two ditto marks even make valid
 /// CSV. What gives them away is that a swallowed line looks like the row that it is in: it
-/// has as many cells, with numbers in the same places.
-fn check_quotes(record: &Record, source: &str, separator: u8) -> Outcome {
-    let Some((first, rest)) = source.split_once('\n') else { return Ok(()) };
+/// has as many cells, with numbers in the same columns.
+///
+/// Gives the last line of a record that rightly has several.
+fn check_quotes(record: &Record, source: &str, separator: u8) -> Outcome<Option<usize>> {
+    let Some((first, rest)) = source.split_once('\n') else { return Ok(None) };
     let numeric_cells = |line: &str| -> Vec<bool> {
-        line.split(char::from(separator)).map(|cell| looks_numeric(cell.trim())).collect()
+        line.split(char::from(separator)).map(|cell| Amount::parse(cell.trim()).is_some()).collect()
     };
     let first = numeric_cells(first);
     let is_row = |line: &str| {
@@ -110,8 +140,7 @@ fn check_quotes(record: &Record, source: &str, separator: u8) -> Outcome {
             format!("a quote on line {line} takes in the rows to line {last}; {cure}").into()
         );
     }
-    note(&format!("read lines {line} to {last} as one row, since a quoted cell spans them"));
-    Ok(())
+    Ok(Some(last))
 }
 
 fn find_header(rows: &[Record], wanted: &[&str]) -> Outcome<usize> {
@@ -134,13 +163,29 @@ fn find_header(rows: &[Record], wanted: &[&str]) -> Outcome<usize> {
 }
 
 pub fn no_column(name: &str, header: &Record) -> String {
-    let names: Vec<&str> = header.cells.iter().collect();
+    const MOST_SHOWN: usize = 100;
+    let mut names: Vec<&str> = header.cells.iter().take(MOST_SHOWN).collect();
+    names.extend((header.cells.len() > MOST_SHOWN).then_some("…"));
     format!("no column is named `{name}`; line {} has: {}", header.line, names.join(", "))
+}
+
+/// The number of rows above what reports add at their foot: a row of totals, and then notes such
+/// as `Applied filters: …`, which fill only the first of three or more columns.
+fn end_of_data(header: &Record, rows: &[Record]) -> usize {
+    let is_note = |row: &Record| {
+        header.width() > 2 && row.width() == 1 && Amount::parse(&row.cells[0]).is_none()
+    };
+    let end = rows.len() - rows.iter().rev().take_while(|row| is_note(row)).count();
+    // Where other rows say `Total` too, it is a label.
+    match &rows[..end] {
+        [above @ .., last] if last.is_total() && !above.iter().any(Record::is_total) => end - 1,
+        _ => end,
+    }
 }
 
 fn check_rows(header: &Record, rows: &[Record]) -> Outcome {
     let (top, named) = (header.line, header.width());
-    let last = rows.last().ok_or(format!("there are no rows below the header on line {top}"))?;
+    rows.last().ok_or(format!("there are no rows below the header on line {top}"))?;
     for row @ Record { line, cells } in rows {
         if cells.len() < named || row.width() > header.cells.len() {
             let count = cells.len();
@@ -151,13 +196,6 @@ fn check_rows(header: &Record, rows: &[Record]) -> Outcome {
         if *cells == header.cells {
             return Err(format!("line {line} repeats the header; remove it").into());
         }
-    }
-    let is_total = |row: &Record| {
-        let first = row.cells.iter().find(|cell| !cell.is_empty()).map(folded);
-        matches!(first.as_deref(), Some("total" | "total:" | "totals" | "grand total"))
-    };
-    if is_total(last) && !rows[..rows.len() - 1].iter().any(is_total) {
-        return Err(format!("line {} holds totals, not a row; remove it", last.line).into());
     }
     Ok(())
 }

@@ -1,22 +1,30 @@
-//! Reads delimited text as people save it, and stops where it could mean two things.
+//! A file's columns, found by name.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use condmean::Table;
 use unicode_normalization::UnicodeNormalization;
 
-use super::cell::{folded, is_ambiguous, is_gap, looks_numeric, number, proven_mark};
-use super::identifiers::{is_identifier, is_index_heading, is_key_heading};
+use super::cells::{Cells, folded, is_gap};
+use super::column::{Column, Conventions, Unread};
 use super::records::{self, Record};
-use super::{Outcome, note, say};
+use super::{Outcome, say};
 
 const PENGUINS: &str = include_str!("../../data/penguins.csv");
+/// The column that [`Sheet::complete_rows`] adds: each row's number in its file, from 1.
+pub const ROW: &str = "--row";
 
 /// A file's header and rows, still as text.
 pub struct Sheet {
     separator: u8,
     header: Record,
     rows: Vec<Record>,
+    /// The positions of the columns, by their folded names.
+    index: HashMap<String, Vec<usize>>,
+    /// The positions of the columns to take as written.
+    pub as_written: HashSet<usize>,
+    pub conventions: Conventions,
 }
 
 impl Sheet {
@@ -28,6 +36,25 @@ impl Sheet {
         read().map_err(|error| format!("{}: {error}", path.display()).into())
     }
 
+    /// Reads a second file, such as one of rows to predict. Each of the `first` file's columns
+    /// keeps its name, kind, unit, decimal mark, order of dates and spelling of labels, which
+    /// a few new rows could not show for themselves.
+    pub fn open_like<'a>(
+        path: &Path,
+        first: impl IntoIterator<Item = &'a Column>,
+    ) -> Outcome<(Self, Vec<Column>)> {
+        let first: Vec<&Column> = first.into_iter().collect();
+        let mut sheet = Self::open(Some(path), &Vec::from_iter(first.iter().map(|c| &*c.name)))?;
+        let read = |first: &&Column| {
+            if first.is_as_written {
+                sheet.as_written.insert(sheet.position(&first.name)?);
+            }
+            sheet.read(&first.name, |column| column.read_like(first))
+        };
+        let columns: Outcome<_> = first.iter().map(read).collect();
+        Ok((sheet, columns.map_err(|error| format!("{}: {error}", path.display()))?))
+    }
+
     fn parse(bytes: &[u8], wanted: &[&str]) -> Outcome<Self> {
         let text: String = String::from_utf8_lossy(bytes).nfc().collect();
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
@@ -37,25 +64,36 @@ impl Sheet {
             return Err(format!("line {line} has a NUL, or is not UTF-8 text; {cure}").into());
         }
         let (separator, header, rows) = records::split(&text, wanted)?;
-        Ok(Self { separator, header, rows })
+        let mut index: HashMap<String, Vec<usize>> = HashMap::new();
+        for (position, name) in header.cells.iter().enumerate() {
+            index.entry(folded(name)).or_default().push(position);
+        }
+        let (as_written, conventions) = Default::default();
+        Ok(Self { separator, header, rows, index, as_written, conventions })
     }
 
-    /// The position of the column with this name, or else with this name in another case.
-    fn position(&self, name: &str) -> Outcome<usize> {
-        let find = |form: fn(&str) -> String| -> Vec<usize> {
-            let (cells, name) = (&self.header.cells, form(name));
-            (0..cells.len()).filter(|&at| form(&cells[at]) == name).collect()
-        };
-        let exact = find(|name| name.into());
-        match (if exact.is_empty() { find(folded) } else { exact })[..] {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.header.cells.iter()
+    }
+
+    /// The positions of the columns with this name, or else with this name in another case.
+    fn positions(&self, name: &str) -> Vec<usize> {
+        let alike = self.index.get(&folded(name)).cloned().unwrap_or_default();
+        let exact =
+            Vec::from_iter(alike.iter().copied().filter(|&at| &self.header.cells[at] == name));
+        if exact.is_empty() { alike } else { exact }
+    }
+
+    pub fn position(&self, name: &str) -> Outcome<usize> {
+        match self.positions(name)[..] {
             [] => Err(records::no_column(name, &self.header).into()),
-            [column] => Ok(column),
+            [position] => Ok(position),
             _ => Err(format!("the header has several columns named `{name}`").into()),
         }
     }
 
     pub fn is_same_column(&self, name: &str, other: &str) -> bool {
-        self.position(name).ok() == self.position(other).ok()
+        self.positions(name) == self.positions(other)
     }
 
     /// The names of a list that was split at commas, with a name such as `mass, kg` whole again.
@@ -63,147 +101,69 @@ impl Sheet {
         let mut names = Vec::new();
         while let Some(first) = pieces.first() {
             let name = |count: usize| pieces[..count].join(",").trim().to_string();
-            let count = (1..=pieces.len()).find(|&count| self.position(&name(count)).is_ok());
-            let count = count.map_or_else(|| self.position(first), Ok)?;
+            let count = (1..=pieces.len()).find(|&count| !self.positions(&name(count)).is_empty());
+            let count = count.ok_or_else(|| records::no_column(first, &self.header))?;
             names.push(name(count));
             pieces = &pieces[count..];
         }
         Ok(names)
     }
 
-    /// The columns other than `taken`, less row numbers and identifiers, which it reports.
-    pub fn other_columns(&self, taken: &[&str]) -> Vec<String> {
-        self.columns_besides(taken, is_identifier)
-    }
-
-    /// The same where a row stands for several. Any column may then have a value for every row,
-    /// so only its heading shows an identifier.
-    pub fn other_columns_of_counts(&self, taken: &[&str]) -> Vec<String> {
-        self.columns_besides(taken, |name, cells| {
-            is_key_heading(name) && is_identifier(name, cells)
-        })
-    }
-
-    fn columns_besides(
-        &self,
-        taken: &[&str],
-        is_identifier: fn(&str, &[Option<&str>]) -> bool,
-    ) -> Vec<String> {
-        let taken: Vec<usize> = taken.iter().filter_map(|name| self.position(name).ok()).collect();
-        let mut names = Vec::new();
-        for (at, name) in self.header.cells.iter().enumerate().filter(|(at, _)| !taken.contains(at))
-        {
-            let cells = self.column(at, is_gap);
-            if name.is_empty() {
-                if cells.iter().any(Option::is_some) {
-                    say!("left out column {}, which has no name, as row numbers have none", at + 1);
-                }
-            } else if is_index_heading(name) || is_identifier(name, &cells) {
-                say!("left out {name}, which looks like a row number or an identifier");
-            } else {
-                names.push(name.into());
-            }
+    /// The text of the column at `position`, which is to go by `name`.
+    pub fn unread<'a>(&'a self, position: usize, name: &'a str) -> Unread<'a> {
+        let is_as_written = self.as_written.contains(&position);
+        let texts = self.rows.iter().map(|row| (row.line, row.cells.get(position).unwrap_or("")));
+        let cells = Cells::new(texts, if is_as_written { str::is_empty } else { is_gap });
+        Unread {
+            name,
+            cells,
+            is_as_written,
+            conventions: self.conventions,
+            separator: self.separator,
         }
-        names
+    }
+
+    /// Reads the named column in the given way, and says how it was read.
+    pub fn read(&self, name: &str, way: impl FnOnce(Unread) -> Outcome<Column>) -> Outcome<Column> {
+        let column = way(self.unread(self.position(name)?, name));
+        Ok(column.map_err(|error| format!("column `{name}`: {error}"))?.reported())
+    }
+
+    /// A column that must hold numbers, such as a response.
+    pub fn numbers(&self, name: &str) -> Outcome<Column> {
+        self.read(name, |column| column.read_numbers())
+    }
+
+    /// A column that holds labels whatever they look like, such as classes or clusters.
+    pub fn labels(&self, name: &str) -> Outcome<Column> {
+        self.read(name, |column| column.labels(None))
     }
 
     /// The start of a message about a cell.
-    pub fn place(&self, row: usize, name: &str) -> String {
+    pub fn locate(&self, row: usize, name: &str) -> String {
         format!("line {}, column `{name}`", self.rows[row].line)
     }
 
-    /// Says how many rows were dropped for gaps in the `required` columns, and in which.
-    pub fn report_dropped(&self, dropped: usize, required: &[&str]) -> Outcome {
-        if dropped == 0 {
-            return Ok(());
+    /// The rows of `table` that have no gap in the `required` columns. It says what it drops.
+    pub fn complete_rows<'a>(
+        &self,
+        table: Table,
+        required: impl IntoIterator<Item = &'a Column>,
+    ) -> Outcome<Table> {
+        let mut numbers = Vec::from_iter((1..=self.rows.len()).map(|row| Some(row as f64)));
+        let mut causes = Vec::new();
+        for column in required {
+            let gaps = column.gaps();
+            gaps.iter().for_each(|&row| numbers[row] = None);
+            causes.extend((!gaps.is_empty()).then(|| format!("{} ({})", column.name, gaps.len())));
         }
-        let mut gaps = Vec::new();
-        for name in required {
-            let cells = self.column(self.position(name)?, is_gap);
-            let count = cells.iter().filter(|cell| cell.is_none()).count();
-            gaps.extend((count > 0).then(|| format!("{name} ({count})")));
+        let (dropped, causes) =
+            (numbers.iter().filter(|row| row.is_none()).count(), causes.join(", "));
+        if dropped == numbers.len() {
+            return Err(format!("every row has a gap in {causes}").into());
+        } else if dropped > 0 {
+            say!("dropped {dropped} of {} rows for gaps in {causes}", numbers.len());
         }
-        say!("dropped {dropped} of {} rows for gaps in {}", self.rows.len(), gaps.join(", "));
-        Ok(())
-    }
-
-    fn column(&self, at: usize, is_gap: fn(&str) -> bool) -> Vec<Option<&str>> {
-        self.rows.iter().map(|row| row.cells.get(at).filter(|cell| !is_gap(cell))).collect()
-    }
-
-    /// A column's cells as written: only a blank one is missing.
-    pub fn cells(&self, name: &str) -> Outcome<Vec<Option<&str>>> {
-        Ok(self.column(self.position(name)?, str::is_empty))
-    }
-
-    /// How many different numbers a column holds; 0 unless they are most of its values.
-    pub fn distinct_numbers(&self, name: &str) -> Outcome<usize> {
-        let cells = self.column(self.position(name)?, is_gap);
-        let distinct: HashSet<&str> = cells.into_iter().flatten().collect();
-        let numbers = distinct.iter().filter(|cell| looks_numeric(cell)).count();
-        Ok(if 2 * numbers > distinct.len() { numbers } else { 0 })
-    }
-
-    /// A column's numbers. Its own cells decide whether a comma or a point is the decimal mark.
-    pub fn numbers(&self, name: &str) -> Outcome<Vec<Option<f64>>> {
-        let cells = self.column(self.position(name)?, is_gap);
-        let marked = || cells.iter().flatten().filter(|cell| cell.contains([',', '.']));
-        let proven = marked().find_map(|cell| proven_mark(cell));
-        // Without proof a point is decimal, except where semicolons suggest decimal commas.
-        let mark = proven.or((self.separator != b';').then_some('.'));
-        let groups_thousands = marked().any(|cell| cell.matches([',', '.']).count() > 1);
-        let read = |cell: &str| {
-            let is_settled = groups_thousands || mark.is_some_and(|mark| cell.contains(mark));
-            if !is_settled && cell.contains([',', '.']) && is_ambiguous(cell) {
-                return Err("could hold a decimal mark or a thousands separator; \
-                            write the column without thousands separators, or with four decimals");
-            }
-            number(cell, mark.unwrap_or('.')).ok_or(if proven_mark(cell).is_some() {
-                "has another decimal mark than the cells above it"
-            } else {
-                "is not a number (a missing value is blank or NA)"
-            })
-        };
-        let read_row = |(row, cell): (usize, &Option<&str>)| {
-            let refuse = |why| format!("{}: `{}` {why}", self.place(row, name), cell.unwrap_or(""));
-            Ok(cell.map(read).transpose().map_err(refuse)?)
-        };
-        cells.iter().enumerate().map(read_row).collect()
-    }
-
-    /// A column's labels, unless two of them look like one written two ways.
-    pub fn labels(&self, name: &str) -> Outcome<Vec<Option<&str>>> {
-        let mut cells = self.cells(name)?;
-        let (mut gaps, mut seen, mut meanings) = (BTreeSet::new(), HashSet::new(), HashMap::new());
-        for (row, cell) in cells.iter_mut().enumerate() {
-            let written = cell.unwrap_or("");
-            // Rounding a small negative number leaves its sign on the zero.
-            let zero = written.strip_prefix('-').filter(|rest| number(rest, '.') == Some(0.0));
-            *cell = Some(zero.unwrap_or(written)).filter(|label| !is_gap(label));
-            let Some(label) = *cell else {
-                gaps.insert(written);
-                continue;
-            };
-            if !seen.insert(label) {
-                continue;
-            }
-            // Longer numbers are identifiers that an `f64` cannot tell apart.
-            let value = number(label, proven_mark(label).unwrap_or('.')).filter(|v| v.abs() < 1e15);
-            let meaning = value.map_or_else(|| folded(label), |value| (value + 0.0).to_string());
-            if let Some((first, twin)) = meanings.insert(meaning, (self.rows[row].line, label)) {
-                let how =
-                    value.map_or("case, spacing or a final dot", |_| "how the number is written");
-                return Err(format!(
-                    "{}: `{label}` differs from `{twin}` on line {first} only in {how}; \
-                     write them alike, or rename one",
-                    self.place(row, name)
-                )
-                .into());
-            }
-        }
-        if gaps.len() > 1 {
-            note(&format!("read each of {:?} in {name} as a gap", Vec::from_iter(gaps)));
-        }
-        Ok(cells)
+        Ok(table.with_numbers(ROW, &numbers)?.complete_rows([ROW])?)
     }
 }

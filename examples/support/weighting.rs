@@ -1,10 +1,10 @@
 //! The options that say how rows count, and the `Response` that they make.
 
-use std::path::Path;
-
 use condmean::{Character, Response, Table};
 
 use super::Outcome;
+use super::column::{Column, Values};
+use super::selection::Selection;
 use super::sheet::Sheet;
 
 // Flatten this into an example's options. A doc comment here would replace their help text.
@@ -29,13 +29,8 @@ pub struct Rows<'a> {
 }
 
 impl Weighting {
-    /// The columns that these options name.
-    fn columns(&self) -> impl Iterator<Item = &str> {
-        [&self.weights, &self.frequencies, &self.clusters].into_iter().flatten().map(String::as_str)
-    }
-
     /// Whether rows are held out by their cluster, or with their whole sampling weight.
-    pub fn has_groups(&self) -> bool {
+    pub fn has_units(&self) -> bool {
         self.clusters.is_some() || self.weights.is_some()
     }
 
@@ -43,58 +38,44 @@ impl Weighting {
         self.weights.as_deref().or(self.frequencies.as_deref())
     }
 
-    /// Opens `file`, and gives the `listed` columns and those of them to take `as_labels`. If none
-    /// are listed, they are all but the response, the weights, the clusters and identifiers.
-    pub fn open(
-        &self,
-        file: Option<&Path>,
-        response: Option<&str>,
-        listed: &[String],
-        as_labels: &[String],
-    ) -> Outcome<(Sheet, Vec<String>, Vec<String>)> {
-        let taken: Vec<&str> = response.into_iter().chain(self.columns()).collect();
-        // What follows a comma and a space may be the end of a name such as `mass, kg`.
-        let starts = listed.iter().chain(as_labels).filter(|name| !name.starts_with(' '));
-        let wanted: Vec<&str> = taken.iter().copied().chain(starts.map(String::as_str)).collect();
-        let sheet = Sheet::open(file, &wanted)?;
-        let (as_labels, mut names) = (sheet.rejoin(as_labels)?, sheet.rejoin(listed)?);
-        if names.is_empty() {
-            names = match self.frequencies {
-                Some(_) => sheet.other_columns_of_counts(&taken),
-                None => sheet.other_columns(&taken),
-            };
+    /// The `listed` columns, or else all but the response, the weights and the clusters.
+    pub fn selection<'a>(
+        &'a self,
+        response: Option<&'a str>,
+        listed: &'a [String],
+    ) -> Selection<'a> {
+        let taken = [response, self.weight_column(), self.clusters.as_deref()];
+        Selection {
+            taken: taken.into_iter().flatten().collect(),
+            listed,
+            has_frequencies: self.frequencies.is_some(),
+            objection: |_| None,
         }
-        let is_listed = |name: &String| as_labels.iter().any(|own| sheet.is_same_column(own, name));
-        let as_labels = names.iter().filter(|name| is_listed(name)).cloned().collect();
-        Ok((sheet, names, as_labels))
     }
 
     /// Adds the weights and clusters to `table`, which has the sheet's rows. It then drops, and
     /// reports, the rows with a gap in those or in a `required` column, such as the response.
-    pub fn load(&self, sheet: &Sheet, mut table: Table, required: &[&str]) -> Outcome<Rows<'_>> {
-        if let Some(name) = self.weight_column() {
-            let weights = sheet.numbers(name)?;
+    pub fn load(&self, sheet: &Sheet, mut table: Table, required: &[&Column]) -> Outcome<Rows<'_>> {
+        let weights = self.weight_column().map(|name| sheet.numbers(name)).transpose()?;
+        if let Some(column @ Column { name, values: Values::Numbers(weights), .. }) = &weights {
             let is_bad = |w: f64| w < 0.0 || (self.frequencies.is_some() && w.fract() != 0.0);
             if let Some(row) = weights.iter().position(|weight| weight.is_some_and(is_bad)) {
                 let rule =
                     "weights are not negative, and frequencies are whole (else use --weights)";
-                return Err(format!("{}: {rule}", sheet.place(row, name)).into());
+                return Err(format!("{}: {rule}", sheet.locate(row, name)).into());
             }
-            table = table.with_numbers(name, &weights)?;
+            table = column.add_to(table)?;
         }
+        let clusters = self.clusters.as_ref().map(|name| sheet.labels(name)).transpose()?;
         // The clusters' column may be a character too, so it goes under a name of its own.
         const CLUSTERS: &str = "--clusters";
-        let mut complete: Vec<&str> = required.to_vec();
-        complete.extend(self.weight_column());
-        if let Some(name) = &self.clusters {
-            table =
-                table.with_character(Character::with_missing(CLUSTERS, &sheet.labels(name)?)?)?;
-            complete.push(CLUSTERS);
+        if let Some(Column { values: Values::Labels(clusters), .. }) = &clusters {
+            let labels = Vec::from_iter(clusters.labels());
+            table = table.with_character(Character::with_missing(CLUSTERS, &labels)?)?;
         }
-        let table = table.complete_rows(complete)?;
-        let required: Vec<&str> = required.iter().copied().chain(self.columns()).collect();
-        sheet.report_dropped(table.dropped(), &required)?;
-        let clusters = table.characters(self.clusters.as_ref().map(|_| CLUSTERS))?.pop();
+        let required = required.iter().copied().chain(&weights).chain(&clusters);
+        let table = sheet.complete_rows(table, required)?;
+        let clusters = table.characters(clusters.map(|_| CLUSTERS))?.pop();
         Ok(Rows { table, weighting: self, clusters })
     }
 }

@@ -1,5 +1,6 @@
 //! The examples, run as a user runs them.
 
+mod exports;
 mod reader;
 
 use std::process::Command;
@@ -45,6 +46,24 @@ pub fn run_on(
 ) -> Result<String, String> {
     let path = write(name, contents);
     run(example, &Vec::from_iter([&*path].into_iter().chain(arguments.split(' '))))
+}
+
+/// As [`run_on`], with the notes on standard error before the output.
+fn said(name: &str, contents: &str, example: &str, arguments: &str) -> Result<String, String> {
+    let output = command(example, &[&write(name, contents)]).args(arguments.split(' ')).output();
+    let output = output.unwrap();
+    let text = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
+    if output.status.success() { Ok(text) } else { Err(text) }
+}
+
+/// A header, and `row(0)` to `row(39)` on lines 2 to 41.
+fn file(header: &str, row: impl Fn(usize) -> String) -> String {
+    (0..40).fold(format!("{header}\n"), |text, at| text + &row(at) + "\n")
+}
+
+/// The cells `y,g` of a row: the class explains nearly all.
+fn pair(at: usize) -> String {
+    format!("{}.{},{}", 10 * (at % 2), at % 7, ["a", "b"][at % 2])
 }
 
 #[track_caller]

@@ -1,24 +1,7 @@
 //! Files as people save them, through the examples' reader.
 
-use super::{PENGUINS, command, run, run_on, shows, write};
+use super::{PENGUINS, file, pair, run, run_on, said, shows, write};
 use crate::support::*;
-
-/// A header, and `row(0)` to `row(39)` on lines 2 to 41.
-fn file(header: &str, row: impl Fn(usize) -> String) -> String {
-    (0..40).fold(format!("{header}\n"), |text, at| text + &row(at) + "\n")
-}
-
-/// The cells `y,g` of a row: the class explains nearly all.
-fn pair(at: usize) -> String {
-    format!("{}.{},{}", 10 * (at % 2), at % 7, ["a", "b"][at % 2])
-}
-
-/// What `rank` reports on standard error, of a file that it reads.
-fn notes(name: &str, contents: &str, option: &str) -> Result<String, String> {
-    let output = command("rank", &[&write(name, contents), option]).output().unwrap();
-    let notes = String::from_utf8(output.stderr).unwrap();
-    if output.status.success() { Ok(notes) } else { Err(notes) }
-}
 
 #[test]
 fn files_as_people_save_them_give_the_clean_result() {
@@ -51,9 +34,7 @@ fn files_as_people_save_them_give_the_clean_result() {
 fn ambiguous_files_name_the_cause_and_the_place() {
     let rank = |file: &[u8]| run_on("ambiguous", file, "rank", "--response body_mass_g");
     let changed = |from, to| rank(PENGUINS.replace('\n', "\r\n").replacen(from, to, 1).as_bytes());
-    refused(changed("female", "Male"), &["line 3", "`sex`", "`Male`", "line 2", "case"]);
     refused(changed("3800", "heavy"), &["line 3", "body_mass_g", "`heavy`"]);
-    refused(changed("39.5", "broken"), &["line 3", "bill_length_mm", "`broken`"]);
     refused(changed("3800", "\"3,800\""), &["line 3", "thousands"]);
     refused(changed("body_mass_g", "mass"), &["`body_mass_g`", "mass"]);
     refused(changed(",female,2007", ""), &["line 3", "6 cells"]);
@@ -83,7 +64,7 @@ fn a_stray_quote_loses_no_rows() {
 
     let address = noted(&[(5, "\"Rose House,\nHigh Street, Ely, Cambs\""), (9, "5\" nail")]);
     shows(rank(&address), &["in 40 rows"]);
-    shows(notes("quotes", &address, "--response=y"), &["lines 7 to 8"]);
+    shows(said("quotes", &address, "rank", "--response y"), &["lines 7 to 8"]);
     shows(rank("y, g\n1, a\n2, \"a\"\n5, \"b\"\n6, b\n"), &["1 g 2 "]);
 }
 
@@ -94,6 +75,11 @@ fn a_column_decides_the_form_of_its_own_numbers() {
     refused(rank("y;g;z\n1.420;a;3.4\n594;b;1\n"), &["line 2", "`1.420`", "thousands"]);
     refused(rank("y;g\n1,5;a\n1.420;b\n"), &["line 3", "`1.420`", "thousands"]);
     refused(rank("y;g\n1,5;a\n2.5;b\n"), &["line 3", "`2.5`", "decimal mark"]);
+    let ticked = |options: &str| {
+        run_on("forms", "y\tg\n1,420\ta\n594\tb\n", "rank", &format!("--response y {options}"))
+    };
+    shows(ticked("--decimal point"), &["total 170569"]);
+    shows(ticked("--decimal comma"), &["total 87787.8"]);
     let clean = rank("y,g\n1420.5,a\n-1.420,b\n2000,b\n");
     for file in [
         "y\tg\tpets\n1420.5\ta\t3,4\n-1.420\tb\t1\n2000\tb\t2\n",
@@ -125,10 +111,9 @@ fn marks_among_numbers_are_gaps_however_many() {
         run_on("marks", format!("y,g,dose\n{rows}"), "rank", "--response y")
     };
     shows(dosed(""), &["binned dose", "kept 60 rows with no dose"]);
-    for mark in ["#NULL!", ".", "#DIV/0!", "NaN"] {
+    for mark in ["#NULL!", ".", "#DIV/0!", "NaN", "not taken"] {
         assert_eq!(dosed(mark), dosed(""));
     }
-    refused(dosed("not taken"), &["line 3", "`dose`", "`not taken`"]);
 }
 
 #[test]
@@ -136,7 +121,10 @@ fn labels_are_the_same_when_their_values_are() {
     let rank = |file: &str, arguments| run_on("labels", file, "rank", arguments);
     let regions = "y,g\n1,\"NA\"\n2,NA\n9,EU\n20,\"\"\n";
     shows(rank(regions, "--response y --as-labels g"), &["kept 1 rows with no g", "1 g 3 "]);
-    shows(notes("labels", regions, "--response=y"), &[r#"["", "NA"] in g as a gap"#]);
+    shows(
+        said("labels", regions, "rank", "--response y"),
+        &[r#"g: read each of ["", "NA"] as a gap"#],
+    );
     shows(rank("y,shift\n1,-0.0\n2,0.0\n5,-1.0\n", "--response y"), &["1 shift 2 "]);
     let clean = rank("y,g\n1,é\n2,é\n5,b\n", "--response y --characters g").unwrap();
     assert_eq!(rank("Y,G\n1,é\n2,e\u{301}\n5,b\n", "--response y --characters g").unwrap(), clean);
@@ -177,13 +165,19 @@ fn every_line_is_used_reported_or_refused() {
     let answers = |at| if at % 8 == 3 { ",".into() } else { format!("{},{}", at % 2, at % 3) };
     let exam = file("An exam\nq1,q2", answers);
     shows(run_on("lines", &exam, "rank", "--score"), &["score in 35 rows"]);
-    shows(notes("lines", &exam, "--score"), &["1 rows above the header", "5 rows with only blank"]);
+    shows(
+        said("lines", &exam, "rank", "--score"),
+        &["1 rows above the header", "5 rows with only blank"],
+    );
 
     let score = |file: &str| run_on("lines", file, "rank", "--score");
     refused(score("q1,q2\n101,0,1\n102,1,1\n103,1,0\n"), &["line 2", "3 cells", "row names"]);
     refused(score("0,1\n1,1\n1,0\n"), &["line 1", "header"]);
     let rank = |file: &str| run_on("lines", file, "rank", "--response y");
     refused(rank("g,y\ra,1\r\rb,two\r"), &["line 4", "`two`"]);
-    refused(rank("g,y\na,1\nb,2\nTotal,3\n"), &["line 4", "totals"]);
+    shows(
+        said("lines", "g,y\na,1\nb,2\nTotal,3\n", "rank", "--response y"),
+        &["totals", "line 4", "in 2 rows"],
+    );
     refused(rank("g,y\na,\u{1b}[31m\n"), &["line 2", "\\u{1b}[31m"]);
 }

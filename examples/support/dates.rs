@@ -1,0 +1,102 @@
+//! Dates and times, as seconds since 1970-01-01 00:00 on the clock in which they are written.
+
+use std::sync::LazyLock;
+
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime};
+use regex::Regex;
+
+use super::cells::Cell;
+
+pub const SECONDS_PER_DAY: i64 = 86_400;
+
+/// The shapes of a date, which are narrow enough to pass over a version such as `1.2.10`.
+static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?xi-u) ^
+        (?: (?:mon|tue|wed|thu|fri|sat|sun) [a-z]* ,? \s )?
+        (?<date> \d{4} [-/.] \d\d? [-/.] \d\d?
+               | \d\d? [-/.] \d\d? [-/.] \d{4}
+               | \d\d? / \d\d? / \d\d
+               | \d\d [-.] \d\d [-.] \d\d
+               | \d\d? [-/.\s]+ [a-z]{3,9} [-/.,\s]+ \d\d (?:\d\d)?
+               | [a-z]{3,9} [-.\s]+ (?: \d\d? ,? \s )? \d{4}
+               | \d{4} - \d\d )
+        (?: [T,\s]+ (?<time> \d\d? : \d\d (?: :\d\d )? ) (?: [.,]\d+ )? \s* (?<half> [ap]m )?
+            \s* (?: Z | UTC | GMT )? (?: [-+] \d\d (?: :?\d\d )? )? )? $";
+    Regex::new(pattern).expect("a valid pattern")
+});
+
+/// Which comes first in a date such as `01/02/2023`.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+/// A cell's seconds if the day comes first, and if the month does.
+fn parse(cell: &str) -> Option<[Option<i64>; 2]> {
+    let cell = cell.replace(char::is_whitespace, " ");
+    let parts = SHAPE.captures(&cell)?;
+    let mut fields: Vec<&str> = parts["date"].split(['-', '/', '.', ',', ' ']).collect();
+    fields.retain(|field| !field.is_empty());
+    // A month stands for its first day.
+    fields.resize(3, "1");
+    let date = fields.join("-");
+    let part = |name, default| parts.name(name).map_or(default, |part| part.as_str());
+    let clock = [part("time", "0:00"), part("half", "")].concat();
+    let mut clocks = ["%H:%M:%S", "%H:%M", "%I:%M:%S%p", "%I:%M%p"].into_iter();
+    let time = clocks.find_map(|format| NaiveTime::parse_from_str(&clock, format).ok())?;
+    let seconds = |in_order: [&str; 2]| {
+        let either_way = ["%Y-%m-%d", "%d-%B-%Y", "%d-%B-%y", "%B-%d-%Y", "%B-%Y-%d"];
+        let formats = either_way.into_iter().chain(in_order);
+        // `%Y` would take the 23 of `1/13/23` for the year 23.
+        let mut dates = formats.filter_map(|format| NaiveDate::parse_from_str(&date, format).ok());
+        Some(dates.find(|date| date.year() >= 1000)?.and_time(time).and_utc().timestamp())
+    };
+    let readings = [["%d-%m-%Y", "%d-%m-%y"], ["%m-%d-%Y", "%m-%d-%y"]].map(seconds);
+    (readings != [None, None]).then_some(readings)
+}
+
+/// A column's different cells, each read in both orders; `None` for a cell that is no date.
+pub struct Dates(pub Vec<Option<[Option<i64>; 2]>>);
+
+impl Dates {
+    pub fn new(cells: &[Cell]) -> Self {
+        Self(cells.iter().map(|cell| parse(cell.text)).collect())
+    }
+
+    /// The order that some cell proves, as `1/13/2023` does.
+    pub fn proven_order(&self) -> Option<DateOrder> {
+        self.0.iter().flatten().find_map(|readings| match readings {
+            [_, None] => Some(DateOrder::DayFirst),
+            [None, _] => Some(DateOrder::MonthFirst),
+            _ => None,
+        })
+    }
+
+    /// Each cell's seconds, or what is wrong with it.
+    pub fn values(&self, order: Option<DateOrder>) -> Vec<Result<i64, &'static str>> {
+        let value = |readings: &Option<[Option<i64>; 2]>| {
+            let [day_first, month_first] = readings.ok_or("is not a date")?;
+            let mixed = "has its day and month in another order than the cells above it";
+            match order {
+                Some(DateOrder::DayFirst) => day_first.ok_or(mixed),
+                Some(DateOrder::MonthFirst) => month_first.ok_or(mixed),
+                None => day_first.filter(|_| day_first == month_first).ok_or(
+                    "could have the day or the month first, and no other cell shows which; \
+                     add --dates day-first or --dates month-first",
+                ),
+            }
+        };
+        self.0.iter().map(value).collect()
+    }
+}
+
+/// The date and time of seconds that were read here.
+pub fn calendar(seconds: i64) -> NaiveDateTime {
+    DateTime::from_timestamp(seconds, 0).expect("a year of four digits").naive_utc()
+}
+
+/// The date in ISO form, with the time unless that is midnight.
+pub fn show(seconds: i64) -> String {
+    calendar(seconds).to_string().trim_end_matches(" 00:00:00").into()
+}

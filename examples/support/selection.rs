@@ -1,0 +1,103 @@
+//! Chooses the columns to analyse. One that the user did not name never stops the run.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::column::{Column, Conventions, Unread};
+use super::identifiers::{is_identifier, is_index_heading, is_key_heading};
+use super::sheet::Sheet;
+use super::{Outcome, say};
+
+// Flatten this into an example's options. A doc comment here would replace their help text.
+#[derive(clap::Args)]
+pub struct Reading {
+    /// Columns to take as labels, just as they are written, such as postcodes.
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    as_labels: Vec<String>,
+    #[command(flatten)]
+    conventions: Conventions,
+}
+
+/// Which columns an analysis wants.
+pub struct Selection<'a> {
+    /// The columns with another role, such as the response.
+    pub taken: Vec<&'a str>,
+    /// The columns that the user listed. If there are none, all usable ones are chosen.
+    pub listed: &'a [String],
+    /// Whether a row stands for several, so that any column may differ in every row.
+    pub has_frequencies: bool,
+    /// Why this analysis cannot use a column that the user did not name.
+    pub objection: fn(&Column) -> Option<String>,
+}
+
+impl Reading {
+    /// Opens `file` and reads the selected columns. It says how, and what it leaves out.
+    pub fn open(
+        &self,
+        file: Option<&Path>,
+        selection: &Selection,
+    ) -> Outcome<(Sheet, Vec<Column>)> {
+        let Selection { taken, listed, .. } = selection;
+        // What follows a comma and a space may be the end of a name such as `mass, kg`.
+        let starts = listed.iter().chain(&self.as_labels).filter(|name| !name.starts_with(' '));
+        let wanted: Vec<&str> = taken.iter().copied().chain(starts.map(String::as_str)).collect();
+        let mut sheet = Sheet::open(file, &wanted)?;
+        sheet.conventions = self.conventions;
+        for name in sheet.rejoin(&self.as_labels)? {
+            sheet.as_written.insert(sheet.position(&name)?);
+        }
+        let columns = if listed.is_empty() {
+            selection.usable_columns(&sheet)?
+        } else {
+            let names = sheet.rejoin(listed)?;
+            names.iter().map(|name| sheet.read(name, |c| read(&c))).collect::<Outcome<_>>()?
+        };
+        Ok((sheet, columns))
+    }
+}
+
+impl Selection<'_> {
+    fn usable_columns(&self, sheet: &Sheet) -> Outcome<Vec<Column>> {
+        let taken = self.taken.iter().map(|name| sheet.position(name));
+        let taken: Vec<usize> = taken.collect::<Outcome<_>>()?;
+        let (mut columns, mut names) = (Vec::new(), HashSet::<&str>::from_iter(self.taken.clone()));
+        for (position, name) in sheet.names().enumerate().filter(|(at, _)| !taken.contains(at)) {
+            let (unread, number) = (sheet.unread(position, name), position + 1);
+            if name.is_empty() {
+                if !unread.cells.distinct.is_empty() {
+                    say!("left out column {number}: it has no name, as row numbers have none");
+                }
+            } else if !names.insert(name) {
+                say!("left out column {number}: an earlier one is named {name} too");
+            } else {
+                match self.usable(&unread) {
+                    Ok(column) => columns.push(column.reported()),
+                    Err(cause) => say!("left out {name}: {cause}"),
+                }
+            }
+        }
+        Ok(columns)
+    }
+
+    /// The column, or the cause for leaving it out.
+    fn usable(&self, unread: &Unread) -> Outcome<Column> {
+        if unread.cells.distinct.is_empty() {
+            return Err("it has no values".into());
+        }
+        let column = read(unread)?;
+        if column.is_as_written {
+            return Ok(column);
+        }
+        let may_be_identifier = !self.has_frequencies || is_key_heading(unread.name);
+        if is_index_heading(unread.name)
+            || (may_be_identifier && is_identifier(&column, &unread.cells))
+        {
+            return Err("it looks like a row number or an identifier".into());
+        }
+        (self.objection)(&column).map_or(Ok(column), |cause| Err(cause.into()))
+    }
+}
+
+fn read(column: &Unread) -> Outcome<Column> {
+    column.read().map_err(|error| format!("{error} (--as-labels takes it as written)").into())
+}

@@ -1,0 +1,74 @@
+//! Writes CSV files whose text stays text in a spreadsheet.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// Text that a spreadsheet would run as a formula, or turn into something else.
+static CONVERTED: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?xi) ^ \s* (?:
+          [-+=@＝＋－＠'\#]
+        | (?: true | false ) \s* $
+        # Numbers, dates and times, such as 007, 1E5, 3-4, 10:30 pm and the gene SEPT2.
+        | [\p{Sc}(.,\s]* \d (?: [-+\d.,:/%)\s\p{Sc}et] | [ap]m )* $
+        | [-\d./\s]* (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec) [a-z]* [-\d.,/\s]* \d $
+        | \d [-\d./\s]* (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec) [a-z]* $ )";
+    Regex::new(pattern).expect("a valid pattern")
+});
+
+/// One cell to write.
+pub enum Field {
+    Text(String),
+    Number(f64),
+}
+
+impl From<&str> for Field {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<String> for Field {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<f64> for Field {
+    fn from(number: f64) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl Field {
+    /// An apostrophe goes before text that would be converted. A small whole number such as
+    /// `2007` needs none, since it shows the same either way.
+    fn written(self) -> String {
+        let is_whole =
+            |text: &str| text.parse::<u32>().is_ok_and(|whole| whole.to_string() == text);
+        match self {
+            Self::Number(number) => number.to_string(),
+            Self::Text(text) if CONVERTED.is_match(&text) && !is_whole(&text) => format!("'{text}"),
+            Self::Text(text) => text,
+        }
+    }
+}
+
+/// Writes `rows`, of which the first is the header. An error names the file.
+pub fn write_csv(path: &Path, rows: impl IntoIterator<Item = Vec<Field>>) -> Result<(), String> {
+    let write = || -> io::Result<()> {
+        let mut file = File::create(path)?;
+        // Without a byte-order mark, Excel does not take the file for UTF-8.
+        file.write_all("\u{feff}".as_bytes())?;
+        let mut builder = csv::WriterBuilder::new();
+        let mut writer = builder.quote_style(csv::QuoteStyle::NonNumeric).from_writer(file);
+        for row in rows {
+            writer.write_record(row.into_iter().map(Field::written))?;
+        }
+        writer.flush()
+    };
+    write().map_err(|error| format!("{}: {error}", path.display()))
+}
