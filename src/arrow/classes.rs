@@ -21,7 +21,6 @@ impl Chunks<'_> {
         };
         let stored = self.arrays[0].data_type();
         Ok(match (stored, stored.primitive_width()) {
-            (RunEndEncoded(..), _) => cast_to(self.value_type())?,
             (Boolean | Null, _) => cast_to(&UInt8)?,
             (Dictionary(keys, _), _) => self.by_bits(keys.primitive_width()),
             (_, width @ Some(..=8)) => self.by_bits(width),

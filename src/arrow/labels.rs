@@ -1,5 +1,7 @@
 //! An Arrow column as a character. Only the first row of each class is turned into text.
 
+use std::cmp::Reverse;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Array, UInt32Array};
@@ -12,18 +14,27 @@ use crate::base::real::shortest;
 use crate::base::text::exact;
 use crate::input::character::Character;
 use crate::input::meaning::{Kind, trim_zeros};
+use crate::input::numbering::IndexSet;
 
 impl Chunks<'_> {
     pub(super) fn character(&self) -> Result<Character> {
         let partition = self.classes()?;
-        let (mut labels, mut start) = (Vec::new(), 0);
+        let (mut labels, mut durations, mut start) = (Vec::new(), Vec::new(), 0);
         let mut first_rows = partition.first_rows().peekable();
         for array in &self.arrays {
             let rows = std::iter::from_fn(|| first_rows.next_if(|&row| row < start + array.len()));
             let rows = UInt32Array::from_iter_values(rows.map(|row| (row - start) as u32));
             if !rows.is_empty() {
                 let cells = take(array, &rows, None).map_err(|error| self.unreadable(&error))?;
-                labels.extend(self.labels(&self.cast(&cells, self.value_type())?)?);
+                let cells = self.cast(&cells, self.value_type())?;
+                if let Some(at) = self.first_unprintable(&cells)? {
+                    let row = start + rows.value(at) as usize;
+                    return Err(self.refusal(format!("is too large to print at row index {row}")));
+                }
+                if matches!(cells.data_type(), DataType::Duration(_)) {
+                    durations.extend(&self.counts(&cells)?);
+                }
+                labels.extend(self.labels(&cells)?);
             }
             start += array.len();
         }
@@ -34,8 +45,38 @@ impl Chunks<'_> {
         {
             return Err(Error::not_finite(self.name, row, f64::NAN));
         }
+        let order = if durations.is_empty() {
+            self.dictionary_order()?
+        } else {
+            let mut by_length = Vec::from_iter(durations.iter().zip(&labels));
+            by_length.sort_unstable();
+            by_length.into_iter().filter_map(|(_, label)| label.clone()).collect()
+        };
         // This merges the two zeros, and a value that dictionaries hold more than once.
-        Ok(Character::merging(self.name.into(), self.kind(), partition, labels))
+        let character = Character::merging(self.name.into(), self.kind(), partition, labels);
+        if order.is_empty() {
+            return Ok(character);
+        }
+        let position = |label: Option<&str>| Some(order.get_index_of(label?)? as u64);
+        let positions = Vec::from_iter(character.levels().map(position));
+        Ok(character.in_order_of(&positions))
+    }
+
+    /// The labels of ordered dictionaries, and none for other columns. Times keep their own order.
+    /// A batch may hold only the values that it uses, so the longest dictionary comes first.
+    fn dictionary_order(&self) -> Result<IndexSet<String>> {
+        let mut order = IndexSet::default();
+        if self.is_ordered && !self.value_type().is_temporal() {
+            let encoded = self.arrays.iter().filter_map(|array| array.as_any_dictionary_opt());
+            let mut dictionaries = Vec::from_iter(encoded.map(|encoded| encoded.values()));
+            dictionaries.sort_by_key(|values| Reverse(values.len()));
+            dictionaries.dedup_by(|left, right| left.to_data().ptr_eq(&right.to_data()));
+            for values in dictionaries {
+                let labels = self.labels(&self.cast(values, self.value_type())?)?;
+                order.extend(labels.into_iter().flatten());
+            }
+        }
+        Ok(order)
     }
 
     fn kind(&self) -> Kind {
@@ -75,9 +116,10 @@ impl Chunks<'_> {
                 let cells = self.cast(cells, &LargeBinary)?;
                 Ok(cells.as_binary::<i64>().iter().map(|bytes| bytes.map(bytes_label)).collect())
             }
-            // Local time in a named zone would need the whole database of zones.
+            // A named zone's rules can change, and a stored label must not. An empty zone is none.
             Timestamp(unit, Some(zone)) if !zone.starts_with(['+', '-']) => {
-                texts(&self.cast(cells, &Timestamp(*unit, Some("+00:00".into())))?, |text| text)
+                let zone = (!zone.is_empty()).then(|| "+00:00".into());
+                texts(&self.cast(cells, &Timestamp(*unit, zone))?, |text| text)
             }
             decimals if decimals.is_decimal() => texts(cells, trim_zeros),
             _ => texts(cells, |text| text),

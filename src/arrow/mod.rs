@@ -3,8 +3,9 @@
 mod classes;
 mod labels;
 mod numbers;
+mod times;
 
-use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_array::{Array, ArrayRef, RecordBatch, new_null_array};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType};
 
@@ -16,15 +17,21 @@ use crate::input::table::Table;
 impl Table {
     /// Copies the named columns of an Arrow 60 `batch`. Nulls are gaps.
     ///
-    /// `numbers` may be floats, integers, decimals or booleans (as 0 and 1). `characters` may
-    /// also be strings, bytes, dates and times. Either may be dictionary- or run-end-encoded.
+    /// `numbers` may be floats, integers, decimals or booleans (as 0 and 1). They may also be
+    /// dates or timestamps, which become [time columns](Self::with_times). A timestamp with a zone
+    /// is read on that zone's clock, so that its weekday and hour are the local ones.
     ///
-    /// A number has one label whatever its type: `17` for 17 and 17.0, and `0` for both zeros.
-    /// A time in a named zone is labelled in UTC, and bytes that are not text in hexadecimal.
+    /// `characters` may be any of those, or strings, bytes, times of day and durations. A number
+    /// has one label whatever its type: `17` for 17 and 17.0, and `0` for both zeros. A time in a
+    /// named zone is labelled in UTC, and bytes that are not text in hexadecimal. Durations are
+    /// listed by their length, and the values of an ordered dictionary in its order.
+    ///
+    /// Either kind may be dictionary- or run-end-encoded.
     ///
     /// # Errors
-    /// An unknown or repeated name, a column of an unsuitable type, no rows, or NaN. Among
-    /// `numbers`, also an infinity, or a number beyond 2⁵³ that an `f64` would round.
+    /// An unknown or repeated name, a column of an unsuitable type, no rows, NaN, or a time too
+    /// large to print. Among `numbers`, also an infinity, a number beyond 2⁵³ that an `f64` would
+    /// round, an unknown zone, or a time outside the years 0 to 9999.
     ///
     /// ```
     /// use std::sync::Arc;
@@ -49,7 +56,7 @@ impl Table {
     /// errors count rows from the start of the first.
     ///
     /// # Errors
-    /// Also a column whose type differs between the batches.
+    /// Also a column whose type differs between the batches. One of type `Null` is taken as gaps.
     ///
     /// ```
     /// use std::sync::Arc;
@@ -60,7 +67,7 @@ impl Table {
     /// };
     /// let batches = [batch(vec![2007, 2008])?, batch(vec![2008])?];
     /// let table = condmean::Table::from_arrow_batches(&batches, &[], &["year"])?;
-    /// assert_eq!(table.characters(["year"])?[0].partition().class_sizes(), [1, 2]);
+    /// assert_eq!(table.character("year")?.partition().class_sizes(), [1, 2]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn from_arrow_batches(
@@ -72,11 +79,9 @@ impl Table {
         let grain = GRAIN.div_ceil(rows.max(1));
         let columns =
             parallel::map(numbers.len(), grain, |at| Chunks::new(batches, numbers[at])?.numbers());
-        let mut table = Self::new();
-        for (&name, column) in numbers.iter().zip(columns) {
-            let (values, epsilon) = column?;
-            table = table.with_column(name.into(), values, epsilon)?;
-        }
+        let table = columns
+            .into_iter()
+            .try_fold(Self::new(), |table, column| table.with_column(column?))?;
         parallel::map(characters.len(), grain, |at| {
             Chunks::new(batches, characters[at])?.character()
         })
@@ -85,43 +90,62 @@ impl Table {
     }
 }
 
-/// One column of all the batches: at least one array, and all of one type.
+/// One column of all the batches: at least one array, all of one type, and none run-end-encoded.
 struct Chunks<'a> {
     name: &'a str,
     arrays: Vec<ArrayRef>,
     rows: usize,
+    /// Whether the arrays are dictionaries whose values come in a meaningful order.
+    is_ordered: bool,
 }
 
 impl<'a> Chunks<'a> {
     fn new(batches: &[RecordBatch], name: &'a str) -> Result<Self> {
-        let mut column = Self { name, arrays: vec![], rows: 0 };
+        let mut column = Self { name, arrays: vec![], rows: 0, is_ordered: false };
+        // The first batch that has a type. A reader may give `Null` to one that holds only gaps.
+        let mut typed: Option<usize> = None;
         for (index, batch) in batches.iter().enumerate() {
-            let names = batch.schema_ref().fields().iter().map(|field| field.name().as_str());
-            let array = batch.column(find_name("column", name, names)?);
+            let fields = batch.schema_ref().fields();
+            let position = find_name("column", name, fields.iter().map(|f| f.name().as_str()))?;
+            let array = column.decoded(batch.column(position))?;
             let found = array.data_type();
-            if let Some(first) =
-                column.arrays.first().map(Array::data_type).filter(|&first| first != found)
-            {
-                return Err(column
-                    .refusal(format!("holds {first} in batch 0, but {found} in batch {index}")));
+            match typed {
+                _ if *found == DataType::Null => {}
+                Some(first) if column.arrays[first].data_type() != found => {
+                    let known = column.arrays[first].data_type();
+                    return Err(column.refusal(format!(
+                        "holds {known} in batch {first}, but {found} in batch {index}"
+                    )));
+                }
+                _ => typed = typed.or(Some(index)),
             }
+            column.is_ordered |= fields[position].dict_is_ordered() == Some(true);
             column.rows += array.len();
-            column.arrays.push(array.clone());
+            column.arrays.push(array);
         }
         check_rows(name, column.rows)?;
+        let shared = column.arrays[typed.unwrap_or(0)].data_type().clone();
+        for gaps in column.arrays.iter_mut().filter(|array| *array.data_type() != shared) {
+            *gaps = new_null_array(&shared, gaps.len());
+        }
         Ok(column)
     }
 
-    /// The type of the values, whatever their encoding.
-    fn value_type(&self) -> &DataType {
-        let mut found = self.arrays[0].data_type();
-        loop {
-            found = match found {
-                DataType::Dictionary(_, values) => values,
-                DataType::RunEndEncoded(_, values) => values.data_type(),
-                plain => return plain,
-            };
+    /// An array with one stored value or dictionary key a row.
+    fn decoded(&self, array: &ArrayRef) -> Result<ArrayRef> {
+        match (array.data_type(), value_type(array.data_type())) {
+            // Different lists or unions can print alike, so their text could not be a label.
+            (_, nested) if nested.is_nested() => {
+                Err(self.refusal(format!("holds {nested}, not one plain value a row")))
+            }
+            (_, DataType::Null) => Ok(new_null_array(&DataType::Null, array.len())),
+            (DataType::RunEndEncoded(..), plain) => self.cast(array, plain),
+            _ => Ok(array.clone()),
         }
+    }
+
+    fn value_type(&self) -> &DataType {
+        value_type(self.arrays[0].data_type())
     }
 
     fn cast(&self, array: &dyn Array, to: &DataType) -> Result<ArrayRef> {
@@ -135,6 +159,15 @@ impl<'a> Chunks<'a> {
 
     fn refusal(&self, why: String) -> Error {
         Error::invalid("Arrow column", format!("`{}` {why}", self.name))
+    }
+}
+
+/// The type of the values, whatever their encoding.
+fn value_type(stored: &DataType) -> &DataType {
+    match stored {
+        DataType::Dictionary(_, values) => value_type(values),
+        DataType::RunEndEncoded(_, values) => value_type(values.data_type()),
+        plain => plain,
     }
 }
 

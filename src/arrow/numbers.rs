@@ -9,15 +9,19 @@ use super::{Chunks, epsilon};
 use crate::base::error::{Error, Result};
 use crate::base::hints::on_huge_pages;
 use crate::input::meaning::trim_zeros;
+use crate::input::table::Numbers;
 
 /// Below this, an `f64` holds every whole number.
 const EXACT_BELOW: f64 = (1_u64 << 53) as f64;
 
 impl Chunks<'_> {
-    /// The values, with NaN for a gap, and their precision.
-    pub(super) fn numbers(&self) -> Result<(Vec<f64>, f64)> {
+    pub(super) fn numbers(&self) -> Result<Numbers> {
+        use DataType::{Boolean, Date32, Date64, Null, Timestamp};
         let value_type = self.value_type();
-        if !(value_type.is_numeric() || matches!(value_type, DataType::Boolean | DataType::Null)) {
+        if matches!(value_type, Date32 | Date64 | Timestamp(..)) {
+            return self.times();
+        }
+        if !(value_type.is_numeric() || matches!(value_type, Boolean | Null)) {
             return Err(self.refusal(format!("holds {value_type}, not numbers")));
         }
         let mut values = on_huge_pages(Vec::with_capacity(self.rows));
@@ -40,7 +44,7 @@ impl Chunks<'_> {
                 }
             }
         }
-        Ok((values, epsilon(value_type)))
+        Ok(Numbers::new(self.name.into(), values, epsilon(value_type)))
     }
 
     fn check_exact(&self, cell: &ArrayRef, value: f64, row: usize) -> Result<()> {

@@ -2,7 +2,6 @@
 
 use std::borrow::Borrow;
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -11,8 +10,7 @@ use crate::input::meaning::reading_size;
 /// A class label from [`Table::labels`](crate::Table::labels): text that sorts numbers and
 /// bins by their size, so that 2 comes before 10, and all other text after them.
 ///
-/// It compares equal to its text, and is stored as that. Since it does not sort as `str` does,
-/// look it up in a `BTreeMap` by a `Label`, not by a `&str`.
+/// It compares equal to its text, and is stored as that.
 ///
 /// ```
 /// use condmean::{Character, Lda, Table};
@@ -25,7 +23,21 @@ use crate::input::meaning::reading_size;
 /// assert_eq!(lda.rule("10")?.to_string(), "1·height > 2.5 → 10");
 /// # Ok::<(), condmean::Error>(())
 /// ```
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+///
+/// Since it does not sort as `str` does, a map of labels is searched with a `Label`:
+///
+/// ```
+/// # use condmean::Label;
+/// let sizes = std::collections::BTreeMap::from(["2", "10", "33"].map(|age| (Label::from(age), 1)));
+/// assert_eq!(sizes.get(&Label::from("10")), Some(&1));
+/// ```
+///
+/// ```compile_fail
+/// # use condmean::Label;
+/// let sizes = std::collections::BTreeMap::from(["2", "10", "33"].map(|age| (Label::from(age), 1)));
+/// assert_eq!(sizes.get("10"), Some(&1));
+/// ```
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(from = "String", into = "String"))]
 pub struct Label {
@@ -69,8 +81,36 @@ impl Deref for Label {
     }
 }
 
-impl Borrow<str> for Label {
-    fn borrow(&self) -> &str {
+/// What may name a class of label type `Self`, in calls such as [`Lda::rule`](crate::Lda::rule):
+/// whatever the label can be borrowed as, and a `str` for a [`Label`].
+///
+/// You need this trait only as a bound in generic code. [`Borrow`] itself cannot serve, since it
+/// promises that both forms sort alike.
+///
+/// ```
+/// use condmean::{AsLabel, Lda};
+///
+/// fn rule_for_ill<L: Ord + Clone + AsLabel<str> + std::fmt::Display>(lda: &Lda<L>) -> String {
+///     lda.rule("ill").unwrap().to_string()
+/// }
+/// let dose = condmean::Features::row_major(&[0.0, 1.0, 4.0, 5.0], 1);
+/// let lda = Lda::fit(dose, &["well", "well", "ill", "ill"].map(condmean::Label::from))?;
+/// assert!(rule_for_ill(&lda).ends_with("> 2.5 → ill"));
+/// # Ok::<(), condmean::Error>(())
+/// ```
+pub trait AsLabel<Q: ?Sized> {
+    /// The label in the form by which it is named.
+    fn as_label(&self) -> &Q;
+}
+
+impl<L: Borrow<Q>, Q: ?Sized> AsLabel<Q> for L {
+    fn as_label(&self) -> &Q {
+        self.borrow()
+    }
+}
+
+impl AsLabel<str> for Label {
+    fn as_label(&self) -> &str {
         self
     }
 }
@@ -78,12 +118,6 @@ impl Borrow<str> for Label {
 impl AsRef<str> for Label {
     fn as_ref(&self) -> &str {
         self
-    }
-}
-
-impl Hash for Label {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.text.hash(state);
     }
 }
 

@@ -15,7 +15,7 @@ pub(crate) mod times;
 
 pub use self::bins::Bins;
 pub use self::character::Character;
-pub use self::label::Label;
+pub use self::label::{AsLabel, Label};
 pub use self::partition::Partition;
 pub use self::response::Response;
 pub use self::table::Table;

@@ -59,6 +59,17 @@ pub(crate) struct Numbers {
 }
 
 impl Numbers {
+    /// From finite values of precision `epsilon`, with NaN for a gap.
+    pub(crate) fn new(name: String, values: Vec<f64>, epsilon: f64) -> Self {
+        Self { name, values: Arc::new(values), epsilon, is_time: false }
+    }
+
+    /// From seconds since 1970-01-01 00:00 on the local clock, with NaN for a gap.
+    pub(crate) fn of_times(name: String, seconds: Vec<f64>) -> Result<Self> {
+        check_times(&name, &seconds)?;
+        Ok(Self { is_time: true, ..Self::new(name, seconds, f64::EPSILON) })
+    }
+
     /// The character of this column's bins, judged in the column's own precision.
     pub(crate) fn binned(&self, bins: &Bins) -> Result<Character> {
         bins.cut(self.name.clone(), self.cells(), self.epsilon)
@@ -89,18 +100,11 @@ impl Table {
         let name = name.into();
         check_finite(&name, values)?;
         let values = values.iter().map(|value| value.present().map_or(f64::NAN, Into::into));
-        self.with_column(name, values.collect(), epsilon_of::<V>())
+        self.with_column(Numbers::new(name, values.collect(), epsilon_of::<V>()))
     }
 
-    /// Adds finite values of precision `epsilon`, with NaN for a gap.
-    pub(crate) fn with_column(
-        mut self,
-        name: String,
-        values: Vec<f64>,
-        epsilon: f64,
-    ) -> Result<Self> {
-        self.admit(&name, values.len(), self.numbers.contains_key(&name))?;
-        let column = Numbers { name, values: Arc::new(values), epsilon, is_time: false };
+    pub(crate) fn with_column(mut self, column: Numbers) -> Result<Self> {
+        self.admit(&column.name, column.values.len(), self.numbers.contains_key(&column.name))?;
         self.numbers.insert(column.name.clone(), column);
         Ok(self)
     }
@@ -122,7 +126,8 @@ impl Table {
         days: &[D],
     ) -> Result<Self> {
         let days = days.iter().map(|&day| day.into().map_or(f64::NAN, f64::from));
-        self.with_time_column(name.into(), days.map(|day| day * SECONDS_PER_DAY).collect())
+        let seconds = days.map(|day| day * SECONDS_PER_DAY);
+        self.with_column(Numbers::of_times(name.into(), seconds.collect())?)
     }
 
     /// Adds a column of times, each a count of seconds since 1970-01-01 00:00, with `None` for
@@ -151,15 +156,7 @@ impl Table {
         seconds: &[S],
     ) -> Result<Self> {
         let seconds = seconds.iter().map(|&time| time.into().map_or(f64::NAN, |time| time as f64));
-        self.with_time_column(name.into(), seconds.collect())
-    }
-
-    /// Adds seconds since 1970-01-01 00:00 on the local clock, with NaN for a gap.
-    pub(crate) fn with_time_column(self, name: String, seconds: Vec<f64>) -> Result<Self> {
-        check_times(&name, &seconds)?;
-        let mut table = self.with_column(name.clone(), seconds, f64::EPSILON)?;
-        table.numbers[&name].is_time = true;
-        Ok(table)
+        self.with_column(Numbers::of_times(name.into(), seconds.collect())?)
     }
 
     /// Adds a character. It may share its name with a numeric column, such as the one that it

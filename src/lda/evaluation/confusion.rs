@@ -1,6 +1,5 @@
 //! Predicted classes against actual ones.
 
-use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -9,6 +8,7 @@ use nalgebra::DMatrix;
 use crate::base::error::Result;
 use crate::base::real::ratio;
 use crate::base::text::{Grid, percent};
+use crate::input::AsLabel;
 use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
 
@@ -80,12 +80,12 @@ impl<L> Confusion<L> {
     #[must_use]
     pub fn count<Q: Ord + ?Sized>(&self, actual: &Q, predicted: &Q) -> u64
     where
-        L: Borrow<Q>,
+        L: AsLabel<Q>,
     {
         // A label need not sort as its borrowed form does, so a miss is followed by a scan.
         let find = |label: &Q| {
-            let found = self.classes.binary_search_by(|class| class.borrow().cmp(label)).ok();
-            found.or_else(|| self.classes.iter().position(|class| class.borrow() == label))
+            let found = self.classes.binary_search_by(|class| class.as_label().cmp(label)).ok();
+            found.or_else(|| self.classes.iter().position(|class| class.as_label() == label))
         };
         match [actual, predicted].map(find) {
             [Some(actual), Some(predicted)] => self.at(actual, predicted),

@@ -1,13 +1,12 @@
 //! Each row classified by the model of all the other rows.
 
-use std::borrow::Borrow;
-
 use nalgebra::DMatrix;
 
 use super::confusion::Confusion;
 use super::roc::Roc;
 use crate::base::error::{Error, Result, check_limit};
 use crate::base::parallel;
+use crate::input::AsLabel;
 use crate::lda::input::features::Features;
 use crate::lda::model::predict::{check_posteriors, normalise};
 use crate::lda::model::{Lda, position_among_two};
@@ -69,7 +68,7 @@ impl<L> LeaveOneOut<L> {
     /// More than two classes, a class of one row, or `positive` is neither class.
     pub fn roc<Q: Ord + ?Sized>(&self, positive: &Q) -> Result<Roc>
     where
-        L: Borrow<Q>,
+        L: AsLabel<Q>,
     {
         let positive = position_among_two(self.confusion.classes(), positive, "a ROC curve")?;
         if self.scored.iter().any(|(score, ..)| !score.is_finite()) {

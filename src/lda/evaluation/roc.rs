@@ -1,9 +1,8 @@
 //! How sensitivity and specificity trade off as a cutoff moves.
 
-use std::borrow::Borrow;
-
 use crate::base::error::{Error, Result, check_length};
 use crate::base::real::Real;
+use crate::input::AsLabel;
 use crate::lda::input::features::{Features, check_counts};
 use crate::lda::model::{Lda, position_among_two};
 
@@ -50,7 +49,7 @@ impl Roc {
     /// # Errors
     /// Labels of another length, a score that is not finite, or rows that are all positive
     /// or all not.
-    pub fn new<T: Real, L: Borrow<Q>, Q: PartialEq + ?Sized>(
+    pub fn new<T: Real, L: AsLabel<Q>, Q: PartialEq + ?Sized>(
         scores: &[T],
         labels: &[L],
         positive: &Q,
@@ -68,7 +67,7 @@ impl Roc {
     /// assert_eq!(roc.area(), 0.75);
     /// # Ok::<(), condmean::Error>(())
     /// ```
-    pub fn with_frequencies<T: Real, W: Real, L: Borrow<Q>, Q: PartialEq + ?Sized>(
+    pub fn with_frequencies<T: Real, W: Real, L: AsLabel<Q>, Q: PartialEq + ?Sized>(
         scores: &[T],
         labels: &[L],
         positive: &Q,
@@ -80,7 +79,7 @@ impl Roc {
             return Err(Error::not_finite("scores", row, scores[row].into()));
         }
         let rows = scores.iter().zip(labels).zip(counts).map(|((&score, label), &count)| {
-            (score.into(), usize::from(label.borrow() == positive), count.into())
+            (score.into(), usize::from(label.as_label() == positive), count.into())
         });
         Self::of_classes(rows, 1)
     }
@@ -181,7 +180,7 @@ impl<L: Ord> Lda<L> {
         positive: &Q,
     ) -> Result<Roc>
     where
-        L: Borrow<Q>,
+        L: AsLabel<Q>,
     {
         let positive = position_among_two(&self.classes, positive, "a ROC curve")?;
         let features = self.arrange(features.into())?;

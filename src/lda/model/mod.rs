@@ -6,11 +6,10 @@ mod rivals;
 pub(super) mod rule;
 pub(super) mod stakes;
 
-use std::borrow::Borrow;
-
 use nalgebra::{DMatrix, DVector};
 
 use crate::base::error::{Error, Result, check_length};
+use crate::input::AsLabel;
 use crate::lda::input::features::Features;
 use crate::lda::scatter::Scatter;
 use crate::lda::solve::shrinkage::Shrinkage;
@@ -262,7 +261,7 @@ impl<L> Lda<L> {
 }
 
 /// Which of two `classes` is `class`, for a `purpose` that needs exactly two.
-pub(super) fn position_among_two<L: Borrow<Q>, Q: Ord + ?Sized>(
+pub(super) fn position_among_two<L: AsLabel<Q>, Q: Ord + ?Sized>(
     classes: &[L],
     class: &Q,
     purpose: &'static str,
@@ -270,7 +269,7 @@ pub(super) fn position_among_two<L: Borrow<Q>, Q: Ord + ?Sized>(
     if classes.len() != 2 {
         return Err(needs_two_classes(purpose));
     }
-    let position = classes.iter().position(|label| label.borrow() == class);
+    let position = classes.iter().position(|label| label.as_label() == class);
     position.ok_or(Error::invalid("class", "it is neither of the model's two labels"))
 }
 

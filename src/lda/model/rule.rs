@@ -1,12 +1,12 @@
 //! The two-class rule as a formula.
 
-use std::borrow::Borrow;
 use std::fmt;
 
 use super::predict::{dot, map_blocks};
 use super::{Lda, needs_two_classes, position_among_two};
 use crate::base::error::Result;
 use crate::base::text::{exact, printable, round};
+use crate::input::AsLabel;
 use crate::lda::input::features::Features;
 use crate::lda::input::schema::Schema;
 
@@ -43,7 +43,7 @@ impl<L: Clone> Lda<L> {
     /// The model has more than two classes, or lacks `class`.
     pub fn rule<Q: Ord + ?Sized>(&self, class: &Q) -> Result<Rule<L>>
     where
-        L: Borrow<Q>,
+        L: AsLabel<Q>,
     {
         let position = position_among_two(&self.classes, class, "a rule")?;
         let cutoff = self.cutoff().ok_or(needs_two_classes("a rule"))?;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow_array::types::{Int16Type, Int32Type};
+use arrow_array::types::{Int8Type, Int16Type, Int32Type, IntervalDayTime, IntervalMonthDayNano};
 use arrow_array::*;
-use arrow_schema::{DataType, TimeUnit};
+use arrow_schema::{DataType, Field, Schema, TimeUnit, UnionFields};
 use condmean::{Bins, CellTable, Character, ClassTable, Error, Lda, Table};
 use proptest::prelude::*;
 use rand::RngExt;
@@ -213,4 +213,131 @@ fn a_sum_of_half_precision_features_is_dependent() {
     );
     let table = Table::from_arrow(&batch.unwrap(), &names, &[]).unwrap();
     assert_eq!(Lda::fit(table.features(names).unwrap(), &labels).unwrap().rank(), 2);
+}
+
+#[test]
+fn a_batch_of_type_null_is_gaps() {
+    let words = || StringArray::from(vec!["a", "b"]);
+    let runs = RunArray::<Int16Type>::try_new(&vec![1, 2].into(), &words()).unwrap();
+    let coded = DictionaryArray::<Int8Type>::from_iter(["a", "b"]);
+    let gaps = || batch(NullArray::new(1));
+    for typed in [batch(words()), batch(runs), batch(coded)] {
+        let table = Table::from_arrow_batches(&[gaps(), typed, gaps()], &[], &["key"]).unwrap();
+        assert!(table.character("key").unwrap().labels().eq([None, Some("a"), Some("b"), None]));
+    }
+    let floats = || batch(Float32Array::from(vec![4.1]));
+    let table = Table::from_arrow_batches(&[gaps(), floats()], &["key"], &["key"]).unwrap();
+    assert_eq!(table.numbers_with_gaps("key").unwrap(), [None, Some(4.1)]);
+    assert!(table.character("key").unwrap().labels().eq([None, Some("4.1")]));
+    assert_eq!(numbers(NullArray::new(1)).unwrap(), [None]);
+    let mixed = Table::from_arrow_batches(&[gaps(), floats(), batch(words())], &[], &["key"]);
+    refused(mixed, &["Float32 in batch 1", "Utf8 in batch 2"]);
+}
+
+#[test]
+fn different_values_never_share_a_level() {
+    let mut lists = builder::ListBuilder::new(builder::StringBuilder::new());
+    lists.extend([Some(vec![Some("a, b")]), Some(vec![Some("a"), Some("b")])]);
+    let lists = lists.finish();
+    refused(key(lists.clone()), &["`key`", "List"]);
+    refused(key(DictionaryArray::<Int8Type>::new(vec![0, 1].into(), Arc::new(lists))), &["List"]);
+    let fields = [(0, DataType::Int32), (1, DataType::Utf8)]
+        .map(|(id, of)| (id, Arc::new(Field::new("x", of, false))));
+    let children: Vec<ArrayRef> =
+        vec![Arc::new(Int32Array::from(vec![1, 1])), Arc::new(StringArray::from(vec!["1", "1"]))];
+    let union =
+        UnionArray::try_new(UnionFields::from_iter(fields), vec![0, 1].into(), None, children);
+    refused(key(union.unwrap()), &["`key`", "Union"]);
+
+    let huge = || vec![0, 0, i64::MAX - 1, i64::MAX, i64::MIN];
+    refused(key(DurationSecondArray::from(huge())), &["`key`", "row index 2"]);
+    refused(key(DurationMillisecondArray::from(huge())), &["`key`", "row index 4"]);
+    let parts = [i32::MIN, -1001, -1, 0, 1, 1001, i32::MAX];
+    let pairs = || parts.into_iter().flat_map(|first| parts.map(|second| (first, second)));
+    let arrays: [(ArrayRef, usize); 4] = [
+        (Arc::new(DurationNanosecondArray::from(huge())), 4),
+        (Arc::new(IntervalYearMonthArray::from(parts.to_vec())), 7),
+        (
+            Arc::new(IntervalDayTimeArray::from_iter_values(
+                pairs().map(|(days, milliseconds)| IntervalDayTime::new(days, milliseconds)),
+            )),
+            49,
+        ),
+        (
+            Arc::new(IntervalMonthDayNanoArray::from_iter_values(pairs().map(|(months, high)| {
+                IntervalMonthDayNano::new(months, 0, i64::from(high) << 32)
+            }))),
+            49,
+        ),
+    ];
+    for (array, count) in arrays {
+        assert_eq!(key(array).unwrap()[0].levels().len(), count);
+    }
+}
+
+#[test]
+fn ordered_dictionaries_and_durations_are_listed_in_their_order() {
+    let listed = |batches: &[RecordBatch]| {
+        let table = Table::from_arrow_batches(batches, &[], &["key"]).unwrap();
+        let characters = table.characters(["key"]).unwrap();
+        let classes = ClassTable::new(&vec![0.0; table.row_count()], &characters).unwrap();
+        let classes = classes.classes(1).unwrap();
+        Vec::from_iter(classes.iter().map(|class| class.labels[0].unwrap_or("-"))).join(" ")
+    };
+    let coded = |keys: &[Option<i8>], words: &[&str], is_ordered: bool| {
+        let words = Arc::new(StringArray::from(words.to_vec()));
+        let array = DictionaryArray::<Int8Type>::new(keys.to_vec().into(), words);
+        let field =
+            Field::new("key", array.data_type().clone(), true).with_dict_is_ordered(is_ordered);
+        RecordBatch::try_new(Arc::new(Schema::new(vec![field])), vec![Arc::new(array)]).unwrap()
+    };
+    let (keys, grades) = ([Some(2), None, Some(0), Some(1)], ["low", "medium", "high"]);
+    assert_eq!(listed(&[coded(&keys, &grades, true)]), "low medium high -");
+    assert_eq!(listed(&[coded(&keys, &grades, false)]), "high low medium -");
+    let batches =
+        [coded(&[Some(1), Some(0)], &["low", "high"], true), coded(&[Some(1)], &grades, true)];
+    assert_eq!(listed(&batches), "low medium high");
+
+    let waits = DurationSecondArray::from(vec![Some(120), None, Some(5), Some(-7), Some(30)]);
+    assert_eq!(listed(&[batch(waits)]), "-PT7S PT5S PT30S PT120S -");
+}
+
+#[test]
+fn an_empty_zone_is_none_and_the_end_of_the_calendar_is_refused() {
+    let minute = || TimestampSecondArray::from(vec![60]);
+    assert_eq!(labels(minute().with_timezone("")), labels(minute()));
+    assert_eq!(numbers(minute().with_timezone("")).unwrap(), [Some(60.0)]);
+    for (seconds, zone) in
+        [(8_210_266_876_799, "+05:00"), (-8_334_601_228_800, "-05:00"), (i64::MIN, "Europe/Rome")]
+    {
+        let times = || TimestampSecondArray::from(vec![0, 0, seconds]).with_timezone(zone);
+        refused(key(times()), &["`key`", "row index 2"]);
+        refused(numbers(times()), &["`key`", "row index 2"]);
+    }
+}
+
+#[test]
+fn dates_and_timestamps_among_the_numbers_are_seconds_on_their_own_clock() {
+    use DataType::*;
+    use TimeUnit::*;
+    let days = || Date32Array::from(vec![Some(-1), None, Some(19_523)]);
+    let expected = Table::new().with_dates("key", &[Some(-1), None, Some(19_523)]).unwrap();
+    let coded = Dictionary(Box::new(Int8), Box::new(Date32));
+    let timestamps =
+        [Second, Millisecond, Microsecond, Nanosecond].map(|unit| Timestamp(unit, None));
+    for to in timestamps.into_iter().chain([Date32, Date64, coded]) {
+        assert_eq!(numbers(cast(days(), to)), expected.numbers_with_gaps("key"));
+    }
+    assert_eq!(numbers(TimestampMillisecondArray::from(vec![-1500])).unwrap(), [Some(-1.5)]);
+
+    // Noon in UTC on 15 January and on 15 July 2023, when Rome has summer time.
+    let noons = [1_673_784_000, 1_689_422_400];
+    let zoned = |zone: &str| TimestampSecondArray::from(noons.to_vec()).with_timezone(zone);
+    for (zone, hours) in [("UTC", [0.0; 2]), ("Europe/Rome", [1.0, 2.0]), ("-03:30", [-3.5; 2])] {
+        let local = [0, 1].map(|row| Some(noons[row] as f64 + 3600.0 * hours[row]));
+        assert_eq!(numbers(zoned(zone)).unwrap(), local);
+    }
+    refused(numbers(zoned("Europe/Atlantis")), &["`key`", "`Europe/Atlantis`"]);
+    refused(numbers(Date32Array::from(vec![0, i32::MAX])), &["`key`", "row index 1"]);
+    refused(numbers(DurationSecondArray::from(vec![1])), &["`key`", "not numbers"]);
 }

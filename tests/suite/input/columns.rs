@@ -232,3 +232,36 @@ fn a_name_that_is_a_number_and_a_character_means_the_character() {
     let lda = Lda::fit(numbers.features(["age"]).unwrap(), &[0, 0, 0, 1, 1, 1]).unwrap();
     assert_eq!(lda.posteriors(&table).unwrap(), lda.posteriors(&numbers).unwrap());
 }
+
+#[test]
+fn dates_and_times_are_seconds_with_gaps() {
+    let table = Table::new().with_dates("day", &[Some(-1), None, Some(19_523)]).unwrap();
+    let table = table.with_times("sent", &[Some(-1), Some(0), None]).unwrap();
+    let midnights = [Some(-86_400.0), None, Some(1_686_787_200.0)];
+    assert_eq!(table.numbers_with_gaps("day").unwrap(), midnights);
+    refused(table.numbers("sent"), &["`sent`", "row index 2"]);
+    assert_eq!(table.complete_rows(["day", "sent"]).unwrap().numbers("sent").unwrap(), [-1.0]);
+    refused(table.clone().with_times("day", &[0, 0, 0]), &["already"]);
+    refused(table.with_dates("short", &[0]), &["`short`", "3"]);
+
+    // The first day of the year 0, and the last of the year 9999.
+    let (first, last) = (-719_528, 2_932_896);
+    assert_eq!(Table::new().with_dates("day", &[first, last]).unwrap().row_count(), 2);
+    for day in [first - 1, last + 1, i32::MIN] {
+        refused(Table::new().with_dates("day", &[0, day]), &["`day`", "row index 1"]);
+    }
+    refused(Table::new().with_times("sent", &[1_700_000_000_000]), &["`sent`", "another unit"]);
+}
+
+#[test]
+fn a_label_is_named_by_its_text() {
+    let labels = ["2", "2", "10", "10"].map(condmean::Label::from);
+    let scores = [0.0, 1.0, 4.0, 5.0];
+    let rows = Features::row_major(&scores, 1);
+    let lda = Lda::fit(&rows, &labels).unwrap();
+    assert_eq!(lda.rule("10").unwrap().to_string(), lda.rule(&labels[3]).unwrap().to_string());
+    assert_eq!(lda.roc(&rows, &labels, "10").unwrap().area(), 1.0);
+    assert_eq!(lda.leave_one_out_rows(&rows, &labels).unwrap().roc("10").unwrap().area(), 1.0);
+    assert_eq!(condmean::Roc::new(&scores, &labels, "2").unwrap().area(), 0.0);
+    assert_eq!(lda.leave_one_out(&rows, &labels).unwrap().count("10", "10"), 2);
+}
