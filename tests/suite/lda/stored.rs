@@ -1,7 +1,8 @@
 //! Stored models and scatters.
 //!
 //! `fixtures/stored/lda_1` holds what format 1 wrote for simulated rows, and in `answers.json`
-//! what those models gave then.
+//! what those models gave then. The `rules.json` of each format holds models that today's rules
+//! would fit otherwise, with the answers that they gave in version 0.2.
 
 use condmean::{Character, Features, Label, Lda, Priors, Scatter, Shrinkage, Table};
 use serde::de::DeserializeOwned;
@@ -105,6 +106,25 @@ fn models_of_format_1_answer_as_they_did() {
         &postcard::from_bytes::<Scatter<String>>(&fixture("lda_1/scatter.postcard")).unwrap(),
         wide.scatter()
     );
+}
+
+#[test]
+fn no_change_of_rule_reaches_a_stored_model() {
+    for format in ["lda_1", "lda_2"] {
+        let cases: Vec<Value> =
+            serde_json::from_slice(&fixture(&format!("{format}/rules.json"))).unwrap();
+        assert_eq!(cases.len(), 5);
+        for case in cases {
+            let loaded: Lda<u8> = parsed(&case["model"]);
+            let row: Vec<f64> = parsed(&case["row"]);
+            for lda in [parsed(&json!(loaded)), loaded] {
+                let logs = lda.log_posteriors(Features::row_major(&row, row.len())).unwrap();
+                close((logs[1] - logs[0]) / parsed::<f64>(&case["log_odds"]), 1.0, 1e-6);
+                close(lda.cutoff().unwrap(), parsed(&case["cutoff"]), 1e-6);
+                all_close(lda.weights(), &parsed::<Vec<f64>>(&case["weights"]), 1e-8);
+            }
+        }
+    }
 }
 
 #[test]
