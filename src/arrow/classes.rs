@@ -38,7 +38,7 @@ impl Chunks<'_> {
 
     /// For values or dictionary keys of `width` bytes.
     fn by_bits(&self, width: Option<usize>) -> Partition {
-        let (mut numbers, mut writer) = (IndexNumbers::new(self.rows), CodeWriter::new(self.rows));
+        let mut numbers = IndexNumbers::new(self.rows);
         // Each new dictionary takes the indexes after those of the one before.
         let (mut dictionary, mut first): (Option<&ArrayRef>, u64) = (None, 0);
         for array in &self.arrays {
@@ -54,10 +54,16 @@ impl Chunks<'_> {
             };
             macro_rules! write_as {
                 ($bits:ty) => {{
-                    let indexes = data.buffer::<$bits>(0)[..data.len()]
-                        .iter()
-                        .map(|&bits| first.wrapping_add(bits.into()));
-                    write(&mut writer, array, indexes, |index| numbers.number(index));
+                    let bits = data.buffer::<$bits>(0)[..data.len()].iter().copied();
+                    let index = |bits: $bits| first.wrapping_add(bits.into());
+                    match validity(array) {
+                        None => numbers.extend(bits, |&bits| Some(index(bits)), drop),
+                        Some(validity) => numbers.extend(
+                            bits.zip(validity),
+                            |&(bits, is_valid)| is_valid.then(|| index(bits)),
+                            drop,
+                        ),
+                    }
                 }};
             }
             match width {
@@ -67,7 +73,7 @@ impl Chunks<'_> {
                 _ => write_as!(u64),
             }
         }
-        Partition::from_codes(writer.finish())
+        Partition::numbered(numbers)
     }
 
     fn by_text<'a, I: Iterator<Item = Text<'a>>>(
@@ -76,28 +82,22 @@ impl Chunks<'_> {
     ) -> Partition {
         let (mut numbers, mut writer) = (KeyNumbers::new(), CodeWriter::new(self.rows));
         for array in &self.arrays {
-            write(&mut writer, array, texts(array), |text| {
-                numbers.number(text.unwrap_or(Text::Missing))
-            });
+            match validity(array) {
+                None => writer.extend(texts(array).map(|text| numbers.number(text))),
+                Some(validity) => {
+                    writer.extend(texts(array).zip(validity).map(|(text, is_valid)| {
+                        numbers.number(if is_valid { text } else { Text::Missing })
+                    }))
+                }
+            }
         }
         Partition::from_codes(writer.finish())
     }
 }
 
-/// Writes the `number` of each of an array's `keys`, which is `None` where the array is null.
-#[inline]
-fn write<K>(
-    writer: &mut CodeWriter,
-    array: &dyn Array,
-    keys: impl Iterator<Item = K>,
-    mut number: impl FnMut(Option<K>) -> u32,
-) {
-    match array.nulls().filter(|nulls| nulls.null_count() > 0) {
-        None => writer.extend(keys.map(|key| number(Some(key)))),
-        Some(nulls) => {
-            writer.extend(keys.zip(nulls).map(|(key, is_valid)| number(is_valid.then_some(key))))
-        }
-    }
+/// Whether each row has a value, unless they all have.
+fn validity(array: &dyn Array) -> Option<impl Iterator<Item = bool>> {
+    array.nulls().filter(|nulls| nulls.null_count() > 0).map(|nulls| nulls.iter())
 }
 
 /// A string as a key. A short one is packed with its length into an integer, which hashes and

@@ -170,6 +170,11 @@ pub(crate) fn shortest(value: f64, epsilon: f64) -> f64 {
     }
 }
 
+/// The signed count of floats from 0 to `number`: an integer that sorts as the number does.
+pub(crate) fn ordinal(number: f64) -> i64 {
+    number.abs().to_bits() as i64 * number.signum() as i64
+}
+
 /// Below this a variance has lost digits to gradual underflow.
 pub(crate) const SMALLEST_VARIANCE: f64 = 1e-300;
 

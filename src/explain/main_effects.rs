@@ -108,7 +108,7 @@ impl Addition<'_> {
             }),
             Column::Ordered(ordered) => {
                 let codes = Codes {
-                    width: Width::Byte(ordered.places.clone()),
+                    width: Width::Byte(ordered.places.to_vec().into()),
                     levels: 1 + usize::from(GAP),
                 };
                 let places = &self.residuals.tally(&codes).classes[..ordered.place_count()];

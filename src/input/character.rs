@@ -7,8 +7,9 @@ use std::sync::{Arc, OnceLock};
 use num_traits::PrimInt;
 
 use super::codes::{Codes, with_codes};
-use super::meaning::{Kind, ranks_by, reading_ranks};
+use super::meaning::{Kind, Level, formats_as_number, hashes_as_number};
 use super::numbering::{IndexSet, KeyNumbers};
+use super::order::{ranks_of, reading_ranks};
 use super::partition::Partition;
 use crate::base::error::{Error, Result, check_length, check_rows};
 
@@ -29,9 +30,9 @@ pub struct Character {
     name: String,
     kind: Kind,
     partition: Partition,
-    levels: Arc<[Option<String>]>,
-    /// The levels' order. Bins and codes bring their own. Labels that only hash and print are read
-    /// when it is first asked for, since a ranking needs none.
+    pub(super) levels: Arc<[Level]>,
+    /// Each level's rank. Bins and codes bring their own order. Other labels are sorted only when
+    /// the ranks are first needed, since most uses of a character need none.
     ranks: Arc<OnceLock<Vec<u32>>>,
 }
 
@@ -54,10 +55,7 @@ impl Character {
         name: impl Into<String>,
         labels: impl IntoIterator<Item: Hash + Eq + Display>,
     ) -> Result<Self> {
-        let labels = labels.into_iter();
-        Self::from_keys(name.into(), Kind::of_items(&labels), labels, |label| {
-            Some(label.to_string())
-        })
+        Self::from_keys(name.into(), labels, |label| Some(label))
     }
 
     /// A character in which the rows without a label form a level of their own. That
@@ -76,9 +74,7 @@ impl Character {
         name: impl Into<String>,
         labels: &[Option<L>],
     ) -> Result<Self> {
-        Self::from_keys(name.into(), Kind::of::<L>(), labels, |label| {
-            label.as_ref().map(L::to_string)
-        })
+        Self::from_keys(name.into(), labels, |label| label.as_ref())
     }
 
     /// A character from a column that is already coded, as a factor or a categorical is: row
@@ -114,39 +110,46 @@ impl Character {
                 Err(Error::invalid("code", reason))
             }
         };
-        let levels = partition.first_rows().map(label).collect::<Result<_>>()?;
-        let character = Self::merging(name, Kind::of::<L>(), partition, levels);
-        let places =
-            Vec::from_iter(character.partition.first_rows().map(|row| codes[row].to_u64()));
-        Ok(character.in_order_of(&places))
+        let levels: Vec<_> = partition.first_rows().map(label).collect::<Result<_>>()?;
+        let kind =
+            Kind::of(labels.iter().map(|label| formats_as_number(label, &label.to_string())));
+        let character = Self::merging(name, kind, partition, levels);
+        let keys = Vec::from_iter(character.partition.first_rows().map(|row| codes[row].to_u64()));
+        Ok(character.in_order_of(&keys))
     }
 
-    /// Groups rows by key, and asks `text` for one label a level.
-    fn from_keys<K: Hash + Eq>(
+    /// Groups rows by key. `label_of` gives a key's label, or `None` for the missing level.
+    fn from_keys<K: Hash + Eq, L: Hash + Display>(
         name: String,
-        kind: Kind,
-        keys: impl IntoIterator<Item = K>,
-        text: impl FnMut(K) -> Option<String>,
+        rows: impl IntoIterator<Item = K>,
+        label_of: impl Fn(&K) -> Option<&L>,
     ) -> Result<Self> {
-        let (partition, keys) = Partition::encode(&name, keys)?;
-        let mut levels = IndexSet::with_capacity_and_hasher(keys.len(), Default::default());
-        for label in keys.into_iter().map(text) {
+        let mut keys = Vec::new();
+        let partition = Partition::encode(&name, rows, |key| keys.push(key))?;
+        let mut texts = IndexSet::with_capacity_and_hasher(keys.len(), Default::default());
+        for key in &keys {
             // Predictions and streamed chunks find a level by its text.
-            if let Some(twin) = levels.replace(label) {
+            if let Some(twin) = texts.replace(label_of(key).map(L::to_string)) {
                 let twin = twin.unwrap_or_default();
                 let reason = format!("two different labels of `{name}` both print as `{twin}`");
                 return Err(Error::invalid("labels", reason));
             }
         }
-        Ok(Self::from_levels(name, kind, partition, levels))
+        let labels =
+            keys.iter().zip(&texts).filter_map(|(key, text)| label_of(key).zip(text.as_ref()));
+        let kind =
+            Kind::of(labels.map(|(label, text)| {
+                hashes_as_number(label, text) || formats_as_number(label, text)
+            }));
+        Ok(Self::from_levels(name, kind, partition, texts.into_iter().map(Level::from)))
     }
 
-    /// From a distinct label for each class.
+    /// From a distinct level for each class.
     pub(crate) fn from_levels(
         name: String,
         kind: Kind,
         partition: Partition,
-        levels: impl IntoIterator<Item = Option<String>>,
+        levels: impl IntoIterator<Item = Level>,
     ) -> Self {
         let levels: Arc<[_]> = levels.into_iter().collect();
         debug_assert_eq!(levels.len(), partition.class_count());
@@ -168,12 +171,12 @@ impl Character {
                 Codes::new(codes.iter().map(|&class| merged[class as usize]), levels.len())
             }));
         }
-        Self::from_levels(name, kind, partition, levels)
+        Self::from_levels(name, kind, partition, levels.map(Level::from))
     }
 
-    /// The same, with its levels ordered by their `places`, and those without one last.
-    pub(crate) fn in_order_of(self, places: &[Option<u64>]) -> Self {
-        let ranks = ranks_by(places.len(), |level| (places[level].is_none(), places[level]));
+    /// The same, with its levels ordered by their `keys`, and those without one last.
+    pub(crate) fn in_order_of(self, keys: &[Option<u64>]) -> Self {
+        let ranks = ranks_of(keys.iter().map(|key| (key.is_none(), key)));
         Self { ranks: Arc::new(ranks.into()), ..self }
     }
 
@@ -203,7 +206,7 @@ impl Character {
 
     /// Each level's label, in class order. The missing level is `None`.
     pub fn levels(&self) -> impl ExactSizeIterator<Item = Option<&str>> + Clone {
-        self.levels.iter().map(Option::as_deref)
+        self.levels.iter().map(Level::label)
     }
 
     /// Each row's label.
@@ -217,10 +220,10 @@ impl Character {
         self.partition.class_indexes().map(|level| self.level(level))
     }
 
-    /// Each level's place in the order of its bins or codes, or else in reading order: numbers by
+    /// Each level's rank in the order of its bins or codes, or else in reading order: numbers by
     /// size, then text. The missing level is last.
     pub(crate) fn level_ranks(&self) -> &[u32] {
-        self.ranks.get_or_init(|| reading_ranks(&self.levels))
+        self.ranks.get_or_init(|| reading_ranks(self.levels()))
     }
 
     pub(crate) fn kind(&self) -> Kind {
@@ -228,7 +231,7 @@ impl Character {
     }
 
     pub(crate) fn level(&self, level: usize) -> Option<&str> {
-        self.levels[level].as_deref()
+        self.levels[level].label()
     }
 }
 

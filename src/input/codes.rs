@@ -1,12 +1,19 @@
 //! Class numbers stored in the narrowest integer that holds them.
 
+use std::mem::take;
 use std::sync::Arc;
 
+use crate::base::hints::on_huge_pages;
+
+/// Codes that are written together.
+pub(super) const BLOCK: usize = 1024;
+
+/// Each holds a `Vec`, since an `Arc<[_]>` can only be made from one by copying it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Width {
-    Byte(Arc<[u8]>),
-    Short(Arc<[u16]>),
-    Word(Arc<[u32]>),
+    Byte(Arc<Vec<u8>>),
+    Short(Arc<Vec<u16>>),
+    Word(Arc<Vec<u32>>),
 }
 
 /// One code a row, each below `levels`. Clones share the codes.
@@ -46,9 +53,9 @@ pub(crate) fn wide(code: impl Into<u32>) -> u32 {
 impl Codes {
     pub(crate) fn new(codes: impl Iterator<Item = u32>, levels: usize) -> Self {
         let width = match levels {
-            0..=0x100 => Width::Byte(codes.map(|code| code as u8).collect()),
-            0x101..=0x1_0000 => Width::Short(codes.map(|code| code as u16).collect()),
-            _ => Width::Word(codes.collect()),
+            0..=0x100 => Width::Byte(Arc::new(codes.map(|code| code as u8).collect())),
+            0x101..=0x1_0000 => Width::Short(Arc::new(codes.map(|code| code as u16).collect())),
+            _ => Width::Word(Arc::new(codes.collect())),
         };
         Self { width, levels }
     }
@@ -58,7 +65,7 @@ impl Codes {
         let period = levels * stride;
         debug_assert_eq!(len % period, 0);
         let runs = (0..levels as u32).flat_map(|level| std::iter::repeat_n(level, stride));
-        let width = match Self::new(Vec::from_iter(runs).into_iter(), levels).width {
+        let width = match Self::new(runs, levels).width {
             Width::Byte(codes) => Width::Byte(codes.repeat(len / period).into()),
             Width::Short(codes) => Width::Short(codes.repeat(len / period).into()),
             Width::Word(codes) => Width::Word(codes.repeat(len / period).into()),
@@ -81,22 +88,23 @@ impl Codes {
 /// Codes are written as bytes until one does not fit, and only then widened. They pass
 /// through a small block, so that the width is chosen once a block and not once a row.
 pub(crate) struct CodeWriter {
-    /// The rows are those of `bytes`, then of `shorts`, then of `words`.
+    /// Only the one that suits `levels` holds codes.
     bytes: Vec<u8>,
     shorts: Vec<u16>,
     words: Vec<u32>,
     levels: usize,
+    expected_rows: usize,
 }
 
 impl CodeWriter {
     pub(crate) fn new(expected_rows: usize) -> Self {
-        let bytes = Vec::with_capacity(expected_rows.min(u32::MAX as usize));
-        Self { bytes, shorts: vec![], words: vec![], levels: 0 }
+        let expected_rows = expected_rows.min(u32::MAX as usize);
+        Self { bytes: vec![], shorts: vec![], words: vec![], levels: 0, expected_rows }
     }
 
     #[inline]
     pub(crate) fn extend(&mut self, mut codes: impl Iterator<Item = u32>) {
-        let mut block = [0; 1024];
+        let mut block = [0; BLOCK];
         loop {
             let mut count = 0;
             for slot in &mut block {
@@ -104,29 +112,52 @@ impl CodeWriter {
                 *slot = code;
                 count += 1;
             }
-            self.write(&block[..count]);
+            let levels = block[..count].iter().max().map_or(0, |&code| code as usize + 1);
+            self.write(&block[..count], levels);
             if count < block.len() {
                 return;
             }
         }
     }
 
-    fn write(&mut self, block: &[u32]) {
-        let Some(largest) = block.iter().copied().max() else { return };
-        self.levels = self.levels.max(largest as usize + 1);
-        match self.levels {
-            0..=0x100 => self.bytes.extend(block.iter().map(|&code| code as u8)),
-            0x101..=0x1_0000 => self.shorts.extend(block.iter().map(|&code| code as u16)),
-            _ => self.words.extend_from_slice(block),
+    /// Adds a block of codes that are all below `levels`.
+    pub(super) fn write(&mut self, block: &[u32], levels: usize) {
+        self.levels = self.levels.max(levels);
+        let Self { bytes, shorts, words, levels, expected_rows } = self;
+        match *levels {
+            0..=0x100 => {
+                reserved(bytes, *expected_rows).extend(block.iter().map(|&code| code as u8))
+            }
+            0x101..=0x1_0000 => {
+                reserved(shorts, *expected_rows).extend(take(bytes).into_iter().map(u16::from));
+                shorts.extend(block.iter().map(|&code| code as u16));
+            }
+            _ => {
+                reserved(words, *expected_rows).extend(take(bytes).into_iter().map(wide));
+                words.extend(take(shorts).into_iter().map(wide));
+                words.extend_from_slice(block);
+            }
         }
     }
 
     pub(crate) fn finish(self) -> Codes {
-        let Self { bytes, shorts, words, levels } = self;
-        if levels <= 0x100 {
-            return Codes { width: Width::Byte(bytes.into()), levels };
+        fn shared<C>(mut codes: Vec<C>) -> Arc<Vec<C>> {
+            codes.shrink_to_fit();
+            Arc::new(codes)
         }
-        let narrow = bytes.into_iter().map(wide).chain(shorts.into_iter().map(wide));
-        Codes::new(narrow.chain(words), levels)
+        let width = match self.levels {
+            0..=0x100 => Width::Byte(shared(self.bytes)),
+            0x101..=0x1_0000 => Width::Short(shared(self.shorts)),
+            _ => Width::Word(shared(self.words)),
+        };
+        Codes { width, levels: self.levels }
     }
+}
+
+/// `codes`, which get room for all the `rows` when they are first used.
+fn reserved<C>(codes: &mut Vec<C>, rows: usize) -> &mut Vec<C> {
+    if codes.is_empty() {
+        *codes = on_huge_pages(Vec::with_capacity(rows));
+    }
+    codes
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::input::meaning::reading_size;
+use crate::input::order::reading_key;
 
 /// A class label from [`Table::labels`](crate::Table::labels): text that sorts numbers and
 /// bins by their size, so that 2 comes before 10, and all other text after them.
@@ -43,7 +43,7 @@ use crate::input::meaning::reading_size;
 pub struct Label {
     /// Where the text stands in reading order. It depends on the text alone, so labels from
     /// different tables compare.
-    size: (i64, i128),
+    key: (i64, i128),
     text: Arc<str>,
 }
 
@@ -57,7 +57,7 @@ impl Label {
 
 impl From<&str> for Label {
     fn from(text: &str) -> Self {
-        Self { size: reading_size(text), text: text.into() }
+        Self { key: reading_key(text), text: text.into() }
     }
 }
 

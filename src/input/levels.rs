@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-use super::bins::Interval;
 use super::character::Character;
-use super::meaning::{Kind, Value, ordered};
+use super::interval::Interval;
+use super::meaning::{Kind, Level, Value};
 use super::numbering::IndexSet;
+use super::order::arranged;
+use super::partition::Partition;
 use crate::base::error::{Error, Result};
+use crate::base::real::ordinal;
 
-/// One character's known labels.
+/// One character's known levels, each identified by its position.
 ///
 /// A label finds the level with the same text. Failing that, it finds an equal value if either
 /// side holds values, and the same interval if either holds bins.
@@ -17,15 +20,16 @@ use crate::base::error::{Error, Result};
 pub(crate) struct Levels {
     pub(crate) name: String,
     pub(crate) kind: Kind,
-    labels: IndexSet<Option<String>>,
-    /// Read from the labels when the text alone first fails.
+    levels: IndexSet<Level>,
+    /// Built when a label is first not found by its text.
     meanings: OnceLock<Meanings>,
 }
 
+/// The levels' positions, by what they stand for.
 #[derive(Clone, Debug, Default)]
 struct Meanings {
     values: foldhash::HashMap<Value, u32>,
-    sorts: BTreeSet<&'static str>,
+    categories: BTreeSet<&'static str>,
     /// By lower edge.
     bins: BTreeMap<i64, (Interval, u32)>,
     /// A level that is no bin.
@@ -33,15 +37,18 @@ struct Meanings {
 }
 
 impl Meanings {
-    fn add(&mut self, label: &str, level: u32) {
-        let value = Value::parse(label);
-        self.sorts.insert(Value::sort(value));
-        if let Some(value) = value {
-            self.values.entry(value).or_insert(level);
+    fn add(&mut self, level: &Level, position: u32) {
+        if level.label().is_none() {
+            return;
         }
-        match Interval::parse(label) {
-            Some(bin) => drop(self.bins.insert(ordered(bin.low), (bin, level))),
-            None => self.other_than_bin = Some(level),
+        let value = level.value();
+        self.categories.insert(Value::category(value));
+        if let Some(value) = value {
+            self.values.entry(value).or_insert(position);
+        }
+        match level.interval() {
+            Some(bin) => drop(self.bins.insert(ordinal(bin.low), (bin, position))),
+            None => self.other_than_bin = Some(position),
         }
     }
 }
@@ -53,42 +60,54 @@ impl PartialEq for Levels {
 }
 
 impl Levels {
-    /// Levels in the order given, unless a label is repeated.
+    /// Levels with these labels, in the order given, unless a label is repeated.
     pub(crate) fn new(name: String, kind: Kind, labels: Vec<Option<String>>) -> Result<Self> {
         let count = labels.len();
-        let labels = IndexSet::from_iter(labels);
-        if labels.len() < count {
+        let levels = IndexSet::from_iter(labels.into_iter().map(Level::from));
+        if levels.len() < count {
             return Err(Error::invalid("labels", format!("a label of `{name}` is repeated")));
         }
-        Ok(Self { name, kind, labels, meanings: OnceLock::new() })
+        Ok(Self { name, kind, levels, meanings: OnceLock::new() })
+    }
+
+    /// The levels of `character`, each at the position of its [rank](Character::level_ranks).
+    pub(crate) fn of(character: &Character) -> Self {
+        let levels = arranged(character.levels.iter().cloned(), character.level_ranks());
+        let (name, kind) = (character.name().into(), character.kind());
+        Self { name, kind, levels: IndexSet::from_iter(levels), meanings: OnceLock::new() }
+    }
+
+    /// The character whose rows have the levels at these `positions`, of which there are some.
+    pub(crate) fn character(&self, positions: impl ExactSizeIterator<Item = u32>) -> Character {
+        let (partition, used) = Partition::encode_indexes(positions.map(|at| Some(at.into())));
+        let levels = used.into_iter().flatten().map(|at| self.levels[at as usize].clone());
+        Character::from_levels(self.name.clone(), self.kind, partition, levels)
     }
 
     pub(crate) fn labels(&self) -> impl ExactSizeIterator<Item = Option<&str>> {
-        self.labels.iter().map(Option::as_deref)
+        self.levels.iter().map(Level::label)
     }
 
-    pub(crate) fn label(&self, level: usize) -> Option<&str> {
-        self.labels[level].as_deref()
+    pub(crate) fn label(&self, position: usize) -> Option<&str> {
+        self.levels[position].label()
     }
 
-    /// The level with just this text.
+    /// The interval of the level at `position`, if it is a bin.
+    pub(crate) fn interval(&self, position: usize) -> Option<Interval> {
+        (self.kind == Kind::Bins).then(|| self.levels[position].interval())?
+    }
+
+    /// The position of the level with just this text.
     pub(crate) fn spelt(&self, label: Option<&str>) -> Option<u32> {
-        self.labels.get_index_of(&label.map(String::from)).map(|level| level as u32)
+        self.position_of(&label.map(String::from).into())
     }
 
-    /// The level of a label of the given kind, or `None` if it is unseen.
+    /// The position of the level that a typed label finds, or `None` if it is unseen.
     ///
     /// # Errors
-    /// One side holds bins, and the other does not hold the same ones.
-    pub(crate) fn find(&self, label: Option<&str>, kind: Kind) -> Result<Option<u32>> {
-        let (None, Some(text)) = (self.spelt(label), label) else { return Ok(self.spelt(label)) };
-        match self.kind.max(kind) {
-            Kind::Text => Ok(None),
-            Kind::Values => {
-                Ok(Value::parse(text).and_then(|v| self.meanings().values.get(&v)).copied())
-            }
-            Kind::Bins => self.find_bin(text),
-        }
+    /// The levels are bins, and the label is no bin or overlaps one with other edges.
+    pub(crate) fn find(&self, label: Option<&str>) -> Result<Option<u32>> {
+        self.find_level(&label.map(String::from).into(), Kind::Text)
     }
 
     /// [`find`](Self::find) for each level of `character`.
@@ -96,66 +115,78 @@ impl Levels {
     /// # Errors
     /// Also when no label could ever match, as with numbers against words.
     pub(crate) fn find_all(&self, character: &Character) -> Result<Vec<Option<u32>>> {
-        let find = |label| self.find(label, character.kind());
-        let found: Vec<Option<u32>> = character.levels().map(find).collect::<Result<_>>()?;
+        let find = |level| self.find_level(level, character.kind());
+        let found: Vec<Option<u32>> = character.levels.iter().map(find).collect::<Result<_>>()?;
         let any_met = character.levels().zip(&found).any(|(label, at)| label.and(*at).is_some());
         if !any_met && self.kind.max(character.kind()) == Kind::Values {
-            let known = &self.meanings().sorts;
-            let sort_of = |label: &str| Value::sort(Value::parse(label));
-            let mut given = character.levels().flatten();
-            if let (Some(ours), Some(label)) = (known.first(), given.clone().next())
-                && !given.any(|label| known.contains(sort_of(label)))
+            let known = &self.meanings().categories;
+            let mut given = (character.levels.iter())
+                .filter_map(|level| Some((level.label()?, Value::category(level.value()))));
+            if let (Some(ours), Some((label, theirs))) = (known.first(), given.clone().next())
+                && !given.any(|(_, category)| known.contains(category))
             {
-                let reason = format!("it held {ours} before, but now holds {}", sort_of(label));
+                let reason = format!("it held {ours} before, but now holds {theirs}");
                 return Err(Error::unknown_level(&self.name, label, reason));
             }
         }
         Ok(found)
     }
 
-    /// The level of each of `character`'s, where those that were not `found` become new ones.
+    /// The position of each level of `character`, after adding those that were not `found`.
     pub(crate) fn admit(&mut self, character: &Character, found: &[Option<u32>]) -> Vec<u32> {
         self.kind = self.kind.max(character.kind());
         // What the character tells apart stays apart, even `1` and `01` beside a known 1.
         let mut taken: foldhash::HashSet<u32> =
-            character.levels().filter_map(|label| self.spelt(label)).collect();
-        let place = |(label, found): (Option<&str>, &Option<u32>)| {
-            if let Some(level) =
-                found.filter(|&at| self.label(at as usize) == label || taken.insert(at))
-            {
-                return level;
+            character.levels.iter().filter_map(|level| self.position_of(level)).collect();
+        let admit = |(level, found): (&Level, &Option<u32>)| {
+            let is_free = |&at: &u32| self.levels[at as usize] == *level || taken.insert(at);
+            if let Some(position) = found.filter(is_free) {
+                return position;
             }
-            let level = self.labels.insert_full(label.map(String::from)).0 as u32;
-            if let (Some(meanings), Some(label)) = (self.meanings.get_mut(), label) {
-                meanings.add(label, level);
+            let position = self.levels.insert_full(level.clone()).0 as u32;
+            if let Some(meanings) = self.meanings.get_mut() {
+                meanings.add(level, position);
             }
-            level
+            position
         };
-        character.levels().zip(found).map(place).collect()
+        character.levels.iter().zip(found).map(admit).collect()
     }
 
-    /// A bin that overlaps no known one is unseen. One that overlaps a known bin must be it.
-    fn find_bin(&self, label: &str) -> Result<Option<u32>> {
-        let Meanings { bins, other_than_bin, .. } = self.meanings();
-        let text = |level: u32| self.label(level as usize).unwrap_or_default();
-        let refusal = |reason: String| Err(Error::unknown_level(&self.name, label, reason));
-        let Some(bin) = Interval::parse(label) else {
-            return refusal("it was cut into bins, and this is not a bin".into());
-        };
-        if let Some(known) = other_than_bin.map(text) {
-            return refusal(format!("it held labels such as `{known}`, not bins"));
+    fn position_of(&self, level: &Level) -> Option<u32> {
+        self.levels.get_index_of(level).map(|position| position as u32)
+    }
+
+    fn find_level(&self, level: &Level, kind: Kind) -> Result<Option<u32>> {
+        let by_text = self.position_of(level);
+        let (None, Some(label)) = (by_text, level.label()) else { return Ok(by_text) };
+        match self.kind.max(kind) {
+            Kind::Text => Ok(None),
+            Kind::Values => Ok(level.value().and_then(|v| self.meanings().values.get(&v)).copied()),
+            Kind::Bins => (self.find_bin(level.interval()))
+                .map_err(|reason| Error::unknown_level(&self.name, label, reason)),
         }
-        let start = ordered(bin.low);
+    }
+
+    /// A bin that overlaps no known one is unseen. One that overlaps a known bin must be that bin.
+    /// The error is the reason for refusing it.
+    fn find_bin(&self, bin: Option<Interval>) -> std::result::Result<Option<u32>, String> {
+        let Meanings { bins, other_than_bin, .. } = self.meanings();
+        let text = |position: u32| self.label(position as usize).unwrap_or_default();
+        let bin = bin.ok_or("it was cut into bins, and this is not a bin")?;
+        if let Some(known) = other_than_bin.map(text) {
+            return Err(format!("it held labels such as `{known}`, not bins"));
+        }
+        let start = ordinal(bin.low);
         let neighbours =
             bins.range(..start).next_back().into_iter().chain(bins.range(start..).take(2));
         let mut neighbours = neighbours.map(|(_, neighbour)| neighbour);
-        if let Some(&(_, level)) = neighbours.clone().find(|(known, _)| known.is_same(bin)) {
-            return Ok(Some(level));
+        if let Some(&(_, position)) = neighbours.clone().find(|(known, _)| known.is_same(bin)) {
+            return Ok(Some(position));
         }
         match neighbours.find(|(known, _)| known.overlaps(bin)) {
             None => Ok(None),
-            Some(&(_, level)) => {
-                refusal(format!("it was cut by other bins, and this overlaps `{}`", text(level)))
+            Some(&(_, at)) => {
+                Err(format!("it was cut by other bins, and this overlaps `{}`", text(at)))
             }
         }
     }
@@ -163,11 +194,10 @@ impl Levels {
     fn meanings(&self) -> &Meanings {
         self.meanings.get_or_init(|| {
             let mut meanings = Meanings::default();
-            let mut labels: Vec<(&str, u32)> =
-                self.labels().zip(0..).filter_map(|(label, level)| Some((label?, level))).collect();
+            let mut levels: Vec<(&Level, u32)> = self.levels.iter().zip(0..).collect();
             // Of two spellings of one value, such as `0.0` and `-0.0`, the shorter stands for it.
-            labels.sort_by_key(|(label, _)| label.len());
-            labels.into_iter().for_each(|(label, level)| meanings.add(label, level));
+            levels.sort_by_key(|(level, _)| level.label().map(str::len));
+            levels.into_iter().for_each(|(level, position)| meanings.add(level, position));
             meanings
         })
     }

@@ -1,8 +1,60 @@
-//! What a label's text stands for, and the order in which labels are read.
+//! What a label stands for: just its text, a value or a bin.
 
-#[cfg(feature = "serde")]
-use super::bins::Interval;
+use std::fmt::Display;
+use std::hash::{Hash, Hasher};
+
+use super::interval::Interval;
+use super::numbering::index_of;
 use crate::base::real::shortest;
+
+/// One level of a character. Two levels are equal when their labels are.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Level {
+    /// `None` for the missing level.
+    label: Option<String>,
+    /// The interval, if the level was made by cutting numbers.
+    bin: Option<Box<Interval>>,
+}
+
+impl Level {
+    pub(super) fn of_bin(bin: Interval) -> Self {
+        Self { label: Some(bin.label()), bin: Some(Box::new(bin)) }
+    }
+
+    pub(super) fn label(&self) -> Option<&str> {
+        self.label.as_deref()
+    }
+
+    /// The level as a bin. Only one that came as text, from storage or a caller, is parsed.
+    pub(super) fn interval(&self) -> Option<Interval> {
+        self.bin.as_deref().copied().or_else(|| Interval::parse(self.label()?))
+    }
+
+    /// The level as a number, a boolean or a time.
+    pub(super) fn value(&self) -> Option<Value> {
+        Value::parse(self.label()?)
+    }
+}
+
+impl From<Option<String>> for Level {
+    fn from(label: Option<String>) -> Self {
+        Self { label, bin: None }
+    }
+}
+
+impl PartialEq for Level {
+    fn eq(&self, other: &Self) -> bool {
+        self.label == other.label
+    }
+}
+
+impl Eq for Level {}
+
+impl Hash for Level {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.label.hash(state);
+    }
+}
 
 /// What a character's labels were made from, which decides how they are compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,14 +70,14 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    /// The kind of labels of type `L`.
-    pub(crate) fn of<L>() -> Self {
-        let is_value = is_small_integer::<L>() || matches!(type_name::<L>(), "u128" | "i128");
-        if is_value { Self::Values } else { Self::Text }
-    }
-
-    pub(crate) fn of_items<I: Iterator>(_: &I) -> Self {
-        Self::of::<I::Item>()
+    /// [`Values`](Self::Values) if there are labels and all of them are values, or else text.
+    pub(super) fn of(are_values: impl Iterator<Item = bool>) -> Self {
+        let mut are_values = are_values.peekable();
+        if are_values.peek().is_some() && are_values.all(|is| is) {
+            Self::Values
+        } else {
+            Self::Text
+        }
     }
 
     /// The kind of labels that were stored without one, where their form gives it away.
@@ -43,14 +95,24 @@ impl Kind {
     }
 }
 
-/// A borrowed type has no `TypeId`, so its name must tell. Any but a primitive has a path in it.
-fn type_name<L>() -> &'static str {
-    std::any::type_name::<L>().trim_start_matches('&')
+/// Whether `label`, which prints as `text`, is of a numeric type and not a string of digits.
+///
+/// Rust's numeric types pad with zeros when a format asks for that, and so do those of other
+/// crates. Strings pad with spaces.
+pub(super) fn formats_as_number(label: &impl Display, text: &str) -> bool {
+    let padded = format!("{label:064}");
+    padded != text && number(&padded).is_some()
 }
 
-/// Whether `L` is a boolean or an integer of up to 64 bits, or a reference to one.
-pub(super) fn is_small_integer<L>() -> bool {
-    "bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize".split(' ').any(|name| name == type_name::<L>())
+/// Whether `label` hashes as just the integer or boolean that it prints as. This finds a wrapper
+/// such as `struct Id(u32)`, whose `Display` may ignore the format.
+pub(super) fn hashes_as_number(label: &impl Hash, text: &str) -> bool {
+    fn index_as<T: std::str::FromStr + Hash>(text: &str) -> Option<u64> {
+        index_of(&text.parse::<T>().ok()?)
+    }
+    let index = index_of(label);
+    index.is_some()
+        && [index_as::<u64>(text), index_as::<i64>(text), index_as::<bool>(text)].contains(&index)
 }
 
 /// What a label says, however it is spelt.
@@ -68,7 +130,7 @@ pub(super) enum Value {
 }
 
 impl Value {
-    pub(super) fn parse(label: &str) -> Option<Self> {
+    fn parse(label: &str) -> Option<Self> {
         let value = match label {
             "false" => Some(Self::Whole(0)),
             "true" => Some(Self::Whole(1)),
@@ -79,8 +141,8 @@ impl Value {
         value
     }
 
-    /// The sort of thing that a label is. Labels of different sorts are never equal.
-    pub(super) fn sort(value: Option<Self>) -> &'static str {
+    /// The category of a label, in words. Labels of different categories are never equal.
+    pub(super) fn category(value: Option<Self>) -> &'static str {
         match value {
             None => "text",
             Some(Self::Whole(_) | Self::Real(_)) => "numbers",
@@ -127,37 +189,4 @@ fn time(label: &str) -> Option<Value> {
     let time = arrow_cast::parse::string_to_datetime(&utc, label).ok()?;
     let has_zone = label.get("1970-01-01".len()..)?.contains(['Z', '+', '-']);
     Some(Value::Time { has_zone, since: (time.timestamp(), time.timestamp_subsec_nanos()) })
-}
-
-/// A key that sorts numbers and bins by size, and all other text after them. Text that starts
-/// with a number, such as `5 years`, counts as that number.
-pub(crate) fn reading_size(label: &str) -> (i64, i128) {
-    let mut words = label.split(['<', '≥', '[', ',', ' ']);
-    let first = words.find(|word| !word.is_empty()).unwrap_or_default();
-    let size = first.parse::<f64>().ok().filter(|size| !size.is_nan()).map_or(i64::MAX, ordered);
-    // Large whole numbers can share an `f64`.
-    (size, first.parse().unwrap_or(0))
-}
-
-/// Each label's place in reading order: by [`reading_size`], then as text, and the missing level
-/// last. Of two bins of one size, `< 5` thus precedes `[5, 20)`.
-pub(crate) fn reading_ranks(labels: &[Option<String>]) -> Vec<u32> {
-    ranks_by(labels.len(), |level| {
-        let label = labels[level].as_deref();
-        (label.is_none(), label.map(reading_size), label)
-    })
-}
-
-/// The place of each of `count` levels, when they are sorted by `key`.
-pub(super) fn ranks_by<K: Ord>(count: usize, key: impl Fn(usize) -> K) -> Vec<u32> {
-    let mut order: Vec<usize> = (0..count).collect();
-    order.sort_by_cached_key(|&level| key(level));
-    let mut ranks = vec![0; count];
-    order.into_iter().zip(0..).for_each(|(level, rank)| ranks[level] = rank);
-    ranks
-}
-
-/// An integer that sorts like `number`, and counts the floats between it and 0.
-pub(super) fn ordered(number: f64) -> i64 {
-    number.abs().to_bits() as i64 * number.signum() as i64
 }

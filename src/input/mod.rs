@@ -3,11 +3,13 @@
 pub(crate) mod bins;
 pub(crate) mod character;
 pub(crate) mod codes;
+pub(crate) mod interval;
 pub(crate) mod label;
 pub(crate) mod levels;
 pub(crate) mod meaning;
 pub(crate) mod numbering;
 pub(crate) mod observations;
+pub(crate) mod order;
 pub(crate) mod partition;
 pub(crate) mod response;
 pub(crate) mod table;

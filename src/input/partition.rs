@@ -4,8 +4,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use super::codes::{CodeWriter, Codes, wide, with_codes};
-use super::meaning::is_small_integer;
-use super::numbering::{IndexNumbers, KeyNumbers, index_of};
+use super::numbering::{ClassRows, IndexNumbers, KeyNumbers, has_index, index_of};
 use crate::base::error::{Result, check_length, check_rows};
 
 /// Up to this many classes, a pass for each counts their rows faster than one pass for all.
@@ -28,13 +27,7 @@ const FEW_CLASSES: usize = 8;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Partition {
     pub(crate) codes: Codes,
-    pub(crate) classes: Arc<[ClassRows]>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ClassRows {
-    pub(crate) first_row: u32,
-    pub(crate) size: u32,
+    pub(crate) classes: Arc<Vec<ClassRows>>,
 }
 
 impl Partition {
@@ -49,7 +42,7 @@ impl Partition {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn from_labels(labels: impl IntoIterator<Item: Hash + Eq>) -> Result<Self> {
-        Ok(Self::encode("labels", labels)?.0)
+        Self::encode("labels", labels, drop)
     }
 
     /// Puts rows with equal indexes in one class. The indexes need not be consecutive.
@@ -62,8 +55,7 @@ impl Partition {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn from_indexes(indexes: &[usize]) -> Result<Self> {
-        check_rows("indexes", indexes.len())?;
-        Ok(Self::encode_indexes(indexes.iter().map(|&index| Some(index as u64))).0)
+        Self::encode("indexes", indexes, drop)
     }
 
     /// The partition with all `rows` in one class.
@@ -175,44 +167,48 @@ impl Partition {
     /// From codes that are already numbered by first appearance.
     pub(crate) fn from_codes(codes: Codes) -> Self {
         let classes = with_codes!(codes, slice => class_rows(slice, codes.levels));
-        Self { codes, classes }
+        Self { codes, classes: Arc::new(classes) }
     }
 
-    /// The partition of `labels`, and each class's label.
+    /// The partition of the rows that `numbers` has seen.
+    pub(crate) fn numbered(numbers: IndexNumbers) -> Self {
+        let (codes, classes) = numbers.finish();
+        Self { codes, classes: Arc::new(classes) }
+    }
+
+    /// The partition of `labels`. Each class's label is passed to `keep`, in class order.
     pub(crate) fn encode<L: Hash + Eq>(
         column: &str,
         labels: impl IntoIterator<Item = L>,
-    ) -> Result<(Self, Vec<L>)> {
+        keep: impl FnMut(L),
+    ) -> Result<Self> {
         let labels = labels.into_iter();
         let rows = labels.size_hint().0;
-        let (mut writer, mut keys) = (CodeWriter::new(rows), Vec::new());
-        if is_small_integer::<L>() {
+        if has_index::<L>() {
             let mut numbers = IndexNumbers::new(rows);
-            writer.extend(
-                labels.map(|label| numbers.number_or(Some(index_of(&label)), || keys.push(label))),
-            );
-        } else {
-            let mut numbers = KeyNumbers::new();
-            writer.extend(labels.map(|label| numbers.number(label)));
-            keys.extend(numbers.into_keys());
+            numbers.extend(labels, index_of, keep);
+            let partition = Self::numbered(numbers);
+            return check_rows(column, partition.row_count()).map(|()| partition);
         }
+        let (mut numbers, mut writer) = (KeyNumbers::new(), CodeWriter::new(rows));
+        writer.extend(labels.map(|label| numbers.number(label)));
+        numbers.into_keys().for_each(keep);
         let codes = writer.finish();
         check_rows(column, codes.len())?;
-        Ok((Self::from_codes(codes), keys))
+        Ok(Self::from_codes(codes))
     }
 
     /// The partition of `indexes`, whose count the caller has checked, and each class's index.
     pub(crate) fn encode_indexes(
         indexes: impl ExactSizeIterator<Item = Option<u64>>,
     ) -> (Self, Vec<Option<u64>>) {
-        let (mut numbers, mut writer) =
-            (IndexNumbers::new(indexes.len()), CodeWriter::new(indexes.len()));
-        writer.extend(indexes.map(|index| numbers.number(index)));
-        (Self::from_codes(writer.finish()), numbers.into_indexes())
+        let (mut numbers, mut distinct) = (IndexNumbers::new(indexes.len()), Vec::new());
+        numbers.extend(indexes, |&index| index, |index| distinct.push(index));
+        (Self::numbered(numbers), distinct)
     }
 }
 
-fn class_rows<C: Copy + Eq + Into<u32>>(codes: &[C], levels: usize) -> Arc<[ClassRows]> {
+fn class_rows<C: Copy + Eq + Into<u32>>(codes: &[C], levels: usize) -> Vec<ClassRows> {
     let mut classes = Vec::with_capacity(levels);
     for (&code, first_row) in codes.iter().zip(0..) {
         debug_assert!(wide(code) as usize <= classes.len());
@@ -224,8 +220,8 @@ fn class_rows<C: Copy + Eq + Into<u32>>(codes: &[C], levels: usize) -> Arc<[Clas
         }
     }
     if levels <= FEW_CLASSES {
-        // Each row would wait for the last one's addition to the same counter. Counting a class
-        // at a time, in byte counters that 128 rows cannot overflow, takes many rows at once.
+        // With few counters, each addition would wait for the one before. Counting one class at
+        // a time is vectorised, in byte counters that a block of 128 rows cannot overflow.
         for class in &mut classes {
             let own = codes[class.first_row as usize];
             let count = |block: &[C]| block.iter().map(|&code| u8::from(code == own)).sum::<u8>();
@@ -234,5 +230,5 @@ fn class_rows<C: Copy + Eq + Into<u32>>(codes: &[C], levels: usize) -> Arc<[Clas
     } else {
         codes.iter().for_each(|&code| classes[wide(code) as usize].size += 1);
     }
-    classes.into()
+    classes
 }

@@ -11,7 +11,6 @@ use crate::input::character::{Character, columns_of};
 use crate::input::levels::Levels;
 use crate::input::numbering::IndexSet;
 use crate::input::observations::{MOST_FREQUENCY, Observations, Values};
-use crate::input::partition::Partition;
 use crate::input::response::Response;
 
 /// The count, mean and squared deviations of each observed combination of labels,
@@ -39,7 +38,7 @@ pub struct CellTable {
     /// For each cell, its level in each of `characters`.
     keys: IndexSet<Box<[u32]>>,
     cells: Vec<Moments>,
-    /// All cells together. While its squares are finite, so are each cell's.
+    /// All cells together. While its sum of squares is finite, so is each cell's.
     whole: Moments,
 }
 
@@ -118,13 +117,7 @@ impl CellTable {
             return Err(Error::NoRows { column: "cell table".into() });
         }
         let character = |(column, known): (usize, &Levels)| {
-            let (partition, levels) =
-                Partition::encode_indexes(self.keys.iter().map(|key| Some(key[column].into())));
-            let labels = levels
-                .into_iter()
-                .flatten()
-                .map(|level| known.label(level as usize).map(String::from));
-            Character::from_levels(known.name.clone(), known.kind, partition, labels)
+            known.character(self.keys.iter().map(|key| key[column]))
         };
         Ok(self.characters.iter().enumerate().map(character).collect())
     }
@@ -147,7 +140,7 @@ impl CellTable {
         };
         let rows = || (0..chunk.len()).map(|row| chunk.get(row));
         let whole = self.whole.merged(rows().fold(Moments::default(), Moments::merged));
-        // The margin covers a cell's squares, which are rounded otherwise than the whole's.
+        // A cell's sum of squares is rounded differently from the total, so leave a factor of 2.
         if !(whole.is_finite() && (2.0 * whole.squares).is_finite()) {
             return Err(observations.explain_overflow());
         }
@@ -164,12 +157,12 @@ impl CellTable {
         // Nothing fails from here on.
         self.whole = whole;
         let pairs = self.characters.iter_mut().zip(&characters).zip(&found);
-        let places: Vec<Vec<u32>> =
+        let levels: Vec<Vec<u32>> =
             pairs.map(|((known, given), found)| known.admit(given, found)).collect();
         let mut key = Vec::new();
         for (row, moments) in rows().enumerate().filter(|(_, moments)| moments.weight > 0.0) {
             key.clear();
-            key.extend(columns.iter().zip(&places).map(|(codes, places)| places[codes.get(row)]));
+            key.extend(columns.iter().zip(&levels).map(|(codes, levels)| levels[codes.get(row)]));
             if let Some(cell) = self.keys.get_index_of(key.as_slice()) {
                 self.cells[cell].merge(moments);
             } else {

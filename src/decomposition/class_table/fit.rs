@@ -1,6 +1,6 @@
 //! Each class's figures, from the rows.
 
-use super::{ClassTable, Figures, Layer, Node, arranged, sort_nodes};
+use super::{ClassTable, Figures, Layer, Node, sort_nodes};
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
 use crate::base::real::Real;
@@ -41,9 +41,7 @@ impl ClassTable {
             let classes;
             (classes, positions) =
                 sort_nodes(measurer.figures(&depth)?.into_iter().zip(keys).map(node).collect());
-            let labels = arranged(character.levels().map(|label| label.map(String::from)), ranks);
-            let levels = Levels::new(character.name().into(), character.kind(), labels)?;
-            layers.push(Layer::new(levels, classes));
+            layers.push(Layer::new(Levels::of(character), classes));
         }
         Ok(Self { whole, layers })
     }

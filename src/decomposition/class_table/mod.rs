@@ -206,13 +206,6 @@ impl Layer {
     }
 }
 
-/// `items` in the order of their `ranks`.
-fn arranged<T: Clone + Default>(items: impl IntoIterator<Item = T>, ranks: &[u32]) -> Vec<T> {
-    let mut result = vec![T::default(); ranks.len()];
-    items.into_iter().zip(ranks).for_each(|(item, &rank)| result[rank as usize] = item);
-    result
-}
-
 /// The nodes sorted by key, and the position that each was given. An absent one is given 0.
 fn sort_nodes(nodes: Vec<Option<Node>>) -> (Vec<Node>, Vec<u32>) {
     let mut positions = vec![0; nodes.len()];

@@ -1,32 +1,47 @@
 //! The deepest known class of a new row.
 
 use super::{ClassTable, Layer};
-use crate::base::error::{Error, Result, check_length, find_name};
+use crate::base::error::{Error, Result, find_name};
 use crate::base::hints::on_huge_pages;
 use crate::base::parallel::{self, GRAIN};
-use crate::input::character::Character;
+use crate::input::bins::Bins;
+use crate::input::character::{Character, check_lengths};
 use crate::input::codes::{Codes, with_codes};
+use crate::input::levels::Levels;
 use crate::input::meaning::Kind;
+use crate::input::table::Table;
 
-/// Rows that go down the layers together, while their places are in the first-level cache.
+/// Rows that go down the layers together, so that their state stays in the first-level cache.
 const BLOCK: usize = 2048;
 
-/// A [`ClassTable`]'s answer for one row.
+/// The answer for one new row, from a [`ClassTable`] or an [`Explanation`](crate::Explanation).
+///
+/// ```
+/// use condmean::{Character, ClassTable};
+///
+/// let table = ClassTable::new(&[1.0, 3.0, 8.0], &[Character::new("region", ["n", "n", "s"])?])?;
+/// let north = table.predict_row(&[Some("n")])?;
+/// assert_eq!((north.mean, north.depth, north.size), (2.0, 1, 2.0));
+/// # Ok::<(), condmean::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Prediction {
-    /// The mean of the deepest known class.
+    /// The predicted response. From a class table, it is the mean of the row's deepest known
+    /// class. From an explanation, it is the overall mean plus one shift from each effect, kept
+    /// within the range of the fitted responses.
     pub mean: f64,
-    /// The number of characters that this class matched.
+    /// From a class table, the number of characters that the class matched. From an explanation,
+    /// the number of effects that had a cell for the row.
     pub depth: usize,
-    /// Its rows, or the sum of their weights.
+    /// The rows, or the sum of their weights, in that class or in the smallest of those cells.
     pub size: f64,
 }
 
 /// A class: the one at `position` in [`ClassTable::classes`] of `depth`.
 #[derive(Clone, Copy, Debug, Default)]
-struct Place {
+struct ClassId {
     depth: u32,
     position: u32,
 }
@@ -53,8 +68,34 @@ impl ClassTable {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn predict(&self, characters: &[Character]) -> Result<Vec<Prediction>> {
-        let places = self.locate(characters)?;
-        Ok(parallel::map(places.len(), GRAIN, |row| self.answer(places[row])))
+        let find = |name| find_name("character", name, characters.iter().map(Character::name));
+        let own: Vec<_> =
+            self.names().map(|name| Ok(characters[find(name)?].clone())).collect::<Result<_>>()?;
+        self.predict_rows(&own, characters.first().map_or(0, |first| first.partition().row_count()))
+    }
+
+    /// As [`predict`](Self::predict), for the rows of a table. If a character was fitted on
+    /// [`Bins`], the table may hold the raw numbers instead, and they are cut at the same edges.
+    ///
+    /// # Errors
+    /// A fitted character is absent, or its labels cannot match the fitted ones.
+    ///
+    /// ```
+    /// use condmean::{Bins, ClassTable, Table};
+    ///
+    /// let age = Bins::from_edges(&[40.0])?.character("age", &[23.0, 31.0, 58.0])?;
+    /// let fitted = ClassTable::new(&[20.0, 24.0, 52.0], &[age])?;
+    /// let answers = fitted.predict_table(&Table::new().with_numbers("age", &[70.0, 19.0])?)?;
+    /// assert_eq!([answers[0].mean, answers[1].mean], [52.0, 22.0]);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn predict_table(&self, table: &Table) -> Result<Vec<Prediction>> {
+        let character = |Layer { levels, .. }: &Layer| match table.either(&levels.name)? {
+            (Some(numbers), None) if levels.kind == Kind::Bins => numbers.binned(&bins_of(levels)?),
+            _ => table.character(&levels.name).cloned(),
+        };
+        let own: Vec<_> = self.layers.iter().map(character).collect::<Result<_>>()?;
+        self.predict_rows(&own, table.row_count())
     }
 
     /// Predicts one row from its labels, in the order of [`names`](Self::names). `None` is
@@ -62,72 +103,69 @@ impl ClassTable {
     ///
     /// # Errors
     /// There are more labels than characters, a binned character's label is not one of its
-    /// bins, or labels have changed places: one is unknown to its own character and known to
+    /// bins, or labels have been swapped: one is unknown to its own character and known to
     /// another, which lacks a label of its own.
     pub fn predict_row(&self, labels: &[Option<&str>]) -> Result<Prediction> {
         if labels.len() > self.layers.len() {
             let reason = format!("{} given for {} characters", labels.len(), self.layers.len());
             return Err(Error::invalid("labels", reason));
         }
-        let find = |(layer, &label): (&Layer, _)| layer.levels.find(label, Kind::Text);
+        let find = |(layer, &label): (&Layer, _)| layer.levels.find(label);
         let levels: Vec<_> = self.layers.iter().zip(labels).map(find).collect::<Result<_>>()?;
         self.check_order(labels, &levels)?;
-        let mut place = Place::default();
+        let mut class = ClassId::default();
         for (layer, level) in self.layers.iter().zip(levels) {
-            let Some(position) = layer.child(place.position, level) else { break };
-            place = Place { depth: place.depth + 1, position };
+            let Some(position) = layer.child(class.position, level) else { break };
+            class = ClassId { depth: class.depth + 1, position };
         }
-        Ok(self.answer(place))
+        Ok(self.answer(class))
     }
 
-    /// Each row's deepest known class. The errors are those of [`predict`](Self::predict).
-    fn locate(&self, characters: &[Character]) -> Result<Vec<Place>> {
-        let rows = characters.first().map_or(0, |first| first.partition().row_count());
-        let mut steps = Vec::new();
-        for (layer, depth) in self.layers.iter().zip(0..) {
-            let (name, names) = (&layer.levels.name, characters.iter().map(Character::name));
-            let character = &characters[find_name("character", name, names)?];
-            check_length(name, character.partition().row_count(), rows)?;
-            steps.push(Descent::new(layer, depth, character)?);
-        }
-        let mut places = on_huge_pages(Vec::with_capacity(rows));
-        places.resize(rows, Place::default());
-        parallel::for_chunks(&mut places, BLOCK, |start, places| {
-            steps.iter().for_each(|step| step.descend(start, places));
+    /// Finds each row's deepest known class, given one character for each layer.
+    fn predict_rows(&self, characters: &[Character], rows: usize) -> Result<Vec<Prediction>> {
+        check_lengths(characters, rows)?;
+        let step = |((layer, character), depth)| Descent::new(layer, depth, character);
+        let steps: Vec<_> =
+            self.layers.iter().zip(characters).zip(0..).map(step).collect::<Result<_>>()?;
+        let mut classes = on_huge_pages(Vec::with_capacity(rows));
+        classes.resize(rows, ClassId::default());
+        parallel::for_chunks(&mut classes, BLOCK, |start, classes| {
+            steps.iter().for_each(|step| step.descend(start, classes));
         });
-        Ok(places)
+        Ok(parallel::map(rows, GRAIN, |row| self.answer(classes[row])))
     }
 
-    fn answer(&self, place: Place) -> Prediction {
-        let figures = self.figures(place.depth as usize, place.position as usize);
-        Prediction { mean: figures.mean, depth: place.depth as usize, size: figures.size }
+    fn answer(&self, class: ClassId) -> Prediction {
+        let figures = self.figures(class.depth as usize, class.position as usize);
+        Prediction { mean: figures.mean, depth: class.depth as usize, size: figures.size }
     }
 
     /// Refuses labels that were given in another order.
     ///
-    /// That a label is known only to another character proves nothing, since characters may
-    /// share labels, as origins and destinations do. That character must lack a known label
-    /// too, and either hold a stray one itself or share no label with the first.
+    /// An unknown label that another character knows proves nothing alone, since characters may
+    /// share labels, as origins and destinations do. So the other character's own label must be
+    /// unknown too. Then either that label also belongs elsewhere, or the two characters have no
+    /// label in common.
     fn check_order(&self, labels: &[Option<&str>], levels: &[Option<u32>]) -> Result<()> {
         let known = |at: usize| &self.layers[at].levels;
         let is_unknown = |at: &usize| levels.get(*at).is_none_or(Option::is_none);
-        let homes = |at: usize| {
+        let owners = |at: usize| {
             let label = labels.get(at).copied().flatten();
-            let knows = move |home: &usize| {
-                label.is_some() && matches!(known(*home).find(label, Kind::Text), Ok(Some(_)))
+            let knows = move |owner: &usize| {
+                label.is_some() && matches!(known(*owner).find(label), Ok(Some(_)))
             };
             (0..self.layers.len()).filter(is_unknown).filter(knows)
         };
         for at in (0..labels.len()).filter(is_unknown) {
-            let shares_labels = |home: usize| {
-                known(at).labels().flatten().any(|label| known(home).spelt(Some(label)).is_some())
+            let shares_labels = |owner: usize| {
+                known(at).labels().flatten().any(|label| known(owner).spelt(Some(label)).is_some())
             };
-            if let Some(home) =
-                homes(at).find(|&home| homes(home).next().is_some() || !shares_labels(home))
+            if let Some(owner) =
+                owners(at).find(|&owner| owners(owner).next().is_some() || !shares_labels(owner))
             {
                 let reason = format!(
                     "that is a label of `{}`, and the order is {}",
-                    known(home).name,
+                    known(owner).name,
                     Vec::from_iter(self.names()).join(", ")
                 );
                 let label = labels[at].unwrap_or_default();
@@ -136,6 +174,16 @@ impl ClassTable {
         }
         Ok(())
     }
+}
+
+/// Bins with every edge of the fitted ones. Bins that held no fitted row may thus be joined.
+fn bins_of(levels: &Levels) -> Result<Bins> {
+    let bins = (0..levels.labels().len()).filter_map(|level| levels.interval(level));
+    let mut edges: Vec<f64> = bins.flat_map(|bin| [bin.low, bin.high]).collect();
+    edges.retain(|edge| edge.is_finite());
+    edges.sort_unstable_by(f64::total_cmp);
+    edges.dedup();
+    Bins::from_edges(&edges)
 }
 
 impl Layer {
@@ -155,7 +203,7 @@ struct Descent<'a> {
     /// The layer's level for each code.
     levels: Vec<Option<u32>>,
     /// Where each code leads from each parent, if those pairs are fewer than the rows.
-    table: Option<Vec<Place>>,
+    table: Option<Vec<ClassId>>,
 }
 
 impl<'a> Descent<'a> {
@@ -169,21 +217,21 @@ impl<'a> Descent<'a> {
         Ok(step)
     }
 
-    fn search(&self, parent: u32, code: usize) -> Place {
+    fn search(&self, parent: u32, code: usize) -> ClassId {
         match self.layer.child(parent, self.levels[code]) {
-            Some(position) => Place { depth: self.depth + 1, position },
-            None => Place { depth: self.depth, position: parent },
+            Some(position) => ClassId { depth: self.depth + 1, position },
+            None => ClassId { depth: self.depth, position: parent },
         }
     }
 
     /// Moves the rows from `start` on. One that stopped at a coarser depth stays there.
-    fn descend(&self, start: usize, places: &mut [Place]) {
+    fn descend(&self, start: usize, classes: &mut [ClassId]) {
         let (depth, width) = (self.depth, self.codes.levels);
         with_codes!(self.codes, codes => {
-            let rows = places.iter_mut().zip(&codes[start..]).filter(|(place, _)| place.depth == depth);
+            let rows = classes.iter_mut().zip(&codes[start..]).filter(|(class, _)| class.depth == depth);
             match self.table.as_deref() {
-                Some(table) => rows.for_each(|(place, &code)| *place = table[place.position as usize * width + code as usize]),
-                None => rows.for_each(|(place, &code)| *place = self.search(place.position, code as usize)),
+                Some(table) => rows.for_each(|(class, &code)| *class = table[class.position as usize * width + code as usize]),
+                None => rows.for_each(|(class, &code)| *class = self.search(class.position, code as usize)),
             }
         });
     }

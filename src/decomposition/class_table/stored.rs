@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Figures, Node, arranged, sort_nodes};
+use super::{Figures, Node, sort_nodes};
 use crate::base::error::Error;
 use crate::base::stored::{Stored, load};
 use crate::input::levels::Levels;
-use crate::input::meaning::{Kind, reading_ranks};
+use crate::input::meaning::Kind;
+use crate::input::order::{arranged, reading_ranks};
 
 #[derive(Serialize, Deserialize)]
 struct ClassTable<'a> {
@@ -90,7 +91,8 @@ impl ClassTableV1 {
         };
         let (mut layers, mut positions) = (Vec::new(), vec![0]);
         for (LayerV1 { name, labels, classes }, depth) in self.layers.into_iter().zip(1..) {
-            let (ranks, kind) = (reading_ranks(&labels), Kind::of_stored(&labels));
+            let ranks = reading_ranks(labels.iter().map(Option::as_deref));
+            let kind = Kind::of_stored(&labels);
             let node = |NodeV1 { key: (parent, level), size, mean }| {
                 let key = (*positions.get(parent as usize)?, *ranks.get(level as usize)?);
                 Some(Node { key, figures: figures(size, mean) })

@@ -5,8 +5,6 @@ use std::fmt;
 use super::{ClassTable, FittedClass};
 use crate::base::real::ratio;
 use crate::base::text::{Grid, exact, figure, grouped, optional, printable, significant};
-use crate::input::bins::Interval;
-use crate::input::meaning::Kind;
 
 /// How many classes `Display` puts in words.
 const LEADING: usize = 5;
@@ -42,7 +40,7 @@ impl ClassTable {
         let mut conditions = Vec::new();
         for (layer, label) in self.layers.iter().zip(&class.labels) {
             let name = &layer.levels.name;
-            let bin = label.filter(|_| layer.levels.kind == Kind::Bins).and_then(Interval::parse);
+            let bin = layer.levels.spelt(*label).and_then(|at| layer.levels.interval(at as usize));
             conditions.push(match (bin, label) {
                 (Some(bin), _) => bin.condition(name),
                 (None, Some("")) => format!("{name} \"\""),

@@ -1,14 +1,13 @@
 //! Numeric columns as characters.
 
 pub(crate) mod fit;
-mod interval;
 #[cfg(feature = "serde")]
 mod stored;
 
 use self::fit::Distribution;
-pub(crate) use self::interval::Interval;
 use super::character::Character;
-use super::meaning::Kind;
+use super::interval::Interval;
+use super::meaning::{Kind, Level};
 use super::observations::check_weights;
 use super::partition::Partition;
 use crate::base::error::{Error, Result, check_limit, check_rows};
@@ -21,7 +20,7 @@ const MOST_BINS: f64 = 1e6;
 /// A bin holds its lower edge but not its upper one, as in `[3.2, 4.1)`. The outer bins,
 /// `< 3.2` and `≥ 4.1`, are unbounded, so every new row has a bin. Equal values share a
 /// bin, and a missing value gets the missing level. Fitted edges are rounded to the
-/// shortest decimals that cut the data in the same places, so the labels are exact.
+/// shortest decimals that divide the data in the same way, so the labels are exact.
 ///
 /// ```
 /// use condmean::Bins;
@@ -159,9 +158,9 @@ impl Bins {
         let edges: Vec<f64> = self.edges.iter().map(|&edge| narrow(edge, epsilon)).collect();
         let bin = |value: f64| edges.partition_point(|&edge| edge <= value) as u64;
         let (partition, bins) = Partition::encode_indexes(values.map(|value| value.map(bin)));
-        let label = |bin: Option<u64>| bin.map(|bin| self.interval(bin as usize).label());
-        let labels = bins.iter().copied().map(label);
-        Ok(Character::from_levels(name, Kind::Bins, partition, labels).in_order_of(&bins))
+        let level = |bin: u64| Level::of_bin(self.interval(bin as usize));
+        let levels = bins.iter().map(|bin| bin.map(level).unwrap_or_default());
+        Ok(Character::from_levels(name, Kind::Bins, partition, levels).in_order_of(&bins))
     }
 
     fn interval(&self, bin: usize) -> Interval {

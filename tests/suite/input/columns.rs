@@ -265,3 +265,32 @@ fn a_label_is_named_by_its_text() {
     assert_eq!(condmean::Roc::new(&scores, &labels, "2").unwrap().area(), 0.0);
     assert_eq!(lda.leave_one_out(&rows, &labels).unwrap().count("10", "10"), 2);
 }
+
+proptest! {
+    #![proptest_config(config(8))]
+
+    /// Enough rows for the table of slots to grow many times and the codes to widen twice, with
+    /// some labels beyond the table, and from an iterator that does not know its length.
+    #[test]
+    fn many_integers_are_numbered_as_a_plain_map_does(levels in prop_oneof![300..3000_u32, 100_000..400_000_u32], seed: u64) {
+        let mut random = random(seed);
+        let labels = Vec::from_iter((0..150_000).map(|row| random.random_range(0..=levels.min(row * row.min(4) / 3)) << (row % 50 / 49 * 12)));
+        let character = Character::new("id", &labels).unwrap();
+        same_as_plain(&character, &Vec::from_iter(labels.iter().map(|label| Some(label.to_string()))));
+        // A tuple is numbered by hashing, and its classes are counted in a pass of their own.
+        prop_assert!(character.partition() == &Partition::from_labels(labels.iter().map(|&label| (label,))).unwrap());
+        prop_assert!(character.partition() == &Partition::from_labels(labels.iter().filter(|_| true)).unwrap());
+    }
+}
+
+#[test]
+fn labels_that_only_hash_alike_stay_apart() {
+    #[derive(PartialEq, Eq)]
+    struct Visit(u32, &'static str);
+    impl std::hash::Hash for Visit {
+        fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+            self.0.hash(state);
+        }
+    }
+    assert_eq!(Partition::from_labels([Visit(1, "am"), Visit(1, "pm")]).unwrap().class_count(), 2);
+}

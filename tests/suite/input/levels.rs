@@ -140,3 +140,75 @@ fn callers_can_match_a_level_that_is_unseen_or_cannot_be_compared() {
         assert_eq!([column, label], ["key", "sand"]);
     }
 }
+
+#[test]
+fn any_numeric_label_type_meets_an_equal_value() {
+    use std::fmt::{Display, Formatter, Result};
+    use std::num::{NonZeroU32, Wrapping};
+
+    #[derive(Hash, PartialEq, Eq)]
+    struct Id(i16);
+    impl Display for Id {
+        fn fmt(&self, out: &mut Formatter<'_>) -> Result {
+            write!(out, "{}", self.0)
+        }
+    }
+    let table = ClassTable::new(&[1.0, 3.0], &column(&["1.0", "2.0"])).unwrap();
+    let two = NonZeroU32::new(2).unwrap();
+    for given in [
+        column(&[2_u32]),
+        column(&[two]),
+        column(&[Wrapping(2_u8)]),
+        column(&[Box::new(2_u128)]),
+        column(&[2_isize]),
+        column(&[Id(2), Id(-1)]),
+        [Character::with_missing("key", &[Some(two), None]).unwrap()],
+        [Character::from_codes("key", &[0], &[two]).unwrap()],
+    ] {
+        assert_eq!(table.predict(&given).unwrap()[0].mean, 3.0);
+    }
+    assert_eq!(depths(&table, &column(&[true])), [1]);
+    for text in [column(&["2"]), column(&['2']), column(&["255"])] {
+        assert_eq!(depths(&table, &text), [0]);
+    }
+
+    // An enum's variants are words, even if some print as their own discriminants.
+    #[derive(Hash, PartialEq, Eq, Clone, Copy)]
+    enum Children {
+        None,
+        One,
+        More,
+    }
+    impl Display for Children {
+        fn fmt(&self, out: &mut Formatter<'_>) -> Result {
+            out.pad(["0", "1", "2+"][*self as usize])
+        }
+    }
+    let table = ClassTable::new(&[1.0, 3.0], &column(&[Children::None, Children::One])).unwrap();
+    assert_eq!(depths(&table, &column(&[Children::More])), [0]);
+}
+
+#[test]
+fn a_table_is_predicted_as_its_characters_are_and_its_numbers_are_cut() {
+    let bins = Bins::from_edges(&[4.1, 10.0, 20.0, 30.0]).unwrap();
+    let sex = |labels: &[&str]| Character::new("sex", labels).unwrap();
+    let ages = bins.character("age", &[Some(1.0), Some(5.0), Some(40.0), None]).unwrap();
+    let fitted =
+        ClassTable::new(&[1.0, 2.0, 4.0, 8.0], &[ages, sex(&["f", "m", "f", "f"])]).unwrap();
+
+    let age = [Some(4.1_f32), Some(15.0), Some(25.0), Some(30.0), None];
+    let characters = [sex(&["m", "m", "f", "m", "f"]), bins.character("age", &age).unwrap()];
+    let expected = fitted.predict(&characters).unwrap();
+    assert_eq!(Vec::from_iter(expected.iter().map(|answer| answer.depth)), [2, 0, 0, 1, 2]);
+    let sexes = Table::new().with_character(characters[0].clone()).unwrap();
+    refused(fitted.predict_table(&sexes), &["`age`"]);
+    let raw = sexes.clone().with_numbers("age", &age).unwrap();
+    assert_eq!(fitted.predict_table(&raw).unwrap(), expected);
+    // Where a name is both, it means the character.
+    let both = sexes.with_numbers("age", &[0.0; 5]).unwrap().with_character(characters[1].clone());
+    assert_eq!(fitted.predict_table(&both.unwrap()).unwrap(), expected);
+
+    assert_eq!(ClassTable::new(&[1.0], &[]).unwrap().predict_table(&raw).unwrap().len(), 5);
+    let unbinned = ClassTable::new(&[1.0], &[Character::new("age", [30]).unwrap()]).unwrap();
+    refused(unbinned.predict_table(&raw), &["`age`", "only a numeric column"]);
+}

@@ -1,7 +1,7 @@
-//! One bin, as its label gives it.
+//! One bin, and its label.
 
+use crate::base::real::ordinal;
 use crate::base::text::exact;
-use crate::input::meaning::ordered;
 
 /// Edges this many floats apart are one edge, since a JSON reader may round a number wrongly.
 const SAME_EDGE: u64 = 4;
@@ -23,7 +23,7 @@ impl Interval {
         }
     }
 
-    /// The inverse of [`label`](Self::label).
+    /// The inverse of [`label`](Self::label), for a bin that comes as text: stored, or typed.
     pub(crate) fn parse(label: &str) -> Option<Self> {
         let (low, high) = match label.split_once(' ') {
             Some(("<", high)) => ("-inf", high),
@@ -63,5 +63,5 @@ impl Interval {
 }
 
 fn is_same_edge(left: f64, right: f64) -> bool {
-    ordered(left).abs_diff(ordered(right)) <= SAME_EDGE
+    ordinal(left).abs_diff(ordinal(right)) <= SAME_EDGE
 }
