@@ -1,4 +1,4 @@
-//! The F test, shared by the ANOVA table and Wilks' lambda.
+//! The F test, shared by the ANOVA table, variance components and Wilks' lambda.
 
 use std::f64::consts::TAU;
 use std::fmt;
@@ -43,6 +43,7 @@ impl FTest {
 }
 
 /// The value of χ²/df that is exceeded with this chance, or 0 if it is below 10⁻³⁰⁰.
+/// It is found by bisection on its logarithm.
 pub(crate) fn mean_square_quantile(chance: f64, df: f64) -> f64 {
     let (mut low, mut high) = (-700.0_f64, 700.0);
     let is_below = |logarithm: f64| upper_tail(logarithm.exp(), (df, f64::INFINITY)) > chance;
@@ -56,14 +57,15 @@ pub(crate) fn mean_square_quantile(chance: f64, df: f64) -> f64 {
     low.exp()
 }
 
-/// The tail is Iₓ(a, b) = xᵃ·yᵇ / B(a, b) over a continued fraction, with y = 1 − x.
+/// The upper tail of the F distribution: the incomplete beta function Iₓ(a, b), which is
+/// xᵃ·yᵇ / B(a, b) times a continued fraction, with y = 1 − x.
 ///
 /// Library routines take x alone. With 10⁹ degrees of freedom it lies so near 1 that y has
 /// lost its digits, and ln B(a, b) is a difference of huge terms. Here x, y and the distance
 /// λ = a·y − b·x from the mean each come straight from F, and Stirling's formula cancels the
-/// huge terms on paper.
+/// huge terms algebraically.
 fn upper_tail(f: f64, df: (f64, f64)) -> f64 {
-    // Past this, more degrees of freedom change no digit.
+    // Beyond 10⁴⁰, more degrees of freedom change no digit.
     let (a, b) = (df.1.min(1e40) / 2.0, df.0.min(1e40) / 2.0);
     // F = over / under, with neither above 1, so that nothing overflows.
     let (over, under) = if f > 1.0 { (1.0, 1.0 / f) } else { (f, 1.0) };
@@ -76,13 +78,13 @@ fn upper_tail(f: f64, df: (f64, f64)) -> f64 {
     };
     let exponent = a * ln_ratio(-lambda / a, under) + b * ln_ratio(lambda / b, over);
     let correction = stirling_error(a + b) - stirling_error(a) - stirling_error(b);
-    let front = (exponent + correction + 0.5 * (a * b / (TAU * (a + b))).ln()).exp();
+    let prefactor = (exponent + correction + 0.5 * (a * b / (TAU * (a + b))).ln()).exp();
 
     // The fraction converges quickly on one side of the mean, and Iₓ(a, b) = 1 − I_y(b, a).
     let tail = if lambda > x - y {
-        front * beta_fraction(a, b, x, lambda)
+        prefactor * beta_fraction(a, b, x, lambda)
     } else {
-        1.0 - front * beta_fraction(b, a, y, -lambda)
+        1.0 - prefactor * beta_fraction(b, a, y, -lambda)
     };
     tail.clamp(0.0, 1.0)
 }

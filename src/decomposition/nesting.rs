@@ -1,15 +1,17 @@
-//! How the class sizes of a chain nest, which sets the expected mean squares.
+//! The coefficients of a nested design's expected mean squares, which follow from its class sizes.
 
 use crate::engine::Division;
 
-/// A nested design has a few levels. Beyond this, a decomposition is spared the work.
+/// A nested design has a few levels. A longer decomposition skips these sums, whose cost grows
+/// with the square of the number of terms.
 pub(super) const MOST_NESTED_TERMS: usize = 12;
 
 /// For each depth j and each depth i ≤ j, as `[j][i]`: Σ n² / a over the classes at depth j,
 /// where n is a class's weight and a that of its ancestor at depth i.
 ///
 /// `steps` holds the divisions of each split in turn. A class that is not divided adds the same
-/// at the next depth, so each depth follows from the one before.
+/// at the next depth, and one that is divided adds less by (n² − Σ its children's n²) / a. So each
+/// depth follows from the one before.
 pub(super) fn size_sums(weight: f64, steps: &[Vec<Division>]) -> Vec<Vec<f64>> {
     let mut sums = vec![vec![weight]];
     for (depth, divided) in steps.iter().enumerate() {

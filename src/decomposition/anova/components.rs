@@ -1,46 +1,45 @@
-//! Variance components of nested random groups, by the method of moments.
-//!
-//! A level's mean square has an expected value that is a known sum of its own component and
-//! those of the finer levels. Solving these equations from the residual upwards writes each
-//! component as a weighted sum of mean squares. So are the total and the denominator of each
-//! test, and Satterthwaite's rule gives any such sum its degrees of freedom.
+//! The variance components of a design, and their report.
 
 use std::fmt;
+use std::ops::Range;
 
-use nalgebra::{DMatrix, DVector};
-
-use super::{AnovaRow, VarianceDecomposition};
-use crate::base::error::{Error, Result, check_limit};
-use crate::base::f_test::{FTest, mean_square_quantile};
+use super::equations::{Equations, chi_squared_interval};
+use crate::base::error::{Error, Result};
+use crate::base::f_test::FTest;
 use crate::base::real::ratio;
-use crate::base::text::{Grid, UNDEFINED, figure, optional, percent, printable, significant};
-use crate::decomposition::nesting::MOST_NESTED_TERMS;
+use crate::base::text::{Grid, UNDEFINED, figure, optional, percent, significant};
 
-/// The variance that each level of nested random groups adds to one measurement, from
-/// [`VarianceDecomposition::variance_components`]. `Display` prints a precision report.
+/// The variance that each source of random variation adds to one measurement. Nested groups give
+/// it through [`variance_components`](crate::VarianceDecomposition::variance_components), and two
+/// crossed factors through [`crossed`](Self::crossed). `Display` prints a precision report.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct VarianceComponents {
     mean: f64,
-    terms: Vec<VarianceComponent>,
+    pub(super) terms: Vec<VarianceComponent>,
     residual: VarianceComponent,
-    total: VarianceComponent,
+    pub(super) reproducibility: Option<VarianceComponent>,
+    pub(super) gauge: Option<VarianceComponent>,
+    pub(super) total: VarianceComponent,
     #[cfg_attr(feature = "serde", serde(skip))]
-    variances: Vec<f64>,
+    pub(super) variances: Vec<f64>,
 }
 
-/// One row of [`VarianceComponents`]: a character, the residual or the total.
+/// One row of [`VarianceComponents`]: a term, the residual, or a sum of those.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct VarianceComponent {
-    /// The character's name, `residual` or `total`.
+    /// A character's name, an interaction's such as `part × operator`, `residual`,
+    /// `reproducibility`, `gauge R&R` or `total`.
     pub name: String,
-    /// As in the ANOVA. The total has Satterthwaite's, unless it is 0.
+    /// In a nested design, the character in whose groups this one is nested.
+    pub within: Option<String>,
+    /// As in the ANOVA. Of the sums, only a nested design's positive total has any: Satterthwaite's.
     pub degrees_of_freedom: Option<f64>,
-    /// The unbiased estimate, which can be negative. The total's is the sum of the others.
+    /// The unbiased estimate, which can be negative. A sum adds up those of its components.
     pub estimate: f64,
-    /// The estimate, or 0 if that is negative. The total's is the sum of the others.
+    /// The estimate, or 0 if that is negative. A sum adds up those of its components.
     pub variance: f64,
     /// The variance over the total variance, unless that is 0.
     pub share: Option<f64>,
@@ -48,31 +47,48 @@ pub struct VarianceComponent {
     pub standard_deviation: f64,
     /// The standard deviation over the size of the mean, unless that is 0.
     pub coefficient_of_variation: Option<f64>,
-    /// For a character, the test that its component is 0: its mean square over the sum of
-    /// finer ones that would then have the same expected value, if that sum is positive.
+    /// For a term, the test that its component is 0: its mean square over the sum of later
+    /// ones that would then have the same expected value, if that sum is positive.
     pub test: Option<FTest>,
-    /// For a positive residual or total, the 95% confidence interval of the variance:
-    /// df × variance over the 97.5% and the 2.5% points of χ² with df degrees of freedom.
+    /// For the residual and the sums, the 95% confidence interval of the variance, unless the
+    /// mean squares behind it are 0.
+    ///
+    /// For the residual and a nested design's total, it is df × variance over the 97.5% and the
+    /// 2.5% points of χ². The sums of a crossed design have the modified large-sample interval.
     pub interval: Option<(f64, f64)>,
 }
 
 impl VarianceComponents {
-    /// The variance of each character's level, then the residual variance. None is negative.
+    /// The variance of each term, then the residual variance. None is negative.
     #[must_use]
     pub fn variances(&self) -> &[f64] {
         &self.variances
     }
 
-    /// A row for each character.
+    /// A row for each character, and for the interaction of crossed ones.
     #[must_use]
     pub fn terms(&self) -> &[VarianceComponent] {
         &self.terms
     }
 
-    /// The variation within the finest groups: a laboratory's repeatability.
+    /// The variation within the finest groups: the repeatability of a laboratory or a gauge.
     #[must_use]
     pub fn residual(&self) -> &VarianceComponent {
         &self.residual
+    }
+
+    /// In a crossed design, the variation between operators who measure one part: the operator's
+    /// component plus the interaction's.
+    #[must_use]
+    pub fn reproducibility(&self) -> Option<&VarianceComponent> {
+        self.reproducibility.as_ref()
+    }
+
+    /// In a crossed design, repeatability plus reproducibility (gauge R&R): all the variation
+    /// that comes from measuring.
+    #[must_use]
+    pub fn gauge(&self) -> Option<&VarianceComponent> {
+        self.gauge.as_ref()
     }
 
     /// The variation of one measurement from new groups: within-laboratory precision, when
@@ -87,157 +103,68 @@ impl VarianceComponents {
     pub fn mean(&self) -> f64 {
         self.mean
     }
-}
 
-impl VarianceDecomposition {
-    /// The variance components, taking each character's groups as a random sample nested in
-    /// those before it: days, then runs within a day.
-    ///
-    /// The model is x = μ + a + b + … + e, with an independent effect for each group of each
-    /// level. The estimates equate each mean square to its expected value (Henderson's first
-    /// method), so they are unbiased whether or not the groups are of equal size. Tests and
-    /// intervals also assume normal effects. In an unbalanced design the tests are
-    /// approximate, and the total's interval always is.
-    ///
-    /// # Errors
-    /// As for [`anova`](Self::anova). [`Error::Invalid`] if a character divides no group, or
-    /// no group has two rows, since two components then cannot be told apart.
-    /// [`Error::TooLarge`] beyond 12 characters.
-    ///
-    /// ```
-    /// use condmean::{Character, VarianceDecomposition};
-    ///
-    /// // The mean squares are 16 between days and 2 within, and a day has two rows.
-    /// let day = Character::new("day", [1, 1, 2, 2])?;
-    /// let parts = VarianceDecomposition::new(&[1.0, 3.0, 5.0, 7.0], &[day])?;
-    /// let components = parts.variance_components()?;
-    /// assert_eq!(components.variances(), [(16.0 - 2.0) / 2.0, 2.0]);
-    /// assert_eq!(components.total().standard_deviation, 3.0);
-    /// # Ok::<(), condmean::Error>(())
-    /// ```
-    pub fn variance_components(&self) -> Result<VarianceComponents> {
-        let anova = self.mean_squares("a table of variance components")?;
-        let sources: Vec<&AnovaRow> = anova.rows.iter().chain([&anova.residual]).collect();
-        check_limit(
-            "levels of variance components",
-            anova.rows.len() as f64,
-            MOST_NESTED_TERMS as f64,
-        )?;
-        let coefficients = self.mean_square_coefficients().expect("an ANOVA of few terms has them");
-        let equations = Equations::new(&sources, coefficients)?;
-        let estimates = &equations.inverse * &equations.mean_squares;
-        let variances = estimates.map(|estimate| estimate.max(0.0));
-        let total = variances.sum();
+    /// Solves the equations of the terms with these `names` and the residual. The total is left
+    /// without an interval, whose method depends on the design.
+    pub(super) fn solve(mean: f64, names: &[String], equations: &Equations) -> Result<Self> {
+        let estimates = equations.estimates();
+        let variances = Vec::from_iter(estimates.iter().map(|estimate| estimate.max(0.0)));
+        let total: f64 = variances.iter().sum();
         if !(total + estimates.sum()).is_finite() {
             return Err(Error::Overflow { what: "a variance component".into() });
         }
-
-        let row = |name: &str, degrees_of_freedom, estimate, variance: f64| VarianceComponent {
-            name: name.into(),
-            degrees_of_freedom,
-            estimate,
-            variance,
-            share: ratio(variance, total),
-            standard_deviation: variance.sqrt(),
-            coefficient_of_variation: ratio(variance.sqrt(), self.mean.abs()),
-            test: None,
-            interval: None,
+        let row = |name: &str, source: usize| VarianceComponent {
+            degrees_of_freedom: Some(equations.df[source]),
+            ..VarianceComponent::new(name, estimates[source], variances[source], total, mean)
         };
-        let level = |at: usize| {
-            row(&sources[at].name, Some(equations.df[at]), estimates[at], variances[at])
-        };
-        let tested = |at| VarianceComponent { test: equations.test(at), ..level(at) };
-        let total = row("total", equations.total_df(&variances), estimates.sum(), total);
-        Ok(VarianceComponents {
-            mean: self.mean,
-            terms: (0..anova.rows.len()).map(tested).collect(),
-            residual: level(anova.rows.len()).with_interval(),
-            total: total.with_interval(),
-            variances: variances.as_slice().into(),
+        let term =
+            |term| VarianceComponent { test: equations.test(term), ..row(&names[term], term) };
+        let mut residual = row("residual", names.len());
+        if residual.variance > 0.0 {
+            residual.interval = chi_squared_interval(residual.variance, equations.df[names.len()]);
+        }
+        Ok(Self {
+            mean,
+            terms: (0..names.len()).map(term).collect(),
+            residual,
+            reproducibility: None,
+            gauge: None,
+            total: VarianceComponent::new("total", estimates.sum(), total, total, mean),
+            variances,
         })
+    }
+
+    /// The row that adds up some `components`, with its modified large-sample interval.
+    pub(super) fn sum(
+        &self,
+        name: &str,
+        components: Range<usize>,
+        equations: &Equations,
+    ) -> VarianceComponent {
+        let estimate = equations.estimates().rows_range(components.clone()).sum();
+        let variance: f64 = self.variances[components.clone()].iter().sum();
+        // The interval surrounds the estimate, and negative components put the variance above that.
+        let interval =
+            equations.interval_of_sum(components).map(|(low, high)| (low, high.max(variance)));
+        let row = VarianceComponent::new(name, estimate, variance, self.total.variance, self.mean);
+        VarianceComponent { interval, ..row }
     }
 }
 
 impl VarianceComponent {
-    fn with_interval(self) -> Self {
-        let limit = |chance| {
-            let df = self.degrees_of_freedom.filter(|_| self.variance > 0.0)?;
-            ratio(self.variance, mean_square_quantile(chance, df))
-        };
-        Self { interval: limit(0.025).zip(limit(0.975)), ..self }
-    }
-}
-
-/// E[mean squares] = `expected` × components, over the characters and then the residual.
-struct Equations {
-    mean_squares: DVector<f64>,
-    df: DVector<f64>,
-    /// Upper triangular, since a mean square holds nothing of the coarser levels.
-    expected: DMatrix<f64>,
-    inverse: DMatrix<f64>,
-}
-
-impl Equations {
-    /// `coefficients[j][i]` is what the component at depth j adds to the expected value of
-    /// Σ size × mean² over the classes at depth i. A sum of squares is the difference of two
-    /// such sums, and level k lies between depths k and k + 1.
-    fn new(sources: &[&AnovaRow], coefficients: &[Vec<f64>]) -> Result<Self> {
-        let (size, residual) = (sources.len(), sources.len() - 1);
-        if let Some(at) = sources.iter().position(|source| source.degrees_of_freedom == 0) {
-            let reason = if at < residual {
-                format!(
-                    "`{}` divides no group before it; leave it out, or put it before the finer ones",
-                    printable(&sources[at].name)
-                )
-            } else {
-                "no group has two rows; leave out a character that tells all rows apart".into()
-            };
-            return Err(Error::invalid("design", reason));
+    fn new(name: &str, estimate: f64, variance: f64, total: f64, mean: f64) -> Self {
+        Self {
+            name: name.into(),
+            within: None,
+            degrees_of_freedom: None,
+            estimate,
+            variance,
+            share: ratio(variance, total),
+            standard_deviation: variance.sqrt(),
+            coefficient_of_variation: ratio(variance.sqrt(), mean.abs()),
+            test: None,
+            interval: None,
         }
-        let df = DVector::from_fn(size, |at, _| sources[at].degrees_of_freedom as f64);
-        let mean_squares = DVector::from_fn(size, |at, _| sources[at].sum_of_squares / df[at]);
-        let expected = DMatrix::from_fn(size, size, |level, component| {
-            if component < level || component == residual {
-                return f64::from(component == residual);
-            }
-            let added = coefficients[component + 1][level + 1] - coefficients[component + 1][level];
-            // A level's own coefficient is at least 1, which rounding can hide in huge counts.
-            (added / df[level]).max(f64::from(component == level))
-        });
-        let mut inverse = DMatrix::identity(size, size);
-        let is_solved = expected.solve_upper_triangular_mut(&mut inverse);
-        debug_assert!(is_solved, "the diagonal is positive");
-        Ok(Self { mean_squares, df, expected, inverse })
-    }
-
-    /// Row `level` of `expected` × `inverse` picks out that level's mean square. Without the
-    /// level's own component, what is left of it weighs the finer mean squares.
-    fn test(&self, level: usize) -> Option<FTest> {
-        // In a balanced design one weight is 1, and rounding is all that the others hold.
-        const ROUNDING: f64 = 1e-12;
-        let part = |finer: usize| {
-            let weight = -self.expected[(level, level)] * self.inverse[(level, finer)];
-            if finer > level && weight.abs() > ROUNDING {
-                weight * self.mean_squares[finer]
-            } else {
-                0.0
-            }
-        };
-        let parts = DVector::from_fn(self.df.len(), |finer, _| part(finer));
-        let df = (self.df[level], self.satterthwaite(&parts)?);
-        FTest::new(self.mean_squares[level] / parts.sum(), df)
-    }
-
-    /// The total adds up `variances`, in which negative estimates are 0. It is thus a sum of
-    /// the mean squares that those variances imply, and not of the observed ones.
-    fn total_df(&self, variances: &DVector<f64>) -> Option<f64> {
-        self.satterthwaite(&self.inverse.row_sum_tr().component_mul(&(&self.expected * variances)))
-    }
-
-    /// (Σ part)² / Σ (part² / df), for a positive sum with a part from each mean square.
-    fn satterthwaite(&self, parts: &DVector<f64>) -> Option<f64> {
-        let sum = Some(parts.sum()).filter(|&sum| sum > 0.0)?;
-        ratio(1.0, parts.iter().zip(&self.df).map(|(part, df)| (part / sum).powi(2) / df).sum())
     }
 }
 
@@ -252,9 +179,11 @@ impl fmt::Display for VarianceComponents {
 
         let mut table =
             Grid::new(["<source", "df", "variance", "share", "SD", "CV", "F", "against df", "p"]);
-        for row in self.terms.iter().chain([&self.residual, &self.total]) {
-            table.row([
-                row.name.clone(),
+        let cells = |row: &VarianceComponent| {
+            [
+                row.within
+                    .iter()
+                    .fold(row.name.clone(), |name, coarser| name + " within " + coarser),
                 df(row.degrees_of_freedom),
                 figure(row.variance) + if is_negative(row) { "*" } else { "" },
                 percent(row.share),
@@ -263,15 +192,34 @@ impl fmt::Display for VarianceComponents {
                 optional(row.test.map(|test| test.f)),
                 df(row.test.map(|test| test.df.1)),
                 optional(row.test.map(|test| test.p_value)),
-            ]);
+            ]
+        };
+        for row in self.terms.iter().chain([&self.residual, &self.total]) {
+            table.row(cells(row));
+        }
+        // A gauge study goes on to the figures that it is judged by.
+        let mut summary = vec![self.residual.clone()];
+        if let (Some(reproducibility), Some(gauge)) = (&self.reproducibility, &self.gauge) {
+            summary[0].name = "repeatability".into();
+            summary.extend([reproducibility.clone(), gauge.clone()]);
+            table.row([""]);
+            summary.iter().for_each(|row| table.row(cells(row)));
         }
         write!(out, "variance components about the mean {}\n\n{table}", figure(self.mean))?;
         if self.terms.iter().any(is_negative) {
             out.write_str("\n* a negative estimate, shown as 0")?;
         }
+        if self.gauge.is_some() && self.terms.len() == 2 {
+            out.write_str(
+                "\nWith one reading in each cell, the interaction is part of the residual.",
+            )?;
+        }
+        if self.terms.iter().any(|term| term.test.is_none()) {
+            out.write_str("\nA term has no test if the cells are too unequal, or its error term is not positive.")?;
+        }
 
         let mut intervals = Grid::new(["<95% interval", "variance", "SD", "CV"]);
-        for row in [&self.residual, &self.total] {
+        for row in summary.iter().chain([&self.total]) {
             let range = |show: &dyn Fn(f64) -> String| {
                 row.interval
                     .map_or(UNDEFINED.into(), |(low, high)| show(low) + " to " + &show(high))

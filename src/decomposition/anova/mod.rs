@@ -1,6 +1,9 @@
-//! The sequential analysis of variance, with fixed groups here and random ones in `components`.
+//! The sequential analysis of variance, with fixed groups here and random ones in the submodules.
 
 mod components;
+mod crossed;
+mod equations;
+mod nested;
 
 use std::fmt;
 

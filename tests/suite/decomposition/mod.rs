@@ -2,6 +2,7 @@
 
 mod cases;
 mod class_table;
+mod crossed;
 mod extremes;
 mod precision;
 mod properties;

@@ -190,6 +190,15 @@ fn a_negative_estimate_is_shown_as_zero_and_marked() {
 }
 
 #[test]
+fn a_nested_report_names_its_nesting() {
+    let columns = [4, 2, 1].map(|size| Vec::from_iter((0..16).map(|row| row / 2 / size % 2)));
+    let found = components(&Vec::from_iter((0..16).map(f64::from)), &columns).unwrap();
+    let report = found.to_string();
+    assert!(report.contains("\nc1 within c0 ") && report.contains("\nc2 within c1 "), "{report}");
+    assert_eq!((&*found.terms()[1].name, found.gauge()), ("c1", None));
+}
+
+#[test]
 fn degenerate_studies_give_finite_figures_or_an_error() {
     let groups = [vec![0, 0, 0, 0, 1, 1, 1, 1], vec![0, 0, 1, 1, 0, 0, 1, 1]];
     let constant = components(&[0.0; 8], &groups).unwrap();
