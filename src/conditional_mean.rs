@@ -68,7 +68,7 @@ impl<'a> ConditionalMean<'a> {
         Ok(fitted)
     }
 
-    /// [`apply`](Self::apply) into a buffer with one place a row. Reusing a large buffer
+    /// [`apply`](Self::apply) into a buffer with one entry a row. Reusing a large buffer
     /// saves the cost of fresh memory. After an error the buffer is unchanged.
     ///
     /// ```

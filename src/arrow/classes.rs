@@ -1,6 +1,7 @@
 //! The rows of an Arrow column, grouped by what is stored for them.
 //!
-//! Equal values may fall into several classes, such as the two zeros. Their labels merge them.
+//! Equal values may fall into several classes, such as the two zeros. Those are merged later,
+//! since they get the same label.
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, GenericStringArray, OffsetSizeTrait, StringViewArray};
@@ -39,7 +40,7 @@ impl Chunks<'_> {
     /// For values or dictionary keys of `width` bytes.
     fn by_bits(&self, width: Option<usize>) -> Partition {
         let mut numbers = IndexNumbers::new(self.rows);
-        // Each new dictionary takes the indexes after those of the one before.
+        // Keys of different dictionaries must not meet, so each new one starts at a higher index.
         let (mut dictionary, mut first): (Option<&ArrayRef>, u64) = (None, 0);
         for array in &self.arrays {
             let data = match array.as_any_dictionary_opt() {

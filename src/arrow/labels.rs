@@ -139,7 +139,7 @@ fn float_label(value: f64, epsilon: f64) -> String {
 fn bytes_label(bytes: &[u8]) -> String {
     const MARK: &str = "\\x";
     match str::from_utf8(bytes) {
-        // Text that starts with the mark could be taken for other bytes.
+        // Text that starts with the mark could be mistaken for the hexadecimal of other bytes.
         Ok(text) if !text.starts_with(MARK) => text.into(),
         _ => bytes.iter().fold(MARK.into(), |label, byte| label + &format!("{byte:02x}")),
     }

@@ -4,7 +4,7 @@ use crate::base::text::printable;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
-/// Why a call was refused. Each message names the cause and the place.
+/// Why a call was refused. Each message names the cause and where it lies.
 ///
 /// Rows and columns count from 0. Control characters in names and labels are shown escaped.
 ///

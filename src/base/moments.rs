@@ -33,10 +33,10 @@ impl Moments {
         Centre::from(*self).gap(Centre::from(*other))
     }
 
-    /// Takes in the rows of `other`.
+    /// Takes in the rows of `other`, by the pairwise update of Chan, Golub and LeVeque.
     #[inline]
     pub(crate) fn merge(&mut self, mut other: Self) {
-        // The heavier part keeps its anchor, so a faint outlier cannot cost digits.
+        // The heavier part keeps its anchor, so an outlier of little weight costs no digits.
         if other.weight > self.weight {
             std::mem::swap(self, &mut other);
         }
@@ -51,8 +51,8 @@ impl Moments {
         self.squares += other.squares + between;
     }
 
-    /// Takes in one more row of weight 1, where all weights are whole. It is a
-    /// [`merge`](Self::merge) without the branch on an empty set, which cannot be predicted.
+    /// Takes in one more row of weight 1 by Welford's update, where all weights are whole. It is a
+    /// [`merge`](Self::merge) without the branch on an empty set, which a processor predicts badly.
     #[inline]
     pub(crate) fn add(&mut self, value: f64) {
         self.anchor = std::hint::select_unpredictable(self.weight == 0.0, value, self.anchor);

@@ -1,7 +1,8 @@
-//! The only place that knows about threads.
+//! The only module that knows about threads.
 //!
-//! Sums are cut by their size and merged in order, so results have the same bits on any number of
-//! threads. Only work whose result does not depend on the cut may ask for [`threads`].
+//! A sum is split into pieces by its length alone, and the pieces are merged in order, so results
+//! have the same bits on any number of threads. Only work whose result does not depend on the split
+//! may ask for [`threads`].
 
 use std::ops::Range;
 
@@ -13,7 +14,7 @@ use super::hints::on_huge_pages;
 /// Rows below which a second thread costs more than it saves.
 pub(crate) const GRAIN: usize = 1 << 15;
 
-/// For work whose result does not depend on how it is cut.
+/// The number of threads, for work whose result does not depend on how it is split.
 pub(crate) fn threads() -> usize {
     #[cfg(feature = "parallel")]
     return rayon::current_num_threads();

@@ -75,10 +75,10 @@ impl Floats<'_> {
         (0..self.len()).map(move |index| self.get(index))
     }
 
-    /// The index of the first value that `is_sought`, for a test that few pass.
+    /// The index of the first value that `is_sought`, where usually none is.
     pub(crate) fn position(self, is_sought: impl Fn(f64) -> bool) -> Option<usize> {
         fn find<T: Real>(values: &[T], is_sought: impl Fn(f64) -> bool) -> Option<usize> {
-            // A scan that cannot stop early is vectorised.
+            // The first scan never stops early, which lets the compiler vectorise it.
             let is_any = values.iter().fold(false, |any, &value| any | is_sought(value.into()));
             is_any.then(|| values.iter().position(|&value| is_sought(value.into())))?
         }

@@ -97,7 +97,7 @@ impl Character {
     ) -> Result<Self> {
         let name = name.into();
         check_rows(&name, codes.len())?;
-        // One more than the code makes −1 small too. Every code without a label stays without.
+        // Adding 1 gives the code −1 a small index too. A code that has no label is refused below.
         let index = |code: &C| code.to_i64().map(|code| code.wrapping_add(1) as u64);
         let (partition, _) = Partition::encode_indexes(codes.iter().map(index));
         let label = |row: usize| match codes[row].to_usize().and_then(|at| labels.get(at)) {

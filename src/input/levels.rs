@@ -135,7 +135,7 @@ impl Levels {
     /// The position of each level of `character`, after adding those that were not `found`.
     pub(crate) fn admit(&mut self, character: &Character, found: &[Option<u32>]) -> Vec<u32> {
         self.kind = self.kind.max(character.kind());
-        // What the character tells apart stays apart, even `1` and `01` beside a known 1.
+        // Two of the character's levels never share one, even if `1` and `01` both equal a known 1.
         let mut taken: foldhash::HashSet<u32> =
             character.levels.iter().filter_map(|level| self.position_of(level)).collect();
         let admit = |(level, found): (&Level, &Option<u32>)| {

@@ -80,7 +80,7 @@ impl Kind {
         }
     }
 
-    /// The kind of labels that were stored without one, where their form gives it away.
+    /// The kind of labels that were stored without one, as far as their text shows it.
     #[cfg(feature = "serde")]
     pub(crate) fn of_stored(labels: &[Option<String>]) -> Self {
         let texts = || labels.iter().flatten();
@@ -171,7 +171,7 @@ fn number(label: &str) -> Option<Value> {
     let real = label.parse::<f64>().ok().filter(|real| !real.is_nan())?;
     let digits = label.split(['e', 'E']).next()?.trim_start_matches(['-', '+', '0', '.']);
     if digits.bytes().filter(u8::is_ascii_digit).count() > 17 {
-        // An `f64` would make it equal to its neighbours.
+        // An `f64` cannot hold so many digits, and would make different numbers equal.
         None
     } else if real.fract() == 0.0 && real.abs() < 1e38 {
         Some(Value::Whole(real as i128))

@@ -9,25 +9,26 @@ pub(crate) type IndexSet<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>
 
 const UNSEEN: u32 = u32::MAX;
 const SLOTS: usize = 1 << 12;
-/// With more keys than this, too many share a slot for a guess to pay.
+/// With more keys than this, too many share a slot for the cache to help.
 const FEW_KEYS: usize = SLOTS / 8;
 /// How many rows early an integer's slot is prefetched.
 const AHEAD: usize = 32;
-/// This many slots stay in the cache, and need no prefetch.
+/// This many slots stay in the processor's cache, and need no prefetch.
 const CACHED_SLOTS: usize = 1 << 15;
 
 /// Numbers keys of any type.
 ///
-/// Most columns have few levels. So each slot of a small table remembers the last key that
-/// hashed to it, and one comparison confirms that guess. Only a wrong guess searches the set.
+/// Most columns have few levels, so a direct-mapped cache stands before the hash set. Each slot
+/// remembers the last key that hashed to it, and one comparison confirms it. Only a miss searches
+/// the set.
 pub(crate) struct KeyNumbers<K> {
     keys: IndexSet<K>,
-    guesses: Box<[u32; SLOTS]>,
+    cache: Box<[u32; SLOTS]>,
 }
 
 impl<K: Hash + Eq> KeyNumbers<K> {
     pub(crate) fn new() -> Self {
-        Self { keys: IndexSet::default(), guesses: Box::new([UNSEEN; SLOTS]) }
+        Self { keys: IndexSet::default(), cache: Box::new([UNSEEN; SLOTS]) }
     }
 
     #[inline(always)]
@@ -36,10 +37,10 @@ impl<K: Hash + Eq> KeyNumbers<K> {
             return self.search(key);
         }
         let slot = self.keys.hasher().hash_one(&key) as usize % SLOTS;
-        if self.keys.get_index(self.guesses[slot] as usize) != Some(&key) {
-            self.guesses[slot] = self.search(key);
+        if self.keys.get_index(self.cache[slot] as usize) != Some(&key) {
+            self.cache[slot] = self.search(key);
         }
-        self.guesses[slot]
+        self.cache[slot]
     }
 
     #[inline(never)]

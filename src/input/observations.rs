@@ -29,7 +29,7 @@ pub(crate) enum Values<'a> {
         values: Floats<'a>,
         counts: Floats<'a>,
     },
-    /// Weights are read in units of the largest, so that their scale cannot overflow.
+    /// Weights are divided by `unit`, the largest of them, so that their sums cannot overflow.
     Sampled {
         values: Floats<'a>,
         weights: Floats<'a>,
@@ -64,7 +64,7 @@ impl Observations<'_> {
             }
             Values::Summarised { counts, means, variances } => {
                 let count = counts.get(row);
-                // An impossible variance has passed validation only if it is rounding.
+                // Validation lets an impossible variance pass only if it is a rounding error.
                 let variance = if count > 1.0 { variances.get(row).max(0.0) } else { 0.0 };
                 Moments { squares: count * variance, ..Moments::point(means.get(row), count) }
             }
@@ -90,25 +90,26 @@ impl Observations<'_> {
         matches!(self.values, Values::Sampled { .. })
     }
 
-    /// Whether rows are held out whole or by cluster, and not one count at a time.
+    /// Whether rows are held out in units (clusters, or rows with their sampling weights), and not
+    /// one count at a time.
     #[inline]
     pub(crate) fn has_groups(&self) -> bool {
         self.is_sampled() || self.clusters.is_some()
     }
 
-    /// The group and the position of each row that has weight, in order of group, if rows are
-    /// [held out in groups](Self::has_groups).
+    /// The unit and the position of each row that has weight, in order of unit, if rows are
+    /// [held out in units](Self::has_groups).
     pub(crate) fn rows_by_group(&self) -> Option<Vec<(u32, u32)>> {
         self.has_groups().then(|| {
-            let group = |row| self.clusters.map_or(row, |clusters| clusters.codes.get(row));
+            let unit = |row| self.clusters.map_or(row, |clusters| clusters.codes.get(row));
             let counted = (0..self.len()).filter(|&row| self.get(row).weight > 0.0);
-            let mut rows: Vec<_> = counted.map(|row| (group(row) as u32, row as u32)).collect();
+            let mut rows: Vec<_> = counted.map(|row| (unit(row) as u32, row as u32)).collect();
             rows.sort_unstable();
             rows
         })
     }
 
-    /// The same rows and clusters with other `weights`, in the units of [`get`](Self::get).
+    /// The same rows and clusters with other `weights`, on the scale of [`get`](Self::get).
     pub(crate) fn reweighted<'w>(&'w self, weights: &'w [f64]) -> Observations<'w> {
         let weights = Floats::Double(weights);
         let values = match self.values {
@@ -121,7 +122,7 @@ impl Observations<'_> {
         Observations { values, clusters: self.clusters }
     }
 
-    /// What a weight of 1 from [`get`](Self::get) is in the caller's units.
+    /// What a weight of 1 from [`get`](Self::get) is on the caller's scale.
     pub(crate) fn weight_unit(&self) -> f64 {
         if let Values::Sampled { unit, .. } = self.values { unit } else { 1.0 }
     }
@@ -219,8 +220,8 @@ fn check_variances(variances: Floats<'_>, counts: Floats<'_>, means: Floats<'_>)
         if !variance.is_finite() {
             return Err(Error::not_finite("variances", row, variance));
         }
-        // An engine that subtracts the squared mean from the mean square is off by a few roundings
-        // of that square, and by more as its sums grow.
+        // A database that subtracts the squared mean from the mean square is off by a few rounding
+        // errors of that square, and by more as its sums grow.
         let rounding =
             (variances.epsilon() + count.min(1e5) * f64::EPSILON) * 8.0 * means.get(row).powi(2);
         if variance < -rounding || (variance > rounding && count <= 1.0) {

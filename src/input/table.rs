@@ -14,6 +14,7 @@ use crate::input::label::Label;
 use crate::input::times::{SECONDS_PER_DAY, check_times};
 
 /// Named numeric columns and characters over the same rows, any of which may have gaps.
+/// [Dates](Self::with_dates) and [times](Self::with_times) are numeric columns of seconds.
 ///
 /// Nothing is dropped silently. A gap in a character is a level of its own, and a gap in a
 /// response, weight, feature or class label is an error, until
@@ -269,12 +270,10 @@ impl Table {
     /// An unknown name.
     ///
     /// ```
-    /// use condmean::{Character, Response, Table};
+    /// use condmean::{Character, Table};
     ///
     /// let table = Table::new().with_character(Character::new("school", [7, 7, 9])?)?;
-    /// let by_school = table.character("school")?.partition();
-    /// assert_eq!(by_school.class_sizes(), [2, 1]);
-    /// let scores = Response::new(&[51.0, 58.0, 70.0]).clusters(by_school);
+    /// assert_eq!(table.character("school")?.partition().class_sizes(), [2, 1]);
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn character(&self, name: &str) -> Result<&Character> {

@@ -51,18 +51,18 @@ impl ClassTable {
 struct Measurer<'a> {
     observations: &'a Observations<'a>,
     whole: Moments,
-    /// Each row of positive weight after its cluster, in order of cluster. `None` where the
-    /// rows are independent and equally likely, so that the moments give the standard error.
+    /// The cluster and position of each row that has weight, in order of cluster. `None` for
+    /// independent rows without sampling weights, whose moments give the standard error.
     by_cluster: Option<Vec<(u32, u32)>>,
 }
 
-/// One class's sums over its clusters.
+/// One class's sums over its clusters, for the linearised (sandwich) standard error of its mean.
 #[derive(Clone, Copy, Default)]
 struct ClusterSums {
     rows: f64,
     clusters: u32,
     /// The cluster being summed, and its Σ w·(x − mean) / W so far.
-    open: (Option<u32>, f64),
+    current: (Option<u32>, f64),
     /// The sum of the squares of that, over the earlier clusters.
     squares: f64,
 }
@@ -117,12 +117,12 @@ impl<'a> Measurer<'a> {
             let (class, row) =
                 (partition.codes.get(row as usize), self.observations.get(row as usize));
             let (sums, class) = (&mut sums[class], &classes[class]);
-            if sums.open.0 != Some(cluster) {
+            if sums.current.0 != Some(cluster) {
                 sums.clusters += 1;
-                sums.squares += sums.open.1 * sums.open.1;
-                sums.open = (Some(cluster), 0.0);
+                sums.squares += sums.current.1 * sums.current.1;
+                sums.current = (Some(cluster), 0.0);
             }
-            sums.open.1 += row.weight / class.weight * row.gap(class);
+            sums.current.1 += row.weight / class.weight * row.gap(class);
             sums.rows += if self.observations.is_sampled() { 1.0 } else { row.weight };
         }
         sums
@@ -131,7 +131,8 @@ impl<'a> Measurer<'a> {
 
 impl ClusterSums {
     fn standard_error(&self) -> Option<f64> {
-        let (count, squares) = (f64::from(self.clusters), self.squares + self.open.1 * self.open.1);
+        let (count, squares) =
+            (f64::from(self.clusters), self.squares + self.current.1 * self.current.1);
         (count > 1.0).then(|| (count / (count - 1.0) * squares).sqrt())
     }
 }

@@ -41,9 +41,9 @@ pub struct ClassTable {
 /// The classes at one depth.
 #[derive(Clone, Debug, PartialEq)]
 struct Layer {
-    /// In reading order.
+    /// In the order in which they are listed.
     levels: Levels,
-    /// Sorted by key, and so in reading order too.
+    /// Sorted by key, and so in that order too.
     classes: Vec<Node>,
     /// Where the classes of each parent start, and where the last one's end.
     starts: Vec<u32>,
@@ -62,7 +62,7 @@ struct Node {
 struct Figures {
     size: f64,
     mean: f64,
-    /// The mean less the overall mean, with the digits that a large offset takes from `mean`.
+    /// The mean less the overall mean. It keeps the digits that `mean` loses to a large offset.
     gap: f64,
     rows: Option<u64>,
     deviation: Option<f64>,
@@ -182,7 +182,8 @@ impl Figures {
         self.size / total_size * self.gap * self.gap
     }
 
-    /// Fitting and loading both ask this, so whatever is stored loads.
+    /// Whether the figures are possible. Fitting and loading both check this, so whatever can be
+    /// stored can be loaded.
     fn is_sound(&self, total_size: f64) -> bool {
         let mut sizes = [self.size, self.contribution(total_size)]
             .into_iter()

@@ -54,9 +54,9 @@ impl ClassTable {
     /// booleans or Arrow's times, it also finds an equal value, so 17 meets 17.0.
     ///
     /// # Errors
-    /// A fitted character is absent or present twice, or the lengths differ. A character's
-    /// labels cannot match the fitted ones: they are bins with other edges, bins on one side
-    /// only, or numbers on one side and words on the other.
+    /// A fitted character is absent or present twice, or the lengths differ.
+    /// [`Error::UnknownLevel`] if a character's labels cannot match the fitted ones: they are bins
+    /// with other edges, bins on one side only, or numbers on one side and words on the other.
     ///
     /// ```
     /// use condmean::{Character, ClassTable};

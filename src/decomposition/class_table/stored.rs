@@ -118,7 +118,7 @@ impl ClassTable<'_> {
         }
         let (mut layers, mut parent_sizes) = (Vec::new(), vec![whole.size]);
         for (Layer { character, classes }, depth) in self.layers.into_iter().zip(1..) {
-            // Shares of the parent, since the sizes themselves could overflow in another order.
+            // The children must add up to their parent. Shares are summed, as sizes could overflow.
             let mut shares = vec![0.0; parent_sizes.len()];
             for &Node { key: (parent, level), figures } in classes.iter() {
                 let (parent, is_known) =

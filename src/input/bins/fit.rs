@@ -5,7 +5,8 @@ use std::ops::Range;
 use crate::base::real::narrow;
 use crate::base::text::round;
 
-/// Shares of weight closer than this tie, so that the scale of the weights moves no cut.
+/// Shares of weight that differ by less than this count as equal, so that rescaling the weights
+/// moves no cut.
 const TIE: f64 = 1e-10;
 
 /// A column's distinct values in increasing order, with the weight of each.
@@ -80,7 +81,7 @@ impl Distribution {
         result
     }
 
-    /// Moves each cut to the shortest nearby decimal that no value lies beyond.
+    /// Moves each cut to the shortest nearby decimal that leaves the same values below it.
     fn tidy(&self, cuts: impl Iterator<Item = f64>, count: usize) -> Vec<f64> {
         let values = &self.values;
         let slack = (values[values.len() - 1] / 1e3 - values[0] / 1e3) / count as f64;

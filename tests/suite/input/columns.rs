@@ -37,7 +37,7 @@ proptest! {
         prop_assert_eq!(partition.class_sizes(), Vec::from_iter(sizes));
     }
 
-    /// Enough levels to share the slots of the guesses, to outgrow them, and to widen the codes.
+    /// Enough levels to share the slots of the cache, to outgrow them, and to widen the codes.
     #[test]
     fn every_constructor_numbers_as_a_plain_map_does(levels in prop_oneof![1..12_i32, 200..700_i32], rows in 1..5000_usize, seed: u64) {
         let mut random = random(seed);
