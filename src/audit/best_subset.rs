@@ -98,7 +98,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// The best `needed` more characters from `first` on.
-    fn best(&self, mut classes: Classes, first: usize, needed: usize) -> Result<Found> {
+    fn best(&self, classes: Classes, first: usize, needed: usize) -> Result<Found> {
         self.progress.check()?;
         let subsets = binomial(self.count - first, needed);
         // Squares found by subtraction have too few digits to compare if they are this small.

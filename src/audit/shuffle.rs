@@ -65,7 +65,7 @@ impl Audit<'_> {
     /// See [`Audit`] for an example.
     pub fn shuffle_baseline(&self) -> Result<Baseline> {
         let (root, units) = self.rows_to_resample("a shuffle baseline")?;
-        if root.has_counted_rows() {
+        if !root.has_units() {
             return self.baseline(root.into_individuals(), Classes::shuffled);
         }
         self.baseline(root, |classes, random| {
@@ -142,7 +142,7 @@ impl Audit<'_> {
             Objective::InSample => term.cumulative_share(),
             Objective::HeldOut => term.held_out_share(),
         };
-        if objective == Objective::InSample && !classes.has_counted_rows() {
+        if objective == Objective::InSample && classes.has_units() {
             classes = classes.without_held_out();
         }
 
@@ -189,7 +189,7 @@ impl Audit<'_> {
     }
 
     /// Whether any rival of `step` gains as much in `drawn` as the step did in `classes`.
-    fn gains_as_much(&self, mut drawn: Classes, classes: &Classes, step: &Step) -> bool {
+    fn gains_as_much(&self, drawn: Classes, classes: &Classes, step: &Step) -> bool {
         let (mut rivals, mut bar) = (vec![false; self.characters.len()], 0.0);
         for candidate in &step.candidates {
             let is_taken = candidate.character == step.character;
@@ -199,7 +199,7 @@ impl Audit<'_> {
             }
         }
         // A flip moves the class means, and so takes some of the remainder from every gain.
-        if !classes.has_counted_rows() {
+        if classes.has_units() {
             bar *= ratio(drawn.totals().squares, classes.totals().squares).unwrap_or(1.0);
         }
         let gains = drawn.gains(self.ranker.objective, &rivals);

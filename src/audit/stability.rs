@@ -64,7 +64,8 @@ impl Audit<'_> {
                 let own = &draws[own.start as usize..own.end as usize];
                 f64::from(own.iter().sum::<u32>()) / own.len().max(1) as f64
             };
-            let resample = root.redrawn((0..self.observations.len()).map(mean_draws).collect());
+            let resample =
+                root.bootstrapped((0..self.observations.len()).map(mean_draws).collect());
             let ranking = self.ranker.rank_classes(resample, self.characters, &self.everyone())?;
             Ok(ranking.ranked().to_vec())
         })?;

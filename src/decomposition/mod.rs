@@ -191,7 +191,7 @@ impl VarianceDecomposition {
     ) -> Result<Self> {
         let mut classes = Classes::for_splits(observations, columns)?;
         let mut parts = Self::start(&classes, false);
-        let is_nested_design = classes.has_counted_rows() && names.len() <= MOST_NESTED_TERMS;
+        let is_nested_design = !classes.has_units() && names.len() <= MOST_NESTED_TERMS;
         let mut steps = is_nested_design.then(Vec::new);
         for (column, name) in names.into_iter().enumerate() {
             let between = match &mut steps {
@@ -211,7 +211,7 @@ impl VarianceDecomposition {
     /// The decomposition of the single class of `root`.
     pub(crate) fn start(root: &Classes, ranked: bool) -> Self {
         let whole = root.whole();
-        let observations = root.has_counted_rows().then_some(whole.weight as u64);
+        let observations = (!root.has_units()).then_some(whole.weight as u64);
         Self::empty(whole.mean(), whole.squares / whole.weight, observations, ranked)
     }
 

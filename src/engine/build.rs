@@ -1,20 +1,20 @@
-//! From a response and its columns to a single class.
+//! Building the single class that holds all the rows of a response.
 
 use std::sync::Arc;
 
 use super::cells::collapse;
 use super::class::Totals;
-use super::gains::KeptSums;
 use super::held_out::{Fallback, HoldOut};
 use super::packs::Packs;
-use super::rows::{Record, Rows, with_rows};
+use super::rows::{Record, Row, Rows, with_rows};
 use super::sort::{RowOrder, Sorter};
-use super::{Classes, Lookup};
+use super::units::Units;
+use super::{Classes, Columns};
 use crate::base::error::Result;
 use crate::input::codes::Codes;
 use crate::input::observations::{Observations, Values};
 
-/// Room for held-out errors and gains, which reach a few times the squares.
+/// Held-out errors and gains reach a few times the sum of squares, so this multiple must be finite.
 const MARGIN: f64 = 16.0;
 
 impl Classes {
@@ -23,14 +23,14 @@ impl Classes {
         Self::collapsing(observations, columns, Packs::new)
     }
 
-    /// The same for a chain whose order is known. It cannot give [`gains`](Self::gains).
+    /// The same, for splits in a known order. It cannot give [`gains`](Self::gains).
     pub(crate) fn for_splits(observations: &Observations<'_>, columns: Vec<Codes>) -> Result<Self> {
         Self::collapsing(observations, columns, Packs::for_splits)
     }
 
-    /// As [`new`](Self::new), but no cell stands in for rows, so they can be resampled.
+    /// As [`new`](Self::new), but the rows are never merged into cells, so they can be resampled.
     pub(crate) fn of_rows(observations: &Observations<'_>, columns: Vec<Codes>) -> Result<Self> {
-        let columns = Lookup { packs: Packs::new(columns), ordered: vec![], uncollapsed: None };
+        let columns = Columns { packs: Packs::new(columns), ordered: vec![], uncollapsed: None };
         Self::root(observations, Arc::new(columns))
     }
 
@@ -43,7 +43,7 @@ impl Classes {
         if ordered.is_empty() {
             return Self::new(observations, columns);
         }
-        let columns = Lookup { packs: Packs::new(columns), ordered, uncollapsed: None };
+        let columns = Columns { packs: Packs::new(columns), ordered, uncollapsed: None };
         Self::root(observations, Arc::new(columns))
     }
 
@@ -55,12 +55,12 @@ impl Classes {
         }
     }
 
-    /// Spares the splits of a single class the work of holding out.
+    /// Stops computing held-out errors, which makes later splits quicker.
     pub(crate) fn without_held_out(self) -> Self {
         Self { hold_out: HoldOut::Nothing, ..self }
     }
 
-    /// Has a lone row guessed from all the other rows, however the single class is split.
+    /// Makes later splits guess a lone row from all the other rows, not from its parent class.
     pub(crate) fn falling_back_on_whole(mut self) -> Self {
         debug_assert_eq!(self.totals.class_count, 1);
         with_rows!(&self.rows, rows => self.hold_out.fall_back_on(rows, self.whole));
@@ -73,32 +73,32 @@ impl Classes {
         pack: fn(Vec<Codes>) -> Packs,
     ) -> Result<Self> {
         let Some((cells, levels)) = collapse(observations, &columns) else {
-            let columns = Lookup { packs: pack(columns), ordered: vec![], uncollapsed: None };
+            let columns = Columns { packs: pack(columns), ordered: vec![], uncollapsed: None };
             return Self::root(observations, Arc::new(columns));
         };
-        let columns = Lookup { packs: pack(levels), ordered: vec![], uncollapsed: Some(columns) };
+        let columns = Columns { packs: pack(levels), ordered: vec![], uncollapsed: Some(columns) };
         let root = Self::unchecked_root(&Values::Cells(&cells).into(), Arc::new(columns));
         root.checked(observations)
     }
 
-    fn root(observations: &Observations<'_>, columns: Arc<Lookup>) -> Result<Self> {
+    fn root(observations: &Observations<'_>, columns: Arc<Columns>) -> Result<Self> {
         Self::unchecked_root(observations, columns).checked(observations)
     }
 
-    fn unchecked_root(observations: &Observations<'_>, columns: Arc<Lookup>) -> Self {
+    fn unchecked_root(observations: &Observations<'_>, columns: Arc<Columns>) -> Self {
         let mut rows = Rows::new(observations, &columns.packs);
-        let (mut hold_out, has_groups) =
-            (HoldOut::OneCount(Fallback::Nearest), observations.has_groups());
-        if let (true, Rows::Weighted(rows)) = (has_groups, &mut rows) {
-            let clusters = observations.clusters.map(|clusters| clusters.codes.clone());
-            let group_count = clusters.as_ref().map_or(rows.len(), |clusters| {
-                let cluster = |row: &super::rows::Row<_>| clusters.get(row.index as usize);
-                Sorter::new(RowOrder::Any).sort(rows, clusters.levels, cluster).len()
-            });
-            let (has_others, fallback) = (group_count > 1, Fallback::Nearest);
-            hold_out =
-                if has_others { HoldOut::Group { clusters, fallback } } else { HoldOut::Nothing };
+        let clusters = observations.cluster_codes();
+        let cluster_count = clusters.as_ref().map(|clusters| clusters.levels);
+        let has_units = observations.has_groups();
+        if let (Some(clusters), Rows::Weighted(rows)) = (&clusters, &mut rows) {
+            let cluster = |row: &Row<_>| clusters.get(row.index as usize);
+            Sorter::new(RowOrder::Stable).sort(rows, clusters.levels, cluster);
         }
+        let hold_out = match (has_units, cluster_count.unwrap_or(rows.len())) {
+            (false, _) => HoldOut::OneCount(Fallback::Nearest),
+            (true, 1) => HoldOut::Nothing,
+            (true, _) => HoldOut::Unit(Units { clusters }, Fallback::Nearest),
+        };
         let mut root = Self {
             columns,
             rows,
@@ -107,9 +107,9 @@ impl Classes {
             totals: Totals::default(),
             whole: Default::default(),
             hold_out,
-            has_groups,
+            has_units,
+            cluster_count,
             has_whole_weights: !observations.is_sampled(),
-            kept: KeptSums::default(),
             draws: None,
         };
         root.measure_as_one_class();
@@ -119,8 +119,8 @@ impl Classes {
     /// Refuses values whose sums could overflow in any class, or have lost digits to underflow.
     fn checked(self, observations: &Observations<'_>) -> Result<Self> {
         let whole = self.whole;
-        // No deviation squared exceeds the squares over the least weight, which spares most
-        // inputs the search for the largest.
+        // With weights of 1 or more, no squared deviation exceeds the sum of squares. So most
+        // inputs need no search for the largest.
         let fits = |square: f64| (MARGIN * (square * whole.weight + whole.squares)).is_finite();
         let largest_square = || {
             let centre = whole.into();

@@ -13,9 +13,9 @@ use crate::input::partition::Partition;
 
 /// Rows whose keys are computed together, to stay in the first-level cache.
 const BLOCK: usize = 2048;
-/// Up to this many cells, each piece of the rows can afford a table of its own.
+/// Up to this many cells, each chunk of rows fills a table of its own, and the tables are merged.
 const FEW_CELLS: usize = 1 << 15;
-/// Each thread on a large table reads every key, so more than this gain little.
+/// Every thread that fills a large table reads all the keys, so more threads would gain little.
 const MOST_READERS: usize = 8;
 
 /// The moments of every combination of levels, the last column varying fastest.
@@ -57,7 +57,7 @@ struct AnchoredSum {
     sum: f64,
 }
 
-/// Each class's mean alone, for unweighted values: the least that the operator can do.
+/// Each class's mean of unweighted values. It is quicker than [`tabulate`], as it sums no squares.
 pub(crate) fn plain_means<T: Copy + Into<f64> + Sync>(
     values: &[T],
     partition: &Partition,
@@ -81,7 +81,7 @@ pub(crate) fn plain_means<T: Copy + Into<f64> + Sync>(
     parallel::map(sums.len(), GRAIN, mean)
 }
 
-/// Calls `add(cell, row)` for each row. Each piece of the rows fills a copy of the `empty` table.
+/// Calls `add(cell, row)` for each row. Each chunk of rows fills a copy of the `empty` table.
 fn fill_small<C: Clone + Send + Sync>(
     empty: Vec<C>,
     columns: &[Codes],
@@ -89,7 +89,7 @@ fn fill_small<C: Clone + Send + Sync>(
     add: impl Fn(&mut C, usize) + Sync,
     merge: impl Fn(&mut C, C) + Sync,
 ) -> Vec<C> {
-    let piece = |range: Range<usize>| {
+    let chunk = |range: Range<usize>| {
         let mut cells = empty.clone();
         for_keys(range, columns, |start, keys| {
             keys.iter().zip(start..).for_each(|(&key, row)| add(&mut cells[key as usize], row));
@@ -100,11 +100,11 @@ fn fill_small<C: Clone + Send + Sync>(
         left.iter_mut().zip(right).for_each(|(cell, other)| merge(cell, other));
         left
     };
-    parallel::reduce(0..rows, (2 * GRAIN).max(16 * empty.len()), &piece, &merged)
+    parallel::reduce(0..rows, (2 * GRAIN).max(16 * empty.len()), &chunk, &merged)
 }
 
-/// The same for each row of `values`, but threads share out the `cells` instead of the rows, so
-/// that one table fills the cache. A cell sees its rows in order, however the cells are shared.
+/// The same for each row of `values`, but threads divide the `cells` instead of the rows, so that
+/// the cache holds only one table. Each cell gets its rows in order, on any number of threads.
 fn fill_large<V: Sync, C: Send>(
     mut cells: Vec<C>,
     columns: &[Codes],
@@ -120,7 +120,7 @@ fn fill_large<V: Sync, C: Send>(
     cells
 }
 
-/// Calls `work(first row, keys)` for each block of `rows`.
+/// Calls `work(first row, keys)` for each block of `rows`. A row's key is the position of its cell.
 fn for_keys(rows: Range<usize>, columns: &[Codes], mut work: impl FnMut(usize, &[u32])) {
     if let [Codes { width: Width::Word(codes), .. }] = columns {
         return codes[rows.clone()]
@@ -157,11 +157,11 @@ fn for_keys(rows: Range<usize>, columns: &[Codes], mut work: impl FnMut(usize, &
     }
 }
 
-/// Every possible cell and its levels, where cells can stand in for the rows.
+/// The moments of every possible cell and each column's codes for them, if cells can replace rows.
 ///
-/// Rows that agree on every column are never parted, so their merged moments give the same
-/// results as they do. One pass makes the cells, and every later pass is shorter. That pays
-/// from two rows to a possible cell. Rows that are held out in groups must stay rows.
+/// No split separates rows that agree on every column, so their merged moments give the same
+/// results as they do. One pass makes the cells, and every later pass is shorter. That is worth it
+/// once there are two rows for each possible cell. Leaving out whole units needs the rows.
 pub(crate) fn collapse(
     observations: &Observations<'_>,
     columns: &[Codes],

@@ -1,4 +1,4 @@
-//! The walk along a chain of ever finer partitions, with the rows left in their own order.
+//! The classes along a chain of ever finer partitions, with the rows left in input order.
 
 use super::cells::tabulate;
 use crate::base::error::Result;

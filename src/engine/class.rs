@@ -5,12 +5,12 @@ use std::ops::{Add, Range};
 use crate::base::moments::Centre;
 use crate::base::{by_field, parallel};
 
-/// A class of two or more rows, which lie side by side.
+/// A class of two or more rows, which are adjacent.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Class {
     pub(super) start: u32,
     pub(super) end: u32,
-    /// Its mean. Deviations are taken from here, so an earlier effect costs no digits.
+    /// Its mean. Deviations are taken from here, so a large earlier effect costs no precision.
     pub(super) centre: Centre,
 }
 
@@ -34,7 +34,7 @@ pub(super) fn halfway(classes: &[Class], grain: usize) -> Option<usize> {
     (span as usize > grain).then(|| middle.clamp(1, classes.len() - 1))
 }
 
-/// Adds up, place by place, what `score` gives for runs of `classes` of about `grain` rows.
+/// Calls `score` on runs of `classes` of about `grain` rows, and adds the results element-wise.
 pub(super) fn sum_over<T: Copy + Add<Output = T> + Send>(
     classes: &[Class],
     grain: usize,
@@ -47,6 +47,7 @@ pub(super) fn sum_over<T: Copy + Add<Output = T> + Send>(
     added(left, &right)
 }
 
+/// The element-wise sum.
 pub(super) fn added<T: Copy + Add<Output = T>>(mut sums: Vec<T>, terms: &[T]) -> Vec<T> {
     sums.iter_mut().zip(terms).for_each(|(sum, &term)| *sum = *sum + term);
     sums

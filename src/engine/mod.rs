@@ -1,8 +1,8 @@
-//! The current classes of some rows: their split, what each column would gain, and holding out.
+//! Rows divided into classes: their split, what each column would gain, and the held-out error.
 //!
-//! [`Classes`] is the door. How rows and codes are laid out stays behind it, and
-//! `docs/architecture.md` follows a small ranking through. [`cells`] and [`chain`] serve those
-//! who want each class's moments and no search.
+//! Rankings, decompositions and audits work through [`Classes`], which hides how rows and codes are
+//! laid out. `docs/architecture.md` follows a small ranking through it. [`cells`] and [`chain`]
+//! give each class's moments where no search is needed.
 
 mod build;
 pub(crate) mod cells;
@@ -19,12 +19,12 @@ mod sort;
 mod split;
 mod subsets;
 mod sums;
+mod units;
 
 use std::sync::Arc;
 
 use self::class::Class;
 pub(crate) use self::class::Totals;
-use self::gains::KeptSums;
 pub(crate) use self::gains::{GAP, Gain};
 use self::held_out::HoldOut;
 pub use self::objective::Objective;
@@ -46,33 +46,35 @@ const TIE: f64 = 1e-10;
 /// | see what each column would gain | `gains`, `best_cut` |
 /// | divide the classes | `split`, `cut` |
 /// | read the sums | `whole`, `totals`, `share` |
-/// | draw other data in the same classes | `shuffled`, `with_signs_flipped`, `redrawn` |
+/// | draw other data in the same classes | `shuffled`, `with_signs_flipped`, `bootstrapped` |
 ///
-/// A clone is a chain of its own: it copies the rows, and shares the codes.
+/// A clone can be split independently. It copies the rows, and shares the codes.
 #[derive(Clone, Debug)]
 pub(crate) struct Classes {
-    columns: Arc<Lookup>,
-    /// In order of class.
+    columns: Arc<Columns>,
+    /// The rows of positive weight. Those of one class are adjacent.
     rows: Rows,
     /// The classes of two or more rows, in the order of `rows`.
     open: Vec<Class>,
-    /// What no split can change: the sums over the classes of one row, and the error of lone rows.
+    /// The sums that no split can change: those of the classes of one row, and the held-out error
+    /// of lone rows.
     settled: Totals,
     totals: Totals,
     whole: Moments,
     hold_out: HoldOut,
     /// Whether the rows have clusters or sampling weights, even if nothing is held out.
-    has_groups: bool,
+    has_units: bool,
+    /// The number of clusters that have weight, if the rows have clusters.
+    cluster_count: Option<usize>,
     /// Whether every weight is a whole number, so that sums of weights subtract exactly.
     has_whole_weights: bool,
-    kept: KeptSums,
-    /// In a resample, how many times over each row's error counts, by row index.
+    /// In a bootstrap resample, how often each row was drawn, by row index.
     draws: Option<Arc<[f64]>>,
 }
 
-/// Everything that is looked up by a row's index.
+/// The codes of the columns, looked up by row index.
 #[derive(Debug)]
-struct Lookup {
+struct Columns {
     packs: Packs,
     /// The columns to cut: each row's place on a grid, or [`GAP`].
     ordered: Vec<Arc<[u8]>>,
@@ -91,14 +93,20 @@ impl Classes {
         self.totals
     }
 
-    /// The rows, or the cells that stand in for them: what a pass costs.
+    /// The number of rows, or of the cells that replace them. The cost of a pass follows it.
     pub(crate) fn record_count(&self) -> usize {
         self.rows.len()
     }
 
-    /// Whether the weights count independent rows, as frequencies and summaries do.
-    pub(crate) fn has_counted_rows(&self) -> bool {
-        !self.has_groups
+    /// Whether the rows have clusters or sampling weights. If not, the weights count independent
+    /// rows.
+    pub(crate) fn has_units(&self) -> bool {
+        self.has_units
+    }
+
+    /// The number of clusters that have weight, if the rows have clusters.
+    pub(crate) fn cluster_count(&self) -> Option<usize> {
+        self.cluster_count
     }
 
     /// The share of the variance that the classes explain, if it is defined.

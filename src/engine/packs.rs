@@ -7,7 +7,6 @@
 
 use std::ops::Range;
 
-use super::rows::Row;
 use crate::base::hints::on_huge_pages;
 use crate::base::parallel::{self, GRAIN};
 use crate::input::codes::{Codes, Width};
@@ -17,26 +16,27 @@ pub(super) const BYTE_VALUES: usize = 256;
 pub(super) const LANES: usize = 4;
 /// A row's byte in each of four packs.
 pub(super) type Word = [u8; LANES];
-/// Rows packed together: a page of each column.
+/// Rows that are packed at a time: one memory page of each column.
 const BLOCK: usize = 4096;
 
 /// Columns whose combined level, in mixed radix, fits one byte.
 #[derive(Clone, Debug)]
 pub(super) struct Pack {
-    /// The most significant first.
+    /// The columns, from the most significant digit down.
     pub(super) members: Vec<Member>,
     /// The product of the members' level counts.
     pub(super) size: usize,
 }
 
+/// One column of a pack.
 #[derive(Clone, Debug)]
 pub(super) struct Member {
     pub(super) column: usize,
-    /// Its levels' places among those of all the members.
+    /// The positions of its levels in a list of the levels of all the packed columns.
     pub(super) levels: Range<usize>,
     /// The member's level for each value of the byte.
     pub(super) level_of: [u8; BYTE_VALUES],
-    /// The one bit of the byte that is its level, if there is one.
+    /// The mask of the bit that holds its level, if a single bit does.
     pub(super) bit: Option<u8>,
 }
 
@@ -48,7 +48,7 @@ pub(super) struct Packs {
     /// Each row's packs, row after row, so that a row's codes share cache lines.
     pub(super) words: Vec<Word>,
     pub(super) words_per_row: usize,
-    /// The levels of all the members together.
+    /// The number of levels of all the packed columns together.
     pub(super) level_count: usize,
 }
 
@@ -70,9 +70,9 @@ impl Packs {
         parallel::for_chunks(&mut words, GRAIN * words_per_row.max(1), |start, chunk| {
             let blocks = chunk.chunks_mut(BLOCK * words_per_row);
             for (block, first_row) in blocks.zip((start / words_per_row..).step_by(BLOCK)) {
-                for (word, group) in packs.chunks(LANES).enumerate() {
+                for (word, packs) in packs.chunks(LANES).enumerate() {
                     let mut lanes = [[0; BLOCK]; LANES];
-                    for (pack, bytes) in group.iter().zip(&mut lanes) {
+                    for (pack, bytes) in packs.iter().zip(&mut lanes) {
                         pack.encode(&columns, first_row, bytes);
                     }
                     let joined: [Word; BLOCK] =
@@ -94,26 +94,17 @@ impl Packs {
         !self.packs.is_empty() || !self.columns.iter().any(is_packable)
     }
 
-    /// Whether all the packs fit one word. Each row then carries that word, and the engine
-    /// reads no codes out of order.
+    /// Whether all the packs fit one word. Each row then carries that word with it when it is
+    /// sorted, so the codes are read sequentially.
     #[inline]
     pub(super) fn are_carried(&self) -> bool {
         self.words_per_row == 1
     }
 
-    /// What the row whose codes are at `index` carries.
+    /// The word for the row of this `index` to carry, or zeros if rows carry none.
     #[inline]
     pub(super) fn carried(&self, index: usize) -> Word {
         if self.are_carried() { self.words[index] } else { [0; LANES] }
-    }
-
-    /// A row's byte in each pack.
-    #[inline]
-    pub(super) fn bytes_of<'a, R>(&'a self, row: &'a Row<R>) -> &'a [u8] {
-        if self.are_carried() {
-            return &row.carried;
-        }
-        self.words[row.index as usize * self.words_per_row..][..self.words_per_row].as_flattened()
     }
 
     /// The lane of the carried word that holds `column`, if one does.
@@ -126,6 +117,7 @@ impl Packs {
 }
 
 impl Pack {
+    /// Writes this pack's byte for each row of the block that begins at `first_row`.
     fn encode(&self, columns: &[Codes], first_row: usize, bytes: &mut [u8]) {
         for member in &self.members {
             if let Width::Byte(codes) = &columns[member.column].width {
@@ -150,14 +142,14 @@ fn is_packable(column: &Codes) -> bool {
     (2..=BYTE_VALUES).contains(&column.levels)
 }
 
-/// Fills packs in input order.
+/// Assigns the columns to packs in input order: each goes to one of the latest packs with room.
 fn arrange(columns: &[Codes]) -> Vec<Pack> {
-    let (mut packs, mut place) = (Vec::<Pack>::new(), 0);
+    let (mut packs, mut start) = (Vec::<Pack>::new(), 0);
     let packable = columns.iter().enumerate().filter(|(_, codes)| is_packable(codes));
     for (column, &Codes { levels, .. }) in packable {
         let member =
-            Member { column, levels: place..place + levels, level_of: [0; BYTE_VALUES], bit: None };
-        place += levels;
+            Member { column, levels: start..start + levels, level_of: [0; BYTE_VALUES], bit: None };
+        start += levels;
         match packs.iter_mut().rev().take(LANES).find(|pack| pack.size * levels <= BYTE_VALUES) {
             Some(pack) => {
                 pack.members.push(member);

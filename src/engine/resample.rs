@@ -1,14 +1,13 @@
-//! Copies of the classes that hold other data: what chance, or another sample, might have given.
+//! Copies of the classes with resampled data: permutations, sign flips and the bootstrap.
 
 use std::sync::Arc;
 
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 
-use super::gains::KeptSums;
 use super::packs::Packs;
 use super::rows::{Record, Row, Rows, with_rows};
-use super::{Classes, Lookup};
+use super::{Classes, Columns};
 use crate::base::moments::Moments;
 use crate::base::real::Floats;
 use crate::input::codes::Codes;
@@ -18,7 +17,7 @@ impl Classes {
     /// The single class with each row written out as often as its frequency says.
     pub(crate) fn into_individuals(mut self) -> Self {
         debug_assert!(self.columns.uncollapsed.is_none() && self.totals.class_count == 1);
-        debug_assert!(self.has_counted_rows());
+        debug_assert!(!self.has_units);
         if let Rows::Weighted(rows) = &self.rows {
             let mut individuals = Vec::with_capacity(self.whole.weight as usize);
             for &Row { record, index, carried } in rows {
@@ -34,7 +33,7 @@ impl Classes {
     /// Each class's values dealt to its [individuals](Self::into_individuals) at random.
     pub(crate) fn shuffled(&self, random: &mut impl Rng) -> Self {
         debug_assert!(matches!(self.rows, Rows::Plain(_)));
-        let mut copy = Self { kept: KeptSums::default(), ..self.clone() };
+        let mut copy = self.clone();
         with_rows!(&mut copy.rows, rows => for class in &self.open {
             for at in class.start + 1..class.end {
                 let (at, other) = (at as usize, random.random_range(class.start..=at) as usize);
@@ -61,14 +60,13 @@ impl Classes {
                 .for_each(|(score, &code)| *score += points[code as usize]);
             items.push(Codes::new(codes.into_iter(), column.levels));
         }
-        // The new rows are in the order of the old ones, so the classes keep their places.
+        // The new rows are in the order of the old ones, so each class keeps its range of rows.
         let packs = Packs::new(items);
         let mut copy = Self {
             rows: Rows::new(&Values::Plain(Floats::Double(&scores)).into(), &packs),
-            columns: Arc::new(Lookup { packs, ordered: vec![], uncollapsed: None }),
+            columns: Arc::new(Columns { packs, ordered: vec![], uncollapsed: None }),
             open: self.open.clone(),
             hold_out: self.hold_out.clone(),
-            kept: KeptSums::default(),
             draws: None,
             ..*self
         };
@@ -79,7 +77,7 @@ impl Classes {
     /// Each row reflected in its class's mean if `is_flipped(row index)`. The new values are
     /// measured from those means, which changes no gain and costs no digits.
     pub(crate) fn with_signs_flipped(&self, is_flipped: impl Fn(usize) -> bool) -> Self {
-        debug_assert!(self.has_groups);
+        debug_assert!(self.has_units);
         let mut copy = self.clone();
         with_rows!(&mut copy.rows, rows => for class in &self.open {
             for Row { record, index, .. } in &mut rows[class.range()] {
@@ -94,8 +92,8 @@ impl Classes {
 
     /// The same classes and means, but in every gain each row's error counts `draws[row index]`
     /// times. The rows of a cluster must have the same draws.
-    pub(crate) fn redrawn(&self, draws: Arc<[f64]>) -> Self {
+    pub(crate) fn bootstrapped(&self, draws: Arc<[f64]>) -> Self {
         debug_assert!(self.columns.uncollapsed.is_none());
-        Self { draws: Some(draws), kept: KeptSums::default(), ..self.clone() }
+        Self { draws: Some(draws), ..self.clone() }
     }
 }

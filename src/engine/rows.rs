@@ -23,7 +23,7 @@ pub(super) trait Record: Copy + Send + Sync {
         (self.moments().anchor - centre.anchor) - centre.offset
     }
 
-    /// The squares inside the record. Adding −0.0 compiles to nothing.
+    /// The squares within the record. A single value has −0.0, since adding that compiles to nothing.
     #[inline]
     fn squares(self) -> f64 {
         -0.0
@@ -90,10 +90,22 @@ impl Record for Moments {
 #[derive(Copy, Debug)]
 pub(super) struct Row<R> {
     pub(super) record: R,
-    /// Where the row's codes are.
+    /// The row's position in the input, by which its codes are looked up.
     pub(super) index: u32,
-    /// The row's packs, if [they fit one word](Packs::are_carried). It fills what would be padding.
+    /// The row's packs, if [they fit one word](Packs::are_carried). They fill what would be padding.
     pub(super) carried: Word,
+}
+
+impl<R> Row<R> {
+    /// The row's byte in each of the `packs`.
+    #[inline]
+    pub(super) fn bytes<'a>(&'a self, packs: &'a Packs) -> &'a [u8] {
+        if packs.are_carried() {
+            return &self.carried;
+        }
+        let length = packs.words_per_row;
+        packs.words[self.index as usize * length..][..length].as_flattened()
+    }
 }
 
 // The subset searches copy rows all the time, and a derived clone would go field by field.
@@ -107,7 +119,7 @@ impl<R: Copy> Clone for Row<R> {
 #[derive(Clone, Debug)]
 pub(super) enum Rows {
     Plain(Vec<Row<f64>>),
-    /// Rows that are held out in groups are always of this kind.
+    /// Rows with clusters or sampling weights are always of this kind.
     Weighted(Vec<Row<Weighted>>),
     Cells(Vec<Row<Moments>>),
 }
@@ -153,7 +165,8 @@ impl Rows {
     }
 }
 
-/// The rows that are to be kept. Writing each and then counting it or not needs no branch.
+/// The positions of the rows to keep. Every row is written, but the count advances only for those
+/// that are kept, which needs no branch.
 fn positions(rows: usize, is_kept: impl Fn(usize) -> bool) -> Vec<u32> {
     let (mut kept, mut count) = (vec![0; rows], 0);
     for row in 0..rows {
@@ -182,7 +195,7 @@ fn build<R: Record>(
     rows
 }
 
-/// The moments of one or more rows: short blocks, merged pairwise.
+/// The moments of one or more rows, by pairwise summation over short blocks.
 #[inline]
 pub(super) fn moments_of<R: Record>(rows: &[Row<R>]) -> Moments {
     match rows {
@@ -206,7 +219,7 @@ fn merged_halves<R: Record>(rows: &[Row<R>]) -> Moments {
 fn block_moments<R: Record>(rows: &[Row<R>]) -> Moments {
     // Measuring from the first value makes the mean of equal values exact.
     let moments = moments_about(rows, rows[0].record.moments().anchor);
-    // If that value is far out, the squares have cancelled digits: measure from the mean.
+    // If that value is far from the mean, cancellation has cost digits, so measure again.
     let is_far = moments.weight * moments.offset * moments.offset > 64.0 * moments.squares;
     if is_far { moments_about(rows, moments.mean()) } else { moments }
 }
@@ -227,7 +240,7 @@ fn moments_about<R: Record>(rows: &[Row<R>], anchor: f64) -> Moments {
     let mut total = Quadratic { weight: fold(weights), sum: fold(sums), squares: fold(squares) };
     rest.iter().for_each(|row| total += row.record.sums(centre));
     let offset = total.sum / total.weight;
-    // `abs` mends a rounding below zero and, unlike `max`, lets NaN through.
+    // Rounding can take the difference below zero. `abs` mends that and, unlike `max`, keeps NaN.
     let squares = (total.squares - total.sum * offset).abs();
     Moments { weight: total.weight, anchor, offset, squares }
 }

@@ -1,4 +1,4 @@
-//! Sorting a class by level, in place.
+//! Sorting a class by level, in next.
 
 use std::ops::Range;
 
@@ -9,26 +9,26 @@ use crate::base::parallel::{self, GRAIN};
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum RowOrder {
     Any,
-    /// Rows of one level must keep their order, at the price of a copy of the class.
-    Kept,
-    /// It is worth a look whether there is anything to do.
+    /// Rows of one level must keep their order. That takes a copy of the class.
+    Stable,
+    /// The rows are often sorted already, so that is checked first.
     MayBeSorted,
 }
 
-/// Sorts by level, and reports the length of each run. Its buffers outlive one class.
+/// Sorts by level, and reports the length of each run. It reuses its buffers from class to class.
 pub(super) struct Sorter<T> {
     order: RowOrder,
     copy: Vec<T>,
-    /// The level of each row of `copy`, above its position there.
+    /// For each row of `copy`, its level in the high 32 bits and its position in the low ones.
     keys: Vec<u64>,
     /// The next free position for each level.
-    places: Vec<u32>,
+    next_free: Vec<u32>,
     runs: Vec<u32>,
 }
 
 impl<T: Copy + Send> Sorter<T> {
     pub(super) fn new(order: RowOrder) -> Self {
-        Self { order, copy: vec![], keys: vec![], places: vec![], runs: vec![] }
+        Self { order, copy: vec![], keys: vec![], next_free: vec![], runs: vec![] }
     }
 
     /// Brings together the `rows` of each `level`, which is below `levels`, and returns the lengths
@@ -41,7 +41,8 @@ impl<T: Copy + Send> Sorter<T> {
         level: impl Fn(&T) -> usize + Copy + Send + Sync,
     ) -> &[u32] {
         self.runs.clear();
-        // Rows that all differ are runs as they lie. The last split of cells has nothing else.
+        // If every row has a level of its own, nothing needs to move. The last split of a table of
+        // cells is always like that.
         if rows.len() <= levels && levels <= 64 {
             let seen = rows.iter().fold(0_u64, |seen, row| seen | 1 << level(row));
             if seen.count_ones() as usize == rows.len() {
@@ -55,7 +56,7 @@ impl<T: Copy + Send> Sorter<T> {
         &self.runs
     }
 
-    /// Notes the runs of `rows` that are sorted already, and stops at the first that is not.
+    /// Whether `rows` are sorted already. If so, their runs are recorded.
     fn finds_sorted(&mut self, rows: &[T], level: impl Fn(&T) -> usize) -> bool {
         let (mut start, mut current) = (0, level(&rows[0]));
         for (next, at) in rows.iter().map(level).zip(0..) {
@@ -71,7 +72,8 @@ impl<T: Copy + Send> Sorter<T> {
         true
     }
 
-    /// Halves the range of levels until the rows fit the cache, so that the copy stays small.
+    /// Partitions at the middle level, as quicksort does, until the rows fit the cache. That keeps
+    /// the copy of the final sort small.
     fn sort_range(
         &mut self,
         rows: &mut [T],
@@ -81,8 +83,8 @@ impl<T: Copy + Send> Sorter<T> {
         if levels.len() == 1 || rows.len() <= 1 {
             return self.runs.extend((!rows.is_empty()).then_some(rows.len() as u32));
         }
-        if self.order == RowOrder::Kept || (levels.len() > 2 && rows.len() <= 2 * GRAIN) {
-            return self.deal_copy(rows, levels.len(), |row| level(row) - levels.start);
+        if self.order == RowOrder::Stable || (levels.len() > 2 && rows.len() <= 2 * GRAIN) {
+            return self.stable_sort(rows, levels.len(), |row| level(row) - levels.start);
         }
         let middle = levels.start + levels.len() / 2;
         let is_large = rows.len() > GRAIN && levels.len() > 2;
@@ -101,10 +103,10 @@ impl<T: Copy + Send> Sorter<T> {
         }
     }
 
-    /// A stable sort: by counting, unless the levels far outnumber the rows.
+    /// A counting sort or, if the levels far outnumber the rows, a comparison sort of the keys.
     #[inline]
-    fn deal_copy(&mut self, rows: &mut [T], levels: usize, level: impl Fn(&T) -> usize) {
-        let Self { copy, keys, places, runs, .. } = self;
+    fn stable_sort(&mut self, rows: &mut [T], levels: usize, level: impl Fn(&T) -> usize) {
+        let Self { copy, keys, next_free, runs, .. } = self;
         let level_of = |key: &u64| (key >> 32) as usize;
         keys.clear();
         keys.extend(
@@ -121,22 +123,22 @@ impl<T: Copy + Send> Sorter<T> {
             let same_level = keys.chunk_by(|a, b| level_of(a) == level_of(b));
             return runs.extend(same_level.map(|run| run.len() as u32));
         }
-        places.clear();
-        places.resize(levels, 0);
-        keys.iter().for_each(|key| places[level_of(key)] += 1);
-        runs.extend(places.iter().filter(|&&count| count > 0));
+        next_free.clear();
+        next_free.resize(levels, 0);
+        keys.iter().for_each(|key| next_free[level_of(key)] += 1);
+        runs.extend(next_free.iter().filter(|&&count| count > 0));
         let mut start = 0;
-        places.iter_mut().for_each(|place| start += std::mem::replace(place, start));
+        next_free.iter_mut().for_each(|next| start += std::mem::replace(next, start));
         for (row, key) in copy.iter().zip(&*keys) {
-            let place = &mut places[level_of(key)];
-            rows[*place as usize] = *row;
-            *place += 1;
+            let next = &mut next_free[level_of(key)];
+            rows[*next as usize] = *row;
+            *next += 1;
         }
     }
 }
 
-/// Moves the low rows to the front, and counts them. Finding them before moving them leaves
-/// no branch to mispredict, and no load that waits for a store.
+/// Moves the low rows to the front, and counts them. As in BlockQuicksort, the low rows of a block
+/// are marked before any is moved, so no branch is mispredicted and no load waits for a store.
 #[inline]
 fn partition<T: Copy>(rows: &mut [T], is_low: impl Fn(&T) -> bool) -> usize {
     let mut boundary = 0;

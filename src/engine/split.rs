@@ -1,13 +1,13 @@
 //! The split of every class by one more column.
 //!
-//! The rows of a class lie side by side, and a split sorts each class in place by the new
-//! column. The runs of equal level are the new classes. So nothing is hashed, a class is read
-//! in one sweep, and memory never depends on the product of the level counts. A class of one row
-//! is settled: it goes into a running total, and is never visited again.
+//! The rows of a class are adjacent, and a split sorts each class in place by the new column. The
+//! runs of equal level are the new classes. So nothing is hashed, a class is read sequentially, and
+//! memory never depends on the product of the level counts. A class of one row is *settled*: it
+//! goes into a running total, and is never visited again.
 
 use super::Classes;
 use super::class::{Class, Totals, halfway};
-use super::gains::{GAP, KeptSums};
+use super::gains::GAP;
 use super::held_out::HoldOut;
 use super::packs::{BYTE_VALUES, LANES};
 use super::rows::{Record, Row, moments_of, with_rows};
@@ -19,7 +19,7 @@ use crate::input::codes::{Codes, Width};
 /// How a split divided the weight of one class.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Division {
-    /// Its first row's position. Its descendants come before any class of a later position.
+    /// The position of its first row. Its descendants start from there up to the next class's start.
     pub(crate) position: u32,
     pub(crate) weight: f64,
     /// The squares of its children's weights, added up.
@@ -70,7 +70,7 @@ impl Classes {
         );
     }
 
-    fn split_by_column(&mut self, column: usize, notes_divisions: bool) -> (f64, Vec<Division>) {
+    fn split_by_column(&mut self, column: usize, records_divisions: bool) -> (f64, Vec<Division>) {
         const SAME: [u8; BYTE_VALUES] = {
             let (mut bytes, mut at) = ([0; BYTE_VALUES], 0);
             while at < BYTE_VALUES {
@@ -86,23 +86,24 @@ impl Classes {
             (None, Width::Byte(codes)) => Key::Bytes { codes, level_of: &SAME },
             (None, _) => Key::Wide(codes),
         };
-        self.split_by(key, codes.levels, notes_divisions)
+        self.split_by(key, codes.levels, records_divisions)
     }
 
     fn split_by(
         &mut self,
         key: Key<'_>,
         levels: usize,
-        notes_divisions: bool,
+        records_divisions: bool,
     ) -> (f64, Vec<Division>) {
-        let order = match (self.hold_out.clusters(), &self.columns.uncollapsed) {
-            // Each cluster's rows must stay side by side.
-            (Some(_), _) => RowOrder::Kept,
+        let clusters = self.hold_out.units().and_then(|units| units.clusters.as_ref());
+        let order = match (clusters, &self.columns.uncollapsed) {
+            // The rows of each cluster must stay adjacent.
+            (Some(_), _) => RowOrder::Stable,
             // Cells start in the order of the columns, which is that of a decomposition's splits.
             (_, Some(_)) => RowOrder::MayBeSorted,
             _ => RowOrder::Any,
         };
-        let split = Split { key, levels, order, hold_out: &self.hold_out, notes_divisions };
+        let split = Split { key, levels, order, hold_out: &self.hold_out, records_divisions };
         let found = with_rows!(&mut self.rows, rows => split.all(rows, 0, &self.open));
         debug_assert!(found.classes.is_sorted_by(|a, b| a.end <= b.start));
         self.open = found.classes;
@@ -116,11 +117,11 @@ impl Classes {
         let mut found = Children::default();
         self.whole = with_rows!(&self.rows, rows => found.add(rows, 0, &self.hold_out));
         (self.settled, self.totals) = (found.settled, found.settled + found.open);
-        (self.open, self.kept) = (found.classes, KeptSums::default());
+        self.open = found.classes;
     }
 
     /// Measures the open classes again, after their values have changed. Unless there is one
-    /// class, `whole` is left as it was, so gains and totals hold but shares do not.
+    /// class, `whole` is left as it was, so gains and totals are right but shares are not.
     pub(super) fn measure_again(&mut self) {
         if self.totals.class_count == 1 {
             return self.measure_as_one_class();
@@ -130,7 +131,7 @@ impl Classes {
             found.add(&rows[class.range()], class.start, &self.hold_out);
         });
         self.totals = self.settled + found.open;
-        (self.open, self.kept) = (found.classes, KeptSums::default());
+        self.open = found.classes;
     }
 }
 
@@ -141,7 +142,7 @@ pub(super) fn sides(place: u8) -> [u8; BYTE_VALUES] {
     })
 }
 
-/// What a split has made of some classes.
+/// The classes that a split has made so far, and their sums.
 #[derive(Default)]
 struct Children {
     classes: Vec<Class>,
@@ -185,7 +186,7 @@ struct Split<'a> {
     levels: usize,
     order: RowOrder,
     hold_out: &'a HoldOut,
-    notes_divisions: bool,
+    records_divisions: bool,
 }
 
 impl Split<'_> {
@@ -194,7 +195,7 @@ impl Split<'_> {
         let Some(middle) = halfway(classes, GRAIN) else {
             let mut sorter = Sorter::new(self.order);
             let mut found = Children::default();
-            found.divisions.reserve_exact(if self.notes_divisions { classes.len() } else { 0 });
+            found.divisions.reserve_exact(if self.records_divisions { classes.len() } else { 0 });
             for class in classes {
                 let rows = &mut rows[class.start as usize - base..][..class.len()];
                 let runs = self.sort(rows, &mut sorter);
@@ -249,15 +250,15 @@ impl Split<'_> {
             lone_squares += self.hold_out.lone_square(child, class.centre);
             start += length;
         }
-        // An only child differs from its parent by rounding alone.
+        // A class that was not divided explains nothing, whatever rounding makes of its two means.
         if runs.len() > 1 {
             found.between += between;
         }
         if lone_squares > 0.0 {
             found.settled.held_out += self.hold_out.lone_counts_error(lone_squares, weight);
         }
-        found.settled.held_out += self.hold_out.lone_groups_error(rows, runs, class.centre);
-        if self.notes_divisions {
+        found.settled.held_out += self.hold_out.lone_units_error(rows, runs, class.centre);
+        if self.records_divisions {
             found.divisions.push(Division { position: class.start, weight, squared_parts });
         }
     }

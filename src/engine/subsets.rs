@@ -1,10 +1,10 @@
-//! Many small sets of columns tried at once, with no sorting.
+//! The best subset of a few columns, found without sorting.
 //!
 //! A search through subsets splits the same few thousand rows millions of times, and keeps none
-//! of the classes. While the possible classes are about as few as the rows, a split need move
-//! nothing: each row's class is a number, and one more column puts one more digit before it. The
-//! column's commonest level has the digit 0. Its rows keep their numbers and are not visited, as
-//! their sums are what the other levels leave.
+//! of the classes. While the possible classes are about as few as the rows, a split need move no
+//! row: its class is a mixed-radix number, and one more column adds a leading digit. The column's
+//! commonest level has the digit 0. Its rows keep their numbers and are not visited, since their
+//! sums are the parent class's less those of the other levels.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
@@ -14,7 +14,7 @@ use super::sums::Linear;
 use super::{Classes, is_clearly_less};
 use crate::input::codes::Codes;
 
-/// More possible classes than this would leave the cache.
+/// The sums of more possible classes than this would not fit the cache.
 const MOST_CLASSES: usize = 1 << 15;
 
 impl Classes {
@@ -43,7 +43,8 @@ impl Classes {
                 classes[number] += sums;
             }
         });
-        // Neighbours in one class would each wait for the other's addition to the same sums.
+        // Successive rows of one class add to the same sums, so each addition would wait for the
+        // last. Interleaving the classes avoids that.
         let stride = rows.len().isqrt();
         let spread = (0..stride).flat_map(|first| (first..rows.len()).step_by(stride));
         let (rows, numbers): (Vec<_>, _) = spread.map(|at| (rows[at], numbers[at])).unzip();
@@ -82,7 +83,7 @@ struct Numbered {
 }
 
 impl Numbered {
-    /// Takes the sums of `coarser`, divided by `column`.
+    /// Sets the sums to those of the classes of `coarser`, split by `column`.
     fn divide(&mut self, coarser: &Self, column: &Digits) {
         let count = coarser.classes.len();
         self.classes.clone_from(&coarser.classes);
@@ -94,7 +95,7 @@ impl Numbered {
         }
     }
 
-    /// Takes the numbers that go with those sums.
+    /// Sets each row's class number to match those sums.
     fn renumber(&mut self, coarser: &Self, column: &Digits) {
         self.numbers.clone_from(&coarser.numbers);
         for (rows, digit) in column.0.iter().zip(1..) {
@@ -104,9 +105,12 @@ impl Numbered {
     }
 }
 
+/// A depth-first search through the subsets.
 struct DigitSearch {
+    /// The squares within the classes that the search starts from.
     squares: f64,
     taken: Vec<usize>,
+    /// The least squares that a subset has left so far, and that subset.
     best: (f64, Vec<usize>),
 }
 
@@ -143,7 +147,8 @@ impl DigitSearch {
 /// The squares that the means of `classes` explain.
 #[inline(always)]
 fn between<S: Simd>(simd: S, classes: &[Linear]) -> f64 {
-    // Subtraction leaves an empty class no weight, but it can leave some rounding as its sum.
+    // Subtraction leaves an empty class a weight of exactly 0, but its sum can be a rounding error.
+    // Dividing by at least 1 keeps that negligible.
     let (eights, rest) = classes.as_chunks::<8>();
     let mut lanes = f64x8::splat(simd, 0.0);
     for eight in eights {

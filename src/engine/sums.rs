@@ -1,18 +1,13 @@
-//! Sums of deviations from a centre. Unlike moments, they add and subtract place by place.
+//! Sums of deviations from a centre. Unlike moments, they add and subtract field by field.
 
-use std::fmt::Debug;
-use std::ops::{Add, AddAssign, Sub};
+use std::ops::{Add, AddAssign};
 
 use crate::base::by_field;
 
 /// What a table of levels holds for each level.
 pub(super) trait Sums:
-    Copy + Debug + Default + Add<Output = Self> + AddAssign + Sub<Output = Self> + Send + Sync
+    Copy + Default + Add<Output = Self> + AddAssign + Send + Sync
 {
-    fn weight(self) -> f64;
-
-    /// The sums after `shift` is added to every deviation.
-    fn shifted(self, shift: f64) -> Self;
 }
 
 /// Σ w and Σ w·d, for weights w and deviations d.
@@ -32,27 +27,27 @@ pub(super) struct Quadratic {
     pub(super) squares: f64,
 }
 
-/// The sums of some rows as they are, and as a resample counts them.
+/// The sums of some rows as they are, and with each counted as often as the bootstrap drew it.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Redrawn {
+pub(super) struct BootstrapSums {
     pub(super) original: Linear,
     pub(super) drawn: Quadratic,
 }
 
 by_field!(Linear: weight, sum);
 by_field!(Quadratic: weight, sum, squares);
-by_field!(Redrawn: original, drawn);
+by_field!(BootstrapSums: original, drawn);
 
 impl Linear {
-    /// The mean deviation. No rows have the sum 0, so the floor gives 0 without a branch.
+    /// The mean deviation. The tiny term in the divisor makes that of no rows 0, without a branch.
     #[inline]
     pub(super) fn mean(self) -> f64 {
         self.sum / (self.weight + f64::MIN_POSITIVE)
     }
 
-    /// Σ w·d² − Σ w·(d − guess)²: what it saves to guess these rows by `guess`, not by the centre.
+    /// Σ w·d² − Σ w·(d − guess)²: the reduction in the squares when `guess` replaces the centre.
     #[inline]
-    pub(super) fn saved_by(self, guess: f64) -> f64 {
+    pub(super) fn reduction(self, guess: f64) -> f64 {
         guess * (2.0 * self.sum - guess * self.weight)
     }
 }
@@ -70,36 +65,6 @@ impl Quadratic {
     }
 }
 
-impl Sums for Linear {
-    #[inline]
-    fn weight(self) -> f64 {
-        self.weight
-    }
-
-    fn shifted(self, shift: f64) -> Self {
-        Self { weight: self.weight, sum: self.sum + self.weight * shift }
-    }
-}
-
-impl Sums for Quadratic {
-    #[inline]
-    fn weight(self) -> f64 {
-        self.weight
-    }
-
-    fn shifted(self, shift: f64) -> Self {
-        let Linear { weight, sum } = self.linear().shifted(shift);
-        Self { weight, sum, squares: self.squares + shift * (self.sum + sum) }
-    }
-}
-
-impl Sums for Redrawn {
-    #[inline]
-    fn weight(self) -> f64 {
-        self.original.weight
-    }
-
-    fn shifted(self, shift: f64) -> Self {
-        Self { original: self.original.shifted(shift), drawn: self.drawn.shifted(shift) }
-    }
-}
+impl Sums for Linear {}
+impl Sums for Quadratic {}
+impl Sums for BootstrapSums {}

@@ -67,7 +67,7 @@ pub(super) fn search(
     let mut next = Some(Chain { classes: root, steps: vec![], price: 0.0, unused });
     let (mut offers, mut best_steps, mut best_score) =
         (BTreeMap::<u32, Offer>::new(), vec![], root_error);
-    while let Some(mut chain) = next.take() {
+    while let Some(chain) = next.take() {
         progress.check()?;
         let totals = chain.classes.totals();
         (best_steps, best_score) = (chain.steps.clone(), totals.held_out * (1.0 + chain.price));
@@ -95,7 +95,7 @@ pub(super) fn search(
 
 impl Chain {
     /// Each step that could follow, with its gain and its price.
-    fn options(&mut self, columns: &Columns<'_>, luck: &[f64]) -> Vec<(Action, Gain, f64)> {
+    fn options(&self, columns: &Columns<'_>, luck: &[f64]) -> Vec<(Action, Gain, f64)> {
         let price = |column: usize, ways: usize| {
             (luck[column] * best_by_luck((columns.all.len() * ways) as f64)).max(LEAST_PRICE)
         };

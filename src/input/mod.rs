@@ -14,6 +14,7 @@ pub(crate) mod partition;
 pub(crate) mod response;
 pub(crate) mod table;
 pub(crate) mod times;
+mod units;
 
 pub use self::bins::Bins;
 pub use self::character::Character;

@@ -1,11 +1,11 @@
-//! What a sample is made of: the things that a fold or a resample takes whole.
+//! The independent units of a sample, which folds and resamples take whole.
 
 use std::ops::Range;
 
 use crate::input::observations::Observations;
 
 /// The spread of fewer clusters than this is too uncertain to serve as a standard error.
-const FEWEST_CLUSTERS: usize = 10;
+pub(crate) const FEWEST_CLUSTERS: usize = 10;
 
 /// The independent units of a response, numbered in the order of the rows: its clusters, its rows
 /// with their sampling weights, or else each count of each row. A row of no weight is in none.
@@ -18,18 +18,15 @@ pub(crate) struct SamplingUnits<'a> {
 
 impl<'a> SamplingUnits<'a> {
     pub(crate) fn new(observations: Observations<'a>) -> Self {
-        let mut units = Self { observations, count: 0, firsts: Vec::new() };
-        let mut of_cluster = vec![None; observations.clusters.map_or(0, |all| all.class_count())];
-        for row in 0..observations.len() {
-            let (next, length) = (units.count, units.length(row));
-            let first = match observations.clusters {
-                Some(clusters) if length > 0 => {
-                    *of_cluster[clusters.codes.get(row)].get_or_insert(next)
-                }
-                _ => next,
-            };
-            units.firsts.push(first);
-            units.count = next.max(first + length);
+        let (mut units, rows) =
+            (Self { observations, count: 0, firsts: vec![] }, observations.len());
+        if let Some(clusters) = observations.cluster_codes() {
+            let firsts = (0..rows).map(|row| clusters.get(row) as u64).collect();
+            return Self { count: clusters.levels as u64, firsts, ..units };
+        }
+        for row in 0..rows {
+            units.firsts.push(units.count);
+            units.count += units.length(row);
         }
         units
     }

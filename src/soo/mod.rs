@@ -191,7 +191,7 @@ impl SooRanker {
         let mut parts = VarianceDecomposition::start(&classes, true);
         let (mut steps, mut peak, mut least_error) = (Vec::new(), 0, classes.totals().held_out);
         while steps.len() < most_steps {
-            let Some(step) = self.next_step(&mut classes, &left, forced.next()) else { break };
+            let Some(step) = self.next_step(&classes, &left, forced.next()) else { break };
             let tolerance = classes.tolerance() + 8.0 * f64::EPSILON * least_error;
             let between = classes.split(step.character);
             parts.push(characters[step.character].name().into(), between, &classes);
@@ -206,12 +206,7 @@ impl SooRanker {
         Ok(Ranking::new(self.objective, names, steps, parts, peak))
     }
 
-    fn next_step(
-        &self,
-        classes: &mut Classes,
-        left: &[bool],
-        forced: Option<usize>,
-    ) -> Option<Step> {
+    fn next_step(&self, classes: &Classes, left: &[bool], forced: Option<usize>) -> Option<Step> {
         let reached = classes.share(self.objective).zip(self.target_share);
         if forced.is_none()
             && reached.is_some_and(|(share, target)| !is_clearly_less(share, target))

@@ -5,7 +5,7 @@
 //! notes only where its gain *changes*, and one running sum at the end gives every cut's total. A
 //! class costs its rows and no more, and no table of classes × places is ever held.
 
-use super::groups::GroupScorer;
+use super::parts::PartScorer;
 use super::{Gain, varies};
 use crate::base::by_field;
 use crate::base::parallel::GRAIN;
@@ -47,7 +47,7 @@ impl Classes {
         debug_assert!(self.draws.is_none());
         let codes = &*self.columns.ordered[ordered];
         let changes = with_rows!(&self.rows, rows => {
-            sum_over(&self.open, GRAIN, &|classes| changes_in(rows, classes, codes, self.has_groups))
+            sum_over(&self.open, GRAIN, &|classes| changes_in(rows, classes, codes, self.has_units))
         });
         // At place 0 nothing is below the cut: that is what the gaps bring by themselves.
         let (mut total, mut best) = (changes[0], None::<(usize, Change)>);
@@ -64,15 +64,15 @@ impl Classes {
         // Where no row lies between several places, the middle one suits new rows best.
         let is_same = |change: &&Change| change.squares == 0.0 && change.added_classes == 0.0;
         let place = (first + changes[first + 1..].iter().take_while(is_same).count() / 2) as u8;
-        let (true, Rows::Weighted(rows)) = (self.has_groups, &self.rows) else {
+        let (Some(units), Rows::Weighted(rows)) = (self.hold_out.units(), &self.rows) else {
             return Some((place, Gain { squares, added_classes: added_classes as usize }));
         };
         let level_of = sides(place);
         let level = |row: &Row<_>| usize::from(level_of[usize::from(codes[row.index as usize])]);
         let exact = sum_over(&self.open, GRAIN, &|classes| {
-            let (mut scorer, mut gain) = (GroupScorer::new(self, 3), Gain::default());
+            let (mut scorer, mut gain) = (PartScorer::new(self, 3), Gain::default());
             for class in classes.iter().filter(|class| varies(rows, class)) {
-                scorer.enter(&rows[class.range()], class.centre);
+                scorer.set_class(&rows[class.range()], class.centre, units);
                 gain += scorer.gain(&rows[class.range()], class.centre, level);
             }
             vec![gain]
@@ -86,13 +86,13 @@ fn changes_in<R: Record>(
     rows: &[Row<R>],
     classes: &[Class],
     codes: &[u8],
-    has_groups: bool,
+    has_units: bool,
 ) -> Vec<Change> {
     let mut changes = vec![Change::default(); BYTE_VALUES];
     let mut places = [Side::default(); BYTE_VALUES];
     let mut occupied = Vec::with_capacity(BYTE_VALUES);
     for class in classes.iter().filter(|class| varies(rows, class)) {
-        tabulate(&rows[class.range()], class, codes, has_groups, &mut places, &mut occupied);
+        tabulate(&rows[class.range()], class, codes, has_units, &mut places, &mut occupied);
         let gaps = std::mem::take(&mut places[usize::from(GAP)]);
         occupied.pop_if(|&mut place| place == GAP);
         let present =
@@ -131,13 +131,13 @@ fn tabulate<R: Record>(
     rows: &[Row<R>],
     class: &Class,
     codes: &[u8],
-    has_groups: bool,
+    has_units: bool,
     places: &mut [Side; BYTE_VALUES],
     occupied: &mut Vec<u8>,
 ) {
     let mut add = |row: &Row<R>| {
         let (place, sums) = (codes[row.index as usize], row.record.sums(class.centre));
-        let count = if has_groups { 1.0 } else { sums.weight };
+        let count = if has_units { 1.0 } else { sums.weight };
         places[usize::from(place)] += Side { count, sums };
         place
     };
@@ -195,7 +195,7 @@ mod tests {
             let slack = 1e-9 * classes.totals().held_out;
             prop_assert!((gain.squares - after(place).0).abs() <= slack);
             prop_assert_eq!(classes.totals().class_count + gain.added_classes, after(place).1);
-            if classes.has_counted_rows() {
+            if !classes.has_units() {
                 prop_assert!(dividing.iter().all(|cut| cut.0 <= gain.squares + slack));
             }
         }

@@ -1,39 +1,35 @@
 //! What each column would gain by splitting the current classes.
 //!
-//! A column's gain is a sum over the classes, and a class's part follows from the sums of each
-//! level in it. How those are found depends on the class:
+//! A column's gain is a sum over the classes, and the term of one class follows from the sums of
+//! each level in it. How those are found depends on the class:
 //!
 //! | class | level sums come from |
 //! | --- | --- |
 //! | any, for a column of over 256 levels | a pass for that column |
 //! | of a few rows | one pass for the columns of a few levels, and one for each other |
-//! | middling | one pass into the joint `tables` of the packs |
-//! | large | the same, or its parent's less its siblings': see `families` |
+//! | larger | one pass into the joint `tables` of the packs |
 //!
-//! Holding out whole `groups` needs each group's own sums as well, and `crowds` is the quick
-//! way to do that in all but small classes.
+//! Leaving out whole units needs the sums of each unit's rows in each level as well. `parts` does
+//! that in any class, and `downdate` does it faster in large ones.
 
-mod crowds;
 mod cuts;
-mod families;
-mod groups;
+mod downdate;
+mod parts;
 mod scoring;
 mod tables;
 
 pub(crate) use self::cuts::GAP;
-use self::families::{Families, is_large};
-use self::scoring::{InSample, OneCountOut, Resampled, Scoring};
+use self::scoring::{Bootstrap, InSample, OneCountOut, Scoring};
 use self::tables::Plan;
-use super::class::{Class, added, sum_over};
+use super::class::{Class, sum_over};
 use super::held_out::HoldOut;
 use super::packs::BYTE_VALUES;
 use super::rows::{Record, Row, Rows, with_rows};
-use super::sums::{Linear, Quadratic, Redrawn};
 use super::{Classes, Objective};
 use crate::base::by_field;
 use crate::base::parallel::{self, GRAIN};
 
-/// So few levels are quicker to read through than to find by the rows in them.
+/// Up to this many levels, reading them all is quicker than finding those that rows occupy.
 const FEW_LEVELS: usize = 8;
 
 /// What a split would bring.
@@ -55,54 +51,41 @@ impl Gain {
     }
 }
 
-/// The level sums of the large classes when they were last scored, for each kind of sums.
-#[derive(Clone, Debug, Default)]
-pub(super) struct KeptSums {
-    linear: Families<Linear>,
-    quadratic: Families<Quadratic>,
-    redrawn: Families<Redrawn>,
-}
-
 impl Classes {
     /// The gain of each column that is `wanted`, and nothing for the others.
-    pub(crate) fn gains(&mut self, objective: Objective, wanted: &[bool]) -> Vec<Gain> {
-        let mut kept = std::mem::take(&mut self.kept);
+    pub(crate) fn gains(&self, objective: Objective, wanted: &[bool]) -> Vec<Gain> {
         let scorer = Scorer::new(self, wanted);
-        let gains = match (objective, &self.hold_out, self.draws.as_deref(), &self.rows) {
+        match (objective, &self.hold_out, self.draws.as_deref(), &self.rows) {
             (Objective::HeldOut, HoldOut::Nothing, ..) => vec![Gain::default(); wanted.len()],
-            (Objective::HeldOut, HoldOut::Group { .. }, _, Rows::Weighted(rows)) => {
-                scorer.by_groups(rows)
+            (Objective::HeldOut, HoldOut::Unit(units, _), _, Rows::Weighted(rows)) => {
+                scorer.by_units(rows, units)
             }
-            (_, _, Some(draws), _) => {
-                scorer.by_sums(Resampled { objective, draws }, &mut kept.redrawn)
-            }
-            (Objective::HeldOut, ..) => scorer.by_sums(OneCountOut, &mut kept.quadratic),
-            (Objective::InSample, ..) => scorer.by_sums(InSample, &mut kept.linear),
-        };
-        self.kept = kept;
-        gains
+            (_, _, Some(draws), _) => scorer.by_sums(Bootstrap { objective, draws }),
+            (Objective::HeldOut, ..) => scorer.by_sums(OneCountOut),
+            (Objective::InSample, ..) => scorer.by_sums(InSample),
+        }
     }
 
-    /// How many times over the error of `row` counts: once, unless this is a resample.
+    /// How often the error of `row` counts: once, unless this is a bootstrap resample.
     #[inline(always)]
     fn draws_of<R>(&self, row: &Row<R>) -> f64 {
         self.draws.as_ref().map_or(1.0, |all| all[row.index as usize])
     }
 }
 
-/// Whether a class has values that differ. One that has not can gain nothing.
+/// Whether the values of a class differ. If they do not, no split of it gains anything.
 #[inline]
 fn varies<R: Record>(rows: &[Row<R>], class: &Class) -> bool {
     let mut records = rows[class.range()].iter().map(|row| row.record);
     records.any(|record| record.deviation(class.centre) != 0.0 || record.squares() != 0.0)
 }
 
-/// One round of scoring.
+/// Scores the wanted columns in the current classes.
 struct Scorer<'a> {
     classes: &'a Classes,
     plan: Plan<'a>,
     most_levels: usize,
-    /// The rows that pay for a table of `most_levels`.
+    /// The fewest rows worth a task of their own, which must allocate sums for `most_levels`.
     grain: usize,
 }
 
@@ -115,44 +98,35 @@ impl<'a> Scorer<'a> {
         Self { classes, plan, most_levels, grain: GRAIN.max(most_levels) }
     }
 
-    fn by_sums<S: Scoring>(&self, scoring: S, families: &mut Families<S::Sums>) -> Vec<Gain> {
+    /// The gain of each wanted column, where it follows from the sums of each level alone.
+    fn by_sums<S: Scoring>(&self, scoring: S) -> Vec<Gain> {
         with_rows!(&self.classes.rows, rows => {
-            let of_large = families.gains(self, rows, scoring);
-            let of_rest = |classes: &[Class]| self.beyond_families(rows, classes, scoring);
-            added(of_large, &sum_over(&self.classes.open, self.grain, &of_rest))
+            sum_over(&self.classes.open, self.grain, &|classes| self.by_sums_in(classes, rows, scoring))
         })
     }
 
-    /// Adds the gains of the packed columns in one class, from the `sums` of all their levels.
-    #[inline]
-    fn add_packed<S: Scoring>(&self, scoring: S, sums: &[S::Sums], gains: &mut [Gain]) {
-        for (_, member) in &self.plan.packed {
-            gains[member.column] += scoring.gain(sums[member.levels.clone()].iter().copied());
-        }
-    }
-
-    /// All the gains in `classes` but those of the packed columns in the large ones.
-    fn beyond_families<R: Record, S: Scoring>(
+    fn by_sums_in<R: Record, S: Scoring>(
         &self,
-        rows: &[Row<R>],
         classes: &[Class],
+        rows: &[Row<R>],
         scoring: S,
     ) -> Vec<Gain> {
         let plan = &self.plan;
         let mut gains = vec![Gain::default(); plan.wanted.len()];
         let (of_few_levels, of_more_levels): (Vec<_>, Vec<_>) =
             plan.packed.iter().partition(|(_, member)| member.levels.len() <= FEW_LEVELS);
-        let room = self.most_levels.max(plan.packs.level_count);
-        let (mut levels, mut tables) = (vec![S::Sums::default(); room], Vec::new());
+        let length = self.most_levels.max(plan.packs.level_count);
+        let (mut levels, mut tables) = (vec![S::Sums::default(); length], Vec::new());
         let mut packed_levels = vec![S::Sums::default(); plan.packs.level_count];
         for class in classes.iter().filter(|class| varies(rows, class)) {
             let rows = &rows[class.range()];
             let sums = |row: &Row<R>| scoring.sums(row, class.centre);
             if rows.len() < plan.table_rows {
-                // Column by column, each addition would wait for the one before.
+                // One row updates all these columns at once. Within a single column, successive
+                // additions often hit the same sums and would wait for each other.
                 for row in rows {
                     let sums = sums(row);
-                    plan.places(&of_few_levels, row).for_each(|at| levels[at] += sums);
+                    plan.level_positions(&of_few_levels, row).for_each(|at| levels[at] += sums);
                 }
                 for (_, member) in &of_few_levels {
                     let levels = levels[member.levels.clone()].iter_mut();
@@ -163,9 +137,12 @@ impl<'a> Scorer<'a> {
                     let levels = &mut levels[..member.levels.len()];
                     gains[member.column] += one_column(rows, scoring, sums, levels, level);
                 }
-            } else if !is_large(plan, class) {
+            } else {
                 plan.level_sums(rows, sums, &mut tables, &mut packed_levels);
-                self.add_packed(scoring, &packed_levels, &mut gains);
+                for (_, member) in &plan.packed {
+                    let levels = &packed_levels[member.levels.clone()];
+                    gains[member.column] += scoring.gain(levels.iter().copied());
+                }
             }
             self.add_each(&plan.unpacked, rows.len(), &mut levels, &mut gains, |column, levels| {
                 let codes = &plan.packs.columns[column];
@@ -210,7 +187,8 @@ fn one_column<R, S: Scoring>(
     if levels.len() <= rows.len().max(FEW_LEVELS) {
         scoring.gain(levels.iter_mut().map(std::mem::take))
     } else {
-        // Few levels are occupied, so the rows find them. A level met again is empty by then.
+        // Most levels are empty, so only the rows' own are read. Reading a level empties it, so it
+        // counts once however many rows it has.
         scoring.gain(rows.iter().map(|row| std::mem::take(&mut levels[level(row)])))
     }
 }

@@ -5,7 +5,7 @@ use crate::base::moments::Centre;
 use crate::engine::Objective;
 use crate::engine::held_out::CountGain;
 use crate::engine::rows::{Record, Row};
-use crate::engine::sums::{Linear, Quadratic, Redrawn, Sums};
+use crate::engine::sums::{BootstrapSums, Linear, Quadratic, Sums};
 
 /// Which sums a level needs, and the gain that follows from them.
 pub(super) trait Scoring: Copy + Sync {
@@ -65,32 +65,32 @@ impl Scoring for OneCountOut {
     }
 }
 
-/// Either of those in a resample: the means come from the rows as they are, and each row's error
-/// counts as often as it was drawn.
+/// Either of those in a bootstrap resample. The means come from the original rows, and each row's
+/// error counts as often as the row was drawn.
 #[derive(Clone, Copy)]
-pub(super) struct Resampled<'a> {
+pub(super) struct Bootstrap<'a> {
     pub(super) objective: Objective,
     pub(super) draws: &'a [f64],
 }
 
-impl Scoring for Resampled<'_> {
-    type Sums = Redrawn;
+impl Scoring for Bootstrap<'_> {
+    type Sums = BootstrapSums;
 
     #[inline]
-    fn sums<R: Record>(self, row: &Row<R>, centre: Centre) -> Redrawn {
+    fn sums<R: Record>(self, row: &Row<R>, centre: Centre) -> BootstrapSums {
         let sums = row.record.sums(centre);
-        Redrawn { original: sums.linear(), drawn: sums.times(self.draws[row.index as usize]) }
+        BootstrapSums { original: sums.linear(), drawn: sums.times(self.draws[row.index as usize]) }
     }
 
     #[inline]
-    fn gain(self, levels: impl Iterator<Item = Redrawn>) -> Gain {
+    fn gain(self, levels: impl Iterator<Item = BootstrapSums>) -> Gain {
         let (mut occupied, mut count) = (0, 0.0);
         let (mut in_sample, mut held_out) = (0.0, CountGain::default());
-        for Redrawn { original, drawn } in levels {
+        for BootstrapSums { original, drawn } in levels {
             occupied += usize::from(original.weight > 0.0);
             count += original.weight;
             match self.objective {
-                Objective::InSample => in_sample += drawn.linear().saved_by(original.mean()),
+                Objective::InSample => in_sample += drawn.linear().reduction(original.mean()),
                 Objective::HeldOut => held_out.add(original.weight, drawn, original.mean()),
             }
         }

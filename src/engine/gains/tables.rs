@@ -1,7 +1,7 @@
-//! Where the wanted columns' codes are, and the sums of each of their levels in a class.
+//! The sums of each level of the wanted packed columns, in one class.
 //!
-//! A class's rows are adjacent, so its tables are small and stay in cache. Each row goes
-//! into one joint table a pack, which is then summed down to each member's levels.
+//! Each row is added to one joint table for each pack, and each table is then summed to the
+//! margins of its columns. One class is done at a time, so the tables stay in the cache.
 
 use std::ops::Range;
 
@@ -14,12 +14,13 @@ use crate::engine::sums::Sums;
 
 /// Rows that pass through all the tables before the next ones are fetched.
 const BLOCK: usize = 512;
-/// How many rows early a row's codes are asked for.
+/// How many rows ahead codes are prefetched.
 const AHEAD: usize = 32;
 
 /// The joint tables of one word's packs.
 pub(super) type Tables<S> = [[S; BYTE_VALUES]; LANES];
 
+/// Which columns are to be scored, and where their codes are.
 pub(super) struct Plan<'a> {
     pub(super) packs: &'a Packs,
     pub(super) wanted: &'a [bool],
@@ -27,7 +28,7 @@ pub(super) struct Plan<'a> {
     pub(super) packed: Vec<(usize, &'a Member)>,
     /// The wanted columns with too many levels to pack.
     pub(super) unpacked: Vec<usize>,
-    /// The class size from which joint tables repay their summing down.
+    /// The class size from which joint tables save more than summing their margins costs.
     pub(super) table_rows: usize,
     /// The words that hold a wanted column.
     words: Vec<WantedWord>,
@@ -63,23 +64,23 @@ impl<'a> Plan<'a> {
 
     #[inline]
     pub(super) fn level<R>(&self, row: &Row<R>, pack: usize, member: &Member) -> usize {
-        member.level_of[usize::from(self.packs.bytes_of(row)[pack])].into()
+        member.level_of[usize::from(row.bytes(self.packs)[pack])].into()
     }
 
-    /// The place of a row's level in each of some packed columns, among all the packed levels.
+    /// For each of `members`, the position of the row's level among all the packed levels.
     #[inline]
-    pub(super) fn places<'r, R>(
+    pub(super) fn level_positions<'r, R>(
         &'r self,
         members: &'r [(usize, &Member)],
         row: &'r Row<R>,
     ) -> impl Iterator<Item = usize> {
-        let bytes = self.packs.bytes_of(row);
+        let bytes = row.bytes(self.packs);
         members.iter().map(move |&(pack, member)| {
             member.levels.start + usize::from(member.level_of[usize::from(bytes[pack])])
         })
     }
 
-    /// Writes the `sums` of every level of the wanted packed columns to its place in
+    /// Writes the `sums` of every level of the wanted packed columns to its position in
     /// `levels`. `tables` is a buffer, empty or zeroed before and after.
     pub(super) fn level_sums<R: Sync, S: Sums>(
         &self,
@@ -104,7 +105,6 @@ impl<'a> Plan<'a> {
         if tables.is_empty() {
             *tables = vec![[[S::default(); BYTE_VALUES]; LANES]; self.words.len()];
         }
-        debug_assert!(tables.iter().all(|tables| tables[0][0].weight() == 0.0));
         self.fill(rows, sums, tables);
         for (word, tables) in self.words.iter().zip(tables) {
             for (pack, table) in self.packs.packs[word.position * LANES..].iter().zip(tables) {
@@ -136,7 +136,7 @@ impl<'a> Plan<'a> {
         let pitch = rows.len().min(BLOCK) + 16;
         let (mut entries, mut fetched) =
             (Vec::with_capacity(pitch), vec![[0; LANES]; count * pitch]);
-        let place = |row: &Row<R>| {
+        let words_of = |row: &Row<R>| {
             let start = row.index as usize * stride + first;
             start..start + count
         };
@@ -145,12 +145,12 @@ impl<'a> Plan<'a> {
             entries.clear();
             entries.extend(block.iter().map(sums));
             for (at, row) in block.iter().enumerate() {
-                // A class's codes lie all over memory.
+                // The codes are in input order, so those of a class are scattered over memory.
                 if let Some(row) = upcoming.next() {
-                    prefetch(words, place(row));
+                    prefetch(words, words_of(row));
                 }
                 let columns = fetched.chunks_exact_mut(pitch);
-                columns.zip(&words[place(row)]).for_each(|(column, &word)| column[at] = word);
+                columns.zip(&words[words_of(row)]).for_each(|(column, &word)| column[at] = word);
             }
             for (word, tables) in self.words.iter().zip(&mut *tables) {
                 let words = &fetched[(word.position - first) * pitch..];
@@ -159,7 +159,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Sums a joint table down to each wanted member's levels, and leaves it zeroed.
+    /// Sums a joint table to the margin of each wanted member, and leaves it zeroed.
     fn marginalise<S: Sums>(&self, pack: &Pack, table: &mut [S; BYTE_VALUES], levels: &mut [S]) {
         let mut size = pack.size;
         let Some(last) = pack.members.iter().rposition(|member| self.wanted[member.column]) else {
@@ -188,7 +188,7 @@ impl<'a> Plan<'a> {
 }
 
 impl WantedWord {
-    /// The hot loop.
+    /// Adds each row's sums to its cell in the table of each wanted pack. Most time is spent here.
     #[inline]
     fn tabulate<'w, S: Sums>(
         &self,
@@ -197,14 +197,15 @@ impl WantedWord {
     ) {
         if self.wanted == [true; LANES] {
             for (entry, word) in rows {
-                // All the loads come first, so that none waits to rule out a store.
+                // All the loads come before the stores, so none waits on a store that might alias it.
                 let cells = word.map(usize::from);
                 let mut sums: [_; LANES] = std::array::from_fn(|lane| tables[lane][cells[lane]]);
                 sums.iter_mut().for_each(|sum| *sum += entry);
                 (0..LANES).for_each(|lane| tables[lane][cells[lane]] = sums[lane]);
             }
         } else {
-            // A spent pack is constant in a class, so each of its additions would wait for the last.
+            // A pack whose columns have all been split by has one value in a class. Its additions
+            // would all hit one cell and wait for each other, so it is skipped.
             for (entry, word) in rows {
                 let lanes = (0..LANES).filter(|&lane| self.wanted[lane]);
                 lanes.for_each(|lane| tables[lane][usize::from(word[lane])] += entry);

@@ -49,7 +49,7 @@ fn stability_is_the_rate_in_fresh_samples() {
     }
 }
 
-/// Kept sums, joint tables and groups all weigh each row's error by its draws. Where the effects
+/// Joint tables and sums by unit both weigh each row's error by its draws. Where the effects
 /// are far apart, no resample can change the order.
 #[test]
 fn a_clear_order_is_kept_at_every_step_of_a_large_resample() {

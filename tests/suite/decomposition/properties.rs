@@ -190,7 +190,7 @@ proptest! {
 proptest! {
     #![proptest_config(config(16))]
 
-    /// Joint tables, subtraction of siblings, several words a row, and unpacked characters.
+    /// Joint tables, several words a row, and unpacked characters.
     #[test]
     fn middling_inputs_equal_the_plain_method(
         shape in shapes(300..6000, prop_oneof![vec(2..4_u32, 2..12), vec(1..9_u32, 14..24), vec(prop_oneof![2..5_u32, 250..400_u32], 1..6)]),
@@ -200,7 +200,7 @@ proptest! {
         check_ranking(&survey, 4);
     }
 
-    /// A class with a tiny child gets nothing by subtraction, while its neighbours do.
+    /// One step scores tiny classes row by row, and their large neighbours by joint tables.
     #[test]
     fn uneven_classes_equal_the_plain_method(shape in shapes(8000..9000, Just(vec![2; 14])), uneven in 0..2_u32) {
         let mut survey = shape.draw();
@@ -359,7 +359,6 @@ fn large_wide_inputs_equal_the_plain_method_on_any_threads() {
 
 #[test]
 fn a_huge_first_effect_does_not_blur_later_gains() {
-    // Large enough for siblings to be subtracted, which must not reach across the first step.
     let mut survey = Shape { is_lumpy: true, ..Shape::plain(20_000, &[2; 20]) }.draw();
     let rank = |survey: &Survey| {
         SooRanker::new()
