@@ -8,13 +8,13 @@ use crate::engine::{Classes, Objective, is_clearly_less};
 
 /// The limit on subsets × rows: some minutes of two cores.
 const MOST_WORK: f64 = 2e11;
-/// A subset's fixed cost, in rows.
+/// A subset costs at least as much time as this many rows do.
 const FEWEST_ROWS: usize = 500;
-/// The search goes one call deeper for each character of a subset.
+/// The search recurses once for each character of a subset, so this limits its stack.
 const LARGEST_SUBSET: f64 = 64.0;
-/// A branch of no more subsets × rows is searched in one go, between two reports of progress.
+/// A branch of at most this many subsets × rows is searched without a report of progress.
 const SMALL_BRANCH: f64 = 2e7;
-/// Above this many rows a split uses the threads itself, and branches need not hold copies at once.
+/// Above this many rows a split is parallel itself, so branches run in turn, which saves memory.
 const MANY_ROWS: usize = 500_000;
 
 /// The best set of characters of a given size, from [`Audit::best_subset`].
@@ -101,7 +101,7 @@ impl Search<'_> {
     fn best(&self, classes: Classes, first: usize, needed: usize) -> Result<Found> {
         self.progress.check()?;
         let subsets = binomial(self.count - first, needed);
-        // Squares found by subtraction have too few digits to compare if they are this small.
+        // Below this, squares found by subtraction have lost too many digits, and are recomputed.
         let floor = 1e-3 * classes.totals().squares;
         if needed == 1 {
             let wanted: Vec<bool> = (0..self.count).map(|character| character >= first).collect();
@@ -130,7 +130,7 @@ impl Search<'_> {
         let branches: Result<Vec<Found>> = if is_worth_threads(subsets, &classes) {
             parallel::map(count, 1, |at| branch(classes.clone(), first + at)).into_iter().collect()
         } else {
-            // The longest branch goes last and takes the rows themselves, so few copies are alive.
+            // The deepest branch goes last and needs no copy of the rows, which bounds the memory.
             let later: Vec<_> = (1..count).map(|at| branch(classes.clone(), first + at)).collect();
             [branch(classes, first)].into_iter().chain(later).collect()
         };
@@ -138,6 +138,7 @@ impl Search<'_> {
     }
 }
 
+/// The option that leaves the least squares, or the first of those that tie.
 fn least(options: impl IntoIterator<Item = Found>) -> Found {
     let keep = |best: Found, next: Found| if is_clearly_less(next.0, best.0) { next } else { best };
     options.into_iter().fold((f64::INFINITY, vec![]), keep)

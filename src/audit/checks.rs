@@ -17,8 +17,12 @@ use crate::resample::jobs::run_jobs;
 pub struct Omission {
     /// The character left out.
     pub character: usize,
+    /// Its name.
+    pub name: String,
     /// The others as they are then ranked, by their original positions.
     pub order: Vec<usize>,
+    /// Their names, in that order.
+    pub names: Vec<String>,
     /// Whether this is their original order, as far as both rankings go.
     pub keeps_order: bool,
 }
@@ -29,7 +33,7 @@ pub struct Omission {
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct RandomSubsets {
-    /// The ranking that was checked, in words.
+    /// The ranking that was checked, in words, with the number of clusters if there are any.
     pub ranking: String,
     /// The number of characters in each set.
     pub size: usize,
@@ -53,7 +57,7 @@ impl Audit<'_> {
     /// let x: Vec<f64> = (0..8).map(f64::from).collect();
     /// let bit = |name, bit: u32| Character::new(name, (0..8).map(|row| row >> bit & 1));
     /// let omissions = Audit::new(&x, &[bit("ones", 0)?, bit("twos", 1)?, bit("fours", 2)?])?.drop_one()?;
-    /// assert_eq!((omissions[0].character, &omissions[0].order), (2, &vec![1, 0]));
+    /// assert!(omissions[0].name == "fours" && omissions[0].names == ["twos", "ones"]);
     /// assert!(omissions.iter().all(|omission| omission.keeps_order));
     /// # Ok::<(), condmean::Error>(())
     /// ```
@@ -62,14 +66,15 @@ impl Audit<'_> {
         let ranked = observed.ranked();
         let progress = self.callback.start(ranked.len() as u64);
         run_jobs(ranked.len(), self.root.record_count(), &progress, |step| {
-            let (character, mut available) = (ranked[step], self.everyone());
+            let (character, mut available) = (ranked[step], self.all_characters());
             available[character] = false;
             let ranking =
                 self.ranker.rank_classes(self.root.clone(), self.characters, &available)?;
             let order = ranking.ranked().to_vec();
             let others = ranked.iter().filter(|&&other| other != character);
             let keeps_order = others.zip(&order).all(|(before, after)| before == after);
-            Ok(Omission { character, order, keeps_order })
+            let names = order.iter().map(|&other| self.name(other)).collect();
+            Ok(Omission { character, name: self.name(character), order, names, keeps_order })
         })
     }
 
@@ -113,7 +118,7 @@ impl Audit<'_> {
         let ranked_remainder = remainder(&mut first.iter());
         let better = remainders.partition_point(|&left| is_clearly_less(left, ranked_remainder));
         let median = quantile(&remainders, 0.5);
-        let ranking = self.ranker.to_string();
+        let ranking = self.description();
         Ok(RandomSubsets { ranking, size, ranked_remainder, remainders, median, better })
     }
 }

@@ -9,6 +9,7 @@ use crate::engine::chain::Depth;
 use crate::engine::is_clearly_less;
 use crate::resample::folds::Folds;
 use crate::resample::jobs::run_jobs;
+use crate::resample::units::{FEWEST_CLUSTERS, SamplingUnits};
 
 /// What each step of a ranking reaches on rows that played no part in it, from
 /// [`Audit::cross_validate`]. `Display` prints the table.
@@ -16,7 +17,7 @@ use crate::resample::jobs::run_jobs;
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct CrossValidation {
-    /// The ranking that was checked, in words.
+    /// The ranking that was checked, in words, with the number of clusters if there are any.
     pub ranking: String,
     /// The character that each step takes on all the rows. A fold may take another.
     pub names: Vec<String>,
@@ -25,6 +26,8 @@ pub struct CrossValidation {
     /// The standard error of each share, from the spread of the test rows' or clusters' errors.
     /// It allows for each row's part in the other folds' choices by a factor of √2, which is
     /// generous where the choices are certain.
+    ///
+    /// It is empty with fewer than 10 clusters, whose spread is too uncertain.
     pub standard_errors: Vec<f64>,
     /// The number of steps with the highest share: 0 if no share is positive.
     pub best_length: usize,
@@ -35,7 +38,7 @@ impl Audit<'_> {
     /// guesses its own rows as a [`ClassTable`](crate::ClassTable) of that ranking would.
     ///
     /// There are ten folds, or five above 20,000 rows, and they take whole clusters. A table of
-    /// under 3,000 rows is dealt into folds up to five times. [`repeats`](Self::repeats) plays
+    /// under 3,000 rows is divided into folds up to five times. [`repeats`](Self::repeats) plays
     /// no part. A fold whose ranking stops early keeps its last guesses.
     ///
     /// # Errors
@@ -60,7 +63,7 @@ impl Audit<'_> {
             let fold = folds.get(index);
             let training = fold.training();
             let root = self.root.with_response(&training)?;
-            let ranking = ranker.rank_classes(root, self.characters, &self.everyone())?;
+            let ranking = ranker.rank_classes(root, self.characters, &self.all_characters())?;
             let test =
                 |depth: &Depth| fold.errors(|row| training.get(row).gap(depth.class_of(row)));
             let mut depth = Depth::root(&training)?;
@@ -84,8 +87,11 @@ impl Audit<'_> {
             shares.push(share);
             standard_errors.push(standard_error);
         }
+        if !SamplingUnits::new(self.observations).give_standard_errors() {
+            standard_errors.clear();
+        }
         let names = order.iter().map(|&character| self.name(character)).collect();
-        let ranking = self.ranker.to_string();
+        let ranking = self.description();
         Ok(CrossValidation { ranking, names, shares, standard_errors, best_length })
     }
 }
@@ -93,11 +99,15 @@ impl Audit<'_> {
 impl fmt::Display for CrossValidation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut grid = Grid::new(["step", "<character", "on new rows", "standard error", "<"]);
-        let figures = self.shares.iter().zip(&self.standard_errors);
-        for (step, (name, (&share, &error))) in (1..).zip(self.names.iter().zip(figures)) {
+        for (step, (name, &share)) in (1..).zip(self.names.iter().zip(&self.shares)) {
+            let error = self.standard_errors.get(step - 1).copied();
             let note = if step == self.best_length { "best length" } else { "" };
-            grid.row([&step.to_string(), name, &percent(Some(share)), &percent(Some(error)), note]);
+            grid.row([&step.to_string(), name, &percent(Some(share)), &percent(error), note]);
         }
-        write!(out, "checked: {}\n{grid}", self.ranking)
+        write!(out, "checked: {}\n{grid}", self.ranking)?;
+        if self.standard_errors.len() < self.shares.len() {
+            write!(out, "\na standard error needs {FEWEST_CLUSTERS} clusters or more")?;
+        }
+        Ok(())
     }
 }

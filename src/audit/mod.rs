@@ -3,6 +3,7 @@
 mod best_subset;
 pub(crate) mod checks;
 mod cross_validation;
+mod null;
 mod shapley;
 pub(crate) mod shuffle;
 mod stability;
@@ -10,6 +11,7 @@ mod stability;
 pub use self::best_subset::Subset;
 pub use self::checks::{Omission, RandomSubsets};
 pub use self::cross_validation::CrossValidation;
+pub use self::shapley::Shapley;
 pub use self::shuffle::{Baseline, BaselineStep};
 pub use self::stability::Stability;
 
@@ -42,7 +44,7 @@ const MOST_RESAMPLED_ROWS: f64 = 2e7;
 /// | Does the order hang on one character? | [`drop_one`](Self::drop_one) |
 /// | Is the choice better than a random one? | [`random_subsets`](Self::random_subsets) |
 /// | Is there a better set of k? | [`best_subset`](Self::best_subset) |
-/// | What is each character worth, in any order? | [`shapley_shares`](Self::shapley_shares) |
+/// | What is each character worth, in any order? | [`shapley`](Self::shapley) |
 ///
 /// Random checks are seeded, and give the same bits on any number of threads. A frequency
 /// counts as that many rows, and a [cluster](Response::clusters) is always taken whole.
@@ -142,16 +144,25 @@ impl<'a> Audit<'a> {
         self.characters[character].name().into()
     }
 
-    fn everyone(&self) -> Vec<bool> {
+    /// The audited ranking in words, for the first line of a printed result.
+    fn description(&self) -> String {
+        match self.root.cluster_count() {
+            Some(count) => format!("{}, on {count} clusters", self.ranker),
+            None => self.ranker.to_string(),
+        }
+    }
+
+    /// Marks every character as available to a ranking.
+    fn all_characters(&self) -> Vec<bool> {
         vec![true; self.characters.len()]
     }
 
     /// The ranking of the data as it is.
     fn observe(&self) -> Result<Ranking> {
-        self.ranker.rank_classes(self.root.clone(), self.characters, &self.everyone())
+        self.ranker.rank_classes(self.root.clone(), self.characters, &self.all_characters())
     }
 
-    /// Checks the repeats, and counts `rounds` of them as one job.
+    /// Checks the number of repeats, and starts the progress count for `rounds` rounds of them.
     fn start(&self, rounds: usize) -> Result<Progress<'_>> {
         if self.repeats == 0 {
             return Err(Error::invalid("number of repeats", "it must be at least 1"));
@@ -160,7 +171,7 @@ impl<'a> Audit<'a> {
         Ok(self.callback.start(self.repeats as u64 * rounds as u64))
     }
 
-    /// Runs `draw`, which holds `rows` rows, once for each repeat. Its generator depends only on
+    /// Runs `draw`, which copies `rows` rows, once for each repeat. Its generator depends only on
     /// the seed, the round and the repeat.
     fn repeat<T: Send>(
         &self,
@@ -174,13 +185,20 @@ impl<'a> Audit<'a> {
         })
     }
 
-    /// The rows in one class with no cell standing in for them, and the units to draw them by.
+    /// The rows in one class, not merged into cells, and the units by which to draw them.
     fn rows_to_resample(&self, what: &'static str) -> Result<(Classes, SamplingUnits<'a>)> {
         self.observations.require_rows(what)?;
         let units = SamplingUnits::new(self.observations);
-        let most = MOST_RESAMPLED_ROWS.max(self.observations.len() as f64);
-        check_limit("resampled rows", units.count as f64, most)?;
+        self.check_resampled_rows(units.count as f64)?;
         Ok((Classes::of_rows(&self.observations, columns_of(self.characters))?, units))
+    }
+
+    fn check_resampled_rows(&self, count: f64) -> Result<()> {
+        check_limit(
+            "resampled rows",
+            count,
+            MOST_RESAMPLED_ROWS.max(self.observations.len() as f64),
+        )
     }
 
     fn check_size(&self, size: usize) -> Result<()> {

@@ -1,46 +1,102 @@
-//! Each character's share, averaged over all orders.
+//! Shapley values: each character's share, averaged over all orders.
+
+use std::fmt;
 
 use super::Audit;
 use super::best_subset::{binomial, is_worth_threads};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::progress::Progress;
+use crate::base::text::{Grid, percent};
 use crate::engine::{Classes, Objective};
 
+/// Each character's Shapley share, from [`Audit::shapley`]. `Display` prints the largest first.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct Shapley {
+    /// Whether the shares are in sample or held out.
+    pub objective: Objective,
+    /// The characters' names, in input order.
+    pub names: Vec<String>,
+    /// Their shares of the variance, in the same order.
+    pub shares: Vec<f64>,
+    /// The number of clusters that have weight, if the response has clusters.
+    pub cluster_count: Option<usize>,
+}
+
 impl Audit<'_> {
-    /// What each character is worth on rows that it has not seen, averaged over all orders:
+    /// What each character is worth, averaged over all orders:
     ///
     /// φⱼ = Σ |S|!·(p − |S| − 1)! / p! · (v(S ∪ {j}) − v(S)), over the sets S without j.
     ///
-    /// The worth v of a set is the best [held-out share](crate::Term::held_out_share) of any of
-    /// its subsets, or 0 if that is more. So a character that only makes classes smaller is worth
-    /// nothing, and takes nothing from the others. Here a lone row is guessed by the mean of all
-    /// the other rows, or clusters, so that order plays no part.
+    /// Under [`Objective::HeldOut`], the worth v of a set is the best
+    /// [held-out share](crate::Term::held_out_share) of any of its subsets, or 0 if that is more. So
+    /// a character that only makes classes smaller is worth nothing, and takes nothing from the
+    /// others. Here a lone row is guessed by the mean of all the other rows, or clusters, so that
+    /// order plays no part. The shares add up to the best held-out share of any set.
     ///
-    /// The shares come in input order, and add up to the best held-out share of any set. The
-    /// ranker plays no part.
+    /// Under [`Objective::InSample`], a set is worth its share in sample. The shares add up to that
+    /// of all the characters together, and reward many levels: an identifier takes the most.
+    ///
+    /// The ranker plays no part.
     ///
     /// # Errors
     /// 2ᵖ subsets × rows exceeds 2·10¹¹, counting at least 500 rows. A subset takes 8 bytes.
     ///
     /// ```
-    /// use condmean::{Audit, Character};
+    /// use condmean::{Audit, Character, Objective};
     ///
     /// let x = [1.0, 3.0, 5.0, 7.0];
     /// let characters = [Character::new("id", 0..4)?, Character::new("group", [0, 0, 1, 1])?];
-    /// let shares = Audit::new(&x, &characters)?.shapley_shares()?;
-    /// assert!(shares[0] == 0.0 && (shares[1] - 0.2).abs() < 1e-12);
+    /// let found = Audit::new(&x, &characters)?.shapley(Objective::HeldOut)?;
+    /// assert_eq!(found.names, ["id", "group"]);
+    /// assert!(found.shares[0] == 0.0 && (found.shares[1] - 0.2).abs() < 1e-12);
     /// # Ok::<(), condmean::Error>(())
     /// ```
-    pub fn shapley_shares(&self) -> Result<Vec<f64>> {
-        self.shapley(self.root.clone().falling_back_on_whole(), Objective::HeldOut)
+    pub fn shapley(&self, objective: Objective) -> Result<Shapley> {
+        let count = self.characters.len();
+        let subsets = (count as f64).exp2();
+        self.check_search(subsets, 1.0)?;
+        let root = match objective {
+            Objective::InSample => self.root.clone().without_held_out(),
+            Objective::HeldOut => self.root.clone().falling_back_on_whole(),
+        };
+        // A set's position has one bit for each of its characters.
+        let mut worths = vec![0.0; 1 << count];
+        fill(root, &mut worths, objective, &self.callback.start(subsets as u64))?;
+        // Each set takes the largest share of any of its subsets, one character at a time.
+        for character in 0..count {
+            for pair in worths.chunks_exact_mut(2 << character) {
+                let (without, with) = pair.split_at_mut(1 << character);
+                with.iter_mut().zip(without).for_each(|(with, without)| *with = without.max(*with));
+            }
+        }
+        // For each size, the chance that a random order puts a given set before a character.
+        let chances: Vec<f64> =
+            (0..count).map(|size| 1.0 / (count as f64 * binomial(count - 1, size))).collect();
+        let share = |character: usize| {
+            let sets = (0..worths.len()).filter(|set| set >> character & 1 == 0);
+            let gain = |set: usize| worths[set | 1 << character] - worths[set];
+            sets.map(|set| chances[set.count_ones() as usize] * gain(set)).sum()
+        };
+        let shares = parallel::map(count, if count > 12 { 1 } else { count }, share);
+        let names = (0..count).map(|character| self.name(character)).collect();
+        Ok(Shapley { objective, names, shares, cluster_count: self.root.cluster_count() })
     }
 
-    /// The same average, where a set is worth its share in sample. These add up to the share of
-    /// all the characters together, and reward many levels: an identifier takes the most.
+    /// The held-out [`shapley`](Self::shapley) shares alone, in input order.
     ///
     /// # Errors
-    /// As for [`shapley_shares`](Self::shapley_shares).
+    /// As for [`shapley`](Self::shapley).
+    pub fn shapley_shares(&self) -> Result<Vec<f64>> {
+        Ok(self.shapley(Objective::HeldOut)?.shares)
+    }
+
+    /// The in-sample [`shapley`](Self::shapley) shares alone, in input order.
+    ///
+    /// # Errors
+    /// As for [`shapley`](Self::shapley).
     ///
     /// ```
     /// use condmean::{Audit, Character};
@@ -52,31 +108,19 @@ impl Audit<'_> {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn in_sample_shapley_shares(&self) -> Result<Vec<f64>> {
-        self.shapley(self.root.clone().without_held_out(), Objective::InSample)
+        Ok(self.shapley(Objective::InSample)?.shares)
     }
+}
 
-    fn shapley(&self, root: Classes, objective: Objective) -> Result<Vec<f64>> {
-        let count = self.characters.len();
-        let subsets = (count as f64).exp2();
-        self.check_search(subsets, 1.0)?;
-        // A set's position has one bit for each of its characters.
-        let mut worths = vec![0.0; 1 << count];
-        fill(root, &mut worths, objective, &self.callback.start(subsets as u64))?;
-        for character in 0..count {
-            for pair in worths.chunks_exact_mut(2 << character) {
-                let (without, with) = pair.split_at_mut(1 << character);
-                with.iter_mut().zip(without).for_each(|(with, without)| *with = without.max(*with));
-            }
-        }
-        // The chance that a given set of each size is what precedes a character.
-        let chances: Vec<f64> =
-            (0..count).map(|size| 1.0 / (count as f64 * binomial(count - 1, size))).collect();
-        let share = |character: usize| {
-            let sets = (0..worths.len()).filter(|set| set >> character & 1 == 0);
-            let gain = |set: usize| worths[set | 1 << character] - worths[set];
-            sets.map(|set| chances[set.count_ones() as usize] * gain(set)).sum()
-        };
-        Ok(parallel::map(count, if count > 12 { 1 } else { count }, share))
+impl fmt::Display for Shapley {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let share = if self.objective == Objective::HeldOut { "held out" } else { "in sample" };
+        let mut lines = Vec::from_iter(self.names.iter().zip(&self.shares));
+        lines.sort_by(|a, b| b.1.total_cmp(a.1));
+        let mut grid = Grid::new(["<character", share]);
+        lines.into_iter().for_each(|(name, &share)| grid.row([name, &percent(Some(share))]));
+        let clusters = self.cluster_count.map(|count| format!(", on {count} clusters"));
+        write!(out, "Shapley shares{}\n{grid}", clusters.unwrap_or_default())
     }
 }
 

@@ -1,9 +1,8 @@
-//! What chance reaches: rankings of shuffled data.
+//! The chance baseline of a ranking: permutation p-values, and the shares of shuffled data.
 
 use std::fmt;
 
-use rand::RngExt;
-
+use super::null::{Null, Sampler};
 use super::{Audit, quantile};
 use crate::base::error::{Error, Result};
 use crate::base::real::ratio;
@@ -11,7 +10,6 @@ use crate::base::text::{Grid, UNDEFINED, percent};
 use crate::decomposition::term::Term;
 use crate::engine::{Classes, Objective};
 use crate::input::character::Character;
-use crate::resample::jobs::Random;
 use crate::soo::ranking::{Choice, Step};
 
 /// A ranking beside what chance reaches, from [`Audit::shuffle_baseline`] or
@@ -20,7 +18,7 @@ use crate::soo::ranking::{Choice, Step};
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Baseline {
-    /// The ranking that was checked, in words.
+    /// The ranking that was checked, in words, with the number of clusters if there are any.
     pub ranking: String,
     /// Whether the shares are cumulative or held out.
     pub objective: Objective,
@@ -55,9 +53,11 @@ impl Audit<'_> {
     /// a late step cannot borrow significance from earlier ones. A forced step is compared
     /// with its own character alone. The cost is a few rankings for each repeat.
     ///
-    /// Clusters, and rows with sampling weights, cannot trade places. For them a "shuffle" flips
-    /// the sign of each cluster's or row's residuals at random, about the classes already chosen,
-    /// and gains are compared as fractions of the remainder.
+    /// Rows with sampling weights or clusters are not exchangeable, so their p-value is the larger
+    /// of two. One flips the sign of each cluster's or weighted row's held-out residuals at random,
+    /// which allows for unequal variances and gives the chance columns. The other shuffles the
+    /// values, which allows for a skewed response such as a rare event. Both compare gains as
+    /// fractions of the remainder.
     ///
     /// # Errors
     /// Summarised rows, or frequencies that add up to more than 2·10⁷.
@@ -65,13 +65,14 @@ impl Audit<'_> {
     /// See [`Audit`] for an example.
     pub fn shuffle_baseline(&self) -> Result<Baseline> {
         let (root, units) = self.rows_to_resample("a shuffle baseline")?;
-        if !root.has_units() {
-            return self.baseline(root.into_individuals(), Classes::shuffled);
+        if !self.observations.is_sampled() {
+            self.check_resampled_rows(root.whole().weight)?;
         }
-        self.baseline(root, |classes, random| {
-            let flips: Vec<bool> = (0..units.count).map(|_| random.random()).collect();
-            classes.with_signs_flipped(|row| flips[units.of_row(row).start as usize])
-        })
+        let nulls = match root.has_units() {
+            true => &[Null::Shuffle, Null::Flip(&units)][..],
+            false => &[Null::Shuffle],
+        };
+        self.baseline(root.into_individuals(), nulls)
     }
 
     /// The baseline for a response that is the sum of its characters, such as an exam's
@@ -99,18 +100,17 @@ impl Audit<'_> {
     /// ```
     pub fn item_baseline(&self) -> Result<Baseline> {
         let what = "an item baseline";
-        if self.observations.has_groups() {
-            let reason = "answers cannot trade places under sampling weights or clusters";
+        if self.root.has_units() {
+            let reason = "rows with sampling weights or clusters cannot exchange their answers";
             return Err(Error::Unsupported { what, reason });
         }
         let (root, _) = self.rows_to_resample(what)?;
         let points = self.characters.iter().map(points).collect::<Result<Vec<_>>>()?;
         self.check_sums(&points)?;
-        self.baseline(root.into_individuals(), |classes, random| {
-            classes.with_items_shuffled(&points, random)
-        })
+        self.baseline(root.into_individuals(), &[Null::Items(&points)])
     }
 
+    /// Refuses a response that is not the sum of the items' `points`.
     fn check_sums(&self, points: &[Vec<f64>]) -> Result<()> {
         for row in 0..self.observations.len() {
             let items = self.characters.iter().zip(points);
@@ -118,7 +118,7 @@ impl Audit<'_> {
             let (sum, size) =
                 terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
             let given = self.observations.get(row);
-            // The allowance covers a score added up in `f32`.
+            // The tolerance covers the rounding of a score that was added up in `f32`.
             if given.weight > 0.0 && (given.anchor - sum).abs() > 1e-5 * size {
                 let reason =
                     format!("row index {row} is {}, but its items add up to {sum}", given.anchor);
@@ -128,29 +128,23 @@ impl Audit<'_> {
         Ok(())
     }
 
-    /// `null(classes, random)` draws data in which nothing matters beyond `classes`.
-    fn baseline(
-        &self,
-        mut classes: Classes,
-        null: impl Fn(&Classes, &mut Random) -> Classes + Sync,
-    ) -> Result<Baseline> {
+    /// Each p-value is the largest under any of the `nulls`. The last gives the chance columns.
+    fn baseline(&self, mut classes: Classes, nulls: &[Null<'_>]) -> Result<Baseline> {
         let objective = self.ranker.objective;
         let observed = self.observe()?;
         let (length, rows) = (observed.order().len(), classes.record_count());
-        let progress = self.start(1 + observed.ranked().len())?;
+        let progress = self.start(1 + nulls.len() * observed.ranked().len())?;
         let share = |term: &Term| match objective {
             Objective::InSample => term.cumulative_share(),
             Objective::HeldOut => term.held_out_share(),
         };
-        if objective == Objective::InSample && classes.has_units() {
-            classes = classes.without_held_out();
-        }
 
+        let sampler = Sampler::new(nulls[nulls.len() - 1], &classes, objective);
         let ranker = self.ranker.clone().max_steps(length);
         let curves = self.repeat(0, rows, &progress, |random| {
-            let root = null(&classes, random);
+            let root = sampler.draw(random);
             let mut reached = root.share(objective).unwrap_or(0.0);
-            let ranking = ranker.rank_classes(root, self.characters, &self.everyone())?;
+            let ranking = ranker.rank_classes(root, self.characters, &self.all_characters())?;
             let terms = ranking.decomposition().terms();
             // A ranking that stops early keeps the share that it had.
             let at = |step: usize| {
@@ -159,17 +153,23 @@ impl Audit<'_> {
             };
             Ok((0..length).map(at).collect::<Vec<_>>())
         })?;
+        drop(sampler);
 
         let mut steps = Vec::new();
         let taken = observed.steps().iter().zip(observed.decomposition().terms());
         for (index, (step, term)) in taken.enumerate() {
             let mut p_value = None;
             if step.choice != Choice::NotRanked {
-                let as_good = self.repeat(1 + index, rows, &progress, |random| {
-                    Ok(self.gains_as_much(null(&classes, random), &classes, step))
-                })?;
-                let count = as_good.into_iter().filter(|&is_as_good| is_as_good).count();
-                p_value = Some((1 + count) as f64 / (1 + self.repeats) as f64);
+                let (gain, rivals) = self.gain_and_rivals(step, classes.whole().weight);
+                let mut most = 0;
+                for (&null, round) in nulls.iter().zip((1 + index..).step_by(length)) {
+                    let sampler = Sampler::new(null, &classes, objective);
+                    let outcomes = self.repeat(round, rows, &progress, |random| {
+                        Ok(usize::from(sampler.reaches(gain, &rivals, random)))
+                    })?;
+                    most = most.max(outcomes.into_iter().sum());
+                }
+                p_value = Some((1 + most) as f64 / (1 + self.repeats) as f64);
                 classes.split(step.character);
             }
             let mut chance: Vec<f64> = curves.iter().map(|curve| curve[index]).collect();
@@ -185,25 +185,21 @@ impl Audit<'_> {
                 p_value,
             });
         }
-        Ok(Baseline { ranking: self.ranker.to_string(), objective, steps })
+        Ok(Baseline { ranking: self.description(), objective, steps })
     }
 
-    /// Whether any rival of `step` gains as much in `drawn` as the step did in `classes`.
-    fn gains_as_much(&self, drawn: Classes, classes: &Classes, step: &Step) -> bool {
-        let (mut rivals, mut bar) = (vec![false; self.characters.len()], 0.0);
+    /// The gain of `step` as a sum of squares over the total `weight`, and which characters could
+    /// have been taken there. A forced character competes with no other.
+    fn gain_and_rivals(&self, step: &Step, weight: f64) -> (f64, Vec<bool>) {
+        let (mut gain, mut rivals) = (0.0, vec![false; self.characters.len()]);
         for candidate in &step.candidates {
             let is_taken = candidate.character == step.character;
             rivals[candidate.character] = is_taken || step.choice == Choice::Best;
             if is_taken {
-                bar = candidate.gain * classes.whole().weight - classes.tolerance();
+                gain = candidate.gain * weight;
             }
         }
-        // A flip moves the class means, and so takes some of the remainder from every gain.
-        if classes.has_units() {
-            bar *= ratio(drawn.totals().squares, classes.totals().squares).unwrap_or(1.0);
-        }
-        let gains = drawn.gains(self.ranker.objective, &rivals);
-        gains.iter().zip(rivals).any(|(gain, is_rival)| is_rival && gain.squares >= bar)
+        (gain, rivals)
     }
 }
 

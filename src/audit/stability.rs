@@ -16,7 +16,7 @@ use crate::engine::Objective;
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Stability {
-    /// The ranking that was checked, in words.
+    /// The ranking that was checked, in words, with the number of clusters if there are any.
     pub ranking: String,
     /// The characters' names, in input order.
     pub names: Vec<String>,
@@ -59,6 +59,7 @@ impl Audit<'_> {
         let orders = self.repeat(0, count.max(root.record_count()), &progress, |random| {
             let mut draws = vec![0_u32; count];
             (0..count).for_each(|_| draws[random.random_range(0..count)] += 1);
+            // A row with a frequency is several units, each of which is drawn separately.
             let mean_draws = |row: usize| {
                 let own = units.of_row(row);
                 let own = &draws[own.start as usize..own.end as usize];
@@ -66,7 +67,8 @@ impl Audit<'_> {
             };
             let resample =
                 root.bootstrapped((0..self.observations.len()).map(mean_draws).collect());
-            let ranking = self.ranker.rank_classes(resample, self.characters, &self.everyone())?;
+            let ranking =
+                self.ranker.rank_classes(resample, self.characters, &self.all_characters())?;
             Ok(ranking.ranked().to_vec())
         })?;
 
@@ -77,7 +79,7 @@ impl Audit<'_> {
         }
         rank_shares.iter_mut().flatten().for_each(|count| *count /= self.repeats as f64);
         let names = (0..self.characters.len()).map(|character| self.name(character)).collect();
-        Ok(Stability { ranking: self.ranker.to_string(), names, order, rank_shares })
+        Ok(Stability { ranking: self.description(), names, order, rank_shares })
     }
 }
 

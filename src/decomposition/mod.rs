@@ -53,6 +53,7 @@ pub struct VarianceDecomposition {
     remainder: f64,
     /// The rows counted with their frequencies; `None` under sampling weights or clusters.
     observations: Option<u64>,
+    cluster_count: Option<usize>,
     /// Whether the order was chosen on these rows, which voids the F tests.
     ranked: bool,
     /// See [`Self::mean_square_coefficients`].
@@ -176,6 +177,22 @@ impl VarianceDecomposition {
         self.remainder
     }
 
+    /// The number of clusters that have weight, if the response has
+    /// [clusters](Response::clusters). The held-out shares rest on that many independent units.
+    ///
+    /// ```
+    /// use condmean::{Partition, Response, VarianceDecomposition};
+    ///
+    /// let patients = Partition::from_labels(["a", "a", "b", "c"])?;
+    /// let readings = Response::new(&[1.0, 3.0, 5.0, 7.0]).clusters(&patients);
+    /// assert_eq!(VarianceDecomposition::new(readings, &[])?.cluster_count(), Some(3));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn cluster_count(&self) -> Option<usize> {
+        self.cluster_count
+    }
+
     /// For each depth j and each depth i ≤ j, as `[j][i]`: Σ n² / a over the classes at depth j,
     /// where n is a class's count and a that of its ancestor at depth i. Depth 0 is all the rows.
     ///
@@ -208,15 +225,25 @@ impl VarianceDecomposition {
         Ok(parts)
     }
 
-    /// The decomposition of the single class of `root`.
+    /// The decomposition with no terms yet, of the single class of `root`.
     pub(crate) fn start(root: &Classes, ranked: bool) -> Self {
         let whole = root.whole();
         let observations = (!root.has_units()).then_some(whole.weight as u64);
-        Self::empty(whole.mean(), whole.squares / whole.weight, observations, ranked)
+        let empty = Self::empty(whole.mean(), whole.squares / whole.weight, observations, ranked);
+        Self { cluster_count: root.cluster_count(), ..empty }
     }
 
     fn empty(mean: f64, total: f64, observations: Option<u64>, ranked: bool) -> Self {
-        Self { mean, total, terms: vec![], remainder: total, observations, ranked, size_sums: None }
+        Self {
+            mean,
+            total,
+            terms: vec![],
+            remainder: total,
+            observations,
+            cluster_count: None,
+            ranked,
+            size_sums: None,
+        }
     }
 
     /// Adds the term of the split that made `classes`, which explained the squares `between`.
@@ -241,7 +268,7 @@ impl VarianceDecomposition {
         class_count: usize,
     ) {
         let explained = self.terms.last().map_or(0.0, |term| term.explained) + variance;
-        // Equal to the total but for rounding, and it keeps the shares within 0 and 1.
+        // This equals the total but for rounding. Dividing by it keeps the shares within 0 and 1.
         let whole = explained + remainder;
         self.remainder = remainder;
         self.terms.push(Term {
@@ -262,8 +289,12 @@ impl VarianceDecomposition {
         self.terms.last().map_or(1, Term::class_count)
     }
 
-    /// The table, with a note beside each term.
-    pub(crate) fn grid(&self, note: impl Fn(usize) -> String) -> Grid {
+    /// Writes the table, with a `note` beside each term.
+    pub(crate) fn write_table(
+        &self,
+        out: &mut fmt::Formatter<'_>,
+        note: impl Fn(usize) -> String,
+    ) -> fmt::Result {
         let mut grid = Grid::new([
             "step",
             "<character",
@@ -289,12 +320,18 @@ impl VarianceDecomposition {
         for (name, variance) in [("remainder", self.remainder), ("total", self.total)] {
             grid.row(["", name, "", &figure(variance), &percent(ratio(variance, self.total))]);
         }
-        grid
+        match self.cluster_count {
+            None => write!(out, "{grid}"),
+            Some(1) => write!(out, "{grid}\nthe rows form 1 cluster, so none can be held out"),
+            Some(count) => {
+                write!(out, "{grid}\nthe rows form {count} clusters, each held out whole")
+            }
+        }
     }
 }
 
 impl fmt::Display for VarianceDecomposition {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.grid(|_| String::new()).fmt(out)
+        self.write_table(out, |_| String::new())
     }
 }

@@ -25,7 +25,7 @@ pub struct Term {
     /// The sum of the terms so far.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub(super) explained: f64,
-    /// What they leave.
+    /// The variance that the terms so far leave.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub(super) remainder: f64,
     pub(super) share: Option<f64>,

@@ -5,46 +5,89 @@ use std::sync::Arc;
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 
+use super::held_out::UnitGuesses;
 use super::packs::Packs;
-use super::rows::{Record, Row, Rows, with_rows};
+use super::rows::{Record, Row, Rows, Weighted, with_rows};
 use super::{Classes, Columns};
 use crate::base::moments::Moments;
-use crate::base::real::Floats;
+use crate::base::real::{Floats, ratio};
 use crate::input::codes::Codes;
 use crate::input::observations::Values;
 
 impl Classes {
     /// The single class with each row written out as often as its frequency says.
     pub(crate) fn into_individuals(mut self) -> Self {
-        debug_assert!(self.columns.uncollapsed.is_none() && self.totals.class_count == 1);
-        debug_assert!(!self.has_units);
-        if let Rows::Weighted(rows) = &self.rows {
-            let mut individuals = Vec::with_capacity(self.whole.weight as usize);
+        fn write_out<R: Record>(rows: &[Row<Weighted>], count: usize) -> Vec<Row<R>> {
+            let mut individuals = Vec::with_capacity(count);
             for &Row { record, index, carried } in rows {
-                let individual = Row { record: record.moments().anchor, index, carried };
+                let once = R::new(Moments::point(record.moments().anchor, 1.0));
+                let individual = Row { record: once, index, carried };
                 individuals.extend(std::iter::repeat_n(individual, record.weight() as usize));
             }
-            self.rows = Rows::Plain(individuals);
+            individuals
+        }
+        debug_assert!(self.columns.uncollapsed.is_none() && self.totals.class_count == 1);
+        if let (Rows::Weighted(rows), true) = (&self.rows, self.has_whole_weights) {
+            let count = self.whole.weight as usize;
+            self.rows = match self.has_units {
+                true => Rows::Weighted(write_out(rows, count)),
+                false => Rows::Plain(write_out(rows, count)),
+            };
             self.measure_as_one_class();
         }
         self
     }
 
-    /// Each class's values dealt to its [individuals](Self::into_individuals) at random.
+    /// The values permuted at random among the [individuals](Self::into_individuals) of each class.
+    /// Each row keeps its sampling weight and its cluster.
     pub(crate) fn shuffled(&self, random: &mut impl Rng) -> Self {
-        debug_assert!(matches!(self.rows, Rows::Plain(_)));
+        debug_assert!(self.has_units || matches!(self.rows, Rows::Plain(_)));
         let mut copy = self.clone();
         with_rows!(&mut copy.rows, rows => for class in &self.open {
             for at in class.start + 1..class.end {
                 let (at, other) = (at as usize, random.random_range(class.start..=at) as usize);
-                (rows[at].record, rows[other].record) = (rows[other].record, rows[at].record);
+                let (first, second) = (rows[at].record, rows[other].record);
+                rows[at].record = first.with_value(second.moments().anchor);
+                rows[other].record = second.with_value(first.moments().anchor);
             }
         });
+        // Without units, a permutation changes none of a class's sums.
+        if self.has_units {
+            copy.measure_again();
+        }
         copy
     }
 
-    /// Each column shuffled on its own within the classes of individuals, and the response made
-    /// anew as the sum of each column's `points` for its level.
+    /// The fraction of the variance within the classes that lies within clusters, which is 1 less
+    /// the intraclass correlation. It ignores the weights, as a [shuffle](Self::shuffled) does.
+    ///
+    /// A row that is its cluster's only one in its class cannot show that fraction, so all of its
+    /// squared deviation counts. Without clusters the result is therefore 1.
+    pub(crate) fn fraction_within_clusters(&self) -> f64 {
+        let (Some(units), Rows::Weighted(rows)) = (self.hold_out.units(), &self.rows) else {
+            return 1.0;
+        };
+        let unweighted = |rows: &[Row<Weighted>]| {
+            let mut moments = Moments::default();
+            rows.iter().for_each(|row| moments.add(row.record.moments().anchor));
+            moments
+        };
+        let (mut within, mut total) = (0.0, 0.0);
+        for rows in self.open.iter().map(|class| &rows[class.range()]) {
+            let class = unweighted(rows);
+            total += class.squares;
+            for part in units.parts(rows).map(unweighted) {
+                within += match part.weight > 1.0 {
+                    true => part.squares * part.weight / (part.weight - 1.0),
+                    false => part.gap(&class).powi(2),
+                };
+            }
+        }
+        ratio(within, total).map_or(1.0, |fraction| fraction.min(1.0))
+    }
+
+    /// Each column permuted separately within the classes of individuals, and the response
+    /// recomputed as the sum of each column's `points` for its level.
     pub(crate) fn with_items_shuffled(&self, points: &[Vec<f64>], random: &mut impl Rng) -> Self {
         debug_assert!(matches!(self.rows, Rows::Plain(_)));
         let indexes: Vec<u32> =
@@ -74,16 +117,38 @@ impl Classes {
         copy
     }
 
-    /// Each row reflected in its class's mean if `is_flipped(row index)`. The new values are
-    /// measured from those means, which changes no gain and costs no digits.
+    /// Each value replaced by its held-out residual: its deviation from the mean of the other units
+    /// in its class. In a class of a single unit, it is the deviation from the class's own mean.
+    pub(crate) fn held_out_residuals(&self) -> Self {
+        let mut copy = self.clone();
+        let (Some(units), Rows::Weighted(rows)) = (self.hold_out.units(), &mut copy.rows) else {
+            unreachable!("signs are flipped only where several units are held out");
+        };
+        let mut residuals = Vec::new();
+        for class in &self.open {
+            let rows = &mut rows[class.range()];
+            if units.is_single(rows) {
+                residuals.extend(rows.iter().map(|row| row.record.deviation(class.centre)));
+            } else {
+                let guesses = UnitGuesses::new(rows, class.centre, units);
+                residuals.extend(units.parts(rows).flat_map(|part| guesses.residuals(part, units)));
+            }
+            for (row, residual) in rows.iter_mut().zip(residuals.drain(..)) {
+                row.record = row.record.with_value(residual);
+            }
+        }
+        copy.measure_again();
+        copy
+    }
+
+    /// Each value negated if `is_flipped(row index)`.
     pub(crate) fn with_signs_flipped(&self, is_flipped: impl Fn(usize) -> bool) -> Self {
         debug_assert!(self.has_units);
         let mut copy = self.clone();
         with_rows!(&mut copy.rows, rows => for class in &self.open {
             for Row { record, index, .. } in &mut rows[class.range()] {
                 let sign = if is_flipped(*index as usize) { -1.0 } else { 1.0 };
-                let deviation = sign * record.deviation(class.centre);
-                *record = Record::new(Moments::point(deviation, record.weight()));
+                *record = record.with_value(sign * record.moments().anchor);
             }
         });
         copy.measure_again();

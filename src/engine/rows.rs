@@ -18,6 +18,12 @@ pub(super) trait Record: Copy + Send + Sync {
         self.moments().weight
     }
 
+    /// A record of the same weight that holds `value`.
+    #[inline]
+    fn with_value(self, value: f64) -> Self {
+        Self::new(Moments::point(value, self.weight()))
+    }
+
     #[inline]
     fn deviation(self, centre: Centre) -> f64 {
         (self.moments().anchor - centre.anchor) - centre.offset

@@ -1,4 +1,4 @@
-//! Folds for cross-validation, and the share that their test rows give.
+//! Repeated k-fold cross-validation: the folds, and the share that their test rows give.
 
 use std::iter::Sum;
 
@@ -11,22 +11,22 @@ use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
 use crate::input::observations::Observations;
 
-/// With more rows than this, leaving out a fifth of them costs a fit next to nothing.
+/// With more rows than this, leaving out a fifth of them hardly worsens a fit, so five folds do.
 const MANY_ROWS: f64 = 20_000.0;
-/// A small table is dealt again until about this many rows have been tested, since the luck of
-/// one deal would show in its share.
+/// The share of a small table depends on how the folds happen to fall. So its cross-validation is
+/// repeated with other folds, until about this many rows have been tested.
 const ROWS_TO_TEST: f64 = 3000.0;
-const MOST_DEALS: usize = 5;
+const MOST_REPEATS: usize = 5;
 
-/// The sampling units, dealt into folds once or several times.
+/// The independent units, divided into k folds once or several times.
 ///
-/// Each run of as many units as there are folds gives one to every fold, starting from a random
-/// one. So the folds are even, and the counts of a row are shared out at once, however many.
+/// Each run of k consecutive units gives one unit to every fold, in a cyclic order with a random
+/// start. So the folds are of even size, and a row of any frequency is divided in constant time.
 pub(crate) struct Folds<'a> {
     units: SamplingUnits<'a>,
     whole: Moments,
-    per_deal: usize,
-    deals: usize,
+    per_repeat: usize,
+    repeats: usize,
     seed: u64,
 }
 
@@ -56,25 +56,34 @@ impl<'a> Folds<'a> {
             }
             false => whole.weight,
         };
-        let per_deal = units.count.min(if rows > MANY_ROWS { 5 } else { 10 });
-        // With one unit to a fold, every deal is the same.
-        let deals = if per_deal == units.count { 1 } else { (ROWS_TO_TEST / rows).ceil() as usize };
-        Ok(Self { units, whole, per_deal: per_deal as usize, deals: deals.min(MOST_DEALS), seed })
+        let per_repeat = units.count.min(if rows > MANY_ROWS { 5 } else { 10 });
+        // With one unit to a fold, every repeat is the same.
+        let repeats =
+            if per_repeat == units.count { 1 } else { (ROWS_TO_TEST / rows).ceil() as usize };
+        Ok(Self {
+            units,
+            whole,
+            per_repeat: per_repeat as usize,
+            repeats: repeats.min(MOST_REPEATS),
+            seed,
+        })
     }
 
-    /// The number of folds over all the deals.
+    /// The number of folds over all the repeats.
     pub(crate) fn len(&self) -> usize {
-        self.per_deal * self.deals
+        self.per_repeat * self.repeats
     }
 
+    /// The fold of this `index`. The folds of one repeat are consecutive.
     pub(crate) fn get(&self, index: usize) -> Fold<'_> {
-        let (deal, size) = ((index / self.per_deal) as u64, self.per_deal as u64);
-        // The last run that was looked up, and the place in it of this fold's unit.
+        let (repeat, size) = ((index / self.per_repeat) as u64, self.per_repeat as u64);
+        // The last run that was looked up, and the position in it of this fold's unit.
         let mut known = (u64::MAX, 0);
+        // How many of the units numbered below `unit` are in this fold.
         let mut tested_below = |unit: u64| {
             let run = unit / size;
             if known.0 != run {
-                let start = generator(self.seed, deal, run).random_range(0..size);
+                let start = generator(self.seed, repeat, run).random_range(0..size);
                 known = (run, (start + index as u64) % size);
             }
             run + u64::from(known.1 < unit % size)
@@ -100,13 +109,13 @@ impl<'a> Folds<'a> {
     /// Two rows that guess each other have the same error, which doubles the variance. So it is
     /// doubled. Where the folds found quite different things, their own spread says more.
     pub(crate) fn share(&self, folds: &[TestErrors]) -> Result<(f64, f64)> {
-        let (deals, all) = (self.deals as f64, folds.iter().copied().sum::<TestErrors>());
-        let ratio = all.sum / deals;
+        let (repeats, all) = (self.repeats as f64, folds.iter().copied().sum::<TestErrors>());
+        let ratio = all.sum / repeats;
         let of_units = all.squares - ratio * (2.0 * all.products - ratio * all.total_squares);
         let of_folds: f64 = folds.iter().map(|fold| (fold.sum - ratio * fold.total).powi(2)).sum();
-        let unbiased = |spread: f64, count: f64| (spread / deals).abs() * count / (count - 1.0);
+        let unbiased = |spread: f64, count: f64| (spread / repeats).abs() * count / (count - 1.0);
         let variance = 2.0 * unbiased(of_units, self.units.count as f64);
-        let variance = variance + (unbiased(of_folds, self.per_deal as f64) - variance).max(0.0);
+        let variance = variance + (unbiased(of_folds, self.per_repeat as f64) - variance).max(0.0);
         match variance.is_finite() {
             true => Ok((1.0 - ratio, variance.sqrt())),
             false => Err(Error::Overflow { what: "the cross-validated error".into() }),
@@ -120,13 +129,15 @@ impl Fold<'_> {
         self.folds.units.observations.reweighted(&self.training)
     }
 
-    /// The errors of the test rows, given each one's `miss`: its value less its guess.
-    pub(crate) fn errors(&self, miss: impl Fn(usize) -> f64) -> TestErrors {
+    /// The errors of the test rows, given each one's `residual`: its value less its guess.
+    pub(crate) fn errors(&self, residual: impl Fn(usize) -> f64) -> TestErrors {
         let Folds { units, whole, .. } = self.folds;
         let observations = &units.observations;
-        // Both are fractions of the total squares, so that squaring them again cannot overflow.
+        // A row's error and its square about the mean are taken as fractions of the total squares,
+        // so that squaring them again cannot overflow.
         let parts = |row: usize, weight: f64| {
-            [miss(row), observations.get(row).gap(whole)].map(|d| weight * d * d / whole.squares)
+            [residual(row), observations.get(row).gap(whole)]
+                .map(|d| weight * d * d / whole.squares)
         };
         if !observations.has_groups() {
             return self

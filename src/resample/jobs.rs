@@ -7,12 +7,12 @@ use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::progress::Progress;
 
-/// Jobs that run at once hold about this many rows between them, on any number of threads.
+/// The limit on the rows that simultaneous jobs hold between them, which bounds their memory.
 const ROWS_AT_ONCE: usize = 20_000_000;
 
 pub(crate) type Random = Xoshiro256PlusPlus;
 
-/// The generator of one draw in one round.
+/// The random generator for one `draw` of one `round`. Each pair has a stream of its own.
 pub(crate) fn generator(seed: u64, round: u64, draw: u64) -> Random {
     let first = Random::seed_from_u64(seed).next_u64();
     Random::seed_from_u64(first.wrapping_add((round << 32).wrapping_add(draw)))

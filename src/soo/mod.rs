@@ -15,7 +15,7 @@ use crate::engine::{Classes, Objective, is_clearly_less};
 use crate::input::character::{Character, columns_of};
 use crate::input::response::Response;
 
-/// A ranking keeps every candidate's gain at every step.
+/// A ranking keeps every candidate's gain at every step, so this limits its memory.
 const MOST_GAINS: f64 = 1e8;
 
 /// Ranks characters by Stepwise Optimal Ordering (SOO): each step takes the character that
@@ -206,6 +206,7 @@ impl SooRanker {
         Ok(Ranking::new(self.objective, names, steps, parts, peak))
     }
 
+    /// The next step among the characters that are `left`, or `None` if the ranking ends here.
     fn next_step(&self, classes: &Classes, left: &[bool], forced: Option<usize>) -> Option<Step> {
         let reached = classes.share(self.objective).zip(self.target_share);
         if forced.is_none()
@@ -231,7 +232,7 @@ impl SooRanker {
             return Some(Step { character, choice: Choice::Forced, candidates, ties: vec![] });
         }
         let best = remaining.clone().map(|character| gains[character]).reduce(f64::max)?;
-        // Under `HeldOut`, not even a tie may hand the step to a character that gains nothing.
+        // Under `HeldOut` the chosen character must gain something, even if it ties with the best.
         let floor =
             if self.objective == Objective::HeldOut { tolerance } else { f64::NEG_INFINITY };
         if self.min_gain.is_some_and(|share| best + tolerance < share * whole.squares) {

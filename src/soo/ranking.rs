@@ -25,7 +25,7 @@ use crate::input::character::Character;
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Ranking {
     objective: Objective,
-    /// Of all the characters, chosen or not.
+    /// The names of all the characters, chosen or not.
     names: Vec<String>,
     order: Vec<usize>,
     steps: Vec<Step>,
@@ -148,7 +148,7 @@ impl Ranking {
         self.order.iter().map(|index| Ok(characters[find(index)?].clone())).collect()
     }
 
-    /// The order without the characters that merely follow a remainder of 0.
+    /// The order up to the step at which the remainder became 0.
     pub(crate) fn ranked(&self) -> &[usize] {
         &self.order[..self.steps.partition_point(|step| step.choice != Choice::NotRanked)]
     }
@@ -176,6 +176,6 @@ impl Ranking {
 
 impl fmt::Display for Ranking {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.decomposition.grid(|index| self.note(index)).fmt(out)
+        self.decomposition.write_table(out, |index| self.note(index))
     }
 }

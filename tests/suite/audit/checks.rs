@@ -90,6 +90,8 @@ proptest! {
             others.retain(|&other| other != omission.character);
             let rerun = Vec::from_iter(order(&without).into_iter().map(|at| at + usize::from(at >= omission.character)));
             prop_assert_eq!((omission.keeps_order, &omission.order), (rerun == others, &rerun));
+            prop_assert_eq!(omission.name, format!("c{}", omission.character));
+            prop_assert_eq!(omission.names, Vec::from_iter(rerun.iter().map(|at| format!("c{at}"))));
         }
         let pairs = Vec::from_iter((0..shares.len()).filter(|set| set.count_ones() == 2).map(|set| 1.0 - shares[set]));
         let drawn = audit.random_subsets(2).unwrap().remainders;
@@ -182,6 +184,41 @@ fn an_audit_says_which_ranking_it_checked() {
     ];
     let line = "checked: the ranking by held-out gain, starting with c1, to step 3 at most\n";
     assert!(outputs.iter().all(|output| output.starts_with(line)), "{outputs:?}");
+}
+
+#[test]
+fn shapley_shares_print_by_name_with_the_largest_first() {
+    let characters = characters(&[vec![0, 1, 0, 1], vec![0, 0, 1, 1]]);
+    let audit = Audit::new(&[1.0, 3.0, 5.0, 7.0], &characters).unwrap();
+    let table = "Shapley shares\ncharacter  in sample\nc1             80.0%\nc0             20.0%";
+    assert_eq!(audit.shapley(Objective::InSample).unwrap().to_string(), table);
+}
+
+#[cfg(feature = "serde")]
+#[test]
+fn every_result_serialises() {
+    use serde_json::json;
+
+    let survey = exam().clustered(12, 0);
+    let characters = survey.characters();
+    let audit = Audit::new(survey.response(), &characters).unwrap().repeats(9);
+    let all = json!({
+        "ranking": SooRanker::new().rank(survey.response(), &characters).unwrap(),
+        "folds": audit.cross_validate().unwrap(),
+        "baseline": audit.shuffle_baseline().unwrap(),
+        "stability": audit.stability().unwrap(),
+        "omissions": audit.drop_one().unwrap(),
+        "random": audit.random_subsets(2).unwrap(),
+        "best": audit.best_subset(4).unwrap(),
+        "shapley": audit.shapley(Objective::HeldOut).unwrap(),
+    });
+    assert_eq!(all["ranking"]["decomposition"]["cluster_count"], 12);
+    assert_eq!(all["omissions"][0]["name"], all["folds"]["names"][0]);
+    assert_eq!(all["baseline"]["steps"][0]["name"], all["folds"]["names"][0]);
+    assert_eq!(all["random"]["size"], 2);
+    for result in ["stability", "best", "shapley"] {
+        assert_eq!(all[result]["names"], json!(["c0", "c1", "c2", "c3"]));
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod chance;
 mod checks;
+mod clusters;
 mod new_rows;
 #[cfg(feature = "plot")]
 pub mod picture;

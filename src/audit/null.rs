@@ -1,0 +1,75 @@
+//! The null distributions against which a step of a ranking is tested.
+
+use rand::RngExt;
+
+use crate::base::real::ratio;
+use crate::engine::{Classes, Objective};
+use crate::resample::jobs::Random;
+use crate::resample::units::SamplingUnits;
+
+/// A way to draw data in which no character matters beyond the classes already chosen.
+#[derive(Clone, Copy)]
+pub(super) enum Null<'a> {
+    /// A permutation test: the response is shuffled within each class.
+    Shuffle,
+    /// Each item is shuffled within each class, and the points of its levels are added up again.
+    Items(&'a [Vec<f64>]),
+    /// A wild cluster bootstrap: the residuals of each unit get a random sign.
+    ///
+    /// The residuals are held out, as in the jackknife variant of that bootstrap. A heavy unit pulls
+    /// its class's mean towards itself, so its ordinary residuals understate its variance.
+    Flip(&'a SamplingUnits<'a>),
+}
+
+/// Draws from one [`Null`] at one step of a ranking.
+pub(super) struct Sampler<'a> {
+    null: Null<'a>,
+    objective: Objective,
+    /// The data as it is.
+    observed: &'a Classes,
+    /// What a draw rearranges.
+    source: Classes,
+    /// The factor on the gains of a draw.
+    ///
+    /// A shuffle spreads the differences between clusters over all the rows. A character that
+    /// varies within clusters is not exposed to those differences, and would lose its power. So
+    /// only the variance within clusters is counted, which is noise for any character.
+    scale: f64,
+}
+
+impl<'a> Sampler<'a> {
+    pub(super) fn new(null: Null<'a>, observed: &'a Classes, objective: Objective) -> Self {
+        let (source, scale) = match null {
+            Null::Flip(_) => (observed.held_out_residuals(), 1.0),
+            _ => (observed.clone(), observed.fraction_within_clusters()),
+        };
+        let source = match objective {
+            Objective::InSample => source.without_held_out(),
+            Objective::HeldOut => source,
+        };
+        Self { null, objective, observed, source, scale }
+    }
+
+    pub(super) fn draw(&self, random: &mut Random) -> Classes {
+        match self.null {
+            Null::Shuffle => self.source.shuffled(random),
+            Null::Items(points) => self.source.with_items_shuffled(points, random),
+            Null::Flip(units) => {
+                let flips: Vec<bool> = (0..units.count).map(|_| random.random()).collect();
+                self.source.with_signs_flipped(|row| flips[units.of_row(row).start as usize])
+            }
+        }
+    }
+
+    /// Whether any of the `rivals` gains as much in a new draw as the observed `gain`.
+    pub(super) fn reaches(&self, gain: f64, rivals: &[bool], random: &mut Random) -> bool {
+        let (drawn, mut threshold) = (self.draw(random), gain - self.observed.tolerance());
+        // With units, a draw changes the remainder, so gains are compared as fractions of it.
+        if self.observed.has_units() {
+            let remainder = self.observed.totals().squares;
+            threshold *= ratio(drawn.totals().squares, remainder).unwrap_or(1.0);
+        }
+        let mut gains = drawn.gains(self.objective, rivals).into_iter().zip(rivals);
+        gains.any(|(gain, &is_rival)| is_rival && self.scale * gain.squares >= threshold)
+    }
+}
