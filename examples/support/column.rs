@@ -75,12 +75,14 @@ impl Unread<'_> {
         let numbers = amounts.amounts.iter().flatten();
         let count =
             numbers.filter(|amount| cells.len() > MOST_LEVELS || !amount.may_be_code).count();
+        if !is_kind(count) || dates::is_date_heading(self.name) {
+            let dates = Dates::new(self.name, cells);
+            if is_kind(dates.0.iter().flatten().count()) {
+                return self.times(&dates);
+            }
+        }
         if is_kind(count) {
             return self.numbers(&amounts, true);
-        }
-        let dates = Dates::new(cells);
-        if is_kind(dates.0.iter().flatten().count()) {
-            return self.times(&dates);
         }
         let mut column = self.labels(None)?;
         if let Some(odd) =
@@ -99,7 +101,7 @@ impl Unread<'_> {
         let cells = &self.cells.distinct;
         match &first.values {
             Values::Labels(known) => self.labels(Some(known)),
-            Values::Times(_) => self.times(&Dates::new(cells)),
+            Values::Times(_) => self.times(&Dates::new(self.name, cells)),
             Values::Numbers(_) => {
                 let amounts = Amounts::new(cells);
                 // A bare number is in the first file's unit, but 0.05 could be 5% or 0.05%.

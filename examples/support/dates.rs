@@ -25,6 +25,24 @@ static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
+/// A heading under which bare numbers may be dates, such as `order_date` or `DateKey`.
+pub fn is_date_heading(name: &str) -> bool {
+    let mut words = name.split(|letter: char| !letter.is_alphabetic());
+    words.any(|word| word.eq_ignore_ascii_case("date"))
+        || name.contains("Date")
+        || name.eq_ignore_ascii_case("day")
+}
+
+/// The seconds of `20230113`, or of a spreadsheet's count of days from 1954 to 2064.
+fn parse_number(cell: &str) -> Option<i64> {
+    const SERIAL_OF_1970: f64 = 25_569.0;
+    if let Some(serial) = cell.parse().ok().filter(|serial| (20_000.0..60_000.0).contains(serial)) {
+        return Some(f64::round((serial - SERIAL_OF_1970) * SECONDS_PER_DAY as f64) as i64);
+    }
+    let date = NaiveDate::parse_from_str(cell, "%Y%m%d").ok().filter(|_| cell.len() == 8)?;
+    Some(NaiveDateTime::from(date).and_utc().timestamp())
+}
+
 /// Which comes first in a date such as `01/02/2023`.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum DateOrder {
@@ -60,8 +78,11 @@ fn parse(cell: &str) -> Option<[Option<i64>; 2]> {
 pub struct Dates(pub Vec<Option<[Option<i64>; 2]>>);
 
 impl Dates {
-    pub fn new(cells: &[Cell]) -> Self {
-        Self(cells.iter().map(|cell| parse(cell.text)).collect())
+    pub fn new(name: &str, cells: &[Cell]) -> Self {
+        let takes_numbers = is_date_heading(name);
+        let number = |text| takes_numbers.then(|| parse_number(text)).flatten();
+        let readings = |text| number(text).map(|time| [Some(time); 2]).or_else(|| parse(text));
+        Self(cells.iter().map(|cell| readings(cell.text)).collect())
     }
 
     /// The order that some cell proves, as `1/13/2023` does.

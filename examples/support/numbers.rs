@@ -1,4 +1,4 @@
-//! Numbers as spreadsheets show them: `1.420,5`, `5.7%`, `$(220.19)`, `39 mm`.
+//! Numbers as spreadsheets show them: `1.420,5`, `5.7%`, `$(220.19)`, `39 mm`, `1.2M`, `13:30`.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -21,6 +21,11 @@ static AMOUNT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
+static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)^(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?$")
+        .expect("a valid pattern")
+});
+
 /// The mark between a number's whole part and its fraction. The other one may group thousands.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Decimal {
@@ -39,11 +44,13 @@ impl Decimal {
 pub struct Amount<'a> {
     /// Its digits, with their decimal mark and thousands separators.
     digits: Cow<'a, str>,
+    /// The power of ten that a suffix such as `K` stands for.
+    exponent: i32,
     is_negative: bool,
     is_bracketed: bool,
     /// Whether it is the dash that accountants write for 0.
     is_dash: bool,
-    /// Whether letters touch its digits, as they do in `39mm` but also in `4G`.
+    /// Whether categories take this form too: `39mm` is like `4G`, and `1:30` like a dilution.
     pub may_be_code: bool,
     /// A currency, a percent sign or a unit of measure; empty for a bare number.
     unit: String,
@@ -56,17 +63,25 @@ impl<'a> Amount<'a> {
             return Some(Self { digits, is_negative: cell.starts_with('-'), ..Self::default() });
         }
         let cell = cell.nfkc().collect::<String>().replace(['−', '–', '—'], "-");
-        let parts = AMOUNT.captures(&cell)?;
+        let Some(parts) = AMOUNT.captures(&cell) else { return Self::of_clock(&cell) };
         let part = |name| parts.name(name).map_or("", |part| part.as_str());
         let signs = ["outer", "inner", "close", "end"].map(part).concat();
         let (is_dash, suffix) = (part("digits") == "-", part("unit"));
         let may_be_code = part("space").is_empty() && suffix.starts_with(char::is_alphabetic);
         let is_ordinal =
             may_be_code && matches!(&*suffix.to_lowercase(), "st" | "nd" | "rd" | "th");
+        let (exponent, suffix) = match suffix {
+            "K" | "k" if may_be_code => (3, ""),
+            "M" if may_be_code => (6, ""),
+            // Without a currency, `12B` is more often a seat or a flat.
+            "B" | "bn" if !part("currency").is_empty() => (9, ""),
+            _ => (0, suffix),
+        };
         // `1 day` and `2 days` share a unit, but `m` and `ms` do not.
         let singular = suffix.strip_suffix('s').filter(|rest| rest.len() > 2).unwrap_or(suffix);
         let amount = Self {
             digits: if is_dash { "0".into() } else { part("digits").to_owned().into() },
+            exponent,
             is_negative: matches!(&*signs, "-" | "()"),
             is_bracketed: signs == "()",
             is_dash,
@@ -77,19 +92,31 @@ impl<'a> Amount<'a> {
         (matches!(&*signs, "" | "+" | "-" | "()") && !is_ordinal && has_value).then_some(amount)
     }
 
+    /// A time of day or a duration, counted in its first field. `59:30` may be in minutes where
+    /// `1:02:03` is in hours, so those two forms count as different units.
+    fn of_clock(cell: &str) -> Option<Self> {
+        let parts = CLOCK.captures(cell)?;
+        let field = |index| parts.get(index).and_then(|part| part.as_str().parse::<f64>().ok());
+        let first = match parts.get(4).map(|half| half.as_str().eq_ignore_ascii_case("pm")) {
+            Some(is_afternoon) => field(1)? % 12.0 + 12.0 * f64::from(is_afternoon),
+            None => field(1)?,
+        };
+        let value = first + field(2)? / 60.0 + field(3).unwrap_or(0.0) / 3600.0;
+        let unit = if field(3).is_some() { "h:mm:ss" } else { "h:mm" }.into();
+        Some(Self {
+            digits: format!("{value:.8}").into(),
+            may_be_code: true,
+            unit,
+            ..Self::default()
+        })
+    }
+
     fn value(&self, decimal: Decimal) -> Option<f64> {
-        let (whole, fraction) =
-            self.digits.split_once(decimal.mark()).unwrap_or((&self.digits, ""));
-        let groups: Vec<&str> = whole.split(['.', ',', ' ', '\'', '’']).collect();
-        if let [first, middle @ .., last] = &groups[..] {
-            // India's inner groups have two digits: 1,23,456.
-            let is_grouped = matches!(first.as_bytes(), [b'1'..=b'9', rest @ ..] if rest.len() < 3)
-                && middle.iter().all(|group| matches!(group.len(), 2 | 3))
-                && (last.len() == 3 && !last.contains(['e', 'E']));
-            is_grouped.then_some(())?;
-        }
-        let point = if fraction.is_empty() { "" } else { "." };
-        let size: f64 = (groups.concat() + point + fraction).parse().ok()?;
+        let size: f64 = match self.digits.parse() {
+            Ok(size) if decimal == Decimal::Point || self.marks() == 0 => size,
+            _ => ungrouped(&self.digits, decimal)?.parse().ok()?,
+        };
+        let size = size * 10_f64.powi(self.exponent);
         // Adding 0 turns −0 into 0.
         size.is_finite().then_some(if self.is_negative { -size + 0.0 } else { size })
     }
@@ -106,6 +133,20 @@ impl<'a> Amount<'a> {
             _ => None,
         }
     }
+}
+
+/// The digits with a decimal point and no thousands separators, if those are where they belong.
+fn ungrouped(digits: &str, decimal: Decimal) -> Option<String> {
+    let (whole, fraction) = digits.split_once(decimal.mark()).unwrap_or((digits, "0"));
+    let groups: Vec<&str> = whole.split(['.', ',', ' ', '\'', '’']).collect();
+    if let [first, middle @ .., last] = &groups[..] {
+        // India's inner groups have two digits: 1,23,456.
+        let is_grouped = matches!(first.as_bytes(), [b'1'..=b'9', rest @ ..] if rest.len() < 3)
+            && middle.iter().all(|group| matches!(group.len(), 2 | 3))
+            && last.len() == 3;
+        is_grouped.then_some(())?;
+    }
+    Some(format!("{}.{fraction}", groups.concat()))
 }
 
 /// A column's different cells as amounts of one unit.

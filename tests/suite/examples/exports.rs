@@ -55,6 +55,13 @@ fn dates_are_read_in_any_common_form() {
     for format in ["%-m/%-d/%Y %-I:%M %p", "%d.%m.%Y %H:%M", "%FT%T.000Z", "%FT%T+05:30"] {
         assert_eq!(rank(format), times, "{format}");
     }
+    assert_eq!(rank("%Y%m%d"), days);
+    let serials = |name: &str| {
+        let file = file(&format!("y,g,{name}"), |at| format!("{},{}", pair(at), 44927 + 100 * at));
+        said("dates", &file, "rank", "--response y")
+    };
+    shows(serials("Order Date"), &["as dates, from 2023-01-01"]);
+    shows(serials("candidates"), &["binned candidates"]);
     shows(rank("%Y-%m"), &["from 2023-01-01 to 2025-03-01"]);
 }
 
@@ -95,12 +102,17 @@ fn percent_money_and_units_give_their_numbers() {
         ["USD 475.93", "-USD 220.19", "USD 0", "USD 1420"],
         ["475.93", "(220.19)", " - ", "1,420"],
         ["475,93 €", "-220,19 €", "- €", "1.420,00 €"],
+        ["$475.93", "-$220.19", "$0", "$1.42K"],
         ["475.93", "220.19-", "0", "1 420"],
         ["475.93%", "−220.19%", "0%", "1420 %"],
         ["475.93 mm", "-220.19 mm", "0 mm", "1420mm"],
     ] {
         assert_eq!(rank(cells).as_ref(), Ok(&plain), "{cells:?}");
     }
+    let hours = rank(["0.5", "9.25", "12", "13.5"]).unwrap();
+    assert_eq!(rank(["12:30 AM", "9:15 AM", "12:00 PM", "1:30 PM"]).unwrap(), hours);
+    assert_eq!(rank(["0:30:00", "09:15:00", "12:00:00", "13:30:00"]).unwrap(), hours);
+    refused(rank(["58:10", "59:30", "1:02:03", "57:00"]), &["`1:02:03`", "unit"]);
     refused(rank(["5 kg", "6 kg", "300 g", "7 kg"]), &["`300 g`", "line 4", "unit"]);
     refused(rank(["5%", "6%", "0.07", "8%"]), &["`0.07`", "line 4"]);
     refused(rank(["5", "6", "-", "8"]), &["`-`", "line 4"]);
@@ -123,6 +135,7 @@ fn categories_with_digits_and_long_codes_are_labels() {
         ["<18", "18-64", "65+"],
         ["1 - Disagree", "2 - Neutral", "3 - Agree"],
         ["1", "2", "3+"],
+        ["1:10", "1:20", "1:50"],
         ["3G", "4G", "5G"],
         ["1.2.10", "1.3.10", "1.4.11"],
         ["9007199254740993001", "9007199254740993002", "9007199254740993003"],
