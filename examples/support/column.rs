@@ -61,20 +61,19 @@ impl Unread<'_> {
     /// Reads it as the kind that its own cells show.
     ///
     /// It holds numbers or dates if all its different cells do. If only most do, the others are
-    /// flaws in a measurement when there are many values, and categories such as `3+` when there
-    /// are few.
+    /// flaws in a measurement when there are many values, and categories such as `3+` when a
+    /// few values recur.
     pub fn read(&self) -> Outcome<Column> {
         let cells = &self.cells.distinct;
         let is_most = |count: usize| 2 * count > cells.len();
-        let is_kind =
-            |count: usize| count == cells.len() || (count > MOST_LEVELS && is_most(count));
+        let few = MOST_LEVELS.min(cells.iter().map(|cell| cell.count).sum::<usize>() / 2);
+        let is_kind = |count: usize| count == cells.len() || (count > few && is_most(count));
         if self.is_as_written || is_most(cells.iter().filter(|c| is_long_code(c.text)).count()) {
             return self.labels(None);
         }
         let amounts = Amounts::new(cells);
         let numbers = amounts.amounts.iter().flatten();
-        let count =
-            numbers.filter(|amount| cells.len() > MOST_LEVELS || !amount.may_be_code).count();
+        let count = numbers.filter(|amount| cells.len() > few || !amount.may_be_code).count();
         if !is_kind(count) || dates::is_date_heading(self.name) {
             let dates = Dates::new(self.name, cells);
             if is_kind(dates.0.iter().flatten().count()) {

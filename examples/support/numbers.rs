@@ -112,11 +112,14 @@ impl<'a> Amount<'a> {
     }
 
     fn value(&self, decimal: Decimal) -> Option<f64> {
-        let size: f64 = match self.digits.parse() {
+        let mut size: f64 = match self.digits.parse() {
             Ok(size) if decimal == Decimal::Point || self.marks() == 0 => size,
             _ => ungrouped(&self.digits, decimal)?.parse().ok()?,
         };
-        let size = size * 10_f64.powi(self.exponent);
+        if self.exponent > 0 {
+            // Multiplying would make 4.1M fall just short of 4,100,000.
+            size = format!("{size}e{}", self.exponent).parse().ok()?;
+        }
         // Adding 0 turns −0 into 0.
         size.is_finite().then_some(if self.is_negative { -size + 0.0 } else { size })
     }

@@ -177,8 +177,8 @@ fn estimates_are_unbiased_and_intervals_cover() {
                 close(coverage, 0.95, 0.025);
             }
         };
-        for term in 0..studies[0].terms().len() {
-            check(&|study| &study.terms()[term], truth[term]);
+        for (term, &variance) in truth[..studies[0].terms().len()].iter().enumerate() {
+            check(&|study| &study.terms()[term], variance);
         }
         check(&|study| study.residual(), truth[3]);
         check(&|study| study.reproducibility().unwrap(), truth[1] + truth[2]);
