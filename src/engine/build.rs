@@ -89,7 +89,7 @@ impl Classes {
         let mut rows = Rows::new(observations, &columns.packs);
         let clusters = observations.cluster_codes();
         let cluster_count = clusters.as_ref().map(|clusters| clusters.levels);
-        let has_units = observations.has_groups();
+        let has_units = observations.has_units();
         if let (Some(clusters), Rows::Weighted(rows)) = (&clusters, &mut rows) {
             let cluster = |row: &Row<_>| clusters.get(row.index as usize);
             Sorter::new(RowOrder::Stable).sort(rows, clusters.levels, cluster);

@@ -167,7 +167,7 @@ pub(crate) fn collapse(
     columns: &[Codes],
 ) -> Option<(Vec<Moments>, Vec<Codes>)> {
     let size = columns.iter().try_fold(1_usize, |size, column| size.checked_mul(column.levels));
-    let size = size.filter(|&size| size <= observations.len() / 2 && !observations.has_groups())?;
+    let size = size.filter(|&size| size <= observations.len() / 2 && !observations.has_units())?;
     let cells = tabulate(observations, columns);
     let levels_of = |column: usize| {
         let stride: usize = columns[column + 1..].iter().map(|later| later.levels).product();

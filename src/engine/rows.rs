@@ -154,7 +154,7 @@ impl Rows {
             build(kept.len(), packs, |at| kept[at] as usize, record)
         }
         match observations.values {
-            _ if observations.has_groups() => Self::Weighted(read(observations, packs)),
+            _ if observations.has_units() => Self::Weighted(read(observations, packs)),
             Values::Plain(Floats::Double(values)) => {
                 Self::Plain(build(values.len(), packs, |at| at, |row| values[row]))
             }

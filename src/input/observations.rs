@@ -93,14 +93,14 @@ impl Observations<'_> {
     /// Whether rows are held out in units (clusters, or rows with their sampling weights), and not
     /// one count at a time.
     #[inline]
-    pub(crate) fn has_groups(&self) -> bool {
+    pub(crate) fn has_units(&self) -> bool {
         self.is_sampled() || self.clusters.is_some()
     }
 
     /// The unit and the position of each row that has weight, in order of unit, if rows are
-    /// [held out in units](Self::has_groups).
+    /// [held out in units](Self::has_units).
     pub(crate) fn rows_by_group(&self) -> Option<Vec<(u32, u32)>> {
-        self.has_groups().then(|| {
+        self.has_units().then(|| {
             let unit = |row| self.clusters.map_or(row, |clusters| clusters.codes.get(row));
             let counted = (0..self.len()).filter(|&row| self.get(row).weight > 0.0);
             let mut rows: Vec<_> = counted.map(|row| (unit(row) as u32, row as u32)).collect();

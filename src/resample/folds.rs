@@ -94,7 +94,7 @@ impl<'a> Folds<'a> {
             let (units, weight) = (self.units.of_row(row), observations.get(row).weight);
             let before = tested_below(units.start);
             let count = (tested_below(units.end) - before) as f64;
-            let tested = if observations.has_groups() { count * weight } else { count };
+            let tested = if observations.has_units() { count * weight } else { count };
             training.push(weight - tested);
             test.extend((tested > 0.0).then_some((row, tested)));
         }
@@ -139,7 +139,7 @@ impl Fold<'_> {
             [residual(row), observations.get(row).gap(whole)]
                 .map(|d| weight * d * d / whole.squares)
         };
-        if !observations.has_groups() {
+        if !observations.has_units() {
             return self
                 .test
                 .iter()

@@ -52,6 +52,6 @@ impl<'a> SamplingUnits<'a> {
     #[inline]
     fn length(&self, row: usize) -> u64 {
         let weight = self.observations.get(row).weight;
-        if self.observations.has_groups() { u64::from(weight > 0.0) } else { weight as u64 }
+        if self.observations.has_units() { u64::from(weight > 0.0) } else { weight as u64 }
     }
 }
