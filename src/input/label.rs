@@ -88,14 +88,13 @@ impl Deref for Label {
 /// promises that both forms sort alike.
 ///
 /// ```
-/// use condmean::{AsLabel, Lda};
+/// use condmean::{AsLabel, Error, Label, Roc};
 ///
-/// fn rule_for_ill<L: Ord + Clone + AsLabel<str> + std::fmt::Display>(lda: &Lda<L>) -> String {
-///     lda.rule("ill").unwrap().to_string()
+/// fn area_for_ill<L: AsLabel<str>>(labels: &[L]) -> Result<f64, Error> {
+///     Ok(Roc::new(&[0.2, 0.9], labels, "ill")?.area())
 /// }
-/// let dose = condmean::Features::row_major(&[0.0, 1.0, 4.0, 5.0], 1);
-/// let lda = Lda::fit(dose, &["well", "well", "ill", "ill"].map(condmean::Label::from))?;
-/// assert!(rule_for_ill(&lda).ends_with("> 2.5 → ill"));
+/// assert_eq!(area_for_ill(&["well", "ill"])?, 1.0);
+/// assert_eq!(area_for_ill(&["well", "ill"].map(Label::from))?, 1.0);
 /// # Ok::<(), condmean::Error>(())
 /// ```
 pub trait AsLabel<Q: ?Sized> {
