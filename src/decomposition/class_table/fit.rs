@@ -51,19 +51,14 @@ impl ClassTable {
 struct Measurer<'a> {
     observations: &'a Observations<'a>,
     whole: Moments,
-    /// The cluster and position of each row that has weight, in order of cluster. `None` for
-    /// independent rows without sampling weights, whose moments give the standard error.
-    by_cluster: Option<Vec<(u32, u32)>>,
 }
 
-/// One class's sums over its clusters, for the linearised (sandwich) standard error of its mean.
+/// One class's sums over its units, for the linearised (sandwich) standard error of its mean.
 #[derive(Clone, Copy, Default)]
-struct ClusterSums {
+struct UnitSums {
     rows: f64,
-    clusters: u32,
-    /// The cluster being summed, and its Σ w·(x − mean) / W so far.
-    current: (Option<u32>, f64),
-    /// The sum of the squares of that, over the earlier clusters.
+    units: f64,
+    /// The sum over the units of (Σ w·(x − mean) / W)², where W is the class's weight.
     squares: f64,
 }
 
@@ -73,12 +68,13 @@ impl<'a> Measurer<'a> {
             return Err(Error::Overflow { what: "the sum of the weights".into() });
         }
         observations.check_underflow(&whole)?;
-        Ok(Self { observations, whole, by_cluster: observations.rows_by_group() })
+        Ok(Self { observations, whole })
     }
 
     /// The figures of each class, or `None` for one of no weight.
     fn figures(&self, Depth { partition, classes, .. }: &Depth) -> Result<Vec<Option<Figures>>> {
-        let sums = self.by_cluster.as_ref().map(|rows| self.cluster_sums(rows, partition, classes));
+        // Without clusters or sampling weights, the moments alone give the standard error.
+        let sums = self.observations.has_units().then(|| self.unit_sums(partition, classes));
         let figures = |(class, moments): (usize, &Moments)| {
             let deviation = moments.squares.sqrt() / moments.weight.sqrt();
             let (rows, error) = match &sums {
@@ -106,33 +102,32 @@ impl<'a> Measurer<'a> {
         }
     }
 
-    fn cluster_sums(
-        &self,
-        rows: &[(u32, u32)],
-        partition: &Partition,
-        classes: &[Moments],
-    ) -> Vec<ClusterSums> {
-        let mut sums = vec![ClusterSums::default(); classes.len()];
-        for &(cluster, row) in rows {
-            let (class, row) =
-                (partition.codes.get(row as usize), self.observations.get(row as usize));
-            let (sums, class) = (&mut sums[class], &classes[class]);
-            if sums.current.0 != Some(cluster) {
-                sums.clusters += 1;
-                sums.squares += sums.current.1 * sums.current.1;
-                sums.current = (Some(cluster), 0.0);
+    fn unit_sums(&self, partition: &Partition, classes: &[Moments]) -> Vec<UnitSums> {
+        let observations = self.observations;
+        // A part is the rows that one unit has in one class. Without clusters it is one row.
+        let parts = observations.clusters.map(|clusters| partition.refined_by(&clusters.codes));
+        let part_of = |row: usize| parts.as_ref().map_or(row, |parts| parts.codes.get(row));
+        let part_count = parts.as_ref().map_or(observations.len(), Partition::class_count);
+        let mut deviations: Vec<Option<(usize, f64)>> = vec![None; part_count];
+        let mut sums = vec![UnitSums::default(); classes.len()];
+        for (row, class) in partition.class_indexes().enumerate() {
+            let own = observations.get(row);
+            if own.weight > 0.0 {
+                let (_, deviation) = deviations[part_of(row)].get_or_insert((class, 0.0));
+                *deviation += own.weight / classes[class].weight * own.gap(&classes[class]);
+                sums[class].rows += if observations.is_sampled() { 1.0 } else { own.weight };
             }
-            sums.current.1 += row.weight / class.weight * row.gap(class);
-            sums.rows += if self.observations.is_sampled() { 1.0 } else { row.weight };
+        }
+        for (class, deviation) in deviations.into_iter().flatten() {
+            sums[class].units += 1.0;
+            sums[class].squares += deviation * deviation;
         }
         sums
     }
 }
 
-impl ClusterSums {
+impl UnitSums {
     fn standard_error(&self) -> Option<f64> {
-        let (count, squares) =
-            (f64::from(self.clusters), self.squares + self.current.1 * self.current.1);
-        (count > 1.0).then(|| (count / (count - 1.0) * squares).sqrt())
+        (self.units > 1.0).then(|| (self.units / (self.units - 1.0) * self.squares).sqrt())
     }
 }
