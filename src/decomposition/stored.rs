@@ -35,10 +35,11 @@ impl StoredDecomposition {
     }
 
     /// The decomposition again, unless its figures are impossible.
-    pub(crate) fn ranked(self) -> Option<VarianceDecomposition> {
+    pub(crate) fn ranked(self, cluster_count: Option<usize>) -> Option<VarianceDecomposition> {
         let Self { mean, total, observations, terms } = self;
         let is_variance = |variance: f64| (0.0..f64::INFINITY).contains(&variance);
         let mut parts = VarianceDecomposition::empty(mean, total, observations, true);
+        parts.cluster_count = cluster_count;
         for StoredTerm { name, variance, remainder, held_out_share, class_count } in terms {
             let is_sound = is_variance(variance)
                 && is_variance(remainder)

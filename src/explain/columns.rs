@@ -1,140 +1,161 @@
-//! The columns on offer, and the ways in which each can divide the rows.
+//! The columns on offer. A column of dates is offered as several: see [`Part`].
 
-use super::grid::OrderedColumn;
+use super::calendar::{Part, weekdays};
+use super::grid::Grid;
+use super::sample::Sample;
 use crate::base::error::{Error, Result, check_length, check_limit};
 use crate::base::parallel;
-use crate::engine::{Classes, GAP};
 use crate::input::character::Character;
 use crate::input::codes::Codes;
-use crate::input::observations::Observations;
 use crate::input::table::Table;
 
 const MOST_CELLS: f64 = 1e10;
-/// The even divisions that are tried for every numeric column. With few rivals they cost less than
-/// a free cut, and they can take a U shape in one step.
-const EVEN_PARTS: [usize; 4] = [2, 3, 4, 6];
-/// A numeric column of no more values may be a code, and is also tried with a level for each.
-const FEW_PLACES: usize = 32;
+/// A column is one of the clusters if less than this part of its variation is within them. It is
+/// not 0, so that a few mistyped rows do not hide an effect that the clusters show.
+const LITTLE_WITHIN: f64 = 0.1;
 
-pub(super) enum Column<'a> {
-    Labels(&'a Character),
-    /// A character that is never chosen: see [`is_identifier`].
-    Identifier(&'a Character),
-    Ordered(OrderedColumn<'a>),
+pub(super) struct Column<'a> {
+    /// The name of the table's column that it is read from.
+    pub(super) source: &'a str,
+    pub(super) part: Part,
+    pub(super) kind: Kind,
+    /// Whether it is all but constant in each cluster, so that only the clusters can judge it.
+    pub(super) is_of_clusters: bool,
+    /// Whether its effect is always in.
+    pub(super) is_control: bool,
 }
 
-/// One column's division of the rows.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Refinement {
-    pub(super) column: usize,
-    /// For a numeric column, the rising places at which a bin begins. Gaps are always set apart.
-    pub(super) cuts: Vec<u8>,
+pub(super) enum Kind {
+    Labels(Character),
+    Ordered(Grid),
 }
 
-pub(super) struct Columns<'a> {
-    pub(super) names: Vec<String>,
-    pub(super) all: Vec<Column<'a>>,
-    /// The refinements that are fixed before the search. They are the engine's columns.
-    pub(super) ready_made: Vec<Refinement>,
-    /// The positions of the numeric columns. They are the engine's ordered columns.
-    pub(super) ordered: Vec<usize>,
+/// The positions along a numeric axis: its points in order, and then one for any gaps.
+#[derive(Clone, Copy)]
+pub(super) struct Order {
+    pub(super) points: usize,
+    pub(super) has_gaps: bool,
 }
 
-impl<'a> Columns<'a> {
-    pub(super) fn new(
-        observations: &Observations<'_>,
-        table: &'a Table,
-        names: Vec<String>,
-    ) -> Result<Self> {
-        check_limit("rows × columns", observations.len() as f64 * names.len() as f64, MOST_CELLS)?;
-        let mut seen = foldhash::HashSet::default();
-        if let Some(name) = names.iter().find(|&name| !seen.insert(name)) {
-            return Err(Error::invalid("columns", format!("`{name}` is named twice")));
-        }
-        let read = |at: usize| {
-            let name = &names[at];
-            let (_, character) = table.either(name)?;
-            check_length(name, table.row_count(), observations.len())?;
-            match character {
-                Some(character) if is_identifier(character, observations) => {
-                    Ok(Column::Identifier(character))
-                }
-                Some(character) => Ok(Column::Labels(character)),
-                None => Ok(Column::Ordered(OrderedColumn::new(table.column(name)?, observations))),
-            }
-        };
-        let all: Vec<Column<'_>> =
-            parallel::map(names.len(), 1, read).into_iter().collect::<Result<_>>()?;
-        let ready_made = all.iter().enumerate().flat_map(|(column, kind)| {
-            kind.ready_made_cuts().into_iter().map(move |cuts| Refinement { column, cuts })
-        });
-        let ordered = (0..all.len()).filter(|&at| matches!(all[at], Column::Ordered(_))).collect();
-        Ok(Self { names, ready_made: ready_made.collect(), ordered, all })
+impl Order {
+    pub(super) fn len(self) -> usize {
+        self.points + usize::from(self.has_gaps)
     }
 
-    /// All the rows in one class, ready for the search.
-    pub(super) fn root(&self, observations: &Observations<'_>) -> Result<Classes> {
-        let codes = parallel::map(self.ready_made.len(), 1, |at| self.codes(&self.ready_made[at]));
-        let ordered =
-            self.all.iter().filter_map(Column::as_ordered).map(|column| column.places.clone());
-        Classes::with_ordered(observations, codes, ordered.collect())
+    pub(super) fn without_gaps(self) -> Self {
+        Self { has_gaps: false, ..self }
     }
 
-    /// Each row's level under `refinement`.
-    pub(super) fn codes(&self, Refinement { column, cuts }: &Refinement) -> Codes {
-        match &self.all[*column] {
-            Column::Labels(character) | Column::Identifier(character) => {
-                character.partition().codes.clone()
-            }
-            Column::Ordered(column) => {
-                // Rows of no weight may have gaps where the others have none.
-                let levels = cuts.len() + 1 + usize::from(column.places.contains(&GAP));
-                let mut level_of: [u32; 256] = std::array::from_fn(|place| {
-                    cuts.partition_point(|&cut| usize::from(cut) <= place) as u32
-                });
-                level_of[usize::from(GAP)] += 1;
-                Codes::new(column.places.iter().map(|&place| level_of[usize::from(place)]), levels)
-            }
-        }
+    /// The same axis, once its positions are merged into `len`.
+    pub(super) fn with_len(self, len: usize) -> Self {
+        Self { points: len - usize::from(self.has_gaps), ..self }
     }
 }
 
 impl<'a> Column<'a> {
-    pub(super) fn as_ordered(&self) -> Option<&OrderedColumn<'a>> {
-        match self {
-            Self::Labels(_) | Self::Identifier(_) => None,
-            Self::Ordered(column) => Some(column),
+    /// Reads the columns of `table` with these `names`, of which some may be `controls`.
+    pub(super) fn read_all(
+        sample: &Sample<'_>,
+        table: &Table,
+        names: &'a [String],
+        controls: &[String],
+    ) -> Result<Vec<Self>> {
+        check_limit("rows × columns", sample.values.len() as f64 * names.len() as f64, MOST_CELLS)?;
+        let read = |at: usize| Self::read(sample, table, &names[at], controls.contains(&names[at]));
+        let all: Vec<Vec<Self>> =
+            parallel::map(names.len(), 1, read).into_iter().collect::<Result<_>>()?;
+        let (all, mut seen) =
+            (Vec::from_iter(all.into_iter().flatten()), foldhash::HashSet::default());
+        match all.iter().map(Self::name).find(|name| !seen.insert(name.clone())) {
+            Some(name) => Err(Error::invalid("columns", format!("`{name}` is named twice"))),
+            None => Ok(all),
         }
     }
 
-    fn ready_made_cuts(&self) -> Vec<Vec<u8>> {
-        let column = match self {
-            Self::Identifier(_) => return vec![],
-            Self::Labels(_) => return vec![vec![]],
-            Self::Ordered(column) => column,
+    fn read(
+        sample: &Sample<'_>,
+        table: &Table,
+        source: &'a str,
+        is_control: bool,
+    ) -> Result<Vec<Self>> {
+        let (_, character) = table.either(source)?;
+        check_length(source, table.row_count(), sample.values.len())?;
+        let column = |part: Part, kind: Kind| {
+            let is_first = matches!(part, Part::Value | Part::Trend);
+            let mut column = Self {
+                source,
+                part,
+                kind,
+                is_of_clusters: false,
+                is_control: is_control && is_first,
+            };
+            column.is_of_clusters = sample
+                .clusters
+                .is_some_and(|clusters| column.hardly_varies_in(clusters, &sample.weights));
+            column
         };
-        let mut all: Vec<Vec<u8>> = EVEN_PARTS.map(|parts| column.even_cuts(parts)).into();
-        if column.place_count() <= FEW_PLACES {
-            all.push((1..column.place_count() as u8).collect());
+        if let Some(character) = character {
+            return Ok(vec![column(Part::Value, Kind::Labels(character.clone()))]);
         }
-        // With no cut, a column still sets its gaps apart.
-        all.push(vec![]);
-        all.retain(|cuts| column.has_gaps() || !cuts.is_empty());
-        all.sort_unstable_by(|left, right| (left.len(), left).cmp(&(right.len(), right)));
-        all.dedup();
-        all
+        let numbers = table.column(source)?;
+        let read_part = |part: Part| {
+            let kind = match part {
+                Part::Weekday => Kind::Labels(weekdays(source, numbers)?),
+                _ => Kind::Ordered(Grid::new(
+                    &part.numbers(source, numbers)?,
+                    &sample.weights,
+                    numbers.epsilon,
+                    part.unit(),
+                )),
+            };
+            Ok(column(part, kind))
+        };
+        Part::of(numbers, &sample.weights).into_iter().map(read_part).collect()
     }
-}
 
-/// Whether most rows are alone in their level. A few rows that were entered twice would make such
-/// a column look like a perfect guide.
-fn is_identifier(character: &Character, observations: &Observations<'_>) -> bool {
-    let codes = &character.partition().codes;
-    let mut counts = vec![0.0; codes.levels];
-    for row in 0..observations.len() {
-        let weight = observations.get(row).weight;
-        counts[codes.get(row)] +=
-            if observations.is_sampled() { f64::from(weight > 0.0) } else { weight };
+    pub(super) fn name(&self) -> String {
+        self.part.name(self.source)
     }
-    2.0 * counts.iter().filter(|&&count| count == 1.0).count() as f64 > counts.iter().sum()
+
+    pub(super) fn codes(&self) -> &Codes {
+        match &self.kind {
+            Kind::Labels(character) => &character.partition().codes,
+            Kind::Ordered(grid) => &grid.codes,
+        }
+    }
+
+    pub(super) fn order(&self) -> Option<Order> {
+        match &self.kind {
+            Kind::Labels(_) => None,
+            Kind::Ordered(grid) => Some(grid.order),
+        }
+    }
+
+    /// Compares how far the rows are from the first of their cluster with how far any two are from
+    /// each other. For numbers that is a variance, and for labels Gini's impurity.
+    fn hardly_varies_in(&self, clusters: &Codes, weights: &[f64]) -> bool {
+        let codes = self.codes();
+        let positions: &[f64] = match &self.kind {
+            Kind::Labels(_) => &[],
+            Kind::Ordered(grid) => &grid.positions,
+        };
+        let (mut firsts, mut shares) = (vec![None; clusters.levels], vec![0.0; codes.levels]);
+        let (total, mut within) = (weights.iter().sum::<f64>(), 0.0);
+        for (row, weight) in weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0) {
+            let code = codes.get(row);
+            let first = *firsts[clusters.get(row)].get_or_insert(code);
+            let distance =
+                positions.get(code).zip(positions.get(first)).map(|(a, b)| (a - b).powi(2));
+            within += weight / total * distance.unwrap_or(f64::from(code != first));
+            shares[code] += weight / total;
+        }
+        let (of_points, of_labels) = shares.split_at(positions.len());
+        let moment = |power| {
+            of_points.iter().zip(positions).map(|(share, at)| share * at.powi(power)).sum::<f64>()
+        };
+        let between_points = 2.0 * (moment(0) * moment(2) - moment(1).powi(2));
+        let between_labels =
+            1.0 - moment(0).powi(2) - of_labels.iter().map(|share| share * share).sum::<f64>();
+        within <= LITTLE_WITHIN * (between_points + between_labels)
+    }
 }

@@ -1,114 +1,132 @@
-//! The places at which a numeric column may be cut.
+//! The points of a numeric column, between which it may be cut. The response plays no part in them.
 
-use std::sync::Arc;
-
-use crate::base::error::Result;
+use super::columns::Order;
 use crate::base::real::narrow;
-use crate::engine::GAP;
-use crate::input::bins::Bins;
 use crate::input::bins::fit::{Distribution, edge_between};
-use crate::input::observations::Observations;
-use crate::input::table::Numbers;
+use crate::input::codes::Codes;
 
-/// A place is a byte, and one value of the byte is the gap.
-const MOST_PLACES: usize = GAP as usize;
+/// A column of up to this many values has a point for each: enough for the days of a year.
+const MOST_POINTS: usize = 400;
 
-/// A numeric column as ordered places. The response's values play no part in them.
-pub(super) struct OrderedColumn<'a> {
-    pub(super) numbers: &'a Numbers,
-    /// Each row's place, or [`GAP`].
-    pub(super) places: Arc<[u8]>,
-    /// Where each place but the first begins.
-    edges: Vec<f64>,
-    /// The weight at each place, and at [`GAP`].
-    weights: Vec<f64>,
+pub(super) struct Grid {
+    pub(super) order: Order,
+    /// Each row's point. The code after the last point marks a gap.
+    pub(super) codes: Codes,
+    /// Each point's mean value, on a scale from 0 to 1.
+    pub(super) values: Vec<f64>,
+    /// Halfway between that value and the point's rank, on the same scale. Distances along it are
+    /// fair both to a dense middle and to a long tail.
+    pub(super) positions: Vec<f64>,
+    /// The lowest and the highest value at each point.
+    ranges: Vec<[f64; 2]>,
+    /// Whether all the values are whole multiples of `unit`.
+    pub(super) is_whole: bool,
+    /// Edges are round when they are counted in this: 1, or a day's seconds.
+    unit: f64,
+    epsilon: f64,
 }
 
-impl<'a> OrderedColumn<'a> {
-    pub(super) fn new(numbers: &'a Numbers, observations: &Observations<'_>) -> Self {
-        let weight = |row: usize| observations.get(row).weight;
-        let mut rows: Vec<(f64, f64)> = (0..observations.len())
-            .map(|row| (numbers.values[row] + 0.0, weight(row)))
-            .filter(|&(value, weight)| !value.is_nan() && weight > 0.0)
-            .collect();
+impl Grid {
+    /// From `numbers` of precision `epsilon`, with NaN for a gap.
+    pub(super) fn new(numbers: &[f64], weights: &[f64], epsilon: f64, unit: f64) -> Self {
+        let rows = numbers.iter().zip(weights).map(|(value, &weight)| (value + 0.0, weight));
+        let mut rows =
+            Vec::from_iter(rows.filter(|&(value, weight)| !value.is_nan() && weight > 0.0));
         rows.sort_unstable_by(|left, right| left.0.total_cmp(&right.0));
-        // The marks are found among the values as they are, so the edges need not be narrowed yet.
-        let distribution = Distribution::new(rows.into_iter(), f64::EPSILON);
-        let edges = distribution.map_or(vec![], |values| grid(&values, numbers.epsilon));
-
-        let narrowed: Vec<f64> = edges.iter().map(|&edge| narrow(edge, numbers.epsilon)).collect();
-        let place = |&value: &f64| match value.is_nan() {
-            true => GAP,
-            false => narrowed.partition_point(|&edge| edge <= value) as u8,
+        let (values, weights) = Distribution::new(rows.into_iter(), epsilon)
+            .map_or((vec![], vec![]), |distinct| (distinct.values, distinct.weights));
+        let (scaled, positions) = scales(&values, &weights);
+        let starts = match values.len() {
+            ..=MOST_POINTS => (0..=values.len()).collect(),
+            _ => thinned(&values, &positions, epsilon, unit),
         };
-        let places: Arc<[u8]> = numbers.values.iter().map(place).collect();
-        let mut weights = vec![0.0; MOST_PLACES + 1];
-        places
-            .iter()
-            .enumerate()
-            .for_each(|(row, &place)| weights[usize::from(place)] += weight(row));
-        Self { numbers, places, edges, weights }
-    }
-
-    pub(super) fn place_count(&self) -> usize {
-        self.edges.len() + 1
-    }
-
-    pub(super) fn has_gaps(&self) -> bool {
-        self.weights[usize::from(GAP)] > 0.0
-    }
-
-    /// The cuts that come nearest to `parts` parts of equal weight.
-    pub(super) fn even_cuts(&self, parts: usize) -> Vec<u8> {
-        let weights = &self.weights[..self.place_count()];
-        let total: f64 = weights.iter().sum();
-        let (mut below, mut cuts) = (0.0, Vec::new());
-        // A place belongs to the part that holds its middle. The margin keeps rounding from
-        // deciding a tie.
-        let mut last_part = None;
-        for (place, weight) in weights.iter().enumerate() {
-            let part = Some(((below + weight / 2.0) / total * parts as f64 - 1e-9) as usize);
-            cuts.extend((place > 0 && part != last_part).then_some(place as u8));
-            (below, last_part) = (below + weight, part);
+        let points = || starts.windows(2).map(|ends| ends[0]..ends[1]);
+        let means = |of_values: &[f64]| {
+            let mean = |point: std::ops::Range<usize>| {
+                let sum: f64 = point.clone().map(|at| weights[at] * of_values[at]).sum();
+                sum / weights[point].iter().sum::<f64>()
+            };
+            points().map(mean).collect()
+        };
+        let ranges =
+            Vec::from_iter(points().map(|point| [values[point.start], values[point.end - 1]]));
+        let has_gaps = ranges.is_empty() || numbers.iter().any(|value| value.is_nan());
+        let order = Order { points: ranges.len(), has_gaps };
+        let code = |&value: &f64| match value.is_nan() {
+            true => ranges.len() as u32,
+            false => ranges.partition_point(|range| range[0] <= value).saturating_sub(1) as u32,
+        };
+        Self {
+            order,
+            codes: Codes::new(numbers.iter().map(code), order.len()),
+            values: means(&scaled),
+            positions: means(&positions),
+            is_whole: values.iter().all(|value| value.abs() < 1e15 && value % unit == 0.0),
+            ranges,
+            unit,
+            epsilon,
         }
-        cuts
     }
 
-    /// The bins that begin at the rising `cuts`.
-    pub(super) fn bins(&self, cuts: &[u8]) -> Result<Bins> {
-        Bins::from_edges(&Vec::from_iter(cuts.iter().map(|&cut| self.edges[usize::from(cut) - 1])))
+    /// The distance from the point before, or 0 for the first.
+    #[inline]
+    pub(super) fn distance_to(&self, point: usize) -> f64 {
+        (self.positions[point] - self.positions[point.saturating_sub(1)]).max(0.0)
+    }
+
+    /// The roundest edge between `point` and the one before.
+    pub(super) fn edge_below(&self, point: usize) -> f64 {
+        let (below, above) = (self.ranges[point - 1][1], self.ranges[point][0]);
+        let edge = edge_between(below, above, self.epsilon);
+        let whole = (edge / self.unit).ceil() * self.unit + 0.0;
+        match (self.is_whole, self.unit == 1.0) {
+            (true, _) => whole,
+            (false, true) => edge,
+            // A time is cut at midnight, or else where the later rows begin.
+            (false, false) => Some((above / self.unit).floor() * self.unit)
+                .filter(|&day| day > below)
+                .unwrap_or(above),
+        }
     }
 }
 
-/// The edges for a column's values.
-///
-/// Too many values are thinned both by rank and by size, so that a long tail keeps some places.
-/// Each edge is then the roundest number from halfway to the last one to halfway to the next:
-/// it reads well, and real thresholds tend to be round.
-fn grid(distribution: &Distribution, epsilon: f64) -> Vec<f64> {
-    let Distribution { values, weights, .. } = distribution;
-    // The position of the first value above each edge.
-    let mut marks: Vec<usize> = (1..values.len()).collect();
-    if values.len() > MOST_PLACES {
-        let by_rank = distribution.quantiles(MOST_PLACES.div_ceil(2));
-        let by_size = distribution.equal_widths(MOST_PLACES.div_ceil(2));
-        let edges = by_rank.iter().chain(&by_size);
-        marks = edges.map(|&edge| values.partition_point(|&value| value < edge)).collect();
-        marks.sort_unstable();
-        marks.dedup();
-    }
-    debug_assert!(
-        marks.len() < MOST_PLACES && marks.iter().all(|mark| (1..values.len()).contains(mark))
-    );
-    let common = weights.iter().sum::<f64>() / MOST_PLACES as f64;
-    let edge = |(at, &mark): (usize, &usize)| {
-        // An edge beside a common value, such as a mass of zeros, stays there.
-        if weights[mark - 1] > common || weights[mark] > common {
-            return edge_between(values[mark - 1], values[mark], epsilon);
-        }
-        let before = at.checked_sub(1).map_or(0, |at| marks[at]);
-        let after = marks.get(at + 1).copied().unwrap_or(values.len());
-        edge_between(values[before.midpoint(mark)], values[mark.midpoint(after)], epsilon)
+/// The rising `values` on a scale from 0 to 1, and their [positions](Grid::positions).
+fn scales(values: &[f64], weights: &[f64]) -> (Vec<f64>, Vec<f64>) {
+    let (Some(low), Some(high)) = (values.first(), values.last()) else { return (vec![], vec![]) };
+    // Halves cannot overflow when they are subtracted.
+    let width = (high / 2.0 - low / 2.0).max(f64::MIN_POSITIVE);
+    let scaled = Vec::from_iter(values.iter().map(|value| (value / 2.0 - low / 2.0) / width));
+    let (total, mut below) = (weights.iter().sum::<f64>(), 0.0);
+    let position = |(value, weight): (&f64, &f64)| {
+        below += weight;
+        value.midpoint((below - weight / 2.0) / total)
     };
-    marks.iter().enumerate().map(edge).collect()
+    let positions = scaled.iter().zip(weights).map(position).collect();
+    (scaled, positions)
+}
+
+/// The index of the first value of each point, and then the number of values.
+///
+/// The positions are divided into equal windows, and each is cut at its roundest number: that
+/// reads well, and real thresholds tend to be round. A value that is that number, or that fills a
+/// window, is a point by itself, so a column and its negative have the same points.
+fn thinned(values: &[f64], positions: &[f64], epsilon: f64, unit: f64) -> Vec<usize> {
+    let window = |position: &f64| (position * (MOST_POINTS / 2) as f64) as usize;
+    let (mut starts, mut start) = (vec![0, values.len()], 0);
+    for run in positions.chunk_by(|left, right| window(left) == window(right)) {
+        let end = start + run.len();
+        let (low, high) = (values[start.saturating_sub(1)], values[end.min(values.len() - 1)]);
+        let round = match run {
+            [_] => values[start],
+            _ => {
+                narrow(unit * edge_between((low / unit).next_down(), high / unit, epsilon), epsilon)
+            }
+        };
+        starts.push(values.partition_point(|&value| value < round));
+        starts.push(values.partition_point(|&value| value <= round));
+        start = end;
+    }
+    starts.sort_unstable();
+    starts.dedup();
+    starts
 }

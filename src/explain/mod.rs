@@ -1,49 +1,62 @@
-//! The search for the columns and cuts that explain a number.
+//! Explains a number as its mean plus a few small lookup tables.
+//!
+//! `sample`, `columns`, `grid` and `calendar` prepare the input once. `fit` fits the effects, to
+//! all the rows and again for each of the `checks`. `explanation`, `effect` and `axis` are the
+//! result, and `report` puts it in words.
 
+mod axis;
+mod calendar;
+mod checks;
 mod columns;
+mod effect;
 mod explanation;
+mod fit;
 mod grid;
-mod main_effects;
-mod model;
-mod pooling;
-mod residuals;
-mod search;
+mod nested;
+mod reason;
+mod report;
+mod sample;
 #[cfg(feature = "serde")]
 mod stored;
 
 use std::ops::ControlFlow;
 
-use self::columns::Columns;
+use self::checks::{Checks, Outcome};
+use self::columns::Column;
+pub use self::effect::{Effect, EffectCell};
 pub use self::explanation::Explanation;
-use self::pooling::Fit;
-use crate::base::error::{Error, Result};
+use self::fit::Problem;
+pub use self::reason::Reason;
+use self::sample::Sample;
+use crate::base::error::Result;
 use crate::base::progress::Callback;
 use crate::base::real::Real;
+use crate::engine::Classes;
 use crate::input::observations::Observations;
 use crate::input::response::Response;
 use crate::input::table::Table;
-use crate::resample::folds::{Folds, TestErrors};
 use crate::resample::jobs::run_jobs;
 
-/// About how many copies of the rows one search holds.
-const CHAINS_ALIVE: usize = 8;
+/// One fit holds about as much as this many copies of the rows.
+const COPIES_IN_A_FIT: usize = 4;
 
-/// Finds which columns of a [`Table`] explain a number, where to cut the numeric ones, and how
-/// much of that holds on new rows.
+/// Explains a number by the columns of a [`Table`], and says how much of that holds on new rows.
 ///
-/// 1. A numeric column becomes a grid of up to 255 places, chosen without the response. Its gaps
-///    are a level of their own. A character in which most rows are alone is an identifier, and is
-///    left out.
-/// 2. A step divides every class by a character, or by cuts of a numeric column. The search keeps
-///    the chain with the least held-out error for each band of class counts, so a column of many
-///    levels cannot use up the rows before the cheap ones are tried. Each step pays for the number
-///    of its rivals, so noise is left out.
-/// 3. Further columns and cuts join if they pay as main effects.
-/// 4. Each class is guessed by those main effects, plus as much of what sets it apart as its
-///    rows can show.
-/// 5. All of this is repeated in each fold of a cross-validation, as in
-///    [`Audit::cross_validate`](crate::Audit::cross_validate). If that does no better than the
-///    overall mean, nothing is chosen.
+/// A guess is the mean plus one shift from each of a few [`Effect`]s, which are lookup tables by
+/// one, two or three columns:
+///
+/// guess = mean + f(a) + g(b) + h(a, b) + …
+///
+/// Each table is the conditional mean of what the others leave (backfitting), shrunk towards 0 as
+/// far as its rows call for. A table enters if its evidence is more than the best of its rivals
+/// would have by chance, and more than a few outliers bear it out. Numeric columns are cut into as
+/// few bins as lose nothing real. The whole fit is then repeated in each fold of a cross-validation,
+/// which measures the result but does not change it.
+///
+/// Any [`Response`] will do. With [clusters](Response::clusters), a column that varies within them
+/// is judged within them, and one that does not is judged by the clusters. For a column of
+/// [dates](Table::with_dates), the trend, the weekday, the day of the year and the hour are each
+/// on offer.
 ///
 /// For the paper's ranking of given characters, use [`SooRanker`](crate::SooRanker). Results have
 /// the same bits on any number of threads.
@@ -62,6 +75,7 @@ const CHAINS_ALIVE: usize = 8;
 ///
 /// let found = Explainer::new().explain(&fares, &table, ["ticket", "first", "age"])?;
 /// println!("{found}");
+/// assert_eq!(found.effects()[0].columns(), ["age"]);
 /// assert_eq!(found.bins("age").unwrap().edges(), [18.0]);
 /// assert_eq!(found.left_out(), ["ticket"]);
 /// assert!(found.cross_validated_share() > Some(0.95));
@@ -71,30 +85,67 @@ const CHAINS_ALIVE: usize = 8;
 #[must_use]
 pub struct Explainer {
     seed: u64,
+    controls: Vec<String>,
+    max_columns: Option<usize>,
     callback: Callback,
 }
 
 /// What one of the parallel jobs gives.
-enum Outcome {
-    AllRows(Fit),
-    /// The errors of the fold's fit, and those of its mean alone.
-    Fold(TestErrors, TestErrors),
+enum Job {
+    AllRows(Box<Explanation>),
+    Check(Outcome),
 }
 
 impl Explainer {
-    /// An explainer with seed 0.
+    /// An explainer with seed 0, no controls and no limit on the columns.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Seeds the folds. It moves the cross-validated share a little, but plays no part in the search.
+    /// Seeds the folds. It moves the cross-validated share and the standard errors a little, and
+    /// changes no effect.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
-    /// Calls `report(done, total)` after each search: one for each fold, and one on all the rows.
-    /// Calls come from any thread, but one at a time. `Break` ends the work with
-    /// [`Error::Cancelled`].
+    /// Controls: columns that are always in, whatever their evidence. The others must add to them.
+    /// They need not be named again in [`explain`](Self::explain).
+    ///
+    /// ```
+    /// use condmean::{Character, Explainer, Table};
+    ///
+    /// let side = |name| Character::new(name, (0..100).map(|row| row % 2));
+    /// let table = Table::new().with_character(side("drug")?)?.with_character(side("clinic")?)?;
+    /// let x: Vec<f64> = (0..100).map(|row| f64::from(5 * (row % 2) + row % 3)).collect();
+    /// // Each clinic gave one drug, so the drug adds nothing to the clinic.
+    /// let found = Explainer::new().start_with(["clinic"]).explain(&x, &table, ["drug"])?;
+    /// assert_eq!(found.left_out(), ["drug"]);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn start_with(self, columns: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        Self { controls: owned(columns), ..self }
+    }
+
+    /// Uses at most `count` of the table's columns, the controls included. All the controls stay
+    /// in, though, if they alone are more.
+    ///
+    /// ```
+    /// use condmean::{Character, Explainer, Reason, Table};
+    ///
+    /// let bit = |name, bit: u32| Character::new(name, (0..400).map(|row| row >> bit & 1));
+    /// let table = Table::new().with_character(bit("ones", 0)?)?.with_character(bit("twos", 1)?)?;
+    /// let x: Vec<f64> = (0..400).map(|row| f64::from(row % 4)).collect();
+    /// let found = Explainer::new().max_columns(1).explain(&x, &table, ["ones", "twos"])?;
+    /// assert_eq!(found.reason("ones"), Some(Reason::OverLimit));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn max_columns(self, count: usize) -> Self {
+        Self { max_columns: Some(count), ..self }
+    }
+
+    /// Calls `report(done, total)` after each fit: one to all the rows, one for each fold, and one
+    /// to the earlier rows if there is a date. Calls come from any thread, but one at a time.
+    /// `Break` ends the work with [`Error::Cancelled`](crate::Error::Cancelled).
     ///
     /// ```
     /// use std::ops::ControlFlow;
@@ -126,51 +177,46 @@ impl Explainer {
         table: &Table,
         columns: impl IntoIterator<Item: AsRef<str>>,
     ) -> Result<Explanation> {
-        let names: Vec<String> = columns.into_iter().map(|name| name.as_ref().into()).collect();
-        self.explain_observations(response.into().validate(&[])?, table, names)
+        self.explain_observations(response.into().validate(&[])?, table, owned(columns))
     }
 
     fn explain_observations(
         &self,
         observations: Observations<'_>,
         table: &Table,
-        names: Vec<String>,
+        mut names: Vec<String>,
     ) -> Result<Explanation> {
-        let columns = Columns::new(&observations, table, names)?;
-        let root = columns.root(&observations)?;
-        let folds = match Folds::new(observations, root.whole(), self.seed) {
-            Err(Error::Unsupported { .. }) => None,
-            folds => Some(folds?),
+        names.extend(Vec::from_iter(
+            self.controls.iter().filter(|name| !names.contains(name)).cloned(),
+        ));
+        let whole = Classes::new(&observations, vec![])?.whole();
+        let sample = Sample::new(&observations, whole);
+        let columns = Column::read_all(&sample, table, &names, &self.controls)?;
+        let checks = Checks::new(observations, &sample, &columns, table, self.seed)?;
+
+        let progress = self.callback.start(1 + checks.len() as u64);
+        let problem =
+            Problem { sample, columns, max_columns: self.max_columns, progress: &progress };
+        let job = |index: usize| match index.checked_sub(1) {
+            None => {
+                Explanation::new(&problem, &observations, table).map(Box::new).map(Job::AllRows)
+            }
+            Some(check) => checks.run(check, &problem).map(Job::Check),
         };
-        let count = 1 + folds.as_ref().map_or(0, Folds::len);
-        let progress = self.callback.start(count as u64);
-        let job = |index: usize| {
-            let Some((folds, index)) = folds.as_ref().zip(index.checked_sub(1)) else {
-                return Fit::new(&observations, &columns, root.clone(), &progress)
-                    .map(Outcome::AllRows);
-            };
-            let fold = folds.get(index);
-            let training = fold.training();
-            let fit = Fit::new(&training, &columns, root.with_response(&training)?, &progress)?;
-            let of_fit = fold.errors(|row| fit.miss(&training, row));
-            Ok(Outcome::Fold(of_fit, fold.errors(|row| training.get(row).gap(&fit.whole))))
-        };
-        let (mut fit, mut of_fits, mut of_means) = (None, Vec::new(), Vec::new());
-        for outcome in run_jobs(count, CHAINS_ALIVE * observations.len(), &progress, job)? {
-            match outcome {
-                Outcome::AllRows(found) => fit = Some(found),
-                Outcome::Fold(of_fit, of_mean) => {
-                    of_fits.push(of_fit);
-                    of_means.push(of_mean);
-                }
+        let (mut found, mut outcomes) = (None, Vec::new());
+        for job in run_jobs(1 + checks.len(), COPIES_IN_A_FIT * observations.len(), &progress, job)?
+        {
+            match job {
+                Job::AllRows(explanation) => found = Some(*explanation),
+                Job::Check(outcome) => outcomes.push(outcome),
             }
         }
-        let share_of = |errors| folds.as_ref().map(|folds| folds.share(errors)).transpose();
-        let (mut fit, mut share) = (fit.expect("the first job"), share_of(&of_fits)?);
-        // Whatever the folds chose, the share must be that of the guesses that the user gets.
-        if fit.effects.is_empty() || share.is_some_and(|(share, _)| share <= 0.0) {
-            (fit, share) = (fit.with_nothing_chosen(), share_of(&of_means)?);
-        }
-        Explanation::new(&observations, &columns, &fit, share)
+        let mut found = found.expect("the first job");
+        checks.record(outcomes, &mut found)?;
+        Ok(found)
     }
+}
+
+fn owned(names: impl IntoIterator<Item: AsRef<str>>) -> Vec<String> {
+    names.into_iter().map(|name| name.as_ref().into()).collect()
 }

@@ -97,18 +97,6 @@ impl Observations<'_> {
         self.is_sampled() || self.clusters.is_some()
     }
 
-    /// The unit and the position of each row that has weight, in order of unit, if rows are
-    /// [held out in units](Self::has_units).
-    pub(crate) fn rows_by_group(&self) -> Option<Vec<(u32, u32)>> {
-        self.has_units().then(|| {
-            let unit = |row| self.clusters.map_or(row, |clusters| clusters.codes.get(row));
-            let counted = (0..self.len()).filter(|&row| self.get(row).weight > 0.0);
-            let mut rows: Vec<_> = counted.map(|row| (unit(row) as u32, row as u32)).collect();
-            rows.sort_unstable();
-            rows
-        })
-    }
-
     /// The same rows and clusters with other `weights`, on the scale of [`get`](Self::get).
     pub(crate) fn reweighted<'w>(&'w self, weights: &'w [f64]) -> Observations<'w> {
         let weights = Floats::Double(weights);

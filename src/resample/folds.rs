@@ -121,6 +121,13 @@ impl<'a> Folds<'a> {
             false => Err(Error::Overflow { what: "the cross-validated error".into() }),
         }
     }
+
+    /// The jackknife's standard error of a figure, from its `estimates` without each fold.
+    pub(crate) fn jackknife(&self, estimates: &[f64]) -> f64 {
+        let mean = estimates.iter().sum::<f64>() / self.len() as f64;
+        let squares: f64 = estimates.iter().map(|estimate| (estimate - mean).powi(2)).sum();
+        (squares / self.len() as f64 * (self.per_repeat - 1) as f64).sqrt()
+    }
 }
 
 impl Fold<'_> {

@@ -30,12 +30,12 @@ const BLOCK: usize = 2048;
 pub struct Prediction {
     /// The predicted response. From a class table, it is the mean of the row's deepest known
     /// class. From an explanation, it is the overall mean plus one shift from each effect, kept
-    /// within the range of the fitted responses.
+    /// within its [limits](crate::Explanation::limits), and so is no class's own mean.
     pub mean: f64,
-    /// From a class table, the number of characters that the class matched. From an explanation,
-    /// the number of effects that had a cell for the row.
+    /// The number of characters that the row's deepest known class matched. An explanation finds
+    /// that class in its [class table](crate::Explanation::class_table).
     pub depth: usize,
-    /// The rows, or the sum of their weights, in that class or in the smallest of those cells.
+    /// The rows of that class, or the sum of their weights.
     pub size: f64,
 }
 

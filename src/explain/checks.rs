@@ -1,0 +1,151 @@
+//! Fits to some of the rows, which measure the explanation on the others.
+
+use super::calendar::Part;
+use super::columns::Column;
+use super::effect::importances;
+use super::explanation::Explanation;
+use super::fit::{Fit, Problem};
+use super::sample::Sample;
+use crate::base::error::{Error, Result};
+use crate::base::moments::Moments;
+use crate::input::observations::Observations;
+use crate::input::table::Table;
+use crate::resample::folds::{Folds, TestErrors};
+use crate::resample::units::FEWEST_CLUSTERS;
+
+/// The share of the rows that the check in time holds back.
+const LATEST: f64 = 0.2;
+
+/// A fit for each fold, and then one to the earlier rows if there is a date.
+pub(super) struct Checks<'a> {
+    folds: Option<Folds<'a>>,
+    /// The first column of dates, and whether each row is among its latest.
+    latest: Option<(String, Vec<bool>)>,
+}
+
+pub(super) enum Outcome {
+    Fold(FoldOutcome),
+    /// The share on the latest rows, unless they are all equal.
+    Latest(Option<f64>),
+}
+
+pub(super) struct FoldOutcome {
+    errors: TestErrors,
+    /// The errors of the training rows' mean alone.
+    errors_of_mean: TestErrors,
+    /// Each effect's column names, in the order given, and its importance.
+    importances: Vec<(Vec<String>, f64)>,
+}
+
+impl<'a> Checks<'a> {
+    pub(super) fn new(
+        observations: Observations<'a>,
+        sample: &Sample<'_>,
+        columns: &[Column<'_>],
+        table: &Table,
+        seed: u64,
+    ) -> Result<Self> {
+        let folds = match Folds::new(observations, sample.whole, seed) {
+            Err(Error::Unsupported { .. }) => None,
+            folds => Some(folds?),
+        };
+        let mut latest = None;
+        if let Some(date) = columns.iter().find(|column| column.part == Part::Trend) {
+            let rows = latest_rows(&table.column(date.source)?.values, &sample.weights);
+            latest = rows.map(|rows| (date.name(), rows));
+        }
+        Ok(Self { folds, latest })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.folds.as_ref().map_or(0, Folds::len) + usize::from(self.latest.is_some())
+    }
+
+    pub(super) fn run(&self, index: usize, problem: &Problem<'_>) -> Result<Outcome> {
+        let sample = &problem.sample;
+        let Some(folds) = self.folds.as_ref().filter(|folds| index < folds.len()) else {
+            let (_, is_latest) = self.latest.as_ref().expect("the last check");
+            return share_on_latest(problem, is_latest).map(Outcome::Latest);
+        };
+        let fold = folds.get(index);
+        let training = fold.training();
+        let fit = Fit::of_rows(
+            problem,
+            &Vec::from_iter((0..training.len()).map(|row| training.get(row).weight)),
+        )?;
+        let names = fit.tables.iter().map(|table| {
+            let mut columns = table.columns.clone();
+            columns.sort_unstable();
+            columns.into_iter().map(|column| problem.columns[column].name()).collect()
+        });
+        Ok(Outcome::Fold(FoldOutcome {
+            errors: fold.errors(|row| sample.unit * (sample.values[row] - fit.guesses[row])),
+            errors_of_mean: fold.errors(|row| sample.unit * (sample.values[row] - fit.mean)),
+            importances: names
+                .zip(importances(fit.tables.iter().map(|table| table.variance)))
+                .collect(),
+        }))
+    }
+
+    /// Gives `found` the figures that the `outcomes` of all the checks make.
+    pub(super) fn record(&self, outcomes: Vec<Outcome>, found: &mut Explanation) -> Result<()> {
+        let mut of_folds = Vec::new();
+        for outcome in outcomes {
+            match outcome {
+                Outcome::Fold(fold) => of_folds.push(fold),
+                Outcome::Latest(share) => {
+                    found.on_latest_rows =
+                        self.latest.as_ref().map(|(name, _)| name.clone()).zip(share);
+                }
+            }
+        }
+        let Some(folds) = &self.folds else { return Ok(()) };
+        // Whatever the folds chose, the share must be that of the guesses that the user gets.
+        let errors = |fold: &FoldOutcome| {
+            if found.effects.is_empty() { fold.errors_of_mean } else { fold.errors }
+        };
+        let (share, error) = folds.share(&Vec::from_iter(of_folds.iter().map(errors)))?;
+        found.share = Some(share);
+        if found.decomposition().cluster_count().is_some_and(|count| count < FEWEST_CLUSTERS) {
+            return Ok(());
+        }
+        found.standard_error = Some(error);
+        for effect in &mut found.effects {
+            let importance = |fold: &FoldOutcome| {
+                let same = fold.importances.iter().find(|(columns, _)| *columns == effect.columns);
+                same.map_or(0.0, |(_, importance)| *importance)
+            };
+            effect.standard_error =
+                Some(folds.jackknife(&Vec::from_iter(of_folds.iter().map(importance))));
+        }
+        Ok(())
+    }
+}
+
+/// Whether each row is in the latest fifth of the weight. Rows of one time stay together, and a
+/// row without one counts as earlier. `None` if that leaves either side empty.
+fn latest_rows(times: &[f64], weights: &[f64]) -> Option<Vec<bool>> {
+    let rows = times.iter().copied().zip(weights.iter().copied());
+    let mut rows = Vec::from_iter(rows.filter(|&(time, weight)| !time.is_nan() && weight > 0.0));
+    rows.sort_unstable_by(|left, right| right.0.total_cmp(&left.0));
+    let mut wanted = LATEST * (1.0 - 1e-9) * rows.iter().map(|(_, weight)| weight).sum::<f64>();
+    let &(first, _) = rows.iter().find(|(_, weight)| {
+        wanted -= weight;
+        wanted <= 0.0
+    })?;
+    (rows.last()?.0 < first).then(|| times.iter().map(|&time| time >= first).collect())
+}
+
+/// R² of the latest rows about their own mean, from a fit to the others.
+fn share_on_latest(problem: &Problem<'_>, is_latest: &[bool]) -> Result<Option<f64>> {
+    let Sample { values, weights, inner_variances, .. } = &problem.sample;
+    let earlier = weights.iter().zip(is_latest).map(|(&weight, &is)| if is { 0.0 } else { weight });
+    let fit = Fit::of_rows(problem, &Vec::from_iter(earlier))?;
+    let (mut latest, mut errors) = (Moments::default(), 0.0);
+    for row in (0..values.len()).filter(|&row| is_latest[row]) {
+        let squares = weights[row] * inner_variances.get(row).unwrap_or(&0.0);
+        latest.merge(Moments { squares, ..Moments::point(values[row], weights[row]) });
+        errors += squares + weights[row] * (values[row] - fit.guesses[row]).powi(2);
+    }
+    Ok(Some(1.0 - errors / latest.squares).filter(|share| share.is_finite()))
+}

@@ -1,0 +1,91 @@
+//! An effect while it is being fitted.
+
+use super::cells::Cells;
+use super::curve;
+use super::division::Division;
+use super::estimate::{Estimate, Resolution, Totals, dot, variance_ratio};
+use super::joint::Joint;
+use super::residuals::{Residuals, Stratum};
+use crate::explain::grid::Grid;
+use crate::input::codes::Codes;
+
+/// How the residuals' totals in an effect's cells become its shifts.
+pub(super) enum Smoother<'a> {
+    Levels,
+    Curve(&'a Grid),
+    Joint(Joint),
+}
+
+pub(super) struct Component<'a> {
+    pub(super) columns: Vec<usize>,
+    smoother: Smoother<'a>,
+    pub(super) cell_of_row: Codes,
+    pub(super) stratum: Stratum,
+    pub(super) estimate: Estimate,
+    /// The variance of its shifts over the rows.
+    pub(super) variance: f64,
+    /// Its effective degrees of freedom: the sum of the rows' leverages.
+    pub(super) freedom: f64,
+}
+
+impl<'a> Component<'a> {
+    /// Fits the `residuals`, which stay as they are.
+    pub(super) fn new(
+        columns: Vec<usize>,
+        smoother: Smoother<'a>,
+        cell_of_row: Codes,
+        stratum: Stratum,
+        residuals: &Residuals<'_>,
+    ) -> Self {
+        let (totals, estimate) = (residuals.totals(&cell_of_row, stratum), Estimate::zero(0));
+        let mut new =
+            Self { columns, smoother, cell_of_row, stratum, estimate, variance: 0.0, freedom: 0.0 };
+        new.estimate_from(&totals, residuals.resolution());
+        new
+    }
+
+    fn estimate_from(&mut self, totals: &Totals, resolution: Resolution) {
+        self.estimate = match &self.smoother {
+            Smoother::Levels => {
+                let ratio = variance_ratio(totals, resolution.noise);
+                Estimate::independent(totals, ratio, resolution.noise)
+            }
+            Smoother::Curve(grid) => curve::estimate(grid, totals, resolution),
+            Smoother::Joint(joint) => joint.estimate(totals, resolution),
+        };
+        self.variance = totals.mean_square(&self.estimate.shifts);
+        self.freedom = dot(&totals.weights, &self.estimate.leverages);
+    }
+
+    /// One step of backfitting: fits what the other effects leave. Returns the mean square of the
+    /// change in the shifts.
+    pub(super) fn refit(&mut self, residuals: &mut Residuals<'_>) -> f64 {
+        let old = std::mem::take(&mut self.estimate.shifts);
+        let mut totals = residuals.totals(&self.cell_of_row, self.stratum);
+        totals.add(&old, 1.0);
+        totals.centre();
+        self.estimate_from(&totals, residuals.resolution());
+        let change =
+            Vec::from_iter(self.estimate.shifts.iter().zip(old).map(|(new, old)| new - old));
+        residuals.subtract(&self.cell_of_row, &change);
+        totals.mean_square(&change)
+    }
+
+    /// Takes `shifts` in place of its own, and keeps the `residuals` in step.
+    pub(super) fn replace_shifts(&mut self, shifts: Vec<f64>, residuals: &mut Residuals<'_>) {
+        let change = shifts.iter().zip(&self.estimate.shifts).map(|(new, old)| new - old);
+        residuals.subtract(&self.cell_of_row, &Vec::from_iter(change));
+        self.estimate.shifts = shifts;
+    }
+
+    /// How each axis divides the codes of its column, and the cells that the axes make.
+    pub(super) fn layout(&self) -> (Vec<Division>, Cells) {
+        match &self.smoother {
+            Smoother::Joint(joint) => (joint.axes.clone(), joint.cells.clone()),
+            Smoother::Levels | Smoother::Curve(_) => {
+                let axes = vec![Division::finest(self.cell_of_row.levels)];
+                (axes.clone(), Cells(axes))
+            }
+        }
+    }
+}

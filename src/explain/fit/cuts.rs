@@ -1,0 +1,98 @@
+//! Binary segmentation: where to cut an ordered axis, so that steps follow some curves best.
+
+use std::ops::Range;
+
+use super::division::Division;
+use super::estimate::{Resolution, Totals};
+use crate::explain::columns::Order;
+
+/// The first position above a cut, and the sum of squares that the cut explains.
+#[derive(Clone, Copy)]
+pub(super) struct Cut {
+    pub(super) position: usize,
+    pub(super) gain: f64,
+}
+
+/// Running totals along an axis. Its gaps, if it has any, come last and are always set apart.
+pub(super) struct Cutter {
+    order: Order,
+    /// For each curve, its weight and its sum below each position.
+    curves: Vec<Vec<[f64; 2]>>,
+    /// The weight of all the curves below each position.
+    below: Vec<f64>,
+    least_weight: f64,
+}
+
+impl Cutter {
+    pub(super) fn new(curves: &[Totals], order: Order, resolution: Resolution) -> Self {
+        let running = |curve: &Totals| {
+            let add = |below: &mut [f64; 2], (weight, sum): (f64, f64)| {
+                *below = [below[0] + weight, below[1] + sum];
+                Some(*below)
+            };
+            Vec::from_iter(std::iter::once([0.0; 2]).chain(curve.cells().scan([0.0; 2], add)))
+        };
+        let curves = Vec::from_iter(curves.iter().map(running));
+        let weight_below = |position: usize| curves.iter().map(|curve| curve[position][0]).sum();
+        let below: Vec<f64> = (0..=order.len()).map(weight_below).collect();
+        // A bin of just the least weight passes, however its sum was rounded.
+        let least_weight = resolution.least_bin * below[order.len()] * (1.0 - 1e-9);
+        Self { order, curves, below, least_weight }
+    }
+
+    /// The cut of the positions in `range` that gains most, of those that leave no bin too small.
+    pub(super) fn best_cut(&self, Range { start, end }: Range<usize>) -> Option<Cut> {
+        let gain_at = |position: usize| {
+            let gain = |curve: &Vec<[f64; 2]>| {
+                let [weight, sum] = [0, 1].map(|at| curve[position][at] - curve[start][at]);
+                let [rest, rest_sum] = [0, 1].map(|at| curve[end][at] - curve[position][at]);
+                let (contrast, scale) = (sum * rest - rest_sum * weight, weight * rest);
+                if scale > 0.0 { contrast * contrast / (scale * (weight + rest)) } else { 0.0 }
+            };
+            Cut { position, gain: self.curves.iter().map(gain).sum() }
+        };
+        let is_large =
+            |low: usize, high: usize| self.below[high] - self.below[low] >= self.least_weight;
+        let allowed = (start + 1..end).filter(|&at| is_large(start, at) && is_large(at, end));
+        // Rounding must not decide between equal gains.
+        allowed
+            .map(gain_at)
+            .reduce(|best, cut| if cut.gain > best.gain * (1.0 + 1e-9) { cut } else { best })
+    }
+
+    /// Ever more cuts, each the best that is left.
+    pub(super) fn best_first(&self) -> impl Iterator<Item = Cut> {
+        let (mut unsearched, mut offers) = (Vec::new(), Vec::new());
+        unsearched.push(0..self.order.points);
+        std::iter::from_fn(move || {
+            let offer = |bin: Range<usize>| Some((self.best_cut(bin.clone())?, bin));
+            offers.extend(unsearched.drain(..).filter_map(offer));
+            let best =
+                (0..offers.len()).max_by(|&a, &b| offers[a].0.gain.total_cmp(&offers[b].0.gain))?;
+            let (cut, bin) = offers.swap_remove(best);
+            unsearched.extend([bin.start..cut.position, cut.position..bin.end]);
+            Some(cut)
+        })
+    }
+
+    /// The bins that cuts at these `positions` make.
+    pub(super) fn division(&self, positions: impl IntoIterator<Item = usize>) -> Division {
+        let gaps = (self.order.has_gaps && self.order.points > 0).then_some(self.order.points);
+        let mut positions = Vec::from_iter(positions.into_iter().chain(gaps));
+        positions.sort_unstable();
+        Division::at_cuts(&positions, self.order.len())
+    }
+
+    /// The fewest bins whose means miss the curves by a sum of squares of at most `slack`, beyond
+    /// what bins of the least size must miss.
+    pub(super) fn fewest_bins(&self, slack: f64) -> Division {
+        let cuts = Vec::from_iter(self.best_first());
+        let mut lost = 0.0;
+        let is_needed = |cut: &Cut| {
+            lost += cut.gain;
+            lost > slack
+        };
+        let needed = cuts.iter().rposition(is_needed).map_or(0, |last| last + 1);
+        self.division(cuts[..needed].iter().map(|cut| cut.position))
+    }
+}

@@ -1,0 +1,230 @@
+//! What the effects leave of each row, and the shrunk effect of its cluster.
+
+use super::estimate::{Estimate, Resolution, Totals, dot, variance_ratio};
+use crate::explain::sample::Sample;
+use crate::input::codes::{Codes, with_codes};
+
+/// The noise is taken to be at least this part of the variance, so that evidence stays finite.
+const LEAST_NOISE: f64 = 1e-12;
+
+/// The comparisons by which an effect is fitted and judged. Without clusters, all are `Within`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stratum {
+    /// Those of rows, once each cluster's own effect is taken off.
+    Within,
+    /// Those of clusters, each weighted by the precision of its mean.
+    Between,
+}
+
+pub(super) struct Residuals<'a> {
+    sample: &'a Sample<'a>,
+    /// Sampling weights are scaled to add up to Kish's effective sample size.
+    pub(super) weights: Vec<f64>,
+    /// The response less its mean and the effects. Rows of no weight are kept up to date too.
+    values: Vec<f64>,
+    weight: f64,
+    /// The number of rows, each counted with its frequency.
+    pub(super) row_count: f64,
+    pub(super) mean: f64,
+    pub(super) variance: f64,
+    /// The sum of squares inside summarised rows.
+    inner_squares: f64,
+    noise: f64,
+    clusters: Option<ClusterEffect>,
+}
+
+/// A random intercept for each cluster. New rows come from new clusters, so no guess uses it.
+struct ClusterEffect {
+    /// The residuals less that intercept.
+    within: Vec<f64>,
+    /// Each row's part of the precision of its cluster's mean.
+    precisions: Vec<f64>,
+}
+
+impl<'a> Residuals<'a> {
+    /// `weights` are the rows' own, or 0 for those that this fit must not see.
+    pub(super) fn new(sample: &'a Sample<'a>, weights: &[f64]) -> Self {
+        let row_count = weights.iter().map(|&weight| sample.row_count(weight)).sum();
+        let mut weights = weights.to_vec();
+        if sample.is_sampled {
+            let largest = weights.iter().copied().fold(0.0, f64::max);
+            weights.iter_mut().for_each(|weight| *weight /= largest);
+            let scale =
+                sum_over(&weights, &weights, |w, _| w) / sum_over(&weights, &weights, |w, _| w * w);
+            weights.iter_mut().for_each(|weight| *weight *= scale);
+        }
+        let weight = sum_over(&weights, &weights, |w, _| w);
+        let mean = sum_over(&weights, &sample.values, |w, value| w * value) / weight;
+        let values = Vec::from_iter(sample.values.iter().map(|value| value - mean));
+        let inner_squares = sum_over(&weights, &sample.inner_variances, |w, variance| w * variance);
+        let variance = (inner_squares + sum_over(&weights, &values, |w, r| w * r * r)) / weight;
+        let mut new = Self {
+            sample,
+            weights,
+            values,
+            weight,
+            row_count,
+            mean,
+            variance,
+            inner_squares,
+            noise: variance,
+            clusters: None,
+        };
+        // The variances within and between clusters are each estimated given the other.
+        for _ in 0..if sample.clusters.is_some() { 5 } else { 1 } {
+            new.refit_noise(0.0);
+        }
+        new
+    }
+
+    pub(super) fn resolution(&self) -> Resolution {
+        Resolution {
+            noise: self.noise,
+            least_variance: 2e-4 * self.variance,
+            least_bin: (5.0 / self.row_count).min(0.25),
+        }
+    }
+
+    /// Whether the rows are all equal, or so nearly that squares of their differences underflow.
+    /// Over all the rows, the variance is 1.
+    pub(super) fn is_constant(&self) -> bool {
+        self.variance < 1e-100
+    }
+
+    /// The weight of each of the cells that the rows fall in, and its number of rows.
+    pub(super) fn weights_and_row_counts(&self, cells: &Codes) -> (Vec<f64>, Vec<f64>) {
+        let sums = |weights: &[f64]| tabulate(cells, weights, weights).weights;
+        let weights = sums(&self.weights);
+        let row_counts = match self.sample.is_sampled {
+            true => sums(&Vec::from_iter(self.weights.iter().map(|&w| self.sample.row_count(w)))),
+            false => weights.clone(),
+        };
+        (weights, row_counts)
+    }
+
+    /// The weights and the residuals of the rows in a stratum.
+    fn rows(&self, stratum: Stratum) -> (&[f64], &[f64]) {
+        match (&self.clusters, stratum) {
+            (None, _) => (&self.weights, &self.values),
+            (Some(effect), Stratum::Within) => (&self.weights, &effect.within),
+            (Some(effect), Stratum::Between) => (&effect.precisions, &self.values),
+        }
+    }
+
+    /// The centred totals of the residuals in the cells that the rows fall in.
+    pub(super) fn totals(&self, cells: &Codes, stratum: Stratum) -> Totals {
+        let (weights, values) = self.rows(stratum);
+        let mut totals = tabulate(cells, weights, values);
+        totals.centre();
+        totals
+    }
+
+    /// Takes from each residual the shift of its cell.
+    pub(super) fn subtract(&mut self, cells: &Codes, shifts: &[f64]) {
+        with_codes!(cells, cells => {
+            self.values.iter_mut().zip(cells).for_each(|(value, &cell)| *value -= shifts[cell as usize]);
+        });
+        self.refit_clusters();
+    }
+
+    /// Returns the degrees of freedom that the clusters' effect takes.
+    fn refit_clusters(&mut self) -> f64 {
+        let Some(clusters) = self.sample.clusters else { return 0.0 };
+        let mut totals = tabulate(clusters, &self.weights, &self.values);
+        totals.centre();
+        let ratio = variance_ratio(&totals, self.noise);
+        let intercepts = Estimate::independent(&totals, ratio, self.noise);
+        let rows = || (0..self.values.len()).map(|row| (row, clusters.get(row)));
+        let precision = |(row, cluster): (usize, usize)| {
+            self.weights[row] / (1.0 + ratio * totals.weights[cluster])
+        };
+        self.clusters = Some(ClusterEffect {
+            within: rows()
+                .map(|(row, cluster)| self.values[row] - intercepts.shifts[cluster])
+                .collect(),
+            precisions: rows().map(precision).collect(),
+        });
+        dot(&intercepts.leverages, &totals.weights)
+    }
+
+    /// Estimates the noise again, given the degrees of `freedom` that the effects take.
+    pub(super) fn refit_noise(&mut self, freedom: f64) {
+        let freedom = 1.0 + freedom + self.refit_clusters();
+        let (weights, values) = self.rows(Stratum::Within);
+        let squares = self.inner_squares + sum_over(weights, values, |w, r| w * r * r);
+        self.noise = (squares / (self.weight - freedom).max(1.0)).max(LEAST_NOISE * self.variance);
+    }
+
+    /// The t statistic for whether the units agree with guesses that are made without them.
+    ///
+    /// A unit's agreement is its residual times its leave-one-out shift. Under no effect, the
+    /// agreements have mean 0 whatever the shape of the noise. If k outliers make up their sum,
+    /// the statistic is at most about √k.
+    pub(super) fn agreement(&self, cells: &Codes, stratum: Stratum, estimate: &Estimate) -> f64 {
+        let (weights, values) = self.rows(stratum);
+        let (mut count, mut sum, mut squares) = (0.0, 0.0, 0.0);
+        // `copies` units of weight `size` each, whose residuals have this mean and variance.
+        let mut add = |copies: f64, size: f64, [residual, variance, shift, leverage]: [f64; 4]| {
+            let scale = size / (1.0 - size * leverage).max(1e-6);
+            let agreement =
+                scale * (residual * shift - size * leverage * (residual * residual + variance));
+            count += copies;
+            sum += copies * agreement;
+            squares += copies * (agreement * agreement + variance * (scale * shift).powi(2));
+        };
+        let row = |row: usize, cell: usize| {
+            let variance = self.sample.inner_variances.get(row).copied().unwrap_or(0.0);
+            [values[row], variance, estimate.shifts[cell], estimate.leverages[cell]]
+        };
+        if let Some(clusters) = self.sample.clusters.filter(|_| stratum == Stratum::Between) {
+            let mean =
+                sum_over(weights, values, |w, r| w * r) / sum_over(weights, values, |w, _| w);
+            let mut of_clusters = vec![(0.0, [0.0; 4]); clusters.levels];
+            for (at, weight) in weights.iter().enumerate() {
+                let ((size, sums), mut figures) =
+                    (&mut of_clusters[clusters.get(at)], row(at, cells.get(at)));
+                figures[0] -= mean;
+                *size += weight;
+                sums.iter_mut().zip(figures).for_each(|(sum, figure)| *sum += weight * figure);
+            }
+            for (size, sums) in of_clusters.into_iter().filter(|&(size, _)| size > 0.0) {
+                add(1.0, size, sums.map(|sum| sum / size));
+            }
+        } else {
+            with_codes!(cells, cells => for (at, (&cell, &weight)) in cells.iter().zip(weights).enumerate() {
+                let size = if self.sample.is_sampled { weight } else { 1.0 };
+                add(self.sample.row_count(weight), size, row(at, cell as usize));
+            });
+        }
+        sum / ((squares - sum * sum / count).max(0.0) * count / (count - 1.0)).sqrt()
+    }
+}
+
+/// Σ w and Σ w·value in each cell.
+///
+/// Neighbouring rows often share a cell, and each addition would wait for the last. So a small
+/// table is kept in four copies, which take the rows in turn.
+pub(super) fn tabulate(cells: &Codes, weights: &[f64], values: &[f64]) -> Totals {
+    let copies: usize = if cells.levels <= 1024.min(weights.len() / 16) { 4 } else { 1 };
+    let mut table = vec![[0.0; 2]; cells.levels * copies];
+    with_codes!(cells, cells => {
+        for (row, ((&cell, weight), value)) in cells.iter().zip(weights).zip(values).enumerate() {
+            let totals = &mut table[cell as usize * copies + (row & (copies - 1))];
+            *totals = [totals[0] + weight, totals[1] + weight * value];
+        }
+    });
+    let merged =
+        |at: usize| table.chunks(copies).map(|all| all.iter().map(|one| one[at]).sum()).collect();
+    Totals { weights: merged(0), sums: merged(1) }
+}
+
+/// Σ term(weight, value), in eight running sums that do not wait for each other.
+fn sum_over(weights: &[f64], values: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let mut sums = [0.0; 8];
+    for (weights, values) in weights.chunks(8).zip(values.chunks(8)) {
+        for ((sum, &weight), &value) in sums.iter_mut().zip(weights).zip(values) {
+            *sum += term(weight, value);
+        }
+    }
+    sums.iter().sum()
+}

@@ -1,0 +1,287 @@
+//! An explanation and its effects in words.
+
+use std::fmt;
+
+use unicode_width::UnicodeWidthStr;
+
+use super::effect::{Effect, Entry};
+use super::explanation::Explanation;
+use super::reason::Reason;
+use crate::base::text::{Grid, figure, grouped, percent, printable};
+
+/// The report keeps to this many letters in a line, unless a name alone is longer.
+const WIDTH: usize = 100;
+/// It describes this many effects, and sums up the rest.
+const MOST_EFFECTS: usize = 12;
+/// A table of up to this many cells is shown whole.
+const SHORT: usize = 8;
+/// A cell of fewer rows is an anecdote: it stands for no effect, and leads no line.
+pub(crate) const FEWEST_TO_QUOTE: u64 = 10;
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_shares(out)?;
+        let digits = Digits::of(self);
+        let mean = digits.plain(self.mean);
+        if self.effects.is_empty() {
+            write!(out, "\n\nNo column has a clear effect, so every guess is the mean, {mean}.")?;
+        } else {
+            let [low, high] = [self.limits.0, self.limits.1].map(|limit| digits.plain(limit));
+            write!(
+                out,
+                "\n\nA guess is the mean, {mean}, plus a shift from each effect, kept within {low} and {high}."
+            )?;
+            self.write_effects(out, digits)?;
+        }
+        self.write_left_out(out)
+    }
+}
+
+impl Explanation {
+    fn write_shares(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let method = match self.decomposition().cluster_count() {
+            Some(count) => format!("cross-validated over {} clusters", grouped(count as f64, 16)),
+            None => "cross-validated".into(),
+        };
+        out.write_str("Explained on new rows: ")?;
+        let share = percent(self.share);
+        match (self.share, self.standard_error) {
+            (Some(_), Some(_)) => {
+                write!(out, "{share} ({method}, standard error {})", percent(self.standard_error))
+            }
+            (Some(_), None) => write!(out, "{share} ({method}, too few for a standard error)"),
+            _ if self.decomposition().total() == 0.0 => {
+                out.write_str("undefined, as the response is constant")
+            }
+            _ if self.decomposition().cluster_count().is_some() => {
+                out.write_str("unknown, as 1 cluster gives no folds")
+            }
+            _ => out.write_str("unknown, as summaries give no folds"),
+        }?;
+        match &self.on_latest_rows {
+            Some((date, share)) => write!(
+                out,
+                "\nOn the latest fifth by {}: {} (from a fit to the earlier rows)",
+                printable(date),
+                percent(Some(*share))
+            ),
+            None => Ok(()),
+        }
+    }
+
+    fn write_effects(&self, out: &mut fmt::Formatter<'_>, digits: Digits) -> fmt::Result {
+        let (listed, others) = self.effects.split_at(self.effects.len().min(MOST_EFFECTS));
+        // A name too long for its column gets a line to itself.
+        let widths = listed.iter().map(|effect| effect.title().width());
+        let column = widths.filter(|&width| width <= WIDTH / 4).fold("effect".len(), usize::max);
+        let indent = column + "  importance   ".len();
+        write!(out, "\n\n{:column$}  importance   shift", "effect")?;
+        for effect in listed {
+            let title = effect.title();
+            match column.checked_sub(title.width()) {
+                Some(padding) => write!(out, "\n{title}{:padding$}", "")?,
+                None => write!(out, "\n{title}\n{:column$}", "")?,
+            }
+            let error = effect
+                .standard_error
+                .map_or(String::new(), |error| format!("± {:.1}", 100.0 * error));
+            let lines = effect.summary(digits, WIDTH - indent).join(&format!("\n{:indent$}", ""));
+            write!(out, "{:>7} {error:6} {lines}", percent(Some(effect.importance)))?;
+        }
+        if !others.is_empty() {
+            let together = percent(Some(others.iter().map(Effect::importance).sum()));
+            let heading = format!("{} more, with {together} in all:", others.len());
+            write_list(out, "\n", &heading, others.iter().map(Effect::title).collect())?;
+        }
+        Ok(())
+    }
+
+    fn write_left_out(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.left_out.is_empty() {
+            return Ok(());
+        }
+        out.write_str("\n\nLeft out")?;
+        let mut columns = Vec::from_iter(self.reasons.iter().zip(&self.left_out));
+        columns.sort_by(|left, right| right.0.partial_cmp(left.0).expect("finite shares"));
+        let heading = |reason: &Option<Reason>| match reason {
+            Some(Reason::OverLimit) => "for the limit on columns:",
+            Some(Reason::Covered { .. }) => "covered by the effects (share alone):",
+            Some(Reason::TooSmall) => "too small to list:",
+            Some(Reason::NoClearEffect) => "no clear effect:",
+            Some(Reason::Identifier) => "identifiers:",
+            None => "no reason was stored:",
+        };
+        for alike in columns.chunk_by(|left, right| heading(left.0) == heading(right.0)) {
+            let item = |(reason, name): &(&Option<Reason>, &String)| match reason {
+                Some(Reason::Covered { share_alone }) => {
+                    format!("{} ({})", printable(name), percent(Some(*share_alone)))
+                }
+                _ => printable(name),
+            };
+            write_list(out, "\n  ", heading(alike[0].0), alike.iter().map(item).collect())?;
+        }
+        Ok(())
+    }
+}
+
+/// Writes as many `items` as fit two lines, and counts the rest.
+fn write_list(
+    out: &mut fmt::Formatter<'_>,
+    start: &str,
+    heading: &str,
+    mut items: Vec<String>,
+) -> fmt::Result {
+    items[0] = format!("{heading} {}", items[0]);
+    let lines = flow(&items, WIDTH - " and 1,000 more".len() - 4);
+    let shown = &lines[..lines.len().min(2)];
+    write!(
+        out,
+        "{start}{}",
+        Vec::from_iter(shown.iter().map(|line| line.join(", "))).join(&format!(",{start}  "))
+    )?;
+    match items.len() - shown.iter().map(|line| line.len()).sum::<usize>() {
+        0 => Ok(()),
+        more => write!(out, " and {} more", grouped(more as f64, 16)),
+    }
+}
+
+/// Divides `items` into lines that are at most `width` wide, with a comma after each item.
+pub(crate) fn flow(items: &[String], width: usize) -> Vec<&[String]> {
+    let (mut lines, mut start, mut used) = (Vec::new(), 0, 0);
+    for (at, item) in items.iter().enumerate() {
+        if at > start && used + item.width() + 1 > width {
+            lines.push(&items[start..at]);
+            (start, used) = (at, 0);
+        }
+        used += item.width() + 2;
+    }
+    lines.push(&items[start..]);
+    lines
+}
+
+/// The decimal position down to which the response's figures are printed.
+#[derive(Clone, Copy)]
+pub(crate) struct Digits(f64);
+
+impl Digits {
+    /// About a hundredth of the response's standard deviation.
+    pub(crate) fn of(found: &Explanation) -> Self {
+        let deviation = found.decomposition().total().sqrt();
+        Self(
+            (if deviation > 0.0 { deviation } else { found.mean.abs() / 1e3 }).log10().round()
+                - 2.0,
+        )
+    }
+
+    fn plain(self, value: f64) -> String {
+        match value.abs().log10().floor() - self.0 + 1.0 {
+            digits if digits >= 1.0 => grouped(value, digits.min(16.0) as usize),
+            _ => "0".into(),
+        }
+    }
+
+    pub(crate) fn signed(self, shift: f64) -> String {
+        let text = self.plain(shift);
+        if shift > 0.0 && text != "0" { format!("+{text}") } else { text }
+    }
+}
+
+impl Effect {
+    pub(crate) fn title(&self) -> String {
+        printable(&self.columns.join(" × "))
+    }
+
+    /// The whole table if it is short, and else its lowest and highest cells of enough rows.
+    fn summary(&self, digits: Digits, width: usize) -> Vec<String> {
+        let lines = |items: &[String]| {
+            let lines = Vec::from_iter(flow(items, width).into_iter().map(|line| line.join(", ")));
+            Vec::from_iter(lines.join(",\n").lines().map(String::from))
+        };
+        let (large, small): (Vec<&Entry>, Vec<&Entry>) =
+            self.entries.iter().partition(|entry| entry.rows >= FEWEST_TO_QUOTE);
+        let count = self.entries.len();
+        if count <= SHORT {
+            let item = |entry: &&Entry| {
+                let rows = match entry.rows {
+                    1 => " (1 row)".into(),
+                    rows @ ..FEWEST_TO_QUOTE => format!(" ({rows} rows)"),
+                    _ => String::new(),
+                };
+                format!("{}: {}{rows}", self.words(entry, true), digits.signed(entry.shift))
+            };
+            let whole = lines(&Vec::from_iter(large.iter().chain(&small).map(item)));
+            if whole.len() <= 2 || large.len() < 2 {
+                return whole;
+            }
+        }
+        if large.len() < 2 {
+            let squares =
+                self.entries.iter().map(|entry| entry.rows as f64 * entry.shift * entry.shift);
+            let rows = self.entries.iter().map(|entry| entry.rows as f64);
+            let typical = digits.plain((squares.sum::<f64>() / rows.sum::<f64>()).sqrt());
+            return vec![format!(
+                "about ±{typical}, over {} cells of few rows each",
+                grouped(count as f64, 16)
+            )];
+        }
+        let quote = |entry: &Entry| {
+            format!("{} ({})", digits.signed(entry.shift), self.words(entry, false))
+        };
+        let by_shift = |left: &&&Entry, right: &&&Entry| left.shift.total_cmp(&right.shift);
+        let [lowest, highest] = [large.iter().min_by(by_shift), large.iter().max_by(by_shift)]
+            .map(|entry| *entry.expect("two cells"));
+        let (gaps, bins): (Vec<&Entry>, Vec<&Entry>) =
+            large.iter().partition(|entry| self.axes[0].label(entry.levels[0] as usize).is_none());
+        if let ([axis], [first, .., last]) = (&self.axes[..], &bins[..])
+            && axis.bins().is_some()
+            && is_steady(&bins)
+        {
+            let way = if last.shift > first.shift { "rises" } else { "falls" };
+            let trend = format!("{way} from {} to {}", quote(first), quote(last));
+            let gaps = gaps.iter().map(|gap| format!("missing: {}", digits.signed(gap.shift)));
+            return lines(&Vec::from_iter(std::iter::once(trend).chain(gaps)));
+        }
+        lines(&[format!("lowest {}", quote(lowest)), format!("highest {}", quote(highest))])
+    }
+
+    /// A cell in words. A range names its column if `names_ranges`, or if there are several.
+    fn words(&self, entry: &Entry, names_ranges: bool) -> String {
+        let word = |at: usize| {
+            let (axis, name, level) =
+                (&self.axes[at], &self.columns[at], entry.levels[at] as usize);
+            let is_named = axis.bins().is_some() && (names_ranges || self.axes.len() > 1);
+            match axis.label(level) {
+                None if self.axes.len() == 1 => "missing".into(),
+                None => format!("{name} missing"),
+                Some(label) if label.is_empty() => "\"\"".into(),
+                Some(label) if is_named && axis.is_single(level) => format!("{name} = {label}"),
+                Some(label) if is_named => format!("{name} {label}"),
+                Some(label) => label,
+            }
+        };
+        printable(&Vec::from_iter((0..self.axes.len()).map(word)).join(" & "))
+    }
+}
+
+/// Whether the shifts go one way: they never turn back by over a fifth of their whole change.
+fn is_steady(bins: &[&Entry]) -> bool {
+    let change = bins[bins.len() - 1].shift - bins[0].shift;
+    let mut furthest = 0.0_f64;
+    bins.iter().all(|bin| {
+        let progress = (bin.shift - bins[0].shift) / change;
+        furthest = furthest.max(progress);
+        furthest - progress < 0.2
+    })
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = self.columns.iter().map(|name| format!("<{name}"));
+        let mut grid = Grid::new(names.chain(["rows", "shift"].map(String::from)));
+        for cell in self.cells() {
+            let labels = cell.labels.into_iter().map(|label| label.unwrap_or("(missing)".into()));
+            grid.row(labels.chain([cell.row_count.to_string(), figure(cell.shift)]));
+        }
+        grid.fmt(out)
+    }
+}
