@@ -11,13 +11,16 @@ use crate::resample::units::SamplingUnits;
 #[derive(Clone, Copy)]
 pub(super) enum Null<'a> {
     /// A permutation test: the response is shuffled within each class.
+    ///
+    /// With units it backs up the sign flips, which assume symmetric residuals. If a small level
+    /// has no case of a rare event, its residuals are all equal, and flips call that significant.
     Shuffle,
     /// Each item is shuffled within each class, and the points of its levels are added up again.
     Items(&'a [Vec<f64>]),
     /// A wild cluster bootstrap: the residuals of each unit get a random sign.
     ///
-    /// The residuals are held out, as in the jackknife variant of that bootstrap. A heavy unit pulls
-    /// its class's mean towards itself, so its ordinary residuals understate its variance.
+    /// The residuals are held out, as in the jackknife variant of that bootstrap. A heavy unit
+    /// pulls its class's mean towards itself, so its ordinary residuals understate its variance.
     Flip(&'a SamplingUnits<'a>),
 }
 

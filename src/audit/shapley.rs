@@ -31,8 +31,8 @@ impl Audit<'_> {
     /// φⱼ = Σ |S|!·(p − |S| − 1)! / p! · (v(S ∪ {j}) − v(S)), over the sets S without j.
     ///
     /// Under [`Objective::HeldOut`], the worth v of a set is the best
-    /// [held-out share](crate::Term::held_out_share) of any of its subsets, or 0 if that is more. So
-    /// a character that only makes classes smaller is worth nothing, and takes nothing from the
+    /// [held-out share](crate::Term::held_out_share) of any of its subsets, or 0 if that is more.
+    /// So a character that only makes classes smaller is worth nothing, and takes nothing from the
     /// others. Here a lone row is guessed by the mean of all the other rows, or clusters, so that
     /// order plays no part. The shares add up to the best held-out share of any set.
     ///

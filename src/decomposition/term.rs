@@ -74,7 +74,7 @@ impl Term {
     /// comes from the nearest coarser class that has some. The share can be negative, and is
     /// `None` if all the rows are one cluster.
     ///
-    /// It pays for small classes, but not for choosing the order on the same rows. The share on
+    /// It allows for small classes, but not for choosing the order on the same rows. The share on
     /// new rows is that of [`Audit::cross_validate`](crate::Audit::cross_validate).
     #[must_use]
     pub fn held_out_share(&self) -> Option<f64> {

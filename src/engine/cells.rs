@@ -131,23 +131,8 @@ fn for_keys(rows: Range<usize>, columns: &[Codes], mut work: impl FnMut(usize, &
     let mut keys = [0_u32; BLOCK];
     for start in rows.clone().step_by(BLOCK) {
         let keys = &mut keys[..BLOCK.min(rows.end - start)];
-        // Keys are built in 16 bits while they fit, which multiplies several times faster.
-        let mut size = 1;
-        let narrow = columns.iter().take_while(|column| {
-            size *= column.levels;
-            size < 1 << 16
-        });
-        let (narrow, rest) = columns.split_at(narrow.count());
-        let mut short = [0_u16; BLOCK];
-        for column in narrow {
-            let radix = column.levels as u16;
-            with_codes!(column, codes => {
-                let pairs = short.iter_mut().zip(&codes[start..]);
-                pairs.for_each(|(key, &code)| *key = *key * radix + wide(code) as u16);
-            });
-        }
-        keys.iter_mut().zip(&short).for_each(|(key, &short)| *key = short.into());
-        for column in rest {
+        keys.fill(0);
+        for column in columns {
             let radix = column.levels as u32;
             with_codes!(column, codes => {
                 keys.iter_mut().zip(&codes[start..]).for_each(|(key, &code)| *key = *key * radix + wide(code));

@@ -70,9 +70,9 @@ impl Packs {
         parallel::for_chunks(&mut words, GRAIN * words_per_row.max(1), |start, chunk| {
             let blocks = chunk.chunks_mut(BLOCK * words_per_row);
             for (block, first_row) in blocks.zip((start / words_per_row..).step_by(BLOCK)) {
-                for (word, packs) in packs.chunks(LANES).enumerate() {
+                for (word, of_word) in packs.chunks(LANES).enumerate() {
                     let mut lanes = [[0; BLOCK]; LANES];
-                    for (pack, bytes) in packs.iter().zip(&mut lanes) {
+                    for (pack, bytes) in of_word.iter().zip(&mut lanes) {
                         pack.encode(&columns, first_row, bytes);
                     }
                     let joined: [Word; BLOCK] =

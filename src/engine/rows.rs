@@ -4,7 +4,6 @@ use super::packs::{LANES, Packs, Word};
 use super::sums::Quadratic;
 use crate::base::moments::{Centre, Moments};
 use crate::base::parallel::{self, GRAIN};
-use crate::base::real::Floats;
 use crate::input::observations::{Observations, Values};
 
 /// What a row says about the response. Each kind is as small as its input allows, because a
@@ -29,7 +28,7 @@ pub(super) trait Record: Copy + Send + Sync {
         (self.moments().anchor - centre.anchor) - centre.offset
     }
 
-    /// The squares within the record. A single value has −0.0, since adding that compiles to nothing.
+    /// The squares within the record. A single value has −0.0, as adding that compiles to nothing.
     #[inline]
     fn squares(self) -> f64 {
         -0.0
@@ -98,7 +97,7 @@ pub(super) struct Row<R> {
     pub(super) record: R,
     /// The row's position in the input, by which its codes are looked up.
     pub(super) index: u32,
-    /// The row's packs, if [they fit one word](Packs::are_carried). They fill what would be padding.
+    /// The row's packs, if [they fit one word](Packs::are_carried). They take the room of padding.
     pub(super) carried: Word,
 }
 
@@ -155,9 +154,6 @@ impl Rows {
         }
         match observations.values {
             _ if observations.has_units() => Self::Weighted(read(observations, packs)),
-            Values::Plain(Floats::Double(values)) => {
-                Self::Plain(build(values.len(), packs, |at| at, |row| values[row]))
-            }
             Values::Counted { counts, .. } if counts.iter().any(|count| count > 1.0) => {
                 Self::Weighted(read(observations, packs))
             }

@@ -41,15 +41,6 @@ impl<T: Copy + Send> Sorter<T> {
         level: impl Fn(&T) -> usize + Copy + Send + Sync,
     ) -> &[u32] {
         self.runs.clear();
-        // If every row has a level of its own, nothing needs to move. The last split of a table of
-        // cells is always like that.
-        if rows.len() <= levels && levels <= 64 {
-            let seen = rows.iter().fold(0_u64, |seen, row| seen | 1 << level(row));
-            if seen.count_ones() as usize == rows.len() {
-                self.runs.resize(rows.len(), 1);
-                return &self.runs;
-            }
-        }
         if !(self.order == RowOrder::MayBeSorted && self.finds_sorted(rows, level)) {
             self.sort_range(rows, 0..levels, level);
         }

@@ -19,7 +19,7 @@ use crate::input::codes::{Codes, Width};
 /// How a split divided the weight of one class.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Division {
-    /// The position of its first row. Its descendants start from there up to the next class's start.
+    /// The position of its first row. Its descendants lie between there and the next class.
     pub(crate) position: u32,
     pub(crate) weight: f64,
     /// The squares of its children's weights, added up.

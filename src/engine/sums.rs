@@ -45,7 +45,7 @@ impl Linear {
         self.sum / (self.weight + f64::MIN_POSITIVE)
     }
 
-    /// Σ w·d² − Σ w·(d − guess)²: the reduction in the squares when `guess` replaces the centre.
+    /// Σ w·d² − Σ w·(d − guess)²: the fall in the squares when `guess` replaces the centre.
     #[inline]
     pub(super) fn reduction(self, guess: f64) -> f64 {
         guess * (2.0 * self.sum - guess * self.weight)

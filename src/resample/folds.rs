@@ -101,13 +101,14 @@ impl<'a> Folds<'a> {
         Fold { folds: self, training, test }
     }
 
-    /// The share that the `errors` of all the folds leave, and its standard error.
+    /// The share that the test errors of all the `folds` give, and its standard error. With
+    /// clusters, that is of use only if [`SamplingUnits::give_standard_errors`] holds.
     ///
     /// The share is 1 − ρ, for the ratio ρ = Σ e / Σ t of the units' errors e to their squares t
-    /// about the overall mean. To first order its variance is that of Σ (e − ρ·t) / Σ t. The units'
-    /// errors are not independent, though, since each helps to choose and fit the others' guesses.
-    /// Two rows that guess each other have the same error, which doubles the variance. So it is
-    /// doubled. Where the folds found quite different things, their own spread says more.
+    /// about the overall mean. By the delta method, its variance is that of Σ (e − ρ·t) / Σ t. The
+    /// errors are not independent, though, since each unit helps to choose and fit the others'
+    /// guesses. At the extreme, two rows that guess each other have the same error, which doubles
+    /// the variance, so it is doubled. If the variance between the folds is larger, that is used.
     pub(crate) fn share(&self, folds: &[TestErrors]) -> Result<(f64, f64)> {
         let (repeats, all) = (self.repeats as f64, folds.iter().copied().sum::<TestErrors>());
         let ratio = all.sum / repeats;

@@ -1,9 +1,9 @@
 //! The fast way to held-out gains by units: downdating the sums of each level.
 //!
-//! If every level of a column clearly outweighs the heaviest unit of the class, then no part is lone
-//! after the split, and a part's guess follows accurately from its level's sums less its own. So the
-//! level sums can come from the joint tables, for all columns at once. What is left is one division
-//! for each part, with no branch, and vector instructions do eight of those at a time.
+//! If every level of a column clearly outweighs the heaviest unit of the class, then no part is
+//! lone after the split, and a part's guess follows accurately from its level's sums less its own.
+//! So the level sums can come from the joint tables, for all columns at once. What is left is one
+//! division for each part, with no branch, and vector instructions do eight of those at a time.
 
 use fearless_simd::{Level, dispatch};
 
@@ -188,7 +188,7 @@ impl Singles {
         Self { weights, sums, draws, bytes: vec![[0; BLOCK]; plan.packs.words_per_row * LANES] }
     }
 
-    /// Adds at most a block of `rows`. A column's whole reduction is booked on its first level.
+    /// Adds at most a block of `rows`. A column's whole reduction is added to its first level.
     #[inline(always)]
     fn add(&mut self, class: &ClassSums<'_>, rows: &[Row<Weighted>], tally: &mut Reductions) {
         let (packs, mut heaviest) = (class.scorer.plan.packs, 0.0);

@@ -101,7 +101,8 @@ impl<'a> Scorer<'a> {
     /// The gain of each wanted column, where it follows from the sums of each level alone.
     fn by_sums<S: Scoring>(&self, scoring: S) -> Vec<Gain> {
         with_rows!(&self.classes.rows, rows => {
-            sum_over(&self.classes.open, self.grain, &|classes| self.by_sums_in(classes, rows, scoring))
+            let score = |classes: &[Class]| self.by_sums_in(classes, rows, scoring);
+            sum_over(&self.classes.open, self.grain, &score)
         })
     }
 

@@ -195,21 +195,11 @@ impl WantedWord {
         tables: &mut Tables<S>,
         rows: impl Iterator<Item = (S, &'w Word)>,
     ) {
-        if self.wanted == [true; LANES] {
-            for (entry, word) in rows {
-                // All the loads come before the stores, so none waits on a store that might alias it.
-                let cells = word.map(usize::from);
-                let mut sums: [_; LANES] = std::array::from_fn(|lane| tables[lane][cells[lane]]);
-                sums.iter_mut().for_each(|sum| *sum += entry);
-                (0..LANES).for_each(|lane| tables[lane][cells[lane]] = sums[lane]);
-            }
-        } else {
-            // A pack whose columns have all been split by has one value in a class. Its additions
-            // would all hit one cell and wait for each other, so it is skipped.
-            for (entry, word) in rows {
-                let lanes = (0..LANES).filter(|&lane| self.wanted[lane]);
-                lanes.for_each(|lane| tables[lane][usize::from(word[lane])] += entry);
-            }
+        // A pack whose columns have all been split by has one value in a class. Its additions would
+        // all hit one cell and wait for each other, so it is skipped.
+        for (entry, word) in rows {
+            let lanes = (0..LANES).filter(|&lane| self.wanted[lane]);
+            lanes.for_each(|lane| tables[lane][usize::from(word[lane])] += entry);
         }
     }
 }
