@@ -22,13 +22,13 @@ const RESOLUTION: f64 = 1000.0;
 /// # Ok::<(), condmean::Error>(())
 /// ```
 pub fn roc(roc: &Roc, chosen: Option<RocPoint>) -> Result<String> {
-    let place = |point: &RocPoint| (1.0 - point.specificity, point.sensitivity);
-    let mut curve: Vec<(f64, f64)> = roc.points().iter().map(place).collect();
+    let coordinates = |point: &RocPoint| (1.0 - point.specificity, point.sensitivity);
+    let mut curve: Vec<(f64, f64)> = roc.points().iter().map(coordinates).collect();
     curve.dedup_by_key(|&mut (x, y)| [x, y].map(|share| (share * RESOLUTION) as u32));
 
     let dot = Marker(Shape::Circle, VERMILION);
     let mut legend = vec![
-        (Marker(Shape::Line, BLUE), format!("scores, area {:.3}", roc.area())),
+        (Marker(Shape::Line, BLUE), roc.to_string()),
         (Marker(Shape::Line, GREY), "guessing".into()),
     ];
     legend.extend(chosen.map(|RocPoint { cutoff, sensitivity, specificity }| {
@@ -45,6 +45,8 @@ pub fn roc(roc: &Roc, chosen: Option<RocPoint>) -> Result<String> {
         let mut chart = chart(&body, &x, &y)?;
         line(&mut chart, [(0.0, 0.0), (1.0, 1.0)], GREY)?;
         line(&mut chart, curve, BLUE)?;
-        chosen.map_or(Ok(()), |point| dot.draw(page, chart.backend_coord(&place(&point)), 6, 1.0))
+        chosen.map_or(Ok(()), |point| {
+            dot.draw(page, chart.backend_coord(&coordinates(&point)), 6, 1.0)
+        })
     })
 }

@@ -35,6 +35,7 @@ pub struct Confusion<L> {
     classes: Vec<L>,
     /// For each actual class, the count of each predicted class that occurs.
     counts: Vec<BTreeMap<usize, u64>>,
+    cluster_count: Option<usize>,
 }
 
 impl<L: Ord + Clone> Lda<L> {
@@ -65,7 +66,7 @@ impl<L: Ord + Clone> Lda<L> {
             *counts[actual[row]].entry(predicted[row]).or_default() +=
                 features.frequency(row) as u64;
         }
-        Confusion { classes: self.classes.clone(), counts }
+        Confusion { classes: self.classes.clone(), counts, cluster_count: features.cluster_count() }
     }
 }
 
@@ -104,7 +105,7 @@ impl<L> Confusion<L> {
     /// Right predictions / rows; `None` without rows.
     #[must_use]
     pub fn accuracy(&self) -> Option<f64> {
-        let (right, rows) = self.score();
+        let (right, rows) = self.right_and_all();
         ratio(right as f64, rows as f64)
     }
 
@@ -126,7 +127,7 @@ impl<L> Confusion<L> {
         self.counts[actual].get(&predicted).copied().unwrap_or(0)
     }
 
-    fn score(&self) -> (u64, u64) {
+    fn right_and_all(&self) -> (u64, u64) {
         let right = (0..self.classes.len()).map(|class| self.at(class, class)).sum();
         (right, self.counts.iter().flat_map(BTreeMap::values).sum())
     }
@@ -150,7 +151,8 @@ impl<L: fmt::Display> fmt::Display for Confusion<L> {
             let label = self.classes[actual].to_string();
             grid.row([label].into_iter().chain(counts).chain([percent(rates.0), percent(rates.1)]));
         }
-        let (right, rows) = self.score();
-        write!(out, "{grid}\naccuracy {} ({right} of {rows})", percent(self.accuracy()))
+        let (right, rows) = self.right_and_all();
+        write!(out, "{grid}\naccuracy {} ({right} of {rows})", percent(self.accuracy()))?;
+        self.cluster_count.map_or(Ok(()), |count| write!(out, ", in {count} clusters"))
     }
 }

@@ -1,6 +1,8 @@
 //! Leaving a row out of an exact fit without fitting again.
 
+use super::refit::HeldOut;
 use crate::base::error::Result;
+use crate::base::real::ratio;
 use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
 use crate::lda::model::predict::{map_blocks, project};
@@ -14,19 +16,20 @@ const LEAST_SPREAD_LEFT: f64 = 1e-6;
 const TIE: f64 = 1e-10;
 
 impl Lda<usize> {
-    /// For each row, `keep(class, log-posteriors)` without it, or `None` where it takes a refit.
+    /// What `keep` makes of each row when it is held out, or `None` where that takes a refit.
     ///
-    /// In whitened units, removing a row at u from the mean of its n rows takes c·u·uᵀ from
-    /// Sw, with c = n / (n − 1), and leaves it at c·u from the new mean.
+    /// In whitened units, removing a row at u from the mean of its n rows takes c·u·uᵀ from Sw,
+    /// with c = n / (n − 1), and leaves it at c·u from the new mean. The Sherman–Morrison formula
+    /// then gives every product under the new covariance from products with u under the old one.
     pub(super) fn downdate<T: Send>(
         &self,
         features: &Features<'_>,
         actual: &[usize],
-        log_stakes: &[f64],
-        keep: impl Fn(usize, &[f64]) -> T + Sync,
+        keep: impl Fn(HeldOut<'_>) -> T + Sync,
     ) -> Result<Vec<Option<T>>> {
-        let (whitening, axes) =
-            (whitening_matrix(&self.scatter)?.transpose(), self.axes().transpose());
+        let whitening = whitening_matrix(&self.scatter, self.shrinkage)?.transpose();
+        let (axes, log_weights) = (self.axes().transpose(), self.log_decision_weights());
+        let rows = self.scatter.row_count as f64;
         let (centres, freedom) = (&self.solution.centres, self.scatter.degrees_of_freedom());
         let classes: Vec<_> = self.scatter.classes.values().collect();
         let log_priors: Vec<f64> = self.priors.iter().map(|prior| prior.ln()).collect();
@@ -49,6 +52,9 @@ impl Lda<usize> {
                     return None;
                 }
                 let scale = if is_alone { 1.0 } else { (freedom - 1.0) / freedom };
+                // The new product of two vectors, from their old one and those of each with u.
+                let correction = stretch / (freedom * spread_left);
+                let product = |old: f64, a: f64, b: f64| scale * (old + correction * a * b);
                 for (class, log) in logs.iter_mut().enumerate() {
                     // |v|² and u·v, for v from the class's new mean to the row.
                     let (mut square, mut along) = (stretch * stretch * length, stretch * length);
@@ -63,16 +69,27 @@ impl Lda<usize> {
                         (square, along) =
                             (length + 2.0 * gap_along + gap_square, length + gap_along);
                     }
-                    *log =
-                        -0.5 * scale * (square + stretch * along * along / (freedom * spread_left));
+                    *log = -0.5 * product(square, along, along);
                 }
                 if is_alone {
                     logs[own] = f64::NEG_INFINITY;
                 }
-                let best =
-                    clear_winner(logs.iter().zip(log_stakes).map(|(log, stake)| log + stake))?;
+                let class = clear_winner(logs.iter().zip(&log_weights).map(|(log, by)| log + by))?;
                 logs.iter_mut().zip(&log_priors).for_each(|(log, prior)| *log += prior);
-                Some(keep(best, &logs))
+
+                let mut coordinate = 0.0;
+                if classes.len() == 2 && !is_alone {
+                    // A pair [a, b] stands for a·u + b·e, where e is the axis.
+                    let old = |[a, b]: [f64; 2], [c, d]: [f64; 2]| {
+                        a * c * length + (a * d + b * c) * point[0] + b * d
+                    };
+                    let new = |v, w| product(old(v, w), old(v, [1.0, 0.0]), old(w, [1.0, 0.0]));
+                    let between_means = [[1.0, -1.0][own] / (count - 1.0), centres[1] - centres[0]];
+                    let from_mean = [1.0, centres[own]].map(|part| part * rows / (rows - 1.0));
+                    let distance = new(between_means, between_means).sqrt();
+                    coordinate = ratio(new(between_means, from_mean), distance).unwrap_or(0.0);
+                }
+                Some(keep(HeldOut { class, log_posteriors: &logs, coordinate }))
             };
             Ok((0..points.ncols()).map(classify).collect())
         })

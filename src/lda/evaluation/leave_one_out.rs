@@ -1,25 +1,21 @@
-//! Each row classified by the model of all the other rows.
+//! Each row classified by the model of all the other rows, or of all the other clusters.
 
 use nalgebra::DMatrix;
 
 use super::confusion::Confusion;
-use super::roc::Roc;
-use crate::base::error::{Error, Result, check_limit};
-use crate::base::parallel;
+use super::intervals::ScoredRow;
+use super::refit::HeldOut;
+use super::roc::{Roc, scored_rows};
+use crate::base::error::{Error, Result};
 use crate::input::AsLabel;
 use crate::lda::input::features::Features;
-use crate::lda::model::predict::{check_posteriors, normalise};
+use crate::lda::model::predict::{check_posteriors, dot, normalise};
 use crate::lda::model::{Lda, position_among_two};
 use crate::lda::scatter::Scatter;
 use crate::lda::solve::shrinkage::Shrinkage;
 
-/// The limit on the work of all refits: about a minute.
-const MOST_REFIT_WORK: f64 = 2e12;
-/// Refits that run at once copy no more than this many values between them.
-const MOST_VALUES_IN_REFITS: f64 = 1e8;
-
-/// Each training row's class and posteriors under the fit to all the other rows, from
-/// [`Lda::leave_one_out_rows`].
+/// Each training row's class and posteriors under the fit to all the other rows, or to all the
+/// other [clusters](Features::clusters). It comes from [`Lda::leave_one_out_rows`].
 ///
 /// ```
 /// use condmean::{Features, Lda};
@@ -34,12 +30,23 @@ const MOST_VALUES_IN_REFITS: f64 = 1e8;
 /// # Ok::<(), condmean::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct LeaveOneOut<L> {
     predicted: Vec<L>,
+    #[cfg_attr(feature = "serde", serde(serialize_with = "row_by_row"))]
     posteriors: DMatrix<f64>,
     confusion: Confusion<L>,
-    /// With two classes: each row's score, class and frequency. Otherwise empty.
-    scored: Vec<(f64, usize, f64)>,
+    /// Empty unless there are two classes.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    scored: Vec<ScoredRow>,
+}
+
+#[cfg(feature = "serde")]
+fn row_by_row<S: serde::Serializer>(
+    matrix: &DMatrix<f64>,
+    out: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    out.collect_seq((0..matrix.nrows()).map(|row| Vec::from_iter(matrix.row(row).iter().copied())))
 }
 
 impl<L> LeaveOneOut<L> {
@@ -61,21 +68,28 @@ impl<L> LeaveOneOut<L> {
         &self.confusion
     }
 
-    /// [`Lda::roc`] for the held-out scores. A row's score is the `weights`·x at which the full
-    /// model gives its held-out posteriors, so the cutoffs suit [`Lda::with_cutoff`].
+    /// [`Lda::roc`] for the held-out scores, whose cutoffs suit [`Lda::with_cutoff`].
+    ///
+    /// A row's score is its [coordinate](Lda::transform) on the axis of the fit without it, put
+    /// in the units of the full model's `weights`·x. Such coordinates compare across the fits, since
+    /// each has unit variance and starts at the mean of its training rows. Posteriors do not:
+    /// leaving a row out weakens its own class, which makes their area too low in small studies.
+    ///
+    /// `Shrinkage::Fixed(0.0)` is the textbook here too. It orders the rows by their posteriors,
+    /// and so gives the area that R gives, with that bias.
     ///
     /// # Errors
-    /// More than two classes, a class of one row, or `positive` is neither class.
+    /// More than two classes, a class of one row or in one cluster, or `positive` is neither class.
     pub fn roc<Q: Ord + ?Sized>(&self, positive: &Q) -> Result<Roc>
     where
         L: AsLabel<Q>,
     {
         let positive = position_among_two(self.confusion.classes(), positive, "a ROC curve")?;
-        if self.scored.iter().any(|(score, ..)| !score.is_finite()) {
-            let reason = "the only row of a class has no held-out score";
+        if self.scored.iter().any(|row| !row.score.is_finite()) {
+            let reason = "the only row or cluster of a class has no held-out score";
             return Err(Error::Unsupported { what: "a ROC curve", reason });
         }
-        Roc::of_classes(self.scored.iter().copied(), positive)
+        Roc::of_rows(self.scored.clone(), positive)
     }
 }
 
@@ -83,17 +97,22 @@ impl<L: Ord + Clone + Sync> Lda<L> {
     /// The confusion table when each row is classified by a fit to all the others, with
     /// this model's priors and costs. Pass the training rows.
     ///
-    /// The fits of an exact model are exact, and those of a shrunk one choose their γ as it did.
-    /// A [set cutoff](Self::with_cutoff) is kept as the posterior that it stands for.
-    /// A row with a frequency loses one count. The only row of a class is always wrong.
-    /// An exact model takes about two passes, by the Sherman–Morrison formula; a
-    /// regularised one is refitted for every row.
+    /// With [clusters](Features::clusters), a row's whole cluster is left out. Otherwise a row with
+    /// a frequency loses one count. The only row or cluster of a class is always wrong. A
+    /// [set cutoff](Self::with_cutoff) is compared with the [held-out scores](LeaveOneOut::roc).
+    ///
+    /// An exact model without clusters takes about two passes, by the Sherman–Morrison formula.
+    /// Any other is fitted again, with its choice of [`Shrinkage`], for each row or cluster.
     ///
     /// # Errors
-    /// As for [`confusion`](Self::confusion); rows other than the training rows; an exact
-    /// model of rank N − K; a row without which no discriminant exists; or
-    /// refits × (n + m + 50·K) × m × p above 2·10¹², for n rows and m = min(n, p), counting m
-    /// and p as at least 30.
+    /// As for [`confusion`](Self::confusion); rows other than the training rows, or without their
+    /// clusters; an exact model of rank N − K; a row or cluster without which no discriminant
+    /// exists; or more than about a minute's work:
+    ///
+    /// F × (n/b + b·n/F + min(n, 1000) + 3·m²/p + 50·K) × m × p above 2·10¹².
+    ///
+    /// That is for F refits of n rows, in batches of b = min(√F, n/1000), with m = min(n, p). It
+    /// counts b as at least 1, and m and p as at least 30.
     ///
     /// ```
     /// use condmean::{Features, Lda};
@@ -112,7 +131,7 @@ impl<L: Ord + Clone + Sync> Lda<L> {
     ) -> Result<Confusion<L>> {
         let features = self.arrange(features.into())?;
         let actual = self.class_indexes(&features, labels)?;
-        let predicted = self.hold_out(&features, &actual, |class, _| class)?;
+        let predicted = self.hold_out(&features, &actual, |class, _, _| class)?;
         Ok(self.tally(&features, &actual, &predicted))
     }
 
@@ -129,127 +148,93 @@ impl<L: Ord + Clone + Sync> Lda<L> {
         let features = self.arrange(features.into())?;
         let actual = self.class_indexes(&features, labels)?;
         check_posteriors(actual.len(), self.classes.len())?;
-        let answers = self.hold_out(&features, &actual, |class, logs| (class, logs.to_vec()))?;
-        let (predicted, mut logs): (Vec<usize>, Vec<Vec<f64>>) = answers.into_iter().unzip();
-
-        let mut scored = Vec::new();
-        if let Some(scale) = self.score_scale() {
-            let prior_odds = self.priors[1].ln() - self.priors[0].ln();
-            scored.extend(logs.iter().zip(&actual).enumerate().map(|(row, (logs, &class))| {
-                (scale.score_at(logs[1] - logs[0] - prior_odds), class, features.frequency(row))
-            }));
-        }
-        logs.iter_mut().for_each(|logs| normalise(logs));
+        let keep = |class, logs: &[f64], score| {
+            let mut logs = logs.to_vec();
+            normalise(&mut logs);
+            (class, (logs, score))
+        };
+        let (predicted, (logs, scores)): (Vec<_>, (Vec<_>, Vec<_>)) =
+            self.hold_out(&features, &actual, keep)?.into_iter().unzip();
         let posterior = |row: usize, class: usize| logs[row][class].exp();
         Ok(LeaveOneOut {
             confusion: self.tally(&features, &actual, &predicted),
             predicted: predicted.into_iter().map(|class| self.classes[class].clone()).collect(),
             posteriors: DMatrix::from_fn(actual.len(), self.classes.len(), posterior),
-            scored,
+            scored: scored_rows(scores.into_iter().flatten(), &actual, &features),
         })
     }
 
-    /// For each row, `keep(class, log-posteriors)` without that row. The logarithms may all be
-    /// off by one constant.
-    fn hold_out<T: Send + Sync>(
+    /// For each row, `keep(class, log-posteriors, score)` without that row or its cluster. The
+    /// logarithms may all be off by one constant, and only two classes give a score.
+    fn hold_out<T: Send>(
         &self,
         features: &Features<'_>,
         actual: &[usize],
-        keep: impl Fn(usize, &[f64]) -> T + Sync,
+        keep: impl Fn(usize, &[f64], Option<f64>) -> T + Sync,
     ) -> Result<Vec<T>> {
-        let mut scatter = Scatter::new();
-        scatter.push(features, actual)?;
-        if !self.scatter.has_rows_of(&scatter) {
-            let reason = "the model was fitted on other rows";
-            return Err(Error::invalid("rows for leave-one-out", reason));
-        }
-        let settings = self.refit_settings();
-        let full = settings.fit(scatter)?;
+        let full = self.refit(self.training_scatter(features, actual)?)?;
         if !full.is_regularised() && full.rank() as f64 == full.scatter.degrees_of_freedom() {
             let reason = "no row is spare, so no exact fit exists without one";
             return Err(Error::Unsupported { what: "leave-one-out", reason });
         }
+        let score_of = self.held_out_score();
+        let keep = |row: HeldOut<'_>| {
+            let score = score_of.as_ref().map(|score_of| score_of(&row));
+            let by_cutoff = score.zip(self.set_cutoff).map(|(score, cutoff)| score > cutoff);
+            keep(by_cutoff.map_or(row.class, usize::from), row.log_posteriors, score)
+        };
         // Automatic shrinkage depends on the rows, even where it comes out as 0.
-        let answers = if full.is_regularised() || self.shrinkage == Shrinkage::Automatic {
-            actual.iter().map(|_| None).collect()
-        } else {
-            full.downdate(features, actual, &self.log_stakes(), &keep)?
+        let is_exact = !full.is_regularised() && self.shrinkage != Shrinkage::Automatic;
+        let mut answers = match is_exact && features.clusters.is_none() {
+            true => full.downdate(features, actual, keep)?,
+            false => actual.iter().map(|_| None).collect(),
         };
 
-        let pending: Vec<usize> = (0..actual.len()).filter(|&row| answers[row].is_none()).collect();
-        let refits = pending.iter().filter(|&&row| features.frequency(row) > 0.0).count() as f64;
-        let (rows, size) = (actual.len() as f64, features.column_count() as f64);
-        let side = rows.min(size).max(30.0);
-        // A class costs a fit about as much as fifty rows do.
-        let work = (rows + side + 50.0 * self.classes.len() as f64) * side * size.max(30.0);
-        check_limit("leave-one-out refits", refits, (MOST_REFIT_WORK / work).floor())?;
-        let least_grain = (2.0 * refits * side * size / MOST_VALUES_IN_REFITS) as usize;
-        let grain = if refits * work > 1e8 { least_grain.max(1) } else { usize::MAX };
-        let refitted = parallel::map(pending.len(), grain, |at| {
-            let (class, logs) = settings.classify_without(&full, features, actual, pending[at])?;
-            Ok(keep(class, &logs))
-        });
-        let mut refitted = refitted.into_iter();
-        answers
-            .into_iter()
-            .filter_map(|answer| answer.map(Ok).or_else(|| refitted.next()))
-            .collect()
+        // A fold is a cluster or a row. Rows of frequency 0 take nothing away, and can share one.
+        let fold = |&row: &usize| match features.clusters {
+            Some(clusters) => Some(clusters.codes.get(row)),
+            None => (features.frequency(row) > 0.0).then_some(row),
+        };
+        let mut pending = Vec::from_iter((0..actual.len()).filter(|&row| answers[row].is_none()));
+        pending.sort_by_key(fold);
+        let folds = Vec::from_iter(pending.chunk_by(|a, b| fold(a) == fold(b)));
+        for (&row, answer) in pending.iter().zip(full.refit_folds(features, actual, &folds, keep)?)
+        {
+            answers[row] = Some(answer);
+        }
+        Ok(answers.into_iter().flatten().collect())
     }
 
-    fn refit_settings(&self) -> Settings<'_> {
-        let stakes = self.log_stakes();
-        let stake_odds = (stakes.len() == 2).then(|| stakes[0] - stakes[1]);
-        Settings { shrinkage: self.shrinkage, priors: &self.priors, stake_odds }
-    }
-}
-
-/// What a refit takes from the model. Its labels are positions in the model's classes.
-struct Settings<'a> {
-    shrinkage: Shrinkage,
-    priors: &'a [f64],
-    /// With two classes, the log-likelihood ratio above which the later one is chosen.
-    stake_odds: Option<f64>,
-}
-
-impl Settings<'_> {
-    fn fit(&self, scatter: Scatter<usize>) -> Result<Lda<usize>> {
-        let mut fit = Lda::from_scatter(scatter, self.shrinkage)?;
-        fit.priors = fit.classes.iter().map(|&class| self.priors[class]).collect();
-        fit.set_cutoff =
-            fit.score_scale().zip(self.stake_odds).map(|(scale, odds)| scale.score_at(odds));
-        Ok(fit)
-    }
-
-    /// The class and the log-posteriors of `row`, by a fit without it.
-    fn classify_without(
+    /// The scatter of these rows by position of class, if they are the training rows.
+    fn training_scatter(
         &self,
-        full: &Lda<usize>,
         features: &Features<'_>,
         actual: &[usize],
-        row: usize,
-    ) -> Result<(usize, Vec<f64>)> {
-        let mut logs = vec![f64::NEG_INFINITY; self.priors.len()];
-        let refit;
-        let fit = if features.frequency(row) == 0.0 {
-            full
-        } else if logs.len() == 2 && full.scatter.classes[&actual[row]].count == 1.0 {
-            logs[1 - actual[row]] = 0.0;
-            return Ok((1 - actual[row], logs));
+    ) -> Result<Scatter<usize>> {
+        let mut scatter = Scatter::new();
+        scatter.push(features, actual)?;
+        let reason = if !self.scatter.has_rows_of(&scatter) {
+            "the model was fitted on other rows"
+        } else if self.scatter.cluster_count.is_some() && features.clusters.is_none() {
+            "the model's rows came in clusters, so pass them with `Features::clusters`"
         } else {
-            let mut scatter = Scatter::new();
-            let count = |other| features.frequency(other) - f64::from(other == row);
-            scatter.push_counted(features, actual, count)?;
-            refit = self.fit(scatter).map_err(|error| {
-                Error::invalid(
-                    "rows for leave-one-out",
-                    format!("without row index {row}, {error}"),
-                )
-            })?;
-            &refit
+            return Ok(scatter);
         };
-        let values = features.checked_rows(row..row + 1)?;
-        let found = fit.log_posteriors(Features::row_major(&values, values.len()))?;
-        fit.classes.iter().zip(&found).for_each(|(&class, &log)| logs[class] = log);
-        Ok((fit.predict_row(&values)?, logs))
+        Err(Error::invalid("rows for leave-one-out", reason))
+    }
+
+    /// With two classes, the score that [`LeaveOneOut::roc`] gives a held-out row.
+    fn held_out_score(&self) -> Option<impl Fn(&HeldOut<'_>) -> f64> {
+        let score_at = self.score_of_log_ratio()?;
+        let at_mean = dot(self.weights.as_slice(), &self.solution.mean);
+        let log_prior_odds = self.priors[1].ln() - self.priors[0].ln();
+        Some(move |row: &HeldOut<'_>| {
+            let log_ratio = row.log_posteriors[1] - row.log_posteriors[0] - log_prior_odds;
+            // A fit that lacks a class has no axis, and is certain of the other class.
+            match self.shrinkage == Shrinkage::TEXTBOOK || log_ratio.is_infinite() {
+                true => score_at(log_ratio),
+                false => at_mean + row.coordinate / self.length,
+            }
+        })
     }
 }

@@ -2,5 +2,7 @@
 
 pub(super) mod confusion;
 mod downdate;
+mod intervals;
 pub(super) mod leave_one_out;
+mod refit;
 pub(super) mod roc;

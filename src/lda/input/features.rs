@@ -16,7 +16,7 @@ use crate::input::table::Table;
 /// A fit keeps a few dozen numbers for each feature, however few the rows.
 const MOST_FEATURES: f64 = 1e7;
 
-/// Rows of numeric features, borrowed without a copy, with names and frequencies if any.
+/// Rows of numeric features, borrowed without a copy, with any names, frequencies and clusters.
 ///
 /// Wherever `Features` go, a borrowed nalgebra matrix of `f32` or `f64` goes too, with one
 /// row for each individual. [`Table::features`] gives a table's columns, characters included,
@@ -24,8 +24,8 @@ const MOST_FEATURES: f64 = 1e7;
 ///
 /// # Errors
 /// The call that uses the features checks them, and refuses: no columns, or more than
-/// 10⁷; a slice that is not whole rows; the wrong number of names or frequencies; an
-/// invalid frequency; a value that is not finite.
+/// 10⁷; a slice that is not whole rows; the wrong number of names, frequencies or clustered
+/// rows; an invalid frequency; a value that is not finite.
 ///
 /// ```
 /// use condmean::{Features, Lda};
@@ -46,6 +46,7 @@ pub struct Features<'a> {
     /// Each column's relative rounding error.
     pub(crate) epsilons: Vec<f64>,
     pub(crate) frequencies: Option<Floats<'a>>,
+    pub(crate) clusters: Option<&'a Partition>,
     /// The table that the columns come from, if any.
     pub(super) table: Option<&'a Table>,
 }
@@ -72,7 +73,7 @@ pub(super) enum FeatureColumn<'a> {
 impl<'a> Features<'a> {
     pub(super) fn new(layout: Layout<'a>, epsilons: Vec<f64>) -> Self {
         let schema = Schema { count: epsilons.len(), ..Schema::default() };
-        Self { layout, schema, epsilons, frequencies: None, table: None }
+        Self { layout, schema, epsilons, frequencies: None, clusters: None, table: None }
     }
 
     /// Features stored row after row, `columns` values each.
@@ -129,6 +130,37 @@ impl<'a> Features<'a> {
         Self { frequencies: Some(W::floats(counts)), ..self }
     }
 
+    /// Says that the rows of each class of `clusters` belong together, as those of one patient do.
+    ///
+    /// The fit is the same. But [leaving one out](crate::Lda::leave_one_out) then leaves out a whole
+    /// cluster, the intervals of a [`Roc`](crate::Roc) are by clusters, and the F tests, which need
+    /// independent rows, are not given. A cluster may hold rows of several classes.
+    ///
+    /// ```
+    /// use condmean::{Features, Lda, Partition};
+    ///
+    /// let by_patient = Partition::from_labels(["a", "a", "b", "b", "c", "c", "d", "d"])?;
+    /// let values = [0.0, 0.2, 2.6, 2.8, 4.0, 4.2, 5.0, 5.2];
+    /// let (features, labels) = (Features::row_major(&values, 1).clusters(&by_patient), [0, 0, 0, 0, 1, 1, 1, 1]);
+    /// let lda = Lda::fit(&features, &labels)?;
+    /// assert!(lda.wilks_test().is_none());
+    /// assert!(lda.leave_one_out(&features, &labels)?.to_string().ends_with("(6 of 8), in 4 clusters"));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn clusters(self, clusters: &'a Partition) -> Self {
+        Self { clusters: Some(clusters), ..self }
+    }
+
+    /// The number of clusters that have a row of positive frequency, if the rows come in clusters.
+    pub(crate) fn cluster_count(&self) -> Option<usize> {
+        let clusters = self.clusters?;
+        let mut is_present = vec![false; clusters.class_count()];
+        for (row, cluster) in clusters.class_indexes().enumerate() {
+            is_present[cluster] |= self.frequency(row) > 0.0;
+        }
+        Some(is_present.into_iter().filter(|&is| is).count())
+    }
+
     pub(crate) fn column_count(&self) -> usize {
         self.schema.count
     }
@@ -138,7 +170,7 @@ impl<'a> Features<'a> {
         self.frequencies.map_or(1.0, |counts| counts.get(row))
     }
 
-    /// Checks the shape and the frequencies, and returns the number of rows.
+    /// Checks the shape, the frequencies and the clusters, and returns the number of rows.
     pub(crate) fn validate(&self) -> Result<usize> {
         let columns = self.column_count();
         if columns == 0 {
@@ -166,6 +198,7 @@ impl<'a> Features<'a> {
             },
         };
         self.frequencies.map(|counts| check_counts(counts, rows)).transpose()?;
+        self.clusters.map(|all| check_length("clusters", all.row_count(), rows)).transpose()?;
         Ok(rows)
     }
 
@@ -241,7 +274,7 @@ impl<'a> Features<'a> {
 
 fn copy<T: Real>(values: &[T], size: usize, lanes: [usize; LANES], lines: &mut [Line]) {
     for (at, (line, row)) in lines.iter_mut().zip(values.chunks_exact(size)).enumerate() {
-        // The same cells of the next block's row.
+        // The same features, one block of rows further on, are the next to be read from here.
         let ahead = (at + BLOCK) * size + lanes[0];
         prefetch(values, ahead..ahead + 1);
         line.0.iter_mut().zip(lanes).for_each(|(lane, column)| *lane = row[column].into());
@@ -256,7 +289,7 @@ fn transpose<T: Real>(
 ) {
     let rows = lines.len();
     let panel = lanes.map(|column| &columns[column][first_row..][..rows]);
-    // Runs this short end before the processor notices them, so the next panel is fetched by hand.
+    // These runs are too short for the processor's own prefetching, so we fetch the next panel.
     let is_last = lanes[LANES - 1] == columns.len() - 1;
     let (next, next_row) =
         if is_last { (0, first_row + rows) } else { (lanes[0] + LANES, first_row) };

@@ -2,7 +2,7 @@
 
 /// The most rows that are read at once.
 pub(crate) const BLOCK: usize = 256;
-/// Coordinates that are kept and computed together.
+/// The features of one *panel*, which are kept and computed together in the lanes of a register.
 pub(crate) const LANES: usize = 8;
 
 /// Eight coordinates of one vector: one cache line, and at best one register.

@@ -60,8 +60,10 @@ fn indicators<'a>(character: &'a Character, levels: &[String]) -> Result<Vec<Fea
     let (name, partition) = (character.name(), character.partition());
     let known = Levels::new(name.into(), Kind::Text, levels.iter().cloned().map(Some).collect())?;
     let mut classes = vec![None; levels.len()];
-    for (class, (level, place)) in character.levels().zip(known.find_all(character)?).enumerate() {
-        if let Some(free) = place.map(|at| &mut classes[at as usize]).filter(|own| own.is_none()) {
+    for (class, (level, position)) in character.levels().zip(known.find_all(character)?).enumerate()
+    {
+        if let Some(free) = position.map(|at| &mut classes[at as usize]).filter(|own| own.is_none())
+        {
             *free = Some(class);
         } else if let Some(row) = partition.class_indexes().position(|own| own == class) {
             let Some(level) = level else {
@@ -121,6 +123,7 @@ impl<'a> Features<'a> {
             {
                 Ok(Self {
                     frequencies: self.frequencies,
+                    clusters: self.clusters,
                     ..Self::from_table(table, schema.sources())?
                 })
             }

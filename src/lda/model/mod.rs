@@ -1,10 +1,10 @@
 //! The fitted model: what it predicts, and how it describes itself.
 
+pub(super) mod decision;
+mod likeliest;
 pub(super) mod predict;
 pub(super) mod report;
-mod rivals;
 pub(super) mod rule;
-pub(super) mod stakes;
 
 use nalgebra::{DMatrix, DVector};
 
@@ -22,8 +22,8 @@ use crate::lda::solve::{Solution, solve};
 /// under normal classes with one pooled covariance, Sw / (N − K). Classes are sorted by
 /// label, and priors are equal until [changed](Self::with_priors). `Display` prints a summary.
 ///
-/// With enough rows the discriminant is exact, and where they are [scarce](Shrinkage::WhenNeeded)
-/// the covariance is shrunk. Constant and dependent features get weight 0 and are reported.
+/// With enough rows the discriminant is exact, and the [scarcer](Shrinkage::WhenNeeded) they are,
+/// the more the covariance is shrunk. Constant and dependent features do no harm, and are reported.
 /// Where the classes differ in a direction with no spread inside them, the model uses that
 /// direction and [says so](Self::is_regularised).
 ///
@@ -39,7 +39,7 @@ use crate::lda::solve::{Solution, solve};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lda<L> {
     pub(super) scatter: Scatter<L>,
-    /// How leave-one-out refits.
+    /// The choice that was made, by which leave-one-out refits.
     pub(super) shrinkage: Shrinkage,
     pub(super) solution: Solution,
     pub(super) classes: Vec<L>,
@@ -97,7 +97,6 @@ impl<L: Ord + Clone> Lda<L> {
         shrinkage: Shrinkage,
         solution: Solution,
     ) -> Self {
-        let shrinkage = shrinkage.settled(solution.diagnosis.shrinkage);
         let classes: Vec<L> = scatter.classes.keys().cloned().collect();
         // Dividing by the largest entry first keeps the squares in range.
         let largest = solution.axes.column(0).amax();
@@ -191,11 +190,13 @@ impl<L> Lda<L> {
     /// (w·d − (1/n₁ + 1/n₂)·tr(S·H) / (1 − t/n))·(1 − t/n)² / wᵀ·S·w.
     ///
     /// Both parts of the quotient are summed over the pairs of classes with weights n₁·n₂, and
-    /// the difference is kept above 1% of w·d. Under equal priors and costs it changes no class.
+    /// the difference is kept above 1% of w·d. [`Shrinkage::WhenNeeded`] raises the factor to the
+    /// power of the scarcity f, so that it fades with the shrinkage. Under equal priors and costs it
+    /// changes no class.
     ///
-    /// The noise in a small class's mean also adds tr(S·H) / (1 − t/n) / nₖ to its squared distance
-    /// from any row. With many features, every row would go to the largest class. So that is taken
-    /// off again, if it would tilt the odds of two classes by a factor of two or more.
+    /// The noise in a class's mean also adds tr(S·H) / (1 − t/n) / nₖ to its squared distance from
+    /// any row. With many features, every row would go to the largest class. So a shrunk model
+    /// takes f times that off again.
     ///
     /// ```
     /// use condmean::{Features, Lda};
@@ -210,9 +211,10 @@ impl<L> Lda<L> {
         self.solution.calibration
     }
 
-    /// The features that, alone or with others, separate classes with no spread inside
-    /// them. Each such direction is given 10⁻⁸ of its between-class scatter as its spread,
-    /// so it decides wherever it can. Check that it does not leak the label.
+    /// The features that, alone or with others, separate classes with no spread inside them. Each
+    /// such direction is given 10⁻⁸ of its between-class scatter as its spread, so it decides
+    /// wherever it can. In a shrunk model a combination has the spread that shrinking gives it.
+    /// Check that it does not leak the label.
     #[must_use]
     pub fn separators(&self) -> &[usize] {
         &self.solution.diagnosis.separators
@@ -224,14 +226,20 @@ impl<L> Lda<L> {
         &self.solution.diagnosis.constant
     }
 
-    /// The features that are combinations of others, but for rounding. Their weight is 0.
-    /// A shrunk model lists only multiples of one other feature, and uses the rest.
+    /// The features that are combinations of others, even after rounding for a file.
+    ///
+    /// A combination counts if its residual within the classes is under 10⁻⁶ of the scatter of its
+    /// largest term, unless its F-to-enter has p < 0.001. Under `Shrinkage::Fixed(0.0)` it must
+    /// hold to the precision of the input type. With fewer rows than features, only copies count.
+    ///
+    /// An exact model gives these features weight 0. A shrunk one spreads the weight over a
+    /// combination's features, and equally over copies.
     #[must_use]
     pub fn dependent_features(&self) -> &[usize] {
         &self.solution.diagnosis.dependent
     }
 
-    /// The rank of Sw, at the precision of the input type.
+    /// The rank of Sw, by the rule of [`dependent_features`](Self::dependent_features).
     #[must_use]
     pub fn rank(&self) -> usize {
         self.solution.diagnosis.rank

@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DMatrixView};
 
 use super::Lda;
-use super::rivals::{Rivals, Screen};
+use super::likeliest::{Posteriors, Screen};
 use crate::base::error::{Error, Result, check_limit};
 use crate::base::parallel;
 use crate::base::real::{Floats, Real};
@@ -121,14 +121,14 @@ impl<L> Lda<L> {
 
     /// The logarithms of the [`posteriors`](Self::posteriors), exact where those underflow.
     pub fn log_posteriors<'a>(&self, features: impl Into<Features<'a>>) -> Result<DMatrix<f64>> {
-        let (rivals, classes) = (self.rivals(), self.classes.len());
+        let (posteriors, classes) = (self.posterior_terms(), self.classes.len());
         let features = self.arrange(features.into())?;
         check_posteriors(features.validate()?, classes)?;
         let logs = self.map_points(&features, |first_row, points| {
             let mut logs = Vec::with_capacity(points.ncols() * classes);
             for point in points.as_slice().chunks_exact(points.nrows()) {
-                let (start, best) = (logs.len(), rivals.best(point, 0..classes));
-                logs.extend((0..classes).map(|class| rivals.log_odds(point, class, best)));
+                let (start, best) = (logs.len(), posteriors.best(point, 0..classes));
+                logs.extend((0..classes).map(|class| posteriors.log_odds(point, class, best)));
                 normalise(&mut logs[start..]);
             }
             check_scores(first_row, &logs, classes).map(|()| logs)
@@ -200,17 +200,17 @@ impl<L> Lda<L> {
                 .map(|score| usize::from(score > cutoff))
                 .collect());
         }
-        let screen = Screen::new(self.rivals());
+        let screen = Screen::new(self.posterior_terms());
         self.map_points(features, |first_row, points| {
             let margins = screen.margins(&points);
             check_scores(first_row, &margins, 1).map(|()| screen.classify(points, &margins))
         })
     }
 
-    fn rivals(&self) -> Rivals<'_> {
+    fn posterior_terms(&self) -> Posteriors<'_> {
         let pairs = self.priors.iter().zip(self.allowances());
         let log_priors = pairs.map(|(prior, allowance)| prior.ln() + allowance).collect();
-        Rivals { centres: &self.solution.centres, calibration: self.calibration(), log_priors }
+        Posteriors { centres: &self.solution.centres, calibration: self.calibration(), log_priors }
     }
 
     /// Like [`map_blocks`], with each block projected on the axes, one column a row.

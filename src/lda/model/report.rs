@@ -61,7 +61,8 @@ impl<L> Lda<L> {
         self.log_inverse_lambda(0).map(|log| (-log).exp())
     }
 
-    /// Rao's F test that all class means are equal; `None` for a regularised model.
+    /// Rao's F test that all class means are equal; `None` for a regularised model, and for rows in
+    /// [clusters](crate::Features::clusters), which are not independent.
     ///
     /// With p the [`rank`](Self::rank), q = K − 1 and s = √((p²q² − 4) / (p² + q² − 5)), or 1
     /// where that is undefined, F = (Λ^(−1/s) − 1)·d₂/d₁ on d₁ = p·q and
@@ -72,7 +73,7 @@ impl<L> Lda<L> {
     }
 
     /// How many axes are real: for each, the test of it and all later ones together. The first
-    /// that is not significant ends the real ones. Empty for a regularised model.
+    /// that is not significant ends the real ones. Empty where there is no Wilks test.
     ///
     /// After k axes the test is [`wilks_test`](Self::wilks_test) with p − k and q − k.
     ///
@@ -92,7 +93,7 @@ impl<L> Lda<L> {
     }
 
     fn axis_test(&self, axis: usize) -> Option<AxisTest> {
-        let log = self.log_inverse_lambda(axis)?;
+        let log = self.log_inverse_lambda(axis).filter(|_| self.scatter.cluster_count.is_none())?;
         let [p, q] = [self.rank(), self.classes.len() - 1].map(|size| size as f64 - axis as f64);
         let s = ratio(p * p * q * q - 4.0, p * p + q * q - 5.0).map_or(1.0, f64::sqrt);
         let df = (
@@ -137,9 +138,14 @@ impl<L> Lda<L> {
 
     fn write_notes(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names = self.feature_names();
+        let dependent = if self.shrinkage() > 0.0 {
+            "dependent on others"
+        } else {
+            "dependent on others, weight 0"
+        };
         for (note, features) in [
             ("constant, weight 0", self.constant_features()),
-            ("dependent on others, weight 0", self.dependent_features()),
+            (dependent, self.dependent_features()),
             ("regularised for a perfect separator", self.separators()),
         ] {
             let names: Vec<_> =
@@ -152,8 +158,12 @@ impl<L> Lda<L> {
             let [amount, factor] = [self.shrinkage(), self.calibration()].map(figure);
             write!(out, "\nregularised by shrinkage {amount}; log-likelihoods times {factor}")?;
         }
-        if let Some((lambda, test)) = self.wilks_lambda().zip(self.wilks_test()) {
-            write!(out, "\nWilks' lambda {}; {test}", figure(lambda))?;
+        if let Some(lambda) = self.wilks_lambda() {
+            write!(out, "\nWilks' lambda {}", figure(lambda))?;
+            self.wilks_test().map_or(Ok(()), |test| write!(out, "; {test}"))?;
+        }
+        if let Some(clusters) = self.scatter.cluster_count {
+            write!(out, "\nno F tests, since the rows come in {clusters} clusters")?;
         }
         if let Some([earlier, later]) = self.costs {
             write!(

@@ -86,7 +86,7 @@ impl<L> Rule<L> {
             })
         };
         let wanted = verdicts(&self.weights, self.cutoff)?;
-        // Nobody wants to read the step below 0 that keeps a tie in the earlier class.
+        // A cutoff of 0 was moved one float down to keep ties in the earlier class. It prints as 0.
         let cutoff = if self.cutoff.is_subnormal() { 0.0 } else { self.cutoff };
         for digits in 3..17 {
             let weights: Vec<f64> =

@@ -38,14 +38,15 @@ pub(super) fn accumulate<'l, L: Ord + Sync>(
     Ok((classes, Within::from_lower_triangle(sum)))
 }
 
-/// A piece must be long enough to pay for its own means, of which a glance tells the number.
+/// The rows that one thread sums at a time. Merging two pieces takes a step for each class, so
+/// pieces grow with the number of classes, which a sample of the labels estimates.
 fn piece_length<L: Ord>(labels: &[L]) -> usize {
     const SHORTEST: usize = 64 * BLOCK;
     if labels.len() <= SHORTEST {
         return SHORTEST;
     }
-    let glance: BTreeSet<&L> = labels.iter().step_by(997).take(1024).collect();
-    (glance.len() * BLOCK).min(labels.len().div_ceil(2)).max(SHORTEST)
+    let sampled: BTreeSet<&L> = labels.iter().step_by(997).take(1024).collect();
+    (sampled.len() * BLOCK).min(labels.len().div_ceil(2)).max(SHORTEST)
 }
 
 /// The class means of `rows`, and the lower triangle of their scatter.
@@ -60,10 +61,10 @@ fn sum_products<'l, L: Ord>(
     let mut means = RunningMeans::new(size);
     for start in rows.clone().step_by(BLOCK) {
         let rows = start..rows.end.min(start + BLOCK);
-        means.count_in(labels, rows.clone(), &count);
+        means.count_rows(labels, rows.clone(), &count);
         for (panel, lines) in block.refill(rows.len()).enumerate() {
             features.read_panel(rows.start, panel, lines);
-            means.take_in(panel, lines);
+            means.centre_panel(panel, lines);
         }
         block.add_products(&mut sum, 0, 1.0);
         // A bad value shows on the diagonal, so good rows are never scanned.
@@ -82,14 +83,14 @@ fn keep_vectors<'l, L: Ord>(
 ) -> Result<(MeansByLabel<'l, L>, Within)> {
     let (rows, size) = (0..labels.len(), features.column_count());
     let mut means = RunningMeans::new(size);
-    means.count_in(labels, rows.clone(), count);
+    means.count_rows(labels, rows.clone(), count);
     let kept: Vec<usize> = rows.clone().filter(|&row| means.updates[row].scale > 0.0).collect();
     let mut entries = Vec::with_capacity(kept.len() * size);
     let (mut lines, mut is_finite) = (vec![Line::default(); rows.len()], true);
     for panel in 0..size.div_ceil(LANES) {
         features.read_panel(0, panel, &mut lines);
         is_finite &= lines.iter().flat_map(|line| line.0).fold(true, |all, x| all & x.is_finite());
-        means.take_in(panel, &mut lines);
+        means.centre_panel(panel, &mut lines);
         for lane in 0..LANES.min(size - panel * LANES) {
             entries.extend(kept.iter().map(|&row| lines[row].0[lane]));
         }
@@ -100,7 +101,7 @@ fn keep_vectors<'l, L: Ord>(
     Ok((means.into_classes(size), Within::Vectors(DMatrix::from_vec(kept.len(), size, entries))))
 }
 
-/// What one row does to its class.
+/// The coefficients of Welford's update for one row.
 #[derive(Clone, Copy)]
 struct Update {
     class: usize,
@@ -117,7 +118,7 @@ struct PanelMean {
     offset: Line,
 }
 
-/// The class means so far. A run of rows is first counted in, then taken in panel by panel.
+/// The class means so far. A block of rows is first counted, and then centred panel by panel.
 struct RunningMeans<'l, L> {
     /// Classes are numbered as they appear.
     numbers: BTreeMap<&'l L, usize>,
@@ -134,7 +135,7 @@ impl<'l, L: Ord> RunningMeans<'l, L> {
         Self { numbers: BTreeMap::new(), counts: Vec::new(), panels, updates: Vec::new() }
     }
 
-    fn count_in(&mut self, labels: &'l [L], rows: Range<usize>, count: impl Fn(usize) -> f64) {
+    fn count_rows(&mut self, labels: &'l [L], rows: Range<usize>, count: impl Fn(usize) -> f64) {
         let Self { numbers, counts, updates, .. } = self;
         updates.clear();
         updates.extend(rows.map(|row| {
@@ -151,7 +152,7 @@ impl<'l, L: Ord> RunningMeans<'l, L> {
         }));
     }
 
-    fn take_in(&mut self, panel: usize, lines: &mut [Line]) {
+    fn centre_panel(&mut self, panel: usize, lines: &mut [Line]) {
         let means = &mut self.panels[panel];
         means.resize(self.counts.len(), PanelMean::default());
         dispatch!(Level::new(), simd => welford(simd, lines, &self.updates, means));

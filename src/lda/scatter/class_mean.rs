@@ -14,7 +14,7 @@ pub(crate) struct ClassMean {
 }
 
 impl ClassMean {
-    /// Takes in `other`, and returns the vector whose outer product this adds to the scatter.
+    /// Merges `other` in by Chan's formula, and returns the vector whose outer product this adds to the scatter.
     fn absorb(&mut self, other: Self) -> Vec<f64> {
         let fraction = other.count / (self.count + other.count);
         let scale = (self.count * fraction).sqrt();

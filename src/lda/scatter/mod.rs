@@ -48,9 +48,11 @@ pub struct Scatter<L> {
     pub(super) schema: Schema,
     /// Each feature's relative rounding error.
     pub(super) epsilons: Vec<f64>,
-    /// The relative error of means that an engine computed; 0 if there are none.
+    /// The relative error of means that a database computed; 0 if there are none.
     pub(super) mean_error: f64,
     pub(super) row_count: u64,
+    /// The number of clusters, if any rows came in clusters.
+    pub(super) cluster_count: Option<usize>,
     /// Each feature's moments over all the classes. They tell whether a merge would overflow,
     /// before it changes anything and without a visit to every class.
     totals: Vec<Moments>,
@@ -61,6 +63,7 @@ impl<L: PartialEq> PartialEq for Scatter<L> {
         // The other fields follow from these.
         (&self.classes, &self.within, &self.schema, &self.epsilons, self.mean_error)
             == (&other.classes, &other.within, &other.schema, &other.epsilons, other.mean_error)
+            && self.cluster_count == other.cluster_count
     }
 }
 
@@ -93,13 +96,29 @@ impl<L> Scatter<L> {
         }
         totals.iter_mut().zip(within.diagonal()).for_each(|(total, own)| total.squares += own);
         let row_count = classes.values().map(|class| class.count as u64).sum();
-        Self { classes, within, schema, epsilons, mean_error, row_count, totals }
+        Self {
+            classes,
+            within,
+            schema,
+            epsilons,
+            mean_error,
+            row_count,
+            cluster_count: None,
+            totals,
+        }
     }
 
     /// The number of rows seen, each counted with its frequency.
     #[must_use]
     pub fn row_count(&self) -> u64 {
         self.row_count
+    }
+
+    /// The number of [clusters](Features::clusters), if any rows came in clusters. Those of each
+    /// chunk count as new ones, and so does each row of a chunk that has none.
+    #[must_use]
+    pub fn cluster_count(&self) -> Option<usize> {
+        self.cluster_count
     }
 
     /// Each class's label and number of rows, sorted by label.
@@ -170,7 +189,7 @@ impl<L> Scatter<L> {
         (mean, DMatrix::from_vec(size, classes, deviations))
     }
 
-    /// Multiplies each class's column by the root of its count.
+    /// Multiplies each class's column by the square root of its count.
     pub(super) fn weighted(&self, mut columns: DMatrix<f64>) -> DMatrix<f64> {
         for (mut column, class) in columns.column_iter_mut().zip(self.classes.values()) {
             column *= class.count.sqrt();
@@ -215,22 +234,23 @@ impl<L: Ord> Scatter<L> {
             features = features.arranged_as(&self.schema)?;
         }
         check_length("labels", labels.len(), features.validate()?)?;
-        self.push_counted(&features, labels, |row| features.frequency(row))
+        let chunk = Self::of_rows(&features, labels, |row| features.frequency(row))?;
+        self.merge(Self { cluster_count: features.cluster_count(), ..chunk })
     }
 
-    pub(super) fn push_counted(
-        &mut self,
+    /// The scatter of validated rows, each taken `count(row)` times.
+    pub(super) fn of_rows(
         features: &Features<'_>,
         labels: &[L],
         count: impl Fn(usize) -> f64 + Sync,
-    ) -> Result<()>
+    ) -> Result<Self>
     where
         L: Clone + Sync,
     {
         let (classes, within) = accumulate(features, labels, count)?;
         let classes = classes.into_iter().map(|(label, mean)| (label.clone(), mean)).collect();
         let (schema, epsilons) = (features.schema.clone(), features.epsilons.clone());
-        self.merge(Self::from_parts(classes, within, schema, epsilons, 0.0))
+        Ok(Self::from_parts(classes, within, schema, epsilons, 0.0))
     }
 
     /// Adds everything that `other` has seen, such as another thread's or machine's rows.
@@ -264,6 +284,11 @@ impl<L: Ord> Scatter<L> {
         let rows =
             kept(&self.within, self.classes.len()) + kept(&other.within, other.classes.len());
         check_size(rows, self.feature_count())?;
+        let units = |part: &Self| part.cluster_count.unwrap_or(part.row_count as usize);
+        let cluster_count = self
+            .cluster_count
+            .or(other.cluster_count)
+            .map(|_| units(self).saturating_add(units(&other)));
         let totals = self.totals.iter().zip(other.totals).map(|(own, theirs)| own.merged(theirs));
         let totals: Vec<Moments> = totals.collect();
         check_range(&totals, &other.schema)?;
@@ -279,7 +304,7 @@ impl<L: Ord> Scatter<L> {
             *own = own.max(theirs);
         }
         self.mean_error = self.mean_error.max(other.mean_error);
-        (self.row_count, self.totals) = (row_count, totals);
+        (self.row_count, self.cluster_count, self.totals) = (row_count, cluster_count, totals);
         Ok(())
     }
 }

@@ -10,15 +10,15 @@ use crate::base::real::{Floats, SMALLEST_VARIANCE};
 use crate::lda::input::features::{Features, check_counts};
 use crate::lda::input::schema::Schema;
 
-/// The relative error that any engine's figures are allowed, however few their rows.
-pub(crate) const LEAST_ENGINE_ERROR: f64 = 1e-13;
+/// The relative error that any database's figures are allowed, however few their rows.
+pub(crate) const LEAST_DATABASE_ERROR: f64 = 1e-13;
 
 impl<L: Ord> Scatter<L> {
-    /// Adds rows of one class that an engine has summarised: their `count`, the `avg` of
+    /// Adds rows of one class that a database has summarised: their `count`, the `avg` of
     /// each feature, and the p × p `covar_pop` of each pair, row after row. A class may come
     /// more than once. Means are passed as one row of [`Features`], so they can carry names.
     ///
-    /// An engine's rounding is allowed for: a constant stays a constant, and a variance that
+    /// A database's rounding is allowed for: a constant stays a constant, and a variance that
     /// is negative by no more than rounding is 0.
     ///
     /// # Errors
@@ -51,8 +51,8 @@ impl<L: Ord> Scatter<L> {
             let reason = format!("{} given for {size} × {size} pairs", covariances.len());
             return Err(Error::invalid("covariances", reason));
         }
-        // An engine's plain sum can lose this much, which must not pass for a difference.
-        let mean_error = (f64::EPSILON * count / 4.0).clamp(LEAST_ENGINE_ERROR, 1e-9);
+        // A database's plain sum can lose this much, which must not pass for a difference.
+        let mean_error = (f64::EPSILON * count / 4.0).clamp(LEAST_DATABASE_ERROR, 1e-9);
         let mut covariances = DMatrix::from_column_slice(size, size, covariances);
         remove_rounding(&mut covariances, &anchor, mean_error, count > 1.0);
         check_covariances(&covariances, count > 1.0, &means.schema)?;
@@ -66,7 +66,7 @@ impl<L: Ord> Scatter<L> {
 
 /// Moves each covariance to the nearest possible value, if rounding can explain the distance.
 ///
-/// An engine that subtracts the product of the means from the mean of the products is off by
+/// A database that subtracts the product of the means from the mean of the products is off by
 /// `error` times the sizes of the values, however small their spread.
 fn remove_rounding(covariances: &mut DMatrix<f64>, means: &[f64], error: f64, may_vary: bool) {
     let spreads = covariances.diagonal().map(|variance| variance.max(0.0).sqrt());

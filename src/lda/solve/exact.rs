@@ -2,57 +2,55 @@
 
 use nalgebra::{DMatrix, DVector};
 
+use super::copies::Copies;
 use super::factor::Factor;
-use super::repeats::without_repeats;
 use super::scaled::Scaled;
 use crate::base::error::{Error, Result};
 use crate::base::f_test::FTest;
 
 /// A perfect separator is given this fraction of its between-class scatter as its spread:
-/// small enough to outvote every ordinary feature, large enough to leave them digits.
+/// small enough to outweigh every ordinary feature, large enough to leave them digits.
 pub(super) const SEPARATOR_SPREAD: f64 = 1e-8;
 
-/// A feature is *faint* if the pivots leave unexplained less than this times the share that
-/// they left of any pivot. The shares of real features, even those of a smooth spectrum, fall
-/// gradually. That of a total which was rounded for a file drops off a cliff.
-pub(super) fn cliff(scaled: &Scaled<'_>) -> f64 {
-    if scaled.may_be_rounded { 1e-5 } else { 0.0 }
-}
+/// How many times a separator must exceed an estimate of rounding, since it will outweigh all else.
+pub(super) const MARGIN: f64 = 10.0;
 
-/// Sw factorised on the features that have more than rounding to add.
+/// Sw, factorised on the features that are not dependent.
 pub(crate) struct Exact {
     pub(crate) factor: Factor,
     /// The other features whose class means the pivots do not explain.
-    pub(crate) separating: Vec<Leftover>,
+    pub(crate) separating: Vec<MeanResiduals>,
 }
 
-/// What a feature's class means keep after regression on the pivots, and how much of that
-/// could be rounding.
-pub(crate) struct Leftover {
+/// The residuals of a feature's class means after regression on the pivots, and the sum of squares
+/// that rounding could give them.
+pub(crate) struct MeanResiduals {
     pub(crate) feature: usize,
     between: DVector<f64>,
     noise: f64,
 }
 
 impl Exact {
-    /// Takes pivots until only rounding is left.
+    /// Takes every feature that the earlier ones do not explain. Those that they nearly explain
+    /// wait until the end, and enter only if their F-to-enter is significant.
     pub(crate) fn new(scaled: &Scaled<'_>) -> Result<Self> {
-        let cliff = cliff(scaled);
-        let (mut factor, mut total) = (Factor::new(scaled.within_scatter()), None);
-        let mut faint_below = cliff;
-        loop {
-            let share = |feature: usize| factor.residuals[feature] / scaled.within[feature];
-            let mut next = next_pivot(scaled, &factor, |feature| share(feature) >= faint_below);
-            if let Some(feature) = next {
-                faint_below = faint_below.min(cliff * share(feature));
-            } else if next_pivot(scaled, &factor, |_| true).is_some() {
-                let total = total.get_or_insert_with(|| Factor::new(scaled.total_scatter()));
-                total.follow(&factor);
-                next =
-                    next_pivot(scaled, &factor, |at| is_beyond_chance(scaled, &factor, total, at));
+        let mut factor = Factor::new(scaled.within_scatter());
+        let mut is_waiting = vec![false; scaled.scales.len()];
+        while let Some(feature) = next_pivot(scaled, &factor, |feature| !is_waiting[feature]) {
+            is_waiting[feature] = is_nearly_dependent(scaled, &factor, feature);
+            if !is_waiting[feature] {
+                factor.pivot(feature);
             }
-            let Some(feature) = next else { break };
-            factor.pivot(feature);
+        }
+        if is_waiting.contains(&true) {
+            let mut total = Factor::new(scaled.total_scatter());
+            total.follow(&factor);
+            while let Some(feature) =
+                next_pivot(scaled, &factor, |at| is_significant(scaled, &factor, &total, at))
+            {
+                factor.pivot(feature);
+                total.follow(&factor);
+            }
         }
         // Summaries may come with few digits, so only a clearly negative residual is refused.
         let is_impossible =
@@ -70,19 +68,20 @@ impl Exact {
 
     /// The features that separate the classes only together with others.
     pub(crate) fn hidden_separators(&self, scaled: &Scaled<'_>) -> Vec<usize> {
-        let features = self.separating.iter().map(|left| left.feature);
+        let features = self.separating.iter().map(|own| own.feature);
         features.filter(|&feature| scaled.has_spread(feature)).collect()
     }
 
-    /// Whether the rows, though many, are copies of fewer rows than there are features.
+    /// Whether the rows, though many, only repeat fewer distinct rows than there are features.
     ///
-    /// Then the features beyond the rank separate any labels whatever. So it is taken to hold
-    /// where most of those separate, and more than the K − 1 that the classes have room for.
+    /// The scatter does not count distinct rows, but shows this by a symptom: the features beyond
+    /// the rank then separate any labels whatever. So it is taken to hold if most of those
+    /// features separate, and more of them than the K − 1 directions in which classes can differ.
     pub(super) fn lacks_rows(&self, scaled: &Scaled<'_>) -> bool {
         let hidden = self.hidden_separators(scaled);
         let with_spread = || scaled.varying().filter(|&feature| scaled.has_spread(feature));
         2 * hidden.len() > with_spread().count() - self.rank()
-            && without_repeats(scaled, &hidden).len() >= scaled.between.ncols()
+            && Copies::among(scaled, &hidden).distinct.len() >= scaled.between.ncols()
     }
 
     /// The factor, with a last pivot for each separator.
@@ -95,20 +94,34 @@ impl Exact {
     }
 }
 
-/// The earliest good pivot, not the very best: rounding must not decide which of two equal
-/// features is kept.
+/// Threshold pivoting: the earliest feature whose residual, in units of its rounding, is at least
+/// a tenth of the largest. Taking the very largest would let rounding choose between two copies.
 fn next_pivot(
     scaled: &Scaled<'_>,
     factor: &Factor,
     is_eligible: impl Fn(usize) -> bool,
 ) -> Option<usize> {
-    let clearance = |feature: usize| {
-        factor.residuals[feature] / scaled.within_tolerance(feature, factor.pivots.len())
+    let margin = |feature: usize| {
+        factor.residuals[feature] / scaled.within_rounding(feature, factor.pivots.len())
     };
-    let clear = scaled.varying().map(|feature| (feature, clearance(feature)));
-    let mut clear = clear.filter(|&(at, clearance)| clearance > 1.0 && is_eligible(at));
-    let best = clear.clone().map(|(_, clearance)| clearance).reduce(f64::max)?;
-    clear.find(|&(_, clearance)| clearance >= 0.1 * best).map(|(feature, _)| feature)
+    let margins = scaled.varying().map(|feature| (feature, margin(feature)));
+    let mut eligible = margins.filter(|&(at, margin)| margin > 1.0 && is_eligible(at));
+    let best = eligible.clone().map(|(_, margin)| margin).reduce(f64::max)?;
+    eligible.find(|&(_, margin)| margin >= 0.1 * best).map(|(feature, _)| feature)
+}
+
+/// Whether `feature` and the pivots are [nearly dependent](super::scaled::LEAST_SHARE).
+///
+/// The residual is compared with the largest term of the regression, not only with the feature
+/// itself. Then the verdict on a total and its parts is the same whichever of them comes last.
+pub(super) fn is_nearly_dependent(scaled: &Scaled<'_>, within: &Factor, feature: usize) -> bool {
+    let (residual, own) = (within.residuals[feature], scaled.within[feature]);
+    // The regression is costly, and a larger residual would need a term 30 times the feature's size.
+    residual < scaled.least_share.sqrt() * own && {
+        let coefficients = within.regression(feature);
+        let terms = coefficients.iter().zip(&scaled.within).map(|(b, scatter)| b * b * scatter);
+        residual < scaled.least_share * terms.fold(own, f64::max)
+    }
 }
 
 /// The F-to-enter: whether `feature`'s class means differ once the pivots are accounted for.
@@ -125,8 +138,8 @@ pub(super) fn entry_test(
     FTest::new(between / within.residuals[feature] * df.1 / df.0, df)
 }
 
-/// Whether a faint feature tells the classes apart as rounding would once in a thousand times.
-pub(super) fn is_beyond_chance(
+/// Whether the F-to-enter is significant at 0.1%, a level at which rounding seldom gets in.
+pub(super) fn is_significant(
     scaled: &Scaled<'_>,
     within: &Factor,
     total: &Factor,
@@ -136,40 +149,43 @@ pub(super) fn is_beyond_chance(
 }
 
 /// The features that the pivots explain within the classes, but not between them.
-fn separating_features(scaled: &Scaled<'_>, factor: &Factor) -> Vec<Leftover> {
+fn separating_features(scaled: &Scaled<'_>, factor: &Factor) -> Vec<MeanResiduals> {
     if factor.pivots.len() == scaled.varying().count() {
         return vec![];
     }
-    let mut leftovers: DMatrix<f64> = scaled.between.clone();
+    let mut residuals: DMatrix<f64> = scaled.between.clone();
     // Errors in the regression are magnified by how far apart the classes already are.
-    let magnified = 1.0 + factor.whiten(&mut leftovers).norm_squared();
-    let leftover = |feature: usize| {
+    let magnified = 1.0 + factor.whiten(&mut residuals).norm_squared();
+    let of_feature = |feature: usize| {
         let mut noise = scaled.mean_noise(feature);
         if scaled.has_spread(feature) {
-            let tolerance = scaled.within_tolerance(feature, factor.pivots.len());
-            noise = MARGIN * (noise + magnified * tolerance.max(factor.residuals[feature]));
+            let rounding = scaled.within_rounding(feature, factor.pivots.len());
+            noise = MARGIN * (noise + magnified * rounding);
         }
-        Leftover { feature, between: leftovers.row(feature).transpose(), noise }
+        MeanResiduals { feature, between: residuals.row(feature).transpose(), noise }
     };
-    let others = scaled.varying().filter(|feature| !factor.pivots.contains(feature));
-    others.map(leftover).filter(|left| left.between.norm_squared() > left.noise).collect()
+    // A feature with a residual beyond rounding has been judged by its F-to-enter.
+    let is_explained = |&feature: &usize| {
+        factor.residuals[feature] <= scaled.within_rounding(feature, factor.pivots.len())
+    };
+    let others = scaled.varying().filter(|at| !factor.pivots.contains(at)).filter(is_explained);
+    others.map(of_feature).filter(|own| own.between.norm_squared() > own.noise).collect()
 }
 
-/// How far a separator must exceed an estimate of rounding, since it will outvote all else.
-pub(super) const MARGIN: f64 = 10.0;
-
-impl Leftover {
+impl MeanResiduals {
     /// A feature without spread inside the classes, of which no regression explains anything.
+    #[cfg(feature = "serde")]
     pub(crate) fn whole(scaled: &Scaled<'_>, feature: usize) -> Self {
         let between = scaled.between.row(feature).transpose();
         Self { feature, between, noise: scaled.mean_noise(feature) }
     }
 }
 
-/// The separating features that repeat no earlier ones, each with its between-class scatter.
-pub(crate) fn independent(separating: &[Leftover]) -> Vec<(usize, f64)> {
+/// The separating features whose class means are independent of the earlier ones', by
+/// Gram–Schmidt. Each comes with its between-class scatter.
+pub(crate) fn independent(separating: &[MeanResiduals]) -> Vec<(usize, f64)> {
     let (mut kept, mut basis) = (Vec::new(), Vec::<DVector<f64>>::new());
-    for Leftover { feature, between, noise } in separating {
+    for MeanResiduals { feature, between, noise } in separating {
         let (scatter, mut rest) = (between.norm_squared(), between.clone());
         basis.iter().for_each(|unit| rest.axpy(-unit.dot(&rest), unit, 1.0));
         let rounding = if basis.is_empty() { *noise } else { MARGIN * noise + 1e-12 * scatter };

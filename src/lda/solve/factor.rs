@@ -1,4 +1,4 @@
-//! A Cholesky factor whose pivots the caller chooses one at a time.
+//! A pivoted Cholesky factor, whose pivots the caller chooses one at a time.
 
 use nalgebra::{DMatrix, DMatrixView, DVectorViewMut};
 
@@ -64,8 +64,8 @@ impl Factor {
         }
     }
 
-    /// Takes the pivots that `smaller` has taken since the last call. This matrix exceeds that
-    /// one, and so do its residuals, but they have fewer digits.
+    /// Takes the pivots that `smaller` has taken since the last call. This matrix is that one plus
+    /// a scatter, so its residuals are at least as large, even where rounding says otherwise.
     pub(super) fn follow(&mut self, smaller: &Self) {
         for (step, &feature) in smaller.pivots.iter().enumerate().skip(self.pivots.len()) {
             let least = smaller.columns[step * self.size() + feature].powi(2);
@@ -80,6 +80,12 @@ impl Factor {
         let root = variance.sqrt();
         self.columns.extend((0..self.size()).map(|row| if row == feature { root } else { 0.0 }));
         self.pivots.push(feature);
+    }
+
+    /// The coefficients of the regression of `feature` on the pivots, and 0 for the other features.
+    pub(super) fn regression(&self, feature: usize) -> DMatrix<f64> {
+        let row = self.columns.iter().skip(feature).step_by(self.size()).copied();
+        self.unwhiten(&DMatrix::from_iterator(self.pivots.len(), 1, row))
     }
 
     /// Solves L·z = v on the pivots for each column v of `vectors`, and returns the z.

@@ -1,8 +1,8 @@
 //! From a scatter to the discriminant axes.
 
+pub(super) mod copies;
 pub(super) mod exact;
 mod factor;
-pub(super) mod repeats;
 pub(super) mod scaled;
 pub(super) mod shrinkage;
 pub(super) mod shrunk;
@@ -19,11 +19,7 @@ use crate::base::error::{Error, Result};
 use crate::lda::scatter::Scatter;
 use crate::lda::scatter::within::inner_products;
 
-/// Unequal class sizes may tilt the odds by less than a factor of two.
-const MOST_TILT: f64 = std::f64::consts::LN_2;
-/// An allowance stays below this, so that adding it to a log-likelihood cannot overflow.
-pub(super) const ALLOWANCE_BOUND: f64 = 1e300;
-
+/// The axes, and all else that a model takes from the solve.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Solution {
     /// The overall mean.
@@ -35,27 +31,20 @@ pub(super) struct Solution {
     pub(super) eigenvalues: Vec<f64>,
     /// What the log-likelihoods are multiplied by: 1 unless the covariance is shrunk.
     pub(super) calibration: f64,
-    /// A class of n rows has this over n added to its log-likelihood, after calibration.
+    /// The bias correction for small classes: one of n rows has this over n added to its
+    /// calibrated log-likelihood.
     pub(super) allowance: f64,
     pub(super) diagnosis: Diagnosis,
 }
 
 pub(super) fn solve<L>(scatter: &Scatter<L>, shrinkage: Shrinkage) -> Result<Solution> {
     shrinkage.validate()?;
-    let scaled = Scaled::new(scatter)?;
-    let whitening = Whitening::choose(&scaled, shrinkage)?;
-    let (calibration, noise) = whitening.calibration(&scaled);
-    // The noise in a small class's mean puts it further from every new row, its own included. That
-    // is made up for unless it is slight, so that the cutoff is the midpoint wherever it can be.
-    let allowance = 0.5 * calibration * noise;
-    let parts = || scatter.classes.values().map(|class| allowance / class.count);
-    let tilt = parts().fold(0.0, f64::max) - parts().fold(f64::MAX, f64::min);
-    let allowance = if tilt >= MOST_TILT && allowance < ALLOWANCE_BOUND { allowance } else { 0.0 };
-    Ok(Solution { calibration, allowance, ..solve_whitened(scatter, &scaled, whitening)? })
+    let scaled = Scaled::new(scatter, shrinkage.least_share())?;
+    solve_whitened(scatter, &scaled, Whitening::choose(&scaled, shrinkage)?)
 }
 
-/// The solution without calibration. Sw⁻¹·Sb is not symmetric, but the scatter of the whitened
-/// class means is, and has the same eigenvalues.
+/// Solves the eigenproblem. Sw⁻¹·Sb is not symmetric, but the scatter of the whitened class means
+/// is, and has the same eigenvalues.
 pub(super) fn solve_whitened<L>(
     scatter: &Scatter<L>,
     scaled: &Scaled<'_>,
@@ -94,6 +83,7 @@ pub(super) fn solve_whitened<L>(
     order.truncate(whitening.used.len());
     let (mut axes, mut centres) = (axes.select_columns(&order), centres.select_rows(&order));
     for (mut axis, mut centres) in axes.column_iter_mut().zip(centres.row_iter_mut()) {
+        // The sign puts the last class above the first, passing over those that only rounding moves.
         let gaps = centres.add_scalar(-centres[0]);
         let least = 1e-6 * gaps.amax();
         if gaps.iter().rfind(|gap| gap.abs() > least).is_some_and(|&gap| gap < 0.0) {
@@ -105,8 +95,8 @@ pub(super) fn solve_whitened<L>(
     if !axes.iter().chain(&eigenvalues).all(|entry| entry.is_finite()) {
         return Err(Error::Overflow { what: "a discriminant axis".into() });
     }
-    let diagnosis = whitening.diagnosis;
-    Ok(Solution { mean, axes, centres, eigenvalues, calibration: 1.0, allowance: 0.0, diagnosis })
+    let Whitening { diagnosis, calibration, allowance, .. } = whitening;
+    Ok(Solution { mean, axes, centres, eigenvalues, calibration, allowance, diagnosis })
 }
 
 /// Each axis's scatter between the classes over that within them, which is N − K.
@@ -115,9 +105,12 @@ pub(super) fn eigenvalues_of<L>(scatter: &Scatter<L>, centres: &DMatrix<f64>) ->
     between.row_iter().map(|axis| axis.norm_squared() / scatter.degrees_of_freedom()).collect()
 }
 
-/// W such that |Wᵀv| is the Mahalanobis length of v, for a well-posed scatter.
-pub(super) fn whitening_matrix<L>(scatter: &Scatter<L>) -> Result<DMatrix<f64>> {
-    let scaled = Scaled::new(scatter)?;
+/// W such that |Wᵀv| is the Mahalanobis length of v, for a scatter whose fit is exact.
+pub(super) fn whitening_matrix<L>(
+    scatter: &Scatter<L>,
+    shrinkage: Shrinkage,
+) -> Result<DMatrix<f64>> {
+    let scaled = Scaled::new(scatter, shrinkage.least_share())?;
     let whitening = Whitening::exact(&scaled, Exact::new(&scaled)?);
     let size = whitening.used.len();
     Ok(in_own_units(&scaled, &whitening, &DMatrix::identity(size, size)))

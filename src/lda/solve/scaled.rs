@@ -12,6 +12,12 @@ pub(super) const EQUAL_MEANS: Error = Error::NoDiscriminant { cause: "the class 
 /// The between-class scatter that the rounding of our own means can cause.
 const OWN_MEAN_NOISE: f64 = 1e-28;
 
+/// The rule of rank: a feature is *nearly dependent* if the others leave less than this share of
+/// its within-class scatter. What is left is then under a thousandth of its standard deviation, as
+/// when a total is rounded for a file. Statistics packages call the share the feature's tolerance.
+pub(super) const LEAST_SHARE: f64 = 1e-6;
+
+/// A scatter in units in which each feature's Sw + Sb is 1.
 pub(crate) struct Scaled<'a> {
     /// Sw, still in the features' units.
     pub(super) unscaled: &'a Within,
@@ -23,16 +29,16 @@ pub(crate) struct Scaled<'a> {
     pub(crate) within: Vec<f64>,
     /// Each class's mean minus the overall one, a column a class.
     pub(crate) deviations: DMatrix<f64>,
-    /// The same times the root of the class's count: Sb is its product with its transpose.
+    /// The same times the square root of the class's count: Sb is its product with its transpose.
     pub(crate) between: DMatrix<f64>,
-    /// The scatter that rounding each value to its type, or an engine's sums, can cause.
+    /// The scatter that rounding each value to its type, or a database's sums, can cause.
     value_noise: Vec<f64>,
-    /// False if every feature shows all the digits of an `f64`, so that none was rounded for a file.
-    pub(crate) may_be_rounded: bool,
+    /// [`LEAST_SHARE`], or 0 to use every feature that the arithmetic can tell from the others.
+    pub(super) least_share: f64,
 }
 
 impl<'a> Scaled<'a> {
-    pub(crate) fn new<L>(scatter: &'a Scatter<L>) -> Result<Self> {
+    pub(crate) fn new<L>(scatter: &'a Scatter<L>, least_share: f64) -> Result<Self> {
         let refusal = |cause| Err(Error::NoDiscriminant { cause });
         match scatter.classes.len() {
             0 => return refusal("there are no rows of positive weight"),
@@ -79,10 +85,6 @@ impl<'a> Scaled<'a> {
         scale_rows(&mut deviations, &scales);
         let between = scatter.weighted(deviations.clone());
         let (unscaled, degrees_of_freedom) = (&scatter.within, scatter.degrees_of_freedom());
-        // Each class's anchor is one of its rows, unless it came as a summary.
-        let is_rounded =
-            |at: usize| scatter.classes.values().all(|class| is_short(class.anchor[at]));
-        let may_be_rounded = scatter.mean_error > 0.0 || (0..size).any(is_rounded);
         Ok(Self {
             unscaled,
             degrees_of_freedom,
@@ -91,7 +93,7 @@ impl<'a> Scaled<'a> {
             deviations,
             between,
             value_noise,
-            may_be_rounded,
+            least_share,
         })
     }
 
@@ -115,39 +117,30 @@ impl<'a> Scaled<'a> {
         (0..self.scales.len()).filter(|&feature| self.scales[feature] > 0.0)
     }
 
-    /// The residual scatter below which a feature is a combination of `rank` others.
+    /// The residual that floating-point rounding can leave of a combination of `rank` features.
     ///
-    /// It has two parts: the rounding of our own sums of size `scatter`, and that of the
-    /// values, which grows with the number of features combined. However coarse its values,
-    /// a feature is no combination of others unless they explain 99% of it.
-    pub(super) fn tolerance(&self, feature: usize, scatter: f64, rank: usize) -> f64 {
+    /// It has two parts. The error of our own sums, of size `scatter`, grows with the size of the
+    /// matrix. That of the values grows with the number of features combined. However coarse its
+    /// values, a feature is no combination of others unless they explain 99% of it.
+    pub(super) fn rounding(&self, feature: usize, scatter: f64, rank: usize) -> f64 {
         let of_values = self.value_noise[feature] * (1 + 4 * rank) as f64;
-        self.sum_error() * scatter + of_values.min(0.01 * scatter)
+        let of_sums = 1e-12 + 1e-14 * self.unscaled.entries().nrows() as f64;
+        of_sums * scatter + of_values.min(0.01 * scatter)
     }
 
-    /// The relative error of our own sums, which grows with the size of the matrix.
-    pub(super) fn sum_error(&self) -> f64 {
-        1e-12 + 1e-14 * self.unscaled.entries().nrows() as f64
-    }
-
-    pub(super) fn within_tolerance(&self, feature: usize, rank: usize) -> f64 {
+    /// [`rounding`](Self::rounding) for a residual of Sw.
+    pub(super) fn within_rounding(&self, feature: usize, rank: usize) -> f64 {
         if self.has_spread(feature) {
-            self.tolerance(feature, self.within[feature], rank)
+            self.rounding(feature, self.within[feature], rank)
         } else {
             self.value_noise[feature]
         }
     }
 
     /// Whether the feature has more than rounding as its spread within the classes.
-    pub(super) fn has_spread(&self, feature: usize) -> bool {
+    pub(crate) fn has_spread(&self, feature: usize) -> bool {
         self.within[feature] > self.value_noise[feature]
     }
-}
-
-/// Whether `value` is an `f32` or, but for the last bits, a decimal of twelve digits.
-fn is_short(value: f64) -> bool {
-    let digits = value * 10_f64.powf(11.0 - value.abs().log10().floor());
-    f64::from(value as f32) == value || (digits - digits.round()).abs() < 1e-3
 }
 
 /// Multiplies each row by its entry of `scales`.

@@ -1,13 +1,14 @@
 //! The choice of how far to shrink the covariance.
 
+use super::scaled::LEAST_SHARE;
 use crate::base::error::{Error, Result};
 
 /// How far the pooled covariance S is pulled towards its own diagonal:
 /// (1 − γ)·S + γ·diag(S). The features' units play no part.
 ///
-/// A feature that is a shifted multiple of another is left out first, so that a copy changes
-/// nothing. All others take part, so the order of the columns does not matter. The posteriors
-/// of a shrunk model are [calibrated](crate::Lda::calibration).
+/// Features that are shifted multiples of each other count as one, and share its weight equally.
+/// So neither a copy nor the order of the columns changes a prediction. The posteriors of a
+/// shrunk model are [calibrated](crate::Lda::calibration).
 ///
 /// ```
 /// use condmean::{Features, Lda, Shrinkage};
@@ -21,21 +22,25 @@ use crate::base::error::{Error, Result};
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Shrinkage {
-    /// As `Automatic` where rows are scarce, and otherwise none.
+    /// The amount of `Automatic` times the *scarcity* f of the rows, which fades from 1 at five
+    /// rows a feature to 0 at fifteen. From there on the fit is exact.
     ///
-    /// Rows are scarce if N − K is below p, or below five for each feature after the third:
-    /// N − K < max(p, 5·(p − 3)). Here p counts the features that vary within the classes,
-    /// without copies. They are scarce too if they only repeat fewer rows than there are features.
+    /// With r = (N − K) / (p − 3), f = (15 − r) / 10, kept within 0 and 1. Here p counts the features
+    /// that vary within the classes, without copies. For three or fewer, f is 0. It is always 1
+    /// if N − K < p, or if the rows only repeat fewer rows than there are features.
     #[default]
     WhenNeeded,
     /// The oracle approximating shrinkage (OAS) of the pooled correlation matrix R, with
     /// n = N − K: γ = min(1, ((1 − 2/p)·tr R² + p²) / ((n + 1 − 2/p)·(tr R² − p))).
     Automatic,
-    /// A given γ, from 0 to 1. `Fixed(0.0)` asks for the exact fit, however few the rows.
+    /// A given γ, from 0 to 1. `Fixed(0.0)` is the textbook's fit, however few the rows. It also
+    /// keeps the features that others [nearly explain](crate::Lda::dependent_features).
     Fixed(f64),
 }
 
 impl Shrinkage {
+    pub(crate) const TEXTBOOK: Self = Self::Fixed(0.0);
+
     pub(crate) fn validate(self) -> Result<()> {
         match self {
             Self::Fixed(amount) if !(0.0..=1.0).contains(&amount) => {
@@ -45,12 +50,23 @@ impl Shrinkage {
         }
     }
 
-    /// The choice that fits other rows as this one fitted those that it shrank by `amount`.
-    pub(crate) fn settled(self, amount: f64) -> Self {
-        match self {
-            Self::WhenNeeded if amount > 0.0 => Self::Automatic,
-            Self::WhenNeeded => Self::Fixed(0.0),
-            chosen => chosen,
-        }
+    /// The share of its within-class scatter that a feature needs to count towards the rank.
+    pub(super) fn least_share(self) -> f64 {
+        if self == Self::TEXTBOOK { 0.0 } else { LEAST_SHARE }
     }
+}
+
+/// The f of [`Shrinkage::WhenNeeded`], for N − K degrees of freedom.
+pub(super) fn scarcity(degrees_of_freedom: f64, features: f64) -> f64 {
+    /// With this many rows a feature, a covariance is too noisy to invert as it is.
+    const SCARCE: f64 = 5.0;
+    /// With this many, shrinking no longer improves the posteriors on new rows.
+    const AMPLE: f64 = 15.0;
+    /// So few features have hardly any correlations to get wrong.
+    const FEW_FEATURES: f64 = 3.0;
+    if degrees_of_freedom < features {
+        return 1.0;
+    }
+    let rows_a_feature = degrees_of_freedom / (features - FEW_FEATURES).max(0.0);
+    ((AMPLE - rows_a_feature) / (AMPLE - SCARCE)).clamp(0.0, 1.0)
 }

@@ -2,41 +2,48 @@
 
 use nalgebra::{DMatrix, DMatrixView};
 
-use super::exact::{Leftover, SEPARATOR_SPREAD, independent};
+use super::exact::SEPARATOR_SPREAD;
 use super::factor::Factor;
-use super::scaled::Scaled;
+use super::scaled::{LEAST_SHARE, Scaled};
 use super::shrinkage::Shrinkage;
 use crate::lda::scatter::within::{Within, inner_products};
 
 /// A smaller γ would drown in the rounding of R, so the arithmetic uses this one.
 const LEAST_AMOUNT: f64 = 1e-10;
-/// The share of the classes' distance that calibration leaves, even if chance explains it all.
+/// The share of the classes' squared distance that calibration leaves, even if noise explains it
+/// all. A factor of 0 would lose the order of the rows.
 const LEAST_SIGNAL: f64 = 0.01;
 
 /// R, for the features that have spread within the classes.
+///
+/// Each of m copies is scaled to the variance 1/m. Together they then meet the ridge γ·I exactly as
+/// one feature would, and by symmetry they get equal parts of its weight.
 pub(crate) struct Correlations {
     features: Vec<usize>,
-    /// What each of those scaled features is multiplied by to get unit within-class scatter.
+    /// What each of those scaled features is multiplied by.
     scales: Vec<f64>,
+    /// p, the number of features with copies counted once, which is the trace of R.
+    pub(super) size: f64,
     matrix: Within,
     /// See [`Within::gram`].
     gram: DMatrix<f64>,
 }
 
 impl Correlations {
-    pub(crate) fn new(scaled: &Scaled<'_>, features: &[usize]) -> Self {
-        let features: Vec<usize> =
-            features.iter().copied().filter(|&feature| scaled.has_spread(feature)).collect();
-        let scales: Vec<f64> =
-            features.iter().map(|&at| scaled.within[at].sqrt().recip()).collect();
+    /// From each feature and its [share](super::copies::Copies::shares).
+    pub(crate) fn new(scaled: &Scaled<'_>, shares: &[(usize, f64)]) -> Self {
+        let shares = || shares.iter().filter(|&&(feature, _)| scaled.has_spread(feature));
+        let (features, scales): (Vec<usize>, Vec<f64>) =
+            shares().map(|&(at, share)| (at, share.sqrt() / scaled.within[at].sqrt())).unzip();
+        let size = shares().map(|&(_, share)| share).sum::<f64>().round();
         let from_units = features.iter().zip(&scales).map(|(&at, scale)| scaled.scales[at] * scale);
         let matrix = scaled.unscaled.rescaled(&features, &Vec::from_iter(from_units));
-        Self { features, scales, gram: matrix.gram(), matrix }
+        Self { features, scales, size, gram: matrix.gram(), matrix }
     }
 
     /// γ: the fixed one, or else that of [`Shrinkage::Automatic`].
     pub(crate) fn amount(&self, scaled: &Scaled<'_>, shrinkage: Shrinkage) -> f64 {
-        let (size, squares) = (self.features.len() as f64, self.gram.norm_squared());
+        let (size, squares) = (self.size, self.gram.norm_squared());
         match shrinkage {
             Shrinkage::Fixed(amount) => amount,
             _ if size < 2.0 => 0.0,
@@ -48,10 +55,10 @@ impl Correlations {
         }
     }
 
-    /// The rank of R, if its entries have this relative `error`.
-    pub(crate) fn rank(&self, error: f64) -> usize {
+    /// The rank of R, from the Gram matrix of its vectors.
+    pub(crate) fn rank(&self) -> usize {
         let mut factor = Factor::new(Within::Matrix(self.gram.clone()));
-        let tolerance = error * factor.residuals.iter().copied().fold(0.0, f64::max);
+        let tolerance = LEAST_SHARE * factor.residuals.iter().copied().fold(0.0, f64::max);
         loop {
             let largest = factor.residuals.iter().zip(0..).max_by(|a, b| a.0.total_cmp(b.0));
             match largest {
@@ -69,7 +76,7 @@ impl Correlations {
 /// value of |v − Bᵀa|² / γ + |a|², a ridge regression of v on the vectors. So z is that
 /// regression's residual over √γ, followed by its coefficients a = (B·Bᵀ + γ·I)⁻¹·B·v.
 ///
-/// Features without spread are uncorrelated with the rest. Each separator among them adds one
+/// Features without spread are uncorrelated with the rest. Each is a separator, and adds one
 /// last coordinate.
 pub(crate) struct Shrunk {
     pub(crate) amount: f64,
@@ -78,43 +85,36 @@ pub(crate) struct Shrunk {
     correlations: Within,
     /// L⁻¹, where L·Lᵀ = (1 − γ)·gram + γ·I.
     inverse_factor: DMatrix<f64>,
-    /// Each with its scale.
+    /// The trace of R.
+    trace: f64,
+    /// Each separator with its scale.
     separators: Vec<(usize, f64)>,
     /// The number of all features, used or not.
     size: usize,
 }
 
 impl Shrunk {
-    /// Shrinks `correlations`, which are those of the `used` features.
+    /// Shrinks `correlations`, which are those of the features in `shares`.
     pub(crate) fn new(
         scaled: &Scaled<'_>,
         correlations: Correlations,
         amount: f64,
-        used: &[usize],
+        shares: &[(usize, f64)],
     ) -> Self {
-        let Correlations { features, scales, matrix: correlations, mut gram } = correlations;
+        let Correlations { features, scales, size: trace, matrix: correlations, mut gram } =
+            correlations;
         let ridge = amount.max(LEAST_AMOUNT);
         gram *= 1.0 - ridge;
         gram.set_diagonal(&gram.diagonal().add_scalar(ridge));
         let inverse_factor = inverse_factor(gram.as_view(), ridge);
 
-        let unspread = used.iter().filter(|&&feature| !scaled.has_spread(feature));
-        let unspread: Vec<_> = unspread.map(|&feature| Leftover::whole(scaled, feature)).collect();
-        let with_scale = |(feature, between): (usize, f64)| {
-            (feature, scaled.within[feature].max(SEPARATOR_SPREAD * between).sqrt().recip())
+        let with_scale = |&(feature, share): &(usize, f64)| {
+            let between = scaled.between.row(feature).norm_squared();
+            (feature, (share / scaled.within[feature].max(SEPARATOR_SPREAD * between)).sqrt())
         };
-        let separators = independent(&unspread).into_iter().map(with_scale).collect();
-        let size = scaled.scales.len();
-        Self { amount, features, scales, correlations, inverse_factor, separators, size }
-    }
-
-    /// The features with spread.
-    pub(crate) fn features(&self) -> &[usize] {
-        &self.features
-    }
-
-    pub(crate) fn separators(&self) -> impl Iterator<Item = usize> {
-        self.separators.iter().map(|&(feature, _)| feature)
+        let separators = shares.iter().filter(|&&(feature, _)| !scaled.has_spread(feature));
+        let (separators, size) = (separators.map(with_scale).collect(), scaled.scales.len());
+        Self { amount, features, scales, correlations, inverse_factor, trace, separators, size }
     }
 
     /// z(v) for each column v.
@@ -141,30 +141,30 @@ impl Shrunk {
         weights
     }
 
-    /// The factor that brings the log-likelihoods to what holds on new rows.
+    /// The calibration slope: the factor that makes the log-likelihoods hold on new rows.
     ///
     /// For two classes whose means differ by d, the score w·x has w = M⁻¹·d. Its right slope is
-    /// the classes' true gap along w over its true variance, and the training rows flatter both.
+    /// the classes' true gap along w over its true variance, and the training rows bias both.
     /// Noise in d adds (1/n₁ + 1/n₂)·tr(R·M⁻¹) / (1 − t/n) to the gap, and w fits the noise in R,
-    /// which cuts the variance by (1 − t/n)². Here t = (1 − γ)·tr(R·M⁻¹) counts the dimensions
-    /// that M takes from the rows. Summed over the pairs with weights n₁·n₂, the gaps and the
+    /// which cuts the variance by (1 − t/n)². Here t = (1 − γ)·tr(R·M⁻¹) is the effective
+    /// degrees of freedom of the ridge. Summed over the pairs with weights n₁·n₂, the gaps and the
     /// variances become sums over the classes.
     ///
     /// Also returns that noise for a class of one row, tr(R·M⁻¹) / (1 − t/n).
     pub(crate) fn calibration(&self, scaled: &Scaled<'_>) -> (f64, f64) {
         let (rows, ridge) = (scaled.degrees_of_freedom, self.ridge());
-        let taken = self.inverse_factor.nrows() as f64 - ridge * self.inverse_factor.norm_squared();
+        let effective_df =
+            self.inverse_factor.nrows() as f64 - ridge * self.inverse_factor.norm_squared();
         // The quotient loses its digits as γ nears 1, where M is the identity.
-        let trace =
-            if ridge < 1.0 - 1e-6 { taken / (1.0 - ridge) } else { self.features.len() as f64 };
-        let spare = (1.0 - taken / rows).max(f64::EPSILON);
+        let trace = if ridge < 1.0 - 1e-6 { effective_df / (1.0 - ridge) } else { self.trace };
+        let spare = (1.0 - effective_df / rows).max(f64::EPSILON);
 
         let whitened = self.whiten_standardised(&self.standardise(&scaled.between));
         let weights = self.unwhiten_standardised(&whitened);
         let gap = rows * whitened.norm_squared();
-        let chance = (scaled.between.ncols() - 1) as f64 * trace / spare;
+        let noise = (scaled.between.ncols() - 1) as f64 * trace / spare;
         let variance = rows * self.correlations.times(&weights).dot(&weights) / (spare * spare);
-        let factor = (gap - chance).max(LEAST_SIGNAL * gap) / variance;
+        let factor = (gap - noise).max(LEAST_SIGNAL * gap) / variance;
         // With no spread along w, or no gap but that of separators, there is nothing to estimate.
         if factor.is_normal() && factor > 0.0 { (factor, trace / spare) } else { (1.0, 0.0) }
     }
@@ -222,7 +222,7 @@ fn stack(top: DMatrix<f64>, bottom: &DMatrix<f64>) -> DMatrix<f64> {
 
 /// L⁻¹ for the Cholesky factor L of `matrix`, whose eigenvalues are at least `least`.
 ///
-/// The first half of the features is solved, then the second half given the first. That turns
+/// The first half of the features is solved, then the Schur complement of the second. That turns
 /// nearly all the work into large matrix products.
 fn inverse_factor(matrix: DMatrixView<'_, f64>, least: f64) -> DMatrix<f64> {
     let (size, half) = (matrix.nrows(), matrix.nrows() / 2);

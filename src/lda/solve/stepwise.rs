@@ -1,8 +1,8 @@
 //! Forward selection of features by Wilks' lambda.
 
-use super::exact::{MARGIN, cliff, entry_test, is_beyond_chance};
+use super::exact::{MARGIN, entry_test, is_nearly_dependent, is_significant};
 use super::factor::Factor;
-use super::scaled::Scaled;
+use super::scaled::{LEAST_SHARE, Scaled};
 use crate::base::error::Result;
 use crate::base::f_test::FTest;
 use crate::lda::scatter::Scatter;
@@ -19,8 +19,9 @@ pub struct WilksStep {
     /// det Sw / det(Sw + Sb), on the features taken so far.
     pub lambda: f64,
     /// The F-to-enter, (Λ before / Λ after − 1)·d₂/d₁ on d₁ = K − 1 and d₂ = N − K − (earlier
-    /// steps) degrees of freedom; `None` where lambda reaches 0. Its p-value is that of a
-    /// feature named in advance, and too small for the best of several.
+    /// steps) degrees of freedom; `None` where lambda reaches 0, and for rows in
+    /// [clusters](crate::Features::clusters). Its p-value is that of a feature named in advance,
+    /// and too small for the best of several.
     pub test: Option<FTest>,
 }
 
@@ -44,43 +45,45 @@ impl<L> Scatter<L> {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn stepwise_order(&self) -> Result<Vec<WilksStep>> {
-        let scaled = Scaled::new(self)?;
+        let scaled = Scaled::new(self, LEAST_SHARE)?;
         let mut within = Factor::new(scaled.within_scatter());
         let mut total = Factor::new(scaled.total_scatter());
-        let (mut steps, mut lambda, mut faint_below) = (Vec::new(), 1.0, cliff(&scaled));
+        let (mut steps, mut lambda) = (Vec::new(), 1.0);
+        let mut candidates: Vec<usize> = scaled.varying().collect();
         loop {
             let rank = steps.len();
-            let share = |feature: usize| within.residuals[feature] / scaled.within[feature];
             // A feature multiplies lambda by the ratio of its two residuals.
-            let ratio = |feature: usize| {
+            let ratio = |&feature: &usize| {
                 let (inside, all) = (within.residuals[feature], total.residuals[feature]);
-                if inside <= scaled.within_tolerance(feature, rank) {
-                    let separates = all > MARGIN * scaled.tolerance(feature, 1.0, rank);
+                if inside <= scaled.within_rounding(feature, rank) {
+                    let separates = all > MARGIN * scaled.rounding(feature, 1.0, rank);
                     return separates.then_some((0.0, feature));
                 }
-                let is_real = share(feature) >= faint_below
-                    || is_beyond_chance(&scaled, &within, &total, feature);
-                // The total residual is the larger, but it has fewer digits.
-                is_real.then(|| (inside / all.max(inside), feature))
+                // Rounding can make the total residual seem the smaller.
+                Some((inside / all.max(inside), feature))
             };
             let lower = |best: (f64, usize), next: (f64, usize)| {
                 if next.0 < best.0 * (1.0 - 1e-10) { next } else { best }
             };
-            let Some((ratio, feature)) = scaled.varying().filter_map(ratio).reduce(lower) else {
-                break;
+            let Some((ratio, feature)) = candidates.iter().filter_map(ratio).reduce(lower) else {
+                return Ok(steps);
             };
+            candidates.retain(|&other| other != feature);
+            if ratio > 0.0
+                && is_nearly_dependent(&scaled, &within, feature)
+                && !is_significant(&scaled, &within, &total, feature)
+            {
+                continue;
+            }
             lambda *= ratio;
-            let test = entry_test(&scaled, &within, &total, feature).filter(|_| ratio > 0.0);
+            let test = entry_test(&scaled, &within, &total, feature)
+                .filter(|_| ratio > 0.0 && self.cluster_count.is_none());
             steps.push(WilksStep { feature, name: self.schema.name(feature), lambda, test });
             if ratio == 0.0 {
-                break;
-            }
-            if share(feature) >= faint_below {
-                faint_below = faint_below.min(cliff(&scaled) * share(feature));
+                return Ok(steps);
             }
             within.pivot(feature);
             total.follow(&within);
         }
-        Ok(steps)
     }
 }

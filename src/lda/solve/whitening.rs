@@ -2,19 +2,17 @@
 
 use nalgebra::DMatrix;
 
+use super::copies::Copies;
 use super::exact::Exact;
 use super::factor::Factor;
-use super::repeats::without_repeats;
 use super::scaled::Scaled;
-use super::shrinkage::Shrinkage;
+use super::shrinkage::{Shrinkage, scarcity};
 use super::shrunk::{Correlations, Shrunk};
 use crate::base::error::Result;
 use crate::lda::scatter::within::Within;
 
-/// With fewer rows than this for each feature, a covariance is too noisy to invert as it is.
-const ROWS_PER_FEATURE: f64 = 5.0;
-/// So few features have hardly any correlations to get wrong, and need no such rows.
-const FEW_FEATURES: f64 = 3.0;
+/// An allowance stays below this, so that adding it to a log-likelihood cannot overflow.
+pub(crate) const ALLOWANCE_BOUND: f64 = 1e300;
 
 /// What the solve found out about the features.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,9 +29,12 @@ pub(crate) struct Diagnosis {
 /// A linear map of the scaled features, after which the within-class scatter is the identity.
 pub(crate) struct Whitening {
     map: Map,
-    /// The features that the map reads.
+    /// The features that the map reads, with one for each set of copies.
     pub(crate) used: Vec<usize>,
     pub(crate) diagnosis: Diagnosis,
+    /// See [`Solution`](super::Solution) for these two.
+    pub(super) calibration: f64,
+    pub(super) allowance: f64,
 }
 
 enum Map {
@@ -43,49 +44,66 @@ enum Map {
 
 impl Whitening {
     pub(super) fn choose(scaled: &Scaled<'_>, shrinkage: Shrinkage) -> Result<Self> {
-        let varying: Vec<usize> = scaled.varying().collect();
-        let mut exact = None;
-        let mut distinct = None;
-        match shrinkage {
-            Shrinkage::Fixed(0.0) => {}
-            Shrinkage::WhenNeeded => {
-                // Repeats are costly to find, and matter only if the rows seem scarce.
-                distinct = are_rows_scarce(scaled, &varying)
-                    .then(|| without_repeats(scaled, &varying))
-                    .filter(|distinct| are_rows_scarce(scaled, distinct));
-                if distinct.is_none() && exact.insert(Exact::new(scaled)?).lacks_rows(scaled) {
-                    distinct = Some(without_repeats(scaled, &varying));
-                }
+        let (varying, freedom) = (Vec::from_iter(scaled.varying()), scaled.degrees_of_freedom);
+        let with_spread = varying.iter().filter(|&&feature| scaled.has_spread(feature)).count();
+        let fades = shrinkage == Shrinkage::WhenNeeded;
+        // Copies only lower the scarcity, so ample rows are spared the search for them.
+        if shrinkage == Shrinkage::TEXTBOOK || fades && scarcity(freedom, with_spread as f64) == 0.0
+        {
+            let exact = Exact::new(scaled)?;
+            if !(fades && exact.lacks_rows(scaled)) {
+                return Ok(Self::exact(scaled, exact));
             }
-            _ => distinct = Some(without_repeats(scaled, &varying)),
         }
-        let exact = || exact.map_or_else(|| Exact::new(scaled), Ok);
-        let Some(distinct) = distinct else { return Ok(Self::exact(scaled, exact()?)) };
-        let correlations = Correlations::new(scaled, &distinct);
-        let amount = correlations.amount(scaled, shrinkage);
+
+        let Copies { shares, distinct } = Copies::among(scaled, &varying);
+        let correlations = Correlations::new(scaled, &shares);
+        // A matrix is always factorised, since that refuses covariances that no rows could have.
+        let is_matrix = matches!(scaled.unscaled, Within::Matrix(_));
+        let is_tall = freedom >= correlations.size;
+        let exact = (is_matrix || is_tall).then(|| Exact::new(scaled)).transpose()?;
+        let rank = exact.as_ref().map_or_else(|| correlations.rank(), Exact::rank);
+        // On fewer rows than features every feature is a combination of others, which says nothing.
+        let exact = exact.filter(|exact| is_tall && !exact.lacks_rows(scaled));
+
+        let scarcity = if exact.is_some() { scarcity(freedom, correlations.size) } else { 1.0 };
+        let fade = if fades { scarcity } else { 1.0 };
+        let amount = fade * correlations.amount(scaled, shrinkage);
         if amount == 0.0 {
-            return Ok(Self::exact(scaled, exact()?));
+            return Ok(Self::exact(scaled, exact.map_or_else(|| Exact::new(scaled), Ok)?));
         }
-        let rank = match scaled.unscaled {
-            // This also refuses covariances that no rows could have.
-            Within::Matrix(_) => exact()?.rank(),
-            Within::Vectors(_) => correlations.rank(scaled.sum_error()),
-        };
-        Ok(Self::shrunk(scaled, Shrunk::new(scaled, correlations, amount, &distinct), rank))
+        let shrunk = Shrunk::new(scaled, correlations, amount, &shares);
+        let (factor, noise) = shrunk.calibration(scaled);
+        let calibration = factor.powf(fade);
+        // The noise in a class's mean puts it further from every new row, its own included.
+        let allowance = 0.5 * calibration * scarcity * noise;
+        let allowance = if allowance < ALLOWANCE_BOUND { allowance } else { 0.0 };
+        let mut whitening = Self::shrunk(scaled, shrunk, distinct, rank);
+        if let Some(exact) = exact {
+            whitening.diagnosis =
+                Diagnosis { shrinkage: amount, ..Self::exact(scaled, exact).diagnosis };
+        }
+        Ok(Self { calibration, allowance, ..whitening })
     }
 
     pub(crate) fn exact(scaled: &Scaled<'_>, exact: Exact) -> Self {
         let rank = exact.rank();
         let factor = exact.with_separators();
-        let diagnosis = diagnose(scaled, &factor.pivots, factor.pivots[rank..].to_vec(), rank, 0.0);
-        Self { used: factor.pivots.clone(), map: Map::Exact(factor), diagnosis }
+        let used = factor.pivots.clone();
+        let diagnosis = diagnose(scaled, &used, used[rank..].to_vec(), rank, 0.0);
+        Self { map: Map::Exact(factor), used, diagnosis, calibration: 1.0, allowance: 0.0 }
     }
 
-    pub(crate) fn shrunk(scaled: &Scaled<'_>, shrunk: Shrunk, rank: usize) -> Self {
-        let separators: Vec<usize> = shrunk.separators().collect();
-        let used = [shrunk.features(), &separators].concat();
+    /// The whitening by `shrunk`, without calibration.
+    pub(crate) fn shrunk(
+        scaled: &Scaled<'_>,
+        shrunk: Shrunk,
+        used: Vec<usize>,
+        rank: usize,
+    ) -> Self {
+        let separators = used.iter().copied().filter(|&at| !scaled.has_spread(at)).collect();
         let diagnosis = diagnose(scaled, &used, separators, rank, shrunk.amount);
-        Self { used, map: Map::Shrunk(shrunk), diagnosis }
+        Self { map: Map::Shrunk(shrunk), used, diagnosis, calibration: 1.0, allowance: 0.0 }
     }
 
     /// Each column of `vectors`, whitened.
@@ -103,20 +121,6 @@ impl Whitening {
             Map::Shrunk(shrunk) => shrunk.unwhiten(directions),
         }
     }
-
-    /// See [`Shrunk::calibration`].
-    pub(crate) fn calibration(&self, scaled: &Scaled<'_>) -> (f64, f64) {
-        match &self.map {
-            Map::Exact(_) => (1.0, 0.0),
-            Map::Shrunk(shrunk) => shrunk.calibration(scaled),
-        }
-    }
-}
-
-/// The rule of [`Shrinkage::WhenNeeded`].
-fn are_rows_scarce(scaled: &Scaled<'_>, features: &[usize]) -> bool {
-    let size = features.iter().filter(|&&feature| scaled.has_spread(feature)).count() as f64;
-    scaled.degrees_of_freedom < size.max(ROWS_PER_FEATURE * (size - FEW_FEATURES))
 }
 
 fn diagnose(

@@ -8,11 +8,12 @@ use nalgebra::DMatrix;
 
 use crate::base::error::Error;
 use crate::lda::model::Lda;
-use crate::lda::model::stakes::check_positive;
+use crate::lda::model::decision::check_positive;
 
-const VERSION: u32 = 2;
+/// Format 3 added the number of clusters to the scatter. The model's own fields are those of 2.
+const VERSION: u32 = 3;
 
-fn with_stakes<L>(
+fn with_priors_and_costs<L>(
     model: Lda<L>,
     priors: Vec<f64>,
     costs: Option<[f64; 2]>,

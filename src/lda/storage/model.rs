@@ -7,15 +7,15 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::scatter::LoadedScatter;
-use super::{VERSION, columns_of, format_1, from_columns, with_stakes};
+use super::{VERSION, columns_of, format_1, from_columns, with_priors_and_costs};
 use crate::base::error::Error;
 use crate::base::stored::{Stored, load};
 use crate::lda::model::Lda;
 use crate::lda::scatter::Scatter;
 use crate::lda::scatter::within::inner_products;
 use crate::lda::solve::shrinkage::Shrinkage;
-use crate::lda::solve::whitening::Diagnosis;
-use crate::lda::solve::{ALLOWANCE_BOUND, Solution, eigenvalues_of};
+use crate::lda::solve::whitening::{ALLOWANCE_BOUND, Diagnosis};
+use crate::lda::solve::{Solution, eigenvalues_of};
 
 #[derive(Serialize, Deserialize)]
 struct StoredLda<S> {
@@ -111,7 +111,7 @@ impl<L: Ord + Clone> StoredLda<LoadedScatter<L>> {
         let axes = axes.ok_or_else(|| damaged("the list of axes"))?;
         let centres = from_columns(&self.centres, classes).map(|centres| centres.transpose());
         let centres = centres.filter(|centres| are_centres(&scatter, &axes, centres));
-        let centres = centres.ok_or_else(|| damaged("an axis or a class's place on it"))?;
+        let centres = centres.ok_or_else(|| damaged("an axis or a class's coordinate on it"))?;
 
         let (mean, eigenvalues) = (scatter.centred_means().0, eigenvalues_of(&scatter, &centres));
         if !(eigenvalues[0] > 0.0 && eigenvalues.iter().sum::<f64>().is_finite()) {
@@ -121,7 +121,7 @@ impl<L: Ord + Clone> StoredLda<LoadedScatter<L>> {
             Solution { mean, axes, centres, eigenvalues, calibration, allowance, diagnosis };
         let model =
             Lda { set_cutoff: self.cutoff, ..Lda::from_solution(scatter, shrinkage, solution) };
-        with_stakes(model, self.priors, self.costs)
+        with_priors_and_costs(model, self.priors, self.costs)
     }
 }
 

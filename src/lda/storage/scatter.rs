@@ -14,10 +14,10 @@ use crate::input::observations::MOST_FREQUENCY;
 use crate::lda::input::schema::{Indicators, Schema};
 use crate::lda::scatter::Scatter;
 use crate::lda::scatter::class_mean::ClassMean;
-use crate::lda::scatter::summary::{LEAST_ENGINE_ERROR, check_covariances};
+use crate::lda::scatter::summary::{LEAST_DATABASE_ERROR, check_covariances};
 use crate::lda::scatter::within::Within;
 
-/// That of 16-bit floats, the coarsest that a table takes.
+/// The precision of 16-bit floats, the coarsest that a table takes.
 const LARGEST_EPSILON: f64 = HALF_EPSILON;
 
 #[derive(Serialize, Deserialize)]
@@ -30,11 +30,40 @@ struct StoredScatter<L, M> {
     mean_error: f64,
     classes: Vec<(L, M)>,
     within: StoredWithin,
+    cluster_count: Option<usize>,
 }
 
-/// Format 1, which had no characters and always held Sw as a matrix.
+/// Format 2 had no clusters.
 #[derive(Deserialize)]
-struct MatrixScatter<L> {
+struct Format2<L> {
+    names: Option<Vec<String>>,
+    characters: Vec<Indicators>,
+    epsilons: Vec<f64>,
+    mean_error: f64,
+    classes: Vec<(L, ClassMean)>,
+    within: StoredWithin,
+}
+
+impl<L> Format2<L> {
+    fn migrate(self) -> StoredScatter<L, ClassMean> {
+        let Self { names, characters, epsilons, mean_error, classes, within } = self;
+        let (version, cluster_count) = (VERSION, None);
+        StoredScatter {
+            version,
+            names,
+            characters,
+            epsilons,
+            mean_error,
+            classes,
+            within,
+            cluster_count,
+        }
+    }
+}
+
+/// Format 1 had no characters either, and always held Sw as a matrix.
+#[derive(Deserialize)]
+struct Format1<L> {
     names: Option<Vec<String>>,
     epsilons: Vec<f64>,
     mean_error: f64,
@@ -42,14 +71,14 @@ struct MatrixScatter<L> {
     within: Vec<Vec<f64>>,
 }
 
-impl<L> MatrixScatter<L> {
-    fn migrate(self) -> StoredScatter<L, ClassMean> {
+impl<L> Format1<L> {
+    fn migrate(self) -> Format2<L> {
         let Self { names, epsilons, mut mean_error, classes, within } = self;
         if mean_error > 0.0 {
-            mean_error = mean_error.max(LEAST_ENGINE_ERROR);
+            mean_error = mean_error.max(LEAST_DATABASE_ERROR);
         }
         let (characters, within) = (Vec::new(), StoredWithin::Triangle(within));
-        StoredScatter { version: VERSION, names, characters, epsilons, mean_error, classes, within }
+        Format2 { names, characters, epsilons, mean_error, classes, within }
     }
 }
 
@@ -86,6 +115,7 @@ impl<L: Serialize> Serialize for Scatter<L> {
             mean_error: self.mean_error,
             classes: self.classes.iter().collect(),
             within,
+            cluster_count: self.cluster_count,
         };
         stored.serialize(serializer)
     }
@@ -106,12 +136,21 @@ impl<'de, L: Ord + Deserialize<'de>> Deserialize<'de> for LoadedScatter<L> {
 impl<'de, L: Ord + Deserialize<'de>> Stored<'de> for LoadedScatter<L> {
     const NAME: &'static str = "StoredScatter";
     const VERSION: u32 = VERSION;
-    const FIELDS: &'static [&'static str] =
-        &["version", "names", "characters", "epsilons", "mean_error", "classes", "within"];
+    const FIELDS: &'static [&'static str] = &[
+        "version",
+        "names",
+        "characters",
+        "epsilons",
+        "mean_error",
+        "classes",
+        "within",
+        "cluster_count",
+    ];
 
     fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
         let stored = match version {
-            1 => MatrixScatter::deserialize(fields)?.migrate(),
+            1 => Format1::deserialize(fields)?.migrate().migrate(),
+            2 => Format2::deserialize(fields)?.migrate(),
             _ => StoredScatter::deserialize(fields)?,
         };
         stored.validate().map_err(D::Error::custom)
@@ -124,7 +163,9 @@ fn damaged(part: &str) -> Error {
 
 impl<L: Ord> StoredScatter<L, ClassMean> {
     fn validate(self) -> Result<LoadedScatter<L>, Error> {
-        let Self { names, characters, epsilons, mean_error, classes, within, .. } = self;
+        let Self {
+            names, characters, epsilons, mean_error, classes, within, cluster_count, ..
+        } = self;
         let within = within.validate()?;
         let size = within.entries().ncols();
         let is_precision = |error: &f64| (0.0..=LARGEST_EPSILON).contains(error);
@@ -146,6 +187,9 @@ impl<L: Ord> StoredScatter<L, ClassMean> {
                 return Err(damaged(&format!("class {position}")));
             }
         }
+        if cluster_count.is_some_and(|count| !(1.0..=rows).contains(&(count as f64))) {
+            return Err(damaged("the number of clusters"));
+        }
         let freedom = rows - sorted.len() as f64;
         match &within {
             Within::Matrix(matrix) => check_covariances(matrix, freedom > 0.0, &schema)?,
@@ -154,7 +198,8 @@ impl<L: Ord> StoredScatter<L, ClassMean> {
         }
         let positions = sorted.values().map(|&(position, _)| position).collect();
         let classes = sorted.into_iter().map(|(label, (_, mean))| (label, mean)).collect();
-        let scatter = Scatter::from_parts(classes, within, schema, epsilons, mean_error);
+        let mut scatter = Scatter::from_parts(classes, within, schema, epsilons, mean_error);
+        scatter.cluster_count = cluster_count;
         Ok(LoadedScatter { scatter, positions })
     }
 }

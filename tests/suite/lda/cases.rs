@@ -146,7 +146,8 @@ fn rounding_is_not_taken_for_a_separator() {
 fn nearly_collinear_features_get_no_hidden_ridge() {
     let (x, labels) = clouds(200, 2, 2, 0);
     let squeezed = &x * DMatrix::from_row_slice(2, 2, &[1.0, 1.0, 0.0, 1e-5]);
-    let (lda, plain) = (Lda::fit(&squeezed, &labels).unwrap(), Lda::fit(&x, &labels).unwrap());
+    let [lda, plain] =
+        [&squeezed, &x].map(|x| Lda::fit_with(x, &labels, Shrinkage::Fixed(0.0)).unwrap());
     assert!(lda.rank() == 2 && !lda.is_regularised());
     close(lda.eigenvalues()[0] / plain.eigenvalues()[0], 1.0, 1e-4);
 }
@@ -169,7 +170,9 @@ fn more_features_than_rows_are_regularised() {
     assert_eq!(lda.confusion(&new, &labels[20..]).unwrap().accuracy(), Some(1.0));
     let copied = Lda::fit(&with_column(&x, x.column(150) * -2.0), &labels[..20]).unwrap();
     assert_eq!(copied.dependent_features(), [200]);
-    all_close(copied.weights().rows(0, 200), lda.weights(), 1e-12);
+    let [axis, shared] = [lda.axes(), copied.axes()];
+    all_close(shared.rows(0, 150), axis.rows(0, 150), 1e-12);
+    all_close(&[shared[150], -2.0 * shared[200]], &[axis[150] / 2.0; 2], 1e-12);
 }
 
 #[test]
@@ -287,10 +290,11 @@ fn impossible_summaries_are_refused() {
 
 #[test]
 fn too_many_refits_are_refused() {
-    let (x, labels) = clouds(60_000, 2, 2, 0);
+    let x = DMatrix::from_fn(2_000_000, 2, |row, at| (row % (5 + at)) as f64);
+    let labels = Vec::from_iter((0..x.nrows()).map(|row| row % 5 == 0));
     refused(
         Lda::fit_with(&x, &labels, Shrinkage::Fixed(0.1)).unwrap().leave_one_out(&x, &labels),
-        &["60000", "limit"],
+        &["2000000", "limit"],
     );
 }
 

@@ -1,9 +1,13 @@
 //! The discriminant.
 
 mod cases;
+mod clusters;
 mod examples;
 mod extremes;
+mod held_out;
+mod intervals;
 mod properties;
+mod rank;
 mod reference;
 mod scarce;
 mod screening;
@@ -11,6 +15,7 @@ mod screening;
 mod stored;
 
 use condmean::nalgebra::{DMatrix, DVector};
+use condmean::{Lda, Shrinkage};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
@@ -20,6 +25,24 @@ fn with_column(x: &DMatrix<f64>, column: DVector<f64>) -> DMatrix<f64> {
     let mut wider = x.clone().insert_column(x.ncols(), 0.0);
     wider.set_column(x.ncols(), &column);
     wider
+}
+
+fn textbook<L: Ord + Clone + Sync>(x: &DMatrix<f64>, labels: &[L]) -> Lda<L> {
+    Lda::fit_with(x, labels, Shrinkage::Fixed(0.0)).unwrap()
+}
+
+/// The f of `Shrinkage::WhenNeeded`, for at least as many degrees of freedom as features.
+fn scarcity(freedom: f64, features: usize) -> f64 {
+    ((15.0 - freedom / features.saturating_sub(3) as f64) / 10.0).clamp(0.0, 1.0)
+}
+
+/// The rows `rows` of a labelled table.
+fn take<L: Clone>((x, labels): &(DMatrix<f64>, Vec<L>), rows: &[usize]) -> (DMatrix<f64>, Vec<L>) {
+    (x.select_rows(rows), rows.iter().map(|&row| labels[row].clone()).collect())
+}
+
+fn mean(runs: usize, run: impl FnMut(usize) -> f64) -> f64 {
+    (0..runs).map(run).sum::<f64>() / runs as f64
 }
 
 fn noise(rows: usize, columns: usize, random: &mut impl Rng) -> DMatrix<f64> {

@@ -3,7 +3,9 @@
 use condmean::nalgebra::{DMatrix, DVector};
 use condmean::{Character, Features, Lda, Priors, Scatter, Shrinkage, VarianceDecomposition};
 use proptest::prelude::*;
+use rand::seq::SliceRandom;
 
+use super::{scarcity, textbook};
 use crate::support::*;
 
 /// Rows, features, classes and a seed.
@@ -49,12 +51,17 @@ fn check_definitions(size: Size, shrinkage: f64) {
     all_close(&(between * axes / (rows - classes) as f64), &(&pooled * axes * eigenvalues), 1e-8);
 
     let (inverse, queries) = (pooled.try_inverse().unwrap(), x.rows(0, 20));
+    // The allowance for the noise in a class's mean.
+    let (freedom, trace) =
+        ((rows - classes) as f64, (&within * &inverse).trace() / (rows - classes) as f64);
+    let noise = trace / (1.0 - (1.0 - shrinkage) * trace / freedom);
+    let noise = if shrinkage > 0.0 { scarcity(freedom, size.1) * noise } else { 0.0 };
     let (logs, predicted) = (lda.log_posteriors(&queries).unwrap(), lda.predict(&queries).unwrap());
     for (row, query) in queries.row_iter().enumerate() {
         let score = |class: usize, _| {
             let gap = query - groups[class].row_mean();
-            (groups[class].nrows() as f64).ln()
-                - 0.5 * lda.calibration() * (&gap * &inverse).dot(&gap)
+            let count = groups[class].nrows() as f64;
+            count.ln() - 0.5 * lda.calibration() * ((&gap * &inverse).dot(&gap) - noise / count)
         };
         let scores = DVector::from_fn(classes, score);
         let shifted = scores.add_scalar(-scores.max());
@@ -74,7 +81,7 @@ proptest! {
     #[test]
     fn two_class_weights_solve_the_scatter(size in sizes(2..3)) {
         let (x, labels) = draw(size);
-        let lda = Lda::fit(&x, &labels).unwrap();
+        let lda = textbook(&x, &labels);
         let [earlier, later] = [0, 1].map(|class| class_rows(&x, &labels, class).row_mean().transpose());
         let direction = lda.scatter().within().lu().solve(&(&later - &earlier)).unwrap().normalize();
         all_close(lda.weights(), &direction, 1e-10);
@@ -86,8 +93,33 @@ proptest! {
         let (x, labels) = draw(size);
         let map = clouds(size.1, size.1, 1, !size.3).0;
         prop_assume!(map.singular_values().min() > 0.05);
-        let classes = |x: &DMatrix<f64>| Lda::fit(x, &labels).unwrap().predict(x).unwrap();
+        let classes = |x: &DMatrix<f64>| textbook(x, &labels).predict(x).unwrap();
         prop_assert_eq!(classes(&(&x * map).add_scalar(shift)), classes(&x));
+    }
+
+    /// From more features than rows, through the fade, to the exact fit. One feature is a copy
+    /// and one a rounded total.
+    #[test]
+    fn row_order_column_order_and_units_change_nothing(rows in prop_oneof![8..30_usize, 30..200_usize], classes in 2..4_usize, seed: u64) {
+        let (mut x, labels) = clouds(rows + 10, 10, classes, seed);
+        x.set_column(8, &(x.column(0) * -3.0));
+        x.set_column(9, &(x.column(1) + x.column(2)).map(|total| (total * 1e4).round() / 1e4));
+        let (mut row_order, mut columns) = (Vec::from_iter(0..rows), Vec::from_iter(0..10));
+        let fit = |x: &DMatrix<f64>, rows: &[usize]| {
+            let lda = Lda::fit(&x.select_rows(rows), &Vec::from_iter(rows.iter().map(|&row| labels[row]))).unwrap();
+            ((lda.rank(), lda.dependent_features().len() + lda.separators().len()), lda.shrinkage(), lda.posteriors(x).unwrap())
+        };
+        let expected = fit(&x, &row_order);
+        row_order.shuffle(&mut random(seed));
+        let found = fit(&x.map_with_location(|_, at, value| 7.0 + value * 2.54_f64.powi(at as i32 - 5)), &row_order);
+        prop_assert_eq!(found.0, expected.0);
+        all_close(&found.2, &expected.2, 1e-6);
+
+        columns.shuffle(&mut random(seed));
+        let found = fit(&x.select_columns(&columns), &row_order);
+        prop_assert_eq!(found.0, expected.0);
+        // An exact fit may drop another member of the total, which matters as much as its rounding.
+        all_close(&found.2, &expected.2, if expected.1 > 0.0 { 1e-8 } else { 1e-3 });
     }
 
     #[test]
@@ -176,7 +208,7 @@ proptest! {
             x[(3, 0)] = 1.0;
         }
         let fit = |x: &DMatrix<f64>, labels: &[usize]| {
-            let lda = Lda::fit_with(x, labels, if is_shrunk { Shrinkage::Automatic } else { Shrinkage::WhenNeeded }).unwrap();
+            let lda = Lda::fit_with(x, labels, if is_shrunk { Shrinkage::Automatic } else { Shrinkage::Fixed(0.0) }).unwrap();
             let lda = lda.with_priors(Priors::Given((1..=size.2).map(|class| class as f64).collect())).unwrap();
             lda.with_costs([3.0, 1.0]).unwrap_or(lda)
         };

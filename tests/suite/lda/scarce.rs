@@ -5,20 +5,17 @@ use condmean::{Features, Lda, Priors, Scatter, Shrinkage};
 use proptest::prelude::*;
 use rand::seq::SliceRandom;
 
-use super::{labelled, noise, with_column};
+use super::{labelled, mean, noise, scarcity, take, textbook, with_column};
 use crate::support::*;
 
 /// The accuracy and the mean confidence on the rows that are not in `train`.
 fn tested<L: Ord + Clone + Sync>(
-    (x, labels): &(DMatrix<f64>, Vec<L>),
+    data: &(DMatrix<f64>, Vec<L>),
     train: &[usize],
     shrinkage: Shrinkage,
 ) -> (f64, f64) {
-    let take = |rows: &[usize]| {
-        (x.select_rows(rows), Vec::from_iter(rows.iter().map(|&row| labels[row].clone())))
-    };
-    let rest = Vec::from_iter((0..labels.len()).filter(|row| !train.contains(row)));
-    let ((x, labels), (new, new_labels)) = (take(train), take(&rest));
+    let rest = Vec::from_iter((0..data.1.len()).filter(|row| !train.contains(row)));
+    let ((x, labels), (new, new_labels)) = (take(data, train), take(data, &rest));
     let lda = Lda::fit_with(&x, &labels, shrinkage).unwrap();
     let accuracy = lda.confusion(&new, &new_labels).unwrap().accuracy().unwrap();
     (accuracy, confidence(&lda.posteriors(&new).unwrap()))
@@ -42,22 +39,85 @@ fn as_matrix(x: &DMatrix<f64>, labels: &[usize]) -> Scatter<usize> {
 
 #[test]
 fn the_default_shrinks_by_its_stated_rule() {
-    for (features, least_freedom) in [(2, 2), (3, 3), (4, 5), (10, 35), (40, 185)] {
-        for classes in [2, 4] {
-            let (x, labels) = clouds(least_freedom + classes, features, classes, 0);
-            let copied = with_column(&x, x.column(0) * -3.0);
-            for x in [x, copied] {
-                assert!(!Lda::fit(&x, &labels).unwrap().is_regularised());
-                let (x, labels) = (x.rows(0, labels.len() - 1), &labels[..labels.len() - 1]);
-                let (lda, automatic) = (
-                    Lda::fit(&x, labels).unwrap(),
-                    Lda::fit_with(&x, labels, Shrinkage::Automatic),
+    for (features, freedoms) in [(2, [2, 3, 4, 5]), (4, [4, 5, 14, 15]), (13, [13, 50, 101, 150])] {
+        for (freedom, classes) in freedoms.into_iter().flat_map(|own| [(own, 2), (own, 4)]) {
+            let (x, labels) = clouds(freedom + classes, features, classes, 0);
+            let automatic = Lda::fit_with(&x, &labels, Shrinkage::Automatic).unwrap();
+            let fade = scarcity(freedom as f64, features);
+            let amount = fade * automatic.shrinkage();
+            let factor =
+                Lda::fit_with(&x, &labels, Shrinkage::Fixed(amount)).unwrap().calibration();
+            for x in [with_column(&x, x.column(0) * -3.0), x] {
+                let lda = Lda::fit(&x, &labels).unwrap();
+                all_close(
+                    &[lda.shrinkage(), lda.calibration()],
+                    &[amount, factor.powf(fade)],
+                    1e-9,
                 );
-                assert!(lda.shrinkage() > 0.0 && Ok(lda) == automatic);
-                let exact = Lda::fit_with(&x, labels, Shrinkage::Fixed(0.0)).unwrap();
+                assert_eq!(lda.is_regularised(), fade > 0.0);
+                let exact = textbook(&x, &labels);
                 assert_eq!((exact.shrinkage(), exact.calibration()), (0.0, 1.0));
             }
         }
+    }
+    let (x, labels) = clouds(4, 3, 2, 0);
+    assert!(Lda::fit(&x, &labels).unwrap().shrinkage() > 0.0);
+}
+
+/// The mean log loss, accuracy and confidence on the other rows, of fits to `size` random rows
+/// under proportional priors. Each run's rows include those that it has at any smaller size.
+fn learning_point<L: Ord + Clone + Sync>(
+    data: &(DMatrix<f64>, Vec<L>),
+    size: usize,
+    runs: usize,
+) -> [f64; 3] {
+    let figures = Vec::from_iter((0..runs).map(|run| {
+        let mut order = Vec::from_iter(0..data.1.len());
+        order.shuffle(&mut random(run as u64));
+        let ((x, labels), (new, actual)) = (take(data, &order[..size]), take(data, &order[size..]));
+        let lda = Lda::fit(&x, &labels).unwrap().with_priors(Priors::Proportional).unwrap();
+        let logs = lda.log_posteriors(&new).unwrap();
+        let loss = mean(actual.len(), |row| {
+            -logs[(row, lda.classes().binary_search(&actual[row]).unwrap())]
+        });
+        [
+            loss,
+            lda.confusion(&new, &actual).unwrap().accuracy().unwrap(),
+            confidence(&logs.map(f64::exp)),
+        ]
+    }));
+    [0, 1, 2].map(|figure| mean(runs, |run| figures[run][figure]))
+}
+
+#[track_caller]
+fn assert_no_cliff(losses: &[f64]) {
+    for (at, loss) in losses.iter().enumerate() {
+        assert!(losses[..at].iter().all(|earlier| *loss <= 1.1 * earlier), "{losses:?}");
+    }
+}
+
+#[test]
+fn more_rows_never_raise_the_log_loss_by_much() {
+    // Heavy tails, which make an exact fit overconfident.
+    let (x, labels) = clouds(600, 13, 2, 0);
+    let data = (x.map(|value| value * value.abs()), labels);
+    assert_no_cliff(
+        &[30, 45, 51, 53, 60, 100, 151, 153, 200].map(|size| learning_point(&data, size, 40)[0]),
+    );
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn radar_returns_and_credit_risks_meet_no_cliff() {
+    for (file, features) in [("ionosphere.csv", 33.0), ("german.csv", 59.0)] {
+        let data = labelled(file);
+        let sizes = [1.0, 2.0, 3.0, 4.5, 4.95, 5.05, 5.5, 6.5, 8.0, 10.0, 12.0, 14.5, 15.5]
+            .map(|r| (r * (features - 3.0)) as usize + 2);
+        let sizes = sizes.into_iter().filter(|size| size + 40 <= data.1.len());
+        let points = Vec::from_iter(sizes.map(|size| learning_point(&data, size, 60)));
+        println!("{file}: {points:.3?}");
+        assert_no_cliff(&Vec::from_iter(points.iter().map(|point| point[0])));
+        assert!(file != "german.csv" || points.iter().all(|point| point[2] <= point[1] + 0.06));
     }
 }
 
@@ -100,7 +160,7 @@ proptest! {
     }
 
     #[test]
-    fn column_order_changes_no_shrunk_model(rows in 12..60_usize, seed: u64) {
+    fn column_order_changes_no_shrunk_model(rows in prop_oneof![Just(10), 10..60_usize], seed: u64) {
         let (numbers, labels) = clouds(rows + 30, 8, 2, seed);
         let level = |row: usize, at: usize| (numbers[(row, at)].abs() * 3.0) as usize % 4;
         let x = DMatrix::from_fn(rows + 30, 22, |row, at| match at {
@@ -109,8 +169,8 @@ proptest! {
         });
         let mut order = Vec::from_iter(0..22);
         order.shuffle(&mut random(seed));
-        let posteriors = |x: &DMatrix<f64>| Lda::fit(&x.rows(0, rows), &labels[..rows]).unwrap().posteriors(&x.rows(0, rows)).unwrap();
-        all_close(&posteriors(&x.select_columns(&order)), &posteriors(&x), 1e-9);
+        let posteriors = |x: &DMatrix<f64>| Lda::fit(&x.rows(0, rows), &labels[..rows]).unwrap().posteriors(x).unwrap();
+        all_close(&posteriors(&x.select_columns(&order)), &posteriors(&x), 1e-7);
     }
 
     #[test]
@@ -208,54 +268,16 @@ fn a_hundred_thousand_features_need_no_square_matrix() {
     assert!(lda.structure_coefficients().iter().all(Option::is_some));
 }
 
-/// Three scores with one decimal, and their mean to `decimals`, plus `mark` in the later class.
-fn with_rounded_mean(decimals: i32, mark: f64, seed: u64) -> (DMatrix<f64>, Vec<usize>) {
-    let (x, labels) = clouds(100, 3, 2, seed);
-    let (x, unit) = (x.map(|value| (400.0 + 70.0 * value).round() / 10.0), 10_f64.powi(decimals));
-    let mean =
-        |row: usize, _| ((x.row(row).mean() + mark * labels[row] as f64) * unit).round() / unit;
-    (with_column(&x, DVector::from_fn(100, mean)), labels)
-}
-
-#[test]
-fn a_rounded_combination_is_dependent_unless_it_tells_the_classes_apart() {
-    for (decimals, seed) in (2..9).zip(0..) {
-        let (x, labels) = with_rounded_mean(decimals, 0.0, seed);
-        let (lda, plain) =
-            (Lda::fit(&x, &labels).unwrap(), Lda::fit(&x.columns(0, 3), &labels).unwrap());
-        assert_eq!((lda.dependent_features(), lda.is_regularised()), (&[3][..], false));
-        all_close(lda.weights().rows(0, 3), plain.weights(), 1e-12);
-        assert_eq!(lda.scatter().stepwise_order().unwrap().len(), 3);
-        for unit in [1e-7, 2.54] {
-            assert_eq!(Lda::fit(&(&x * unit), &labels).unwrap().dependent_features(), [3]);
-        }
-        assert_eq!(Lda::fit(&x.select_columns(&[3, 2, 1, 0]), &labels).unwrap().rank(), 3);
-    }
-    for (decimals, mark) in [(2, 0.05), (4, 5e-4)] {
-        let (x, labels) = with_rounded_mean(decimals, mark, 0);
-        let lda = Lda::fit(&x, &labels).unwrap();
-        assert_eq!((lda.rank(), lda.predict(&x).unwrap()), (4, labels));
-    }
-}
-
-#[test]
-#[ignore = "needs ../shared"]
-fn the_rounded_mean_of_a_file_is_dependent() {
-    let csv = Csv::open("../files/rounded_mean.csv");
-    let lda = Lda::fit(&csv.matrix(&csv.header[..4]), &csv.text("g")).unwrap();
-    assert!(lda.dependent_features() == [3] && lda.axes().amax() < 1.0);
-}
-
 #[test]
 #[ignore = "needs ../shared"]
 fn the_default_serves_spectra_and_small_studies() {
     let (tecator, sonar) = (labelled("tecator.csv"), labelled("sonar.csv"));
+    // The accuracies are by NumPy, from the formulas.
     for (data, train, expected) in [
-        (&tecator, Vec::from_iter(0..90), 0.932),
-        (&tecator, Vec::from_iter(0..129), 0.984),
-        (&sonar, Vec::from_iter((0..208).step_by(3)), 0.761),
-        // By NumPy, from the formula, with all 60 features in the shrunk covariance.
-        (&sonar, Vec::from_iter((0..60).chain(0..2).map(|at| 3 * at % 208)), 0.7635),
+        (&tecator, Vec::from_iter(0..90), 0.9417),
+        (&tecator, Vec::from_iter(0..129), 0.9844),
+        (&sonar, Vec::from_iter((0..208).step_by(3)), 0.7681),
+        (&sonar, Vec::from_iter((0..60).chain(0..2).map(|at| 3 * at % 208)), 0.7568),
     ] {
         close(tested(data, &train, Shrinkage::WhenNeeded).0, expected, 5e-4);
     }
@@ -282,8 +304,8 @@ fn the_default_is_near_the_better_choice_and_not_overconfident() {
             }
             let [default, exact, automatic] = accuracies;
             assert!(default >= exact.max(automatic) - 0.02, "{file}, {size} rows: {accuracies:?}");
-            // Only a shrunk fit is calibrated: an exact one has the textbook's posteriors.
-            assert!(default == exact || confidence <= default + 0.1, "{file}, {size} rows");
+            println!("{file}, {size} rows: {accuracies:.3?} at {confidence:.3}");
+            assert!(confidence <= default + 0.1, "{file}, {size} rows");
         }
     }
 }

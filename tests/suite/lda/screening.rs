@@ -16,8 +16,9 @@ proptest! {
     ) {
         let (x, labels) = clouds(rows, features, classes, seed);
         let priors = || Priors::Given((1..=classes).map(|class| class as f64).collect());
-        let fit = |x: &DMatrix<f64>, labels: &[usize]| Lda::fit(x, labels).unwrap().with_priors(priors()).unwrap();
-        let lda = fit(&x, &labels);
+        let lda = Lda::fit(&x, &labels).unwrap().with_priors(priors()).unwrap();
+        let shrinkage = if lda.is_regularised() { Shrinkage::WhenNeeded } else { Shrinkage::Fixed(0.0) };
+        let fit = |x: &DMatrix<f64>, labels: &[usize]| Lda::fit_with(x, labels, shrinkage).unwrap().with_priors(priors()).unwrap();
         let held_out = lda.leave_one_out_rows(&x, &labels).unwrap();
         for row in 0..rows {
             let others = fit(&x.clone().remove_row(row), &[&labels[..row], &labels[row + 1..]].concat());
@@ -55,8 +56,6 @@ proptest! {
         let held_out = lda.leave_one_out_rows(&x, &labels).unwrap().roc(&positive).unwrap();
         let point = held_out.at_sensitivity(target).unwrap();
         prop_assert!(held_out.points().iter().all(|other| other.sensitivity < target || other.specificity <= point.specificity));
-        // At the very end a row lies on the cutoff, and rounding decides.
-        prop_assume!(point.specificity > 0.0);
         let recalls = lda.with_cutoff(point.cutoff).unwrap().leave_one_out(&x, &labels).unwrap().recalls();
         prop_assert_eq!([recalls[positive], recalls[1 - positive]], [Some(point.sensitivity), Some(point.specificity)]);
     }

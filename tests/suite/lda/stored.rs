@@ -40,6 +40,11 @@ fn discriminants() {
     assert_eq!((old.priors(), old.costs(), old.calibration()), (lda.priors(), lda.costs(), 1.0));
     check("lda", &old, answers);
     check("lda_2/shrunk", &lda, answers);
+    let by_island = csv.character("island");
+    let clustered = Lda::fit(features.clusters(by_island.partition()), &labels).unwrap();
+    check("lda_3/clustered", &clustered, answers);
+    let loaded = in_every_form::<Lda<String>>("lda_3/clustered");
+    assert_eq!((loaded.scatter().cluster_count(), loaded.wilks_test()), (Some(3), None));
     check("scatter", lda.scatter(), |scatter| {
         let mut scatter = scatter.clone();
         scatter.push(&x.rows(0, 50), &labels[..50])?;
@@ -61,6 +66,15 @@ fn a_wide_model_of_a_table_with_a_set_cutoff() {
     });
     assert_eq!(in_every_form::<Lda<u8>>("lda_2/wide").cutoff(), Some(0.25));
     assert_eq!(parsed::<Lda<u8>>(&json!(lda)), lda);
+}
+
+#[test]
+fn held_out_rows_and_their_curve_serialise() {
+    let (x, labels) = clouds(20, 2, 2, 0);
+    let held_out = Lda::fit(&x, &labels).unwrap().leave_one_out_rows(&x, &labels).unwrap();
+    assert_eq!(json!(held_out)["posteriors"][19][1], held_out.posteriors()[(19, 1)]);
+    let roc = held_out.roc(&1).unwrap();
+    assert_eq!(json!(roc)["area_interval"], json!(roc.area_interval().unwrap()));
 }
 
 #[test]

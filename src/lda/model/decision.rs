@@ -17,20 +17,6 @@ pub enum Priors {
     Given(Vec<f64>),
 }
 
-/// How a two-class model's score, `weights`·x, gives the log-likelihood ratio of the later class.
-#[derive(Clone, Copy)]
-pub(crate) struct ScoreScale {
-    /// The score at which the ratio is 0.
-    midpoint: f64,
-    slope: f64,
-}
-
-impl ScoreScale {
-    pub(crate) fn score_at(self, log_ratio: f64) -> f64 {
-        self.midpoint + log_ratio / self.slope
-    }
-}
-
 impl<L> Lda<L> {
     /// The same fit under other priors. Cutoff and posteriors move; the axes do not.
     ///
@@ -121,23 +107,22 @@ impl<L> Lda<L> {
     #[must_use]
     pub fn cutoff(&self) -> Option<f64> {
         self.set_cutoff.or_else(|| {
-            let (scale, stakes) = (self.score_scale()?, self.log_stakes());
-            Some(scale.score_at(stakes[0] - stakes[1]))
+            let (score_at, weights) = (self.score_of_log_ratio()?, self.log_decision_weights());
+            Some(score_at(weights[0] - weights[1]))
         })
     }
 
-    pub(crate) fn score_scale(&self) -> Option<ScoreScale> {
+    /// With two classes, the map from the log-likelihood ratio of the later one to `weights`·x.
+    pub(crate) fn score_of_log_ratio(&self) -> Option<impl Fn(f64) -> f64 + use<L>> {
         let (&[earlier, later], 2) = (self.solution.centres.as_slice(), self.classes.len()) else {
             return None;
         };
         let means = self.scatter.class_means();
         let midpoint = means.column_iter().map(|mean| mean[0].midpoint(mean[1]));
-        let midpoint = midpoint.zip(&self.weights).map(|(mean, weight)| mean * weight).sum();
-        let plain =
-            ScoreScale { midpoint, slope: self.calibration() * (later - earlier) * self.length };
-        let tilt =
-            self.allowances().reduce(|earlier, later| earlier - later).filter(|&tilt| tilt != 0.0);
-        Some(ScoreScale { midpoint: tilt.map_or(midpoint, |tilt| plain.score_at(tilt)), ..plain })
+        let midpoint: f64 = midpoint.zip(&self.weights).map(|(mean, weight)| mean * weight).sum();
+        let slope = self.calibration() * (later - earlier) * self.length;
+        let shift = self.allowances().reduce(|earlier, later| earlier - later)?;
+        Some(move |log_ratio| midpoint + (log_ratio + shift) / slope)
     }
 
     /// What each class has added to its log-likelihood for the noise in its mean.
@@ -145,20 +130,14 @@ impl<L> Lda<L> {
         self.scatter.classes.values().map(|class| self.solution.allowance / class.count)
     }
 
-    /// What each class adds to its log-likelihood in a decision: ln(prior × cost), or what
-    /// comes to the same as a set cutoff.
-    pub(crate) fn log_stakes(&self) -> Vec<f64> {
-        if let Some((cutoff, scale)) =
-            self.set_cutoff.and_then(|at| Some((at, self.score_scale()?)))
-        {
-            return vec![((cutoff - scale.midpoint) * scale.slope).clamp(f64::MIN, f64::MAX), 0.0];
-        }
+    /// What each class adds to its log-likelihood in a decision: ln(prior × cost).
+    pub(crate) fn log_decision_weights(&self) -> Vec<f64> {
         let log_cost = |class: usize| self.costs.map_or(0.0, |costs| costs[class].ln());
         self.priors.iter().enumerate().map(|(class, prior)| prior.ln() + log_cost(class)).collect()
     }
 }
 
-pub(super) fn check_cutoff(cutoff: f64) -> Result<()> {
+pub(crate) fn check_cutoff(cutoff: f64) -> Result<()> {
     if cutoff.is_finite() {
         return Ok(());
     }
