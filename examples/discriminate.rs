@@ -7,7 +7,9 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use condmean::nalgebra::DMatrix;
-use condmean::{Error, Label, Lda, Priors, Roc, RocPoint, Shrinkage, Table};
+use condmean::{
+    Character, Error, Features, Label, Lda, Partition, Priors, Roc, RocPoint, Shrinkage, Table,
+};
 use support::column::{Column, Values};
 use support::dates::SECONDS_PER_DAY;
 use support::selection::{Reading, Selection};
@@ -30,6 +32,9 @@ struct Options {
     /// The columns to use; text gives a feature for each level [default: all but identifiers].
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     features: Vec<String>,
+    /// The column that says which rows belong together, such as a patient's. They are left out together.
+    #[arg(long, value_name = "COLUMN")]
+    clusters: Option<String>,
     #[command(flatten)]
     reading: Reading,
     /// Take the classes' shares of the rows as priors, as R and scikit-learn do.
@@ -38,17 +43,23 @@ struct Options {
     /// Shrink the covariance by the automatic amount, however many the rows.
     #[arg(long, conflicts_with = "exact")]
     shrink: bool,
-    /// Do not shrink it, however few the rows.
+    /// Fit the textbook's discriminant, however few the rows.
     #[arg(long)]
     exact: bool,
     /// Of two classes, the one to screen for [default: the later one].
     #[arg(long, value_name = "CLASS")]
     positive: Option<String>,
     /// Choose the cutoff that finds this share of that class, from 0 to 1.
-    #[arg(long, value_name = "SHARE", conflicts_with = "cutoff")]
+    #[arg(long, value_name = "SHARE", group = "choice")]
     sensitivity: Option<f64>,
+    /// Choose the cutoff that clears this share of the other class, from 0 to 1.
+    #[arg(long, value_name = "SHARE", group = "choice")]
+    specificity: Option<f64>,
+    /// Choose the cutoff with the highest sum of sensitivity and specificity.
+    #[arg(long, group = "choice")]
+    youden: bool,
     /// Set the cutoff: the later class is that of the scores above it.
-    #[arg(long, value_name = "SCORE", allow_negative_numbers = true)]
+    #[arg(long, value_name = "SCORE", allow_negative_numbers = true, group = "choice")]
     cutoff: Option<f64>,
     /// List each row's class and posteriors when it is left out.
     #[arg(long)]
@@ -61,6 +72,21 @@ struct Options {
     plot: Option<PathBuf>,
 }
 
+impl Options {
+    fn chooses_cutoff(&self) -> bool {
+        self.sensitivity.is_some() || self.specificity.is_some() || self.youden
+    }
+
+    /// The point of `roc` that the options ask for, if any.
+    fn choose(&self, roc: &Roc) -> Result<Option<RocPoint>, Error> {
+        match (self.sensitivity, self.specificity) {
+            (Some(share), _) => roc.at_sensitivity(share).map(Some),
+            (_, Some(share)) => roc.at_specificity(share).map(Some),
+            _ => Ok(self.youden.then(|| roc.youden())),
+        }
+    }
+}
+
 fn main() -> ExitCode {
     support::exit(run(&Options::parse()))
 }
@@ -68,8 +94,13 @@ fn main() -> ExitCode {
 fn run(options: &Options) -> Outcome {
     let label = options.label.as_deref().unwrap_or("sex");
     let (sheet, sources) = open(options, label)?;
-    let table = complete_rows(&sheet, sources.iter().chain([&sheet.labels(label)?]))?;
+    let clusters = options.clusters.as_deref().map(|name| sheet.labels(name)).transpose()?;
+    let table =
+        complete_rows(&sheet, sources.iter().chain([&sheet.labels(label)?]).chain(&clusters))?;
+    let clusters = table.characters(&options.clusters)?.pop();
+    let clusters = clusters.as_ref().map(Character::partition);
     let features = table.features(sources.iter().map(|source| &source.name))?;
+    let features = clusters.into_iter().fold(features, Features::clusters);
     let labels = table.labels(label)?;
     let shrinkage = match (options.shrink, options.exact) {
         (true, _) => Shrinkage::Automatic,
@@ -79,38 +110,49 @@ fn run(options: &Options) -> Outcome {
     let priors = if options.proportional { Priors::Proportional } else { Priors::Equal };
     let mut lda = Lda::fit_with(&features, &labels, shrinkage)?.with_priors(priors)?;
 
-    let mut held_out = lda.leave_one_out_rows(&table, &labels);
+    let mut held_out = lda.leave_one_out_rows(&features, &labels);
     let positive = options.positive.as_deref().unwrap_or(&lda.classes()[1]).to_owned();
     let is_screening =
-        lda.classes().len() == 2 || options.positive.is_some() || options.sensitivity.is_some();
-    let training_roc = is_screening.then(|| lda.roc(&table, &labels, &*positive)).transpose()?;
+        lda.classes().len() == 2 || options.positive.is_some() || options.chooses_cutoff();
+    let training_roc = is_screening.then(|| lda.roc(&features, &labels, &*positive)).transpose()?;
     let held_out_roc = held_out.as_ref().ok().and_then(|rows| rows.roc(&*positive).ok());
     let roc = held_out_roc.as_ref().or(training_roc.as_ref());
-    let chosen = roc.zip(options.sensitivity).map(|(roc, share)| roc.at_sensitivity(share));
-    let chosen = chosen.transpose()?;
+    let chosen = roc.map_or(Ok(None), |roc| options.choose(roc))?;
     if let Some(cutoff) = chosen.map(|point| point.cutoff).or(options.cutoff) {
         lda = lda.with_cutoff(cutoff)?;
-        held_out = lda.leave_one_out_rows(&table, &labels);
+        held_out = lda.leave_one_out_rows(&features, &labels);
     }
 
     say!("what separates {label}: {lda}\n");
     if lda.cutoff().is_some() {
         say!("{}\n", lda.rule(&*positive)?.rounded_for(&table)?);
     }
-    say!("on the training rows\n{}\n", lda.confusion(&table, &labels)?);
+    say!("on the training rows\n{}\n", lda.confusion(&features, &labels)?);
+    let unit = if clusters.is_some() { "cluster" } else { "row" };
     match &held_out {
-        Ok(rows) => say!("leaving each row out\n{}\n", rows.confusion()),
+        Ok(rows) => say!("leaving each {unit} out\n{}\n", rows.confusion()),
         Err(
             refusal @ (Error::TooLarge { .. } | Error::Invalid { .. } | Error::Unsupported { .. }),
         ) => say!("no leave-one-out: {refusal}\n"),
         Err(error) => return Err(error.clone().into()),
     }
     if let Some(training) = &training_roc {
-        show_screening(&positive, training, held_out_roc.as_ref(), chosen);
+        say!("screening for {positive}\nROC area {:.4} on the training rows", training.area());
+        if let (Some(roc), Ok(rows)) = (&held_out_roc, &held_out) {
+            say!("leaving each {unit} out: ROC {roc}");
+            let decisions = decision_curve(rows.predicted(), &labels, &positive, clusters)?;
+            say!("at the cutoff in use: {}", rates(&decisions, decisions.at_cutoff(0.5)?));
+            say!("at Youden's cutoff {}: {}", roc.youden().cutoff, rates(roc, roc.youden()));
+            say!("95% intervals in brackets; a cutoff chosen on these rows does worse on new ones");
+        } else if let Some(cutoff) = lda.cutoff() {
+            let rates = rates(training, training.at_cutoff(cutoff)?);
+            say!("at the cutoff in use, on the training rows, which flatter: {rates}");
+        }
+        say!("");
     }
     show_steps(&lda)?;
     if let (Ok(rows), true) = (&held_out, options.rows) {
-        say!("\neach row, left out");
+        say!("\neach row, leaving each {unit} out");
         show_rows(&lda, &table, rows.predicted(), rows.posteriors())?;
     }
     if let Some(path) = &options.predict {
@@ -133,30 +175,42 @@ fn run(options: &Options) -> Outcome {
     Ok(())
 }
 
-fn show_screening(
+/// The curve of the predicted classes, scored 0 and 1. Its middle point is the confusion table.
+fn decision_curve(
+    predicted: &[Label],
+    labels: &[Label],
     positive: &str,
-    training: &Roc,
-    held_out: Option<&Roc>,
-    chosen: Option<RocPoint>,
-) {
-    say!("screening for {positive}\nROC area {:.6} on the training rows", training.area());
-    if let Some(roc) = held_out {
-        say!("ROC area {:.6} leaving each row out", roc.area());
+    clusters: Option<&Partition>,
+) -> Result<Roc, Error> {
+    let scores = Vec::from_iter(predicted.iter().map(|class| f64::from(&**class == positive)));
+    match clusters {
+        Some(clusters) => Roc::with_clusters(&scores, labels, positive, clusters),
+        None => Roc::new(&scores, labels, positive),
     }
-    if let Some(point) = chosen {
-        let [sensitivity, specificity] = [point.sensitivity, point.specificity].map(|x| 100.0 * x);
-        say!(
-            "the chosen cutoff has sensitivity {sensitivity:.1}% and specificity {specificity:.1}%"
-        );
-    }
-    say!("");
+}
+
+/// The sensitivity and the specificity of `point`, each with its interval.
+fn rates(roc: &Roc, point: RocPoint) -> String {
+    let percent = |share: f64| format!("{:.1}%", 100.0 * share);
+    let rate = |share, interval: Option<(f64, f64)>| match interval {
+        Some((low, high)) => format!("{} ({} to {})", percent(share), percent(low), percent(high)),
+        None => format!("{} (too few clusters for an interval)", percent(share)),
+    };
+    let sensitivity = rate(point.sensitivity, roc.sensitivity_interval(point));
+    let specificity = rate(point.specificity, roc.specificity_interval(point));
+    format!("sensitivity {sensitivity}, specificity {specificity}")
 }
 
 fn show_steps(lda: &Lda<Label>) -> Outcome {
-    say!("stepwise, with Wilks' lambda and the F-to-enter");
+    let tests = lda.scatter().cluster_count().map_or(" and the F-to-enter", |_| "");
+    say!("stepwise, with Wilks' lambda{tests}");
     for step in lda.scatter().stepwise_order()? {
-        let test = step.test.map_or("separates the classes".into(), |test| test.to_string());
-        say!("{:.6}  {}: {test}", step.lambda, step.name);
+        let remark = match step.test {
+            Some(test) => format!(": {test}"),
+            None if step.lambda == 0.0 => ": separates the classes".into(),
+            None => String::new(),
+        };
+        say!("{:.6}  {}{remark}", step.lambda, step.name);
     }
     Ok(())
 }
@@ -167,6 +221,9 @@ fn show_rows(
     classes: &[Label],
     posteriors: &DMatrix<f64>,
 ) -> Outcome {
+    let priors = lda.classes().iter().zip(lda.priors());
+    let priors = Vec::from_iter(priors.map(|(class, prior)| format!("{class} {prior:.4}")));
+    say!("posteriors under the priors {}", priors.join(", "));
     let headings: Vec<String> = lda.classes().iter().map(|class| format!("P({class})")).collect();
     say!("row  {}  class", headings.join("  "));
     for ((row, class), chances) in
@@ -199,16 +256,22 @@ fn open(options: &Options, label: &str) -> Outcome<(Sheet, Vec<Column>)> {
         (!(2..=MOST_LEVELS).contains(&levels))
             .then(|| format!("it is text with {levels} different values"))
     };
-    let selection =
-        Selection { taken: vec![label], listed: &listed, has_frequencies: false, objection };
+    let taken = [label].into_iter().chain(options.clusters.as_deref()).collect();
+    let selection = Selection { taken, listed: &listed, has_frequencies: false, objection };
     let (sheet, mut sources) = options.reading.open(options.file.as_deref(), &selection)?;
     if listed.is_empty() {
         let classes = sheet.unread(sheet.position(label)?, label).cells.texts();
         leave_out_sparse(&mut sources, classes.iter().map(Option::is_some).collect());
     }
+    let holds_clusters = |name| options.clusters.iter().any(|own| sheet.is_same_column(name, own));
+    if holds_clusters(label) {
+        return Err(format!("`{label}` holds the classes, so it cannot hold the clusters").into());
+    }
     for Column { name, values, .. } in &sources {
         if sheet.is_same_column(name, label) {
             return Err(format!("`{name}` holds the classes, so it cannot be a feature").into());
+        } else if holds_clusters(name) {
+            return Err(format!("`{name}` holds the clusters, so it cannot be a feature").into());
         } else if let Values::Times(_) = values {
             say!("took {name} as a trend: the number of days since 1970-01-01");
         }

@@ -10,15 +10,38 @@ fn a_screening_job_shows_its_curve_cutoff_and_rows() {
         &[
             "→ female",
             "screening for female ROC area 0.9",
-            "sensitivity 99.4%",
+            "at the cutoff in use: sensitivity 99.4% (96.6% to 99.9%)",
+            "at Youden's cutoff 2",
             "female 164 1 99.4%",
             "body_mass_g: F(1, 331) = 72.96",
-            "row P(female) P(male) class 1 0.",
+            "posteriors under the priors female 0.5000, male 0.5000 row P(female) P(male) class 1 0.",
         ],
     );
     shows(run("discriminate", &["--label", "species"]), &["lambda from here"]);
     refused(run("discriminate", &["--label", "species", "--cutoff", "-1"]), &["two classes"]);
     refused(run("discriminate", &["--positive", "Female"]), &["neither"]);
+}
+
+#[test]
+fn clusters_are_left_out_whole_and_counted() {
+    let row = |at: usize| format!("{},{},{}.{}\n", at / 3, at / 3 % 2, at / 3 * 7 % 11, at % 7);
+    let file = format!("patient,ill,marker\n{}", String::from_iter((0..60).map(row)));
+    let run =
+        |options: &str| run_on("visits", &file, "discriminate", &format!("--label ill {options}"));
+    shows(
+        run("--clusters patient --specificity 0.9"),
+        &[
+            "1 features",
+            "no F tests, since the rows come in 20 clusters",
+            "leaving each cluster out: ROC area 0.",
+            "in 20 clusters, 95% interval",
+            "at the cutoff in use: sensitivity",
+            "specificity 100.0% (66.1% to 100.0%)",
+        ],
+    );
+    refused(run("--clusters ill"), &["`ill`", "clusters"]);
+    refused(run("--clusters patient --features patient"), &["`patient`", "clusters"]);
+    refused(run("--youden --cutoff 1"), &["cannot be used with"]);
 }
 
 #[test]
