@@ -16,10 +16,10 @@ const OTHER: &str = "(other)";
 
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Axis {
+pub(crate) struct Axis {
     /// The name of the table's column.
     pub(super) source: String,
-    pub(super) part: Part,
+    pub(crate) part: Part,
     pub(super) lookup: Lookup,
 }
 
@@ -76,14 +76,14 @@ impl Axis {
         self.part.name(&self.source)
     }
 
-    pub(super) fn bins(&self) -> Option<&Bins> {
+    pub(crate) fn bins(&self) -> Option<&Bins> {
         match &self.lookup {
             Lookup::Labels { .. } => None,
             Lookup::Bins { bins, .. } => Some(bins),
         }
     }
 
-    pub(super) fn level_count(&self) -> usize {
+    pub(crate) fn level_count(&self) -> usize {
         match &self.lookup {
             Lookup::Labels { levels, has_other } => levels.labels().len() + usize::from(*has_other),
             Lookup::Bins { bins, .. } => bins.edges().len() + 2,
@@ -91,7 +91,7 @@ impl Axis {
     }
 
     /// What a level is called, or `None` for the missing one.
-    pub(super) fn label(&self, level: usize) -> Option<String> {
+    pub(crate) fn label(&self, level: usize) -> Option<String> {
         let (edges, is_whole) = match &self.lookup {
             Lookup::Labels { levels, .. } if level == levels.labels().len() => {
                 return Some(OTHER.into());

@@ -17,7 +17,7 @@ const LEAP_YEAR: i32 = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) enum Part {
+pub(crate) enum Part {
     /// The labels or the numbers of a column that holds no dates.
     Value,
     /// The date or time itself.
@@ -85,7 +85,7 @@ impl Part {
     }
 
     /// One of its numbers as people write it.
-    pub(super) fn text(self, number: f64) -> String {
+    pub(crate) fn text(self, number: f64) -> String {
         let text = match self {
             Self::Value | Self::Weekday | Self::Hour => None,
             Self::Trend => clock(number).map(|time| match time.time() {

@@ -37,19 +37,19 @@ pub struct Effect {
     pub(super) columns: Vec<String>,
     pub(super) importance: f64,
     pub(super) standard_error: Option<f64>,
-    pub(super) axes: Vec<Axis>,
+    pub(crate) axes: Vec<Axis>,
     /// Sorted by their levels.
-    pub(super) entries: Vec<Entry>,
+    pub(crate) entries: Vec<Entry>,
 }
 
 /// A cell as it is looked up.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     /// Its level along each axis.
-    pub(super) levels: Vec<u32>,
-    pub(super) rows: u64,
-    pub(super) shift: f64,
+    pub(crate) levels: Vec<u32>,
+    pub(crate) rows: u64,
+    pub(crate) shift: f64,
 }
 
 /// One cell of an [`Effect`], which has an example.
@@ -147,7 +147,7 @@ impl Effect {
     }
 
     /// The position of the entry with these `levels`.
-    pub(super) fn find(&self, levels: &[u32]) -> Option<usize> {
+    pub(crate) fn find(&self, levels: &[u32]) -> Option<usize> {
         self.entries.binary_search_by(|entry| entry.levels[..].cmp(levels)).ok()
     }
 

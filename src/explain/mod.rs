@@ -23,10 +23,14 @@ use std::ops::ControlFlow;
 
 use self::checks::{Checks, Outcome};
 use self::columns::Column;
+#[cfg(feature = "plot")]
+pub(crate) use self::effect::Entry;
 pub use self::effect::{Effect, EffectCell};
 pub use self::explanation::Explanation;
 use self::fit::Problem;
 pub use self::reason::Reason;
+#[cfg(feature = "plot")]
+pub(crate) use self::report::{Digits, FEWEST_TO_QUOTE};
 use self::sample::Sample;
 use crate::base::error::Result;
 use crate::base::progress::Callback;

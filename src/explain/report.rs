@@ -173,7 +173,7 @@ impl Digits {
         )
     }
 
-    fn plain(self, value: f64) -> String {
+    pub(crate) fn plain(self, value: f64) -> String {
         match value.abs().log10().floor() - self.0 + 1.0 {
             digits if digits >= 1.0 => grouped(value, digits.min(16.0) as usize),
             _ => "0".into(),
@@ -245,7 +245,7 @@ impl Effect {
     }
 
     /// A cell in words. A range names its column if `names_ranges`, or if there are several.
-    fn words(&self, entry: &Entry, names_ranges: bool) -> String {
+    pub(crate) fn words(&self, entry: &Entry, names_ranges: bool) -> String {
         let word = |at: usize| {
             let (axis, name, level) =
                 (&self.axes[at], &self.columns[at], entry.levels[at] as usize);
