@@ -11,8 +11,8 @@ use crate::lda::solve::whitening_matrix;
 /// Where a row holds all but this share of the spread in some direction, the closed form
 /// has too few digits left.
 const LEAST_SPREAD_LEFT: f64 = 1e-6;
-/// Classes this close, relative to their distance, may be tied. Rounding must not break a tie
-/// otherwise than a refit does.
+/// Two log-posteriors within this relative distance may be tied. Such a row is refitted, so that
+/// the rounding of the closed form never decides a tie.
 const TIE: f64 = 1e-10;
 
 impl Lda<usize> {

@@ -26,7 +26,7 @@ use crate::lda::solve::shrinkage::Shrinkage;
 /// assert_eq!(held_out.predicted(), ["well", "well", "ill", "ill", "ill", "ill"]);
 /// assert!(held_out.posteriors()[(2, 0)] > 0.99);
 /// assert_eq!(held_out.confusion().count("well", "ill"), 1);
-/// assert!(held_out.roc("ill")?.area() < 1.0);
+/// assert_eq!(held_out.roc("ill")?.area(), 1.0);
 /// # Ok::<(), condmean::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]

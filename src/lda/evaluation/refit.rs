@@ -58,11 +58,13 @@ impl Lda<usize> {
             }
             let count = |row| if is_outside[row] { features.frequency(row) } else { 0.0 };
             let outside = Scatter::of_rows(features, actual, count)?;
-            let (size, labels) =
-                (features.column_count(), Vec::from_iter(rows.iter().map(|&row| actual[row])));
+            let size = features.column_count();
+            let inside = Features::row_major(&values, size);
+            let labels = Vec::from_iter(rows.iter().map(|&row| actual[row]));
 
             let mut answers = Vec::with_capacity(rows.len());
-            for fold in batches[batch] {
+            let scatters = std::iter::repeat_n(outside, batches[batch].len());
+            for (fold, mut scatter) in batches[batch].iter().zip(scatters) {
                 let held = answers.len()..answers.len() + fold.len();
                 // A cluster loses all its counts, and a row on its own loses one.
                 let count = |at: usize| match features.frequency(rows[at]) {
@@ -70,12 +72,7 @@ impl Lda<usize> {
                     count if features.clusters.is_none() => (count - 1.0).max(0.0),
                     _ => 0.0,
                 };
-                let mut scatter = outside.clone();
-                scatter.merge(Scatter::of_rows(
-                    &Features::row_major(&values, size),
-                    &labels,
-                    count,
-                )?)?;
+                scatter.merge(Scatter::of_rows(&inside, &labels, count)?)?;
                 let held = Features::row_major(&values[held.start * size..held.end * size], size);
                 answers.extend(self.classify_by(scatter, &held, &keep).map_err(|error| {
                     let unit = features.clusters.map_or("", |_| "the cluster of ");

@@ -9,10 +9,10 @@ const FEW_CLASSES: usize = 5;
 
 /// The terms of the log-posteriors. It holds no labels, so that threads can share it.
 pub(super) struct Posteriors<'a> {
-    pub(crate) centres: &'a DMatrix<f64>,
-    pub(crate) calibration: f64,
+    pub(super) centres: &'a DMatrix<f64>,
+    pub(super) calibration: f64,
     /// Each includes its class's allowance for the noise in its mean.
-    pub(crate) log_priors: Vec<f64>,
+    pub(super) log_priors: Vec<f64>,
 }
 
 impl Posteriors<'_> {
@@ -22,12 +22,12 @@ impl Posteriors<'_> {
         let [ours, theirs] =
             [class, other].map(|at| &self.centres.as_slice()[at * point.len()..][..point.len()]);
         let pairs = ours.iter().zip(theirs).zip(point);
-        let likelihood: f64 = pairs.map(|((a, b), z)| (a - b) * (z - 0.5 * (a + b))).sum();
-        self.calibration * likelihood + (self.log_priors[class] - self.log_priors[other])
+        let log_ratio: f64 = pairs.map(|((a, b), z)| (a - b) * (z - 0.5 * (a + b))).sum();
+        self.calibration * log_ratio + (self.log_priors[class] - self.log_priors[other])
     }
 
     /// The most probable of `candidates`; the earliest if they tie.
-    pub(crate) fn best(&self, point: &[f64], candidates: impl Iterator<Item = usize>) -> usize {
+    pub(super) fn best(&self, point: &[f64], candidates: impl Iterator<Item = usize>) -> usize {
         let better =
             |best, class| if self.log_odds(point, class, best) > 0.0 { class } else { best };
         candidates.reduce(better).unwrap_or(0)
@@ -49,7 +49,7 @@ pub(super) struct Screen<'a> {
 }
 
 impl<'a> Screen<'a> {
-    pub(crate) fn new(posteriors: Posteriors<'a>) -> Self {
+    pub(super) fn new(posteriors: Posteriors<'a>) -> Self {
         let (axes, mut largest) = (posteriors.centres.nrows(), (1.0_f64, 0.0_f64));
         let mut rows = posteriors.centres.transpose().insert_column(axes, 0.0);
         for (class, centre) in posteriors.centres.column_iter().enumerate() {
@@ -69,7 +69,7 @@ impl<'a> Screen<'a> {
     }
 
     /// The class of each column of `points`.
-    pub(crate) fn classify(&self, points: DMatrix<f64>, margins: &[f64]) -> Vec<usize> {
+    pub(super) fn classify(&self, points: DMatrix<f64>, margins: &[f64]) -> Vec<usize> {
         let (axes, count) = points.shape();
         if self.rows.nrows() <= FEW_CLASSES {
             let best = |point| self.posteriors.best(point, 0..self.rows.nrows());

@@ -37,7 +37,7 @@ pub(crate) fn map_blocks<T: Send>(
     Ok(joined)
 }
 
-/// Summed from left to right, as a reader of the printed rule would.
+/// The sum runs from left to right, so that a copy of the printed rule gets the same bits.
 pub(crate) fn dot(weights: &[f64], row: &[f64]) -> f64 {
     weights.iter().zip(row).map(|(weight, value)| weight * value).sum()
 }
@@ -55,8 +55,8 @@ pub(crate) fn check_posteriors(rows: usize, classes: usize) -> Result<()> {
     check_limit("posteriors, rows × classes,", rows as f64 * classes as f64, MOST_POSTERIORS)
 }
 
-/// Shifts logarithms so that their exponentials add up to 1. The largest keeps its digits even
-/// where it is next to 0.
+/// The log-softmax: shifts logarithms so that their exponentials add up to 1. The largest keeps its
+/// digits even where it is next to 0.
 pub(crate) fn normalise(logs: &mut [f64]) {
     let higher = |best: usize, at: usize| if logs[at] > logs[best] { at } else { best };
     let best = (0..logs.len()).fold(0, higher);

@@ -24,7 +24,7 @@ pub(crate) struct Factor {
 }
 
 impl Factor {
-    pub(crate) fn new(matrix: Within) -> Self {
+    pub(super) fn new(matrix: Within) -> Self {
         let residuals = matrix.diagonal();
         // There are no more pivots than vectors, which can be far fewer than the features.
         let columns = Vec::with_capacity(residuals.len() * matrix.entries().nrows().min(PANEL));

@@ -43,6 +43,7 @@ enum Map {
 }
 
 impl Whitening {
+    /// The exact whitening, or else the shrunk one with its calibration and allowance.
     pub(super) fn choose(scaled: &Scaled<'_>, shrinkage: Shrinkage) -> Result<Self> {
         let (varying, freedom) = (Vec::from_iter(scaled.varying()), scaled.degrees_of_freedom);
         let with_spread = varying.iter().filter(|&&feature| scaled.has_spread(feature)).count();
@@ -79,6 +80,7 @@ impl Whitening {
         let allowance = 0.5 * calibration * scarcity * noise;
         let allowance = if allowance < ALLOWANCE_BOUND { allowance } else { 0.0 };
         let mut whitening = Self::shrunk(scaled, shrunk, distinct, rank);
+        // Which features are dependent is a fact about the rows, whatever the shrinkage.
         if let Some(exact) = exact {
             whitening.diagnosis =
                 Diagnosis { shrinkage: amount, ..Self::exact(scaled, exact).diagnosis };
@@ -107,7 +109,7 @@ impl Whitening {
     }
 
     /// Each column of `vectors`, whitened.
-    pub(crate) fn apply(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
+    pub(super) fn apply(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
         match &self.map {
             Map::Exact(factor) => factor.whiten(&mut vectors.clone()),
             Map::Shrunk(shrunk) => shrunk.whiten(vectors),
