@@ -106,8 +106,7 @@ impl Search<'_> {
         if needed == 1 {
             let wanted: Vec<bool> = (0..self.count).map(|character| character >= first).collect();
             let gains = classes.gains(Objective::InSample, &wanted);
-            let left = |character: usize| match classes.totals().squares - gains[character].squares
-            {
+            let left = |character: usize| match classes.totals().squares - gains[character] {
                 left if left < floor => classes.refined([character]).totals().squares,
                 left => left,
             };

@@ -73,6 +73,6 @@ impl<'a> Sampler<'a> {
             threshold *= ratio(drawn.totals().squares, remainder).unwrap_or(1.0);
         }
         let mut gains = drawn.gains(self.objective, rivals).into_iter().zip(rivals);
-        gains.any(|(gain, &is_rival)| is_rival && self.scale * gain.squares >= threshold)
+        gains.any(|(gain, &is_rival)| is_rival && self.scale * gain >= threshold)
     }
 }

@@ -30,20 +30,7 @@ impl Classes {
 
     /// As [`new`](Self::new), but the rows are never merged into cells, so they can be resampled.
     pub(crate) fn of_rows(observations: &Observations<'_>, columns: Vec<Codes>) -> Result<Self> {
-        let columns = Columns { packs: Packs::new(columns), ordered: vec![], uncollapsed: None };
-        Self::root(observations, Arc::new(columns))
-    }
-
-    /// As [`new`](Self::new), with `ordered` columns to [`cut`](Self::cut) as well.
-    pub(crate) fn with_ordered(
-        observations: &Observations<'_>,
-        columns: Vec<Codes>,
-        ordered: Vec<Arc<[u8]>>,
-    ) -> Result<Self> {
-        if ordered.is_empty() {
-            return Self::new(observations, columns);
-        }
-        let columns = Columns { packs: Packs::new(columns), ordered, uncollapsed: None };
+        let columns = Columns { packs: Packs::new(columns), uncollapsed: None };
         Self::root(observations, Arc::new(columns))
     }
 
@@ -73,10 +60,10 @@ impl Classes {
         pack: fn(Vec<Codes>) -> Packs,
     ) -> Result<Self> {
         let Some((cells, levels)) = collapse(observations, &columns) else {
-            let columns = Columns { packs: pack(columns), ordered: vec![], uncollapsed: None };
+            let columns = Columns { packs: pack(columns), uncollapsed: None };
             return Self::root(observations, Arc::new(columns));
         };
-        let columns = Columns { packs: pack(levels), ordered: vec![], uncollapsed: Some(columns) };
+        let columns = Columns { packs: pack(levels), uncollapsed: Some(columns) };
         let root = Self::unchecked_root(&Values::Cells(&cells).into(), Arc::new(columns));
         root.checked(observations)
     }

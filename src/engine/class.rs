@@ -35,11 +35,11 @@ pub(super) fn halfway(classes: &[Class], grain: usize) -> Option<usize> {
 }
 
 /// Calls `score` on runs of `classes` of about `grain` rows, and adds the results element-wise.
-pub(super) fn sum_over<T: Copy + Add<Output = T> + Send>(
+pub(super) fn sum_over(
     classes: &[Class],
     grain: usize,
-    score: &(impl Fn(&[Class]) -> Vec<T> + Sync),
-) -> Vec<T> {
+    score: &(impl Fn(&[Class]) -> Vec<f64> + Sync),
+) -> Vec<f64> {
     let Some(middle) = halfway(classes, grain) else { return score(classes) };
     let (left, right) = classes.split_at(middle);
     let (left, right) =

@@ -25,7 +25,6 @@ use std::sync::Arc;
 
 use self::class::Class;
 pub(crate) use self::class::Totals;
-pub(crate) use self::gains::{GAP, Gain};
 use self::held_out::HoldOut;
 pub use self::objective::Objective;
 use self::packs::Packs;
@@ -42,9 +41,9 @@ const TIE: f64 = 1e-10;
 ///
 /// | to | call |
 /// | --- | --- |
-/// | start with one class | `new`, `for_splits`, `of_rows`, `with_ordered`, `with_response` |
-/// | see what each column would gain | `gains`, `best_cut` |
-/// | divide the classes | `split`, `cut` |
+/// | start with one class | `new`, `for_splits`, `of_rows`, `with_response` |
+/// | see what each column would gain | `gains` |
+/// | divide the classes | `split`, `refined` |
 /// | read the sums | `whole`, `totals`, `share` |
 /// | draw other data in the same classes | `shuffled`, `with_signs_flipped`, `bootstrapped` |
 ///
@@ -76,8 +75,6 @@ pub(crate) struct Classes {
 #[derive(Debug)]
 struct Columns {
     packs: Packs,
-    /// The columns to cut: each row's place on a grid, or [`GAP`].
-    ordered: Vec<Arc<[u8]>>,
     /// If the rows are cells, the codes of the caller's own rows.
     uncollapsed: Option<Vec<Codes>>,
 }

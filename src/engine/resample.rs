@@ -107,7 +107,7 @@ impl Classes {
         let packs = Packs::new(items);
         let mut copy = Self {
             rows: Rows::new(&Values::Plain(Floats::Double(&scores)).into(), &packs),
-            columns: Arc::new(Columns { packs, ordered: vec![], uncollapsed: None }),
+            columns: Arc::new(Columns { packs, uncollapsed: None }),
             open: self.open.clone(),
             hold_out: self.hold_out.clone(),
             draws: None,

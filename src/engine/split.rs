@@ -7,7 +7,6 @@
 
 use super::Classes;
 use super::class::{Class, Totals, halfway};
-use super::gains::GAP;
 use super::held_out::HoldOut;
 use super::packs::{BYTE_VALUES, LANES};
 use super::rows::{Record, Row, moments_of, with_rows};
@@ -30,26 +29,22 @@ pub(crate) struct Division {
 #[derive(Clone, Copy)]
 enum Key<'a> {
     /// In a byte of the word that the row carries.
-    Carried {
-        lane: usize,
-        level_of: &'a [u8; BYTE_VALUES],
-    },
-    Bytes {
-        codes: &'a [u8],
-        level_of: &'a [u8; BYTE_VALUES],
-    },
+    Carried { lane: usize, level_of: &'a [u8; BYTE_VALUES] },
+    /// In the column's own codes, which are bytes.
+    Bytes(&'a [u8]),
+    /// In the column's own codes, which are wider.
     Wide(&'a Codes),
 }
 
 impl Classes {
     /// Splits every class by `column`, and returns the sum of squares that this explains.
     pub(crate) fn split(&mut self, column: usize) -> f64 {
-        self.split_by_column(column, false).0
+        self.split_by(column, false).0
     }
 
     /// The same, with the division of each class that had two or more rows, in order.
     pub(crate) fn split_with_divisions(&mut self, column: usize) -> (f64, Vec<Division>) {
-        self.split_by_column(column, true)
+        self.split_by(column, true)
     }
 
     /// A copy, split by each of `columns`.
@@ -59,42 +54,13 @@ impl Classes {
         finer
     }
 
-    /// Splits every class into its rows below `place` in the `ordered` column, those from
-    /// `place` on, and its gaps.
-    pub(crate) fn cut(&mut self, ordered: usize, place: u8) {
-        let (columns, level_of) = (self.columns.clone(), sides(place));
-        self.split_by(
-            Key::Bytes { codes: &columns.ordered[ordered], level_of: &level_of },
-            3,
-            false,
-        );
-    }
-
-    fn split_by_column(&mut self, column: usize, records_divisions: bool) -> (f64, Vec<Division>) {
-        const SAME: [u8; BYTE_VALUES] = {
-            let (mut bytes, mut at) = ([0; BYTE_VALUES], 0);
-            while at < BYTE_VALUES {
-                bytes[at] = at as u8;
-                at += 1;
-            }
-            bytes
-        };
-        let columns = self.columns.clone();
-        let codes = &columns.packs.columns[column];
-        let key = match (columns.packs.carrier(column), &codes.width) {
+    fn split_by(&mut self, column: usize, records_divisions: bool) -> (f64, Vec<Division>) {
+        let codes = &self.columns.packs.columns[column];
+        let key = match (self.columns.packs.carrier(column), &codes.width) {
             (Some((lane, member)), _) => Key::Carried { lane, level_of: &member.level_of },
-            (None, Width::Byte(codes)) => Key::Bytes { codes, level_of: &SAME },
+            (None, Width::Byte(codes)) => Key::Bytes(codes),
             (None, _) => Key::Wide(codes),
         };
-        self.split_by(key, codes.levels, records_divisions)
-    }
-
-    fn split_by(
-        &mut self,
-        key: Key<'_>,
-        levels: usize,
-        records_divisions: bool,
-    ) -> (f64, Vec<Division>) {
         let clusters = self.hold_out.units().and_then(|units| units.clusters.as_ref());
         let order = match (clusters, &self.columns.uncollapsed) {
             // The rows of each cluster must stay adjacent.
@@ -103,7 +69,8 @@ impl Classes {
             (_, Some(_)) => RowOrder::MayBeSorted,
             _ => RowOrder::Any,
         };
-        let split = Split { key, levels, order, hold_out: &self.hold_out, records_divisions };
+        let split =
+            Split { key, levels: codes.levels, order, hold_out: &self.hold_out, records_divisions };
         let found = with_rows!(&mut self.rows, rows => split.all(rows, 0, &self.open));
         debug_assert!(found.classes.is_sorted_by(|a, b| a.end <= b.start));
         self.open = found.classes;
@@ -133,13 +100,6 @@ impl Classes {
         self.totals = self.settled + found.open;
         self.open = found.classes;
     }
-}
-
-/// The level of each place of an ordered column that is cut at `place`.
-pub(super) fn sides(place: u8) -> [u8; BYTE_VALUES] {
-    std::array::from_fn(|code| {
-        u8::from(code >= usize::from(place)) + u8::from(code == usize::from(GAP))
-    })
 }
 
 /// The classes that a split has made so far, and their sums.
@@ -222,9 +182,9 @@ impl Split<'_> {
             Key::Carried { lane, level_of } => sorter.sort(rows, self.levels, move |row| {
                 level_of[usize::from(row.carried[lane % LANES])].into()
             }),
-            Key::Bytes { codes, level_of } => sorter.sort(rows, self.levels, move |row| {
-                level_of[usize::from(codes[row.index as usize])].into()
-            }),
+            Key::Bytes(codes) => {
+                sorter.sort(rows, self.levels, |row| codes[row.index as usize].into())
+            }
             Key::Wide(codes) => sorter.sort(rows, self.levels, |row| codes.get(row.index as usize)),
         }
     }

@@ -223,8 +223,7 @@ impl SooRanker {
             return Some(Step { character, choice, candidates: vec![], ties: vec![] });
         }
 
-        let gains: Vec<f64> =
-            classes.gains(self.objective, left).iter().map(|gain| gain.squares).collect();
+        let gains = classes.gains(self.objective, left);
         let (whole, tolerance) = (classes.whole(), classes.tolerance());
         let candidate = |character| Candidate { character, gain: gains[character] / whole.weight };
         let candidates: Vec<Candidate> = remaining.clone().map(candidate).collect();

@@ -8,7 +8,7 @@
 use fearless_simd::{Level, dispatch};
 
 use super::tables::{Plan, Tables};
-use super::{Gain, Scorer};
+use super::{Scorer, gain_if_split};
 use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
 use crate::engine::class::added;
@@ -57,7 +57,7 @@ impl Scorer<'_> {
         centre: Centre,
         units: &Units,
         tables: &mut Vec<Tables<Linear>>,
-    ) -> Vec<Option<Gain>> {
+    ) -> Vec<Option<f64>> {
         let plan = &self.plan;
         let is_tried = |member: &Member| {
             rows.len() >= plan.table_rows.max(FEWEST_ROWS_PER_LEVEL * member.levels.len())
@@ -79,7 +79,7 @@ impl Scorer<'_> {
             let weights = class.levels[member.levels.clone()].iter().map(|level| level.weight);
             let mut occupied = weights.filter(|&weight| weight > 0.0);
             let after: f64 = after[member.levels.clone()].iter().sum();
-            let gain = Gain::of_split(occupied.clone().count(), after - before);
+            let gain = gain_if_split(occupied.clone().count(), after - before);
             occupied.all(|weight| can_downdate(weight, heaviest)).then_some(gain)
         };
         plan.packed.iter().map(|(_, member)| is_tried(member).then(|| gain(member))?).collect()

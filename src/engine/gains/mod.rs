@@ -12,13 +12,11 @@
 //! Leaving out whole units needs the sums of each unit's rows in each level as well. `parts` does
 //! that in any class, and `downdate` does it faster in large ones.
 
-mod cuts;
 mod downdate;
 mod parts;
 mod scoring;
 mod tables;
 
-pub(crate) use self::cuts::GAP;
 use self::scoring::{Bootstrap, InSample, OneCountOut, Scoring};
 use self::tables::Plan;
 use super::class::{Class, sum_over};
@@ -26,37 +24,26 @@ use super::held_out::HoldOut;
 use super::packs::BYTE_VALUES;
 use super::rows::{Record, Row, Rows, with_rows};
 use super::{Classes, Objective};
-use crate::base::by_field;
 use crate::base::parallel::{self, GRAIN};
 
 /// Up to this many levels, reading them all is quicker than finding those that rows occupy.
 const FEW_LEVELS: usize = 8;
 
-/// What a split would bring.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Gain {
-    /// The fall in the objective's sum of squares.
-    pub(crate) squares: f64,
-    /// The classes that it adds, apart from those that only part equal values.
-    pub(crate) added_classes: usize,
-}
-by_field!(Gain: squares, added_classes);
-
-impl Gain {
-    /// Of a class with this many `occupied` levels. With one, any gain is rounding.
-    #[inline]
-    fn of_split(occupied: usize, squares: f64) -> Self {
-        debug_assert!(occupied > 0);
-        Self { squares: if occupied > 1 { squares } else { 0.0 }, added_classes: occupied - 1 }
-    }
+/// The `gain` of splitting a class that has this many `occupied` levels. With one level, anything
+/// but 0 would be rounding error.
+#[inline]
+fn gain_if_split(occupied: usize, gain: f64) -> f64 {
+    debug_assert!(occupied > 0);
+    if occupied > 1 { gain } else { 0.0 }
 }
 
 impl Classes {
-    /// The gain of each column that is `wanted`, and nothing for the others.
-    pub(crate) fn gains(&self, objective: Objective, wanted: &[bool]) -> Vec<Gain> {
+    /// The fall in the objective's sum of squares that each `wanted` column would bring. The other
+    /// columns get 0.
+    pub(crate) fn gains(&self, objective: Objective, wanted: &[bool]) -> Vec<f64> {
         let scorer = Scorer::new(self, wanted);
         match (objective, &self.hold_out, self.draws.as_deref(), &self.rows) {
-            (Objective::HeldOut, HoldOut::Nothing, ..) => vec![Gain::default(); wanted.len()],
+            (Objective::HeldOut, HoldOut::Nothing, ..) => vec![0.0; wanted.len()],
             (Objective::HeldOut, HoldOut::Unit(units, _), _, Rows::Weighted(rows)) => {
                 scorer.by_units(rows, units)
             }
@@ -99,7 +86,7 @@ impl<'a> Scorer<'a> {
     }
 
     /// The gain of each wanted column, where it follows from the sums of each level alone.
-    fn by_sums<S: Scoring>(&self, scoring: S) -> Vec<Gain> {
+    fn by_sums<S: Scoring>(&self, scoring: S) -> Vec<f64> {
         with_rows!(&self.classes.rows, rows => {
             let score = |classes: &[Class]| self.by_sums_in(classes, rows, scoring);
             sum_over(&self.classes.open, self.grain, &score)
@@ -111,9 +98,9 @@ impl<'a> Scorer<'a> {
         classes: &[Class],
         rows: &[Row<R>],
         scoring: S,
-    ) -> Vec<Gain> {
+    ) -> Vec<f64> {
         let plan = &self.plan;
-        let mut gains = vec![Gain::default(); plan.wanted.len()];
+        let mut gains = vec![0.0; plan.wanted.len()];
         let (of_few_levels, of_more_levels): (Vec<_>, Vec<_>) =
             plan.packed.iter().partition(|(_, member)| member.levels.len() <= FEW_LEVELS);
         let length = self.most_levels.max(plan.packs.level_count);
@@ -162,8 +149,8 @@ impl<'a> Scorer<'a> {
         columns: &[usize],
         rows: usize,
         buffers: &mut B,
-        gains: &mut [Gain],
-        gain: impl Fn(usize, &mut B) -> Gain + Sync,
+        gains: &mut [f64],
+        gain: impl Fn(usize, &mut B) -> f64 + Sync,
     ) {
         if rows > self.grain && columns.len() > 1 {
             let found =
@@ -183,7 +170,7 @@ fn one_column<R, S: Scoring>(
     sums: impl Fn(&Row<R>) -> S::Sums,
     levels: &mut [S::Sums],
     level: impl Fn(&Row<R>) -> usize,
-) -> Gain {
+) -> f64 {
     rows.iter().for_each(|row| levels[level(row)] += sums(row));
     if levels.len() <= rows.len().max(FEW_LEVELS) {
         scoring.gain(levels.iter_mut().map(std::mem::take))

@@ -4,7 +4,7 @@
 //! Such a part is guessed by the other parts of its level, so its error needs its own sums as well
 //! as the level's.
 
-use super::{Gain, Scorer, varies};
+use super::{Scorer, gain_if_split, varies};
 use crate::base::moments::Centre;
 use crate::engine::Classes;
 use crate::engine::class::{Class, sum_over};
@@ -32,7 +32,7 @@ struct Part {
 
 /// Scores one column in one class at a time, and reuses its buffers.
 #[derive(Clone)]
-pub(super) struct PartScorer<'a> {
+struct PartScorer<'a> {
     classes: &'a Classes,
     units: Vec<Unit>,
     parts: Vec<Part>,
@@ -42,13 +42,13 @@ pub(super) struct PartScorer<'a> {
 }
 
 impl<'a> PartScorer<'a> {
-    pub(super) fn new(classes: &'a Classes, most_levels: usize) -> Self {
+    fn new(classes: &'a Classes, most_levels: usize) -> Self {
         let levels = vec![Default::default(); most_levels];
         Self { classes, units: vec![], parts: vec![], levels }
     }
 
     /// Finds the units in the class of `rows`, and the guess for each before the split.
-    pub(super) fn set_class(&mut self, rows: &[Row<Weighted>], centre: Centre, units: &Units) {
+    fn set_class(&mut self, rows: &[Row<Weighted>], centre: Centre, units: &Units) {
         let mut total = PartTotal::default();
         self.units.clear();
         units.for_each_part(rows, centre, |part, sums| {
@@ -63,12 +63,12 @@ impl<'a> PartScorer<'a> {
     }
 
     /// The gain of splitting the class that was [set](Self::set_class) last by `level`.
-    pub(super) fn gain(
+    fn gain(
         &mut self,
         mut rows: &[Row<Weighted>],
         centre: Centre,
         level: impl Fn(&Row<Weighted>) -> usize,
-    ) -> Gain {
+    ) -> f64 {
         let Self { units, parts, levels, .. } = self;
         parts.clear();
         for (unit, &Unit { length, .. }) in (0..).zip(&*units) {
@@ -100,19 +100,19 @@ impl<'a> PartScorer<'a> {
             }
         }
         parts.iter().for_each(|part| levels[part.level as usize].0 = PartTotal::default());
-        Gain::of_split(occupied, gain)
+        gain_if_split(occupied, gain)
     }
 }
 
 impl Scorer<'_> {
     /// The held-out gain of each wanted column, with whole `units` left out.
-    pub(super) fn by_units(&self, rows: &[Row<Weighted>], units: &Units) -> Vec<Gain> {
+    pub(super) fn by_units(&self, rows: &[Row<Weighted>], units: &Units) -> Vec<f64> {
         sum_over(&self.classes.open, self.grain, &|classes| self.by_units_in(classes, rows, units))
     }
 
-    fn by_units_in(&self, classes: &[Class], rows: &[Row<Weighted>], units: &Units) -> Vec<Gain> {
+    fn by_units_in(&self, classes: &[Class], rows: &[Row<Weighted>], units: &Units) -> Vec<f64> {
         let plan = &self.plan;
-        let mut gains = vec![Gain::default(); plan.wanted.len()];
+        let mut gains = vec![0.0; plan.wanted.len()];
         let (mut scorer, mut tables) = (PartScorer::new(self.classes, self.most_levels), vec![]);
         for class in classes.iter().filter(|class| varies(rows, class)) {
             let rows = &rows[class.range()];

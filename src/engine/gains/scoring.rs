@@ -1,6 +1,6 @@
 //! The gain of splitting one class, from the sums of each level.
 
-use super::Gain;
+use super::gain_if_split;
 use crate::base::moments::Centre;
 use crate::engine::Objective;
 use crate::engine::held_out::CountGain;
@@ -15,7 +15,7 @@ pub(super) trait Scoring: Copy + Sync {
     fn sums<R: Record>(self, row: &Row<R>, centre: Centre) -> Self::Sums;
 
     /// `levels` holds each occupied level of the class once, and may hold empty ones.
-    fn gain(self, levels: impl Iterator<Item = Self::Sums>) -> Gain;
+    fn gain(self, levels: impl Iterator<Item = Self::Sums>) -> f64;
 }
 
 /// The squares between the levels.
@@ -31,13 +31,13 @@ impl Scoring for InSample {
     }
 
     #[inline]
-    fn gain(self, levels: impl Iterator<Item = Linear>) -> Gain {
+    fn gain(self, levels: impl Iterator<Item = Linear>) -> f64 {
         let (mut occupied, mut between) = (0, 0.0);
         for level in levels {
             occupied += usize::from(level.weight > 0.0);
             between += level.sum * level.mean();
         }
-        Gain::of_split(occupied, between)
+        gain_if_split(occupied, between)
     }
 }
 
@@ -54,14 +54,14 @@ impl Scoring for OneCountOut {
     }
 
     #[inline]
-    fn gain(self, levels: impl Iterator<Item = Quadratic>) -> Gain {
+    fn gain(self, levels: impl Iterator<Item = Quadratic>) -> f64 {
         let (mut occupied, mut count, mut gain) = (0, 0.0, CountGain::default());
         for level in levels {
             occupied += usize::from(level.weight > 0.0);
             count += level.weight;
             gain.add(level.weight, level, level.linear().mean());
         }
-        Gain::of_split(occupied, gain.in_class_of(count))
+        gain_if_split(occupied, gain.in_class_of(count))
     }
 }
 
@@ -83,7 +83,7 @@ impl Scoring for Bootstrap<'_> {
     }
 
     #[inline]
-    fn gain(self, levels: impl Iterator<Item = BootstrapSums>) -> Gain {
+    fn gain(self, levels: impl Iterator<Item = BootstrapSums>) -> f64 {
         let (mut occupied, mut count) = (0, 0.0);
         let (mut in_sample, mut held_out) = (0.0, CountGain::default());
         for BootstrapSums { original, drawn } in levels {
@@ -95,8 +95,8 @@ impl Scoring for Bootstrap<'_> {
             }
         }
         match self.objective {
-            Objective::InSample => Gain::of_split(occupied, in_sample),
-            Objective::HeldOut => Gain::of_split(occupied, held_out.in_class_of(count)),
+            Objective::InSample => gain_if_split(occupied, in_sample),
+            Objective::HeldOut => gain_if_split(occupied, held_out.in_class_of(count)),
         }
     }
 }
