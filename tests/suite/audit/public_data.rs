@@ -74,6 +74,7 @@ fn a_coin_for_each_cluster_is_seldom_significant() {
                 audit.repeats(19).shuffle_baseline().unwrap().steps[depth].p_value <= Some(0.05)
             };
             let size = (0..runs).filter(is_significant).count() as f64 / runs as f64;
+            println!("{file}, after {depth}: {size}");
             assert!(size <= 0.08, "{file}, after {depth}: {size}");
         }
     }
