@@ -7,6 +7,8 @@ use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint};
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+use textwrap::WordSeparator;
+use textwrap::core::Word;
 use unicode_width::UnicodeWidthStr;
 
 use crate::base::error::{Error, Result};
@@ -33,11 +35,14 @@ const SHAPES: [Shape; 4] = [Shape::Circle, Shape::Triangle, Shape::Square, Shape
 /// Each class has its own pair of colour and shape.
 pub(super) const MOST_CLASSES: usize = COLOURS.len() * SHAPES.len();
 
-const WIDTH: u32 = 880;
+pub(super) const WIDTH: u32 = 880;
 const FONT: (&str, u32) = ("sans-serif", 17);
 /// A generous width of one letter, since the viewer chooses the font.
 const LETTER: u32 = 9;
-const LONGEST_NAME: usize = 36;
+/// The height of a line of text.
+pub(super) const LINE: i32 = 17;
+/// The pixels that a name may take beside a chart or along an axis.
+const NAME_WIDTH: u32 = 36 * LETTER;
 
 #[derive(Clone, Copy)]
 pub(super) enum Shape {
@@ -80,22 +85,20 @@ impl Marker {
     }
 }
 
-/// A user's name as it is drawn.
-pub(super) fn label(name: &str) -> String {
-    shortened(name, LONGEST_NAME)
+/// A user's text in lines of at most `width` pixels. Nothing is cut, since any word of a label may
+/// be the one that tells it from another.
+pub(super) fn wrapped(text: &str, width: u32) -> Vec<String> {
+    fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+        Box::new(line.split_inclusive([' ', '_', '/']).map(Word::from))
+    }
+    let options = textwrap::Options::new((width / LETTER) as usize);
+    let options = options.word_separator(WordSeparator::Custom(words));
+    textwrap::wrap(&printable(text), options).into_iter().map(String::from).collect()
 }
 
-/// A user's text on one line, shortened in the middle if it is wider than `longest` letters.
-pub(super) fn shortened(name: &str, longest: usize) -> String {
-    let name = printable(name);
-    if name.width() <= longest {
-        return name;
-    }
-    let fits = |text: &&str| text.width() < longest / 2;
-    let cuts = || name.char_indices().map(|(at, _)| name.split_at(at));
-    let head = cuts().map(|(head, _)| head).take_while(fits).last();
-    let tail = cuts().rev().map(|(_, tail)| tail).take_while(fits).last();
-    format!("{}…{}", head.unwrap_or(""), tail.unwrap_or(""))
+/// A user's name as the title of an axis, if it fits there. If not, the picture's title holds it.
+pub(super) fn axis_title(name: &str) -> Option<String> {
+    Some(printable(name)).filter(|name| pixels(name) <= NAME_WIDTH)
 }
 
 pub(super) fn pixels(text: &str) -> u32 {
@@ -106,6 +109,21 @@ pub(super) fn write(page: &Area<'_>, text: &str, at: (i32, i32), anchor: HPos) -
     page.draw_text(text, &TextStyle::from(FONT).pos(Pos::new(anchor, VPos::Center)), at)
 }
 
+pub(super) fn write_bold(page: &Area<'_>, text: &str, at: (i32, i32)) -> Drawn {
+    let style = TextStyle::from((FONT.0, FONT.1, FontStyle::Bold));
+    page.draw_text(text, &style.pos(Pos::new(HPos::Left, VPos::Center)), at)
+}
+
+/// Writes `lines` downwards, with the first at `(x, y)`.
+pub(super) fn write_lines(
+    page: &Area<'_>,
+    lines: &[String],
+    (x, y): (i32, i32),
+    anchor: HPos,
+) -> Drawn {
+    lines.iter().zip(0..).try_for_each(|(line, at)| write(page, line, (x, y + LINE * at), anchor))
+}
+
 /// A page with a title and a legend, and `height` pixels below them for `draw(page, body)`.
 pub(super) fn render(
     title: &str,
@@ -113,24 +131,30 @@ pub(super) fn render(
     height: u32,
     draw: impl FnOnce(&Area<'_>, &Area<'_>) -> Drawn,
 ) -> Result<String> {
+    let title = wrapped(title, (WIDTH - 40) * 7 / 8);
     // The legend flows above the chart, where it can hide nothing.
-    let (mut x, mut y, mut places) = (20, 52, Vec::new());
-    for (_, text) in legend {
-        if x + 26 + pixels(text) > WIDTH {
-            (x, y) = (20, y + 22);
+    let (mut top, mut entries) = (16 + 24 * title.len() as i32, Vec::new());
+    let (mut x, mut y) = (20, top + 12);
+    for (marker, text) in legend {
+        let lines = wrapped(text, WIDTH - 46);
+        let width = lines.iter().map(|line| pixels(line)).max().unwrap_or(0);
+        if x + 26 + width > WIDTH {
+            (x, y) = (20, top + 8);
         }
-        places.push((x as i32, y as i32));
-        x += 40 + pixels(text);
+        top = top.max(y + LINE * lines.len() as i32 - 3);
+        entries.push((marker, lines, (x as i32, y)));
+        x += 40 + width;
     }
-    let top = if legend.is_empty() { 40 } else { y + 14 };
     let mut svg = String::new();
     let paint = |svg: &mut String| -> Drawn {
-        let page = SVGBackend::with_string(svg, (WIDTH, top + height)).into_drawing_area();
+        let page = SVGBackend::with_string(svg, (WIDTH, top as u32 + height)).into_drawing_area();
         page.fill(&WHITE)?;
-        page.draw_text(title, &(FONT.0, 22).into(), (20, 14))?;
-        for ((marker, text), (x, y)) in legend.iter().zip(places) {
+        for (line, at) in title.iter().zip(0..) {
+            page.draw_text(line, &(FONT.0, 22).into(), (20, 14 + 24 * at))?;
+        }
+        for (marker, lines, (x, y)) in entries {
             marker.draw(&page, (x + 9, y), 5, 1.0)?;
-            write(&page, text, (x + 24, y), HPos::Left)?;
+            write_lines(&page, &lines, (x + 24, y), HPos::Left)?;
         }
         draw(&page, &page.split_vertically(top).1)?;
         page.present()
@@ -188,6 +212,11 @@ impl Ranged for Scale {
     }
 }
 
+/// At most `most` round numbers within `range`.
+pub(super) fn ticks(range: Range<f64>, most: usize) -> Vec<f64> {
+    Scale(range).key_points(most)
+}
+
 /// One axis of a chart.
 pub(super) struct Axis {
     pub(super) title: String,
@@ -212,7 +241,7 @@ impl Axis {
 
     /// The pixels of the widest tick label.
     fn tick_pixels(&self) -> u32 {
-        let ticks = Scale(self.range.clone()).key_points(10);
+        let ticks = ticks(self.range.clone(), 10);
         ticks.into_iter().map(|tick| pixels(&self.tick(tick))).max().unwrap_or(0)
     }
 }
@@ -222,6 +251,12 @@ pub(super) fn chart<'a, 'b>(area: &'a Area<'b>, x: &Axis, y: &Axis) -> Drawn<Cha
     frame(area, x, y, 34 + y.tick_pixels(), 10)
 }
 
+/// The height that a row of a [`rows_chart`] needs for the longest of `names`.
+pub(super) fn row_height(names: &[String]) -> u32 {
+    let lines = names.iter().map(|name| wrapped(name, NAME_WIDTH).len()).max().unwrap_or(1);
+    LINE as u32 * lines as u32 + 7
+}
+
 /// A chart with one named row for each of `names`: row k spans y from −k − 1 to −k.
 pub(super) fn rows_chart<'a, 'b>(
     page: &Area<'_>,
@@ -229,11 +264,13 @@ pub(super) fn rows_chart<'a, 'b>(
     x: &Axis,
     names: &[String],
 ) -> Drawn<Chart<'a, 'b>> {
-    let widest = names.iter().map(|name| pixels(name)).max().unwrap_or(0);
+    let names = Vec::from_iter(names.iter().map(|name| wrapped(name, NAME_WIDTH)));
+    let widest = names.iter().flatten().map(|line| pixels(line)).max().unwrap_or(0);
     let chart = frame(area, x, &Axis::new("", -(names.len().max(1) as f64)..0.0), 12 + widest, 0)?;
-    for (row, name) in names.iter().enumerate() {
+    for (row, lines) in names.iter().enumerate() {
         let (left, middle) = chart.backend_coord(&(x.range.start, -0.5 - row as f64));
-        write(page, name, (left - 8, middle), HPos::Right)?;
+        let first = middle - LINE * (lines.len() as i32 - 1) / 2;
+        write_lines(page, lines, (left - 8, first), HPos::Right)?;
     }
     Ok(chart)
 }

@@ -3,16 +3,16 @@
 use plotters::prelude::{BLACK, Color, Rectangle};
 use plotters::style::text_anchor::HPos;
 
-use super::canvas::{Axis, BLUE, Marker, SKY, Shape};
-use super::canvas::{line, render, rows_chart, shortened, span, write};
+use super::canvas::{Axis, BLUE, LINE, Marker, SKY, Shape};
+use super::canvas::{line, render, rows_chart, span, wrapped, write_lines};
 use crate::base::error::Result;
 use crate::base::real::ratio;
 use crate::base::text::percent;
 use crate::decomposition::class_table::{ClassTable, FittedClass};
 
 const MOST_CLASSES: usize = 10;
-/// The letters that fit across the chart.
-const LONGEST_LINE: usize = 84;
+/// The pixels across the chart that a class's words may take.
+const WORDS_WIDTH: u32 = 756;
 
 /// The ten largest [contributors](ClassTable::contributors) at `depth`, each in words, with its
 /// mean, two standard errors and one standard deviation to each side. Beside it stands its part
@@ -49,20 +49,28 @@ pub fn classes(table: &ClassTable, depth: usize) -> Result<String> {
     ];
     let title =
         format!("{} of {} classes, by their part of what is explained", drawn.len(), all.len());
-    render(&title, &legend, 70 + 50 * drawn.len() as u32, |page, body| {
+    let words = drawn.iter().map(|class| wrapped(&table.describe(class), WORDS_WIDTH));
+    let words = Vec::from_iter(words);
+    let row_height = 33 + LINE as u32 * words.iter().map(Vec::len).max().unwrap_or(1) as u32;
+    let pixel = 1.0 / f64::from(row_height);
+    render(&title, &legend, 70 + row_height * drawn.len() as u32, |page, body| {
         let mut chart = rows_chart(page, body, &x, &shares)?;
-        for (row, class) in drawn.iter().enumerate() {
-            // The words take the upper half of the row, and the marks the lower.
-            let (top, y) = (-(row as f64), -0.7 - row as f64);
+        for (row, (class, lines)) in drawn.iter().zip(&words).enumerate() {
+            // The marks go at the foot of the row, and the words just above them.
+            let y = 15.0 * pixel - 1.0 - row as f64;
             let [low, high] = spread(class);
-            chart
-                .draw_series([Rectangle::new([(low, y - 0.13), (high, y + 0.13)], SKY.filled())])?;
-            line(&mut chart, [(overall_mean, y - 0.22), (overall_mean, y + 0.22)], BLACK)?;
+            let corners = [(low, y - 6.5 * pixel), (high, y + 6.5 * pixel)];
+            chart.draw_series([Rectangle::new(corners, SKY.filled())])?;
+            line(&mut chart, [-11.0, 11.0].map(|rise| (overall_mean, y + rise * pixel)), BLACK)?;
             line(&mut chart, doubt(class).map(|x| (x, y)), BLUE)?;
             dot.draw(page, chart.backend_coord(&(class.mean, y)), 4, 1.0)?;
-            let (left, middle) = chart.backend_coord(&(x.range.start, top - 0.27));
-            let words = shortened(&table.describe(class), LONGEST_LINE);
-            write(page, &words, (left + 6, middle), HPos::Left)?;
+            let (left, marks) = chart.backend_coord(&(x.range.start, y));
+            write_lines(
+                page,
+                lines,
+                (left + 6, marks - 5 - LINE * lines.len() as i32),
+                HPos::Left,
+            )?;
         }
         Ok(())
     })

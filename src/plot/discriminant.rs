@@ -5,7 +5,7 @@ use std::fmt::Display;
 use plotters::prelude::BLACK;
 
 use super::canvas::{Area, Axis, Chart, Drawn, MOST_CLASSES, Marker, Shape};
-use super::canvas::{chart, label, line, mark, render, rows_chart, span};
+use super::canvas::{axis_title, chart, line, mark, render, row_height, rows_chart, span};
 use super::histograms::Histogram;
 use crate::base::error::{Error, Result, check_limit};
 use crate::lda::{Features, Lda};
@@ -52,13 +52,13 @@ pub fn scores<'a, L: Ord + Display>(
     let (members, scores) = (members(lda, &features, labels)?, lda.scores(&features)?);
     let range = span(members.iter().flatten().map(|&row| scores[row]).chain(lda.cutoff()))?;
     let x = Axis::new("score on the leading axis (weights · x)", range.clone());
-    let names: Vec<String> = lda.classes().iter().map(|class| label(&class.to_string())).collect();
+    let names: Vec<String> = lda.classes().iter().map(L::to_string).collect();
     let legend =
         Vec::from_iter(lda.cutoff().map(|_| (Marker(Shape::Line, BLACK), "cutoff".to_string())));
     render(
         "Scores of each class",
         &legend,
-        70 + (36 * names.len() as u32).max(300),
+        70 + (row_height(&names).max(36) * names.len() as u32).max(300),
         |page, body| {
             let mut chart = rows_chart(page, body, &x, &names)?;
             for (class, rows) in members.iter().enumerate() {
@@ -132,7 +132,13 @@ pub fn boundary<'a, L: Ord + Display>(
         (a * x + b * y, a * y - b * x)
     });
     let names = lda.feature_names();
-    let (x, y) = plain.axes([label(&names[0]), label(&names[1])])?;
+    let mut title = plain.title("Before and after rotation");
+    let (x, y) = plain.axes([("x", &names[0]), ("y", &names[1])].map(|(letter, name)| {
+        axis_title(name).unwrap_or_else(|| {
+            title += &format!("; {letter} is {name}");
+            letter.into()
+        })
+    }))?;
     let (mut along, across) = rotated.axes(["weights · x".into(), "across the weights".into()])?;
     along.range = along.range.start.min(cutoff)..along.range.end.max(cutoff);
 
@@ -143,7 +149,7 @@ pub fn boundary<'a, L: Ord + Display>(
     let crossings = sides.chain(ends.into_iter().filter(|point| x.range.contains(&point.0)));
     let mut legend = legend(lda);
     legend.push((Marker(Shape::Line, BLACK), "boundary".into()));
-    render(&plain.title("Before and after rotation"), &legend, 420, |page, body| {
+    render(&title, &legend, 420, |page, body| {
         let (left, right) = body.split_horizontally(body.dim_in_pixel().0 / 2);
         let (mut before, mut after) = (chart(&left, &x, &y)?, chart(&right, &along, &across)?);
         plain.draw(page, &before)?;
@@ -154,7 +160,7 @@ pub fn boundary<'a, L: Ord + Display>(
 }
 
 fn legend<L: Display>(lda: &Lda<L>) -> Vec<(Marker, String)> {
-    let entry = |(class, name): (usize, &L)| (Marker::of_class(class), label(&name.to_string()));
+    let entry = |(class, name): (usize, &L)| (Marker::of_class(class), name.to_string());
     lda.classes().iter().enumerate().map(entry).collect()
 }
 

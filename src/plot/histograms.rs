@@ -5,7 +5,7 @@ use std::ops::Range;
 use plotters::prelude::{Color, RGBColor, Rectangle};
 
 use super::canvas::{
-    Axis, Chart, Drawn, Marker, SKY, Shape, VERMILION, chart, label, mark, render, span,
+    Axis, Chart, Drawn, Marker, SKY, Shape, VERMILION, axis_title, chart, mark, render, span,
 };
 use crate::audit::checks::RandomSubsets;
 use crate::base::error::{Error, Result};
@@ -94,9 +94,9 @@ pub fn histogram<'a, T: Real>(response: impl Into<Response<'a, T>>, name: &str) 
     let total: f64 = rows().map(|row| row.weight).sum();
     let bars =
         Histogram::new(range.clone(), bins, rows().map(|row| (row.anchor, row.weight / total)));
-    let x = Axis::new(label(name), range);
+    let x = Axis::new(axis_title(name).unwrap_or("value".into()), range);
     let y = Axis { is_share: true, ..Axis::new("share of the rows", 0.0..1.05 * bars.tallest()) };
-    render(&format!("Distribution of {}", x.title), &[], 400, |_, body| {
+    render(&format!("Distribution of {name}"), &[], 400, |_, body| {
         bars.draw(&mut chart(body, &x, &y)?, 0.0, 1.0, SKY)
     })
 }

@@ -1,7 +1,8 @@
 //! Pictures as SVG text.
 //!
 //! Colours are Okabe and Ito's, and series differ in shape too, so they survive colour
-//! blindness. A picture's size does not grow with the rows, and names are drawn as text.
+//! blindness. A picture's size does not grow with the rows. Names are drawn as text, and a long
+//! one is wrapped, never cut.
 //!
 //! ```
 //! use condmean::{Character, SooRanker, plot};
@@ -15,12 +16,14 @@
 mod canvas;
 mod classes;
 mod discriminant;
+mod effects;
 mod histograms;
 mod roc;
 mod steps;
 
 pub use self::classes::classes;
 pub use self::discriminant::{axes, boundary, scores};
+pub use self::effects::effects;
 pub use self::histograms::{histogram, random_subsets};
 pub use self::roc::roc;
 pub use self::steps::{cross_validated_ranking, explanation, ranking};

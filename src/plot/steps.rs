@@ -3,7 +3,7 @@
 use plotters::prelude::{BLACK, Color, Polygon, RGBColor, Rectangle};
 
 use super::canvas::{Axis, BLUE, GREY, Marker, SKY, Shape, VERMILION};
-use super::canvas::{label, line, mark, render, rows_chart};
+use super::canvas::{line, mark, render, row_height, rows_chart};
 use crate::audit::{Baseline, CrossValidation};
 use crate::base::error::{Error, Result};
 use crate::base::text::percent;
@@ -78,7 +78,7 @@ pub fn cross_validated_ranking(
 /// ```
 pub fn explanation(found: &Explanation) -> Result<String> {
     let mut steps = Steps::new(found.decomposition(), "cumulative, in sample")?;
-    steps.on_new_rows = found.cross_validated_share().zip(found.standard_error());
+    steps.on_new_rows = found.cross_validated_share().map(|share| (share, found.standard_error()));
     steps.importances = found.importances();
     steps.render()
 }
@@ -98,8 +98,8 @@ struct Steps<'a> {
     terms: &'a [Term],
     curves: Vec<Curve>,
     baseline: Option<&'a Baseline>,
-    /// One share for all the terms together, and its standard error.
-    on_new_rows: Option<(f64, f64)>,
+    /// One share for all the terms together, and its standard error if it has one.
+    on_new_rows: Option<(f64, Option<f64>)>,
     /// Each term's part of that share.
     importances: &'a [f64],
 }
@@ -147,8 +147,9 @@ impl<'a> Steps<'a> {
             (Marker(Shape::Bar, GREY), format!("{share} by chance (5% to 95%)"))
         }));
         if let Some((share, error)) = self.on_new_rows {
-            let [share, error] = [share, error].map(|figure| percent(Some(figure)));
-            legend.push((Marker(Shape::Line, BLUE), format!("on new rows: {share} ± {error}")));
+            let error = error.map_or(String::new(), |_| format!(" ± {}", percent(error)));
+            let text = format!("on new rows: {}{error}", percent(Some(share)));
+            legend.push((Marker(Shape::Line, BLUE), text));
             legend.push((Marker(Shape::Bar, BLUE), "each column's part of that".into()));
         }
         legend
@@ -177,12 +178,13 @@ impl<'a> Steps<'a> {
             |share: f64, error: f64| [-error, error].map(|d| (share + d).clamp(least, most));
 
         let drawn = &self.terms[..self.terms.len().min(MOST_STEPS)];
-        let names: Vec<String> = drawn.iter().map(|term| label(term.name())).collect();
+        let names: Vec<String> = drawn.iter().map(|term| term.name().into()).collect();
         let mut title = "What explains the variance, step by step".to_string();
         if drawn.len() < self.terms.len() {
             title += &format!(" (first {MOST_STEPS} of {})", self.terms.len());
         }
-        render(&title, &self.legend(), 70 + 24 * drawn.len().max(6) as u32, |page, body| {
+        let height = 70 + (row_height(&names) * drawn.len() as u32).max(144);
+        render(&title, &self.legend(), height, |page, body| {
             let mut chart = rows_chart(page, body, &x, &names)?;
             let bars = |shares: Vec<(f64, f64)>, reach: f64, colour: RGBColor| {
                 let corners = move |(share, y): (f64, f64)| [(0.0, y - reach), (share, y + reach)];
@@ -191,7 +193,7 @@ impl<'a> Steps<'a> {
             chart.draw_series(bars(points(drawn.iter().filter_map(Term::share)), 0.35, SKY))?;
             chart.draw_series([Polygon::new(band, BLACK.mix(0.2))])?;
             if let Some((share, error)) = self.on_new_rows {
-                let ([low, high], y) = (around(share, error), chart.y_range());
+                let ([low, high], y) = (around(share, error.unwrap_or(0.0)), chart.y_range());
                 let corners = [(low, y.start), (high, y.end)];
                 chart.draw_series([Rectangle::new(corners, BLUE.mix(0.15).filled())])?;
                 let parts = self.importances.iter().map(|part| part * share);
@@ -215,6 +217,6 @@ impl<'a> Steps<'a> {
 
 /// Where each step's share is drawn.
 fn points(shares: impl IntoIterator<Item = f64>) -> Vec<(f64, f64)> {
-    let place = |(step, share): (usize, f64)| (share.max(LEAST_SHARE), -0.5 - step as f64);
-    shares.into_iter().take(MOST_STEPS).enumerate().map(place).collect()
+    let point = |(step, share): (usize, f64)| (share.max(LEAST_SHARE), -0.5 - step as f64);
+    shares.into_iter().take(MOST_STEPS).enumerate().map(point).collect()
 }

@@ -1,6 +1,8 @@
 //! Pictures stay small, keep names as text, and survive degenerate data.
 
-use condmean::{Audit, Character, Features, Lda, Response, SooRanker, plot};
+mod explanation;
+
+use condmean::{Audit, Character, ClassTable, Features, Lda, Response, SooRanker, plot};
 
 use crate::support::*;
 
@@ -22,10 +24,20 @@ fn attribute(element: &str, name: &str) -> f64 {
     value.split(['"', ',']).next().unwrap().parse().unwrap()
 }
 
+fn content(element: &str) -> &str {
+    element.split_once('>').unwrap().1.trim()
+}
+
+/// All the words, with wrapped lines joined again.
+fn all_text(svg: &str) -> String {
+    Vec::from_iter(elements(svg, "text").flat_map(|text| content(text).split_whitespace()))
+        .join(" ")
+}
+
 /// The value and the pixel of each tick on the horizontal axis.
 fn ticks(svg: &str) -> Vec<(f64, f64)> {
     let tick = |element: &str| {
-        let text = element.split_once('>')?.1.trim();
+        let text = content(element);
         let value = match text.strip_suffix('%') {
             Some(percent) => percent.parse::<f64>().ok()? / 100.0,
             None => text.parse().ok()?,
@@ -116,6 +128,33 @@ fn names_stay_text_and_many_rows_stay_small() {
     }
     refused(plot::boundary(&three, &features, &labels), &["two classes"]);
     refused(plot::axes(&two, &features, &pair), &["axes"]);
+}
+
+#[test]
+fn no_picture_cuts_a_long_name() {
+    let long = |word: &str| {
+        format!(
+            "the customer said that on the whole the parcel was {word} packed when it came at last"
+        )
+    };
+    let words = ["well", "badly"];
+    let (x, classes) = clouds(200, 2, 2, 0);
+    let labels = Vec::from_iter(classes.iter().map(|&class| long(words[class])));
+    let (values, features) = (&x.as_slice()[..200], Features::from(&x).names(words.map(long)));
+    let characters = words.map(|word| Character::new(long(word), &classes).unwrap());
+    let ranking = SooRanker::new().rank(values, &characters).unwrap();
+    let table = ClassTable::new(values, &[Character::new("remark", &labels).unwrap()]).unwrap();
+    let lda = Lda::fit(&features, &labels).unwrap();
+    for svg in [
+        plot::ranking(&ranking, None),
+        plot::classes(&table, 1),
+        plot::scores(&lda, &features, &labels),
+        plot::boundary(&Lda::fit(&features, &classes).unwrap(), &features, &classes),
+        plot::histogram(values, &words.map(long).join(", ")),
+    ] {
+        let text = all_text(&sound(svg));
+        assert!(words.iter().all(|word| text.contains(&long(word))), "{text}");
+    }
 }
 
 #[test]
