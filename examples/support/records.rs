@@ -65,6 +65,10 @@ pub fn split(text: &str, wanted: &[&str]) -> Outcome<(u8, Record, Vec<Record>)> 
     let header = rows.remove(0);
     let footers = rows.split_off(end_of_data(&header, &rows));
     check_rows(&header, &rows)?;
+    // In a single column, an empty line may have been a row with a gap.
+    if header.cells.len() == 1 && text.trim_matches('\n').contains("\n\n") {
+        note("passed over empty lines; to keep a row with a gap, write NA");
+    }
     for (skipped, why) in [
         (titles, "above the header"),
         (blank, "with only blank cells"),

@@ -37,6 +37,13 @@ impl Reading {
         file: Option<&Path>,
         selection: &Selection,
     ) -> Outcome<(Sheet, Vec<Column>)> {
+        let sheet = self.sheet(file, selection)?;
+        let columns = selection.columns(&sheet)?;
+        Ok((sheet, columns))
+    }
+
+    /// Opens `file`, whose header is the row with the selection's names.
+    pub fn sheet(&self, file: Option<&Path>, selection: &Selection) -> Outcome<Sheet> {
         let Selection { taken, listed, .. } = selection;
         // What follows a comma and a space may be the end of a name such as `mass, kg`.
         let starts = listed.iter().chain(&self.as_labels).filter(|name| !name.starts_with(' '));
@@ -46,17 +53,24 @@ impl Reading {
         for name in sheet.rejoin(&self.as_labels)? {
             sheet.as_written.insert(sheet.position(&name)?);
         }
-        let columns = if listed.is_empty() {
-            selection.usable_columns(&sheet)?
-        } else {
-            let names = sheet.rejoin(listed)?;
-            names.iter().map(|name| sheet.read(name, |c| read(&c))).collect::<Outcome<_>>()?
-        };
-        Ok((sheet, columns))
+        Ok(sheet)
     }
 }
 
+/// Reads a column that the user named, so that a fault in it stops the run.
+pub fn named(sheet: &Sheet, name: &str) -> Outcome<Column> {
+    sheet.read(name, |column| read(&column))
+}
+
 impl Selection<'_> {
+    /// Reads the listed columns, or else all that are usable.
+    pub fn columns(&self, sheet: &Sheet) -> Outcome<Vec<Column>> {
+        if self.listed.is_empty() {
+            return self.usable_columns(sheet);
+        }
+        sheet.rejoin(self.listed)?.iter().map(|name| named(sheet, name)).collect()
+    }
+
     fn usable_columns(&self, sheet: &Sheet) -> Outcome<Vec<Column>> {
         let taken = self.taken.iter().map(|name| sheet.position(name));
         let taken: Vec<usize> = taken.collect::<Outcome<_>>()?;

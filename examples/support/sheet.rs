@@ -139,6 +139,11 @@ impl Sheet {
         self.read(name, |column| column.labels(None))
     }
 
+    /// The line on which each row begins.
+    pub fn lines(&self) -> impl Iterator<Item = usize> {
+        self.rows.iter().map(|row| row.line)
+    }
+
     /// The start of a message about a cell.
     pub fn locate(&self, row: usize, name: &str) -> String {
         format!("line {}, column `{name}`", self.rows[row].line)

@@ -1,7 +1,5 @@
 //! Writes CSV files whose text stays text in a spreadsheet.
 
-use std::fs::File;
-use std::io::{self, Write};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -57,18 +55,19 @@ impl Field {
     }
 }
 
-/// Writes `rows`, of which the first is the header. An error names the file.
+/// The text of `rows`, of which the first is the header.
+pub fn csv_text(rows: impl IntoIterator<Item = Vec<Field>>) -> String {
+    let mut builder = csv::WriterBuilder::new();
+    let mut writer = builder.quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
+    for row in rows {
+        writer.write_record(row.into_iter().map(Field::written)).expect("rows of one length");
+    }
+    String::from_utf8(writer.into_inner().expect("room in memory")).expect("text")
+}
+
+/// Writes `rows` to a file. An error names it.
 pub fn write_csv(path: &Path, rows: impl IntoIterator<Item = Vec<Field>>) -> Result<(), String> {
-    let write = || -> io::Result<()> {
-        let mut file = File::create(path)?;
-        // Without a byte-order mark, Excel does not take the file for UTF-8.
-        file.write_all("\u{feff}".as_bytes())?;
-        let mut builder = csv::WriterBuilder::new();
-        let mut writer = builder.quote_style(csv::QuoteStyle::NonNumeric).from_writer(file);
-        for row in rows {
-            writer.write_record(row.into_iter().map(Field::written))?;
-        }
-        writer.flush()
-    };
-    write().map_err(|error| format!("{}: {error}", path.display()))
+    // Without a byte-order mark, Excel does not take the file for UTF-8.
+    let text = format!("\u{feff}{}", csv_text(rows));
+    std::fs::write(path, text).map_err(|error| format!("{}: {error}", path.display()))
 }

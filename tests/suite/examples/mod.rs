@@ -1,5 +1,6 @@
 //! The examples, run as a user runs them.
 
+mod explain;
 mod exports;
 mod reader;
 
@@ -82,21 +83,6 @@ fn the_defaults_analyse_the_penguins() {
         &["dropped 11", "2 sex 6 116417", "0.0100", "on new rows", "best length"],
     );
     shows(run("discriminate", &[]), &["cutoff 28.2747", "→ male", "(302 of 333)", "(300 of 333)"]);
-}
-
-#[test]
-fn explain_finds_the_penguins_columns_and_takes_weights_and_clusters() {
-    shows(run("explain", &[]), &["dropped 2 of 344", "Explained on new rows: 8", "sex male"]);
-    shows(run("explain", &["--columns", "year"]), &["No column explains", "Left out: year"]);
-    refused(run("explain", &["--columns", "Body_Mass_G"]), &["cannot explain itself"]);
-
-    let row = |row: usize| format!("{row},{},{},w{},2\n", row / 10 % 7, row % 3, row / 10);
-    let file = "id,y,dose,ward,n\n".to_string() + &String::from_iter((0..200).map(row));
-    let explain =
-        |options: &str| run_on("wards", &file, "explain", &format!("--response y {options}"));
-    shows(explain("--weights n"), &["left out id", "1 ward 100.0% 20", "Left out: dose"]);
-    shows(explain("--frequencies n"), &["20 rows, mean"]);
-    shows(explain("--clusters ward --columns ward,dose"), &["No column explains"]);
 }
 
 #[test]

@@ -1,0 +1,114 @@
+//! The `explain` example: its options, and the files that it writes. All but the penguins is
+//! simulated.
+
+use chrono::{Days, NaiveDate};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use super::{file, pair, run, run_on, said, shows, write};
+use crate::support::*;
+
+/// The rows of a file that the example wrote, with its header.
+fn read(path: &str) -> Vec<Vec<String>> {
+    let mut reader = csv::ReaderBuilder::new().has_headers(false).from_path(path).unwrap();
+    reader.records().map(|row| row.unwrap().iter().map(String::from).collect()).collect()
+}
+
+/// 400 days of sales, which rise by 20 on 2023-06-16 and are 6 higher in the south. With noise of
+/// standard deviation 4, that is 87% of the variance.
+fn sales() -> String {
+    let mut random = random(0);
+    let row = |at: u64| {
+        let day = NaiveDate::from_ymd_opt(2023, 1, 1).unwrap() + Days::new(at);
+        let (is_south, noise): (bool, f64) = (random.random(), random.sample(StandardNormal));
+        let sales = 100.0 + 20.0 * f64::from(at >= 166) + 6.0 * f64::from(is_south) + 4.0 * noise;
+        format!("{day},{},{},{sales:.1}\n", if is_south { "=south" } else { "north" }, at % 3)
+    };
+    format!("day,region,till,sales\n{}", String::from_iter((0..400).map(row)))
+}
+
+#[test]
+fn it_finds_the_penguins_columns_and_takes_weights_and_clusters() {
+    shows(run("explain", &[]), &["dropped 2 of 344", "Explained on new rows: 8", "male: +2"]);
+    shows(run("explain", &["--columns", "year"]), &["No column has", "no clear effect: year"]);
+    refused(run("explain", &["--columns", "Body_Mass_G"]), &["cannot explain itself"]);
+
+    let row = |row: usize| format!("{row},{},{},w{},2\n", row / 10 % 7, row % 3, row / 10);
+    let file = "id,y,dose,ward,n\n".to_string() + &String::from_iter((0..200).map(row));
+    let explain =
+        |options: &str| run_on("wards", &file, "explain", &format!("--response y {options}"));
+    shows(explain("--weights n"), &["left out id", "ward 100.0%", "no clear effect: dose"]);
+    shows(explain("--frequencies n"), &["ward 100.0%"]);
+    shows(explain("--clusters ward --columns ward,dose"), &["No column has"]);
+}
+
+#[test]
+fn controls_stay_in_and_columns_can_be_limited() {
+    let explain = |options: &str| run("explain", &Vec::from_iter(options.split(' ')));
+    for options in ["--columns sex", "--columns sex,island", "--max-columns 2"] {
+        let output = explain(&format!("--start-with ISLAND {options}"));
+        assert!(output.as_ref().unwrap().lines().any(|line| line.starts_with("ISLAND ")));
+    }
+    shows(explain("--columns sex,species --max-columns 1"), &["species 100.0%", "columns: sex"]);
+    refused(explain("--start-with isle"), &["no column is named `isle`"]);
+    refused(explain("--start-with body_mass_g"), &["cannot explain itself"]);
+}
+
+#[test]
+fn a_guess_can_be_worked_out_from_the_tables_alone() {
+    let [tables, guesses] = ["tables", "guesses"].map(|name| write(name, ""));
+    // Another order, spelling and form of dates, no `till`, a gap and a label never seen.
+    let new = "Region;day\n=South;16.06.2023\n\nnorth;15.06.2023\nnorth;\neast;01.01.2030\n";
+    let new = write("new_sales", new);
+    let options = format!("--response sales --dates day-first --tables {tables} --predict {new}");
+    let output = run_on("sales", sales(), "explain", &format!("{options} --guesses {guesses}"));
+    let share = output.as_ref().unwrap().split_once("new rows: ").unwrap().1.split_once('%');
+    close(share.unwrap().0.parse().unwrap(), 87.0, 2.5);
+    shows(output, &["day ≥ 2023-06-16: +8", "On the latest fifth by day"]);
+
+    let (tables, guesses) = (read(&tables), read(&guesses));
+    assert_eq!(tables[0], ["effect", "label 1", "label 2", "label 3", "rows", "value"]);
+    let value = |effect: &str, label: &str| -> f64 {
+        tables.iter().find(|row| row[..2] == [effect, label]).unwrap()[5].parse().unwrap()
+    };
+    let [early, late] = ["< 2023-06-16", "≥ 2023-06-16"].map(|label| value("day", label));
+    let [north, south] = ["north", "'=south"].map(|label| value("region", label));
+    let [mean, lowest, highest] =
+        ["(mean)", "(lowest guess)", "(highest guess)"].map(|name| value(name, ""));
+    assert_eq!(guesses[0], ["line", "guess", "(mean)", "day", "region", "(limit)"]);
+    let expected = [[2.0, late, south], [4.0, early, north], [5.0, 0.0, north], [6.0, late, 0.0]];
+    assert_eq!(guesses.len(), 1 + expected.len());
+    for (row, [line, day, region]) in guesses[1..].iter().zip(expected) {
+        let row = Vec::from_iter(row.iter().map(|cell| cell.parse::<f64>().unwrap()));
+        let guess = (mean + day + region).clamp(lowest, highest);
+        all_close(&row[..5], &[line, guess, mean, day, region], 1e-9);
+        close(row[2..].iter().sum(), guess, 1e-9);
+    }
+    shows(run_on("sales", sales(), "explain", &options), &["\"(limit)\" 2,12"]);
+}
+
+#[test]
+fn no_row_to_predict_is_lost_silently_and_no_input_is_overwritten() {
+    let explain = |options: &str| {
+        said(
+            "pairs",
+            &file("y,g,x", |at| format!("{},{}", pair(at), at / 2 % 2)),
+            "explain",
+            &format!("--response y {options}"),
+        )
+    };
+    let new = write("new_pairs", "g\na\n\nb\nNA\n");
+    shows(explain(&format!("--predict {new}")), &["passed over empty lines", " 4,10.", " 5,5."]);
+    let unrelated = write("unrelated", "z,w\n1,2\n3,4\n");
+    shows(explain(&format!("--columns x --predict {unrelated}")), &[" 2,5.", " 3,5."]);
+    refused(explain(&format!("--predict {unrelated}")), &["unrelated.csv", "`g`"]);
+    refused(explain(&format!("--predict {new} --guesses {new}")), &["is an input"]);
+}
+
+#[cfg(feature = "plot")]
+#[test]
+fn it_draws_the_effects() {
+    let path = format!("{}/effects.svg", env!("CARGO_TARGET_TMPDIR"));
+    shows(run("explain", &["--plot", &path]), &["effects-terms.svg", "effects-classes.svg"]);
+    assert!(std::fs::read_to_string(path).unwrap().contains("Gentoo"));
+}
