@@ -18,16 +18,16 @@ const MOST_LABELS: usize = 12;
 /// | effect | panel |
 /// | --- | --- |
 /// | a numeric column or a date | steps, with a missing level apart; a sharp jump has its tick |
-/// | labels, or three columns or more | bars for up to twelve cells: those with the largest rows × shift² |
+/// | labels, or three columns or more | bars for up to twelve cells: the rises and the falls with the largest rows × shift² |
 /// | two columns | a coloured grid with its key, and up to twelve labels a side |
 ///
 /// Four steps or more stand on the column's own axis, unless a long tail would crowd most rows into
 /// a corner. Then the bins get equal widths, and the panel says so. The first and the last bin have
 /// no outer end, so their width only reflects their rows.
 ///
-/// A cell of fewer than ten rows never sets the scale, and stops at its edge. As a step it is grey
-/// if it stands out from all the others. As a bar it is grey and comes last, or is only counted.
-/// In a grid it is blank.
+/// Fewer than ten rows never set the scale. Steps of so few that stand out from all the others are
+/// grey, and stop at its edge. Such a bar is grey too and comes last, or is only counted. Such a
+/// cell of a grid is blank.
 ///
 /// # Errors
 /// A shift is beyond ±10³⁰⁰.
@@ -89,11 +89,33 @@ fn typical_shift(effect: &Effect) -> f64 {
 
 /// The shifts that the scale must hold. Without two cells of enough rows, no single cell is
 /// trusted with that, and twice the typical shift stands for them all.
+///
+/// The narrow steps of a smooth curve bear each other out, so the scale also holds all of a curve
+/// but its few highest and lowest rows.
 fn reach(effect: &Effect) -> Vec<f64> {
     let large = effect.entries.iter().filter(has_enough_rows);
     let mut shifts = Vec::from_iter(large.map(|cell| cell.shift));
     if shifts.len() < 2 {
         shifts.extend([-2.0, 2.0].map(|times| times * typical_shift(effect)));
     }
+    if is_curve(effect) {
+        let mut rising = Vec::from_iter(&effect.entries);
+        rising.sort_by(|left, right| left.shift.total_cmp(&right.shift));
+        shifts.extend(shift_after_few_rows(rising.iter().copied()));
+        shifts.extend(shift_after_few_rows(rising.iter().copied().rev()));
+    }
     shifts
+}
+
+fn shift_after_few_rows<'a>(mut cells: impl Iterator<Item = &'a Entry>) -> Option<f64> {
+    let mut rows = 0_u64;
+    let cell = cells.find(|cell| {
+        rows = rows.saturating_add(cell.rows);
+        rows >= FEWEST_TO_QUOTE
+    });
+    cell.map(|cell| cell.shift)
+}
+
+fn is_curve(effect: &Effect) -> bool {
+    matches!(&effect.axes[..], [axis] if axis.bins().is_some())
 }

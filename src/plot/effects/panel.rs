@@ -7,7 +7,7 @@ use plotters::prelude::{BLACK, Color, RGBColor, Rectangle};
 use plotters::style::text_anchor::HPos;
 
 use super::ruler::Ruler;
-use super::{MOST_LABELS, has_enough_rows, reach, squares, typical_shift};
+use super::{MOST_LABELS, has_enough_rows, is_curve, reach, squares, typical_shift};
 use crate::base::text::{grouped, percent};
 use crate::explain::{Digits, Effect, Entry, FEWEST_TO_QUOTE};
 use crate::plot::canvas::{Area, BLUE, Drawn, GREY, LINE, VERMILION, WIDTH};
@@ -72,7 +72,7 @@ impl Panel {
         let mut panel =
             Self { bottom: 26 + LINE * heading.len() as i32, heading, ..Self::default() };
         match &effect.axes[..] {
-            [axis] if axis.bins().is_some() => panel.add_steps(effect, scale),
+            _ if is_curve(effect) => panel.add_steps(effect, scale),
             [_, _] if effect.entries.iter().filter(has_enough_rows).count() > 1 => {
                 panel.add_grid(effect, scale)
             }
@@ -115,6 +115,11 @@ impl Panel {
             cells.extend(small);
         } else {
             cells.sort_by(|left, right| squares(right).total_cmp(&squares(left)));
+            // Rises and falls take turns, or a skewed effect would show only one side.
+            let (rises, falls): (Vec<&Entry>, Vec<&Entry>) =
+                cells.iter().partition(|cell| cell.shift > 0.0);
+            let turn = |at: usize| [rises.get(at), falls.get(at)];
+            cells = (0..MOST_LABELS).flat_map(turn).flatten().copied().collect();
             cells.truncate(MOST_LABELS);
             cells.sort_by(|left, right| right.shift.total_cmp(&left.shift));
         }
@@ -143,7 +148,7 @@ impl Panel {
                 let typical = scale.digits.plain(typical_shift(effect));
                 format!("about ±{typical}, over {more} cells of few rows each")
             }
-            _ => format!("and {more} more that matter less"),
+            _ => format!("and {more} more"),
         }));
     }
 

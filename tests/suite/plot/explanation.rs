@@ -103,6 +103,21 @@ fn a_long_tail_gets_bins_of_equal_width() {
 }
 
 #[test]
+fn a_curve_of_narrow_steps_is_grey_only_at_its_ends() {
+    // The two wide steps are in the middle, and the others have four rows each.
+    let level = |row: usize| if row < 80 { (row / 4) as f64 } else { (9 + row % 2) as f64 };
+    let table = Table::new().with_numbers("level", &Vec::from_iter((0..120).map(level))).unwrap();
+    let found = explain(&table, &["level"], |row| 20.0 * level(row));
+    let rows = Vec::from_iter(found.effects()[0].cells().iter().map(|cell| cell.row_count));
+    let is_end =
+        |at: usize| [&rows[..=at], &rows[at..]].iter().any(|end| end.iter().sum::<u64>() < 10);
+    let svg = sound(plot::effects(&found));
+    let greys = Vec::from_iter(blocks(&svg).iter().map(|step| step.0 == GREY));
+    assert_eq!(greys, Vec::from_iter((0..rows.len()).map(is_end)));
+    assert!((0..rows.len()).any(|at| rows[at] < 10 && !greys[at]) && greys[0], "{rows:?}");
+}
+
+#[test]
 fn dates_are_drawn_as_dates() {
     // Twelve years from 2001, with three changes of level and a dip on each 4 July.
     let days = Vec::from_iter(11_323..15_706);
@@ -167,6 +182,12 @@ fn cells_of_a_few_rows_neither_lead_nor_set_the_scale() {
     let bars = blocks(&svg);
     assert_eq!((bars.len(), position(&svg, "19")[1]), (12, bars[0].1[1] + 8.0));
     assert!(bars[0].1[2] > 80.0);
+
+    // The largest shifts are all rises, and the falls get half of the bars even so.
+    let table = Table::new().with_character(labels("shop", 2000, |row| row % 100)).unwrap();
+    let skewed = explain(&table, &["shop"], |row| 50.0 * f64::from(row % 100 < 20));
+    let svg = sound(plot::effects(&skewed));
+    assert_eq!(blocks(&svg).iter().filter(|bar| bar.0 == BLUE).count(), 6);
 
     let shop = |row: usize| if row < 5 { 0 } else { 1 + row % 2 };
     let table = Table::new().with_character(labels("shop", 2000, shop)).unwrap();
