@@ -12,7 +12,7 @@ use support::selection::{Reading, named};
 use support::sheet::{ROW, Sheet};
 use support::spreadsheet::{Field, csv_text, write_csv};
 use support::weighting::Weighting;
-use support::{Outcome, say};
+use support::{Outcome, note, say};
 
 /// Finds what explains a number, and how much holds on new rows. With no file: the penguins'
 /// body mass.
@@ -156,6 +156,15 @@ fn tables(found: &Explanation) -> Vec<Vec<Field>> {
 fn guesses(found: &Explanation, columns: &[Column], path: &Path) -> Outcome<Vec<Vec<Field>>> {
     let chosen = columns.iter().filter(|column| !found.left_out().contains(&column.name));
     let (sheet, columns) = Sheet::open_like(path, chosen)?;
+    for column in &columns {
+        if let gaps @ [row, ..] = &column.gaps()[..] {
+            note(&format!(
+                "{} rows to predict have a gap, first on {}",
+                gaps.len(),
+                sheet.locate(*row, &column.name)
+            ));
+        }
+    }
     let lines = Vec::from_iter(sheet.lines().map(|line| line as f64));
     // The lines give the table its length even if no column was chosen.
     let table = table_of(&columns)?.with_numbers(ROW, &lines)?;

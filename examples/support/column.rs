@@ -180,14 +180,24 @@ impl Unread<'_> {
         let meaning = |text: &str| if self.is_as_written { text.into() } else { meaning(text) };
         let mut commonest_first: Vec<&Cell> = cells.iter().collect();
         commonest_first.sort_by_key(|cell| Reverse(cell.count));
-        let known = known.into_iter().flat_map(|known| known.levels().flatten());
+        let known: Option<Vec<&str>> = known.map(|known| known.levels().flatten().collect());
         let mut spellings = HashMap::new();
-        for text in known.chain(commonest_first.iter().map(|cell| cell.text)) {
+        for &text in known.iter().flatten() {
             spellings.entry(meaning(text)).or_insert(text);
+        }
+        let unseen =
+            commonest_first.iter().filter(|cell| !spellings.contains_key(&meaning(cell.text)));
+        let unseen: Vec<&Cell> = unseen.copied().collect();
+        for cell in &unseen {
+            spellings.entry(meaning(cell.text)).or_insert(cell.text);
         }
         let labels: Vec<&str> = cells.iter().map(|cell| spellings[&meaning(cell.text)]).collect();
 
         let mut remarks = Vec::new();
+        if let (Some(_), Some(Cell { text, line, .. })) = (known, unseen.first()) {
+            let count: usize = unseen.iter().map(|cell| cell.count).sum();
+            remarks.push(format!("{count} rows have a label that the first file lacks, such as `{text}` on line {line}"));
+        }
         let mut respelt = cells.iter().zip(&labels).filter(|(cell, label)| cell.text != **label);
         if let Some((Cell { text, line, .. }, label)) = respelt.next() {
             let others = match respelt.count() {

@@ -84,7 +84,9 @@ fn a_guess_can_be_worked_out_from_the_tables_alone() {
         all_close(&row[..5], &[line, guess, mean, day, region], 1e-9);
         close(row[2..].iter().sum(), guess, 1e-9);
     }
-    shows(run_on("sales", sales(), "explain", &options), &["\"(limit)\" 2,12"]);
+    let notes =
+        ["the first file lacks, such as `east` on line 6", "gap, first on line 5, column `day`"];
+    shows(said("sales", &sales(), "explain", &options), &[notes[0], notes[1], "\"(limit)\" 2,12"]);
 }
 
 #[test]
