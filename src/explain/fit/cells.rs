@@ -7,7 +7,7 @@ use crate::input::codes::{Codes, Width, with_codes};
 /// The most combinations of bins that a joint table may have: what a `u16` can number.
 pub(super) const MOST_COMBINATIONS: usize = u16::MAX as usize;
 
-/// A table's cells, as the bin of each along every axis. Combinations with no rows are not listed.
+/// A table's cells, as the bin of each along every axis. Those with no rows need not be listed.
 #[derive(Clone)]
 pub(in crate::explain) struct Cells(pub(in crate::explain) Vec<Division>);
 
@@ -63,16 +63,22 @@ impl Cells {
     /// Replaces each combination of bins, in which the first axis counts fastest, by the number of
     /// its cell.
     fn number(combinations: &mut [u16], axes: &[Division]) -> Self {
-        let count = axes.iter().map(|axis| axis.bin_count).product();
+        let count: usize = axes.iter().map(|axis| axis.bin_count).product();
         debug_assert!(count <= MOST_COMBINATIONS);
-        let (mut cell_of, mut seen) = (vec![u16::MAX; count], Vec::new());
-        for combination in combinations {
-            let cell = &mut cell_of[usize::from(*combination)];
-            if *cell == u16::MAX {
-                *cell = seen.len() as u16;
-                seen.push(u32::from(*combination));
+        let mut seen = Vec::new();
+        // Where the combinations are few, listing them all costs less than finding those in use.
+        if count <= 4096.min(combinations.len() / 16) {
+            seen.extend(0..count as u32);
+        } else {
+            let mut cell_of = vec![u16::MAX; count];
+            for combination in combinations {
+                let cell = &mut cell_of[usize::from(*combination)];
+                if *cell == u16::MAX {
+                    *cell = seen.len() as u16;
+                    seen.push(u32::from(*combination));
+                }
+                *combination = *cell;
             }
-            *combination = *cell;
         }
         let bins = |axis: &Division| {
             let bin_of = seen.iter().map(|rest| rest % axis.bin_count as u32).collect();

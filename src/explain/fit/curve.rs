@@ -36,7 +36,7 @@ pub(super) fn estimate(grid: &Grid, totals: &Totals, resolution: Resolution) -> 
 /// many useless ones would.
 fn steps(grid: &Grid, totals: &Totals, resolution: Resolution) -> Estimate {
     let cutter = Cutter::new(std::slice::from_ref(totals), grid.order.without_gaps(), resolution);
-    let penalty = 2.0 * (grid.order.points as f64).ln() + 0.0;
+    let penalty = 2.0 * (grid.order.points as f64).ln();
     let (mut positions, mut evidence) = (Vec::new(), 0.0);
     for cut in cutter.best_first() {
         let more = Slope::new(cut.gain.sqrt(), 1.0, resolution.noise).evidence - penalty;
@@ -46,9 +46,12 @@ fn steps(grid: &Grid, totals: &Totals, resolution: Resolution) -> Estimate {
         positions.push(cut.position);
         evidence += more;
     }
+    if positions.is_empty() {
+        return Estimate::zero(grid.order.points);
+    }
     let division = cutter.division(positions);
-    let bins = division.gather_totals(totals);
-    let leverages = Vec::from_iter(bins.weights.iter().map(|w| 1.0 / w - 1.0 / bins.weight()));
+    let (bins, of_mean) = (division.gather_totals(totals), 1.0 / totals.weight());
+    let leverages = Vec::from_iter(bins.weights.iter().map(|weight| 1.0 / weight - of_mean));
     Estimate {
         evidence,
         shifts: division.spread(&bins.means()),
@@ -129,24 +132,68 @@ fn most_likely_walk(grid: &Grid, totals: &Totals, line: &[f64], noise: f64) -> (
 
 /// The posterior means and leverages of a walk with this `variance` for each unit of distance.
 fn walk(grid: &Grid, totals: &Totals, variance: f64) -> (Vec<f64>, Vec<f64>) {
-    // Each point is its shrinkage times the next point, plus a part of its own.
-    let (mut shrinkages, mut means, mut variances) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut weight, mut sum) = (totals.weights[0], totals.sums[0]);
-    for point in 1..totals.sums.len() {
-        let step = variance * grid.distance_to(point);
-        let shrinkage = 1.0 / (1.0 + step * weight);
-        shrinkages.push(shrinkage);
-        means.push(step * shrinkage * sum);
-        variances.push(step * shrinkage);
-        weight = shrinkage * weight + totals.weights[point];
-        sum = shrinkage * sum + totals.sums[point];
+    let [mut shrinkages, mut means, mut variances] = [0; 3].map(|_| vec![0.0; totals.sums.len()]);
+    if variance == 0.0 {
+        return (means, variances);
     }
-    means.push(sum / weight);
-    variances.push(1.0 / weight);
-    for (point, shrinkage) in shrinkages.into_iter().enumerate().rev() {
+    // Each point is its shrinkage times the next point, plus a part of its own.
+    let (mut weight, mut sum, last) = (totals.weights[0], totals.sums[0], totals.sums.len() - 1);
+    for point in 0..last {
+        let step = variance * grid.distance_to(point + 1);
+        let shrinkage = 1.0 / (1.0 + step * weight);
+        (shrinkages[point], variances[point]) = (shrinkage, step * shrinkage);
+        means[point] = step * shrinkage * sum;
+        weight = shrinkage * weight + totals.weights[point + 1];
+        sum = shrinkage * sum + totals.sums[point + 1];
+    }
+    (means[last], variances[last]) = (sum / weight, 1.0 / weight);
+    for (point, shrinkage) in shrinkages[..last].iter().enumerate().rev() {
         means[point] += shrinkage * means[point + 1];
         variances[point] += shrinkage * shrinkage * variances[point + 1];
     }
     let of_mean = 1.0 / totals.weight();
     (means, variances.into_iter().map(|variance| variance - of_mean).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::{DMatrix, DVector};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..ProptestConfig::with_cases(32) })]
+
+        /// The plain version inverts the whole posterior precision.
+        #[test]
+        fn the_filter_is_the_dense_solve(
+            points in prop::collection::vec((1.0..9.0, -3.0..3.0), 3..120),
+        ) {
+            let (weights, means): (Vec<f64>, Vec<f64>) = points.into_iter().unzip();
+            let numbers = Vec::from_iter((0..weights.len()).map(|point| (point * point) as f64));
+            let grid = Grid::new(&numbers, &weights, f64::EPSILON, 1.0);
+            let mut totals = Totals::of_values(&means, &weights);
+            totals.centre();
+            let (variance, _, evidence) = most_likely_walk(&grid, &totals, &vec![0.0; means.len()], 0.01);
+            prop_assume!(variance > 0.0);
+
+            let mut precision = DMatrix::from_diagonal(&DVector::from_vec(weights));
+            let mut occam_factor = totals.weight().ln();
+            for point in 1..means.len() {
+                let step = variance * grid.distance_to(point);
+                let mut pair = precision.view_mut((point - 1, point - 1), (2, 2));
+                pair += DMatrix::from_row_slice(2, 2, &[1.0, -1.0, -1.0, 1.0]) / step;
+                occam_factor -= step.ln();
+            }
+            let (factor, sums) = (precision.cholesky().unwrap(), DVector::from_vec(totals.sums.clone()));
+            let (shifts, leverages) = walk(&grid, &totals, variance);
+            let expected = factor.solve(&sums);
+            prop_assert!((DVector::from_vec(shifts) - &expected).amax() < 1e-9);
+            let of_inverse = factor.inverse().diagonal().add_scalar(-1.0 / totals.weight());
+            prop_assert!((DVector::from_vec(leverages) - of_inverse).amax() < 1e-9);
+            let plain = expected.dot(&sums) / 0.01 + occam_factor - factor.ln_determinant();
+            prop_assert!((evidence - plain).abs() < 1e-9 * plain.abs().max(1.0));
+        }
+    }
 }

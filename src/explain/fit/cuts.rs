@@ -26,11 +26,12 @@ pub(super) struct Cutter {
 impl Cutter {
     pub(super) fn new(curves: &[Totals], order: Order, resolution: Resolution) -> Self {
         let running = |curve: &Totals| {
-            let add = |below: &mut [f64; 2], (weight, sum): (f64, f64)| {
-                *below = [below[0] + weight, below[1] + sum];
-                Some(*below)
+            let mut below = [0.0; 2];
+            let add = |(weight, sum): (f64, f64)| {
+                below = [below[0] + weight, below[1] + sum];
+                below
             };
-            Vec::from_iter(std::iter::once([0.0; 2]).chain(curve.cells().scan([0.0; 2], add)))
+            Vec::from_iter(std::iter::once([0.0; 2]).chain(curve.cells().map(add)))
         };
         let curves = Vec::from_iter(curves.iter().map(running));
         let weight_below = |position: usize| curves.iter().map(|curve| curve[position][0]).sum();

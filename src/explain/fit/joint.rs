@@ -14,6 +14,11 @@ use crate::input::codes::Codes;
 /// A numeric column has up to 2⁶ bins in a joint table: fine enough for a map, or for the weeks of
 /// a year.
 const MOST_LAYERS: usize = 6;
+/// The most cells in a joint table: enough for every hour of a year.
+const MOST_CELLS: usize = 10_000;
+/// While it is being fitted, a layer is purified by only this many sweeps. The finished table is
+/// purified in full.
+const ROUGH_SWEEPS: usize = 3;
 
 /// Ever finer divisions of one column's codes, each within the last. A character has just one.
 pub(super) struct Halvings(Vec<Division>);
@@ -83,22 +88,27 @@ pub(super) struct Joint {
 }
 
 impl Joint {
-    /// Also gives each row's cell. `None` if even the first layer has more combinations of bins
-    /// than there are rows, which would be no small table.
+    /// Also gives each row's cell. `None` if even the first layer would be no small table: it has
+    /// more combinations of bins than there are rows, or too many of them hold rows.
     pub(super) fn new(
         columns: &[&Halvings],
         codes: &[&Codes],
         row_count: f64,
     ) -> Option<(Self, Codes)> {
         let axes_of = |layer: usize| columns.iter().map(move |column| column.in_layer(layer));
+        let combinations =
+            |layer: usize| axes_of(layer).map(|axis| axis.bin_count as f64).product::<f64>();
         let is_small = |&layer: &usize| {
-            let combinations: f64 = axes_of(layer).map(|axis| axis.bin_count as f64).product();
-            combinations <= (row_count * 1.0).min(MOST_COMBINATIONS as f64)
+            let most = if layer == 0 { MOST_COMBINATIONS } else { MOST_CELLS };
+            combinations(layer) <= row_count.min(most as f64)
         };
         let finest =
             (0..columns.iter().map(|column| column.0.len()).max()?).take_while(is_small).last()?;
         let axes = Vec::from_iter(axes_of(finest).cloned());
         let (cells, of_rows) = Cells::of_rows(codes, &axes);
+        if cells.len() > MOST_CELLS {
+            return None;
+        }
         let coarser = |layer: usize| {
             let within = axes.iter().zip(axes_of(layer)).map(|(fine, coarse)| fine.within(coarse));
             let (merged, merging) = cells.merged(&Vec::from_iter(within));
@@ -116,9 +126,7 @@ impl Joint {
             let Some(mut more) = interaction(&of_layer, margins, resolution.noise) else {
                 continue;
             };
-            more.evidence -= 2.0;
-            if more.evidence > 0.0
-                && of_layer.mean_square(&more.shifts) > 0.5 * resolution.least_variance
+            if more.evidence > 0.0 && of_layer.mean_square(&more.shifts) > resolution.least_variance
             {
                 (more.shifts, more.leverages) =
                     (merging.spread(&more.shifts), merging.spread(&more.leverages));
@@ -137,8 +145,8 @@ impl Joint {
 /// reduced by the same part. The cells have fewer degrees of freedom than independent ones would,
 /// and the evidence is reduced in that proportion. All this is exact for a balanced table.
 fn interaction(totals: &Totals, margins: &Margins, noise: f64) -> Option<Estimate> {
-    let (weights, mut means, sweeps) = (&totals.weights, totals.means(), 3);
-    margins.purify(&mut means, weights, sweeps);
+    let (weights, mut means) = (&totals.weights, totals.means());
+    margins.purify(&mut means, weights, ROUGH_SWEEPS);
     let (mut pure, retention) = (Totals::of_values(&means, weights), margins.retention(weights));
     for ((weight, sum), &part) in pure.weights.iter_mut().zip(&mut pure.sums).zip(&retention) {
         (*weight, *sum) = (*weight * part, *sum * f64::from(part > 0.0));
@@ -152,6 +160,6 @@ fn interaction(totals: &Totals, margins: &Margins, noise: f64) -> Option<Estimat
         (*shift, *leverage) = (*shift * part, *leverage * part * part);
     }
     found.evidence *= dot(weights, &found.leverages) / freedom_if_independent;
-    margins.purify(&mut found.shifts, weights, sweeps);
+    margins.purify(&mut found.shifts, weights, ROUGH_SWEEPS);
     Some(found)
 }

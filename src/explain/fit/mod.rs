@@ -1,4 +1,8 @@
 //! One fit of the effects, to all the rows or to some of them.
+//!
+//! `search` chooses the effects and backfits them against the `residuals`. Each is a `component`,
+//! whose shifts come from `estimate` for labels, `curve` for a number, and `joint` for several
+//! columns. At the end each becomes a `table`, and the guesses get their `limits`.
 
 mod cells;
 mod component;

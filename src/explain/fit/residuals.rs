@@ -6,6 +6,11 @@ use crate::input::codes::{Codes, with_codes};
 
 /// The noise is taken to be at least this part of the variance, so that evidence stays finite.
 const LEAST_NOISE: f64 = 1e-12;
+/// An effect of less than this part of the variance is too small to list. With enough rows nearly
+/// everything is real, and nobody could read it all.
+const LEAST_SHARE: f64 = 2e-4;
+/// A bin of fewer rows would be a table of single responses. In a tiny table a quarter will do.
+const FEWEST_IN_A_BIN: f64 = 5.0;
 
 /// The comparisons by which an effect is fitted and judged. Without clusters, all are `Within`.
 #[derive(Clone, Copy, PartialEq)]
@@ -80,8 +85,8 @@ impl<'a> Residuals<'a> {
     pub(super) fn resolution(&self) -> Resolution {
         Resolution {
             noise: self.noise,
-            least_variance: 2e-4 * self.variance,
-            least_bin: (5.0 / self.row_count).min(0.25),
+            least_variance: LEAST_SHARE * self.variance,
+            least_bin: (FEWEST_IN_A_BIN / self.row_count).min(0.25),
         }
     }
 
@@ -202,29 +207,65 @@ impl<'a> Residuals<'a> {
 
 /// Σ w and Σ w·value in each cell.
 ///
-/// Neighbouring rows often share a cell, and each addition would wait for the last. So a small
-/// table is kept in four copies, which take the rows in turn.
+/// Neighbouring rows often share a cell, and each addition would then wait for the last. So a table
+/// that is small beside the rows has four copies of each cell, which take the rows in turn.
 pub(super) fn tabulate(cells: &Codes, weights: &[f64], values: &[f64]) -> Totals {
-    let copies: usize = if cells.levels <= 1024.min(weights.len() / 16) { 4 } else { 1 };
-    let mut table = vec![[0.0; 2]; cells.levels * copies];
+    match cells.levels <= weights.len() / 16 {
+        true => tabulate_in::<4>(cells, weights, values),
+        false => tabulate_in::<1>(cells, weights, values),
+    }
+}
+
+fn tabulate_in<const COPIES: usize>(cells: &Codes, weights: &[f64], values: &[f64]) -> Totals {
+    let mut table = vec![[[0.0; 2]; COPIES]; cells.levels];
+    let mut add = |cell: usize, copy: usize, weight: f64, value: f64| {
+        let totals = &mut table[cell][copy];
+        *totals = [totals[0] + weight, totals[1] + weight * value];
+    };
     with_codes!(cells, cells => {
-        for (row, ((&cell, weight), value)) in cells.iter().zip(weights).zip(values).enumerate() {
-            let totals = &mut table[cell as usize * copies + (row & (copies - 1))];
-            *totals = [totals[0] + weight, totals[1] + weight * value];
+        let turns = cells.as_chunks::<COPIES>().0.iter().zip(weights.as_chunks::<COPIES>().0);
+        for ((cells, weights), values) in turns.zip(values.as_chunks::<COPIES>().0) {
+            (0..COPIES).for_each(|copy| add(cells[copy] as usize, copy, weights[copy], values[copy]));
+        }
+        for row in cells.len() / COPIES * COPIES..cells.len() {
+            add(cells[row] as usize, 0, weights[row], values[row]);
         }
     });
-    let merged =
-        |at: usize| table.chunks(copies).map(|all| all.iter().map(|one| one[at]).sum()).collect();
+    let merged = |at: usize| table.iter().map(|all| all.iter().map(|one| one[at]).sum()).collect();
     Totals { weights: merged(0), sums: merged(1) }
 }
 
 /// Σ term(weight, value), in eight running sums that do not wait for each other.
 fn sum_over(weights: &[f64], values: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
-    let mut sums = [0.0; 8];
-    for (weights, values) in weights.chunks(8).zip(values.chunks(8)) {
-        for ((sum, &weight), &value) in sums.iter_mut().zip(weights).zip(values) {
-            *sum += term(weight, value);
+    let (mut sums, whole) = ([0.0; 8], values.len() / 8 * 8);
+    for (weights, values) in weights.as_chunks::<8>().0.iter().zip(values.as_chunks::<8>().0) {
+        sums = std::array::from_fn(|at| sums[at] + term(weights[at], values[at]));
+    }
+    (whole..values.len()).map(|row| term(weights[row], values[row])).chain(sums).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..ProptestConfig::with_cases(64) })]
+
+        #[test]
+        fn sums_in_turns_are_the_plain_sums(
+            rows in prop::collection::vec((0..5_u32, 0..4_u8, -9..9_i8), 1..200),
+        ) {
+            let cells = Codes::new(rows.iter().map(|row| row.0), 5);
+            let (weights, values): (Vec<f64>, Vec<f64>) = rows.iter().map(|row| (f64::from(row.1), f64::from(row.2))).unzip();
+            let mut plain = [(0.0, 0.0); 5];
+            for (row, (weight, value)) in weights.iter().zip(&values).enumerate() {
+                plain[cells.get(row)].0 += weight;
+                plain[cells.get(row)].1 += weight * value;
+            }
+            prop_assert_eq!(Vec::from_iter(tabulate(&cells, &weights, &values).cells()), plain);
+            prop_assert_eq!(sum_over(&weights, &values, |w, value| w * value), dot(&weights, &values));
         }
     }
-    sums.iter().sum()
 }

@@ -11,6 +11,15 @@ use crate::input::codes::Codes;
 
 /// Joint tables are sought among this many columns, so that time stays linear in their number.
 const MOST_LEADERS: usize = 20;
+/// An effect needs this much evidence for each of its columns, beyond the penalty for its rivals.
+/// It is what Akaike's criterion asks for a parameter, and about one useless column in twenty that
+/// has no rivals reaches it.
+const MARGIN: f64 = 2.0;
+/// Columns that go closely together can pass their overlap back and forth for many sweeps, which
+/// changes the guesses very little.
+const MOST_SWEEPS: usize = 20;
+/// An effect has settled once a step changes it by this part of the least variance worth listing.
+const SETTLED: f64 = 0.03;
 
 /// The effects that are chosen so far, and what they leave.
 pub(super) struct Search<'a> {
@@ -49,7 +58,7 @@ impl<'a> Search<'a> {
                 self.admit(self.offer(&[column]).expect("one column always makes a table"));
             }
         }
-        self.backfit(20)?;
+        self.backfit(MOST_SWEEPS)?;
         let singles = Vec::from_iter((0..self.codes.len()).map(|column| vec![column]));
         let evidence = loop {
             let before = self.components.len();
@@ -63,7 +72,9 @@ impl<'a> Search<'a> {
         let leaders = Vec::from_iter(self.leaders.iter().map(|&(column, _)| column));
         let pairs_with =
             |at: usize| Vec::from_iter(leaders[..at].iter().map(|&first| vec![first, leaders[at]]));
-        self.select(&Vec::from_iter((0..leaders.len()).flat_map(pairs_with)))?;
+        let pairs = Vec::from_iter((0..leaders.len()).flat_map(pairs_with));
+        self.rivals[1] = pairs.len();
+        self.select(&pairs)?;
 
         let mut triples = indexmap::IndexSet::<_, foldhash::fast::RandomState>::default();
         for pair in self.components.iter().map(|one| &one.columns).filter(|all| all.len() == 2) {
@@ -72,10 +83,16 @@ impl<'a> Search<'a> {
                 triples.insert(Vec::from_iter(leaders.iter().filter(is_in).copied()));
             }
         }
+        self.rivals[2] = triples.len();
         self.select(&Vec::from_iter(triples))?;
-        // With less noise left, a single column may show that did not before.
+
+        // With less noise left, a column may show that did not before. One that is in a joint
+        // table would only pick up the chance imbalance of that table's cells.
         if self.components.iter().any(|component| component.columns.len() > 1) {
-            self.select(&singles)?;
+            let is_unused = |single: &Vec<usize>| {
+                self.components.iter().all(|one| !one.columns.contains(&single[0]))
+            };
+            self.select(&Vec::from_iter(singles.into_iter().filter(is_unused)))?;
         }
         Ok(())
     }
@@ -89,7 +106,6 @@ impl<'a> Search<'a> {
         let mut evidence = vec![0.0; candidates.len()];
         for (columns, evidence) in candidates.iter().zip(&mut evidence) {
             self.problem.progress.check()?;
-            self.rivals[columns.len() - 1] = candidates.len();
             if self.components.iter().all(|one| one.columns != *columns)
                 && self.has_room_for(columns)
             {
@@ -103,8 +119,9 @@ impl<'a> Search<'a> {
 
         let before = self.components.len();
         let mut backfitted = before;
-        while let Some(head) =
-            queue.pop_if(|&mut head| evidence[head] > self.penalty(candidates[head].len()) * 1.0)
+        // Evidence does grow a little as the noise falls, so half the penalty earns a second look.
+        while let Some(head) = queue
+            .pop_if(|&mut head| 2.0 * evidence[head] > self.penalty(candidates[head].len()) + 1e-9)
         {
             self.problem.progress.check()?;
             let columns = &candidates[head];
@@ -116,17 +133,18 @@ impl<'a> Search<'a> {
                 queue.partition_point(|&other| rounded(evidence[other]) <= rounded(evidence[head]));
             if rank < queue.len() {
                 queue.insert(rank, head);
-            } else if self.is_large(&offer) && self.is_clear(&offer, 0.0) {
+            } else if self.is_large(&offer) && self.may_enter(&offer) {
                 self.admit(offer);
-                // A sweep after every admission would take time quadratic in their number.
-                if self.components.len() as f64 >= 1.25 * backfitted as f64 {
+                // Single columns overlap, so the earlier ones must make room. A sweep after each
+                // would take time quadratic in their number, so it waits for a quarter more.
+                if columns.len() == 1 && 4 * self.components.len() >= 5 * backfitted {
                     self.backfit(1)?;
                     backfitted = self.components.len();
                 }
             }
         }
         if self.components.len() > before {
-            self.backfit(20)?;
+            self.backfit(MOST_SWEEPS)?;
             self.prune();
         }
         Ok(evidence)
@@ -163,23 +181,32 @@ impl<'a> Search<'a> {
     /// Benjamini and Hochberg does.
     fn penalty(&self, columns: usize) -> f64 {
         let chosen = self.components.iter().filter(|one| one.columns.len() == columns).count();
-        2.0 * (self.rivals[columns - 1] as f64 / (1 + chosen) as f64).max(1.0).ln() + 1e-9
+        2.0 * (self.rivals[columns - 1] as f64 / (1 + chosen) as f64).max(1.0).ln()
     }
 
-    /// Whether an offer's evidence exceeds its penalty by `margin`, and more than a few outliers
-    /// bear it out.
-    fn is_clear(&self, offer: &Component<'_>, margin: f64) -> bool {
+    /// The evidence that an effect needs to stay.
+    fn threshold(&self, component: &Component<'_>) -> f64 {
+        self.penalty(component.columns.len()) + MARGIN * component.columns.len() as f64
+    }
+
+    /// Whether an offer has enough evidence, and more than a few outliers bear it out. The square
+    /// of its [agreement](Residuals::agreement) is on the scale of evidence, and faces the same bar.
+    fn may_enter(&self, offer: &Component<'_>) -> bool {
         let is_first = self.components.iter().all(|component| self.is_control(component));
-        let margin = if is_first { 4.0 } else { margin };
-        let least = if is_first {
-            2.0
-        } else if offer.columns.len() > 1 {
-            2.5
+        let (evidence, agreement) = if is_first || offer.stratum == Stratum::Between {
+            // The first effect faces a Bonferroni threshold of about 2%, so that pure noise seldom
+            // yields one. So does an effect of the clusters, whose variance few units estimate.
+            (self.threshold(offer) + MARGIN, self.threshold(offer) + MARGIN)
+        } else if offer.columns.len() == 1 {
+            // A column that overlaps the chosen ones shows its full evidence only once they have
+            // made room for it. So it enters on probation, and `prune` applies the threshold.
+            (self.penalty(1), MARGIN)
         } else {
-            1.5
+            (self.threshold(offer), self.threshold(offer))
         };
-        offer.estimate.evidence > self.penalty(offer.columns.len()) + margin
-            && self.residuals.agreement(&offer.cell_of_row, offer.stratum, &offer.estimate) > least
+        offer.estimate.evidence > evidence
+            && self.residuals.agreement(&offer.cell_of_row, offer.stratum, &offer.estimate)
+                > agreement.sqrt()
     }
 
     fn is_large(&self, component: &Component<'_>) -> bool {
@@ -207,25 +234,16 @@ impl<'a> Search<'a> {
         self.refit_noise();
     }
 
-    /// Drops the effects that have not proved themselves once all have settled, the weakest first.
+    /// Drops the effects that are too small or below their threshold, the weakest first.
     fn prune(&mut self) {
         loop {
-            let penalties = [1, 2, 3].map(|columns| self.penalty(columns));
             let excess = |one: &Component<'_>| match (self.is_control(one), self.is_large(one)) {
                 (true, _) => f64::INFINITY,
-                (false, true) => {
-                    one.estimate.evidence
-                        - penalties[one.columns.len() - 1]
-                        - if one.columns.len() == 1 { 2.0 } else { 2.0 }
-                }
+                (false, true) => one.estimate.evidence - self.threshold(one),
                 (false, false) => f64::NEG_INFINITY,
             };
-            let weakest = self
-                .components
-                .iter()
-                .map(excess)
-                .enumerate()
-                .min_by(|left, right| left.1.total_cmp(&right.1));
+            let excesses = self.components.iter().map(excess).enumerate();
+            let weakest = excesses.min_by(|left, right| left.1.total_cmp(&right.1));
             let Some((position, _)) = weakest.filter(|&(_, excess)| excess < 0.0) else { return };
             let mut dropped = self.components.remove(position);
             dropped.replace_shifts(vec![0.0; dropped.estimate.shifts.len()], &mut self.residuals);
@@ -236,16 +254,17 @@ impl<'a> Search<'a> {
         self.residuals.refit_noise(self.components.iter().map(|component| component.freedom).sum());
     }
 
-    /// Refits each effect to what the others leave, until a sweep changes too little to list.
+    /// Refits each effect to what the others leave, again and again until it has settled.
     fn backfit(&mut self, most_sweeps: usize) -> Result<()> {
+        let tolerance = SETTLED * self.residuals.resolution().least_variance;
+        let mut moving = Vec::from_iter(0..self.components.len());
         for _ in 0..most_sweeps {
             self.problem.progress.check()?;
-            let moved: f64 =
-                self.components.iter_mut().map(|one| one.refit(&mut self.residuals)).sum();
-            self.refit_noise();
-            if moved < 0.5 * self.residuals.resolution().least_variance {
+            if moving.is_empty() {
                 break;
             }
+            moving.retain(|&at| self.components[at].refit(&mut self.residuals) > tolerance);
+            self.refit_noise();
         }
         Ok(())
     }
@@ -283,7 +302,9 @@ impl<'a> Search<'a> {
     pub(super) fn reason(&self, column: usize, fresh: &Self) -> Reason {
         let clear_in = |search: &Self| {
             let offer = search.offer(&[column]).filter(|_| !search.residuals.is_constant());
-            offer.filter(|offer| search.is_clear(offer, 2.0))
+            offer.filter(|offer| {
+                offer.estimate.evidence > search.threshold(offer) && search.may_enter(offer)
+            })
         };
         match (clear_in(self), clear_in(fresh)) {
             (Some(now), _) if self.is_large(&now) && !self.has_room_for(&[column]) => {

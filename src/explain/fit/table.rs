@@ -8,6 +8,12 @@ use super::estimate::Totals;
 use super::residuals::{Residuals, Stratum};
 use crate::explain::columns::Column;
 
+/// Bins may miss the smooth shifts by this part of the variance by which those miss the truth, and
+/// by an amount that is too small to list. On real tables, twice as much begins to cost accuracy.
+const BINNING_ERROR: f64 = 0.15;
+/// Purifying converges slowly for columns that go closely together, such as the two of a map.
+const MOST_SWEEPS: usize = 200;
+
 pub(in crate::explain) struct FittedTable {
     pub(in crate::explain) columns: Vec<usize>,
     /// How each axis divides its column's codes, once the rare levels are pooled.
@@ -38,7 +44,8 @@ impl FittedTable {
             Stratum::Between => residuals.totals(&component.cell_of_row, Stratum::Between).weight(),
         };
         let estimation_error = component.freedom * resolution.noise / precision;
-        let slack = (0.15 * estimation_error + 0.5 * resolution.least_variance) * totals.weight();
+        let slack =
+            (BINNING_ERROR * estimation_error + resolution.least_variance / 2.0) * totals.weight();
         let orders = component.columns.iter().map(|&column| columns[column].order());
         let numeric = Vec::from_iter(
             orders.enumerate().filter_map(|(position, order)| Some((position, order?))),
@@ -56,7 +63,7 @@ impl FittedTable {
         }
 
         let mut shifts = totals.means();
-        cells.margins().purify(&mut shifts, &totals.weights, 200);
+        cells.margins().purify(&mut shifts, &totals.weights, MOST_SWEEPS);
         shifts
             .iter_mut()
             .zip(&totals.weights)

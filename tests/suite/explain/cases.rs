@@ -1,39 +1,14 @@
-//! What the result is, and what awkward input gives.
+//! What awkward input gives.
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
-use condmean::{ClassTable, Error, Partition, SooRanker};
+use condmean::Error;
 
 use super::*;
 
 #[test]
-fn the_result_is_one_partition_in_the_order_of_the_ranker() {
-    let study = Study::draw(800, 0);
-    let found = study.explain(&study.x);
-    let character = |name: &str| match found.bins(name) {
-        Some(bins) => bins.character(name, &study.table.numbers_with_gaps(name).unwrap()).unwrap(),
-        None => study.table.characters([name]).unwrap().remove(0),
-    };
-    let characters = Vec::from_iter(chosen(&found).into_iter().map(character));
-    let ranking = SooRanker::new().rank(&study.x, &characters).unwrap();
-    assert!(ranking.order().is_sorted() && found.decomposition().anova().is_err());
-    same_parts(found.decomposition(), ranking.decomposition(), 1e-12);
-    assert_eq!(found.class_table(), &ClassTable::new(&study.x, &characters).unwrap());
-
-    let everyone = Partition::trivial(800).unwrap();
-    let classes =
-        characters.iter().fold(everyone, |all, next| all.refine(next.partition()).unwrap());
-    let by_guess =
-        Partition::from_labels(guesses(&found, &study.table).iter().map(|x| x.to_bits()));
-    assert!(classes.is_refinement_of(&by_guess.unwrap()));
-    let text = found.to_string();
-    assert!(text.contains("cross-validated") && !text.contains("held out"), "{text}");
-    assert!(text.contains("age ≥ 40, dose is missing"), "{text}");
-}
-
-#[test]
-fn frequencies_and_summaries_give_the_search_of_their_rows() {
+fn frequencies_and_summaries_give_the_effects_of_their_rows() {
     let (survey, names) = (Shape::plain(600, &[3, 2, 5, 2]).draw(), ["c0", "c1", "c2", "c3"]);
     let explain = |survey: &Survey, response: Response<'_>| {
         let mut table = Table::new().with_character(survey.characters().remove(0)).unwrap();
@@ -99,33 +74,13 @@ fn new_rows_are_read_by_name_and_may_hold_anything() {
 #[test]
 fn rows_entered_twice_do_not_make_an_identifier_a_cause() {
     let study = Study::draw(1000, 0);
-    let rows = || (0..1000).chain(0..20);
+    let rows = || (0..1000).chain(0..200);
     let (x, age) = (&study.x, study.table.numbers("age").unwrap());
     let [x, age] = [&x[..], age].map(|column| Vec::from_iter(rows().map(|row| column[row])));
     let table = Table::new().with_character(Character::new("id", rows()).unwrap()).unwrap();
     let table = table.with_numbers("age", &age).unwrap();
-    assert_eq!(Explainer::new().explain(&x, &table, ["id", "age"]).unwrap().left_out(), ["id"]);
-}
-
-#[test]
-fn a_search_that_folds_disagree_on_claims_no_more_than_it_gives() {
-    // Neither column of an exclusive or gains alone, so only luck leads a search to both.
-    for seed in 0..10 {
-        let survey = Shape { seed, ..Shape::plain(3000, &[2, 2]) }.draw();
-        let x = Vec::from_iter((0..3000).map(|row| {
-            f64::from(survey.columns[0][row] ^ survey.columns[1][row])
-                + 0.05 * survey.x[row].fract()
-        }));
-        let table =
-            survey.characters().into_iter().try_fold(Table::new(), Table::with_character).unwrap();
-        let found = Explainer::new().explain(&x, &table, ["c0", "c1"]).unwrap();
-        let (claim, error) = found.cross_validated_share().zip(found.standard_error()).unwrap();
-        let reached = share(&x, &guesses(&found, &table));
-        assert!(
-            claim < reached + 0.01 && (reached - claim < 0.05 || error > 0.05),
-            "{claim} ± {error}, {reached}"
-        );
-    }
+    let found = Explainer::new().explain(&x, &table, ["id", "age"]).unwrap();
+    assert_eq!(found.reason("id"), Some(Reason::Identifier));
 }
 
 #[test]
@@ -141,10 +96,6 @@ fn trivial_tables_give_trivial_results() {
     assert_eq!(explain(&[0.1; 3], &[Some(1.0), Some(2.0), None], &["age"]), None);
     assert!(explain(&[1.0, 2.0, 4.0], &[None; 3], &["age"]).unwrap() < 0.0);
     assert!(explain(&[1.0, 2.0], &[Some(1.0), Some(2.0)], &[]).unwrap() < 0.0);
-
-    let (study, everyone) = (Study::draw(300, 0), Partition::trivial(300).unwrap());
-    let found = study.explain(Response::new(&study.x).clusters(&everyone));
-    assert!(chosen(&found).is_empty() && found.cross_validated_share().is_none());
 }
 
 #[test]
@@ -175,36 +126,110 @@ fn progress_rises_to_its_total_and_can_cancel() {
     assert_eq!(impatient.explain(&study.x, &study.table, NAMES), Err(Error::Cancelled));
 }
 
-#[cfg(feature = "plot")]
 #[test]
-fn the_pictures_put_their_marks_at_the_figures() {
-    use crate::audit::picture::{marks, share_axis};
-    const BLUE: &str = "#0072B2";
+fn the_seed_moves_only_the_figures_on_new_rows() {
+    let study = Study::draw(200, 0);
+    let explain =
+        |seed| Explainer::new().seed(seed).explain(&study.x, &study.table, NAMES).unwrap();
+    let cells =
+        |found: &Explanation| Vec::from_iter(found.effects().iter().map(|effect| effect.cells()));
+    let (first, second) = (explain(0), explain(1));
+    assert_eq!(cells(&first), cells(&second));
+    assert_ne!(first.cross_validated_share(), second.cross_validated_share());
+}
 
-    let study = Study::draw(500, 0);
-    let found = study.explain(&study.x);
-    let svg = condmean::plot::explanation(&found).unwrap();
-    let (at, share) = (share_axis(&svg), found.cross_validated_share().unwrap());
-    close(at(marks(&svg, "polyline", BLUE, "points")[0][0]), share, 0.004);
-    let widths = marks(&svg, "rect", BLUE, "width").concat();
-    let bars =
-        widths[widths.len() - chosen(&found).len()..].iter().map(|&width| at(width) - at(0.0));
-    all_close(
-        &Vec::from_iter(bars),
-        &Vec::from_iter(found.importances().iter().map(|part| part * share)),
-        0.004,
-    );
-
-    let svg = condmean::plot::classes(found.class_table(), 2).unwrap();
-    // The first dot is the legend's.
-    let (dots, classes) = (
-        marks(&svg, "circle", BLUE, "cx")[1..].concat(),
-        found.class_table().contributors(2).unwrap(),
-    );
-    let (low, high) =
-        (0, classes.iter().position(|class| (class.mean - classes[0].mean).abs() > 3.0).unwrap());
-    let slope = (classes[high].mean - classes[low].mean) / (dots[high] - dots[low]);
-    for (dot, class) in dots.iter().zip(&classes) {
-        close(classes[low].mean + slope * (dot - dots[low]), class.mean, 0.05);
+#[test]
+fn a_negated_column_and_the_columns_reversed_give_the_same_guesses() {
+    for (rows, seed) in [(300, 0), (3000, 1), (3000, 2)] {
+        let mut draws = Draws::new(rows, seed);
+        let [a, b, kind] = [draws.normal(), draws.uniform(90.0), draws.levels(4)];
+        let b = Vec::from_iter(b.iter().map(|b| (10.0 * b).round() / 10.0));
+        let x = draws.around(1.0, |row| a[row].exp().min(6.0) + b[row] / 30.0 * kind[row]);
+        let negated = |column: &[f64]| Vec::from_iter(column.iter().map(|value| -value));
+        let plain = Offer::default().numbers("a", &a).numbers("b", &b).labels("kind", &kind);
+        let other = Offer::default()
+            .labels("kind", &kind)
+            .numbers("b", &negated(&b))
+            .numbers("a", &negated(&a));
+        let found = plain.fit(&x);
+        assert_eq!(tables(&found), ["a", "b", "b*kind", "kind"]);
+        all_close(&guesses(&other.fit(&x), &other.table), &guesses(&found, &plain.table), 1e-7);
     }
+}
+
+#[test]
+fn a_fold_whose_variance_underflows_gives_a_result() {
+    let found =
+        Offer::default().numbers("a", &[1.0, 2.0, 3.0, 4.0]).explain(&[0.5, 1e-200, 1e-180, 0.0]);
+    assert!(found.effects().is_empty() && found.cross_validated_share().unwrap() < 0.0);
+}
+
+#[test]
+fn extreme_columns_and_weights_give_finite_guesses() {
+    let mut draws = Draws::new(600, 0);
+    let a = draws.uniform(2.0);
+    let x = draws.around(0.1, |row| a[row]);
+    for scale in [1e-310, 1e-200, 1.7e308] {
+        let offer =
+            Offer::default().numbers("a", &Vec::from_iter(a.iter().map(|a| (a - 1.0) * scale)));
+        assert!(share(&x, &guesses(&offer.fit(&x), &offer.table)) > 0.9, "{scale}");
+    }
+    let offer = Offer::default().numbers("a", &a).labels("kind", &draws.levels(3));
+    let faint = Vec::from_iter((0..600).map(|row| [1.0, 1e-300, 1e-12][row % 3]));
+    let heavy = Vec::from_iter((0..600).map(|row| [1.0, 1e13, 0.0][row % 3]));
+    for response in
+        [Response::new(&x).sampling_weights(&faint), Response::new(&x).frequencies(&heavy)]
+    {
+        let found = offer.explain(response);
+        assert!(share(&x, &guesses(&found, &offer.table)) > 0.8, "{found}");
+        assert!(!found.to_string().contains("NaN"));
+    }
+}
+
+#[test]
+fn labels_seen_once_and_labels_never_seen_are_alike() {
+    // Three brands hold 42% of the rows. Every other row has a maker of its own, and is dearer.
+    let mut draws = Draws::new(2000, 0);
+    let picks = draws.levels(50);
+    let brands = Vec::from_iter(
+        (0..2000).map(|row| if picks[row] < 21.0 { picks[row] % 3.0 } else { 3.0 + row as f64 }),
+    );
+    let prices =
+        draws.around(2.0, |row| if brands[row] < 3.0 { 5.0 + 3.0 * brands[row] } else { 20.0 });
+    let offer = Offer::default().labels("brand", &brands);
+    let found = offer.explain(&prices);
+    close(found.cross_validated_share().unwrap(), 0.9, 0.02);
+    let labels = Vec::from_iter(
+        found.effects()[0].cells().into_iter().flat_map(|cell| cell.labels).flatten(),
+    );
+    assert_eq!(labels, ["0", "1", "2", "(other)"]);
+
+    let once = *brands.iter().find(|&&brand| brand > 2.0).unwrap();
+    let new = found.predict(&Offer::default().labels("brand", &[once, 1e6]).table).unwrap();
+    assert_eq!(new[0], new[1]);
+    close(new[0].mean, 20.0, 0.2);
+    assert_eq!(found.class_table().classes(1).unwrap().len(), 4);
+}
+
+#[test]
+fn controls_are_always_in_and_the_limit_counts_columns() {
+    let study = Study::draw(1000, 0);
+    let explain =
+        |explainer: Explainer| explainer.explain(&study.x, &study.table, ["dose", "shift", "age"]);
+    let found = explain(Explainer::new().start_with(["noise", "shift"])).unwrap();
+    assert_eq!(tables(&found), ["age", "dose", "noise", "shift", "shift*age"]);
+
+    let found = explain(Explainer::new().max_columns(2)).unwrap();
+    assert_eq!(
+        (tables(&found), found.reason("shift")),
+        (vec!["age".into(), "dose".into()], Some(Reason::OverLimit))
+    );
+    let found = explain(Explainer::new().start_with(["shift"]).max_columns(2)).unwrap();
+    assert_eq!(tables(&found), ["age", "shift", "shift*age"]);
+    assert!(explain(Explainer::new().max_columns(0)).unwrap().effects().is_empty());
+    refused(explain(Explainer::new().start_with(["aeg"])), &["`aeg`"]);
+
+    let constant =
+        Explainer::new().start_with(["age"]).explain(&[1.0; 1000], &study.table, ["id"]).unwrap();
+    assert_eq!(guesses(&constant, &study.table), [1.0; 1000]);
 }

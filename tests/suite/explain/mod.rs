@@ -1,13 +1,18 @@
-//! The search for columns and cuts.
+//! The mean plus a few lookup tables.
 
 mod cases;
+mod clusters;
+mod dates;
+mod model;
 mod public_data;
+mod report;
 #[cfg(feature = "serde")]
 mod stored;
 mod truth;
 
-use condmean::{Character, Explainer, Explanation, Response, Table};
+use condmean::{Character, Explainer, Explanation, Partition, Reason, Response, Table};
 use rand::RngExt;
+use rand::rngs::Xoshiro256PlusPlus;
 use rand_distr::StandardNormal;
 
 use crate::support::*;
@@ -65,4 +70,76 @@ pub fn chosen(found: &Explanation) -> Vec<&str> {
 pub fn share(x: &[f64], guesses: &[f64]) -> f64 {
     let errors: f64 = x.iter().zip(guesses).map(|(x, guess)| (x - guess).powi(2)).sum();
     1.0 - errors / (mean_and_sd(x).1.powi(2) * (x.len() - 1) as f64)
+}
+
+/// Each effect's columns, joined by `*`, in alphabetical order.
+pub fn tables(found: &Explanation) -> Vec<String> {
+    let mut all = Vec::from_iter(found.effects().iter().map(|effect| effect.columns().join("*")));
+    all.sort();
+    all
+}
+
+/// Simulated columns of a fixed number of rows.
+pub struct Draws {
+    random: Xoshiro256PlusPlus,
+    rows: usize,
+}
+
+impl Draws {
+    pub fn new(rows: usize, seed: u64) -> Self {
+        Self { random: random(seed), rows }
+    }
+
+    pub fn normal(&mut self) -> Vec<f64> {
+        (0..self.rows).map(|_| self.random.sample(StandardNormal)).collect()
+    }
+
+    pub fn uniform(&mut self, top: f64) -> Vec<f64> {
+        (0..self.rows).map(|_| self.random.random_range(0.0..top)).collect()
+    }
+
+    /// Whole numbers below `count`.
+    pub fn levels(&mut self, count: u32) -> Vec<f64> {
+        (0..self.rows).map(|_| self.random.random_range(0..count).into()).collect()
+    }
+
+    /// `signal(row)` plus normal noise.
+    pub fn around(&mut self, deviation: f64, signal: impl Fn(usize) -> f64) -> Vec<f64> {
+        self.normal().iter().enumerate().map(|(row, z)| signal(row) + deviation * z).collect()
+    }
+}
+
+/// A table, all of whose columns are on offer.
+#[derive(Clone, Default)]
+pub struct Offer {
+    pub table: Table,
+    pub names: Vec<String>,
+}
+
+impl Offer {
+    pub fn numbers(mut self, name: &str, values: &[f64]) -> Self {
+        self.names.push(name.into());
+        Self { table: self.table.with_numbers(name, values).unwrap(), ..self }
+    }
+
+    pub fn labels(mut self, name: &str, values: &[f64]) -> Self {
+        self.names.push(name.into());
+        let character = Character::new(name, values.iter().map(|&value| value as i64)).unwrap();
+        Self { table: self.table.with_character(character).unwrap(), ..self }
+    }
+
+    pub fn explain<'a>(&self, response: impl Into<Response<'a>>) -> Explanation {
+        Explainer::new().explain(response, &self.table, &self.names).unwrap()
+    }
+
+    /// The effects alone. Summaries of one row each give the same ones as the rows, and no folds,
+    /// which makes a simulation many times quicker.
+    pub fn fit(&self, x: &[f64]) -> Explanation {
+        self.explain(Response::summarised(&vec![1.0; x.len()], x, &vec![0.0; x.len()]))
+    }
+}
+
+/// In how many of the seeds from 0 to `runs` something `holds`.
+pub fn count(runs: u64, holds: impl Fn(u64) -> bool) -> usize {
+    (0..runs).filter(|&seed| holds(seed)).count()
 }

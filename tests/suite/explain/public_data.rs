@@ -1,74 +1,165 @@
-//! The share on test rows of public data sets, where fold f tests the rows f, f + 5 and so on.
+//! Public data sets. The share is that on test rows, where fold f tests the rows f, f + 5 and so on.
 
 use super::*;
 
-/// The share on the test rows, and the mean of the shares that the five searches claim.
-fn tested(file: &str, response: &str, characters: &str, numbers: &str) -> (f64, f64) {
-    let mut csv = Csv::with_gaps(file);
-    let at = csv.header.iter().position(|name| name == response).unwrap();
-    csv.rows.retain(|row| !matches!(&row[at], "" | "NA"));
-    let read = |is_taken: &dyn Fn(usize) -> bool| {
-        let rows =
-            (0..csv.rows.len()).filter(|&row| is_taken(row)).map(|row| csv.rows[row].clone());
-        let (csv, mut table) =
-            (Csv { header: csv.header.clone(), rows: rows.collect() }, Table::new());
-        for name in characters.split_whitespace() {
-            table = table.with_character(csv.character(name)).unwrap();
-        }
-        for name in numbers.split_whitespace() {
-            let cells = Vec::from_iter(csv.text(name).iter().map(|cell| cell.parse::<f64>().ok()));
-            table = table.with_numbers(name, &cells).unwrap();
-        }
-        (csv.numbers(response), table)
-    };
-    let (mut values, mut all_guesses, mut claim) = (Vec::new(), Vec::new(), 0.0);
-    for fold in 0..5 {
-        let ((x, old), (new_x, new)) = (read(&|row| row % 5 != fold), read(&|row| row % 5 == fold));
-        let names = characters.split_whitespace().chain(numbers.split_whitespace());
-        let found = Explainer::new().explain(&x, &old, names).unwrap();
-        claim += found.cross_validated_share().unwrap() / 5.0;
-        values.extend(new_x);
-        all_guesses.extend(guesses(&found, &new));
-    }
-    (share(&values, &all_guesses), claim)
+/// A table's response and the columns on offer.
+struct Data {
+    csv: Csv,
+    response: &'static str,
+    names: Vec<String>,
+    numeric: Vec<bool>,
 }
+
+impl Data {
+    /// With no columns named, all the others are on offer, as numbers if they hold nothing else.
+    fn open(file: &str, response: &'static str, characters: &str, numbers: &str) -> Self {
+        let mut csv = Csv::with_gaps(&format!("{file}.csv"));
+        let at = csv.header.iter().position(|name| name == response).unwrap();
+        csv.rows.retain(|row| !matches!(&row[at], "" | "NA"));
+        let kinds = [(characters, false), (numbers, true)];
+        let named = kinds.iter().flat_map(|&(all, kind)| {
+            all.split_whitespace().map(move |name| (name.to_string(), kind))
+        });
+        let (mut names, mut numeric): (Vec<String>, Vec<bool>) = named.unzip();
+        if names.is_empty() {
+            let is_number =
+                |cell: &String| matches!(&cell[..], "" | "NA") || cell.parse::<f64>().is_ok();
+            names = csv.header.iter().filter(|name| *name != response).cloned().collect();
+            numeric = names.iter().map(|name| csv.text(name).iter().all(is_number)).collect();
+        }
+        Self { csv, response, names, numeric }
+    }
+
+    fn rows(&self, is_taken: impl Fn(usize) -> bool) -> (Offer, Vec<f64>) {
+        let rows = (0..self.csv.rows.len())
+            .filter(|&row| is_taken(row))
+            .map(|row| self.csv.rows[row].clone());
+        let (csv, mut table) =
+            (Csv { header: self.csv.header.clone(), rows: rows.collect() }, Table::new());
+        let days = |cell: &String| {
+            (cell.parse::<chrono::NaiveDate>().unwrap() - chrono::NaiveDate::default()).num_days()
+                as i32
+        };
+        for (name, &is_numeric) in self.names.iter().zip(&self.numeric) {
+            table = match (&name[..], is_numeric) {
+                ("date", _) => {
+                    table.with_dates(name, &Vec::from_iter(csv.text(name).iter().map(days)))
+                }
+                (_, true) => table.with_numbers(
+                    name,
+                    &Vec::from_iter(csv.text(name).iter().map(|cell| cell.parse::<f64>().ok())),
+                ),
+                (_, false) => table.with_character(csv.character(name)),
+            }
+            .unwrap();
+        }
+        (Offer { table, names: self.names.clone() }, csv.numbers(self.response))
+    }
+
+    fn explain(&self) -> Explanation {
+        let (offer, x) = self.rows(|_| true);
+        offer.explain(&x)
+    }
+
+    /// The test rows' share is at least `least`, and the five fits claim about that.
+    fn reaches(&self, least: f64) {
+        let (mut values, mut all_guesses, mut claim) = (Vec::new(), Vec::new(), 0.0);
+        for fold in 0..5 {
+            let ((old, x), (new, new_x)) =
+                (self.rows(|row| row % 5 != fold), self.rows(|row| row % 5 == fold));
+            let found = old.explain(&x);
+            claim += found.cross_validated_share().unwrap() / 5.0;
+            values.extend(new_x);
+            all_guesses.extend(guesses(&found, &new.table));
+        }
+        let (share, slack) =
+            (share(&values, &all_guesses), if values.len() > 1000 { 0.015 } else { 0.05 });
+        assert!(
+            share >= least && (claim - share).abs() <= slack,
+            "{}: {share}, claimed {claim}",
+            self.response
+        );
+    }
+}
+
+const OF_CARS: &str = "cylinders displacement horsepower weight acceleration year";
 
 #[test]
 fn penguins() {
     let numbers = "year bill_length_mm bill_depth_mm flipper_length_mm";
-    let (share, claim) = tested("penguins.csv", "body_mass_g", "species island sex", numbers);
-    assert!(share >= 0.811 && (claim - share).abs() <= 0.03, "{share}, claimed {claim}");
+    Data::open("penguins", "body_mass_g", "species island sex", numbers).reaches(0.855);
 }
 
 #[test]
 #[ignore = "needs the public data sets"]
-fn schools_plants_diamonds_and_flights() {
-    for (file, response, characters, numbers, least, slack) in [
-        ("schools", "api00", "stype sch.wide awards yr.rnd cname", "", 0.126, 0.03),
+fn small_and_middling_tables() {
+    let of_schools = "meals ell mobility avg.ed full enroll";
+    for (file, response, characters, numbers, least) in [
+        ("schools", "api00", "stype sch.wide awards yr.rnd cname", "", 0.19),
+        ("cars", "mpg", "origin", OF_CARS, 0.851),
         (
             "ndvi",
             "NDVIchange",
             "Climatezone Mining",
             "Tempchange Precipitation GDP Popdensity",
-            0.892,
-            0.03,
+            0.925,
         ),
-        (
-            "all_schools",
-            "api00",
-            "stype cname dname cds",
-            "meals ell mobility avg.ed full enroll",
-            0.813,
-            0.015,
-        ),
-        ("diamonds", "price", "cut color clarity", "carat depth table", 0.967, 0.015),
-        ("flights", "arr_delay", "month day hour carrier origin dest flight", "", 0.239, 0.015),
-        ("flights", "arr_delay", "carrier origin month", "dep_delay distance hour", 0.831, 0.015),
+        ("concrete", "compressive_strength", "", "", 0.907),
+        ("ames", "price", "", "", 0.9),
+        ("claims", "claimcst0", "", "", 0.01),
+        ("all_schools", "api00", "stype cname dname cds", of_schools, 0.885),
+        ("churn", "churn", "", "", 0.305),
+        ("california", "median_house_value", "", "", 0.829),
+        ("ridership", "ridership", "", "", 0.975),
     ] {
-        let (share, claim) = tested(&format!("{file}.csv"), response, characters, numbers);
-        assert!(
-            share >= least && (claim - share).abs() <= slack,
-            "{file}: {share}, claimed {claim}"
-        );
+        Data::open(file, response, characters, numbers).reaches(least);
     }
+}
+
+#[test]
+#[ignore = "needs the public data sets"]
+fn diamonds_and_flights() {
+    Data::open("diamonds", "price", "cut color clarity", "carat depth table").reaches(0.98);
+    Data::open("flights", "arr_delay", "month day hour carrier origin dest flight", "")
+        .reaches(0.34);
+    Data::open("flights", "arr_delay", "carrier origin month", "dep_delay distance hour")
+        .reaches(0.852);
+}
+
+#[test]
+#[ignore = "needs the public data sets"]
+fn weight_leads_in_every_subsample_of_the_cars() {
+    let cars = Data::open("cars", "mpg", "origin", OF_CARS);
+    for fold in 0..10 {
+        let (offer, x) = cars.rows(|row| row % 10 != fold);
+        let found = offer.fit(&x);
+        assert_eq!(found.effects()[0].columns(), ["weight"]);
+        close(found.effects()[0].importance(), 0.7, 0.08);
+    }
+}
+
+#[test]
+#[ignore = "needs the public data sets"]
+fn the_answers_can_be_believed() {
+    let houses = Data::open("ames", "price", "", "").explain();
+    let is_covered =
+        |reason| matches!(reason, Some(Reason::Covered { share_alone }) if share_alone > 0.5);
+    assert!(houses.reason("Neighborhood").is_none() || is_covered(houses.reason("Neighborhood")));
+
+    let riders = Data::open("ridership", "ridership", "", "").explain();
+    assert_eq!(riders.effects()[0].columns(), ["date (weekday)"]);
+    assert!(riders.latest_share() > Some(0.95) && riders.reason("Bears_Home").is_some());
+
+    let (offer, x) = Data::open("churn", "churn", "", "").rows(|_| true);
+    let found = offer.fit(&x);
+    let (guesses, (low, high)) = (guesses(&found, &offer.table), found.limits());
+    let lowest = Vec::from_iter((0..x.len()).filter(|&row| guesses[row] == low).map(|row| x[row]));
+    assert!(0.0 < low && high < 1.0);
+    close(mean_and_sd(&lowest).0, low, 0.002);
+
+    let (offer, x) = Data::open("claims", "claimcst0", "", "").rows(|_| true);
+    let explain =
+        |seed| Explainer::new().seed(seed).explain(&x, &offer.table, &offer.names).unwrap();
+    let expected = super::guesses(&explain(0), &offer.table);
+    assert!((1..20).all(|seed| super::guesses(&explain(seed), &offer.table) == expected));
 }

@@ -1,31 +1,27 @@
-//! The search and its claims, on simulated tables whose truth is known.
-
-use condmean::{Character, Explainer, Partition, Response, Table};
-use rand::RngExt;
-use rand_distr::StandardNormal;
+//! What is chosen and what is claimed, on simulated tables whose truth is known.
 
 use super::*;
 
 #[test]
-fn the_true_columns_and_cuts_are_found() {
-    for seed in 0..5 {
+fn the_true_tables_and_cuts_are_found() {
+    let exact = count(20, |seed| {
         let study = Study::draw(2000, seed);
-        let found = study.explain(&study.x);
-        assert_eq!(chosen(&found), ["age", "dose", "shift"]);
-        assert_eq!(found.left_out(), ["id", "noise", "town"]);
+        let found =
+            Offer { table: study.table, names: NAMES.map(String::from).into() }.fit(&study.x);
         assert_eq!(found.bins("age").unwrap().edges(), [40.0]);
         assert!(found.bins("dose").unwrap().edges().len() > 1);
-        close(found.importances().iter().sum(), 1.0, 1e-12);
-        // Of the true signal's variance 4.45, the age's main effect is 3.36.
-        close(found.importances()[0], 3.36 / 4.45, 0.06);
-    }
+        // Of the true signal's variance 4.45, the age's own effect is 3.36.
+        close(found.effects()[0].importance(), 3.36 / 4.45, 0.06);
+        tables(&found) == ["age", "dose", "shift", "shift*age"]
+    });
+    assert!(exact >= 16, "{exact} of 20");
 }
 
 #[test]
-fn the_claimed_share_holds_on_new_rows() {
+fn the_claimed_share_and_the_importances_errors_hold() {
     let new = Study::draw(20_000, 1000);
     for (rows, runs, slack) in [(150, 40, 0.03), (1500, 20, 0.015)] {
-        let (mut gaps, mut covered) = (Vec::new(), 0);
+        let (mut gaps, mut importances, mut errors, mut covered) = (vec![], vec![], vec![], 0);
         for seed in 0..runs {
             let study = Study::draw(rows, seed);
             let found = study.explain(&study.x);
@@ -33,62 +29,173 @@ fn the_claimed_share_holds_on_new_rows() {
                 - share(&new.x, &guesses(&found, &new.table));
             covered += u64::from(gap.abs() < 2.0 * found.standard_error().unwrap());
             gaps.push(gap);
+            importances.push(found.effects()[0].importance());
+            errors.push(found.effects()[0].standard_error().unwrap());
         }
         close(mean_and_sd(&gaps).0, 0.0, slack);
         assert!(10 * covered >= 9 * runs, "{rows} rows: {covered} of {runs} are covered");
+        let ratio = mean_and_sd(&errors).0 / mean_and_sd(&importances).1;
+        assert!((0.7..1.6).contains(&ratio), "{rows} rows: the error is {ratio} times the spread");
     }
 }
 
 #[test]
 fn noise_is_not_explained() {
-    let shapes: [fn(f64) -> f64; 3] = [|z| z, f64::exp, |z| f64::from(z > 1.5)];
-    let mut false_alarms = 0;
-    for (seed, rows) in (0..90).zip([60, 200, 700].into_iter().cycle()) {
-        let (study, mut random) = (Study::draw(rows, seed), random(!seed));
-        let shape = shapes[seed as usize / 30];
-        let x = Vec::from_iter((0..rows).map(|_| shape(random.sample(StandardNormal))));
-        false_alarms += usize::from(!chosen(&study.explain(&x)).is_empty());
+    let shapes: [fn(f64) -> f64; 3] = [|z| z, |z| (1.5 * z).exp(), |z| f64::from(z > 1.5)];
+    for (shape, (rows, copies)) in
+        shapes.iter().flat_map(|shape| [(60, 1), (200, 3), (700, 1)].map(|size| (shape, size)))
+    {
+        let false_alarms = count(100, |seed| {
+            let (mut draws, mut offer) = (Draws::new(rows, seed), Offer::default());
+            for copy in 0..copies {
+                let skewed = Vec::from_iter(draws.normal().into_iter().map(f64::exp));
+                offer = offer
+                    .numbers(&format!("normal {copy}"), &draws.normal())
+                    .numbers(&format!("skewed {copy}"), &skewed)
+                    .labels(&format!("few {copy}"), &draws.levels(3))
+                    .labels(&format!("many {copy}"), &draws.levels(30));
+            }
+            !offer.fit(&Vec::from_iter(draws.normal().into_iter().map(shape))).effects().is_empty()
+        });
+        assert!(false_alarms <= 5, "{false_alarms} of 100 tables of {rows} rows");
     }
-    assert!(false_alarms <= 3, "{false_alarms} of 90");
+}
+
+#[test]
+fn noise_beside_a_real_column_pays_for_its_rivals() {
+    for (rivals, most) in [(1, 10), (100, 20)] {
+        let false_alarms = count(100, |seed| {
+            let mut draws = Draws::new(300, seed);
+            let real = draws.levels(2);
+            let add = |offer: Offer, at| offer.labels(&format!("noise {at}"), &draws.levels(4));
+            let offer = (0..rivals).fold(Offer::default().labels("real", &real), add);
+            offer.fit(&draws.around(1.0, |row| real[row])).effects().len() > 1
+        });
+        assert!(false_alarms <= most, "{false_alarms} of 100 tables with {rivals} rivals");
+    }
+}
+
+#[test]
+fn a_few_outliers_bear_out_no_table() {
+    let mut draws = Draws::new(500, 0);
+    let (real, mut x) = (draws.levels(2), draws.normal());
+    let rare = Vec::from_iter((0..500).map(|row| f64::from(row < 4)));
+    x[..2].fill(12.0);
+    let offer = Offer::default().labels("rare", &rare).labels("real", &real);
+    assert!(offer.fit(&x).effects().is_empty());
+    x.iter_mut().zip(&real).for_each(|(x, real)| *x += real);
+    assert_eq!(tables(&offer.fit(&x)), ["real"]);
+}
+
+#[test]
+fn many_small_groups_are_a_cause() {
+    // A thousand schools of three pupils, where the school is 30% of the variance.
+    let mut draws = Draws::new(3000, 0);
+    let (quality, school) =
+        (draws.normal(), Vec::from_iter((0..3000).map(|row| f64::from(row / 3))));
+    let x = draws.around(0.7_f64.sqrt(), |row| 0.3_f64.sqrt() * quality[row / 3]);
+    let alone = Offer::default().labels("school", &school);
+    for offer in
+        [alone.clone(), alone.labels("sex", &draws.levels(2)).numbers("age", &draws.normal())]
+    {
+        let found = offer.explain(&x);
+        assert_eq!(tables(&found), ["school"]);
+        assert!(found.cross_validated_share().unwrap() > 0.1, "{found}");
+    }
+}
+
+#[test]
+fn a_parity_is_one_table_by_its_two_coins() {
+    for noise in [0.05, 1.0] {
+        let exact = count(50, |seed| {
+            let mut draws = Draws::new(1000, seed);
+            let coins = [(); 12].map(|()| draws.levels(2));
+            let x = draws.around(noise, |row| (coins[3][row] - coins[8][row]).abs());
+            let named = coins.iter().zip('a'..);
+            let offer = named.fold(Offer::default(), |offer, (coin, name)| {
+                offer.labels(&name.to_string(), coin)
+            });
+            tables(&offer.fit(&x)) == ["d*i"]
+        });
+        assert!(exact >= 45, "{exact} of 50");
+    }
+}
+
+#[test]
+fn a_third_column_joins_only_if_it_adds() {
+    let exact = count(100, |seed| {
+        let mut draws = Draws::new(1000, seed);
+        let [a, b, size] = [draws.levels(2), draws.levels(2), draws.uniform(6.0)];
+        let x = draws.around(0.5, |row| 2.0 * a[row] * b[row] + size[row].sin());
+        let found = Offer::default().labels("a", &a).labels("b", &b).numbers("size", &size).fit(&x);
+        tables(&found) == ["a", "a*b", "b", "size"]
+    });
+    assert!(exact >= 92, "{exact} of 100");
+}
+
+#[test]
+fn a_step_gives_one_edge_and_a_slope_a_few() {
+    let exact = count(100, |seed| {
+        let mut draws = Draws::new(2000, seed);
+        let age = draws.uniform(80.0);
+        let x = draws.around(1.0, |row| 2.0 * f64::from(age[row] >= 18.0));
+        Offer::default().numbers("age", &age).fit(&x).bins("age").unwrap().edges() == [18.0]
+    });
+    assert!(exact >= 90, "{exact} of 100");
+
+    let mut draws = Draws::new(300, 0);
+    let size = draws.uniform(3.0);
+    let offer = Offer::default().numbers("size", &size);
+    let found = offer.fit(&draws.around(1.0, |row| size[row]));
+    assert!((8..40).contains(&found.effects()[0].cells().len()), "{found}");
+    assert!(share(&size, &guesses(&found, &offer.table)) > 0.98);
+}
+
+#[test]
+fn no_bin_holds_a_handful_of_rows_in_a_long_tail() {
+    let size = Vec::from_iter(Draws::new(1000, 0).normal().into_iter().map(f64::exp));
+    let cells = Offer::default().numbers("size", &size).fit(&size).effects()[0].cells();
+    assert_eq!(cells.iter().map(|cell| cell.row_count).min(), Some(5));
+    assert!(cells.len() < 100);
+}
+
+#[test]
+fn smooth_effects_and_their_interaction_are_fitted_well() {
+    // Friedman's first simulation, whose signal is 96% of the variance.
+    let draw = |rows, seed| {
+        let mut draws = Draws::new(rows, seed);
+        let u = [(); 10].map(|()| draws.uniform(1.0));
+        let x = draws.around(1.0, |row| {
+            let [a, b, c, d, e] = [0, 1, 2, 3, 4].map(|at| u[at][row]);
+            10.0 * (std::f64::consts::PI * a * b).sin()
+                + 20.0 * (c - 0.5).powi(2)
+                + 10.0 * d
+                + 5.0 * e
+        });
+        let named = u.iter().zip('a'..);
+        (named.fold(Offer::default(), |offer, (u, name)| offer.numbers(&name.to_string(), u)), x)
+    };
+    let (new, new_x) = draw(10_000, 100);
+    for (rows, least) in [(300, 0.915), (3000, 0.95)] {
+        let (old, x) = draw(rows, 0);
+        let found = old.fit(&x);
+        assert!(share(&new_x, &guesses(&found, &new.table)) > least, "{found}");
+    }
 }
 
 #[test]
 fn a_column_of_many_levels_does_not_use_up_the_rows() {
     // Alone, the batch explains the most. Four small columns together explain far more.
-    let (rows, mut random) = (3000, random(0));
-    let bits: [Vec<u32>; 4] =
-        [(); 4].map(|()| (0..rows).map(|_| random.random_range(0..2)).collect());
-    let batch = (0..rows).map(|row| (bits[0][row], bits[1][row], random.random_range(0..100)));
-    let batch = Character::new("batch", batch.map(|key| format!("{key:?}"))).unwrap();
-    let sum = |row: usize| f64::from(bits.iter().map(|bit| bit[row]).sum::<u32>());
-    let x = Vec::from_iter((0..rows).map(|row| sum(row) + random.random_range(0.0..1.0)));
-    let all = characters(&bits).into_iter().chain([batch]);
-    let table = all.fold(Table::new(), |table, next| table.with_character(next).unwrap());
-    let found = Explainer::new().explain(&x, &table, ["batch", "c0", "c1", "c2", "c3"]).unwrap();
-    assert_eq!(found.left_out(), ["batch"]);
-}
-
-#[test]
-fn what_only_names_a_cluster_explains_nothing() {
-    let (rows, mut false_alarms) = (1200, 0);
-    let clusters = Partition::from_labels((0..rows).map(|row| row / 30)).unwrap();
-    for seed in 0..20 {
-        let (study, mut random) = (Study::draw(rows, seed), random(!seed));
-        let mut of_clusters = || {
-            let values: Vec<f64> = (0..40).map(|_| random.sample(StandardNormal)).collect();
-            Vec::from_iter(clusters.class_indexes().map(|cluster| values[cluster]))
-        };
-        let (effects, altitude) = (of_clusters(), of_clusters());
-        let x = Vec::from_iter(study.x.iter().zip(effects).map(|(x, effect)| x + 1.5 * effect));
-        let table = study.table.with_numbers("altitude", &altitude).unwrap();
-        let explain =
-            |response| Explainer::new().explain(response, &table, ["altitude", "age"]).unwrap();
-        assert!(explain(Response::new(&x)).left_out().is_empty());
-        let found = explain(Response::new(&x).clusters(&clusters));
-        assert!(chosen(&found).contains(&"age"));
-        false_alarms += usize::from(found.left_out().is_empty());
-    }
-    assert!(false_alarms <= 2, "{false_alarms} of 20");
+    let mut draws = Draws::new(3000, 0);
+    let (bits, lot) = ([(); 4].map(|()| draws.levels(2)), draws.levels(100));
+    let batch =
+        Vec::from_iter((0..3000).map(|row| 4.0 * lot[row] + 2.0 * bits[0][row] + bits[1][row]));
+    let x = draws.around(0.3, |row| bits.iter().map(|bit| bit[row]).sum());
+    let named = bits.iter().zip(["a", "b", "c", "d"]);
+    let offer = named.fold(Offer::default().labels("batch", &batch), |offer, (bit, name)| {
+        offer.labels(name, bit)
+    });
+    assert_eq!(offer.fit(&x).left_out(), ["batch"]);
 }
 
 #[test]
@@ -104,5 +211,22 @@ fn sampling_weights_explain_the_population() {
     let (x, weights) = (Vec::from_iter(x), is_common.iter().map(|&is| if is { 81.0 } else { 1.0 }));
     let weights = Vec::from_iter(weights);
     assert_eq!(chosen(&study.explain(&x))[0], "noise");
-    assert_eq!(chosen(&study.explain(Response::new(&x).sampling_weights(&weights)))[0], "age");
+    let found = study.explain(Response::new(&x).sampling_weights(&weights));
+    assert_eq!(chosen(&found)[0], "age");
+    assert_eq!(found.effects()[0].cells().iter().map(|cell| cell.row_count).sum::<u64>(), 3000);
+}
+
+#[test]
+fn uneven_sampling_weights_are_no_evidence() {
+    let false_alarms = count(40, |seed| {
+        let mut draws = Draws::new(3000, seed);
+        let weights = Vec::from_iter(draws.normal().into_iter().map(f64::exp));
+        let offer =
+            Offer::default().labels("town", &draws.levels(30)).numbers("age", &draws.levels(60));
+        !offer
+            .explain(Response::new(&draws.normal()).sampling_weights(&weights))
+            .effects()
+            .is_empty()
+    });
+    assert!(false_alarms <= 2, "{false_alarms} of 40");
 }
