@@ -6,6 +6,8 @@ use crate::input::codes::{Codes, Width, with_codes};
 
 /// The most combinations of bins that a joint table may have: what a `u16` can number.
 pub(super) const MOST_COMBINATIONS: usize = u16::MAX as usize;
+/// This many sweeps [purify](Margins::purify) a table well enough to fit it and to guess by it.
+pub(super) const ROUGH_SWEEPS: usize = 3;
 
 /// A table's cells, as the bin of each along every axis. Those with no rows need not be listed.
 #[derive(Clone)]
@@ -106,6 +108,7 @@ impl Margins {
     ///
     /// Each sweep subtracts the weighted means of every margin in turn, as in a mean polish. One
     /// sweep is exact for independent columns. It ends after `most_sweeps`, or when nothing moves.
+    /// A cell of no weight gets 0.
     pub(super) fn purify(&self, shifts: &mut [f64], weights: &[f64], most_sweeps: usize) {
         let negligible = 1e-14 * dot(&Totals::of_values(shifts, weights).sums, shifts);
         let no_sums = |margin: &Division| Totals {
@@ -131,6 +134,10 @@ impl Margins {
                 break;
             }
         }
+        shifts
+            .iter_mut()
+            .zip(weights)
+            .for_each(|(shift, &weight)| *shift *= f64::from(weight > 0.0));
     }
 
     /// The part of each cell's own mean that [`purify`](Self::purify) leaves in it. For independent

@@ -6,6 +6,10 @@ use super::division::Division;
 use super::estimate::{Resolution, Totals};
 use crate::explain::columns::Order;
 
+/// Bins of fewer rows would be a table of single responses. In a tiny table a quarter of the rows
+/// will do.
+const FEWEST_IN_A_BIN: f64 = 5.0;
+
 /// The first position above a cut, and the sum of squares that the cut explains.
 #[derive(Clone, Copy)]
 pub(super) struct Cut {
@@ -36,8 +40,9 @@ impl Cutter {
         let curves = Vec::from_iter(curves.iter().map(running));
         let weight_below = |position: usize| curves.iter().map(|curve| curve[position][0]).sum();
         let below: Vec<f64> = (0..=order.len()).map(weight_below).collect();
+        let least_share = (FEWEST_IN_A_BIN / resolution.row_count).min(0.25);
         // A bin of just the least weight passes, however its sum was rounded.
-        let least_weight = resolution.least_bin * below[order.len()] * (1.0 - 1e-9);
+        let least_weight = least_share * below[order.len()] * (1.0 - 1e-9);
         Self { order, curves, below, least_weight }
     }
 

@@ -69,8 +69,8 @@ pub(super) struct Resolution {
     pub(super) noise: f64,
     /// Shifts of less variance than this are not worth listing.
     pub(super) least_variance: f64,
-    /// The least share of the weight that a bin must hold.
-    pub(super) least_bin: f64,
+    /// The number of rows, each counted with its frequency.
+    pub(super) row_count: f64,
 }
 
 /// A centred shift for each cell, and how well the rows support them.

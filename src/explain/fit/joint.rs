@@ -4,7 +4,7 @@
 //! further one halves those bins again and fits what is left. So a small cell borrows from the
 //! larger ones that hold it, and the table is only as fine as the rows bear out.
 
-use super::cells::{Cells, MOST_COMBINATIONS, Margins};
+use super::cells::{Cells, MOST_COMBINATIONS, Margins, ROUGH_SWEEPS};
 use super::cuts::Cutter;
 use super::division::Division;
 use super::estimate::{Estimate, Resolution, Totals, centre, dot, variance_ratio};
@@ -14,11 +14,8 @@ use crate::input::codes::Codes;
 /// A numeric column has up to 2⁶ bins in a joint table: fine enough for a map, or for the weeks of
 /// a year.
 const MOST_LAYERS: usize = 6;
-/// The most cells in a joint table: enough for every hour of a year.
-const MOST_CELLS: usize = 10_000;
-/// While it is being fitted, a layer is purified by only this many sweeps. The finished table is
-/// purified in full.
-const ROUGH_SWEEPS: usize = 3;
+/// A layer is halved only into this many combinations of bins: enough for every hour of a year.
+const MOST_AFTER_HALVING: usize = 10_000;
 
 /// Ever finer divisions of one column's codes, each within the last. A character has just one.
 pub(super) struct Halvings(Vec<Division>);
@@ -89,7 +86,7 @@ pub(super) struct Joint {
 
 impl Joint {
     /// Also gives each row's cell. `None` if even the first layer would be no small table: it has
-    /// more combinations of bins than there are rows, or too many of them hold rows.
+    /// more combinations of bins than there are rows, or than can be numbered.
     pub(super) fn new(
         columns: &[&Halvings],
         codes: &[&Codes],
@@ -99,16 +96,13 @@ impl Joint {
         let combinations =
             |layer: usize| axes_of(layer).map(|axis| axis.bin_count as f64).product::<f64>();
         let is_small = |&layer: &usize| {
-            let most = if layer == 0 { MOST_COMBINATIONS } else { MOST_CELLS };
+            let most = if layer == 0 { MOST_COMBINATIONS } else { MOST_AFTER_HALVING };
             combinations(layer) <= row_count.min(most as f64)
         };
         let finest =
             (0..columns.iter().map(|column| column.0.len()).max()?).take_while(is_small).last()?;
         let axes = Vec::from_iter(axes_of(finest).cloned());
         let (cells, of_rows) = Cells::of_rows(codes, &axes);
-        if cells.len() > MOST_CELLS {
-            return None;
-        }
         let coarser = |layer: usize| {
             let within = axes.iter().zip(axes_of(layer)).map(|(fine, coarse)| fine.within(coarse));
             let (merged, merging) = cells.merged(&Vec::from_iter(within));
@@ -123,7 +117,7 @@ impl Joint {
         let (mut found, mut left) = (Estimate::zero(self.cells.len()), totals.clone());
         for Layer { merging, margins } in &self.layers {
             let of_layer = merging.gather_totals(&left);
-            let Some(mut more) = interaction(&of_layer, margins, resolution.noise) else {
+            let Some(mut more) = interaction(&of_layer, margins, resolution) else {
                 continue;
             };
             if more.evidence > 0.0 && of_layer.mean_square(&more.shifts) > resolution.least_variance
@@ -144,8 +138,12 @@ impl Joint {
 /// weight reduced to that part, it can be treated as an independent cell, and its shift is then
 /// reduced by the same part. The cells have fewer degrees of freedom than independent ones would,
 /// and the evidence is reduced in that proportion. All this is exact for a balanced table.
-fn interaction(totals: &Totals, margins: &Margins, noise: f64) -> Option<Estimate> {
-    let (weights, mut means) = (&totals.weights, totals.means());
+fn interaction(totals: &Totals, margins: &Margins, resolution: Resolution) -> Option<Estimate> {
+    // A cell of one row is an anecdote. It is left out, and keeps the shift of the coarser layers.
+    let least_weight = 1.5 * totals.weight() / resolution.row_count;
+    let weights =
+        &Vec::from_iter(totals.weights.iter().map(|&w| if w > least_weight { w } else { 0.0 }));
+    let (mut means, noise) = (totals.means(), resolution.noise);
     margins.purify(&mut means, weights, ROUGH_SWEEPS);
     let (mut pure, retention) = (Totals::of_values(&means, weights), margins.retention(weights));
     for ((weight, sum), &part) in pure.weights.iter_mut().zip(&mut pure.sums).zip(&retention) {

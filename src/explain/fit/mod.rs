@@ -16,6 +16,7 @@ mod residuals;
 mod search;
 mod table;
 
+use self::cells::ROUGH_SWEEPS;
 pub(super) use self::division::Division;
 use self::residuals::tabulate;
 use self::search::Search;
@@ -30,6 +31,9 @@ use crate::input::codes::{Codes, with_codes};
 /// In a column that mostly names single rows, a level needs this many to count as a group. Smaller
 /// ones are likelier to be one row that was entered again.
 const FEWEST_AMONG_SINGLES: f64 = 5.0;
+/// The tables that are shown are purified in full. That takes many sweeps for columns that go
+/// closely together, such as the two of a map.
+const FULL_SWEEPS: usize = 200;
 
 /// What all the fits of one call share.
 pub(super) struct Problem<'a> {
@@ -63,7 +67,7 @@ impl Fit {
         Self::new(problem, weights, false)
     }
 
-    fn new(problem: &Problem<'_>, weights: &[f64], gives_reasons: bool) -> Result<Self> {
+    fn new(problem: &Problem<'_>, weights: &[f64], is_shown: bool) -> Result<Self> {
         let row_counts =
             Vec::from_iter(weights.iter().map(|&weight| problem.sample.row_count(weight)));
         let (pools, codes): (Vec<Option<Division>>, Vec<Codes>) = problem
@@ -75,7 +79,7 @@ impl Fit {
         search.run()?;
 
         let mut reasons = Vec::new();
-        if gives_reasons {
+        if is_shown {
             let fresh = Search::new(problem, &codes, weights);
             for (column, pool) in pools.iter().enumerate() {
                 problem.progress.check()?;
@@ -90,10 +94,10 @@ impl Fit {
         let Search { mut residuals, mut components, .. } = search;
         // What a joint table gives up goes to the tables of fewer columns, so they come later.
         components.sort_by_key(|component| std::cmp::Reverse(component.columns.len()));
-        let mut tables = Vec::new();
+        let (mut tables, sweeps) = (Vec::new(), if is_shown { FULL_SWEEPS } else { ROUGH_SWEEPS });
         for component in &mut components {
             component.refit(&mut residuals);
-            tables.push(FittedTable::new(component, &problem.columns, &mut residuals));
+            tables.push(FittedTable::new(component, &problem.columns, &mut residuals, sweeps));
         }
         let mut guesses = vec![residuals.mean; weights.len()];
         for component in &components {

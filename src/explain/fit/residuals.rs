@@ -9,8 +9,6 @@ const LEAST_NOISE: f64 = 1e-12;
 /// An effect of less than this part of the variance is too small to list. With enough rows nearly
 /// everything is real, and nobody could read it all.
 const LEAST_SHARE: f64 = 2e-4;
-/// A bin of fewer rows would be a table of single responses. In a tiny table a quarter will do.
-const FEWEST_IN_A_BIN: f64 = 5.0;
 
 /// The comparisons by which an effect is fitted and judged. Without clusters, all are `Within`.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +27,7 @@ pub(super) struct Residuals<'a> {
     values: Vec<f64>,
     weight: f64,
     /// The number of rows, each counted with its frequency.
-    pub(super) row_count: f64,
+    row_count: f64,
     pub(super) mean: f64,
     pub(super) variance: f64,
     /// The sum of squares inside summarised rows.
@@ -86,7 +84,7 @@ impl<'a> Residuals<'a> {
         Resolution {
             noise: self.noise,
             least_variance: LEAST_SHARE * self.variance,
-            least_bin: (FEWEST_IN_A_BIN / self.row_count).min(0.25),
+            row_count: self.row_count,
         }
     }
 

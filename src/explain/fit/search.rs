@@ -163,7 +163,8 @@ impl<'a> Search<'a> {
                 let leaders = self.leaders.iter().filter(|(column, _)| columns.contains(column));
                 let (halvings, codes): (Vec<_>, Vec<_>) =
                     leaders.map(|(column, halvings)| (halvings, &self.codes[*column])).unzip();
-                let (joint, cell_of_row) = Joint::new(&halvings, &codes, self.residuals.row_count)?;
+                let (joint, cell_of_row) =
+                    Joint::new(&halvings, &codes, self.residuals.resolution().row_count)?;
                 (Smoother::Joint(joint), cell_of_row)
             }
         };

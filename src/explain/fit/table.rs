@@ -11,8 +11,6 @@ use crate::explain::columns::Column;
 /// Bins may miss the smooth shifts by this part of the variance by which those miss the truth, and
 /// by an amount that is too small to list. On real tables, twice as much begins to cost accuracy.
 const BINNING_ERROR: f64 = 0.15;
-/// Purifying converges slowly for columns that go closely together, such as the two of a map.
-const MOST_SWEEPS: usize = 200;
 
 pub(in crate::explain) struct FittedTable {
     pub(in crate::explain) columns: Vec<usize>,
@@ -27,11 +25,12 @@ pub(in crate::explain) struct FittedTable {
 }
 
 impl FittedTable {
-    /// Finishes `component`, which takes the table's shifts.
+    /// Finishes `component`, which takes the table's shifts. At most `sweeps` purify it.
     pub(super) fn new(
         component: &mut Component<'_>,
         columns: &[Column<'_>],
         residuals: &mut Residuals<'_>,
+        sweeps: usize,
     ) -> Self {
         let (mut axes, mut cells) = component.layout();
         let (weights, row_counts) = residuals.weights_and_row_counts(&component.cell_of_row);
@@ -63,11 +62,7 @@ impl FittedTable {
         }
 
         let mut shifts = totals.means();
-        cells.margins().purify(&mut shifts, &totals.weights, MOST_SWEEPS);
-        shifts
-            .iter_mut()
-            .zip(&totals.weights)
-            .for_each(|(shift, &weight)| *shift *= f64::from(weight > 0.0));
+        cells.margins().purify(&mut shifts, &totals.weights, sweeps);
         component.replace_shifts(merging.spread(&shifts), residuals);
         let (columns, variance) = (component.columns.clone(), totals.mean_square(&shifts));
         Self { columns, axes, cells, shifts, row_counts: merging.gather(&row_counts), variance }
