@@ -115,8 +115,11 @@ impl<'a> Checks<'a> {
                 let same = fold.importances.iter().find(|(columns, _)| *columns == effect.columns);
                 same.map_or(0.0, |(_, importance)| *importance)
             };
+            let error = folds.jackknife(&Vec::from_iter(of_folds.iter().map(importance)));
+            // The jackknife overshoots where a fold swaps one column for another. No figure from
+            // 0 to 1 with mean p can have a variance above p·(1 − p).
             effect.standard_error =
-                Some(folds.jackknife(&Vec::from_iter(of_folds.iter().map(importance))));
+                Some(error.min((effect.importance * (1.0 - effect.importance)).sqrt()));
         }
         Ok(())
     }

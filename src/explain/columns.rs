@@ -105,7 +105,7 @@ impl<'a> Column<'a> {
                     &part.numbers(source, numbers)?,
                     &sample.weights,
                     numbers.epsilon,
-                    part.unit(),
+                    part,
                 )),
             };
             Ok(column(part, kind))

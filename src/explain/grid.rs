@@ -1,5 +1,6 @@
 //! The points of a numeric column, between which it may be cut. The response plays no part in them.
 
+use super::calendar::Part;
 use super::columns::Order;
 use crate::base::real::narrow;
 use crate::input::bins::fit::{Distribution, edge_between};
@@ -7,6 +8,8 @@ use crate::input::codes::Codes;
 
 /// A column of up to this many values has a point for each: enough for the days of a year.
 const MOST_POINTS: usize = 400;
+/// A change may come on any day, round or not, so a trend has a point for each day of 27 years.
+const MOST_DATES: usize = 10_000;
 
 pub(super) struct Grid {
     pub(super) order: Order,
@@ -27,8 +30,10 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    /// From `numbers` of precision `epsilon`, with NaN for a gap.
-    pub(super) fn new(numbers: &[f64], weights: &[f64], epsilon: f64, unit: f64) -> Self {
+    /// From the `numbers` of some `part` of a column, of precision `epsilon` and with NaN for a gap.
+    pub(super) fn new(numbers: &[f64], weights: &[f64], epsilon: f64, part: Part) -> Self {
+        let (unit, most) =
+            (part.unit(), if part == Part::Trend { MOST_DATES } else { MOST_POINTS });
         let rows = numbers.iter().zip(weights).map(|(value, &weight)| (value + 0.0, weight));
         let mut rows =
             Vec::from_iter(rows.filter(|&(value, weight)| !value.is_nan() && weight > 0.0));
@@ -36,9 +41,11 @@ impl Grid {
         let (values, weights) = Distribution::new(rows.into_iter(), epsilon)
             .map_or((vec![], vec![]), |distinct| (distinct.values, distinct.weights));
         let (scaled, positions) = scales(&values, &weights);
-        let starts = match values.len() {
-            ..=MOST_POINTS => (0..=values.len()).collect(),
-            _ => thinned(&values, &positions, epsilon, unit),
+        let starts = match values.len() <= most {
+            true => (0..=values.len()).collect(),
+            false => thinned(&values, &positions, most / 2, |low, high| {
+                narrow(unit * roundest(low / unit, high / unit, epsilon), epsilon)
+            }),
         };
         let points = || starts.windows(2).map(|ends| ends[0]..ends[1]);
         let means = |of_values: &[f64]| {
@@ -110,17 +117,19 @@ fn scales(values: &[f64], weights: &[f64]) -> (Vec<f64>, Vec<f64>) {
 /// The positions are divided into equal windows, and each is cut at its roundest number: that
 /// reads well, and real thresholds tend to be round. A value that is that number, or that fills a
 /// window, is a point by itself, so a column and its negative have the same points.
-fn thinned(values: &[f64], positions: &[f64], epsilon: f64, unit: f64) -> Vec<usize> {
-    let window = |position: &f64| (position * (MOST_POINTS / 2) as f64) as usize;
+fn thinned(
+    values: &[f64],
+    positions: &[f64],
+    windows: usize,
+    roundest: impl Fn(f64, f64) -> f64,
+) -> Vec<usize> {
+    let window = |position: &f64| (position * windows as f64) as usize;
     let (mut starts, mut start) = (vec![0, values.len()], 0);
     for run in positions.chunk_by(|left, right| window(left) == window(right)) {
         let end = start + run.len();
-        let (low, high) = (values[start.saturating_sub(1)], values[end.min(values.len() - 1)]);
         let round = match run {
             [_] => values[start],
-            _ => {
-                narrow(unit * edge_between((low / unit).next_down(), high / unit, epsilon), epsilon)
-            }
+            _ => roundest(values[start.saturating_sub(1)], values[end.min(values.len() - 1)]),
         };
         starts.push(values.partition_point(|&value| value < round));
         starts.push(values.partition_point(|&value| value <= round));
@@ -129,4 +138,12 @@ fn thinned(values: &[f64], positions: &[f64], epsilon: f64, unit: f64) -> Vec<us
     starts.sort_unstable();
     starts.dedup();
     starts
+}
+
+/// The roundest number from `low` to `high`. Ties break alike on both sides of 0.
+fn roundest(low: f64, high: f64, epsilon: f64) -> f64 {
+    match high < 0.0 {
+        true => -roundest(-high, -low, epsilon),
+        false => edge_between(low.next_down(), high, epsilon),
+    }
 }

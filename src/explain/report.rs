@@ -4,10 +4,13 @@ use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
 
+use super::axis::{Axis, Lookup};
+use super::calendar::Part;
 use super::effect::{Effect, Entry};
 use super::explanation::Explanation;
 use super::reason::Reason;
 use crate::base::text::{Grid, figure, grouped, percent, printable};
+use crate::input::bins::Bins;
 
 /// The report keeps to this many letters in a line, unless a name alone is longer.
 const WIDTH: usize = 100;
@@ -24,7 +27,7 @@ impl fmt::Display for Explanation {
         let digits = Digits::of(self);
         let mean = digits.plain(self.mean);
         if self.effects.is_empty() {
-            write!(out, "\n\nNo column has a clear effect, so every guess is the mean, {mean}.")?;
+            write!(out, "\n\nNo column is chosen, so every guess is the mean, {mean}.")?;
         } else {
             let [low, high] = [self.limits.0, self.limits.1].map(|limit| digits.plain(limit));
             write!(
@@ -46,8 +49,13 @@ impl Explanation {
         out.write_str("Explained on new rows: ")?;
         let share = percent(self.share);
         match (self.share, self.standard_error) {
-            (Some(_), Some(_)) => {
-                write!(out, "{share} ({method}, standard error {})", percent(self.standard_error))
+            (Some(_), Some(error)) => {
+                // Rounded down to 0, it would claim certainty.
+                write!(
+                    out,
+                    "{share} ({method}, standard error {})",
+                    percent(Some(error.max(0.001)))
+                )
             }
             (Some(_), None) => write!(out, "{share} ({method}, too few for a standard error)"),
             _ if self.decomposition().total() == 0.0 => {
@@ -61,7 +69,7 @@ impl Explanation {
         match &self.on_latest_rows {
             Some((date, share)) => write!(
                 out,
-                "\nOn the latest fifth by {}: {} (from a fit to the earlier rows)",
+                "\nOn the latest fifth by {}: {} of its own variance, from a fit to the earlier rows",
                 printable(date),
                 percent(Some(*share))
             ),
@@ -84,6 +92,7 @@ impl Explanation {
             }
             let error = effect
                 .standard_error
+                .filter(|_| listed.len() > 1)
                 .map_or(String::new(), |error| format!("± {:.1}", 100.0 * error));
             let lines = effect.summary(digits, WIDTH - indent).join(&format!("\n{:indent$}", ""));
             write!(out, "{:>7} {error:6} {lines}", percent(Some(effect.importance)))?;
@@ -164,13 +173,11 @@ pub(crate) fn flow(items: &[String], width: usize) -> Vec<&[String]> {
 pub(crate) struct Digits(f64);
 
 impl Digits {
-    /// About a hundredth of the response's standard deviation.
+    /// The highest that is at most a fiftieth of the response's standard deviation.
     pub(crate) fn of(found: &Explanation) -> Self {
         let deviation = found.decomposition().total().sqrt();
-        Self(
-            (if deviation > 0.0 { deviation } else { found.mean.abs() / 1e3 }).log10().round()
-                - 2.0,
-        )
+        let finest = if deviation > 0.0 { deviation / 50.0 } else { found.mean.abs() / 1e5 };
+        Self(finest.log10().floor())
     }
 
     pub(crate) fn plain(self, value: f64) -> String {
@@ -191,75 +198,142 @@ impl Effect {
         printable(&self.columns.join(" × "))
     }
 
-    /// The whole table if it is short, and else its lowest and highest cells of enough rows.
-    fn summary(&self, digits: Digits, width: usize) -> Vec<String> {
-        let lines = |items: &[String]| {
-            let lines = Vec::from_iter(flow(items, width).into_iter().map(|line| line.join(", ")));
-            Vec::from_iter(lines.join(",\n").lines().map(String::from))
-        };
-        let (large, small): (Vec<&Entry>, Vec<&Entry>) =
-            self.entries.iter().partition(|entry| entry.rows >= FEWEST_TO_QUOTE);
-        let count = self.entries.len();
-        if count <= SHORT {
-            let item = |entry: &&Entry| {
-                let rows = match entry.rows {
-                    1 => " (1 row)".into(),
-                    rows @ ..FEWEST_TO_QUOTE => format!(" ({rows} rows)"),
-                    _ => String::new(),
-                };
-                format!("{}: {}{rows}", self.words(entry, true), digits.signed(entry.shift))
-            };
-            let whole = lines(&Vec::from_iter(large.iter().chain(&small).map(item)));
-            if whole.len() <= 2 || large.len() < 2 {
-                return whole;
-            }
-        }
-        if large.len() < 2 {
-            let squares =
-                self.entries.iter().map(|entry| entry.rows as f64 * entry.shift * entry.shift);
-            let rows = self.entries.iter().map(|entry| entry.rows as f64);
-            let typical = digits.plain((squares.sum::<f64>() / rows.sum::<f64>()).sqrt());
-            return vec![format!(
-                "about ±{typical}, over {} cells of few rows each",
-                grouped(count as f64, 16)
-            )];
-        }
-        let quote = |entry: &Entry| {
-            format!("{} ({})", digits.signed(entry.shift), self.words(entry, false))
-        };
-        let by_shift = |left: &&&Entry, right: &&&Entry| left.shift.total_cmp(&right.shift);
-        let [lowest, highest] = [large.iter().min_by(by_shift), large.iter().max_by(by_shift)]
-            .map(|entry| *entry.expect("two cells"));
-        let (gaps, bins): (Vec<&Entry>, Vec<&Entry>) =
-            large.iter().partition(|entry| self.axes[0].label(entry.levels[0] as usize).is_none());
-        if let ([axis], [first, .., last]) = (&self.axes[..], &bins[..])
-            && axis.bins().is_some()
-            && is_steady(&bins)
-        {
-            let way = if last.shift > first.shift { "rises" } else { "falls" };
-            let trend = format!("{way} from {} to {}", quote(first), quote(last));
-            let gaps = gaps.iter().map(|gap| format!("missing: {}", digits.signed(gap.shift)));
-            return lines(&Vec::from_iter(std::iter::once(trend).chain(gaps)));
-        }
-        lines(&[format!("lowest {}", quote(lowest)), format!("highest {}", quote(highest))])
+    /// In a small table, a twentieth of the rows are worth quoting, down to half the usual number.
+    fn fewest_to_quote(&self) -> u64 {
+        let rows: u64 = self.entries.iter().map(|entry| entry.rows).sum();
+        (rows / 20).clamp(FEWEST_TO_QUOTE / 2, FEWEST_TO_QUOTE)
     }
 
-    /// A cell in words. A range names its column if `names_ranges`, or if there are several.
-    pub(crate) fn words(&self, entry: &Entry, names_ranges: bool) -> String {
-        let word = |at: usize| {
-            let (axis, name, level) =
-                (&self.axes[at], &self.columns[at], entry.levels[at] as usize);
-            let is_named = axis.bins().is_some() && (names_ranges || self.axes.len() > 1);
-            match axis.label(level) {
-                None if self.axes.len() == 1 => "missing".into(),
-                None => format!("{name} missing"),
-                Some(label) if label.is_empty() => "\"\"".into(),
-                Some(label) if is_named && axis.is_single(level) => format!("{name} = {label}"),
-                Some(label) if is_named => format!("{name} {label}"),
-                Some(label) => label,
+    /// At most two lines of this `width`, if the labels allow: the whole table if it is short, and
+    /// else its outline. Labels name their columns where there is room.
+    fn summary(&self, digits: Digits, width: usize) -> Vec<String> {
+        let lines = |items: Vec<String>| {
+            let lines = flow(&items, width).into_iter().map(|line| line.join(", "));
+            Vec::from_iter(Vec::from_iter(lines).join(",\n").lines().map(String::from))
+        };
+        let fits = |lines: &Vec<String>| {
+            lines.len() <= 2 && lines.iter().all(|line| line.width() <= width)
+        };
+        let whole = [true, false].into_iter().filter(|_| self.entries.len() <= SHORT);
+        let whole = whole.map(|is_named| self.every_cell(digits, is_named));
+        let named = (self.axes.len() > 1).then(|| self.outline(digits, true));
+        whole
+            .chain(named)
+            .map(lines)
+            .find(fits)
+            .unwrap_or_else(|| lines(self.outline(digits, false)))
+    }
+
+    /// The cells of few rows come last, and say so.
+    fn every_cell(&self, digits: Digits, is_named: bool) -> Vec<String> {
+        let fewest = self.fewest_to_quote();
+        let item = |entry: &Entry| {
+            let rows = match entry.rows {
+                1 => " (1 row)".into(),
+                rows if rows < fewest => format!(" ({rows} rows)"),
+                _ => String::new(),
+            };
+            format!("{}: {}{rows}", self.words(entry, is_named), digits.signed(entry.shift))
+        };
+        let mut entries = Vec::from_iter(&self.entries);
+        entries.sort_by_key(|entry| entry.rows < fewest);
+        entries.into_iter().map(item).collect()
+    }
+
+    /// The ends of a steady rise or fall, or else the lowest and the highest of the larger cells.
+    fn outline(&self, digits: Digits, is_named: bool) -> Vec<String> {
+        let fewest = self.fewest_to_quote();
+        let pooled = self.with_thin_bins_pooled(fewest);
+        let effect = pooled.as_ref().unwrap_or(self);
+        let mut large = Vec::from_iter(effect.entries.iter().filter(|entry| entry.rows >= fewest));
+        let quote = |entry: &Entry| {
+            format!("{} ({})", digits.signed(entry.shift), effect.words(entry, is_named))
+        };
+        if pooled.is_some() {
+            let is_gap = |entry: &&Entry| effect.axes[0].label(entry.levels[0] as usize).is_none();
+            let (gaps, bins): (Vec<&Entry>, Vec<&Entry>) = large.iter().copied().partition(is_gap);
+            if let [first, .., last] = bins[..]
+                && is_steady(&bins)
+            {
+                let way = if last.shift > first.shift { "rises" } else { "falls" };
+                let trend = format!("{way} from {} to {}", quote(first), quote(last));
+                let gaps = gaps.iter().map(|gap| format!("missing: {}", digits.signed(gap.shift)));
+                return std::iter::once(trend).chain(gaps).collect();
+            }
+        }
+        large.sort_by(|left, right| left.shift.total_cmp(&right.shift));
+        if let [lowest, .., highest] = large[..] {
+            return vec![
+                format!("lowest {}", quote(lowest)),
+                format!("highest {}", quote(highest)),
+            ];
+        }
+        let cells = || self.entries.iter().map(|entry| (entry.rows as f64, entry.shift));
+        let squares: f64 = cells().map(|(rows, shift)| rows * shift * shift).sum();
+        let typical = digits.plain((squares / cells().map(|(rows, _)| rows).sum::<f64>()).sqrt());
+        vec![format!(
+            "about ±{typical}, over {} cells of few rows",
+            grouped(self.entries.len() as f64, 16)
+        )]
+    }
+
+    /// An effect of one numeric column, with each bin of few rows joined to its neighbours. Its
+    /// tails can then be quoted.
+    fn with_thin_bins_pooled(&self, fewest: u64) -> Option<Self> {
+        let [axis @ Axis { lookup: Lookup::Bins { bins, is_whole }, .. }] = &self.axes[..] else {
+            return None;
+        };
+        let is_bin = |entry: &Entry| entry.levels[0] as usize <= bins.edges().len();
+        let mut rows_left: u64 =
+            self.entries.iter().filter(|entry| is_bin(entry)).map(|entry| entry.rows).sum();
+        let (mut edges, mut entries) = (Vec::new(), Vec::<Entry>::new());
+        for entry in &self.entries {
+            match entries.last_mut() {
+                Some(last) if is_bin(entry) && last.rows.min(rows_left) < fewest => {
+                    last.rows += entry.rows;
+                    last.shift += (entry.shift - last.shift) * entry.rows as f64 / last.rows as f64;
+                }
+                last => {
+                    edges.extend(
+                        last.filter(|_| is_bin(entry))
+                            .map(|_| bins.edges()[entry.levels[0] as usize - 1]),
+                    );
+                    let level = edges.len() as u32 + u32::from(!is_bin(entry));
+                    entries.push(Entry { levels: vec![level], ..*entry });
+                }
+            }
+            rows_left = rows_left.saturating_sub(entry.rows);
+        }
+        let lookup = Lookup::Bins { bins: Bins::from_edges(&edges).ok()?, is_whole: *is_whole };
+        Some(Self::new(vec![Axis { lookup, ..axis.clone() }], entries))
+    }
+
+    /// A cell in words. If `is_named`, a label that does not speak for itself names its column.
+    pub(crate) fn words(&self, entry: &Entry, is_named: bool) -> String {
+        let word = |(axis, &level): (&Axis, &u32)| {
+            let name = match axis.part {
+                Part::Value if self.axes.len() == 1 && axis.bins().is_none() => None,
+                Part::Value | Part::Trend => Some(axis.source.as_str()),
+                Part::Hour => Some("hour"),
+                Part::Weekday | Part::DayOfYear => None,
+            };
+            // An interval's brackets would be hard to read inside the report's own.
+            let plain = |label: String| match axis.bins() {
+                Some(_) => label.replace(['[', ')'], "").replace(", ", " to "),
+                None => label,
+            };
+            match (name.filter(|_| is_named), axis.label(level as usize).map(plain)) {
+                (None, None) => "missing".into(),
+                (Some(name), None) => format!("{name} missing"),
+                (None, Some(label)) if label.is_empty() => "\"\"".into(),
+                (None, Some(label)) => label,
+                (Some(name), Some(label)) if axis.is_single(level as usize) => {
+                    format!("{name} = {label}")
+                }
+                (Some(name), Some(label)) => format!("{name} {label}"),
             }
         };
-        printable(&Vec::from_iter((0..self.axes.len()).map(word)).join(" & "))
+        printable(&Vec::from_iter(self.axes.iter().zip(&entry.levels).map(word)).join(" & "))
     }
 }
 

@@ -7,10 +7,16 @@ use crate::base::text::exact;
 const SAME_EDGE: u64 = 4;
 
 /// The numbers from `low` up to, but without, `high`. Either may be infinite.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(crate) struct Interval {
     pub(crate) low: f64,
     pub(crate) high: f64,
+}
+
+impl std::fmt::Debug for Interval {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.label())
+    }
 }
 
 impl Interval {

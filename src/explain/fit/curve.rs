@@ -161,6 +161,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::explain::calendar::Part;
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..ProptestConfig::with_cases(32) })]
@@ -172,7 +173,7 @@ mod tests {
         ) {
             let (weights, means): (Vec<f64>, Vec<f64>) = points.into_iter().unzip();
             let numbers = Vec::from_iter((0..weights.len()).map(|point| (point * point) as f64));
-            let grid = Grid::new(&numbers, &weights, f64::EPSILON, 1.0);
+            let grid = Grid::new(&numbers, &weights, f64::EPSILON, Part::Value);
             let mut totals = Totals::of_values(&means, &weights);
             totals.centre();
             let (variance, _, evidence) = most_likely_walk(&grid, &totals, &vec![0.0; means.len()], 0.01);

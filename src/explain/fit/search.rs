@@ -15,6 +15,8 @@ const MOST_LEADERS: usize = 20;
 /// It is what Akaike's criterion asks for a parameter, and about one useless column in twenty that
 /// has no rivals reaches it.
 const MARGIN: f64 = 2.0;
+/// The squared agreement that this many equal outliers reach by themselves.
+const FEW_OUTLIERS: f64 = 3.0;
 /// Columns that go closely together can pass their overlap back and forth for many sweeps, which
 /// changes the guesses very little.
 const MOST_SWEEPS: usize = 20;
@@ -201,7 +203,7 @@ impl<'a> Search<'a> {
         } else if offer.columns.len() == 1 {
             // A column that overlaps the chosen ones shows its full evidence only once they have
             // made room for it. So it enters on probation, and `prune` applies the threshold.
-            (self.penalty(1), MARGIN)
+            (self.penalty(1), FEW_OUTLIERS)
         } else {
             (self.threshold(offer), self.threshold(offer))
         };

@@ -16,6 +16,7 @@ use crate::base::error::Error;
 use crate::base::stored::{Stored, load};
 use crate::decomposition::class_table::ClassTable;
 use crate::decomposition::stored::StoredDecomposition;
+use crate::input::observations::MOST_FREQUENCY;
 
 #[derive(Serialize, Deserialize)]
 struct Explanation<'a> {
@@ -180,7 +181,7 @@ fn checked(found: super::Explanation) -> Loaded {
         ("share", shares.all(f64::is_finite) && found.standard_error.is_none_or(is_size)),
         (
             "range of guesses",
-            low <= high && (found.mean.abs() + low.abs() + high.abs()).is_finite(),
+            low <= high && [found.mean, low, high].into_iter().all(f64::is_finite),
         ),
         ("model", found.effects.iter().all(is_sound) && shifts.sum::<f64>().is_finite()),
         ("list of terms", names().all(|name| own_axis(&found.effects, name).is_some())),
@@ -217,7 +218,9 @@ fn is_sound(effect: &Effect) -> bool {
     !effect.axes.is_empty()
         && effect.axes.iter().all(suits_its_part)
         && effect.entries.iter().all(is_on_the_axes)
-        && effect.entries.iter().any(|entry| entry.rows > 0)
+        && !effect.entries.is_empty()
+        && effect.entries.iter().all(|entry| entry.rows > 0)
+        && effect.entries.iter().map(|entry| entry.rows as f64).sum::<f64>() <= MOST_FREQUENCY
         && effect.entries.is_sorted_by(|left, right| left.levels < right.levels)
         && is_size(effect.importance)
         && effect.standard_error.is_none_or(is_size)

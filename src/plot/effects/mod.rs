@@ -46,7 +46,7 @@ pub fn effects(found: &Explanation) -> Result<String> {
     let (all, digits) = (found.effects(), Digits::of(found));
     let (drawn, mean) = (&all[..all.len().min(MOST_PANELS)], digits.plain(found.mean()));
     if drawn.is_empty() {
-        let title = format!("No column has a clear effect, so every guess is the mean, {mean}");
+        let title = format!("No column is chosen, so every guess is the mean, {mean}");
         return render(&title, &[], 10, |_, _| Ok(()));
     }
     let mut title = format!("Each effect's importance, and its shifts from the mean, {mean}");

@@ -30,7 +30,7 @@ fn sales() -> String {
 #[test]
 fn it_finds_the_penguins_columns_and_takes_weights_and_clusters() {
     shows(run("explain", &[]), &["dropped 2 of 344", "Explained on new rows: 8", "male: +2"]);
-    shows(run("explain", &["--columns", "year"]), &["No column has", "no clear effect: year"]);
+    shows(run("explain", &["--columns", "year"]), &["No column is", "no clear effect: year"]);
     refused(run("explain", &["--columns", "Body_Mass_G"]), &["cannot explain itself"]);
 
     let row = |row: usize| format!("{row},{},{},w{},2\n", row / 10 % 7, row % 3, row / 10);
@@ -39,7 +39,7 @@ fn it_finds_the_penguins_columns_and_takes_weights_and_clusters() {
         |options: &str| run_on("wards", &file, "explain", &format!("--response y {options}"));
     shows(explain("--weights n"), &["left out id", "ward 100.0%", "no clear effect: dose"]);
     shows(explain("--frequencies n"), &["ward 100.0%"]);
-    shows(explain("--clusters ward --columns ward,dose"), &["No column has"]);
+    shows(explain("--clusters ward --columns ward,dose"), &["No column is"]);
 }
 
 #[test]

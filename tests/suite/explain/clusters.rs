@@ -42,8 +42,8 @@ fn a_weak_effect_within_very_different_clusters_is_found() {
     let (of_cluster, dose) = (draws.normal(), draws.levels(2));
     let x = draws.around(1.0, |row| 0.6 * dose[row] + 10.0 * of_cluster[row / 40]);
     let offer = Offer::default().labels("dose", &dose);
-    assert!(offer.fit(&x).effects().is_empty());
-    assert_eq!(tables(&explain(&offer, &x, |row| row / 40)), ["dose"]);
+    let cells = explain(&offer, &x, |row| row / 40).effects()[0].cells();
+    close(cells[1].shift - cells[0].shift, 0.6, 0.15);
 }
 
 #[test]

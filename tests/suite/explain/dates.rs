@@ -102,3 +102,11 @@ fn useless_dates_are_left_out_by_their_own_name() {
         None
     );
 }
+
+#[test]
+fn a_step_in_twelve_years_is_cut_at_its_very_day() {
+    let days = Vec::from_iter(START..START + 4400);
+    let x = Draws::new(4400, 0).around(1.0, |row| 8.0 * f64::from(row >= 2473));
+    let found = Offer { table: dates(&days), names: vec!["day".into()] }.fit(&x);
+    assert_eq!(found.bins("day").unwrap().edges(), [f64::from(START + 2473) * 86_400.0]);
+}

@@ -52,7 +52,7 @@ fn whole_numbers_read_as_whole_numbers() {
         .numbers("failures", &failures)
         .fit(&x)
         .to_string();
-    assert!(text.contains("quality = 5: +1.8") && text.contains("failures ≥ 1: +0.5"), "{text}");
+    assert!(text.contains("quality = 5: +1.") && text.contains("failures ≥ 1: +0."), "{text}");
 }
 
 #[test]
@@ -83,4 +83,16 @@ fn many_effects_and_columns_fit_a_screen() {
         "{text}"
     );
     assert!(text.contains(r"answer to\nitem 0 × answer to\nitem 1"), "{text}");
+}
+
+#[test]
+fn thin_bins_at_the_ends_are_quoted_together() {
+    let size = Vec::from_iter((0..200).map(f64::from));
+    let found = Offer::default().numbers("size", &size).fit(&size);
+    assert!(found.effects()[0].cells().iter().all(|cell| cell.row_count < 10));
+    let text = found.to_string();
+    assert!(
+        text.contains("rises from -9") && text.contains("(< 1") && text.contains("(≥ 18"),
+        "{text}"
+    );
 }

@@ -219,7 +219,7 @@ fn three_columns_are_bars_and_only_six_effects_are_drawn() {
         2.0 * (a + b + c) + 3.0 * a * b + 9.0 * a * b * c
     });
     let text = all_text(&sound(plot::effects(&found)));
-    assert!(text.contains("yes &amp; yes &amp; yes +9"), "{text}");
+    assert!(text.contains("a = yes &amp; &lt;b&gt;&amp; = yes &amp; c = yes +9"), "{text}");
 }
 
 #[test]
@@ -229,7 +229,7 @@ fn no_effect_is_said_in_words_and_any_size_is_drawn() {
         let values = Vec::from_iter((0..40).map(|row| step * f64::from(row % 2)));
         sound(plot::effects(&Explainer::new().explain(&values, &table, ["side"]).unwrap()))
     };
-    assert!(explain(0.0).contains("No column has a clear effect"));
+    assert!(explain(0.0).contains("No column is chosen"));
     for step in [1e-100, 1e15, 1e100] {
         assert!(blocks(&explain(step)).iter().map(|bar| bar.1[2] > 80.0).eq([true; 2]));
     }
