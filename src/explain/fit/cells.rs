@@ -143,7 +143,7 @@ impl Margins {
     /// The part of each cell's own mean that [`purify`](Self::purify) leaves in it. For independent
     /// columns this is exact, and adds up to the interaction's degrees of freedom.
     pub(super) fn retention(&self, weights: &[f64]) -> Vec<f64> {
-        let mut parts = vec![1.0; weights.len()];
+        let mut parts = Vec::from_iter(weights.iter().map(|&weight| f64::from(weight > 0.0)));
         for margin in &self.0 {
             let of_lines = margin.gather(weights);
             for ((part, weight), &line) in parts.iter_mut().zip(weights).zip(&margin.bin_of) {

@@ -168,7 +168,8 @@ impl<'a> Residuals<'a> {
         let (mut count, mut sum, mut squares) = (0.0, 0.0, 0.0);
         // `copies` units of weight `size` each, whose residuals have this mean and variance.
         let mut add = |copies: f64, size: f64, [residual, variance, shift, leverage]: [f64; 4]| {
-            let scale = size / (1.0 - size * leverage).max(1e-6);
+            // A unit that all but fits itself must not drown the others by a rounding error.
+            let scale = size / (1.0 - size * leverage).max(0.01);
             let agreement =
                 scale * (residual * shift - size * leverage * (residual * residual + variance));
             count += copies;

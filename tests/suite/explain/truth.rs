@@ -230,3 +230,17 @@ fn uneven_sampling_weights_are_no_evidence() {
     });
     assert!(false_alarms <= 2, "{false_alarms} of 40");
 }
+
+#[test]
+fn a_level_of_few_rows_hides_no_joint_effect() {
+    for seed in 0..10 {
+        let mut draws = Draws::new(240, seed);
+        let (age, mut shift) = (draws.uniform(6.0), draws.levels(3));
+        shift[..3].fill(7.0);
+        let x = draws.around(0.8, |row| {
+            6.0 * f64::from(age[row] >= 4.0) * (1.0 + f64::from(shift[row] == 1.0))
+        });
+        let found = Offer::default().numbers("age", &age).labels("shift", &shift).fit(&x);
+        assert_eq!(tables(&found), ["age", "age*shift", "shift"]);
+    }
+}

@@ -133,10 +133,7 @@ fn dates_are_drawn_as_dates() {
         let x = position(&svg, tick)[0];
         blocks(&svg).into_iter().find(|step| step.1[0] == x).unwrap()
     };
-    let mut labels =
-        found.effects()[0].cells().into_iter().filter_map(|cell| cell.labels[0].clone());
-    let rise = labels.find(|label| label.starts_with("2007-10")).unwrap();
-    assert_eq!(starts_at(&rise[..10]).0, VERMILION);
+    assert_eq!(starts_at("2011-02-03").0, VERMILION);
     let (fill, [_, _, width, height]) = starts_at("Jul 4");
     assert!(fill == BLUE && width >= 1.0 && height > 100.0);
 }
