@@ -117,7 +117,7 @@ impl Joint {
         let (mut found, mut left) = (Estimate::zero(self.cells.len()), totals.clone());
         for Layer { merging, margins } in &self.layers {
             let of_layer = merging.gather_totals(&left);
-            let Some(mut more) = interaction(&of_layer, margins, resolution) else {
+            let Some(mut more) = interaction(&of_layer, margins, resolution.noise) else {
                 continue;
             };
             if more.evidence > 0.0 && of_layer.mean_square(&more.shifts) > resolution.least_variance
@@ -138,12 +138,8 @@ impl Joint {
 /// weight reduced to that part, it can be treated as an independent cell, and its shift is then
 /// reduced by the same part. The cells have fewer degrees of freedom than independent ones would,
 /// and the evidence is reduced in that proportion. All this is exact for a balanced table.
-fn interaction(totals: &Totals, margins: &Margins, resolution: Resolution) -> Option<Estimate> {
-    // A cell of one row is an anecdote. It is left out, and keeps the shift of the coarser layers.
-    let least_weight = 1.5 * totals.weight() / resolution.row_count;
-    let weights =
-        &Vec::from_iter(totals.weights.iter().map(|&w| if w > least_weight { w } else { 0.0 }));
-    let (mut means, noise) = (totals.means(), resolution.noise);
+fn interaction(totals: &Totals, margins: &Margins, noise: f64) -> Option<Estimate> {
+    let (weights, mut means) = (&totals.weights, totals.means());
     margins.purify(&mut means, weights, ROUGH_SWEEPS);
     let (mut pure, retention) = (Totals::of_values(&means, weights), margins.retention(weights));
     for ((weight, sum), &part) in pure.weights.iter_mut().zip(&mut pure.sums).zip(&retention) {
