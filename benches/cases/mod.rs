@@ -190,6 +190,7 @@ pub fn all() -> Vec<(&'static str, Setup)> {
             ("large/lda-100k-features", lda(Call::Fit, 200, 100_000, 2)),
             ("large/explain-10x-rows", explain(MILLION, 10)),
             ("large/explain-10x-columns", explain(100_000, 100)),
+            ("large/explain-wide", explain(200, 5000)),
         ]);
     }
     cases

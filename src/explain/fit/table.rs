@@ -8,8 +8,9 @@ use super::estimate::Totals;
 use super::residuals::{Residuals, Stratum};
 use crate::explain::columns::Column;
 
-/// Bins may miss the smooth shifts by this part of the variance by which those miss the truth, and
-/// by an amount that is too small to list. On real tables, twice as much begins to cost accuracy.
+/// Bins lose nothing real if they miss the smooth shifts by the noise of one row, which no test
+/// could detect, plus this part of the squares by which those shifts miss the truth, plus an amount
+/// that is too small to list. On real tables, twice this part begins to cost accuracy.
 const BINNING_ERROR: f64 = 0.15;
 
 pub(in crate::explain) struct FittedTable {
@@ -42,9 +43,8 @@ impl FittedTable {
             Stratum::Within => totals.weight(),
             Stratum::Between => residuals.totals(&component.cell_of_row, Stratum::Between).weight(),
         };
-        let estimation_error = component.freedom * resolution.noise / precision;
-        let slack =
-            (BINNING_ERROR * estimation_error + resolution.least_variance / 2.0) * totals.weight();
+        let unreal = (1.0 + BINNING_ERROR * component.freedom) * resolution.noise / precision;
+        let slack = (unreal + resolution.least_variance / 2.0) * totals.weight();
         let orders = component.columns.iter().map(|&column| columns[column].order());
         let numeric = Vec::from_iter(
             orders.enumerate().filter_map(|(position, order)| Some((position, order?))),

@@ -104,6 +104,10 @@ fn each_step_of_a_chain_in_format_1_is_a_table() {
 #[test]
 fn format_2_answers_as_it_did_and_damage_is_refused() {
     let stored: Explanation = postcard::from_bytes(&fixture("explanation_v2.postcard")).unwrap();
-    assert_eq!(guesses(&stored, &new_rows())[..3], [0.0, 0.0, 0.0]);
+    all_close(
+        &guesses(&stored, &new_rows())[2..6],
+        &[16.1631361736, 13.3841620095, 7.3361259194, 1.0628455035],
+        1e-9,
+    );
     check("explanation_v2", &stored, |found| answers(found, &new_rows()));
 }
