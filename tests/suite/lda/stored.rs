@@ -45,6 +45,10 @@ fn discriminants() {
     check("lda_3/clustered", &clustered, answers);
     let loaded = in_every_form::<Lda<String>>("lda_3/clustered");
     assert_eq!((loaded.scatter().cluster_count(), loaded.wilks_test()), (Some(3), None));
+    check("lda_3/scatter", clustered.scatter(), |scatter| {
+        let lda = Lda::from_scatter(scatter.clone(), Shrinkage::WhenNeeded)?;
+        Ok([answers(&lda)?, Vec::from_iter(scatter.cluster_count().map(|n| n as f64))].concat())
+    });
     check("scatter", lda.scatter(), |scatter| {
         let mut scatter = scatter.clone();
         scatter.push(&x.rows(0, 50), &labels[..50])?;
