@@ -16,7 +16,7 @@ const WORDS_WIDTH: u32 = 756;
 
 /// The ten largest [contributors](ClassTable::contributors) at `depth`, each in words, with its
 /// mean, two standard errors and one standard deviation to each side. Beside it stands its part
-/// of the variance that all the classes explain.
+/// of the variance that all the classes explain. The words count its clusters, if there are any.
 ///
 /// # Errors
 /// `depth` exceeds the number of characters, or a value is beyond 10³⁰⁰.
@@ -42,8 +42,9 @@ pub fn classes(table: &ClassTable, depth: usize) -> Result<String> {
     let x = Axis::new("response", span(ends.chain([overall_mean]))?);
 
     let dot = Marker(Shape::Circle, BLUE);
+    let has_errors = drawn.iter().any(|class| class.standard_error.is_some());
     let legend = [
-        (dot, "mean ± 2 standard errors".to_string()),
+        (dot, if has_errors { "mean ± 2 standard errors" } else { "mean" }.to_string()),
         (Marker(Shape::Bar, SKY), "± standard deviation".into()),
         (Marker(Shape::Line, BLACK), "overall mean".into()),
     ];

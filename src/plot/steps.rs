@@ -29,7 +29,8 @@ pub fn ranking(ranking: &Ranking, baseline: Option<&Baseline>) -> Result<String>
     Steps::of_ranking(ranking, baseline)?.render()
 }
 
-/// The picture of [`ranking`], with the shares on new rows and one standard error to each side.
+/// The picture of [`ranking`], with the shares on new rows and one standard error to each side,
+/// if they have one.
 ///
 /// # Errors
 /// As for [`ranking`], or the cross-validation is of another ranking.
@@ -50,9 +51,10 @@ pub fn cross_validated_ranking(
 ) -> Result<String> {
     let mut steps = Steps::of_ranking(ranking, baseline)?;
     steps.check_names("cross-validation", &check.names)?;
+    let has_errors = !check.standard_errors.is_empty();
     steps.curves.push(Curve {
         marker: Marker(Shape::Square, BLUE),
-        name: "on new rows, ± standard error",
+        name: if has_errors { "on new rows, ± standard error" } else { "on new rows" },
         shares: check.shares.clone(),
         errors: check.standard_errors.clone(),
     });

@@ -10,6 +10,7 @@ use crate::input::levels::Levels;
 use crate::input::observations::Observations;
 use crate::input::partition::Partition;
 use crate::input::response::Response;
+use crate::resample::units::FEWEST_CLUSTERS;
 
 impl ClassTable {
     /// Fits the classes of `characters`, in the order given. To follow a ranking, pass
@@ -57,7 +58,7 @@ struct Measurer<'a> {
 #[derive(Clone, Copy, Default)]
 struct UnitSums {
     rows: f64,
-    units: f64,
+    units: u64,
     /// The sum over the units of (Σ w·(x − mean) / W)², where W is the class's weight.
     squares: f64,
 }
@@ -84,13 +85,17 @@ impl<'a> Measurer<'a> {
                 ),
                 Some(sums) => (sums[class].rows, sums[class].standard_error()),
             };
+            let clusters =
+                self.observations.clusters.and(sums.as_ref()).map(|all| all[class].units);
             (moments.weight > 0.0).then(|| Figures {
                 size: moments.weight * self.observations.weight_unit(),
                 mean: moments.mean(),
                 gap: moments.gap(&self.whole),
                 rows: Some(rows as u64),
                 deviation: Some(deviation),
-                error,
+                error: error
+                    .filter(|_| clusters.is_none_or(|count| count >= FEWEST_CLUSTERS as u64)),
+                clusters,
             })
         };
         let figures: Vec<_> = classes.iter().enumerate().map(figures).collect();
@@ -119,7 +124,7 @@ impl<'a> Measurer<'a> {
             }
         }
         for (class, deviation) in deviations.into_iter().flatten() {
-            sums[class].units += 1.0;
+            sums[class].units += 1;
             sums[class].squares += deviation * deviation;
         }
         sums
@@ -128,6 +133,7 @@ impl<'a> Measurer<'a> {
 
 impl UnitSums {
     fn standard_error(&self) -> Option<f64> {
-        (self.units > 1.0).then(|| (self.units / (self.units - 1.0) * self.squares).sqrt())
+        let units = self.units as f64;
+        (units > 1.0).then(|| (units / (units - 1.0) * self.squares).sqrt())
     }
 }

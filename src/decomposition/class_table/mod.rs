@@ -67,12 +67,14 @@ struct Figures {
     rows: Option<u64>,
     deviation: Option<f64>,
     error: Option<f64>,
+    clusters: Option<u64>,
 }
 
 /// One class of a [`ClassTable`].
 ///
 /// Below, the class has rows x with weights w, total weight W and mean m. A table that was
-/// stored in format 1 has no row counts, standard deviations or standard errors.
+/// stored in format 1 has no row counts, standard deviations or standard errors. One of format 2
+/// has no cluster counts, and keeps its standard errors however few their clusters were.
 ///
 /// ```
 /// use condmean::{Character, ClassTable};
@@ -93,15 +95,17 @@ pub struct FittedClass<'a> {
     pub size: f64,
     /// Its rows, each counted with its frequency but not with its sampling weight.
     pub row_count: Option<u64>,
+    /// The [clusters](crate::Response::clusters) that have weight in it, if the response has any.
+    pub cluster_count: Option<u64>,
     /// The weighted mean of the response.
     pub mean: f64,
     /// √(Σ w·(x − m)² / W). Like every variance here, it divides by W and not W − 1.
     pub standard_deviation: Option<f64>,
-    /// The standard error of the mean, which one row or one cluster does not have.
+    /// The standard error of the mean. It needs 2 rows, or 10 clusters if there are clusters.
     ///
     /// For independent rows it is √(Σ w·(x − m)² / (W·(W − 1))). With clusters it is the
     /// linearised √(G / (G − 1) · Σ u²) / W, where u is Σ w·(x − m) over each of the G clusters
-    /// in the class. Under sampling weights alone, each row is a cluster. It runs low when a
+    /// in the class. Under sampling weights alone, the sum is over the rows. It runs low when a
     /// few clusters hold most of the weight, and does not allow for choosing the class.
     pub standard_error: Option<f64>,
     /// Its share of the total size × (m − overall mean)². The contributions at one depth add up
@@ -169,6 +173,7 @@ impl ClassTable {
             labels,
             size: figures.size,
             row_count: figures.rows,
+            cluster_count: figures.clusters,
             mean: figures.mean,
             standard_deviation: figures.deviation,
             standard_error: figures.error,
@@ -191,6 +196,7 @@ impl Figures {
             .chain(self.error);
         self.size > 0.0
             && self.mean.is_finite()
+            && self.clusters.is_none_or(|clusters| clusters > 0 && Some(clusters) <= self.rows)
             && sizes.all(|size| (0.0..f64::INFINITY).contains(&size))
     }
 }

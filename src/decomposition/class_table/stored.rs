@@ -26,6 +26,35 @@ struct Layer<'a> {
     classes: Cow<'a, [Node]>,
 }
 
+/// Version 2 has no cluster counts.
+#[derive(Deserialize)]
+struct ClassTableV2 {
+    whole: FiguresV2,
+    layers: Vec<LayerV2>,
+}
+
+#[derive(Deserialize)]
+struct LayerV2 {
+    character: Levels,
+    classes: Vec<NodeV2>,
+}
+
+#[derive(Deserialize)]
+struct NodeV2 {
+    key: (u32, u32),
+    figures: FiguresV2,
+}
+
+#[derive(Deserialize)]
+struct FiguresV2 {
+    size: f64,
+    mean: f64,
+    gap: f64,
+    rows: Option<u64>,
+    deviation: Option<f64>,
+    error: Option<f64>,
+}
+
 /// Version 1 has sizes and means alone, and sorts labels as text.
 #[derive(Deserialize)]
 struct ClassTableV1 {
@@ -61,12 +90,13 @@ impl Serialize for super::ClassTable {
 
 impl<'de> Stored<'de> for super::ClassTable {
     const NAME: &'static str = "ClassTable";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const FIELDS: &'static [&'static str] = &["version", "whole", "layers", "size", "mean"];
 
     fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
         let stored = match version {
             1 => ClassTableV1::deserialize(fields)?.migrate(),
+            2 => Ok(ClassTableV2::deserialize(fields)?.migrate()),
             _ => Ok(ClassTable::deserialize(fields)?),
         };
         stored.and_then(ClassTable::validate).map_err(D::Error::custom)
@@ -79,6 +109,27 @@ impl<'de> Deserialize<'de> for super::ClassTable {
     }
 }
 
+impl ClassTableV2 {
+    fn migrate(self) -> ClassTable<'static> {
+        let figures = |FiguresV2 { size, mean, gap, rows, deviation, error }| Figures {
+            size,
+            mean,
+            gap,
+            rows,
+            deviation,
+            error,
+            clusters: None,
+        };
+        let node = |old: NodeV2| Node { key: old.key, figures: figures(old.figures) };
+        let layer = |old: LayerV2| Layer {
+            character: Cow::Owned(old.character),
+            classes: old.classes.into_iter().map(node).collect(),
+        };
+        let layers = self.layers.into_iter().map(layer).collect();
+        ClassTable { version: 2, whole: figures(self.whole), layers }
+    }
+}
+
 impl ClassTableV1 {
     fn migrate(self) -> Result<ClassTable<'static>, Error> {
         let figures = |size, mean: f64| Figures {
@@ -88,6 +139,7 @@ impl ClassTableV1 {
             rows: None,
             deviation: None,
             error: None,
+            clusters: None,
         };
         let (mut layers, mut positions) = (Vec::new(), vec![0]);
         for (LayerV1 { name, labels, classes }, depth) in self.layers.into_iter().zip(1..) {

@@ -5,6 +5,7 @@ use std::fmt;
 use super::{ClassTable, FittedClass};
 use crate::base::real::ratio;
 use crate::base::text::{Grid, exact, figure, grouped, optional, printable, significant};
+use crate::resample::units::FEWEST_CLUSTERS;
 
 /// How many classes `Display` puts in words.
 const LEADING: usize = 5;
@@ -22,6 +23,7 @@ impl ClassTable {
     }
 
     /// One of this table's classes in words: `carat ≥ 1.5, clarity VS1: 312 rows, mean 15,200`.
+    /// With clusters, the size reads `312 rows in 14 clusters`.
     pub(crate) fn describe(&self, class: &FittedClass<'_>) -> String {
         let size = match class.row_count {
             Some(1) => "1 row".into(),
@@ -31,8 +33,13 @@ impl ClassTable {
                 grouped(class.size, if class.size.fract() == 0.0 { 16 } else { 3 })
             ),
         };
+        let clusters = match class.cluster_count {
+            Some(1) => " in 1 cluster".into(),
+            Some(count) => format!(" in {} clusters", grouped(count as f64, 16)),
+            None => String::new(),
+        };
         let mean = grouped(class.mean, 3 + self.shared_digits(class.labels.len()));
-        format!("{}: {size}, mean {mean}", self.conditions(class))
+        format!("{}: {size}{clusters}, mean {mean}", self.conditions(class))
     }
 
     /// What the rows of one of this table's classes share: `carat ≥ 1.5, clarity VS1`.
@@ -66,19 +73,29 @@ impl fmt::Display for ClassTable {
         let depth = self.layers.len();
         let names = self.names().map(|name| format!("<{name}"));
         let headers = ["size", "mean", "std. dev.", "std. error", "contribution"];
+        let headers = headers.into_iter().chain(self.whole.clusters.map(|_| "clusters"));
         let mut grid = Grid::new(names.chain(headers.map(String::from)));
         let digits = 6 + self.shared_digits(depth);
         for class in self.classes(depth).map_err(|_| fmt::Error)? {
             let labels = class.labels.iter().map(|label| label.unwrap_or("(missing)").into());
-            grid.row(labels.chain([
+            let clusters =
+                self.whole.clusters.map(|_| class.cluster_count.unwrap_or(0).to_string());
+            let figures = [
                 if class.size.fract() == 0.0 { exact(class.size) } else { figure(class.size) },
                 significant(class.mean, digits),
                 optional(class.standard_deviation),
                 optional(class.standard_error),
                 figure(class.contribution),
-            ]));
+            ];
+            grid.row(labels.chain(figures).chain(clusters));
         }
         grid.fmt(out)?;
+        if let Some(count) = self.whole.clusters {
+            write!(
+                out,
+                "\nclusters in all: {count}; a standard error needs {FEWEST_CLUSTERS} in its class"
+            )?;
+        }
         self.write_leading(out, depth)
     }
 }

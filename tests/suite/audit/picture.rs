@@ -1,6 +1,6 @@
 //! Where the picture of a ranking puts its marks.
 
-use condmean::{Audit, SooRanker, plot};
+use condmean::{Audit, ClassTable, Partition, SooRanker, plot};
 
 use crate::support::*;
 
@@ -74,4 +74,19 @@ fn the_shares_on_new_rows_stand_between_their_errors() {
 
     let shorter = audit.ranker(SooRanker::new().max_steps(1)).cross_validate().unwrap();
     refused(plot::cross_validated_ranking(&ranking, &shorter, None), &["not the ranking's"]);
+}
+
+#[test]
+fn a_legend_names_standard_errors_only_if_some_are_drawn() {
+    let survey = Shape::plain(120, &[3]).draw();
+    let characters = survey.characters();
+    for count in [9, 10] {
+        let clusters = Partition::from_labels((0..120).map(|row| row % count)).unwrap();
+        let response = || survey.response().clusters(&clusters);
+        let ranking = SooRanker::new().rank(response(), &characters).unwrap();
+        let check = Audit::new(response(), &characters).unwrap().cross_validate().unwrap();
+        let steps = plot::cross_validated_ranking(&ranking, &check, None).unwrap();
+        let classes = plot::classes(&ClassTable::new(response(), &[]).unwrap(), 0).unwrap();
+        assert_eq!([steps, classes].map(|svg| svg.contains("standard error")), [count == 10; 2]);
+    }
 }

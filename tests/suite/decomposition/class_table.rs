@@ -13,7 +13,7 @@ proptest! {
     #![proptest_config(config(100))]
 
     #[test]
-    fn the_figures_follow_their_formulas(shape in small_shapes(), cluster_count in prop::option::of(1..9_usize)) {
+    fn the_figures_follow_their_formulas(shape in small_shapes(), cluster_count in prop::option::of(1..30_usize)) {
         let survey = shape.draw();
         let cluster = |row: usize| cluster_count.map_or(row, |count| row * 7 % count);
         let clusters = Partition::from_labels((0..shape.rows).map(cluster)).unwrap();
@@ -32,11 +32,13 @@ proptest! {
                 let squares: f64 = rows.iter().map(|&row| weights[row] * (x[row] - class.mean).powi(2)).sum();
                 let (size, count, is_sampled) = (class.size, sums.len() as f64, survey.kind == Weights::Sampling);
                 let error = if is_sampled || cluster_count.is_some() {
-                    (count > 1.0).then(|| (count / (count - 1.0) * sums.values().map(|sum| sum * sum).sum::<f64>()).sqrt() / size)
+                    let fewest = if cluster_count.is_some() { 10.0 } else { 2.0 };
+                    (count >= fewest).then(|| (count / (count - 1.0) * sums.values().map(|sum| sum * sum).sum::<f64>()).sqrt() / size)
                 } else {
                     (size > 1.0).then(|| (squares / size / (size - 1.0)).sqrt())
                 };
                 all_close(&class.standard_error, &error, 1e-10);
+                prop_assert_eq!(class.cluster_count, cluster_count.map(|_| sums.len() as u64));
                 all_close(&class.standard_deviation, &[(squares / size).sqrt()], 1e-10);
                 prop_assert_eq!(class.row_count, Some(if is_sampled { rows.len() as u64 } else { size as u64 }));
             }
@@ -88,6 +90,45 @@ fn standard_errors_match_the_spread_of_simulated_means() {
         close(ratio(response), 1.0, 0.052);
     }
     assert!(ratio(dependent) < 0.7);
+}
+
+/// The true mean is 0. Class `c` has 2 + `c` % 9 clusters of 2 rows, so only a ninth have 10.
+#[test]
+fn the_standard_errors_that_clusters_give_cover_the_truth() {
+    let mut random = random(0);
+    let of_clusters = (0..18_000).flat_map(|class| vec![class; 2 + class % 9]);
+    let class = [Character::new("class", of_clusters.flat_map(|class| [class; 2])).unwrap()];
+    let rows = 0..class[0].partition().row_count();
+    let clusters = Partition::from_labels(rows.clone().map(|row| row / 2)).unwrap();
+    let x: Vec<f64> = rows.map(|_| random.sample(StandardNormal)).collect();
+    let table = ClassTable::new(Response::new(&x).clusters(&clusters), &class).unwrap();
+    let covers = table.classes(1).unwrap().into_iter().filter_map(|class| {
+        class.standard_error.map(|error| f64::from(class.mean.abs() < 2.0 * error))
+    });
+    let covers = Vec::from_iter(covers);
+    assert_eq!(covers.len(), 2000);
+    // Student's t with 9 degrees of freedom gives 0.923, and this estimate is good to ± 0.006.
+    close(covers.iter().sum::<f64>() / 2000.0, 0.923, 0.024);
+}
+
+/// Class `a` has 10 clusters of 2 rows, and class `b` has 2.
+pub fn clustered_table() -> ClassTable {
+    let x = Vec::from_iter((0..24).map(|row| f64::from(row % 5 + 10 * (row / 20))));
+    let clusters = Partition::from_labels((0..24).map(|row| row / 2)).unwrap();
+    let arm = Character::new("arm", (0..24).map(|row| if row < 20 { "a" } else { "b" })).unwrap();
+    ClassTable::new(Response::new(&x).clusters(&clusters), &[arm]).unwrap()
+}
+
+#[test]
+fn the_printout_and_the_picture_count_the_clusters() {
+    let table = clustered_table();
+    let text = table.to_string();
+    let ends = Vec::from_iter(text.lines().filter_map(|line| line.split(' ').next_back()));
+    assert!(ends.contains(&"clusters") && ends.contains(&"10"), "{text}");
+    assert!(text.contains("clusters in all: 12; a standard error needs 10 in its class"), "{text}");
+    assert!(text.contains("arm b: 4 rows in 2 clusters, mean 11.5"), "{text}");
+    #[cfg(feature = "plot")]
+    assert!(condmean::plot::classes(&table, 1).unwrap().contains("20 rows in 10 clusters"));
 }
 
 #[test]

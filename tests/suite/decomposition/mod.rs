@@ -1,7 +1,7 @@
 //! The operator, the decomposition, its ranking, and the tables made from it.
 
 mod cases;
-mod class_table;
+pub mod class_table;
 mod crossed;
 mod extremes;
 mod precision;

@@ -308,6 +308,19 @@ fn tables() {
 }
 
 #[test]
+fn a_class_table_keeps_its_cluster_counts() {
+    let fresh = crate::decomposition::class_table::clustered_table();
+    assert_eq!(in_both_formats::<ClassTable>("class_table_v3"), fresh);
+    check("class_table_v3", &fresh, |table| {
+        assert!(table.to_string().contains("mean"));
+        let classes = table.classes(table.names().len())?;
+        let counts = classes.iter().filter_map(|class| class.cluster_count);
+        let errors = classes.iter().filter_map(|class| class.standard_error);
+        Ok(counts.map(|count| count as f64).chain(errors).collect())
+    });
+}
+
+#[test]
 fn results_serialise() {
     let ranking =
         SooRanker::new().rank(&[1.0, 3.0, 5.0, 7.0], &characters(&[vec![0, 0, 1, 1]])).unwrap();
