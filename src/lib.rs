@@ -1,15 +1,15 @@
 //! Two questions about a table of data:
 //!
-//! - **Which categories explain this number?** [`Explainer`] finds the columns and cuts in a raw
-//!   table. [`VarianceDecomposition`] splits a variance into orthogonal terms, and [`SooRanker`]
-//!   orders given categories by what they add.
+//! - **Which categories explain this number?** [`Explainer`] explains a raw table as a mean plus a
+//!   few small lookup tables. [`VarianceDecomposition`] splits a variance into orthogonal terms,
+//!   and [`SooRanker`] orders given categories by what they add.
 //! - **Which direction separates these groups?** [`Lda`] finds Fisher's linear discriminant:
 //!   a weight vector and a cutoff.
 //!
 //! # Which categories explain this number?
 //!
-//! A [`Table`] holds numeric columns and [`Character`]s, which are categorical ones. One call says
-//! which of them matter, and how much of that holds on new rows.
+//! A [`Table`] holds numbers, dates and [`Character`]s, which are categorical columns. One call
+//! says which of them matter, which way and how far, and how much of that holds on new rows.
 //!
 //! ```
 //! use condmean::{Character, Explainer, Table};
@@ -20,7 +20,9 @@
 //! let table = Table::new().with_numbers("age", &age)?.with_character(Character::new("ticket", 0..200)?)?;
 //! let found = Explainer::new().explain(&fare, &table, ["ticket", "age"])?;
 //! println!("{found}");
-//! assert_eq!(found.bins("age").unwrap().edges(), [18.0]);
+//! let adults = &found.effects()[0].cells()[1];
+//! assert_eq!(adults.labels[0].as_deref(), Some("≥ 18"));
+//! assert!((found.mean() + adults.shift - 11.0).abs() < 0.1);
 //! assert!(found.left_out() == ["ticket"] && found.cross_validated_share() > Some(0.95));
 //! # Ok::<(), condmean::Error>(())
 //! ```
@@ -79,13 +81,16 @@
 //!
 //! | to | use |
 //! | --- | --- |
-//! | allow for rows that are not independent | [`Response::clusters`] |
+//! | say why a row has its value | [`Explanation::contributions`] |
+//! | use dates and times | [`Table::with_dates`], [`Table::with_times`] |
+//! | allow for rows that are not independent | [`Response::clusters`], [`Features::clusters`] |
 //! | weight the rows | [`Response`], [`Features::frequencies`] |
 //! | handle missing cells | [`Table`], [`Character::with_missing`] |
 //! | use a numeric column as a character | [`Bins`] |
 //! | replace values by their class means | [`Partition`], [`ConditionalMean`] |
 //! | test an order fixed in advance | [`VarianceDecomposition::anova`] |
 //! | measure the variance of random days, runs or batches | [`VarianceDecomposition::variance_components`] |
+//! | analyse a gauge study of parts and operators | [`VarianceComponents::crossed`] |
 //! | choose a cutoff for screening | [`Lda::leave_one_out_rows`], [`Roc`] |
 //! | predict new rows from their labels | [`ClassTable`] |
 //! | go beyond memory | [`CellTable`], [`Response::summarised`], [`Scatter`] |
@@ -121,20 +126,26 @@ mod soo;
 
 pub use nalgebra;
 
-pub use crate::audit::*;
+pub use crate::audit::{
+    Audit, Baseline, BaselineStep, CrossValidation, Omission, RandomSubsets, Shapley, Stability,
+    Subset,
+};
 pub use crate::base::error::Error;
 pub use crate::base::f_test::FTest;
 pub use crate::base::real::{MaybeReal, Real};
 pub use crate::conditional_mean::ConditionalMean;
 pub use crate::decomposition::VarianceDecomposition;
-pub use crate::decomposition::anova::*;
+pub use crate::decomposition::anova::{Anova, AnovaRow, VarianceComponent, VarianceComponents};
 pub use crate::decomposition::cell_table::CellTable;
 pub use crate::decomposition::class_table::{ClassTable, FittedClass, Prediction};
 pub use crate::decomposition::term::Term;
 pub use crate::engine::Objective;
 pub use crate::explain::{Effect, EffectCell, Explainer, Explanation, Reason};
 pub use crate::input::{AsLabel, Bins, Character, Label, Partition, Response, Table};
-pub use crate::lda::*;
+pub use crate::lda::{
+    AxisTest, Confusion, Features, Lda, LeaveOneOut, Priors, Roc, RocPoint, Rule, Scatter,
+    Shrinkage, WilksStep,
+};
 pub use crate::soo::SooRanker;
 pub use crate::soo::ranking::{Candidate, Choice, Ranking, Step};
 
