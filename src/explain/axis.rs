@@ -11,7 +11,7 @@ use crate::input::levels::Levels;
 use crate::input::partition::Partition;
 use crate::input::table::Table;
 
-/// The label of the level that rare and unseen labels share.
+/// The label of the level that rare and unseen labels share. If it is taken, stars follow it.
 const OTHER: &str = "(other)";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -94,7 +94,11 @@ impl Axis {
     pub(crate) fn label(&self, level: usize) -> Option<String> {
         let (edges, is_whole) = match &self.lookup {
             Lookup::Labels { levels, .. } if level == levels.labels().len() => {
-                return Some(OTHER.into());
+                let mut other = String::from(OTHER);
+                while levels.spelt(Some(&other)).is_some() {
+                    other.push('*');
+                }
+                return Some(other);
             }
             Lookup::Labels { levels, .. } => return levels.label(level).map(String::from),
             Lookup::Bins { bins, .. } if level > bins.edges().len() => return None,

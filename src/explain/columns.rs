@@ -81,14 +81,7 @@ impl<'a> Column<'a> {
         let (_, character) = table.either(source)?;
         check_length(source, table.row_count(), sample.values.len())?;
         let column = |part: Part, kind: Kind| {
-            let is_first = matches!(part, Part::Value | Part::Trend);
-            let mut column = Self {
-                source,
-                part,
-                kind,
-                is_of_clusters: false,
-                is_control: is_control && is_first,
-            };
+            let mut column = Self { source, part, kind, is_of_clusters: false, is_control };
             column.is_of_clusters = sample
                 .clusters
                 .is_some_and(|clusters| column.hardly_varies_in(clusters, &sample.weights));
@@ -129,6 +122,11 @@ impl<'a> Column<'a> {
             Kind::Labels(_) => None,
             Kind::Ordered(grid) => Some(grid.order),
         }
+    }
+
+    /// Whether it gives each of the `count` clusters a label of its own.
+    pub(super) fn names_clusters(&self, count: usize) -> bool {
+        self.is_of_clusters && self.order().is_none() && self.codes().levels >= count
     }
 
     /// Compares how far the rows are from the first of their cluster with how far any two are from

@@ -168,8 +168,8 @@ impl Effect {
     }
 }
 
-/// Each variance as a part of their sum, or equal parts if that is 0.
-pub(super) fn importances(variances: impl ExactSizeIterator<Item = f64> + Clone) -> Vec<f64> {
-    let (sum, count) = (variances.clone().sum::<f64>(), variances.len() as f64);
-    variances.map(|variance| if sum > 0.0 { variance / sum } else { 1.0 / count }).collect()
+/// Each variance as a part of their sum, or 0 if they all are.
+pub(super) fn importances(variances: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
+    let sum: f64 = variances.clone().sum();
+    variances.map(|variance| if sum > 0.0 { variance / sum } else { 0.0 }).collect()
 }

@@ -43,6 +43,8 @@ pub struct Explanation {
     pub(super) standard_error: Option<f64>,
     /// The column of dates, and the share on its latest rows.
     pub(super) on_latest_rows: Option<(String, f64)>,
+    /// A row that holds most of the variance, and its share of that.
+    pub(super) dominant_row: Option<(usize, f64)>,
     pub(super) nested: NestedView,
 }
 
@@ -89,6 +91,7 @@ impl Explanation {
             share: None,
             standard_error: None,
             on_latest_rows: None,
+            dominant_row: sample.dominant_row(),
         })
     }
 

@@ -32,7 +32,7 @@ pub use self::reason::Reason;
 #[cfg(feature = "plot")]
 pub(crate) use self::report::{Digits, FEWEST_TO_QUOTE};
 use self::sample::Sample;
-use crate::base::error::Result;
+use crate::base::error::{Result, check_length};
 use crate::base::progress::Callback;
 use crate::base::real::Real;
 use crate::engine::Classes;
@@ -113,6 +113,7 @@ impl Explainer {
     }
 
     /// Controls: columns that are always in, whatever their evidence. The others must add to them.
+    /// Their shifts are shrunk as any others are, so those of a useless control may all be 0.
     /// They need not be named again in [`explain`](Self::explain).
     ///
     /// ```
@@ -193,6 +194,9 @@ impl Explainer {
         names.extend(Vec::from_iter(
             self.controls.iter().filter(|name| !names.contains(name)).cloned(),
         ));
+        if table.row_count() > 0 && names.is_empty() {
+            check_length("table", table.row_count(), observations.len())?;
+        }
         let whole = Classes::new(&observations, vec![])?.whole();
         let sample = Sample::new(&observations, whole);
         let columns = Column::read_all(&sample, table, &names, &self.controls)?;

@@ -20,9 +20,9 @@
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Reason {
-    /// Nearly every row has a label of its own.
+    /// Nearly every row, or every cluster, has a label of its own.
     Identifier,
-    /// The rows show no effect beyond what chance would give. More rows might.
+    /// The rows show no effect beyond what chance would give.
     NoClearEffect,
     /// Its effect is real, but is less than 0.02% of the variance.
     TooSmall,

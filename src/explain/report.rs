@@ -24,6 +24,13 @@ pub(crate) const FEWEST_TO_QUOTE: u64 = 10;
 impl fmt::Display for Explanation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.write_shares(out)?;
+        if let Some((row, share)) = self.dominant_row {
+            let share = percent(Some(share));
+            write!(
+                out,
+                "\nRow index {row} alone holds {share} of the variance, which can hide real effects."
+            )?;
+        }
         let digits = Digits::of(self);
         let mean = digits.plain(self.mean);
         if self.effects.is_empty() {

@@ -41,6 +41,15 @@ impl<'a> Sample<'a> {
         }
     }
 
+    /// The index of a row that holds most of the variance by itself, and its share of that.
+    pub(super) fn dominant_row(&self) -> Option<(usize, f64)> {
+        let share =
+            |row: usize| (row, self.weights[row] * self.values[row].powi(2) / self.whole.weight);
+        let singles =
+            (0..self.values.len()).filter(|&row| self.row_count(self.weights[row]) == 1.0);
+        singles.map(share).find(|&(_, share)| share > 0.5 + 1e-9 && share.is_finite())
+    }
+
     /// How many rows one of this weight stands for: a sampled row is one, however heavy.
     #[inline]
     pub(super) fn row_count(&self, weight: f64) -> f64 {

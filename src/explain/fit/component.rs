@@ -16,9 +16,22 @@ pub(super) enum Smoother<'a> {
     Joint(Joint),
 }
 
+impl Smoother<'_> {
+    pub(super) fn estimate(&self, totals: &Totals, resolution: Resolution) -> Estimate {
+        match self {
+            Self::Levels => {
+                let ratio = variance_ratio(totals, resolution.noise);
+                Estimate::independent(totals, ratio, resolution.noise)
+            }
+            Self::Curve(grid) => curve::estimate(grid, totals, resolution),
+            Self::Joint(joint) => joint.estimate(totals, resolution),
+        }
+    }
+}
+
 pub(super) struct Component<'a> {
     pub(super) columns: Vec<usize>,
-    smoother: Smoother<'a>,
+    pub(super) smoother: Smoother<'a>,
     pub(super) cell_of_row: Codes,
     pub(super) stratum: Stratum,
     pub(super) estimate: Estimate,
@@ -26,6 +39,8 @@ pub(super) struct Component<'a> {
     pub(super) variance: f64,
     /// Its effective degrees of freedom: the sum of the rows' leverages.
     pub(super) freedom: f64,
+    /// Σ w·residual·shift.
+    explained: f64,
 }
 
 impl<'a> Component<'a> {
@@ -38,22 +53,36 @@ impl<'a> Component<'a> {
         residuals: &Residuals<'_>,
     ) -> Self {
         let (totals, estimate) = (residuals.totals(&cell_of_row, stratum), Estimate::zero(0));
-        let mut new =
-            Self { columns, smoother, cell_of_row, stratum, estimate, variance: 0.0, freedom: 0.0 };
+        let mut new = Self {
+            columns,
+            smoother,
+            cell_of_row,
+            stratum,
+            estimate,
+            variance: 0.0,
+            freedom: 0.0,
+            explained: 0.0,
+        };
         new.estimate_from(&totals, residuals.resolution());
         new
     }
 
+    /// The evidence of an offer, with the noise estimated anew.
+    ///
+    /// Its plain evidence takes the noise as known, but that noise still holds the effect. Estimating
+    /// it anew turns the explained squares q into −ν·ln(1 − q/ν), for ν degrees of freedom. Without
+    /// that, no table of a few rows could show even a perfect effect. Offers are still ranked by
+    /// their plain evidence, which lets a column of a few levels go before one that subdivides it.
+    pub(super) fn profiled_evidence(&self, residuals: &Residuals<'_>) -> f64 {
+        let (explained, freedom) =
+            (self.explained / residuals.resolution().noise, residuals.freedom(self.stratum));
+        self.estimate.evidence - explained - freedom * (1.0 - explained / freedom).max(1e-9).ln()
+    }
+
     fn estimate_from(&mut self, totals: &Totals, resolution: Resolution) {
-        self.estimate = match &self.smoother {
-            Smoother::Levels => {
-                let ratio = variance_ratio(totals, resolution.noise);
-                Estimate::independent(totals, ratio, resolution.noise)
-            }
-            Smoother::Curve(grid) => curve::estimate(grid, totals, resolution),
-            Smoother::Joint(joint) => joint.estimate(totals, resolution),
-        };
+        self.estimate = self.smoother.estimate(totals, resolution);
         self.variance = totals.mean_square(&self.estimate.shifts);
+        self.explained = dot(&totals.sums, &self.estimate.shifts);
         self.freedom = dot(&totals.weights, &self.estimate.leverages);
     }
 

@@ -2,8 +2,9 @@
 //!
 //! `search` chooses the effects and backfits them against the `residuals`. Each is a `component`,
 //! whose shifts come from `estimate` for labels, `curve` for a number, and `joint` for several
-//! columns. At the end each becomes a `table`, and the guesses get their `limits`.
+//! columns. It must pass the test of `agreement`. At the end each becomes a `table`, and the guesses get their `limits`.
 
+mod agreement;
 mod cells;
 mod component;
 mod curve;
@@ -77,6 +78,7 @@ impl Fit {
             .unzip();
         let mut search = Search::new(problem, &codes, weights);
         search.run()?;
+        let tables = search.finish(if is_shown { FULL_SWEEPS } else { ROUGH_SWEEPS });
 
         let mut reasons = Vec::new();
         if is_shown {
@@ -91,14 +93,7 @@ impl Fit {
             }
         }
 
-        let Search { mut residuals, mut components, .. } = search;
-        // What a joint table gives up goes to the tables of fewer columns, so they come later.
-        components.sort_by_key(|component| std::cmp::Reverse(component.columns.len()));
-        let (mut tables, sweeps) = (Vec::new(), if is_shown { FULL_SWEEPS } else { ROUGH_SWEEPS });
-        for component in &mut components {
-            component.refit(&mut residuals);
-            tables.push(FittedTable::new(component, &problem.columns, &mut residuals, sweeps));
-        }
+        let Search { residuals, components, .. } = search;
         let mut guesses = vec![residuals.mean; weights.len()];
         for component in &components {
             with_codes!(component.cell_of_row, cells => for (guess, &cell) in guesses.iter_mut().zip(cells) {

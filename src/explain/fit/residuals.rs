@@ -20,7 +20,7 @@ pub(super) enum Stratum {
 }
 
 pub(super) struct Residuals<'a> {
-    sample: &'a Sample<'a>,
+    pub(super) sample: &'a Sample<'a>,
     /// Sampling weights are scaled to add up to Kish's effective sample size.
     pub(super) weights: Vec<f64>,
     /// The response less its mean and the effects. Rows of no weight are kept up to date too.
@@ -33,11 +33,15 @@ pub(super) struct Residuals<'a> {
     /// The sum of squares inside summarised rows.
     inner_squares: f64,
     noise: f64,
+    /// The degrees of freedom that the noise is estimated from.
+    freedom: f64,
     clusters: Option<ClusterEffect>,
 }
 
 /// A random intercept for each cluster. New rows come from new clusters, so no guess uses it.
 struct ClusterEffect {
+    /// The number of clusters that have weight.
+    count: usize,
     /// The residuals less that intercept.
     within: Vec<f64>,
     /// Each row's part of the precision of its cluster's mean.
@@ -71,6 +75,7 @@ impl<'a> Residuals<'a> {
             variance,
             inner_squares,
             noise: variance,
+            freedom: weight,
             clusters: None,
         };
         // The variances within and between clusters are each estimated given the other.
@@ -106,7 +111,7 @@ impl<'a> Residuals<'a> {
     }
 
     /// The weights and the residuals of the rows in a stratum.
-    fn rows(&self, stratum: Stratum) -> (&[f64], &[f64]) {
+    pub(super) fn rows(&self, stratum: Stratum) -> (&[f64], &[f64]) {
         match (&self.clusters, stratum) {
             (None, _) => (&self.weights, &self.values),
             (Some(effect), Stratum::Within) => (&self.weights, &effect.within),
@@ -142,6 +147,7 @@ impl<'a> Residuals<'a> {
             self.weights[row] / (1.0 + ratio * totals.weights[cluster])
         };
         self.clusters = Some(ClusterEffect {
+            count: totals.weights.iter().filter(|&&weight| weight > 0.0).count(),
             within: rows()
                 .map(|(row, cluster)| self.values[row] - intercepts.shifts[cluster])
                 .collect(),
@@ -150,57 +156,24 @@ impl<'a> Residuals<'a> {
         dot(&intercepts.leverages, &totals.weights)
     }
 
-    /// Estimates the noise again, given the degrees of `freedom` that the effects take.
-    pub(super) fn refit_noise(&mut self, freedom: f64) {
-        let freedom = 1.0 + freedom + self.refit_clusters();
-        let (weights, values) = self.rows(Stratum::Within);
-        let squares = self.inner_squares + sum_over(weights, values, |w, r| w * r * r);
-        self.noise = (squares / (self.weight - freedom).max(1.0)).max(LEAST_NOISE * self.variance);
+    pub(super) fn cluster_count(&self) -> usize {
+        self.clusters.as_ref().map_or(0, |effect| effect.count)
     }
 
-    /// The t statistic for whether the units agree with guesses that are made without them.
-    ///
-    /// A unit's agreement is its residual times its leave-one-out shift. Under no effect, the
-    /// agreements have mean 0 whatever the shape of the noise. If k outliers make up their sum,
-    /// the statistic is at most about √k.
-    pub(super) fn agreement(&self, cells: &Codes, stratum: Stratum, estimate: &Estimate) -> f64 {
-        let (weights, values) = self.rows(stratum);
-        let (mut count, mut sum, mut squares) = (0.0, 0.0, 0.0);
-        // `copies` units of weight `size` each, whose residuals have this mean and variance.
-        let mut add = |copies: f64, size: f64, [residual, variance, shift, leverage]: [f64; 4]| {
-            // A unit that all but fits itself must not drown the others by a rounding error.
-            let scale = size / (1.0 - size * leverage).max(0.01);
-            let agreement =
-                scale * (residual * shift - size * leverage * (residual * residual + variance));
-            count += copies;
-            sum += copies * agreement;
-            squares += copies * (agreement * agreement + variance * (scale * shift).powi(2));
-        };
-        let row = |row: usize, cell: usize| {
-            let variance = self.sample.inner_variances.get(row).copied().unwrap_or(0.0);
-            [values[row], variance, estimate.shifts[cell], estimate.leverages[cell]]
-        };
-        if let Some(clusters) = self.sample.clusters.filter(|_| stratum == Stratum::Between) {
-            let mean =
-                sum_over(weights, values, |w, r| w * r) / sum_over(weights, values, |w, _| w);
-            let mut of_clusters = vec![(0.0, [0.0; 4]); clusters.levels];
-            for (at, weight) in weights.iter().enumerate() {
-                let ((size, sums), mut figures) =
-                    (&mut of_clusters[clusters.get(at)], row(at, cells.get(at)));
-                figures[0] -= mean;
-                *size += weight;
-                sums.iter_mut().zip(figures).for_each(|(sum, figure)| *sum += weight * figure);
-            }
-            for (size, sums) in of_clusters.into_iter().filter(|&(size, _)| size > 0.0) {
-                add(1.0, size, sums.map(|sum| sum / size));
-            }
-        } else {
-            with_codes!(cells, cells => for (at, (&cell, &weight)) in cells.iter().zip(weights).enumerate() {
-                let size = if self.sample.is_sampled { weight } else { 1.0 };
-                add(self.sample.row_count(weight), size, row(at, cell as usize));
-            });
+    /// The degrees of freedom of the residuals in a stratum.
+    pub(super) fn freedom(&self, stratum: Stratum) -> f64 {
+        match stratum {
+            Stratum::Within => self.freedom,
+            Stratum::Between => (self.cluster_count() as f64 - 1.0).max(1.0),
         }
-        sum / ((squares - sum * sum / count).max(0.0) * count / (count - 1.0)).sqrt()
+    }
+
+    /// Estimates the noise again, given the degrees of freedom that the effects have `taken`.
+    pub(super) fn refit_noise(&mut self, taken: f64) {
+        self.freedom = (self.weight - 1.0 - taken - self.refit_clusters()).max(1.0);
+        let (weights, values) = self.rows(Stratum::Within);
+        let squares = self.inner_squares + sum_over(weights, values, |w, r| w * r * r);
+        self.noise = (squares / self.freedom).max(LEAST_NOISE * self.variance);
     }
 }
 

@@ -1,9 +1,11 @@
 //! Forward selection of the effects, with backfitting.
 
 use super::Problem;
+use super::agreement::agreement;
 use super::component::{Component, Smoother};
 use super::joint::{Halvings, Joint};
 use super::residuals::{Residuals, Stratum};
+use super::table::FittedTable;
 use crate::base::error::Result;
 use crate::explain::columns::{Column, Kind};
 use crate::explain::reason::Reason;
@@ -152,6 +154,28 @@ impl<'a> Search<'a> {
         Ok(evidence)
     }
 
+    /// Refits each effect once more, and makes it a table that at most `sweeps` purify.
+    pub(super) fn finish(&mut self, sweeps: usize) -> Vec<FittedTable> {
+        let (mut unfinished, mut tables) = (std::mem::take(&mut self.components), Vec::new());
+        // What a joint table gives up goes to the tables of fewer columns, so they come later.
+        unfinished.sort_by_key(|component| std::cmp::Reverse(component.columns.len()));
+        for mut component in unfinished {
+            component.refit(&mut self.residuals);
+            let table = FittedTable::new(
+                &mut component,
+                &self.problem.columns,
+                &mut self.residuals,
+                sweeps,
+            );
+            // An effect that was barely worth a table may have become flat.
+            if table.shifts.iter().any(|shift| shift.abs() > 1e-9) || self.is_control(&component) {
+                tables.push(table);
+                self.components.push(component);
+            }
+        }
+        tables
+    }
+
     fn column(&self, column: usize) -> &'a Column<'a> {
         &self.problem.columns[column]
     }
@@ -193,10 +217,10 @@ impl<'a> Search<'a> {
     }
 
     /// Whether an offer has enough evidence, and more than a few outliers bear it out. The square
-    /// of its [agreement](Residuals::agreement) is on the scale of evidence, and faces the same bar.
+    /// of its [`agreement`] is on the scale of evidence, and faces the same bar.
     fn may_enter(&self, offer: &Component<'_>) -> bool {
         let is_first = self.components.iter().all(|component| self.is_control(component));
-        let (evidence, agreement) = if is_first || offer.stratum == Stratum::Between {
+        let (evidence, bar) = if is_first || offer.stratum == Stratum::Between {
             // The first effect faces a Bonferroni threshold of about 2%, so that pure noise seldom
             // yields one. So does an effect of the clusters, whose variance few units estimate.
             (self.threshold(offer) + MARGIN, self.threshold(offer) + MARGIN)
@@ -207,9 +231,8 @@ impl<'a> Search<'a> {
         } else {
             (self.threshold(offer), self.threshold(offer))
         };
-        offer.estimate.evidence > evidence
-            && self.residuals.agreement(&offer.cell_of_row, offer.stratum, &offer.estimate)
-                > agreement.sqrt()
+        offer.profiled_evidence(&self.residuals) > evidence
+            && agreement(offer, &self.residuals) > bar.sqrt()
     }
 
     fn is_large(&self, component: &Component<'_>) -> bool {
@@ -306,7 +329,8 @@ impl<'a> Search<'a> {
         let clear_in = |search: &Self| {
             let offer = search.offer(&[column]).filter(|_| !search.residuals.is_constant());
             offer.filter(|offer| {
-                offer.estimate.evidence > search.threshold(offer) && search.may_enter(offer)
+                offer.profiled_evidence(&search.residuals) > search.threshold(offer)
+                    && search.may_enter(offer)
             })
         };
         match (clear_in(self), clear_in(fresh)) {
@@ -317,6 +341,9 @@ impl<'a> Search<'a> {
                 Reason::Covered { share_alone: alone.variance / self.residuals.variance }
             }
             (Some(offer), _) | (_, Some(offer)) if !self.is_large(&offer) => Reason::TooSmall,
+            _ if self.column(column).names_clusters(self.residuals.cluster_count()) => {
+                Reason::Identifier
+            }
             _ => Reason::NoClearEffect,
         }
     }

@@ -75,6 +75,7 @@ impl Explanation {
             share,
             standard_error,
             on_latest_rows: None,
+            dominant_row: None,
             nested: NestedView {
                 decomposition: self.decomposition.ranked(None).ok_or("decomposition")?,
                 importances: self.importances,

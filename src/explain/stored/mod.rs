@@ -29,6 +29,7 @@ struct Explanation<'a> {
     share: Option<f64>,
     standard_error: Option<f64>,
     on_latest_rows: Option<(String, f64)>,
+    dominant_row: Option<(usize, f64)>,
     cluster_count: Option<usize>,
     decomposition: StoredDecomposition,
     importances: Cow<'a, [f64]>,
@@ -87,6 +88,7 @@ impl Serialize for super::Explanation {
             share: self.share,
             standard_error: self.standard_error,
             on_latest_rows: self.on_latest_rows.clone(),
+            dominant_row: self.dominant_row,
             cluster_count: self.decomposition().cluster_count(),
             decomposition: StoredDecomposition::new(self.decomposition()),
             importances: Cow::Borrowed(self.importances()),
@@ -109,6 +111,7 @@ impl<'de> Stored<'de> for super::Explanation {
         "share",
         "standard_error",
         "on_latest_rows",
+        "dominant_row",
         "cluster_count",
         "decomposition",
         "importances",
@@ -152,6 +155,7 @@ impl Explanation<'_> {
             share: self.share,
             standard_error: self.standard_error,
             on_latest_rows: self.on_latest_rows,
+            dominant_row: self.dominant_row,
             nested: NestedView {
                 decomposition: self
                     .decomposition
@@ -173,7 +177,10 @@ fn checked(found: super::Explanation) -> Loaded {
         Some(Reason::Covered { share_alone }) => Some(*share_alone),
         _ => None,
     });
-    let mut shares = alone.chain(found.share).chain(found.latest_share());
+    let mut shares = alone
+        .chain(found.share)
+        .chain(found.latest_share())
+        .chain(found.dominant_row.map(|(_, share)| share));
     let shifts =
         found.effects.iter().flat_map(|effect| &effect.entries).map(|entry| entry.shift.abs());
     let (low, high) = found.limits;

@@ -105,6 +105,7 @@ fn bad_input_is_refused() {
     refused(explain(&x, &["aeg"]), &["`aeg`", "age", "shift"]);
     refused(explain(&x, &["age", "age"]), &["`age`", "twice"]);
     refused(explain(&x[1..], &["age"]), &["age", "50", "49"]);
+    refused(explain(&x[1..], &[]), &["50", "49"]);
     x[7] = f64::NAN;
     refused(explain(&x, &NAMES), &["response", "7"]);
     x[7] = 1e200;

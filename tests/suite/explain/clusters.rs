@@ -89,3 +89,45 @@ fn rows_with_frequencies_that_are_each_a_cluster_give_the_rows_written_out() {
         assert!(copies == 1 || found.cross_validated_share() > Some(0.8), "{found}");
     }
 }
+
+#[test]
+fn noise_that_drifts_within_clusters_explains_nothing() {
+    let false_alarms = count(40, |seed| {
+        let mut draws = Draws::new(400, seed);
+        let mut walks = || {
+            let mut steps = draws.normal();
+            (1..400).filter(|row| row % 20 != 0).for_each(|row| steps[row] += steps[row - 1]);
+            steps
+        };
+        let (x, drift) = (walks(), walks());
+        !explain(&Offer::default().numbers("drift", &drift), &x, |row| row / 20)
+            .effects()
+            .is_empty()
+    });
+    assert!(false_alarms <= 2, "{false_alarms} of 40");
+}
+
+#[test]
+fn a_few_clusters_show_a_plain_effect_and_seldom_a_false_one() {
+    let arm = Vec::from_iter((0..160).map(|row| f64::from(row / 20 % 2)));
+    let site = Vec::from_iter((0..160).map(|row| f64::from(row / 20)));
+    let false_alarms = count(100, |seed| {
+        let mut draws = Draws::new(160, seed);
+        let [of_site, dose] = [draws.normal(), draws.levels(2)];
+        let x = draws.around(1.0, |row| 3.0 * dose[row] + of_site[row / 20]);
+        let found =
+            explain(&Offer::default().labels("dose", &dose).labels("arm", &arm), &x, |row| {
+                row / 20
+            });
+        found.left_out().is_empty()
+    });
+    assert!(false_alarms <= 5, "{false_alarms} of 100");
+
+    let mut draws = Draws::new(160, 0);
+    let of_site = draws.normal();
+    let x = draws.around(1.0, |row| 10.0 * arm[row] + of_site[row / 20]);
+    let found =
+        explain(&Offer::default().labels("arm", &arm).labels("site", &site), &x, |row| row / 20);
+    assert!(found.cross_validated_share() > Some(0.85), "{found}");
+    assert_eq!(found.reason("site"), Some(Reason::Identifier));
+}

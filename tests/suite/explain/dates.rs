@@ -110,3 +110,15 @@ fn a_step_in_twelve_years_is_cut_at_its_very_day() {
     let found = Offer { table: dates(&days), names: vec!["day".into()] }.fit(&x);
     assert_eq!(found.bins("day").unwrap().edges(), [f64::from(START + 2473) * 86_400.0]);
 }
+
+#[test]
+fn a_date_as_a_control_holds_every_cycle_that_has_come_round() {
+    for (days, cycles) in
+        [(9, &[][..]), (400, &["day (weekday)"]), (600, &["day (day of year)", "day (weekday)"])]
+    {
+        let (x, table) =
+            (Draws::new(days as usize, 0).normal(), dates(&Vec::from_iter(START..START + days)));
+        let found = Explainer::new().start_with(["day"]).explain(&x, &table, ["day"]).unwrap();
+        assert_eq!(tables(&found), [&["day"], cycles].concat());
+    }
+}

@@ -127,7 +127,7 @@ fn the_lowest_guess_of_a_rate_is_that_of_its_rows() {
     let offer = Offer::default()
         .numbers("dose", &dose)
         .labels("odd", &Vec::from_iter(dose.iter().map(|dose| dose % 2.0)));
-    let is_ill = |row: u32| row >= 100 && (row % 2 == 1 || row % 8 == 0);
+    let is_ill = |row: u32| row >= 100 && (row % 2 == 1 || row.is_multiple_of(8));
     assert!(
         offer.fit(&Vec::from_iter((0..200).map(|row| f64::from(is_ill(row))))).limits().0 > 1e-3
     );

@@ -96,3 +96,27 @@ fn thin_bins_at_the_ends_are_quoted_together() {
         "{text}"
     );
 }
+
+#[test]
+fn a_row_that_hides_every_effect_is_named() {
+    let group = [0.0, 1.0, 2.0].repeat(100);
+    let mut x = Draws::new(300, 0).around(1.0, |row| 2.0 * group[row]);
+    let offer = Offer::default().labels("group", &group);
+    assert!(!offer.fit(&x).to_string().contains("Row index"));
+    x[17] = 200.0;
+    assert!(offer.fit(&x).to_string().contains("Row index 17 alone holds 9"));
+}
+
+#[test]
+fn a_real_label_is_not_taken_for_the_rare_ones() {
+    let label =
+        |row: usize| if row < 60 { ["a", "(other)"][row % 2].into() } else { row.to_string() };
+    let table = Table::new().with_character(Character::new("brand", (0..90).map(label)).unwrap());
+    let x = Draws::new(90, 0).around(0.1, |row| if row < 60 { (row % 2) as f64 } else { 5.0 });
+    let found = Explainer::new().explain(&x, &table.unwrap(), ["brand"]).unwrap();
+    assert!(
+        found.to_string().contains("(other): -1") && found.to_string().contains("(other)*: +3"),
+        "{found}"
+    );
+    assert_eq!(found.class_table().classes(1).unwrap().len(), 3);
+}

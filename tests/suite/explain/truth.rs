@@ -147,7 +147,7 @@ fn a_step_gives_one_edge_and_a_slope_a_few() {
     let size = draws.uniform(3.0);
     let offer = Offer::default().numbers("size", &size);
     let found = offer.fit(&draws.around(1.0, |row| size[row]));
-    assert!((8..40).contains(&found.effects()[0].cells().len()), "{found}");
+    assert!((8..=18).contains(&found.effects()[0].cells().len()), "{found}");
     assert!(share(&size, &guesses(&found, &offer.table)) > 0.98);
 }
 
@@ -243,4 +243,74 @@ fn a_level_of_few_rows_hides_no_joint_effect() {
         let found = Offer::default().numbers("age", &age).labels("shift", &shift).fit(&x);
         assert_eq!(tables(&found), ["age", "age*shift", "shift"]);
     }
+}
+
+#[test]
+fn eight_rows_can_show_a_plain_effect() {
+    let group = [0.0, 1.0].repeat(4);
+    let x = Draws::new(8, 0).around(0.1, |row| 10.0 * group[row]);
+    let found = Offer::default().labels("group", &group).explain(&x);
+    assert!(found.cross_validated_share() > Some(0.99), "{found}");
+}
+
+#[test]
+fn a_few_outliers_bear_out_no_joint_table() {
+    let mut draws = Draws::new(400, 0);
+    let [a, b] = [draws.levels(8), draws.levels(8)];
+    let mut x = draws.around(1.0, |row| a[row] + b[row]);
+    (0..400).filter(|&row| a[row] == 3.0 && b[row] == 4.0).take(3).for_each(|row| x[row] += 25.0);
+    assert_eq!(tables(&Offer::default().labels("a", &a).labels("b", &b).fit(&x)), ["a", "b"]);
+}
+
+#[test]
+fn a_column_that_overlaps_a_chosen_one_gets_its_chance() {
+    let found = count(100, |seed| {
+        let mut draws = Draws::new(300, seed);
+        let length = draws.normal();
+        let width = draws.around(0.6, |row| length[row]);
+        let x = draws.around(1.0, |row| length[row] + 0.4 * width[row]);
+        Offer::default()
+            .numbers("length", &length)
+            .numbers("width", &width)
+            .fit(&x)
+            .left_out()
+            .is_empty()
+    });
+    assert!(found >= 55, "{found} of 100");
+}
+
+#[test]
+fn one_heavy_weight_does_not_cost_the_sample_its_size() {
+    let mut draws = Draws::new(2000, 0);
+    let (town, mut weights) = (draws.levels(30), vec![1.0; 2000]);
+    weights[0] = 25.0;
+    let x = draws.around(1.0, |row| 0.04 * town[row]);
+    let found = Offer::default()
+        .labels("town", &town)
+        .explain(Response::new(&x).sampling_weights(&weights));
+    assert!(found.cross_validated_share() > Some(0.05), "{found}");
+}
+
+#[test]
+fn an_importance_of_a_twin_has_a_possible_error() {
+    let mut draws = Draws::new(300, 0);
+    let truth = draws.normal();
+    let [left, right, x] = [0.02, 0.02, 1.0].map(|noise| draws.around(noise, |row| truth[row]));
+    let other = draws.levels(2);
+    let x = Vec::from_iter(x.iter().zip(&other).map(|(x, other)| x + other));
+    let found = Offer::default()
+        .numbers("left", &left)
+        .numbers("right", &right)
+        .labels("other", &other)
+        .explain(&x);
+    assert!((0.2..=0.5).contains(&found.effects()[0].standard_error().unwrap()), "{found}");
+}
+
+#[test]
+fn a_wavy_curve_gets_no_bins_for_its_own_errors() {
+    let mut draws = Draws::new(2000, 0);
+    let phase = draws.uniform(60.0);
+    let x = draws.around(1.0, |row| 0.5 * phase[row].sin());
+    let bins = Offer::default().numbers("phase", &phase).fit(&x).effects()[0].cells().len();
+    assert!(bins <= 1, "{bins}");
 }
