@@ -217,7 +217,7 @@ impl<'a> Search<'a> {
     }
 
     /// Whether an offer has enough evidence, and more than a few outliers bear it out. The square
-    /// of its [`agreement`] is on the scale of evidence, and faces the same bar.
+    /// of its [`agreement`] is on the scale of evidence, and faces about the same bar.
     fn may_enter(&self, offer: &Component<'_>) -> bool {
         let is_first = self.components.iter().all(|component| self.is_control(component));
         let (evidence, bar) = if is_first || offer.stratum == Stratum::Between {
@@ -229,7 +229,8 @@ impl<'a> Search<'a> {
             // made room for it. So it enters on probation, and `prune` applies the threshold.
             (self.penalty(1), FEW_OUTLIERS)
         } else {
-            (self.threshold(offer), self.threshold(offer))
+            // The rows of one cell guess each other, which widens the spread of their agreement.
+            (self.threshold(offer), self.threshold(offer) + MARGIN)
         };
         offer.profiled_evidence(&self.residuals) > evidence
             && agreement(offer, &self.residuals) > bar.sqrt()
