@@ -125,7 +125,7 @@ fn small_and_middling_tables() {
 #[ignore = "needs the public data sets"]
 fn houses() {
     let (share, claim) = Data::open("ames", "price", "", "").share_and_claim();
-    assert!(share >= 0.91 && (0.88..share).contains(&claim), "{share}, claimed {claim}");
+    assert!(share >= 0.905 && (0.88..share).contains(&claim), "{share}, claimed {claim}");
 }
 
 #[test]

@@ -263,7 +263,7 @@ fn a_few_outliers_bear_out_no_joint_table() {
 }
 
 #[test]
-fn a_column_that_overlaps_a_chosen_one_gets_its_chance() {
+fn a_weak_column_that_overlaps_a_chosen_one_is_found_more_often_than_not() {
     let found = count(100, |seed| {
         let mut draws = Draws::new(300, seed);
         let length = draws.normal();
@@ -276,7 +276,7 @@ fn a_column_that_overlaps_a_chosen_one_gets_its_chance() {
             .left_out()
             .is_empty()
     });
-    assert!(found >= 555, "{found} of 100");
+    assert!(found >= 50, "{found} of 100");
 }
 
 #[test]
