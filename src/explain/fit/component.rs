@@ -86,25 +86,29 @@ impl<'a> Component<'a> {
         self.freedom = dot(&totals.weights, &self.estimate.leverages);
     }
 
-    /// One step of backfitting: fits what the other effects leave. Returns the mean square of the
-    /// change in the shifts.
-    pub(super) fn refit(&mut self, residuals: &mut Residuals<'_>) -> f64 {
+    /// Fits what the other effects leave. Returns those totals, and the shifts that it had before,
+    /// which the `residuals` still allow for.
+    pub(super) fn estimate_again(&mut self, residuals: &Residuals<'_>) -> (Totals, Vec<f64>) {
         let old = std::mem::take(&mut self.estimate.shifts);
         let mut totals = residuals.totals(&self.cell_of_row, self.stratum);
         totals.add(&old, 1.0);
         totals.centre();
         self.estimate_from(&totals, residuals.resolution());
+        (totals, old)
+    }
+
+    /// Makes the `residuals` allow for its shifts in place of the `old` ones. Returns the change.
+    pub(super) fn replace(&self, old: &[f64], residuals: &mut Residuals<'_>) -> Vec<f64> {
         let change =
             Vec::from_iter(self.estimate.shifts.iter().zip(old).map(|(new, old)| new - old));
         residuals.subtract(&self.cell_of_row, &change);
-        totals.mean_square(&change)
+        change
     }
 
-    /// Takes `shifts` in place of its own, and keeps the `residuals` in step.
-    pub(super) fn replace_shifts(&mut self, shifts: Vec<f64>, residuals: &mut Residuals<'_>) {
-        let change = shifts.iter().zip(&self.estimate.shifts).map(|(new, old)| new - old);
-        residuals.subtract(&self.cell_of_row, &Vec::from_iter(change));
-        self.estimate.shifts = shifts;
+    /// One step of backfitting. Returns the mean square of the change in the shifts.
+    pub(super) fn refit(&mut self, residuals: &mut Residuals<'_>) -> f64 {
+        let (totals, old) = self.estimate_again(residuals);
+        totals.mean_square(&self.replace(&old, residuals))
     }
 
     /// How each axis divides the codes of its column, and the cells that the axes make.

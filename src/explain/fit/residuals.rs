@@ -99,15 +99,13 @@ impl<'a> Residuals<'a> {
         self.variance < 1e-100
     }
 
-    /// The weight of each of the cells that the rows fall in, and its number of rows.
-    pub(super) fn weights_and_row_counts(&self, cells: &Codes) -> (Vec<f64>, Vec<f64>) {
-        let sums = |weights: &[f64]| tabulate(cells, weights, weights).weights;
-        let weights = sums(&self.weights);
-        let row_counts = match self.sample.is_sampled {
-            true => sums(&Vec::from_iter(self.weights.iter().map(|&w| self.sample.row_count(w)))),
-            false => weights.clone(),
-        };
-        (weights, row_counts)
+    /// The number of rows in each of the cells that the rows fall in, given the cells' `weights`.
+    pub(super) fn row_counts(&self, cells: &Codes, weights: &[f64]) -> Vec<f64> {
+        if !self.sample.is_sampled {
+            return weights.to_vec();
+        }
+        let counts = Vec::from_iter(self.weights.iter().map(|&w| self.sample.row_count(w)));
+        tabulate(cells, &counts, &counts).weights
     }
 
     /// The weights and the residuals of the rows in a stratum.

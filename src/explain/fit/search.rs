@@ -154,13 +154,12 @@ impl<'a> Search<'a> {
         Ok(evidence)
     }
 
-    /// Refits each effect once more, and makes it a table that at most `sweeps` purify.
+    /// Makes each effect a table that at most `sweeps` purify.
     pub(super) fn finish(&mut self, sweeps: usize) -> Vec<FittedTable> {
         let (mut unfinished, mut tables) = (std::mem::take(&mut self.components), Vec::new());
         // What a joint table gives up goes to the tables of fewer columns, so they come later.
         unfinished.sort_by_key(|component| std::cmp::Reverse(component.columns.len()));
         for mut component in unfinished {
-            component.refit(&mut self.residuals);
             let table = FittedTable::new(
                 &mut component,
                 &self.problem.columns,
@@ -272,8 +271,9 @@ impl<'a> Search<'a> {
             let excesses = self.components.iter().map(excess).enumerate();
             let weakest = excesses.min_by(|left, right| left.1.total_cmp(&right.1));
             let Some((position, _)) = weakest.filter(|&(_, excess)| excess < 0.0) else { return };
-            let mut dropped = self.components.remove(position);
-            dropped.replace_shifts(vec![0.0; dropped.estimate.shifts.len()], &mut self.residuals);
+            let dropped = self.components.remove(position);
+            let negated = Vec::from_iter(dropped.estimate.shifts.iter().map(|shift| -shift));
+            self.residuals.subtract(&dropped.cell_of_row, &negated);
         }
     }
 

@@ -26,7 +26,7 @@ pub(in crate::explain) struct FittedTable {
 }
 
 impl FittedTable {
-    /// Finishes `component`, which takes the table's shifts. At most `sweeps` purify it.
+    /// Refits and finishes `component`, which takes the table's shifts. At most `sweeps` purify it.
     pub(super) fn new(
         component: &mut Component<'_>,
         columns: &[Column<'_>],
@@ -34,15 +34,17 @@ impl FittedTable {
         sweeps: usize,
     ) -> Self {
         let (mut axes, mut cells) = component.layout();
-        let (weights, row_counts) = residuals.weights_and_row_counts(&component.cell_of_row);
+        let (of_stratum, old) = component.estimate_again(residuals);
+        let precision = of_stratum.weight();
+        let weights = match component.stratum {
+            Stratum::Within => of_stratum.weights,
+            Stratum::Between => residuals.totals(&component.cell_of_row, Stratum::Within).weights,
+        };
+        let row_counts = residuals.row_counts(&component.cell_of_row, &weights);
         let mut totals = Totals::of_values(&component.estimate.shifts, &weights);
         let mut merging = Division::finest(cells.len());
 
         let resolution = residuals.resolution();
-        let precision = match component.stratum {
-            Stratum::Within => totals.weight(),
-            Stratum::Between => residuals.totals(&component.cell_of_row, Stratum::Between).weight(),
-        };
         let unreal = (1.0 + BINNING_ERROR * component.freedom) * resolution.noise / precision;
         let slack = (unreal + resolution.least_variance / 2.0) * totals.weight();
         let orders = component.columns.iter().map(|&column| columns[column].order());
@@ -63,7 +65,8 @@ impl FittedTable {
 
         let mut shifts = totals.means();
         cells.margins().purify(&mut shifts, &totals.weights, sweeps);
-        component.replace_shifts(merging.spread(&shifts), residuals);
+        component.estimate.shifts = merging.spread(&shifts);
+        component.replace(&old, residuals);
         let (columns, variance) = (component.columns.clone(), totals.mean_square(&shifts));
         Self { columns, axes, cells, shifts, row_counts: merging.gather(&row_counts), variance }
     }
