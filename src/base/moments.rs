@@ -51,18 +51,6 @@ impl Moments {
         self.squares += other.squares + between;
     }
 
-    /// Takes in one more row of weight 1 by Welford's update, where all weights are whole. It is a
-    /// [`merge`](Self::merge) without the branch on an empty set, which a processor predicts badly.
-    #[inline]
-    pub(crate) fn add(&mut self, value: f64) {
-        self.anchor = std::hint::select_unpredictable(self.weight == 0.0, value, self.anchor);
-        let gap = (value - self.anchor) - self.offset;
-        let shift = gap * (1.0 / (self.weight + 1.0));
-        self.squares += gap * shift * self.weight;
-        self.offset += shift;
-        self.weight += 1.0;
-    }
-
     pub(crate) fn merged(mut self, other: Self) -> Self {
         self.merge(other);
         self

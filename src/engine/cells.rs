@@ -35,9 +35,6 @@ pub(crate) fn tabulate(observations: &Observations<'_>, columns: &[Codes]) -> Ve
     }
     let merge = |cell: &mut Moments, row: usize| cell.merge(observations.get(row));
     match observations.values {
-        Values::Plain(Floats::Double(values)) => {
-            fill(values, columns, |cell, row| cell.add(values[row]))
-        }
         Values::Cells(cells) => fill(cells, columns, merge),
         Values::Plain(values)
         | Values::Counted { values, .. }

@@ -69,7 +69,8 @@ impl Classes {
         };
         let unweighted = |rows: &[Row<Weighted>]| {
             let mut moments = Moments::default();
-            rows.iter().for_each(|row| moments.add(row.record.moments().anchor));
+            rows.iter()
+                .for_each(|row| moments.merge(Moments::point(row.record.moments().anchor, 1.0)));
             moments
         };
         let (mut within, mut total) = (0.0, 0.0);
