@@ -33,7 +33,7 @@ pub(super) enum Lookup {
 }
 
 /// The rows of a table along one axis.
-pub(super) struct Placement {
+pub(super) struct RowLevels {
     pub(super) partition: Partition,
     /// The level of each class, or `None` for a label that the axis does not know.
     pub(super) levels: Vec<Option<u32>>,
@@ -129,13 +129,13 @@ impl Axis {
     }
 
     /// Finds the level of each row of `table`.
-    pub(super) fn place(&self, table: &Table) -> Result<Placement> {
+    pub(super) fn row_levels(&self, table: &Table) -> Result<RowLevels> {
         match &self.lookup {
             Lookup::Labels { levels, has_other } => {
                 let character = self.labels_in(table)?;
                 let other = has_other.then_some(levels.labels().len() as u32);
                 let levels = levels.find_all(&character)?.into_iter().map(|level| level.or(other));
-                Ok(Placement { partition: character.partition().clone(), levels: levels.collect() })
+                Ok(RowLevels { partition: character.partition().clone(), levels: levels.collect() })
             }
             Lookup::Bins { bins, .. } => {
                 let column = table.column(&self.source)?;
@@ -149,7 +149,7 @@ impl Axis {
                 let (partition, levels) = Partition::encode_indexes(
                     self.part.numbers(&self.source, column)?.iter().map(level),
                 );
-                Ok(Placement {
+                Ok(RowLevels {
                     partition,
                     levels: levels
                         .into_iter()
@@ -174,7 +174,7 @@ impl Axis {
             (Lookup::Bins { bins, .. }, Part::Value) => table.column(&self.source)?.binned(bins),
             _ => {
                 let labels = Vec::from_iter((0..self.level_count()).map(|level| self.label(level)));
-                let Placement { partition, levels } = self.place(table)?;
+                let RowLevels { partition, levels } = self.row_levels(table)?;
                 let code = |class: usize| {
                     levels[class]
                         .filter(|&level| labels[level as usize].is_some())

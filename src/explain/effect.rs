@@ -1,6 +1,6 @@
 //! One lookup table of an explanation.
 
-use super::axis::{Axis, Placement};
+use super::axis::{Axis, RowLevels};
 use super::fit::{Fit, FittedTable, Problem};
 use crate::base::error::Result;
 use crate::input::bins::Bins;
@@ -153,14 +153,13 @@ impl Effect {
 
     /// The shift of each row of `table`. Rows with the same levels are looked up once.
     pub(super) fn shifts(&self, table: &Table) -> Result<Vec<f64>> {
-        let placements: Vec<Placement> =
-            self.axes.iter().map(|axis| axis.place(table)).collect::<Result<_>>()?;
-        let refine = |classes: Partition, next: &Placement| classes.refine(&next.partition);
-        let classes = placements[1..].iter().try_fold(placements[0].partition.clone(), refine)?;
+        let along_axes: Vec<RowLevels> =
+            self.axes.iter().map(|axis| axis.row_levels(table)).collect::<Result<_>>()?;
+        let refine = |classes: Partition, next: &RowLevels| classes.refine(&next.partition);
+        let classes = along_axes[1..].iter().try_fold(along_axes[0].partition.clone(), refine)?;
         let shift = |row: usize| {
-            let level =
-                |placement: &Placement| placement.levels[placement.partition.codes.get(row)];
-            let levels: Option<Vec<u32>> = placements.iter().map(level).collect();
+            let level = |along: &RowLevels| along.levels[along.partition.codes.get(row)];
+            let levels: Option<Vec<u32>> = along_axes.iter().map(level).collect();
             levels.and_then(|levels| self.find(&levels)).map_or(0.0, |at| self.entries[at].shift)
         };
         let shifts = Vec::from_iter(classes.first_rows().map(shift));
