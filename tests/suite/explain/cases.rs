@@ -123,8 +123,13 @@ fn progress_rises_to_its_total_and_can_cancel() {
     assert_eq!(watched.explain(&study.x, &study.table, NAMES), Ok(study.explain(&study.x)));
     let calls = calls.lock().unwrap();
     assert!(calls.is_sorted() && calls.last() == Some(&(51, 51)), "{calls:?}");
-    let impatient = Explainer::new().on_progress(|_, _| ControlFlow::Break(()));
-    assert_eq!(impatient.explain(&study.x, &study.table, NAMES), Err(Error::Cancelled));
+    for last in [1, 51] {
+        let stop = move |done, _| {
+            if done < last { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        let impatient = Explainer::new().on_progress(stop);
+        assert_eq!(impatient.explain(&study.x, &study.table, NAMES), Err(Error::Cancelled));
+    }
 }
 
 #[test]
