@@ -2,7 +2,7 @@
 //!
 //! `sample`, `columns`, `grid` and `calendar` prepare the input once. `fit` fits the effects, to
 //! all the rows and again for each of the `checks`. `explanation`, `effect` and `axis` are the
-//! result, and `report` puts it in words.
+//! result, with its `nested` view, and `report` and `words` print it.
 
 mod axis;
 mod calendar;
@@ -18,6 +18,7 @@ mod report;
 mod sample;
 #[cfg(feature = "serde")]
 mod stored;
+mod words;
 
 use std::ops::ControlFlow;
 
@@ -29,9 +30,9 @@ pub use self::effect::{Effect, EffectCell};
 pub use self::explanation::Explanation;
 use self::fit::Problem;
 pub use self::reason::Reason;
-#[cfg(feature = "plot")]
-pub(crate) use self::report::{Digits, FEWEST_TO_QUOTE};
 use self::sample::Sample;
+#[cfg(feature = "plot")]
+pub(crate) use self::words::{Digits, FEWEST_TO_QUOTE};
 use crate::base::error::{Result, check_length};
 use crate::base::progress::Callback;
 use crate::base::real::Real;
