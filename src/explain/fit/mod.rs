@@ -100,7 +100,7 @@ impl Fit {
                 *guess += component.estimate.shifts[cell as usize];
             });
         }
-        let deviation = residuals.resolution().noise.sqrt();
+        let deviation = residuals.deviation();
         let limits =
             limits::limits(&guesses, &problem.sample.values, &residuals.weights, deviation);
         guesses.iter_mut().for_each(|guess| *guess = guess.clamp(limits.0, limits.1));

@@ -93,6 +93,11 @@ impl<'a> Residuals<'a> {
         }
     }
 
+    /// The standard deviation of the noise, which is 0 for a perfect fit.
+    pub(super) fn deviation(&self) -> f64 {
+        (self.noise - LEAST_NOISE * self.variance).max(0.0).sqrt()
+    }
+
     /// Whether the rows are all equal, or so nearly that squares of their differences underflow.
     /// Over all the rows, the variance is 1.
     pub(super) fn is_constant(&self) -> bool {
