@@ -129,12 +129,15 @@ fn dates_are_drawn_as_dates() {
         6.0 * levels.count() as f64 - 30.0 * f64::from(date.ends_with("07-04"))
     });
     let svg = sound(plot::effects(&found));
-    let starts_at = |tick: &str| {
+    let above = |tick: &str| {
         let x = position(&svg, tick)[0];
-        blocks(&svg).into_iter().find(|step| step.1[0] == x).unwrap()
+        let holds = |(_, [left, _, width, _]): &Block| (*left..left + width).contains(&x);
+        blocks(&svg).into_iter().find(holds).unwrap()
     };
-    assert_eq!(starts_at("2011-02-03").0, VERMILION);
-    let (fill, [_, _, width, height]) = starts_at("Jul 4");
+    // An edge's tick is where its step starts, and a named bin's is at its middle.
+    let (fill, [left, ..]) = above("2011-02-03");
+    assert_eq!((fill, left), (VERMILION, position(&svg, "2011-02-03")[0]));
+    let (fill, [_, _, width, height]) = above("Jul 4");
     assert!(fill == BLUE && width >= 1.0 && height > 100.0);
 }
 
