@@ -9,7 +9,7 @@ use crate::engine::chain::Depth;
 use crate::engine::is_clearly_less;
 use crate::resample::folds::Folds;
 use crate::resample::jobs::run_jobs;
-use crate::resample::units::{FEWEST_CLUSTERS, SamplingUnits};
+use crate::resample::units::FEWEST_CLUSTERS;
 
 /// What each step of a ranking reaches on rows that played no part in it, from
 /// [`Audit::cross_validate`]. `Display` prints the table.
@@ -87,7 +87,7 @@ impl Audit<'_> {
             shares.push(share);
             standard_errors.push(standard_error);
         }
-        if !SamplingUnits::new(self.observations).give_standard_errors() {
+        if !folds.give_standard_errors() {
             standard_errors.clear();
         }
         let names = order.iter().map(|&character| self.name(character)).collect();

@@ -11,7 +11,6 @@ use crate::base::moments::Moments;
 use crate::input::observations::Observations;
 use crate::input::table::Table;
 use crate::resample::folds::{Folds, TestErrors};
-use crate::resample::units::FEWEST_CLUSTERS;
 
 /// The share of the rows that the check in time holds back.
 const LATEST: f64 = 0.2;
@@ -68,11 +67,7 @@ impl<'a> Checks<'a> {
             return share_on_latest(problem, is_latest).map(Outcome::Latest);
         };
         let fold = folds.get(index);
-        let training = fold.training();
-        let fit = Fit::of_rows(
-            problem,
-            &Vec::from_iter((0..training.len()).map(|row| training.get(row).weight)),
-        )?;
+        let fit = Fit::of_rows(problem, fold.training_weights())?;
         let names = fit.tables.iter().map(|table| {
             let mut columns = table.columns.clone();
             columns.sort_unstable();
@@ -106,7 +101,7 @@ impl<'a> Checks<'a> {
         };
         let (share, error) = folds.share(&Vec::from_iter(of_folds.iter().map(errors)))?;
         found.share = Some(share);
-        if found.decomposition().cluster_count().is_some_and(|count| count < FEWEST_CLUSTERS) {
+        if !folds.give_standard_errors() {
             return Ok(());
         }
         found.standard_error = Some(error);

@@ -44,7 +44,7 @@ pub struct Effect {
 
 /// A cell as it is looked up.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub(crate) struct Entry {
     /// Its level along each axis.
     pub(crate) levels: Vec<u32>,

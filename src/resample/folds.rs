@@ -102,7 +102,7 @@ impl<'a> Folds<'a> {
     }
 
     /// The share that the test errors of all the `folds` give, and its standard error. With
-    /// clusters, that is of use only if [`SamplingUnits::give_standard_errors`] holds.
+    /// clusters, that is of use only if [`give_standard_errors`](Self::give_standard_errors) holds.
     ///
     /// The share is 1 − ρ, for the ratio ρ = Σ e / Σ t of the units' errors e to their squares t
     /// about the overall mean. By the delta method, its variance is that of Σ (e − ρ·t) / Σ t. The
@@ -123,6 +123,11 @@ impl<'a> Folds<'a> {
         }
     }
 
+    /// Whether the units are enough for a standard error.
+    pub(crate) fn give_standard_errors(&self) -> bool {
+        self.units.give_standard_errors()
+    }
+
     /// The jackknife's standard error of a figure, from its `estimates` without each fold.
     pub(crate) fn jackknife(&self, estimates: &[f64]) -> f64 {
         let mean = estimates.iter().sum::<f64>() / self.len() as f64;
@@ -135,6 +140,11 @@ impl Fold<'_> {
     /// All the rows, with no weight on those that are tested.
     pub(crate) fn training(&self) -> Observations<'_> {
         self.folds.units.observations.reweighted(&self.training)
+    }
+
+    /// The weight of each row in [`training`](Self::training).
+    pub(crate) fn training_weights(&self) -> &[f64] {
+        &self.training
     }
 
     /// The errors of the test rows, given each one's `residual`: its value less its guess.
