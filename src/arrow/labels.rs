@@ -13,7 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::base::real::shortest;
 use crate::base::text::exact;
 use crate::input::character::Character;
-use crate::input::meaning::{Kind, trim_zeros};
+use crate::input::meaning::{LabelKind, trim_zeros};
 use crate::input::numbering::IndexSet;
 
 impl Chunks<'_> {
@@ -79,12 +79,12 @@ impl Chunks<'_> {
         Ok(order)
     }
 
-    fn kind(&self) -> Kind {
+    fn kind(&self) -> LabelKind {
         use DataType::{Boolean, Date32, Date64, Timestamp};
         match self.value_type() {
-            Boolean | Date32 | Date64 | Timestamp(..) => Kind::Values,
-            other if other.is_numeric() => Kind::Values,
-            _ => Kind::Text,
+            Boolean | Date32 | Date64 | Timestamp(..) => LabelKind::Values,
+            other if other.is_numeric() => LabelKind::Values,
+            _ => LabelKind::Text,
         }
     }
 

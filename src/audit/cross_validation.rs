@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Audit;
 use crate::base::error::Result;
-use crate::base::text::{Grid, percent};
+use crate::base::text::{TextTable, percent};
 use crate::engine::chain::Depth;
 use crate::engine::is_clearly_less;
 use crate::resample::folds::Folds;
@@ -98,7 +98,7 @@ impl Audit<'_> {
 
 impl fmt::Display for CrossValidation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut grid = Grid::new(["step", "<character", "on new rows", "standard error", "<"]);
+        let mut grid = TextTable::new(["step", "<character", "on new rows", "standard error", "<"]);
         for (step, (name, &share)) in (1..).zip(self.names.iter().zip(&self.shares)) {
             let error = self.standard_errors.get(step - 1).copied();
             let note = if step == self.best_length { "best length" } else { "" };

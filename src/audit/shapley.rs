@@ -7,7 +7,7 @@ use super::best_subset::{binomial, is_worth_threads};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::progress::Progress;
-use crate::base::text::{Grid, percent};
+use crate::base::text::{TextTable, percent};
 use crate::engine::{Classes, Objective};
 
 /// Each character's Shapley share, from [`Audit::shapley`]. `Display` prints the largest first.
@@ -117,7 +117,7 @@ impl fmt::Display for Shapley {
         let share = if self.objective == Objective::HeldOut { "held out" } else { "in sample" };
         let mut lines = Vec::from_iter(self.names.iter().zip(&self.shares));
         lines.sort_by(|a, b| b.1.total_cmp(a.1));
-        let mut grid = Grid::new(["<character", share]);
+        let mut grid = TextTable::new(["<character", share]);
         lines.into_iter().for_each(|(name, &share)| grid.row([name, &percent(Some(share))]));
         let clusters = self.cluster_count.map(|count| format!(", on {count} clusters"));
         write!(out, "Shapley shares{}\n{grid}", clusters.unwrap_or_default())

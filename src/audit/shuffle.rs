@@ -6,7 +6,7 @@ use super::null::{Null, Sampler};
 use super::{Audit, quantile};
 use crate::base::error::{Error, Result};
 use crate::base::real::ratio;
-use crate::base::text::{Grid, UNDEFINED, percent};
+use crate::base::text::{TextTable, UNDEFINED, percent};
 use crate::decomposition::term::Term;
 use crate::engine::{Classes, Objective};
 use crate::input::character::Character;
@@ -223,7 +223,7 @@ fn points(item: &Character) -> Result<Vec<f64>> {
 impl fmt::Display for Baseline {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let share = if self.objective == Objective::HeldOut { "held out" } else { "cumulative" };
-        let mut grid = Grid::new(["step", "<character", share, "by chance", "5%", "95%", "p"]);
+        let mut grid = TextTable::new(["step", "<character", share, "by chance", "5%", "95%", "p"]);
         for (number, step) in (1..).zip(&self.steps) {
             let shares = [step.share, step.chance_mean, step.chance_band.0, step.chance_band.1];
             let p_value = step.p_value.map_or(UNDEFINED.into(), |p| format!("{:.4}", p.max(1e-4)));

@@ -6,7 +6,7 @@ use rand::RngExt;
 
 use super::Audit;
 use crate::base::error::Result;
-use crate::base::text::{Grid, percent};
+use crate::base::text::{TextTable, percent};
 use crate::engine::Objective;
 
 /// How often each character takes each rank, from [`Audit::stability`].
@@ -86,7 +86,7 @@ impl Audit<'_> {
 impl fmt::Display for Stability {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut grid =
-            Grid::new(["step", "<character", "at this step", "by this step", "ever taken"]);
+            TextTable::new(["step", "<character", "at this step", "by this step", "ever taken"]);
         for (rank, &character) in self.order.iter().enumerate() {
             let shares = &self.rank_shares[character];
             let [at, by, ever] = [&shares[rank..=rank], &shares[..=rank], shares]

@@ -79,12 +79,12 @@ pub(crate) fn printable(text: &str) -> String {
 }
 
 /// A table under construction. A header that starts with `<` aligns its column left.
-pub(crate) struct Grid {
+pub(crate) struct TextTable {
     left: Vec<bool>,
     rows: Vec<Vec<String>>,
 }
 
-impl Grid {
+impl TextTable {
     pub(crate) fn new(headers: impl IntoIterator<Item: AsRef<str>>) -> Self {
         let (left, titles) = headers
             .into_iter()
@@ -101,7 +101,7 @@ impl Grid {
     }
 }
 
-impl fmt::Display for Grid {
+impl fmt::Display for TextTable {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut widths = vec![0; self.left.len()];
         for row in &self.rows {

@@ -14,7 +14,7 @@ use self::nesting::{MOST_NESTED_TERMS, size_sums};
 use self::term::Term;
 use crate::base::error::{Error, Result, check_length};
 use crate::base::real::{Real, ratio};
-use crate::base::text::{Grid, figure, percent};
+use crate::base::text::{TextTable, figure, percent};
 use crate::engine::chain::Depth;
 use crate::engine::{Classes, Objective};
 use crate::input::character::{Character, columns_of};
@@ -295,7 +295,7 @@ impl VarianceDecomposition {
         out: &mut fmt::Formatter<'_>,
         note: impl Fn(usize) -> String,
     ) -> fmt::Result {
-        let mut grid = Grid::new([
+        let mut grid = TextTable::new([
             "step",
             "<character",
             "classes",

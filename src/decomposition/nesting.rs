@@ -1,6 +1,6 @@
 //! The coefficients of a nested design's expected mean squares, which follow from its class sizes.
 
-use crate::engine::Division;
+use crate::engine::WeightSplit;
 
 /// A nested design has a few levels. A longer decomposition skips these sums, whose cost grows
 /// with the square of the number of terms.
@@ -12,10 +12,10 @@ pub(super) const MOST_NESTED_TERMS: usize = 12;
 /// `steps` holds the divisions of each split in turn. A class that is not divided adds the same
 /// at the next depth, and one that is divided adds less by (n² − Σ its children's n²) / a. So each
 /// depth follows from the one before.
-pub(super) fn size_sums(weight: f64, steps: &[Vec<Division>]) -> Vec<Vec<f64>> {
+pub(super) fn size_sums(weight: f64, steps: &[Vec<WeightSplit>]) -> Vec<Vec<f64>> {
     let mut sums = vec![vec![weight]];
     for (depth, divided) in steps.iter().enumerate() {
-        let loss = |class: &Division| class.weight * class.weight - class.squared_parts;
+        let loss = |class: &WeightSplit| class.weight * class.weight - class.squared_parts;
         let (mut losses, mut next) =
             (Vec::from_iter(divided.iter().map(loss)), sums[depth].clone());
         for ancestry in (0..=depth).rev() {
@@ -32,7 +32,7 @@ pub(super) fn size_sums(weight: f64, steps: &[Vec<Division>]) -> Vec<Vec<f64>> {
 }
 
 /// The `values` of some `classes`, added up within each of their `parents`.
-fn by_parent(values: &[f64], classes: &[Division], parents: &[Division]) -> Vec<f64> {
+fn by_parent(values: &[f64], classes: &[WeightSplit], parents: &[WeightSplit]) -> Vec<f64> {
     let (mut sums, mut parent) = (vec![0.0; parents.len()], 0);
     for (value, class) in values.iter().zip(classes) {
         while parents.get(parent + 1).is_some_and(|next| next.position <= class.position) {

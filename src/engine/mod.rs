@@ -24,12 +24,12 @@ mod units;
 use std::sync::Arc;
 
 use self::class::Class;
-pub(crate) use self::class::Totals;
+pub(crate) use self::class::ClassSums;
 use self::held_out::HoldOut;
 pub use self::objective::Objective;
 use self::packs::Packs;
 use self::rows::Rows;
-pub(crate) use self::split::Division;
+pub(crate) use self::split::WeightSplit;
 use crate::base::moments::Moments;
 use crate::base::real::ratio;
 use crate::input::codes::Codes;
@@ -57,8 +57,8 @@ pub(crate) struct Classes {
     open: Vec<Class>,
     /// The sums that no split can change: those of the classes of one row, and the held-out error
     /// of lone rows.
-    settled: Totals,
-    totals: Totals,
+    settled: ClassSums,
+    totals: ClassSums,
     whole: Moments,
     hold_out: HoldOut,
     /// Whether the rows have clusters or sampling weights, even if nothing is held out.
@@ -86,7 +86,7 @@ impl Classes {
     }
 
     /// The sums over all the classes.
-    pub(crate) fn totals(&self) -> Totals {
+    pub(crate) fn totals(&self) -> ClassSums {
         self.totals
     }
 

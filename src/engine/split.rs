@@ -6,7 +6,7 @@
 //! goes into a running total, and is never visited again.
 
 use super::Classes;
-use super::class::{Class, Totals, halfway};
+use super::class::{Class, ClassSums, halfway};
 use super::held_out::HoldOut;
 use super::packs::{BYTE_VALUES, LANES};
 use super::rows::{Record, Row, moments_of, with_rows};
@@ -17,7 +17,7 @@ use crate::input::codes::{Codes, Width};
 
 /// How a split divided the weight of one class.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Division {
+pub(crate) struct WeightSplit {
     /// The position of its first row. Its descendants lie between there and the next class.
     pub(crate) position: u32,
     pub(crate) weight: f64,
@@ -27,7 +27,7 @@ pub(crate) struct Division {
 
 /// Where a split finds a row's level.
 #[derive(Clone, Copy)]
-enum Key<'a> {
+enum LevelSource<'a> {
     /// In a byte of the word that the row carries.
     Carried { lane: usize, level_of: &'a [u8; BYTE_VALUES] },
     /// In the column's own codes, which are bytes.
@@ -43,7 +43,7 @@ impl Classes {
     }
 
     /// The same, with the division of each class that had two or more rows, in order.
-    pub(crate) fn split_with_divisions(&mut self, column: usize) -> (f64, Vec<Division>) {
+    pub(crate) fn split_with_divisions(&mut self, column: usize) -> (f64, Vec<WeightSplit>) {
         self.split_by(column, true)
     }
 
@@ -54,12 +54,12 @@ impl Classes {
         finer
     }
 
-    fn split_by(&mut self, column: usize, records_divisions: bool) -> (f64, Vec<Division>) {
+    fn split_by(&mut self, column: usize, records_divisions: bool) -> (f64, Vec<WeightSplit>) {
         let codes = &self.columns.packs.columns[column];
         let key = match (self.columns.packs.carrier(column), &codes.width) {
-            (Some((lane, member)), _) => Key::Carried { lane, level_of: &member.level_of },
-            (None, Width::Byte(codes)) => Key::Bytes(codes),
-            (None, _) => Key::Wide(codes),
+            (Some((lane, member)), _) => LevelSource::Carried { lane, level_of: &member.level_of },
+            (None, Width::Byte(codes)) => LevelSource::Bytes(codes),
+            (None, _) => LevelSource::Wide(codes),
         };
         let clusters = self.hold_out.units().and_then(|units| units.clusters.as_ref());
         let order = match (clusters, &self.columns.uncollapsed) {
@@ -106,10 +106,10 @@ impl Classes {
 #[derive(Default)]
 struct Children {
     classes: Vec<Class>,
-    open: Totals,
-    settled: Totals,
+    open: ClassSums,
+    settled: ClassSums,
     between: f64,
-    divisions: Vec<Division>,
+    divisions: Vec<WeightSplit>,
 }
 
 impl Children {
@@ -118,7 +118,7 @@ impl Children {
     fn add<R: Record>(&mut self, rows: &[Row<R>], start: u32, hold_out: &HoldOut) -> Moments {
         let moments = moments_of(rows);
         let held_out = hold_out.class_error(rows, moments);
-        let totals = Totals { class_count: 1, squares: moments.squares, held_out };
+        let totals = ClassSums { class_count: 1, squares: moments.squares, held_out };
         if rows.len() == 1 {
             self.settled += totals;
         } else {
@@ -142,7 +142,7 @@ impl Children {
 
 /// One column's split of many classes.
 struct Split<'a> {
-    key: Key<'a>,
+    key: LevelSource<'a>,
     levels: usize,
     order: RowOrder,
     hold_out: &'a HoldOut,
@@ -179,13 +179,15 @@ impl Split<'_> {
         sorter: &'s mut Sorter<Row<R>>,
     ) -> &'s [u32] {
         match self.key {
-            Key::Carried { lane, level_of } => sorter.sort(rows, self.levels, move |row| {
+            LevelSource::Carried { lane, level_of } => sorter.sort(rows, self.levels, move |row| {
                 level_of[usize::from(row.carried[lane % LANES])].into()
             }),
-            Key::Bytes(codes) => {
+            LevelSource::Bytes(codes) => {
                 sorter.sort(rows, self.levels, |row| codes[row.index as usize].into())
             }
-            Key::Wide(codes) => sorter.sort(rows, self.levels, |row| codes.get(row.index as usize)),
+            LevelSource::Wide(codes) => {
+                sorter.sort(rows, self.levels, |row| codes.get(row.index as usize))
+            }
         }
     }
 
@@ -219,7 +221,7 @@ impl Split<'_> {
         }
         found.settled.held_out += self.hold_out.lone_units_error(rows, runs, class.centre);
         if self.records_divisions {
-            found.divisions.push(Division { position: class.start, weight, squared_parts });
+            found.divisions.push(WeightSplit { position: class.start, weight, squared_parts });
         }
     }
 }

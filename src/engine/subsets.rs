@@ -48,7 +48,8 @@ impl Classes {
         let stride = rows.len().isqrt();
         let spread = (0..stride).flat_map(|first| (first..rows.len()).step_by(stride));
         let (rows, numbers): (Vec<_>, _) = spread.map(|at| (rows[at], numbers[at])).unzip();
-        let columns: Vec<Digits> = columns.iter().map(|codes| Digits::new(codes, &rows)).collect();
+        let columns: Vec<MixedRadix> =
+            columns.iter().map(|codes| MixedRadix::new(codes, &rows)).collect();
         let (squares, best) = (self.totals.squares, (f64::INFINITY, Vec::new()));
         let mut search = DigitSearch { squares, taken: Vec::new(), best };
         let start = Numbered { classes, numbers };
@@ -58,9 +59,9 @@ impl Classes {
 }
 
 /// For each digit of a column after 0, the position and the sums of each of its rows.
-struct Digits(Vec<Vec<(usize, Linear)>>);
+struct MixedRadix(Vec<Vec<(usize, Linear)>>);
 
-impl Digits {
+impl MixedRadix {
     /// `rows` holds each row's index and sums.
     fn new(codes: &Codes, rows: &[(usize, Linear)]) -> Self {
         let mut levels = vec![Vec::new(); codes.levels];
@@ -84,7 +85,7 @@ struct Numbered {
 
 impl Numbered {
     /// Sets the sums to those of the classes of `coarser`, split by `column`.
-    fn divide(&mut self, coarser: &Self, column: &Digits) {
+    fn divide(&mut self, coarser: &Self, column: &MixedRadix) {
         let count = coarser.classes.len();
         self.classes.clone_from(&coarser.classes);
         self.classes.resize(count * (1 + column.0.len()), Linear::default());
@@ -96,7 +97,7 @@ impl Numbered {
     }
 
     /// Sets each row's class number to match those sums.
-    fn renumber(&mut self, coarser: &Self, column: &Digits) {
+    fn renumber(&mut self, coarser: &Self, column: &MixedRadix) {
         self.numbers.clone_from(&coarser.numbers);
         for (rows, digit) in column.0.iter().zip(1..) {
             let step = digit * coarser.classes.len() as u16;
@@ -119,7 +120,7 @@ impl DigitSearch {
     /// begin at `first`.
     fn visit(
         &mut self,
-        columns: &[Digits],
+        columns: &[MixedRadix],
         first: usize,
         coarser: &Numbered,
         buffers: &mut [Numbered],

@@ -8,7 +8,7 @@ use super::axis::{Axis, Lookup};
 use super::calendar::Part;
 use super::effect::{Effect, Entry};
 use super::explanation::Explanation;
-use crate::base::text::{Grid, figure, grouped, printable};
+use crate::base::text::{TextTable, figure, grouped, printable};
 use crate::input::bins::Bins;
 
 /// A table of up to this many cells is shown whole.
@@ -214,7 +214,7 @@ fn is_steady(bins: &[&Entry]) -> bool {
 impl fmt::Display for Effect {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names = self.columns.iter().map(|name| format!("<{name}"));
-        let mut grid = Grid::new(names.chain(["rows", "shift"].map(String::from)));
+        let mut grid = TextTable::new(names.chain(["rows", "shift"].map(String::from)));
         for cell in self.cells() {
             let labels = cell.labels.into_iter().map(|label| label.unwrap_or("(missing)".into()));
             grid.row(labels.chain([cell.row_count.to_string(), figure(cell.shift)]));

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use num_traits::PrimInt;
 
 use super::codes::{Codes, with_codes};
-use super::meaning::{Kind, Level, formats_as_number, hashes_as_number};
+use super::meaning::{LabelKind, Level, formats_as_number, hashes_as_number};
 use super::numbering::{IndexSet, KeyNumbers};
 use super::order::{ranks_of, reading_ranks};
 use super::partition::Partition;
@@ -28,7 +28,7 @@ use crate::base::error::{Error, Result, check_length, check_rows};
 #[derive(Clone, Debug)]
 pub struct Character {
     name: String,
-    kind: Kind,
+    kind: LabelKind,
     partition: Partition,
     pub(super) levels: Arc<[Level]>,
     /// Each level's rank. Bins and codes bring their own order. Other labels are sorted only when
@@ -112,7 +112,7 @@ impl Character {
         };
         let levels: Vec<_> = partition.first_rows().map(label).collect::<Result<_>>()?;
         let kind =
-            Kind::of(labels.iter().map(|label| formats_as_number(label, &label.to_string())));
+            LabelKind::of(labels.iter().map(|label| formats_as_number(label, &label.to_string())));
         let character = Self::merging(name, kind, partition, levels);
         let keys = Vec::from_iter(character.partition.first_rows().map(|row| codes[row].to_u64()));
         Ok(character.in_order_of(&keys))
@@ -138,7 +138,7 @@ impl Character {
         let labels =
             keys.iter().zip(&texts).filter_map(|(key, text)| label_of(key).zip(text.as_ref()));
         let kind =
-            Kind::of(labels.map(|(label, text)| {
+            LabelKind::of(labels.map(|(label, text)| {
                 hashes_as_number(label, text) || formats_as_number(label, text)
             }));
         Ok(Self::from_levels(name, kind, partition, texts.into_iter().map(Level::from)))
@@ -147,7 +147,7 @@ impl Character {
     /// From a distinct level for each class.
     pub(crate) fn from_levels(
         name: String,
-        kind: Kind,
+        kind: LabelKind,
         partition: Partition,
         levels: impl IntoIterator<Item = Level>,
     ) -> Self {
@@ -159,7 +159,7 @@ impl Character {
     /// From a label for each class. Classes with the same label become one level.
     pub(crate) fn merging(
         name: String,
-        kind: Kind,
+        kind: LabelKind,
         mut partition: Partition,
         labels: Vec<Option<String>>,
     ) -> Self {
@@ -226,7 +226,7 @@ impl Character {
         self.ranks.get_or_init(|| reading_ranks(self.levels()))
     }
 
-    pub(crate) fn kind(&self) -> Kind {
+    pub(crate) fn kind(&self) -> LabelKind {
         self.kind
     }
 

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::character::Character;
 use super::interval::Interval;
-use super::meaning::{Kind, Level, Value};
+use super::meaning::{LabelKind, Level, Value};
 use super::numbering::IndexSet;
 use super::order::arranged;
 use super::partition::Partition;
@@ -19,7 +19,7 @@ use crate::base::real::ordinal;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Levels {
     pub(crate) name: String,
-    pub(crate) kind: Kind,
+    pub(crate) kind: LabelKind,
     levels: IndexSet<Level>,
     /// Built when a label is first not found by its text.
     meanings: OnceLock<Meanings>,
@@ -61,7 +61,7 @@ impl PartialEq for Levels {
 
 impl Levels {
     /// Levels with these labels, in the order given, unless a label is repeated.
-    pub(crate) fn new(name: String, kind: Kind, labels: Vec<Option<String>>) -> Result<Self> {
+    pub(crate) fn new(name: String, kind: LabelKind, labels: Vec<Option<String>>) -> Result<Self> {
         let count = labels.len();
         let levels = IndexSet::from_iter(labels.into_iter().map(Level::from));
         if levels.len() < count {
@@ -94,7 +94,7 @@ impl Levels {
 
     /// The interval of the level at `position`, if it is a bin.
     pub(crate) fn interval(&self, position: usize) -> Option<Interval> {
-        (self.kind == Kind::Bins).then(|| self.levels[position].interval())?
+        (self.kind == LabelKind::Bins).then(|| self.levels[position].interval())?
     }
 
     /// The position of the level with just this text.
@@ -107,7 +107,7 @@ impl Levels {
     /// # Errors
     /// The levels are bins, and the label is no bin or overlaps one with other edges.
     pub(crate) fn find(&self, label: Option<&str>) -> Result<Option<u32>> {
-        self.find_level(&label.map(String::from).into(), Kind::Text)
+        self.find_level(&label.map(String::from).into(), LabelKind::Text)
     }
 
     /// [`find`](Self::find) for each level of `character`.
@@ -118,7 +118,7 @@ impl Levels {
         let find = |level| self.find_level(level, character.kind());
         let found: Vec<Option<u32>> = character.levels.iter().map(find).collect::<Result<_>>()?;
         let any_met = character.levels().zip(&found).any(|(label, at)| label.and(*at).is_some());
-        if !any_met && self.kind.max(character.kind()) == Kind::Values {
+        if !any_met && self.kind.max(character.kind()) == LabelKind::Values {
             let known = &self.meanings().categories;
             let mut given = (character.levels.iter())
                 .filter_map(|level| Some((level.label()?, Value::category(level.value()))));
@@ -156,13 +156,15 @@ impl Levels {
         self.levels.get_index_of(level).map(|position| position as u32)
     }
 
-    fn find_level(&self, level: &Level, kind: Kind) -> Result<Option<u32>> {
+    fn find_level(&self, level: &Level, kind: LabelKind) -> Result<Option<u32>> {
         let by_text = self.position_of(level);
         let (None, Some(label)) = (by_text, level.label()) else { return Ok(by_text) };
         match self.kind.max(kind) {
-            Kind::Text => Ok(None),
-            Kind::Values => Ok(level.value().and_then(|v| self.meanings().values.get(&v)).copied()),
-            Kind::Bins => (self.find_bin(level.interval()))
+            LabelKind::Text => Ok(None),
+            LabelKind::Values => {
+                Ok(level.value().and_then(|v| self.meanings().values.get(&v)).copied())
+            }
+            LabelKind::Bins => (self.find_bin(level.interval()))
                 .map_err(|reason| Error::unknown_level(&self.name, label, reason)),
         }
     }
@@ -207,12 +209,12 @@ impl Levels {
 mod stored {
     use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 
-    use super::Kind;
+    use super::LabelKind;
 
     #[derive(Serialize, Deserialize)]
     struct Levels<Text> {
         name: Text,
-        kind: Kind,
+        kind: LabelKind,
         labels: Vec<Option<Text>>,
     }
 

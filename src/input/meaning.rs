@@ -59,7 +59,7 @@ impl Hash for Level {
 /// What a character's labels were made from, which decides how they are compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Kind {
+pub(crate) enum LabelKind {
     /// `1.1` and `1.10` are two labels.
     #[default]
     Text,
@@ -69,7 +69,7 @@ pub(crate) enum Kind {
     Bins,
 }
 
-impl Kind {
+impl LabelKind {
     /// [`Values`](Self::Values) if there are labels and all of them are values, or else text.
     pub(super) fn of(are_values: impl Iterator<Item = bool>) -> Self {
         let mut are_values = are_values.peekable();

@@ -7,7 +7,7 @@ use super::equations::{Equations, chi_squared_interval};
 use crate::base::error::{Error, Result};
 use crate::base::f_test::FTest;
 use crate::base::real::ratio;
-use crate::base::text::{Grid, UNDEFINED, figure, optional, percent, significant};
+use crate::base::text::{TextTable, UNDEFINED, figure, optional, percent, significant};
 
 /// The variance that each source of random variation adds to one measurement. Nested groups give
 /// it through [`variance_components`](crate::VarianceDecomposition::variance_components), and two
@@ -177,8 +177,17 @@ impl fmt::Display for VarianceComponents {
         };
         let is_negative = |row: &VarianceComponent| row.estimate < 0.0 && row.variance == 0.0;
 
-        let mut table =
-            Grid::new(["<source", "df", "variance", "share", "SD", "CV", "F", "against df", "p"]);
+        let mut table = TextTable::new([
+            "<source",
+            "df",
+            "variance",
+            "share",
+            "SD",
+            "CV",
+            "F",
+            "against df",
+            "p",
+        ]);
         let cells = |row: &VarianceComponent| {
             [
                 row.within
@@ -218,7 +227,7 @@ impl fmt::Display for VarianceComponents {
             out.write_str("\nA term has no test if the cells are too unequal, or its error term is not positive.")?;
         }
 
-        let mut intervals = Grid::new(["<95% interval", "variance", "SD", "CV"]);
+        let mut intervals = TextTable::new(["<95% interval", "variance", "SD", "CV"]);
         for row in summary.iter().chain([&self.total]) {
             let range = |show: &dyn Fn(f64) -> String| {
                 row.interval

@@ -12,7 +12,7 @@ use super::{Term, VarianceDecomposition};
 use crate::base::error::{Error, Result};
 use crate::base::f_test::FTest;
 use crate::base::real::ratio;
-use crate::base::text::{Grid, figure, optional};
+use crate::base::text::{TextTable, figure, optional};
 
 /// A sequential (type I) ANOVA table, from [`VarianceDecomposition::anova`].
 ///
@@ -116,7 +116,7 @@ impl VarianceDecomposition {
 impl fmt::Display for Anova {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut grid =
-            Grid::new(["<source", "df", "sum of squares", "mean square", "F", "p", "ω²"]);
+            TextTable::new(["<source", "df", "sum of squares", "mean square", "F", "p", "ω²"]);
         for row in self.rows.iter().chain([&self.residual]) {
             grid.row([
                 row.name.clone(),

@@ -7,7 +7,7 @@ use crate::base::error::Error;
 use crate::base::moments::Moments;
 use crate::base::stored::{Stored, load};
 use crate::input::levels::Levels;
-use crate::input::meaning::Kind;
+use crate::input::meaning::LabelKind;
 use crate::input::observations::MOST_FREQUENCY;
 
 #[derive(Serialize, Deserialize)]
@@ -37,8 +37,9 @@ impl<'de> Stored<'de> for super::CellTable {
     fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
         let table = if version == 1 {
             let CellTable { characters, cells, .. } = CellTable::deserialize(fields)?;
-            let levels =
-                |(name, labels): CharacterV1| Levels::new(name, Kind::of_stored(&labels), labels);
+            let levels = |(name, labels): CharacterV1| {
+                Levels::new(name, LabelKind::of_stored(&labels), labels)
+            };
             let characters: Result<_, _> = characters.into_iter().map(levels).collect();
             characters.and_then(|characters| validate(characters, cells))
         } else {

@@ -8,7 +8,7 @@ use crate::input::bins::Bins;
 use crate::input::character::{Character, check_lengths};
 use crate::input::codes::{Codes, with_codes};
 use crate::input::levels::Levels;
-use crate::input::meaning::Kind;
+use crate::input::meaning::LabelKind;
 use crate::input::table::Table;
 
 /// Rows that go down the layers together, so that their state stays in the first-level cache.
@@ -91,7 +91,9 @@ impl ClassTable {
     /// ```
     pub fn predict_table(&self, table: &Table) -> Result<Vec<Prediction>> {
         let character = |Layer { levels, .. }: &Layer| match table.either(&levels.name)? {
-            (Some(numbers), None) if levels.kind == Kind::Bins => numbers.binned(&bins_of(levels)?),
+            (Some(numbers), None) if levels.kind == LabelKind::Bins => {
+                numbers.binned(&bins_of(levels)?)
+            }
             _ => table.character(&levels.name).cloned(),
         };
         let own: Vec<_> = self.layers.iter().map(character).collect::<Result<_>>()?;

@@ -9,7 +9,7 @@ use super::{Figures, Node, sort_nodes};
 use crate::base::error::Error;
 use crate::base::stored::{Stored, load};
 use crate::input::levels::Levels;
-use crate::input::meaning::Kind;
+use crate::input::meaning::LabelKind;
 use crate::input::order::{arranged, reading_ranks};
 
 #[derive(Serialize, Deserialize)]
@@ -144,7 +144,7 @@ impl ClassTableV1 {
         let (mut layers, mut positions) = (Vec::new(), vec![0]);
         for (LayerV1 { name, labels, classes }, depth) in self.layers.into_iter().zip(1..) {
             let ranks = reading_ranks(labels.iter().map(Option::as_deref));
-            let kind = Kind::of_stored(&labels);
+            let kind = LabelKind::of_stored(&labels);
             let node = |NodeV1 { key: (parent, level), size, mean }| {
                 let key = (*positions.get(parent as usize)?, *ranks.get(level as usize)?);
                 Some(Node { key, figures: figures(size, mean) })

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{ClassTable, FittedClass};
 use crate::base::real::ratio;
-use crate::base::text::{Grid, exact, figure, grouped, optional, printable, significant};
+use crate::base::text::{TextTable, exact, figure, grouped, optional, printable, significant};
 use crate::resample::units::FEWEST_CLUSTERS;
 
 /// How many classes `Display` puts in words.
@@ -74,7 +74,7 @@ impl fmt::Display for ClassTable {
         let names = self.names().map(|name| format!("<{name}"));
         let headers = ["size", "mean", "std. dev.", "std. error", "contribution"];
         let headers = headers.into_iter().chain(self.whole.clusters.map(|_| "clusters"));
-        let mut grid = Grid::new(names.chain(headers.map(String::from)));
+        let mut grid = TextTable::new(names.chain(headers.map(String::from)));
         let digits = 6 + self.shared_digits(depth);
         for class in self.classes(depth).map_err(|_| fmt::Error)? {
             let labels = class.labels.iter().map(|label| label.unwrap_or("(missing)").into());

@@ -24,7 +24,7 @@ struct Unit {
 
 /// The rows of one unit that share a level.
 #[derive(Clone, Copy)]
-struct Part {
+struct UnitPart {
     unit: u32,
     level: u32,
     sums: Linear,
@@ -35,7 +35,7 @@ struct Part {
 struct PartScorer<'a> {
     classes: &'a Classes,
     units: Vec<Unit>,
-    parts: Vec<Part>,
+    parts: Vec<UnitPart>,
     /// For each level, the total of its parts and the position of the latest one. The totals are
     /// empty between calls.
     levels: Vec<(PartTotal, usize)>,
@@ -80,7 +80,7 @@ impl<'a> PartScorer<'a> {
                     Some(part) => part.sums += sums,
                     None => {
                         *latest = parts.len();
-                        parts.push(Part { unit, level, sums });
+                        parts.push(UnitPart { unit, level, sums });
                     }
                 }
             }
@@ -91,7 +91,7 @@ impl<'a> PartScorer<'a> {
             occupied += usize::from(level.is_empty());
             level.add(part.sums);
         }
-        for &Part { unit, level, sums } in &*parts {
+        for &UnitPart { unit, level, sums } in &*parts {
             let (unit, level) = (&units[unit as usize], &levels[level as usize].0);
             // A lone part keeps its guess, and so gains nothing.
             if level.has_several() {

@@ -7,7 +7,7 @@ mod stored;
 use self::fit::Distribution;
 use super::character::Character;
 use super::interval::Interval;
-use super::meaning::{Kind, Level};
+use super::meaning::{LabelKind, Level};
 use super::observations::check_weights;
 use super::partition::Partition;
 use crate::base::error::{Error, Result, check_limit, check_rows};
@@ -160,7 +160,7 @@ impl Bins {
         let (partition, bins) = Partition::encode_indexes(values.map(|value| value.map(bin)));
         let level = |bin: u64| Level::of_bin(self.interval(bin as usize));
         let levels = bins.iter().map(|bin| bin.map(level).unwrap_or_default());
-        Ok(Character::from_levels(name, Kind::Bins, partition, levels).in_order_of(&bins))
+        Ok(Character::from_levels(name, LabelKind::Bins, partition, levels).in_order_of(&bins))
     }
 
     fn interval(&self, bin: usize) -> Interval {

@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 
 use crate::base::error::Result;
 use crate::base::real::ratio;
-use crate::base::text::{Grid, percent};
+use crate::base::text::{TextTable, percent};
 use crate::input::AsLabel;
 use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
@@ -145,7 +145,7 @@ impl<L: fmt::Display> fmt::Display for Confusion<L> {
         let shown = if self.classes.len() > WIDEST_TABLE { &[][..] } else { &self.classes };
         let columns = shown.iter().map(|label| format!("→ {label}"));
         let rates = ["recall".into(), "precision".into()];
-        let mut grid = Grid::new(["<actual".into()].into_iter().chain(columns).chain(rates));
+        let mut grid = TextTable::new(["<actual".into()].into_iter().chain(columns).chain(rates));
         for (actual, rates) in self.recalls().into_iter().zip(self.precisions()).enumerate() {
             let counts = (0..shown.len()).map(|predicted| self.at(actual, predicted).to_string());
             let label = self.classes[actual].to_string();

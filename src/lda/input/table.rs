@@ -7,7 +7,7 @@ use super::schema::{Indicators, Schema};
 use crate::base::error::{Error, Result};
 use crate::input::character::Character;
 use crate::input::levels::Levels;
-use crate::input::meaning::Kind;
+use crate::input::meaning::LabelKind;
 use crate::input::table::Table;
 
 impl Table {
@@ -58,7 +58,8 @@ impl Table {
 /// One column for each of `levels`, which must hold every level of `character`.
 fn indicators<'a>(character: &'a Character, levels: &[String]) -> Result<Vec<FeatureColumn<'a>>> {
     let (name, partition) = (character.name(), character.partition());
-    let known = Levels::new(name.into(), Kind::Text, levels.iter().cloned().map(Some).collect())?;
+    let known =
+        Levels::new(name.into(), LabelKind::Text, levels.iter().cloned().map(Some).collect())?;
     let mut classes = vec![None; levels.len()];
     for (class, (level, position)) in character.levels().zip(known.find_all(character)?).enumerate()
     {

@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 use super::Lda;
 use crate::base::f_test::FTest;
 use crate::base::real::ratio;
-use crate::base::text::{Grid, exact, figure, optional, percent, printable};
+use crate::base::text::{TextTable, exact, figure, optional, percent, printable};
 
 /// The summary shows this many axes' coefficients.
 const SHOWN_AXES: usize = 3;
@@ -196,7 +196,7 @@ impl<L: fmt::Display> fmt::Display for Lda<L> {
                 .collect()
         };
 
-        let mut classes = Grid::new(titles(["<class", "rows", "prior"], &["centre"]));
+        let mut classes = TextTable::new(titles(["<class", "rows", "prior"], &["centre"]));
         for (class, (label, size)) in self.scatter.class_sizes().enumerate() {
             let centre = shown.clone().map(|axis| figure(self.solution.centres[(axis, class)]));
             classes.row(
@@ -209,7 +209,7 @@ impl<L: fmt::Display> fmt::Display for Lda<L> {
         let tests = self.axis_tests();
         let columns = ["axis", "eigenvalue", "share", "correlation", "lambda from here", "F", "p"];
         let columns = &columns[..if tests.len() > 1 { 7 } else { 4 }];
-        let mut axes = Grid::new(columns);
+        let mut axes = TextTable::new(columns);
         let (shares, correlations) = (self.eigenvalue_shares(), self.canonical_correlations());
         for (axis, &eigenvalue) in self.eigenvalues().iter().enumerate() {
             let test = tests.get(axis);
@@ -226,7 +226,7 @@ impl<L: fmt::Display> fmt::Display for Lda<L> {
         }
 
         let mut features =
-            Grid::new(titles(["<feature", "weight", ""], &["standardized", "structure"]));
+            TextTable::new(titles(["<feature", "weight", ""], &["standardized", "structure"]));
         let (standardized, structure) =
             (self.standardized_coefficients(), self.structure_coefficients());
         for (feature, name) in self.feature_names().into_iter().enumerate() {
