@@ -6,7 +6,6 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use chrono::{Datelike, Timelike};
 use clap::{ArgGroup, Parser, ValueEnum};
 use condmean::{Audit, Baseline, Bins, Character, CrossValidation, Error, Objective};
 use condmean::{RandomSubsets, Ranking, SooRanker};
@@ -206,8 +205,8 @@ fn dated(
     let mut characters = vec![periods];
     let present = || seconds.iter().flatten().copied();
     let span = present().fold(f64::MIN, f64::max) - present().fold(f64::MAX, f64::min);
-    let month: fn(i64) -> u32 = |time| calendar(time).month();
-    let weekday = |time| calendar(time).weekday().number_from_monday();
+    let month: fn(i64) -> i8 = |time| calendar(time).month();
+    let weekday = |time| calendar(time).weekday().to_monday_one_offset();
     let hour = |time| calendar(time).hour();
     // The spans fall short of two turns, since 24 monthly dates span only 23 months.
     for (cycle, fewest_days, phase) in

@@ -2,12 +2,14 @@
 
 use std::sync::LazyLock;
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime};
+use jiff::SignedDuration;
+use jiff::civil::{Date, DateTime, Time};
 use regex::Regex;
 
 use super::cells::Cell;
 
 pub const SECONDS_PER_DAY: i64 = 86_400;
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 /// The shapes of a date, which are narrow enough to pass over a version such as `1.2.10`.
 static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
@@ -39,8 +41,8 @@ fn parse_number(cell: &str) -> Option<i64> {
     if let Some(serial) = cell.parse().ok().filter(|serial| (20_000.0..60_000.0).contains(serial)) {
         return Some(f64::round((serial - SERIAL_OF_1970) * SECONDS_PER_DAY as f64) as i64);
     }
-    let date = NaiveDate::parse_from_str(cell, "%Y%m%d").ok().filter(|_| cell.len() == 8)?;
-    Some(NaiveDateTime::from(date).and_utc().timestamp())
+    let date = Date::strptime("%Y%m%d", cell).ok().filter(|_| cell.len() == 8)?;
+    Some(DateTime::from(date).duration_since(EPOCH).as_secs())
 }
 
 /// Which comes first in a date such as `01/02/2023`.
@@ -62,13 +64,22 @@ fn parse(cell: &str) -> Option<[Option<i64>; 2]> {
     let part = |name, default| parts.name(name).map_or(default, |part| part.as_str());
     let clock = [part("time", "0:00"), part("half", "")].concat();
     let mut clocks = ["%H:%M:%S", "%H:%M", "%I:%M:%S%p", "%I:%M%p"].into_iter();
-    let time = clocks.find_map(|format| NaiveTime::parse_from_str(&clock, format).ok())?;
+    let time = clocks.find_map(|format| Time::strptime(format, &clock).ok())?;
     let seconds = |in_order: [&str; 2]| {
-        let either_way = ["%Y-%m-%d", "%d-%B-%Y", "%d-%B-%y", "%B-%d-%Y", "%B-%Y-%d"];
+        let either_way = [
+            "%Y-%m-%d", "%d-%B-%Y", "%d-%b-%Y", "%d-%B-%y", "%d-%b-%y", "%B-%d-%Y", "%b-%d-%Y",
+            "%B-%Y-%d", "%b-%Y-%d",
+        ];
         let formats = either_way.into_iter().chain(in_order);
         // `%Y` would take the 23 of `1/13/23` for the year 23.
-        let mut dates = formats.filter_map(|format| NaiveDate::parse_from_str(&date, format).ok());
-        Some(dates.find(|date| date.year() >= 1000)?.and_time(time).and_utc().timestamp())
+        let mut dates = formats.filter_map(|format| Date::strptime(format, &date).ok());
+        Some(
+            dates
+                .find(|date| date.year() >= 1000)?
+                .to_datetime(time)
+                .duration_since(EPOCH)
+                .as_secs(),
+        )
     };
     let readings = [["%d-%m-%Y", "%d-%m-%y"], ["%m-%d-%Y", "%m-%d-%y"]].map(seconds);
     (readings != [None, None]).then_some(readings)
@@ -113,11 +124,11 @@ impl Dates {
 }
 
 /// The date and time of seconds that were read here.
-pub fn calendar(seconds: i64) -> NaiveDateTime {
-    DateTime::from_timestamp(seconds, 0).expect("a year of four digits").naive_utc()
+pub fn calendar(seconds: i64) -> DateTime {
+    EPOCH + SignedDuration::from_secs(seconds)
 }
 
 /// The date in ISO form, with the time unless that is midnight.
 pub fn show(seconds: i64) -> String {
-    calendar(seconds).to_string().trim_end_matches(" 00:00:00").into()
+    calendar(seconds).strftime("%F %T").to_string().trim_end_matches(" 00:00:00").into()
 }

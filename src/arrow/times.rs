@@ -1,18 +1,20 @@
 //! Arrow's dates, timestamps and durations, which are counts of a unit of time.
 
 use arrow_array::cast::AsArray;
+use arrow_array::temporal_conversions::{
+    timestamp_s_to_datetime, try_duration_ms_to_duration, try_duration_s_to_duration,
+};
 use arrow_array::types::Int64Type;
 use arrow_array::{Array, Int64Array};
 use arrow_schema::{DataType, TimeUnit};
-use chrono::{DateTime, NaiveDateTime, Offset, TimeDelta, TimeZone};
+use jiff::Timestamp;
+use jiff::fmt::strtime;
+use jiff::tz::{TimeZone, TimeZoneDatabase};
 
 use super::Chunks;
 use crate::base::error::Result;
 use crate::input::table::Numbers;
 use crate::input::times::SECONDS_PER_DAY;
-
-/// The seconds by which a zone's clock is ahead of UTC, at a time in UTC.
-type ZoneOffset = Box<dyn Fn(&NaiveDateTime) -> i32>;
 
 impl Chunks<'_> {
     /// Dates or timestamps, as seconds on the clock of their zone.
@@ -21,13 +23,16 @@ impl Chunks<'_> {
             timestamps @ DataType::Timestamp(unit, zone) => (timestamps, *unit, zone.as_deref()),
             _ => (&DataType::Date64, TimeUnit::Millisecond, None),
         };
-        let (offset_at, per_second) = (self.zone_offset(zone)?, per_second(unit));
+        let zone = self.time_zone(zone)?;
+        let per_second = per_second(unit);
         let on_clock = |count: i64| {
             let (whole, part) = (count.div_euclid(per_second), count.rem_euclid(per_second));
-            // A time beyond the calendar has no offset, and is refused below.
-            let utc = DateTime::from_timestamp(whole, 0);
-            let offset = utc.map_or(0, |utc| offset_at(&utc.naive_utc()));
-            whole as f64 + f64::from(offset) + part as f64 / per_second as f64
+            // jiff's instants end a day before the year 10,000, and no zone changes in that day.
+            // A time beyond the calendar is refused below.
+            let instant = Timestamp::from_second(whole).unwrap_or(Timestamp::MAX);
+            let second = whole as f64 + f64::from(zone.to_offset(instant).seconds());
+            // An `f64` is too coarse for the last instants of a second, and would round them up.
+            (second + part as f64 / per_second as f64).min((second + 1.0).next_down())
         };
         let mut seconds = Vec::with_capacity(self.rows);
         for array in &self.arrays {
@@ -50,11 +55,10 @@ impl Chunks<'_> {
             Timestamp(unit, _) => {
                 // No zone is a whole day from UTC.
                 let seconds = (count / per_second(*unit)).saturating_abs();
-                DateTime::from_timestamp(seconds.saturating_add(SECONDS_PER_DAY as i64), 0)
-                    .is_some()
+                timestamp_s_to_datetime(seconds.saturating_add(SECONDS_PER_DAY as i64)).is_some()
             }
-            Duration(TimeUnit::Second) => TimeDelta::try_seconds(count).is_some(),
-            Duration(TimeUnit::Millisecond) => TimeDelta::try_milliseconds(count).is_some(),
+            Duration(TimeUnit::Second) => try_duration_s_to_duration(count).is_some(),
+            Duration(TimeUnit::Millisecond) => try_duration_ms_to_duration(count).is_some(),
             _ => true,
         };
         if !matches!(cells.data_type(), Timestamp(..) | Duration(_)) {
@@ -63,15 +67,19 @@ impl Chunks<'_> {
         Ok(self.counts(cells)?.iter().position(|count| !count.is_none_or(is_printable)))
     }
 
-    fn zone_offset(&self, zone: Option<&str>) -> Result<ZoneOffset> {
-        fn offset_in(zone: impl TimeZone + 'static) -> ZoneOffset {
-            Box::new(move |utc| zone.offset_from_utc_datetime(utc).fix().local_minus_utc())
-        }
+    /// Named zones come from the database that is built in, so every machine reads them alike.
+    fn time_zone(&self, zone: Option<&str>) -> Result<TimeZone> {
         // Arrow's specification takes an empty zone for none.
-        let Some(zone) = zone.filter(|zone| !zone.is_empty()) else { return Ok(Box::new(|_| 0)) };
-        let fixed = zone.parse::<arrow_array::timezone::Tz>().ok().map(offset_in);
-        fixed
-            .or_else(|| zone.parse::<chrono_tz::Tz>().ok().map(offset_in))
+        let Some(zone) = zone.filter(|zone| !zone.is_empty()) else { return Ok(TimeZone::UTC) };
+        // Arrow writes an offset as +05:30, +0530 or +05.
+        let offset = ["%:z", "%z", "%:::z"]
+            .iter()
+            .find_map(|form| strtime::parse(form, zone).ok()?.offset());
+        offset
+            .map(TimeZone::fixed)
+            .or_else(|| {
+                TimeZoneDatabase::bundled().get(zone).ok().filter(|zone| !zone.is_unknown())
+            })
             .ok_or_else(|| self.refusal(format!("is in the unknown time zone `{zone}`")))
     }
 }

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, Time, date};
 
 use crate::base::error::{Error, Result};
 use crate::base::text::exact;
@@ -13,7 +14,7 @@ use crate::input::times::SECONDS_PER_DAY;
 const WEEKDAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 /// Days are numbered as in a leap year, so that 25 December has the same number in every year.
-const LEAP_YEAR: i32 = 2000;
+const LEAP_YEAR: i16 = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -69,11 +70,11 @@ impl Part {
                 format!("`{name}` held {before} before, but now holds {now}"),
             ));
         }
-        let part: fn(NaiveDateTime) -> u32 = match self {
+        let part: fn(DateTime) -> i16 = match self {
             Self::Value | Self::Trend => return Ok(Cow::Borrowed(&column.values)),
-            Self::Weekday => |time| time.weekday().num_days_from_monday(),
-            Self::DayOfYear => |time| time.with_year(LEAP_YEAR).map_or(0, |day| day.ordinal()),
-            Self::Hour => |time| time.hour(),
+            Self::Weekday => |time| time.weekday().to_monday_zero_offset().into(),
+            Self::DayOfYear => |time| date(LEAP_YEAR, time.month(), time.day()).day_of_year(),
+            Self::Hour => |time| time.hour().into(),
         };
         let number = |&seconds: &f64| clock(seconds).map_or(f64::NAN, |time| part(time).into());
         Ok(column.values.iter().map(number).collect())
@@ -88,12 +89,11 @@ impl Part {
     pub(crate) fn text(self, number: f64) -> String {
         let text = match self {
             Self::Value | Self::Weekday | Self::Hour => None,
-            Self::Trend => clock(number).map(|time| match time.time() {
-                NaiveTime::MIN => time.date().to_string(),
-                _ => time.to_string(),
-            }),
-            Self::DayOfYear => NaiveDate::from_yo_opt(LEAP_YEAR, number as u32)
-                .map(|day| day.format("%b %-d").to_string()),
+            Self::Trend => clock(number).map(time_text),
+            Self::DayOfYear => {
+                let day = date(LEAP_YEAR, 1, 1).with().day_of_year(number as i16).build();
+                day.ok().map(|day| day.strftime("%b %-d").to_string())
+            }
         };
         text.unwrap_or_else(|| exact(number))
     }
@@ -107,7 +107,24 @@ pub(super) fn weekdays(name: &str, column: &Numbers) -> Result<Character> {
 }
 
 /// The calendar's reading of seconds since 1970, to the microsecond, or `None` for a gap.
-fn clock(seconds: f64) -> Option<NaiveDateTime> {
-    let time = DateTime::from_timestamp_micros((seconds * 1e6).round() as i64);
-    time.filter(|_| !seconds.is_nan()).map(|time| time.naive_utc())
+fn clock(seconds: f64) -> Option<DateTime> {
+    if seconds.is_nan() {
+        return None;
+    }
+    // Rounding must not carry a time into the next second, which may be in the next day.
+    let whole = seconds.floor();
+    let microseconds = ((seconds - whole) * 1e6).round().min(999_999.0) as i32;
+    let start = date(1970, 1, 1).at(0, 0, 0, 1000 * microseconds);
+    start.checked_add(SignedDuration::from_secs(whole as i64)).ok()
+}
+
+/// Stored class tables are looked up by this text, so its form is part of their format.
+fn time_text(time: DateTime) -> String {
+    let format = match time.subsec_nanosecond() {
+        _ if time.time() == Time::MIN => "%F",
+        0 => "%F %T",
+        nanoseconds if nanoseconds % 1_000_000 == 0 => "%F %T%.3f",
+        _ => "%F %T%.6f",
+    };
+    time.strftime(format).to_string()
 }

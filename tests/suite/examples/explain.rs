@@ -1,7 +1,8 @@
 //! The `explain` example: its options, and the files that it writes. All but the penguins is
 //! simulated.
 
-use chrono::{Days, NaiveDate};
+use jiff::ToSpan;
+use jiff::civil::date;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
@@ -18,8 +19,8 @@ fn read(path: &str) -> Vec<Vec<String>> {
 /// standard deviation 4, that is 87% of the variance.
 fn sales() -> String {
     let mut random = random(0);
-    let row = |at: u64| {
-        let day = NaiveDate::from_ymd_opt(2023, 1, 1).unwrap() + Days::new(at);
+    let row = |at: i64| {
+        let day = date(2023, 1, 1) + at.days();
         let (is_south, noise): (bool, f64) = (random.random(), random.sample(StandardNormal));
         let sales = 100.0 + 20.0 * f64::from(at >= 166) + 6.0 * f64::from(is_south) + 4.0 * noise;
         format!("{day},{},{},{sales:.1}\n", if is_south { "=south" } else { "north" }, at % 3)

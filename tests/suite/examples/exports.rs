@@ -3,7 +3,8 @@
 #[path = "../../../examples/support/spreadsheet.rs"]
 mod spreadsheet;
 
-use chrono::{Datelike, Days, NaiveDate};
+use jiff::ToSpan;
+use jiff::civil::date;
 
 use self::spreadsheet::{Field, write_csv};
 use super::{file, pair, run_on, said, shows, write};
@@ -24,10 +25,10 @@ fn lines_with(output: &Result<String, String>, words: &str) -> usize {
 
 /// Sales that are higher at weekends, on 800 days from 2023-01-01 at 14:30.
 fn sales(format: &str) -> String {
-    let row = |at: u64| {
-        let day = NaiveDate::from_ymd_opt(2023, 1, 1).unwrap() + Days::new(at);
-        let sales = 10 * u64::from(day.weekday().number_from_monday() > 5) + at % 3;
-        format!("\"{}\",{sales}\n", day.and_hms_opt(14, 30, 0).unwrap().format(format))
+    let row = |at: i64| {
+        let day = date(2023, 1, 1) + at.days();
+        let sales = 10 * i64::from(day.weekday().to_monday_one_offset() > 5) + at % 3;
+        format!("\"{}\",{sales}\n", day.at(14, 30, 0, 0).strftime(format))
     };
     format!("day,y\n{}", String::from_iter((0..800).map(row)))
 }

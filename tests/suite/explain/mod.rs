@@ -8,6 +8,8 @@ mod public_data;
 mod report;
 #[cfg(feature = "serde")]
 mod stored;
+#[cfg(feature = "serde")]
+mod stored_2;
 mod truth;
 
 use condmean::{Character, Explainer, Explanation, Partition, Reason, Response, Table};

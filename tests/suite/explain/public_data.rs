@@ -37,8 +37,7 @@ impl Data {
         let (csv, mut table) =
             (Csv { header: self.csv.header.clone(), rows: rows.collect() }, Table::new());
         let days = |cell: &String| {
-            (cell.parse::<chrono::NaiveDate>().unwrap() - chrono::NaiveDate::default()).num_days()
-                as i32
+            (cell.parse::<jiff::civil::Date>().unwrap() - jiff::civil::date(1970, 1, 1)).get_days()
         };
         for (name, &is_numeric) in self.names.iter().zip(&self.numeric) {
             table = match (&name[..], is_numeric) {

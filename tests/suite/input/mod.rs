@@ -2,10 +2,14 @@
 
 #[cfg(feature = "arrow")]
 mod arrow;
+#[cfg(feature = "arrow")]
+mod arrow_times;
 mod bins;
 mod columns;
 pub mod extremes;
 mod levels;
+#[cfg(feature = "serde")]
+pub mod packed;
 #[cfg(feature = "serde")]
 pub mod stored;
 mod streams;

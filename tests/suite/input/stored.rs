@@ -7,6 +7,7 @@ use condmean::{Bins, CellTable, ClassTable, Features, Lda, SooRanker, VarianceDe
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
+use super::packed::from_packed;
 use crate::support::*;
 
 /// Every copy of `value` with one part replaced or removed.
@@ -168,22 +169,26 @@ fn tagged_and_untagged_enums_load() {
     }
 }
 
-/// Packed CBOR has the fields' positions in place of their names.
 #[test]
 fn packed_cbor_loads() {
-    use serde_cbor::{from_slice, ser::to_vec_packed};
-
-    #[derive(Serialize)]
-    struct BinsV1 {
-        version: u32,
-        edges: Vec<f64>,
-    }
-    let packed = |version| to_vec_packed(&BinsV1 { version, edges: vec![4.1] }).unwrap();
-    assert_eq!(from_slice::<Bins>(&packed(1)).unwrap().edges(), [4.1]);
-    refused(from_slice::<Bins>(&packed(99)), &["version 99"]);
+    // {0: version, 1: [4.5]}
+    let bins = |version: u8| [0xa2, 0x00, version, 0x01, 0x81, 0xf9, 0x44, 0x80];
+    assert_eq!(from_packed::<Bins>(&bins(1)).unwrap().edges(), [4.5]);
+    refused(from_packed::<Bins>(&bins(23)), &["version 23"]);
 
     let lda: Lda<String> = serde_json::from_slice(&fixture("lda_2/shrunk.json")).unwrap();
-    assert_eq!(from_slice::<Lda<String>>(&to_vec_packed(&lda).unwrap()).unwrap(), lda);
+    let packed: Lda<String> = from_packed(&fixture("lda_3/shrunk.cbor")).unwrap();
+    assert_eq!(packed.classes(), lda.classes());
+    all_close(packed.weights(), lda.weights(), 1e-12);
+    all_close(&packed.cutoff(), &lda.cutoff(), 1e-12);
+}
+
+#[test]
+fn cbor_loads() {
+    let lda: Lda<String> = serde_json::from_slice(&fixture("lda_2/shrunk.json")).unwrap();
+    let mut bytes = Vec::new();
+    ciborium::into_writer(&lda, &mut bytes).unwrap();
+    assert_eq!(ciborium::from_reader::<Lda<String>, _>(&bytes[..]).unwrap(), lda);
 }
 
 #[test]

@@ -121,9 +121,9 @@ fn a_curve_of_narrow_steps_is_grey_only_at_its_ends() {
 fn dates_are_drawn_as_dates() {
     // Twelve years from 2001, with three changes of level and a dip on each 4 July.
     let days = Vec::from_iter(11_323..15_706);
-    let date = |row: usize| chrono::DateTime::from_timestamp(86_400 * i64::from(days[row]), 0);
+    let date = |row: usize| jiff::civil::date(1970, 1, 1) + jiff::Span::new().days(days[row]);
     let found = explain(&Table::new().with_dates("day", &days).unwrap(), &["day"], |row| {
-        let date = date(row).unwrap().date_naive().to_string();
+        let date = date(row).to_string();
         let levels =
             ["2003-05-17", "2007-10-09", "2011-02-03"].iter().filter(|from| *date >= ***from);
         6.0 * levels.count() as f64 - 30.0 * f64::from(date.ends_with("07-04"))
