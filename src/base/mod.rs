@@ -1,5 +1,7 @@
 //! Small general tools that every layer may use.
 
+#[allow(dead_code)]
+pub(crate) mod area;
 pub(crate) mod error;
 pub(crate) mod f_test;
 pub(crate) mod hints;

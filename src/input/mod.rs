@@ -3,6 +3,8 @@
 pub(crate) mod bins;
 pub(crate) mod character;
 pub(crate) mod codes;
+#[allow(dead_code)]
+pub(crate) mod copies;
 pub(crate) mod interval;
 pub(crate) mod label;
 pub(crate) mod levels;
@@ -11,6 +13,8 @@ pub(crate) mod numbering;
 pub(crate) mod observations;
 pub(crate) mod order;
 pub(crate) mod partition;
+#[allow(dead_code)]
+pub(crate) mod pooling;
 pub(crate) mod response;
 pub(crate) mod table;
 pub(crate) mod times;
