@@ -1,15 +1,20 @@
 //! The conditional mean operator.
 
+use nalgebra::{DMatrix, Dim, Dyn, Matrix, RawStorage, U1, ViewStorage};
+
 use crate::base::error::{Error, Result, check_length};
 use crate::base::hints::on_huge_pages;
-use crate::base::moments::Moments;
+use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::{Floats, Real};
-use crate::engine::cells::{plain_means, tabulate};
+use crate::engine::means::class_centres;
 use crate::input::codes::with_codes;
-use crate::input::observations::{Observations, Values};
+use crate::input::observations::Observations;
 use crate::input::partition::Partition;
 use crate::input::response::Response;
+
+/// Rows whose results one thread writes at a time.
+const CHUNK: usize = 2 * GRAIN;
 
 /// The operator E<sub>π</sub>, which replaces each value by the mean of its class:
 ///
@@ -17,7 +22,7 @@ use crate::input::response::Response;
 ///
 /// It is the orthogonal projection onto the vectors that are constant on each class. It
 /// takes `f32` or `f64` and returns the same type. A class whose weights are all 0 takes
-/// the overall mean.
+/// the overall mean. A matrix holds [one variable in each column](Variables), and gives a matrix.
 ///
 /// # Errors
 /// Every method refuses an invalid [`Response`], one whose length is not the partition's,
@@ -47,28 +52,20 @@ impl<'a> ConditionalMean<'a> {
     }
 
     /// The mean of each class, in class order.
-    pub fn class_means<'r, T: Real>(&self, response: impl Into<Response<'r, T>>) -> Result<Vec<T>> {
-        let observations = response.into().validate(&[])?;
-        check_length("response", observations.len(), self.partition.row_count())?;
-        let means = match observations.values {
-            Values::Plain(Floats::Double(values)) => plain_means(values, self.partition),
-            Values::Plain(Floats::Single(values)) => plain_means(values, self.partition),
-            _ => self.classes(&observations)?.iter().map(Moments::mean).collect(),
-        };
-        if Floats::Double(&means).first_not_finite().is_some() {
-            return Err(observations.explain_overflow());
-        }
-        Ok(means.into_iter().map(T::narrow).collect())
+    pub fn class_means<'r, T: Real, X: Variables<'r, T>>(&self, values: X) -> Result<X::Output> {
+        values.map_each(self.partition.class_count(), &|response, means| {
+            self.write_means(&self.checked(response)?, means)
+        })
     }
 
     /// E<sub>π</sub>(x): each row's class mean.
-    pub fn apply<'r, T: Real>(&self, response: impl Into<Response<'r, T>>) -> Result<Vec<T>> {
-        let mut fitted = on_huge_pages(vec![T::zero(); self.partition.row_count()]);
-        self.apply_into(response, &mut fitted)?;
-        Ok(fitted)
+    pub fn apply<'r, T: Real, X: Variables<'r, T>>(&self, values: X) -> Result<X::Output> {
+        values.map_each(self.partition.row_count(), &|response, fitted| {
+            self.apply_into(response, fitted)
+        })
     }
 
-    /// [`apply`](Self::apply) into a buffer with one entry a row. Reusing a large buffer
+    /// [`apply`](Self::apply) for one variable, into a buffer with one entry a row. Reusing a large buffer
     /// saves the cost of fresh memory. After an error the buffer is unchanged.
     ///
     /// ```
@@ -85,9 +82,11 @@ impl<'a> ConditionalMean<'a> {
         buffer: &mut [T],
     ) -> Result<()> {
         check_length("buffer", buffer.len(), self.partition.row_count())?;
-        let means = self.class_means(response)?;
-        with_codes!(self.partition.codes, codes => {
-            parallel::for_chunks(buffer, 2 * GRAIN, |start, chunk| {
+        let mut means = zeros(self.partition.class_count());
+        self.write_means(&self.checked(response.into())?, &mut means)?;
+        parallel::for_chunks(buffer, CHUNK, |start, chunk| {
+            let means = &means[..];
+            with_codes!(self.partition.codes, codes => {
                 for (fitted, &class) in chunk.iter_mut().zip(&codes[start..]) {
                     *fitted = means[class as usize];
                 }
@@ -97,34 +96,124 @@ impl<'a> ConditionalMean<'a> {
     }
 
     /// x − E<sub>π</sub>(x). Summarised rows are refused.
-    pub fn residuals<'r, T: Real>(&self, response: impl Into<Response<'r, T>>) -> Result<Vec<T>> {
-        let observations = response.into().validate(&[])?;
-        observations.require_rows("a vector of residuals")?;
-        let classes = self.classes(&observations)?;
-        let residual =
-            |row| T::narrow(observations.get(row).gap(&classes[self.partition.codes.get(row)]));
-        let residuals = parallel::map(observations.len(), GRAIN, residual);
-        match T::floats(&residuals).first_not_finite() {
-            Some(row) => Err(Error::Overflow { what: format!("the residual at row index {row}") }),
-            None => Ok(residuals),
-        }
+    pub fn residuals<'r, T: Real, X: Variables<'r, T>>(&self, values: X) -> Result<X::Output> {
+        values.map_each(self.partition.row_count(), &|response, residuals| {
+            let observations = self.checked(response)?;
+            let values = observations.row_values("a vector of residuals")?;
+            let centres = class_centres(&observations, self.partition);
+            match values {
+                Floats::Single(values) => self.subtract(values, &centres, residuals),
+                Floats::Double(values) => self.subtract(values, &centres, residuals),
+            }
+            let Some(row) = T::floats(residuals).first_not_finite() else { return Ok(()) };
+            observations.check_finite()?;
+            Err(Error::Overflow { what: format!("the residual at row index {row}") })
+        })
     }
 
-    /// Each class's moments, with the overall ones for a class of no weight.
-    fn classes(&self, observations: &Observations<'_>) -> Result<Vec<Moments>> {
+    fn checked<'r, T: Real>(&self, response: Response<'r, T>) -> Result<Observations<'r>> {
+        let observations = response.validate(&[])?;
         check_length("response", observations.len(), self.partition.row_count())?;
-        let mut classes = tabulate(observations, std::slice::from_ref(&self.partition.codes));
-        let is_usable = |class: &Moments| class.weight > 0.0 && class.mean().is_finite();
-        if !classes.iter().all(is_usable) {
-            let overall = classes.iter().copied().fold(Moments::default(), Moments::merged);
-            if !is_usable(&overall) {
-                return Err(observations.explain_overflow());
-            }
-            classes
-                .iter_mut()
-                .filter(|class| class.weight == 0.0)
-                .for_each(|class| *class = overall);
-        }
-        Ok(classes)
+        Ok(observations)
     }
+
+    fn write_means<T: Real>(&self, observations: &Observations<'_>, means: &mut [T]) -> Result<()> {
+        let centres = class_centres(observations, self.partition);
+        parallel::for_chunks(means, CHUNK, |start, means| {
+            let pairs = means.iter_mut().zip(&centres[start..]);
+            pairs.for_each(|(mean, centre)| *mean = T::narrow(centre.mean()));
+        });
+        T::floats(means).first_not_finite().map_or(Ok(()), |_| Err(observations.explain_overflow()))
+    }
+
+    /// Subtracting a mean in its two parts keeps a residual's digits under a large common offset.
+    fn subtract<V: Real, T: Real>(&self, values: &[V], centres: &[Centre], residuals: &mut [T]) {
+        parallel::for_chunks(residuals, CHUNK, |start, chunk| {
+            with_codes!(self.partition.codes, codes => {
+                for ((residual, &value), &class) in chunk.iter_mut().zip(&values[start..]).zip(&codes[start..]) {
+                    let centre = centres[class as usize];
+                    *residual = T::narrow((value.into() - centre.anchor) - centre.offset);
+                }
+            });
+        });
+    }
+}
+
+/// What a [`ConditionalMean`] acts on: anything that makes a [`Response`], which gives a `Vec`, or
+/// an nalgebra matrix with a variable in each column, which gives a `DMatrix`.
+///
+/// The matrix may be a view, and has a dynamic number of columns. Threads share them out.
+///
+/// ```
+/// use condmean::nalgebra::DMatrix;
+/// use condmean::{ConditionalMean, Partition};
+///
+/// let by_firm = Partition::from_labels(["a", "b", "a"])?;
+/// let wage_and_tenure = DMatrix::from_row_slice(3, 2, &[1.0, 10.0, 5.0, 20.0, 3.0, 40.0]);
+/// let within = ConditionalMean::new(&by_firm).residuals(&wage_and_tenure)?;
+/// assert_eq!(within, DMatrix::from_row_slice(3, 2, &[-1.0, -15.0, 0.0, 0.0, 1.0, 15.0]));
+/// # Ok::<(), condmean::Error>(())
+/// ```
+pub trait Variables<'a, T> {
+    /// A `Vec<T>` or a `DMatrix<T>`.
+    type Output;
+
+    /// Has `write` fill a column of this `length` for each variable.
+    #[doc(hidden)]
+    fn map_each(self, length: usize, write: WriteColumn<'_, T>) -> Result<Self::Output>;
+}
+
+type WriteColumn<'a, T> = &'a (dyn Fn(Response<'_, T>, &mut [T]) -> Result<()> + Sync);
+
+impl<'a, T: Real, X: Into<Response<'a, T>>> Variables<'a, T> for X {
+    type Output = Vec<T>;
+
+    fn map_each(self, length: usize, write: WriteColumn<'_, T>) -> Result<Vec<T>> {
+        let mut column = zeros(length);
+        write(self.into(), &mut column).map(|()| column)
+    }
+}
+
+impl<'a, T: Real, R: Dim, S> Variables<'a, T> for &'a Matrix<T, R, Dyn, S>
+where
+    S: RawStorage<T, R, Dyn, RStride = U1>,
+{
+    type Output = DMatrix<T>;
+
+    fn map_each(self, length: usize, write: WriteColumn<'_, T>) -> Result<DMatrix<T>> {
+        let mut results = zeros(length * self.ncols());
+        let job = |(at, result)| (self.column(at).data.into_slice(), result, Ok(()));
+        let mut jobs = Vec::from_iter(results.chunks_mut(length).enumerate().map(job));
+        parallel::for_chunks(&mut jobs, GRAIN.div_ceil(self.nrows().max(1)), |_, jobs| {
+            for (column, result, outcome) in jobs {
+                *outcome = write(Response::new(column), result);
+            }
+        });
+        for (at, (_, _, outcome)) in jobs.into_iter().enumerate() {
+            outcome.map_err(|error| match error {
+                Error::NotFinite { row, value, .. } => {
+                    Error::not_finite(&format!("column {at}"), row, value)
+                }
+                Error::Overflow { what } => {
+                    Error::Overflow { what: format!("in column {at}, {what}") }
+                }
+                other => other,
+            })?;
+        }
+        Ok(DMatrix::from_vec(length, self.ncols(), results))
+    }
+}
+
+impl<'a, T: Real, R: Dim, Stride: Dim> Variables<'a, T>
+    for Matrix<T, R, Dyn, ViewStorage<'a, T, R, Dyn, U1, Stride>>
+{
+    type Output = DMatrix<T>;
+
+    fn map_each(self, length: usize, write: WriteColumn<'_, T>) -> Result<DMatrix<T>> {
+        (&self).map_each(length, write)
+    }
+}
+
+fn zeros<T: Real>(length: usize) -> Vec<T> {
+    on_huge_pages(vec![T::zero(); length])
 }

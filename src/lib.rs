@@ -130,10 +130,10 @@ pub use crate::audit::{
     Audit, Baseline, BaselineStep, CrossValidation, Omission, RandomSubsets, Shapley, Stability,
     Subset,
 };
-pub use crate::base::error::Error;
+pub use crate::base::error::{Error, Result};
 pub use crate::base::f_test::FTest;
 pub use crate::base::real::{MaybeReal, Real};
-pub use crate::conditional_mean::ConditionalMean;
+pub use crate::conditional_mean::{ConditionalMean, Variables};
 pub use crate::decomposition::VarianceDecomposition;
 pub use crate::decomposition::anova::{Anova, AnovaRow, VarianceComponent, VarianceComponents};
 pub use crate::decomposition::cell_table::CellTable;
@@ -141,7 +141,7 @@ pub use crate::decomposition::class_table::{ClassTable, FittedClass, Prediction}
 pub use crate::decomposition::term::Term;
 pub use crate::engine::Objective;
 pub use crate::explain::{Effect, EffectCell, Explainer, Explanation, Reason};
-pub use crate::input::{AsLabel, Bins, Character, Label, Partition, Response, Table};
+pub use crate::input::{AsLabel, Bins, Character, IntoColumn, Label, Partition, Response, Table};
 pub use crate::lda::{
     AxisTest, Confusion, Features, Lda, LeaveOneOut, Priors, Roc, RocPoint, Rule, Scatter,
     Shrinkage, WilksStep,

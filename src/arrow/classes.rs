@@ -4,14 +4,15 @@
 //! since they get the same label.
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, GenericStringArray, OffsetSizeTrait, StringViewArray};
+use arrow_array::types::ByteArrayType;
+use arrow_array::{Array, ArrayRef, GenericByteArray};
 use arrow_schema::DataType;
 
 use super::Chunks;
 use crate::base::error::Result;
-use crate::input::codes::CodeWriter;
-use crate::input::numbering::{IndexNumbers, KeyNumbers};
+use crate::input::numbering::{IndexNumbers, TextKey, TextNumbers};
 use crate::input::partition::Partition;
+use crate::input::texts::Texts;
 
 impl Chunks<'_> {
     pub(super) fn classes(&self) -> Result<Partition> {
@@ -23,22 +24,16 @@ impl Chunks<'_> {
         let stored = self.arrays[0].data_type();
         Ok(match (stored, stored.primitive_width()) {
             (Boolean | Null, _) => cast_to(&UInt8)?,
-            (Dictionary(keys, _), _) => self.by_bits(keys.primitive_width()),
-            (_, width @ Some(..=8)) => self.by_bits(width),
-            (Utf8, _) => self.by_text(|array| texts(array.as_string::<i32>())),
-            (LargeUtf8, _) => self.by_text(|array| texts(array.as_string::<i64>())),
-            (Utf8View, _) => self.by_text(|array| viewed_texts(array.as_string_view())),
+            (Dictionary(keys, _), _) => self.by_bits(keys.primitive_width()).0,
+            (_, width @ Some(..=8)) => self.by_bits(width).0,
+            (LargeUtf8 | LargeBinary, _) => self.by_text().0,
             (Binary | BinaryView | FixedSizeBinary(_), _) => cast_to(&LargeBinary)?,
-            (LargeBinary, _) => self.by_text(|array| {
-                let bytes = array.as_binary::<i64>();
-                (0..bytes.len()).map(|row| Text::Long(bytes.value(row)))
-            }),
             _ => cast_to(&LargeUtf8)?,
         })
     }
 
-    /// For values or dictionary keys of `width` bytes.
-    fn by_bits(&self, width: Option<usize>) -> Partition {
+    /// For values or dictionary keys of `width` bytes. It also gives each class's bits.
+    pub(super) fn by_bits(&self, width: Option<usize>) -> (Partition, Vec<Option<u64>>) {
         let mut numbers = IndexNumbers::new(self.rows);
         // Keys of different dictionaries must not meet, so each new one starts at a higher index.
         let (mut dictionary, mut first): (Option<&ArrayRef>, u64) = (None, 0);
@@ -58,11 +53,10 @@ impl Chunks<'_> {
                     let bits = data.buffer::<$bits>(0)[..data.len()].iter().copied();
                     let index = |bits: $bits| first.wrapping_add(bits.into());
                     match validity(array) {
-                        None => numbers.extend(bits, |&bits| Some(index(bits)), drop),
+                        None => numbers.extend(bits.map(|bits| Some(index(bits)))),
                         Some(validity) => numbers.extend(
-                            bits.zip(validity),
-                            |&(bits, is_valid)| is_valid.then(|| index(bits)),
-                            drop,
+                            bits.zip(validity)
+                                .map(|(bits, is_valid)| is_valid.then(|| index(bits))),
                         ),
                     }
                 }};
@@ -74,60 +68,68 @@ impl Chunks<'_> {
                 _ => write_as!(u64),
             }
         }
-        Partition::numbered(numbers)
+        numbers.finish()
     }
 
-    fn by_text<'a, I: Iterator<Item = Text<'a>>>(
-        &'a self,
-        texts: impl Fn(&'a ArrayRef) -> I,
-    ) -> Partition {
-        let (mut numbers, mut writer) = (KeyNumbers::new(), CodeWriter::new(self.rows));
+    /// For strings of any layout, or large binary. It also gives each class's bytes.
+    pub(super) fn by_text(&self) -> (Partition, Texts<Vec<u8>>) {
+        let mut numbers = TextNumbers::new(self.rows);
         for array in &self.arrays {
-            match validity(array) {
-                None => writer.extend(texts(array).map(|text| numbers.number(text))),
-                Some(validity) => {
-                    writer.extend(texts(array).zip(validity).map(|(text, is_valid)| {
-                        numbers.number(if is_valid { text } else { Text::Missing })
-                    }))
+            match array.data_type() {
+                DataType::Utf8 => add_joined(&mut numbers, array.as_string::<i32>()),
+                DataType::LargeUtf8 => add_joined(&mut numbers, array.as_string::<i64>()),
+                DataType::LargeBinary => add_joined(&mut numbers, array.as_binary::<i64>()),
+                _ => {
+                    let strings = array.as_string_view();
+                    add(
+                        &mut numbers,
+                        array,
+                        strings.views().iter().enumerate(),
+                        |(row, &view), long| {
+                            // A view of up to twelve bytes holds the string itself, after its length.
+                            match view as u32 as usize {
+                                length @ ..=12 => {
+                                    TextKey::of_prefix(&(view >> 32).to_le_bytes(), length, long)
+                                }
+                                _ => TextKey::new(strings.value(row).as_bytes(), long),
+                            }
+                        },
+                    );
                 }
             }
         }
-        Partition::from_codes(writer.finish())
+        numbers.finish()
+    }
+}
+
+/// Adds strings that lie end to end in one buffer.
+fn add_joined<T: ByteArrayType<Offset: Into<i64>>>(
+    numbers: &mut TextNumbers,
+    array: &GenericByteArray<T>,
+) {
+    let (bytes, offsets) = (array.value_data(), array.value_offsets());
+    add(numbers, array, offsets.iter().zip(&offsets[1..]), |(&start, &end), long| {
+        let (start, end) = (start.into() as usize, end.into() as usize);
+        TextKey::of_prefix(&bytes[start..], end - start, long)
+    });
+}
+
+/// Adds the `key` of each of the `cells` of `array` that is not null.
+fn add<C>(
+    numbers: &mut TextNumbers,
+    array: &dyn Array,
+    cells: impl Iterator<Item = C>,
+    key: impl Fn(C, &mut Vec<u8>) -> TextKey,
+) {
+    match validity(array) {
+        None => numbers.extend(cells, key),
+        Some(validity) => numbers.extend(cells.zip(validity), |(cell, is_valid), long| {
+            if is_valid { key(cell, long) } else { TextKey::MISSING }
+        }),
     }
 }
 
 /// Whether each row has a value, unless they all have.
 fn validity(array: &dyn Array) -> Option<impl Iterator<Item = bool>> {
     array.nulls().filter(|nulls| nulls.null_count() > 0).map(|nulls| nulls.iter())
-}
-
-/// A string as a key. A short one is packed with its length into an integer, which hashes and
-/// compares without a loop over its bytes.
-#[derive(PartialEq, Eq, Hash)]
-enum Text<'a> {
-    Missing,
-    Short(u128),
-    Long(&'a [u8]),
-}
-
-fn texts<O: OffsetSizeTrait>(array: &GenericStringArray<O>) -> impl Iterator<Item = Text<'_>> {
-    let bytes = array.value_data();
-    array.value_offsets().windows(2).map(move |ends| {
-        let (start, length) = (ends[0].as_usize(), (ends[1] - ends[0]).as_usize());
-        if length >= 16 {
-            return Text::Long(&bytes[start..start + length]);
-        }
-        // Sixteen bytes are read at once, and those of the following strings masked off.
-        let chunk = bytes[start..].first_chunk().copied().unwrap_or_else(|| {
-            std::array::from_fn(|at| bytes.get(start + at).copied().unwrap_or(0))
-        });
-        Text::Short((u128::from_le_bytes(chunk) & ((1 << (8 * length)) - 1)) << 8 | length as u128)
-    })
-}
-
-/// A view of up to twelve bytes holds the string itself, after its length.
-fn viewed_texts(array: &StringViewArray) -> impl Iterator<Item = Text<'_>> {
-    array.views().iter().enumerate().map(|(row, &view)| {
-        if view as u32 <= 12 { Text::Short(view) } else { Text::Long(array.value(row).as_bytes()) }
-    })
 }

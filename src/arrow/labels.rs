@@ -18,6 +18,30 @@ use crate::input::numbering::IndexSet;
 
 impl Chunks<'_> {
     pub(super) fn character(&self) -> Result<Character> {
+        let stored = self.arrays[0].data_type();
+        let print: fn(u64) -> String = match stored {
+            DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
+                let (partition, texts) = self.by_text();
+                return Ok(Character::of_texts(
+                    self.name.into(),
+                    self.kind(),
+                    partition,
+                    texts.decoded(),
+                ));
+            }
+            DataType::Int8 => |bits| (bits as i8).to_string(),
+            DataType::Int16 => |bits| (bits as i16).to_string(),
+            DataType::Int32 => |bits| (bits as i32).to_string(),
+            DataType::Int64 => |bits| (bits as i64).to_string(),
+            unsigned if unsigned.is_unsigned_integer() => |bits| bits.to_string(),
+            _ => return self.by_printing(),
+        };
+        let (partition, bits) = self.by_bits(stored.primitive_width());
+        Ok(Character::of_integers(self.name.into(), partition, bits, print))
+    }
+
+    /// For types whose labels Arrow writes, and in which several stored values may share one.
+    fn by_printing(&self) -> Result<Character> {
         let partition = self.classes()?;
         let (mut labels, mut durations, mut start) = (Vec::new(), Vec::new(), 0);
         let mut first_rows = partition.first_rows().peekable();

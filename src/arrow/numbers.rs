@@ -8,11 +8,10 @@ use arrow_schema::DataType;
 use super::{Chunks, epsilon};
 use crate::base::error::{Error, Result};
 use crate::base::hints::on_huge_pages;
+use crate::base::real::{EXACT_BELOW, Floats};
+use crate::input::column::rounded;
 use crate::input::meaning::trim_zeros;
 use crate::input::table::Numbers;
-
-/// Below this, an `f64` holds every whole number.
-const EXACT_BELOW: f64 = (1_u64 << 53) as f64;
 
 impl Chunks<'_> {
     pub(super) fn numbers(&self) -> Result<Numbers> {
@@ -34,6 +33,12 @@ impl Chunks<'_> {
             let floats = self.cast(&plain, &DataType::Float64)?;
             let (floats, start) = (floats.as_primitive::<Float64Type>(), values.len());
             values.extend_from_slice(floats.values());
+            let is_unusual = |value: f64| value.is_nan() | (value.abs() >= EXACT_BELOW);
+            if floats.null_count() == 0
+                && Floats::Double(floats.values()).position(is_unusual).is_none()
+            {
+                continue;
+            }
             for (row, value) in values[start..].iter_mut().enumerate() {
                 if floats.is_null(row) {
                     *value = f64::NAN;
@@ -53,9 +58,6 @@ impl Chunks<'_> {
         if text == format!("{value:.0}") {
             return Ok(());
         }
-        Err(self.refusal(format!(
-            "is {text} at row index {row}, which an `f64` would round; \
-             subtract an offset, or cast the column to floats"
-        )))
+        Err(Error::invalid("Arrow column", rounded(self.name, text, row)))
     }
 }

@@ -2,7 +2,8 @@
 
 use crate::base::text::printable;
 
-pub(crate) type Result<T> = std::result::Result<T, Error>;
+/// The standard `Result`, with this crate's [`Error`] unless another is named.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call was refused. Each message names the cause and where it lies.
 ///

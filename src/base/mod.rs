@@ -9,6 +9,7 @@ pub(crate) mod moments;
 pub(crate) mod parallel;
 pub(crate) mod progress;
 pub(crate) mod real;
+pub(crate) mod sorting;
 #[cfg(feature = "serde")]
 pub(crate) mod stored;
 pub(crate) mod text;

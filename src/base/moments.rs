@@ -51,6 +51,7 @@ impl Moments {
         self.squares += other.squares + between;
     }
 
+    #[inline]
     pub(crate) fn merged(mut self, other: Self) -> Self {
         self.merge(other);
         self
@@ -69,6 +70,11 @@ pub(crate) struct Centre {
 }
 
 impl Centre {
+    #[inline]
+    pub(crate) fn mean(self) -> f64 {
+        self.anchor + self.offset
+    }
+
     /// This mean minus `other`.
     #[inline]
     pub(crate) fn gap(self, other: Self) -> f64 {

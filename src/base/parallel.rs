@@ -3,11 +3,11 @@
 //! A sum is split into pieces by its length alone, and the pieces are merged in order, so results
 //! have the same bits on any number of threads. Only work whose result does not depend on the split
 //! may ask for [`threads`].
+//!
+//! Rayon is compiled anew for each closure that it is given, at thousands of lines a time. So work
+//! reaches it as `dyn`, which costs one indirect call for each piece.
 
 use std::ops::Range;
-
-#[cfg(feature = "parallel")]
-use rayon::prelude::*;
 
 use super::hints::on_huge_pages;
 
@@ -22,31 +22,56 @@ pub(crate) fn threads() -> usize {
     1
 }
 
+#[inline(never)]
+fn run_both(left: &mut (dyn FnMut() + Send), right: &mut (dyn FnMut() + Send)) {
+    #[cfg(feature = "parallel")]
+    rayon::join(left, right);
+    #[cfg(not(feature = "parallel"))]
+    let _ = (left(), right());
+}
+
 pub(crate) fn join<A: Send, B: Send>(
     left: impl FnOnce() -> A + Send,
     right: impl FnOnce() -> B + Send,
 ) -> (A, B) {
-    #[cfg(feature = "parallel")]
-    return rayon::join(left, right);
-    #[cfg(not(feature = "parallel"))]
-    (left(), right())
+    let (mut left, mut right) = (Some(left), Some(right));
+    let (mut from_left, mut from_right) = (None, None);
+    run_both(&mut || from_left = left.take().map(|run| run()), &mut || {
+        from_right = right.take().map(|run| run());
+    });
+    from_left.zip(from_right).expect("both sides have run")
 }
 
-/// `item(0), item(1), …`, on the calling thread unless there are more than `grain`.
-pub(crate) fn map<T: Send>(
-    count: usize,
-    grain: usize,
-    item: impl Fn(usize) -> T + Send + Sync,
-) -> Vec<T> {
-    let mut items = on_huge_pages(Vec::with_capacity(count));
-    if count > grain {
+/// `job(0), job(1), …`, on the calling thread unless there are more than `grain`.
+pub(crate) fn map<T: Send>(count: usize, grain: usize, job: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    fn run<T: Send>(count: usize, grain: usize, job: &(dyn Fn(usize) -> T + Sync)) -> Vec<T> {
+        let piece = |range: Range<usize>| range.map(job).collect();
+        let longest = if count > grain { grain.div_ceil(2) } else { count };
+        reduce(0..count, longest.max(1), &piece, &|mut left: Vec<T>, mut right| {
+            left.append(&mut right);
+            left
+        })
+    }
+    run(count, grain, &job)
+}
+
+/// The same for a cheap `item` of each of many `rows`. It is inlined and written in place, at the
+/// price of compiling rayon's iterators for each caller.
+pub(crate) fn map_rows<T: Send>(rows: usize, item: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
+    let mut items = on_huge_pages(Vec::with_capacity(rows));
+    if rows > GRAIN {
         #[cfg(feature = "parallel")]
         return {
-            items.par_extend((0..count).into_par_iter().with_min_len(grain.div_ceil(2)).map(item));
+            use rayon::prelude::*;
+            (0..rows)
+                .into_par_iter()
+                .with_min_len(GRAIN / 2)
+                .map(item)
+                .collect_into_vec(&mut items);
             items
         };
     }
-    items.extend((0..count).map(item));
+    items.extend((0..rows).map(item));
     items
 }
 
@@ -56,20 +81,28 @@ pub(crate) fn for_chunks<T: Send>(
     size: usize,
     work: impl Fn(usize, &mut [T]) + Sync,
 ) {
-    let run = |(index, chunk): (usize, &mut [T])| work(index * size, chunk);
-    if items.len() > size {
-        #[cfg(feature = "parallel")]
-        return items.par_chunks_mut(size).enumerate().for_each(run);
+    type Work<'a, T> = &'a (dyn Fn(usize, &mut [T]) + Sync);
+    fn run<T: Send>(start: usize, items: &mut [T], size: usize, work: Work<'_, T>) {
+        if items.len() <= size {
+            return work(start, items);
+        }
+        let middle = items.len().div_ceil(size) / 2 * size;
+        let (left, right) = items.split_at_mut(middle);
+        run_both(&mut || run(start, left, size, work), &mut || {
+            run(start + middle, right, size, work)
+        });
     }
-    items.chunks_mut(size).enumerate().for_each(run);
+    if !items.is_empty() {
+        run(0, items, size, &work);
+    }
 }
 
 /// Halves `range` until the pieces are at most `grain` long, and merges their results.
 pub(crate) fn reduce<T: Send>(
     range: Range<usize>,
     grain: usize,
-    piece: &(impl Fn(Range<usize>) -> T + Sync),
-    merge: &(impl Fn(T, T) -> T + Sync),
+    piece: &(dyn Fn(Range<usize>) -> T + Sync),
+    merge: &(dyn Fn(T, T) -> T + Sync),
 ) -> T {
     if range.len() <= grain {
         return piece(range);

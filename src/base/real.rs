@@ -1,9 +1,11 @@
 //! The floating-point types that the crate accepts.
 
 use std::fmt::Debug;
+use std::ops::Range;
 
 use num_traits::Float;
 
+use super::parallel::{self, GRAIN};
 use super::text::round;
 
 /// `f32` or `f64`. Sums run in `f64` for both.
@@ -18,7 +20,7 @@ use super::text::round;
 /// }
 /// assert_eq!(variance(&[1.0_f32, 3.0]), variance(&[1.0_f64, 3.0]));
 /// ```
-pub trait Real: Float + Into<f64> + Debug + Send + Sync + Sealed + 'static {}
+pub trait Real: Float + Into<f64> + Debug + Send + Sync + MaybeReal + Sealed + 'static {}
 
 impl Real for f32 {}
 impl Real for f64 {}
@@ -76,16 +78,31 @@ impl Floats<'_> {
     }
 
     /// The index of the first value that `is_sought`, where usually none is.
-    pub(crate) fn position(self, is_sought: impl Fn(f64) -> bool) -> Option<usize> {
-        fn find<T: Real>(values: &[T], is_sought: impl Fn(f64) -> bool) -> Option<usize> {
-            // The first scan never stops early, which lets the compiler vectorise it.
-            let is_any = values.iter().fold(false, |any, &value| any | is_sought(value.into()));
-            is_any.then(|| values.iter().position(|&value| is_sought(value.into())))?
+    pub(crate) fn position(self, is_sought: impl Fn(f64) -> bool + Sync) -> Option<usize> {
+        // The first scan never stops early, which lets the compiler vectorise it.
+        let scan = |rows: Range<usize>| match self {
+            Self::Single(all) => all[rows].iter().fold(false, |any, &v| any | is_sought(v.into())),
+            Self::Double(all) => all[rows].iter().fold(false, |any, &v| any | is_sought(v)),
+        };
+        let is_any = parallel::reduce(0..self.len(), 4 * GRAIN, &scan, &|left, right| left | right);
+        is_any.then(|| self.iter().position(&is_sought))?
+    }
+
+    /// Folds the values into `start` by `step`, which also merges partial results. It keeps several
+    /// at once, so that the steps overlap and vectorise.
+    pub(crate) fn fold(self, start: f64, step: impl Fn(f64, f64) -> f64 + Sync) -> f64 {
+        fn in_lanes<T: Real>(values: &[T], start: f64, step: impl Fn(f64, f64) -> f64) -> f64 {
+            let (mut lanes, (groups, rest)) = ([start; 8], values.as_chunks::<8>());
+            for group in groups {
+                (0..8).for_each(|lane| lanes[lane] = step(lanes[lane], group[lane].into()));
+            }
+            rest.iter().map(|&value| value.into()).chain(lanes).fold(start, step)
         }
-        match self {
-            Self::Single(values) => find(values, is_sought),
-            Self::Double(values) => find(values, is_sought),
-        }
+        let piece = |rows: Range<usize>| match self {
+            Self::Single(values) => in_lanes(&values[rows], start, &step),
+            Self::Double(values) => in_lanes(&values[rows], start, &step),
+        };
+        parallel::reduce(0..self.len(), 4 * GRAIN, &piece, &step)
     }
 
     pub(crate) fn first_not_finite(self) -> Option<usize> {
@@ -100,49 +117,100 @@ impl Floats<'_> {
     }
 }
 
-/// A cell of a numeric column that may have gaps: `f32`, `f64`, or an `Option` of either.
+/// A cell of a numeric column that may have gaps: a float, an integer of up to 64 bits, a boolean
+/// (as 0 or 1), an `Option` of one of those, or a reference to any.
 ///
-/// The trait is sealed.
+/// An integer that an `f64` would round is refused. The trait is sealed.
 ///
 /// ```
 /// use condmean::Bins;
 ///
-/// assert_eq!(Bins::quantiles(&[1.0, 2.0], 2)?, Bins::quantiles(&[Some(1.0), None, Some(2.0)], 2)?);
+/// assert_eq!(Bins::quantiles(&[1.0, 2.0], 2)?, Bins::quantiles(&[Some(1), None, Some(2)], 2)?);
 /// # Ok::<(), condmean::Error>(())
 /// ```
 pub trait MaybeReal: Copy + SealedMaybe {}
 
-impl<T: Real> MaybeReal for T {}
-impl<T: Real> MaybeReal for Option<T> {}
+impl<V: Copy + SealedMaybe> MaybeReal for V {}
 
-pub trait SealedMaybe {
-    type Present: Real;
-    fn present(self) -> Option<Self::Present>;
-}
+pub trait SealedMaybe: Sized {
+    /// The precision of the column.
+    const CELL_EPSILON: f64 = f64::EPSILON;
 
-impl<T: Real> SealedMaybe for T {
-    type Present = T;
-    fn present(self) -> Option<T> {
-        Some(self)
+    /// The number, or the integer that has no exact `f64`. `None` is a gap.
+    fn to_cell(self) -> Option<Result<f64, i128>>;
+
+    fn as_doubles(_cells: &[Self]) -> Option<&[f64]> {
+        None
     }
 }
 
-impl<T: Real> SealedMaybe for Option<T> {
-    type Present = T;
-    fn present(self) -> Option<T> {
-        self
+impl SealedMaybe for f64 {
+    #[inline]
+    fn to_cell(self) -> Option<Result<f64, i128>> {
+        Some(Ok(self))
+    }
+
+    fn as_doubles(cells: &[f64]) -> Option<&[f64]> {
+        Some(cells)
     }
 }
+
+impl SealedMaybe for f32 {
+    const CELL_EPSILON: f64 = f32::EPSILON as f64;
+
+    #[inline]
+    fn to_cell(self) -> Option<Result<f64, i128>> {
+        Some(Ok(self.into()))
+    }
+}
+
+macro_rules! integer_cells {
+    ($($integer:ty),*) => {$(
+        impl SealedMaybe for $integer {
+            #[inline]
+            fn to_cell(self) -> Option<Result<f64, i128>> {
+                let number = self as f64;
+                let is_exact = number.abs() < EXACT_BELOW || number as i128 == self as i128;
+                Some(if is_exact { Ok(number) } else { Err(self as i128) })
+            }
+        }
+    )*};
+}
+integer_cells!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
+
+impl SealedMaybe for bool {
+    #[inline]
+    fn to_cell(self) -> Option<Result<f64, i128>> {
+        Some(Ok(self.into()))
+    }
+}
+
+impl<V: MaybeReal> SealedMaybe for Option<V> {
+    const CELL_EPSILON: f64 = V::CELL_EPSILON;
+
+    #[inline]
+    fn to_cell(self) -> Option<Result<f64, i128>> {
+        self?.to_cell()
+    }
+}
+
+impl<V: MaybeReal> SealedMaybe for &V {
+    const CELL_EPSILON: f64 = V::CELL_EPSILON;
+
+    #[inline]
+    fn to_cell(self) -> Option<Result<f64, i128>> {
+        (*self).to_cell()
+    }
+}
+
+/// Below this, an `f64` holds every whole number.
+pub(crate) const EXACT_BELOW: f64 = (1_u64 << 53) as f64;
 
 /// The gap between 1 and the next 16-bit float.
 pub(crate) const HALF_EPSILON: f64 = 1.0 / 1024.0;
 
-/// The precision of a column's type.
-pub(crate) fn epsilon_of<V: MaybeReal>() -> f64 {
-    V::Present::floats(&[]).epsilon()
-}
-
 /// The nearest float of precision `epsilon`, which is that of 16, 32 or 64 bits.
+#[inline]
 pub(crate) fn narrow(value: f64, epsilon: f64) -> f64 {
     const EXPONENT_BITS: u64 = 0x7ff << 52;
     const SMALLEST_NORMAL_HALF: f64 = 1.0 / 16384.0;

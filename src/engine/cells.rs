@@ -1,95 +1,85 @@
 //! One pass from rows into a dense table of cells.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::queue::Queue;
+use crate::base::hints::on_huge_pages;
 use crate::base::moments::Moments;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Floats;
 use crate::input::codes::{Codes, Width, wide, with_codes};
 use crate::input::observations::{Observations, Values};
-use crate::input::partition::Partition;
 
 /// Rows whose keys are computed together, to stay in the first-level cache.
 const BLOCK: usize = 2048;
 /// Up to this many cells, each chunk of rows fills a table of its own, and the tables are merged.
-const FEW_CELLS: usize = 1 << 15;
+pub(super) const FEW_CELLS: usize = 1 << 15;
 /// Every thread that fills a large table reads all the keys, so more threads would gain little.
 const MOST_READERS: usize = 8;
 
 /// The moments of every combination of levels, the last column varying fastest.
 /// The caller has checked that the combinations are no more numerous than the rows.
 pub(crate) fn tabulate(observations: &Observations<'_>, columns: &[Codes]) -> Vec<Moments> {
-    fn fill<V: Sync>(
+    fn of<V: Sync>(
         values: &[V],
+        observations: &Observations<'_>,
         columns: &[Codes],
-        add: impl Fn(&mut Moments, usize) + Copy + Sync,
     ) -> Vec<Moments> {
-        let size: usize = columns.iter().map(|column| column.levels).product();
-        if size <= FEW_CELLS {
-            let empty = vec![Moments::default(); size];
-            return fill_small(empty, columns, values.len(), add, Moments::merge);
-        }
-        fill_large(parallel::map(size, GRAIN, |_| Moments::default()), columns, values, add)
+        fill(
+            columns,
+            values,
+            |cell: &mut Moments, _, row| cell.merge(observations.get(row)),
+            Moments::merge,
+        )
     }
-    let merge = |cell: &mut Moments, row: usize| cell.merge(observations.get(row));
     match observations.values {
-        Values::Cells(cells) => fill(cells, columns, merge),
+        Values::Plain(Floats::Double(values)) => {
+            let add = |cell: &mut Moments, &value: &f64, _| cell.merge(Moments::point(value, 1.0));
+            fill(columns, values, add, Moments::merge)
+        }
+        Values::Cells(cells) => of(cells, observations, columns),
         Values::Plain(values)
         | Values::Counted { values, .. }
         | Values::Sampled { values, .. }
         | Values::Summarised { means: values, .. } => match values {
-            Floats::Single(values) => fill(values, columns, merge),
-            Floats::Double(values) => fill(values, columns, merge),
+            Floats::Single(values) => of(values, observations, columns),
+            Floats::Double(values) => of(values, observations, columns),
         },
     }
 }
 
-/// The deviations of a class's values from its first, added up. Equal values give exactly 0.
-#[derive(Clone, Copy)]
-#[repr(align(16))] // Never across two cache lines.
-struct AnchoredSum {
-    anchor: f64,
-    sum: f64,
+/// The table of cells after `add(cell, value, row)` for each row of `values`.
+pub(super) fn fill<V: Sync, C: Copy + Default + Send + Sync>(
+    columns: &[Codes],
+    values: &[V],
+    add: impl Fn(&mut C, &V, usize) + Copy + Sync,
+    merge: fn(&mut C, C),
+) -> Vec<C> {
+    match cell_count(columns) {
+        size @ ..=FEW_CELLS => fill_small(vec![C::default(); size], columns, values, add, merge),
+        _ => fill_large(C::default(), columns, values, add),
+    }
 }
 
-/// Each class's mean of unweighted values. It is quicker than [`tabulate`], as it sums no squares.
-pub(crate) fn plain_means<T: Copy + Into<f64> + Sync>(
-    values: &[T],
-    partition: &Partition,
-) -> Vec<f64> {
-    let (columns, classes) = (std::slice::from_ref(&partition.codes), &partition.classes);
-    let anchored = |anchor: f64| AnchoredSum { anchor, sum: 0.0 };
-    let sums = if classes.len() <= FEW_CELLS {
-        let add = |cell: &mut AnchoredSum, row: usize| cell.sum += values[row].into() - cell.anchor;
-        let empty = classes.iter().map(|class| anchored(values[class.first_row as usize].into()));
-        fill_small(empty.collect(), columns, values.len(), add, |cell, other| cell.sum += other.sum)
-    } else {
-        // Looking up so many first values would miss the cache, so each is noted as it comes.
-        let empty = parallel::map(classes.len(), GRAIN, |_| anchored(f64::NAN));
-        fill_large(empty, columns, values, move |cell, row| {
-            let value = values[row].into();
-            cell.anchor = select_unpredictable(cell.anchor.is_nan(), value, cell.anchor);
-            cell.sum += value - cell.anchor;
-        })
-    };
-    let mean = |class: usize| sums[class].anchor + sums[class].sum / f64::from(classes[class].size);
-    parallel::map(sums.len(), GRAIN, mean)
+fn cell_count(columns: &[Codes]) -> usize {
+    columns.iter().map(|column| column.levels).product()
 }
 
-/// Calls `add(cell, row)` for each row. Each chunk of rows fills a copy of the `empty` table.
-fn fill_small<C: Clone + Send + Sync>(
+/// Each chunk of rows fills a copy of the `empty` table, and the copies are merged.
+pub(super) fn fill_small<V: Sync, C: Copy + Send + Sync>(
     empty: Vec<C>,
     columns: &[Codes],
-    rows: usize,
-    add: impl Fn(&mut C, usize) + Sync,
-    merge: impl Fn(&mut C, C) + Sync,
+    values: &[V],
+    add: impl Fn(&mut C, &V, usize) + Copy + Sync,
+    merge: fn(&mut C, C),
 ) -> Vec<C> {
     let chunk = |range: Range<usize>| {
         let mut cells = empty.clone();
-        for_keys(range, columns, |start, keys| {
-            keys.iter().zip(start..).for_each(|(&key, row)| add(&mut cells[key as usize], row));
+        for_keys(range, columns, &mut |start, keys| {
+            let (cells, add) = (&mut cells[..], add);
+            for ((&key, value), row) in keys.iter().zip(&values[start..]).zip(start..) {
+                add(&mut cells[key as usize], value, row);
+            }
         });
         cells
     };
@@ -97,28 +87,31 @@ fn fill_small<C: Clone + Send + Sync>(
         left.iter_mut().zip(right).for_each(|(cell, other)| merge(cell, other));
         left
     };
-    parallel::reduce(0..rows, (2 * GRAIN).max(16 * empty.len()), &chunk, &merged)
+    parallel::reduce(0..values.len(), (2 * GRAIN).max(16 * empty.len()), &chunk, &merged)
 }
 
-/// The same for each row of `values`, but threads divide the `cells` instead of the rows, so that
+/// Threads divide the cells instead of the rows, so that
 /// the cache holds only one table. Each cell gets its rows in order, on any number of threads.
-fn fill_large<V: Sync, C: Send>(
-    mut cells: Vec<C>,
+pub(super) fn fill_large<V: Sync, C: Copy + Send>(
+    empty: C,
     columns: &[Codes],
     values: &[V],
-    add: impl Fn(&mut C, usize) + Copy + Sync,
+    add: impl Fn(&mut C, &V, usize) + Copy + Sync,
 ) -> Vec<C> {
+    let mut cells = on_huge_pages(Vec::with_capacity(cell_count(columns)));
+    cells.resize(cell_count(columns), empty);
+    let add = move |cell: &mut C, row: usize| add(cell, &values[row], row);
     let share = cells.len().div_ceil(parallel::threads().min(MOST_READERS));
     parallel::for_chunks(&mut cells, share, |first_key, cells| {
         let mut queue = Queue::new(cells, first_key);
-        for_keys(0..values.len(), columns, |start, keys| queue.take(keys, start, values, add));
+        for_keys(0..values.len(), columns, &mut |start, keys| queue.take(keys, start, values, add));
         queue.finish(add);
     });
     cells
 }
 
 /// Calls `work(first row, keys)` for each block of `rows`. A row's key is the position of its cell.
-fn for_keys(rows: Range<usize>, columns: &[Codes], mut work: impl FnMut(usize, &[u32])) {
+fn for_keys(rows: Range<usize>, columns: &[Codes], work: &mut dyn FnMut(usize, &[u32])) {
     if let [Codes { width: Width::Word(codes), .. }] = columns {
         return codes[rows.clone()]
             .chunks(BLOCK)
@@ -128,8 +121,13 @@ fn for_keys(rows: Range<usize>, columns: &[Codes], mut work: impl FnMut(usize, &
     let mut keys = [0_u32; BLOCK];
     for start in rows.clone().step_by(BLOCK) {
         let keys = &mut keys[..BLOCK.min(rows.end - start)];
-        keys.fill(0);
-        for column in columns {
+        // With no column, the keys stay 0.
+        if let Some(first) = columns.first() {
+            with_codes!(first, codes => {
+                keys.iter_mut().zip(&codes[start..]).for_each(|(key, &code)| *key = wide(code));
+            });
+        }
+        for column in columns.iter().skip(1) {
             let radix = column.levels as u32;
             with_codes!(column, codes => {
                 keys.iter_mut().zip(&codes[start..]).for_each(|(key, &code)| *key = *key * radix + wide(code));

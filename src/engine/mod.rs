@@ -1,8 +1,8 @@
 //! Rows divided into classes: their split, what each column would gain, and the held-out error.
 //!
 //! Rankings, decompositions and audits work through [`Classes`], which hides how rows and codes are
-//! laid out. `docs/architecture.md` follows a small ranking through it. [`cells`] and [`chain`]
-//! give each class's moments where no search is needed.
+//! laid out. `docs/architecture.md` follows a small ranking through it. [`cells`], [`chain`]
+//! and [`means`] give each class's moments or mean where no search is needed.
 
 mod build;
 pub(crate) mod cells;
@@ -10,6 +10,7 @@ pub(crate) mod chain;
 mod class;
 mod gains;
 mod held_out;
+pub(crate) mod means;
 mod objective;
 mod packs;
 mod queue;

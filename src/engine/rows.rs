@@ -188,7 +188,7 @@ fn build<R: Record>(
     record: impl Fn(usize) -> R + Sync,
 ) -> Vec<Row<R>> {
     let blank = Row { record: R::new(Moments::default()), index: 0, carried: [0; LANES] };
-    let mut rows = parallel::map(count, GRAIN, move |_| blank);
+    let mut rows = parallel::map_rows(count, move |_| blank);
     parallel::for_chunks(&mut rows, GRAIN, |start, chunk| {
         for (row, at) in chunk.iter_mut().zip((start..).map(&index)) {
             *row = Row { record: record(at), index: at as u32, carried: packs.carried(at) };

@@ -1,16 +1,21 @@
 //! Named partitions with labelled levels.
 
+use std::borrow::Borrow;
 use std::fmt::Display;
 use std::hash::Hash;
-use std::sync::{Arc, OnceLock};
+use std::panic::UnwindSafe;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use num_traits::PrimInt;
 
 use super::codes::{Codes, with_codes};
-use super::meaning::{LabelKind, Level, formats_as_number, hashes_as_number};
-use super::numbering::{IndexSet, KeyNumbers};
+use super::column::IntoColumn;
+use super::interval::Interval;
+use super::meaning::{LabelKind, hashes_as_number};
+use super::numbering::{Distinct, TextKey, TextNumbers, is_number_type, number};
 use super::order::{ranks_of, reading_ranks};
 use super::partition::Partition;
+use super::texts::Texts;
 use crate::base::error::{Error, Result, check_length, check_rows};
 
 /// A categorical column: a named [`Partition`] that keeps each level's label as text.
@@ -30,16 +35,23 @@ pub struct Character {
     name: String,
     kind: LabelKind,
     partition: Partition,
-    pub(super) levels: Arc<[Level]>,
+    /// Each level's label. Those of integers are written only when they are first read.
+    texts: Arc<LazyLock<Texts, WriteTexts>>,
+    missing_level: Option<usize>,
+    /// Each level's interval, if the levels are bins.
+    bins: Arc<[Option<Interval>]>,
     /// Each level's rank. Bins and codes bring their own order. Other labels are sorted only when
     /// the ranks are first needed, since most uses of a character need none.
     ranks: Arc<OnceLock<Vec<u32>>>,
 }
 
+type WriteTexts = Box<dyn FnOnce() -> Texts + Send + UnwindSafe>;
+
 impl PartialEq for Character {
     fn eq(&self, other: &Self) -> bool {
-        (&self.name, &self.partition, &self.levels)
-            == (&other.name, &other.partition, &other.levels)
+        self.name == other.name
+            && self.partition == other.partition
+            && self.levels().eq(other.levels())
     }
 }
 
@@ -55,10 +67,10 @@ impl Character {
         name: impl Into<String>,
         labels: impl IntoIterator<Item: Hash + Eq + Display>,
     ) -> Result<Self> {
-        Self::from_keys(name.into(), labels, |label| Some(label))
+        Self::from_cells(name.into(), labels.into_iter(), |label| Some(label))
     }
 
-    /// A character in which the rows without a label form a level of their own. That
+    /// A character from one `Option` a row, in which the `None`s form a level of their own. That
     /// level has no text, so it never merges with a label such as `"NA"`. To drop those
     /// rows instead, use [`Table::complete_rows`](crate::Table::complete_rows).
     ///
@@ -70,11 +82,28 @@ impl Character {
     /// assert_eq!(region.levels().collect::<Vec<_>>(), [Some("NA"), None, Some("EU")]);
     /// # Ok::<(), condmean::Error>(())
     /// ```
-    pub fn with_missing<L: Hash + Eq + Display>(
+    pub fn with_missing<L: Hash + Eq + Display, Form>(
         name: impl Into<String>,
-        labels: &[Option<L>],
+        labels: impl IntoColumn<Form, Cell: Borrow<Option<L>> + Hash + Eq>,
     ) -> Result<Self> {
-        Self::from_keys(name.into(), labels, |label| label.as_ref())
+        Self::from_cells(name.into(), labels.into_cells(), |label| label.borrow().as_ref())
+    }
+
+    /// A character whose levels are the classes of `partition`, labelled by their numbers from 0.
+    /// Those follow the order of the rows, so they cannot name the classes of other rows.
+    ///
+    /// ```
+    /// use condmean::{Character, Partition};
+    ///
+    /// let cells = Partition::from_labels([("north", 'f'), ("north", 'm'), ("north", 'f')])?;
+    /// let cell = Character::from_partition("region and sex", &cells);
+    /// assert_eq!(cell.labels().collect::<Vec<_>>(), [Some("0"), Some("1"), Some("0")]);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn from_partition(name: impl Into<String>, partition: &Partition) -> Self {
+        let classes = (0..partition.class_count() as u64).map(Some).collect();
+        Self::of_integers(name.into(), partition.clone(), classes, |class| class.to_string())
     }
 
     /// A character from a column that is already coded, as a factor or a categorical is: row
@@ -111,49 +140,98 @@ impl Character {
             }
         };
         let levels: Vec<_> = partition.first_rows().map(label).collect::<Result<_>>()?;
-        let kind =
-            LabelKind::of(labels.iter().map(|label| formats_as_number(label, &label.to_string())));
+        let kind = if is_number_type::<L>() { LabelKind::Values } else { LabelKind::Text };
         let character = Self::merging(name, kind, partition, levels);
         let keys = Vec::from_iter(character.partition.first_rows().map(|row| codes[row].to_u64()));
         Ok(character.in_order_of(&keys))
     }
 
-    /// Groups rows by key. `label_of` gives a key's label, or `None` for the missing level.
-    fn from_keys<K: Hash + Eq, L: Hash + Display>(
+    /// Groups equal `cells`, whose `label` is `None` for the missing level.
+    fn from_cells<C: Hash + Eq, L: Hash + Display>(
         name: String,
-        rows: impl IntoIterator<Item = K>,
-        label_of: impl Fn(&K) -> Option<&L>,
+        cells: impl Iterator<Item = C>,
+        label: impl Fn(&C) -> Option<&L>,
     ) -> Result<Self> {
-        let mut keys = Vec::new();
-        let partition = Partition::encode(&name, rows, |key| keys.push(key))?;
-        let mut texts = IndexSet::with_capacity_and_hasher(keys.len(), Default::default());
-        for key in &keys {
-            // Predictions and streamed chunks find a level by its text.
-            if let Some(twin) = texts.replace(label_of(key).map(L::to_string)) {
-                let twin = twin.unwrap_or_default();
-                let reason = format!("two different labels of `{name}` both print as `{twin}`");
-                return Err(Error::invalid("labels", reason));
+        let (partition, distinct) = number(cells, &label);
+        check_rows(&name, partition.row_count())?;
+        match distinct {
+            Distinct::Integers(indexes, print) => {
+                Ok(Self::of_integers(name, partition, indexes, print))
+            }
+            Distinct::Texts(texts) => Ok(Self::of_texts(name, LabelKind::Text, partition, texts)),
+            Distinct::Others(cells) => {
+                let labels = || cells.iter().map(&label);
+                let texts = Vec::from_iter(labels().map(|label| label.map(L::to_string)));
+                let mut pairs = labels().flatten().zip(texts.iter().flatten());
+                let are_values = is_number_type::<L>()
+                    || pairs.all(|(label, text)| hashes_as_number(label, text));
+                let kind = if are_values { LabelKind::Values } else { LabelKind::Text };
+                Self::unless_alike(name, kind, partition, &texts)
             }
         }
-        let labels =
-            keys.iter().zip(&texts).filter_map(|(key, text)| label_of(key).zip(text.as_ref()));
-        let kind =
-            LabelKind::of(labels.map(|(label, text)| {
-                hashes_as_number(label, text) || formats_as_number(label, text)
-            }));
-        Ok(Self::from_levels(name, kind, partition, texts.into_iter().map(Level::from)))
     }
 
-    /// From a distinct level for each class.
-    pub(crate) fn from_levels(
+    /// Refuses classes whose `labels` print alike, since new rows find a level by its text.
+    fn unless_alike(
         name: String,
         kind: LabelKind,
         partition: Partition,
-        levels: impl IntoIterator<Item = Level>,
+        labels: &[Option<String>],
+    ) -> Result<Self> {
+        let (levels, texts) = number_texts(labels);
+        match levels.classes.iter().position(|level| level.size > 1) {
+            None => Ok(Self::of_texts(name, kind, partition, texts)),
+            Some(level) => {
+                let twin = texts.get(level).unwrap_or_default();
+                let reason = format!("two different labels of `{name}` both print as `{twin}`");
+                Err(Error::invalid("labels", reason))
+            }
+        }
+    }
+
+    /// From a distinct label for each class.
+    pub(crate) fn of_texts(
+        name: String,
+        kind: LabelKind,
+        partition: Partition,
+        texts: Texts,
     ) -> Self {
-        let levels: Arc<[_]> = levels.into_iter().collect();
-        debug_assert_eq!(levels.len(), partition.class_count());
-        Self { name, kind, partition, levels, ranks: Arc::default() }
+        Self::lazy(name, kind, partition, texts.missing(), Box::new(|| texts))
+    }
+
+    /// From a distinct index for each class, which `print` turns into its label.
+    pub(crate) fn of_integers(
+        name: String,
+        partition: Partition,
+        indexes: Vec<Option<u64>>,
+        print: fn(u64) -> String,
+    ) -> Self {
+        let missing_level = indexes.iter().position(Option::is_none);
+        let write = move || indexes.into_iter().map(|index| index.map(print)).collect();
+        Self::lazy(name, LabelKind::Values, partition, missing_level, Box::new(write))
+    }
+
+    fn lazy(
+        name: String,
+        kind: LabelKind,
+        partition: Partition,
+        missing_level: Option<usize>,
+        write: WriteTexts,
+    ) -> Self {
+        // Gaps alone say nothing of what the labels would be.
+        let is_blank =
+            kind == LabelKind::Values && missing_level.is_some() && partition.class_count() == 1;
+        let kind = if is_blank { LabelKind::Text } else { kind };
+        let texts = Arc::new(LazyLock::new(write));
+        Self {
+            name,
+            kind,
+            partition,
+            texts,
+            missing_level,
+            bins: Arc::default(),
+            ranks: Arc::default(),
+        }
     }
 
     /// From a label for each class. Classes with the same label become one level.
@@ -163,15 +241,19 @@ impl Character {
         mut partition: Partition,
         labels: Vec<Option<String>>,
     ) -> Self {
-        let mut numbers = KeyNumbers::new();
-        let merged: Vec<u32> = labels.into_iter().map(|label| numbers.number(label)).collect();
-        let levels = numbers.into_keys();
-        if levels.len() < merged.len() {
+        let (levels, texts) = number_texts(&labels);
+        if levels.class_count() < labels.len() {
+            let merged = Vec::from_iter(levels.class_indexes().map(|level| level as u32));
             partition = Partition::from_codes(with_codes!(partition.codes, codes => {
-                Codes::new(codes.iter().map(|&class| merged[class as usize]), levels.len())
+                Codes::new(codes.iter().map(|&class| merged[class as usize]), levels.class_count())
             }));
         }
-        Self::from_levels(name, kind, partition, levels.map(Level::from))
+        Self::of_texts(name, kind, partition, texts)
+    }
+
+    /// The same, with an interval for each level that is a bin.
+    pub(super) fn with_bins(self, bins: Vec<Option<Interval>>) -> Self {
+        Self { bins: bins.into(), ..self }
     }
 
     /// The same, with its levels ordered by their `keys`, and those without one last.
@@ -185,11 +267,19 @@ impl Character {
         let (partition, levels) = with_codes!(self.partition.codes, codes => {
             Partition::encode_indexes(rows.iter().map(|&row| Some(codes[row as usize].into())))
         });
-        let kept = || levels.iter().flatten().map(|&level| level as usize);
-        let labels = kept().map(|level| self.levels[level].clone());
-        let character = Self::from_levels(self.name.clone(), self.kind, partition, labels);
-        let Some(ranks) = self.ranks.get() else { return character };
-        character.in_order_of(&Vec::from_iter(kept().map(|level| Some(ranks[level].into()))))
+        let kept = Vec::from_iter(levels.into_iter().flatten().map(|level| level as usize));
+        let missing_level = kept.iter().position(|&level| Some(level) == self.missing_level);
+        let bins = kept.iter().filter_map(|&level| self.bins.get(level).copied()).collect();
+        let rank = |ranks: &Vec<u32>| Vec::from_iter(kept.iter().map(|&at| Some(ranks[at].into())));
+        let ranks = self.ranks.get().map(rank);
+        let texts = self.texts.clone();
+        let write = Box::new(move || kept.into_iter().map(|level| texts.get(level)).collect());
+        let character = Self::lazy(self.name.clone(), self.kind, partition, missing_level, write)
+            .with_bins(bins);
+        match ranks {
+            Some(ranks) => character.in_order_of(&ranks),
+            None => character,
+        }
     }
 
     /// The name.
@@ -206,7 +296,7 @@ impl Character {
 
     /// Each level's label, in class order. The missing level is `None`.
     pub fn levels(&self) -> impl ExactSizeIterator<Item = Option<&str>> + Clone {
-        self.levels.iter().map(Level::label)
+        (0..self.partition.class_count()).map(|level| self.level(level))
     }
 
     /// Each row's label.
@@ -231,8 +321,27 @@ impl Character {
     }
 
     pub(crate) fn level(&self, level: usize) -> Option<&str> {
-        self.levels[level].label()
+        self.texts.get(level)
     }
+
+    pub(crate) fn missing_level(&self) -> Option<usize> {
+        self.missing_level
+    }
+
+    /// The interval of `level`, if it is a bin.
+    pub(super) fn interval(&self, level: usize) -> Option<Interval> {
+        *self.bins.get(level)?
+    }
+}
+
+/// The partition of `labels` by their text, and the distinct texts.
+fn number_texts(labels: &[Option<String>]) -> (Partition, Texts) {
+    let mut numbers = TextNumbers::new(labels.len());
+    numbers.extend(labels.iter(), |label, long| {
+        label.as_ref().map_or(TextKey::MISSING, |text| TextKey::new(text.as_bytes(), long))
+    });
+    let (partition, texts) = numbers.finish();
+    (partition, texts.decoded())
 }
 
 pub(crate) fn check_lengths(characters: &[Character], rows: usize) -> Result<()> {

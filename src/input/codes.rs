@@ -87,7 +87,7 @@ impl Codes {
 ///
 /// Codes are written as bytes until one does not fit, and only then widened. They pass
 /// through a small block, so that the width is chosen once a block and not once a row.
-pub(crate) struct CodeWriter {
+pub(super) struct CodeWriter {
     /// Only the one that suits `levels` holds codes.
     bytes: Vec<u8>,
     shorts: Vec<u16>,
@@ -100,24 +100,6 @@ impl CodeWriter {
     pub(crate) fn new(expected_rows: usize) -> Self {
         let expected_rows = expected_rows.min(u32::MAX as usize);
         Self { bytes: vec![], shorts: vec![], words: vec![], levels: 0, expected_rows }
-    }
-
-    #[inline]
-    pub(crate) fn extend(&mut self, mut codes: impl Iterator<Item = u32>) {
-        let mut block = [0; BLOCK];
-        loop {
-            let mut count = 0;
-            for slot in &mut block {
-                let Some(code) = codes.next() else { break };
-                *slot = code;
-                count += 1;
-            }
-            let levels = block[..count].iter().max().map_or(0, |&code| code as usize + 1);
-            self.write(&block[..count], levels);
-            if count < block.len() {
-                return;
-            }
-        }
     }
 
     /// Adds a block of codes that are all below `levels`.

@@ -1,4 +1,4 @@
-//! One bin, and its label.
+//! One bin, and all the ways to word it.
 
 use crate::base::real::ordinal;
 use crate::base::text::exact;
@@ -19,18 +19,44 @@ impl std::fmt::Debug for Interval {
     }
 }
 
+/// How the ends of a bin are written.
+#[derive(Clone, Copy)]
+pub(crate) struct Wording<'a> {
+    /// What all the values and edges are whole multiples of, if anything. A bin is then named by
+    /// its first value and its last.
+    pub(crate) step: Option<f64>,
+    pub(crate) text: &'a dyn Fn(f64) -> String,
+}
+
+/// Edges that read back as the same numbers. Stored tables hold their bins in these words.
+const EXACT: Wording<'static> = Wording { step: None, text: &exact };
+
 impl Interval {
     pub(crate) fn label(self) -> String {
-        match self.edges() {
-            (Some(low), Some(high)) => format!("[{low}, {high})"),
-            (Some(low), None) => format!("≥ {low}"),
-            (None, Some(high)) => format!("< {high}"),
-            (None, None) => "all".into(),
+        self.label_in(EXACT)
+    }
+
+    /// `< 3.2`, `[3.2, 4.1)` or `≥ 4.1`; with a step, also `5` or `5 to 7`.
+    pub(crate) fn label_in(self, wording: Wording<'_>) -> String {
+        match (self.edges(wording), wording.step) {
+            ((Some(low), Some(high)), None) => format!("[{low}, {high})"),
+            ((Some(low), Some(_)), _) if self.is_single(wording) => low,
+            ((Some(low), Some(_)), Some(step)) => {
+                format!("{low} to {}", (wording.text)(self.high - step))
+            }
+            ((Some(low), None), _) => format!("≥ {low}"),
+            ((None, Some(high)), _) => format!("< {high}"),
+            ((None, None), _) => "all".into(),
         }
     }
 
+    /// Whether the bin holds just one value.
+    pub(crate) fn is_single(self, wording: Wording<'_>) -> bool {
+        wording.step == Some(self.high - self.low)
+    }
+
     /// The inverse of [`label`](Self::label), for a bin that comes as text: stored, or typed.
-    pub(crate) fn parse(label: &str) -> Option<Self> {
+    pub(super) fn parse(label: &str) -> Option<Self> {
         let (low, high) = match label.split_once(' ') {
             Some(("<", high)) => ("-inf", high),
             Some(("≥", low)) => (low, "inf"),
@@ -43,13 +69,21 @@ impl Interval {
             .filter(|bin| bin.low < bin.high)
     }
 
-    /// What holds of the column `name` in this bin.
     pub(crate) fn condition(self, name: &str) -> String {
-        match self.edges() {
-            (Some(low), Some(high)) => format!("{low} ≤ {name} < {high}"),
-            (Some(low), None) => format!("{name} ≥ {low}"),
-            (None, Some(high)) => format!("{name} < {high}"),
-            (None, None) => format!("{name} present"),
+        self.condition_in(name, EXACT)
+    }
+
+    /// What holds of the column `name` in this bin: `3.2 ≤ x < 4.1`, `5 ≤ x ≤ 7` or `x = 5`.
+    pub(crate) fn condition_in(self, name: &str, wording: Wording<'_>) -> String {
+        match (self.edges(wording), wording.step) {
+            ((Some(low), Some(high)), None) => format!("{low} ≤ {name} < {high}"),
+            ((Some(low), Some(_)), _) if self.is_single(wording) => format!("{name} = {low}"),
+            ((Some(low), Some(_)), Some(step)) => {
+                format!("{low} ≤ {name} ≤ {}", (wording.text)(self.high - step))
+            }
+            ((Some(low), None), _) => format!("{name} ≥ {low}"),
+            ((None, Some(high)), _) => format!("{name} < {high}"),
+            ((None, None), _) => format!("{name} present"),
         }
     }
 
@@ -62,12 +96,31 @@ impl Interval {
         low < high && !is_same_edge(low, high)
     }
 
-    fn edges(self) -> (Option<String>, Option<String>) {
-        let text = |edge: f64| edge.is_finite().then(|| exact(edge));
+    fn edges(self, wording: Wording<'_>) -> (Option<String>, Option<String>) {
+        let text = |edge: f64| edge.is_finite().then(|| (wording.text)(edge));
         (text(self.low), text(self.high))
     }
 }
 
 fn is_same_edge(left: f64, right: f64) -> bool {
     ordinal(left).abs_diff(ordinal(right)) <= SAME_EDGE
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Interval, Wording};
+
+    #[test]
+    fn whole_numbers_are_named_by_their_first_and_last() {
+        let wording = Wording { step: Some(1.0), text: &|number| format!("{number}h") };
+        for (low, high, label, condition) in [
+            (5.0, 6.0, "5h", "x = 5h"),
+            (5.0, 8.0, "5h to 7h", "5h ≤ x ≤ 7h"),
+            (f64::NEG_INFINITY, 5.0, "< 5h", "x < 5h"),
+            (5.0, f64::INFINITY, "≥ 5h", "x ≥ 5h"),
+        ] {
+            let bin = Interval { low, high };
+            assert_eq!([bin.label_in(wording), bin.condition_in("x", wording)], [label, condition]);
+        }
+    }
 }

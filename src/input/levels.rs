@@ -5,12 +5,13 @@ use std::sync::OnceLock;
 
 use super::character::Character;
 use super::interval::Interval;
-use super::meaning::{LabelKind, Level, Value};
+use super::meaning::{LabelKind, Value};
 use super::numbering::IndexSet;
 use super::order::arranged;
 use super::partition::Partition;
 use crate::base::error::{Error, Result};
 use crate::base::real::ordinal;
+use crate::base::sorting::order_by;
 
 /// One character's known levels, each identified by its position.
 ///
@@ -20,7 +21,9 @@ use crate::base::real::ordinal;
 pub(crate) struct Levels {
     pub(crate) name: String,
     pub(crate) kind: LabelKind,
-    levels: IndexSet<Level>,
+    labels: IndexSet<Option<String>>,
+    /// Each level's interval, if it is a bin.
+    bins: Vec<Option<Interval>>,
     /// Built when a label is first not found by its text.
     meanings: OnceLock<Meanings>,
 }
@@ -37,19 +40,27 @@ struct Meanings {
 }
 
 impl Meanings {
-    fn add(&mut self, level: &Level, position: u32) {
-        if level.label().is_none() {
-            return;
-        }
-        let value = level.value();
+    fn add(&mut self, label: Option<&str>, bin: Option<Interval>, position: u32) {
+        let Some(label) = label else { return };
+        let value = Value::parse(label);
         self.categories.insert(Value::category(value));
         if let Some(value) = value {
             self.values.entry(value).or_insert(position);
         }
-        match level.interval() {
+        match bin {
             Some(bin) => drop(self.bins.insert(ordinal(bin.low), (bin, position))),
             None => self.other_than_bin = Some(position),
         }
+    }
+}
+
+/// A label to look up without copying it. It hashes as the `Option<String>` that it equals.
+#[derive(Hash)]
+struct Spelling<'a>(Option<&'a str>);
+
+impl indexmap::Equivalent<Option<String>> for Spelling<'_> {
+    fn equivalent(&self, known: &Option<String>) -> bool {
+        self.0 == known.as_deref()
     }
 }
 
@@ -60,46 +71,55 @@ impl PartialEq for Levels {
 }
 
 impl Levels {
-    /// Levels with these labels, in the order given, unless a label is repeated.
+    /// Levels with these labels, in the order given, unless a label is repeated. Stored levels
+    /// hold a bin only as its label, so that is read back here.
     pub(crate) fn new(name: String, kind: LabelKind, labels: Vec<Option<String>>) -> Result<Self> {
         let count = labels.len();
-        let levels = IndexSet::from_iter(labels.into_iter().map(Level::from));
-        if levels.len() < count {
+        let bins = labels.iter().map(|label| Interval::parse(label.as_deref()?)).collect();
+        let labels = IndexSet::from_iter(labels);
+        if labels.len() < count {
             return Err(Error::invalid("labels", format!("a label of `{name}` is repeated")));
         }
-        Ok(Self { name, kind, levels, meanings: OnceLock::new() })
+        Ok(Self { name, kind, labels, bins, meanings: OnceLock::new() })
     }
 
     /// The levels of `character`, each at the position of its [rank](Character::level_ranks).
     pub(crate) fn of(character: &Character) -> Self {
-        let levels = arranged(character.levels.iter().cloned(), character.level_ranks());
-        let (name, kind) = (character.name().into(), character.kind());
-        Self { name, kind, levels: IndexSet::from_iter(levels), meanings: OnceLock::new() }
+        let levels = arranged(0..character.levels().len(), character.level_ranks());
+        Self {
+            name: character.name().into(),
+            kind: character.kind(),
+            labels: levels.iter().map(|&level| character.level(level).map(String::from)).collect(),
+            bins: levels.iter().map(|&level| character.interval(level)).collect(),
+            meanings: OnceLock::new(),
+        }
     }
 
     /// The character whose rows have the levels at these `positions`, of which there are some.
     pub(crate) fn character(&self, positions: impl ExactSizeIterator<Item = u32>) -> Character {
         let (partition, used) = Partition::encode_indexes(positions.map(|at| Some(at.into())));
-        let levels = used.into_iter().flatten().map(|at| self.levels[at as usize].clone());
-        Character::from_levels(self.name.clone(), self.kind, partition, levels)
+        let used = || used.iter().flatten().map(|&position| position as usize);
+        let texts = used().map(|position| self.label(position)).collect();
+        Character::of_texts(self.name.clone(), self.kind, partition, texts)
+            .with_bins(used().map(|position| self.bins[position]).collect())
     }
 
     pub(crate) fn labels(&self) -> impl ExactSizeIterator<Item = Option<&str>> {
-        self.levels.iter().map(Level::label)
+        self.labels.iter().map(Option::as_deref)
     }
 
     pub(crate) fn label(&self, position: usize) -> Option<&str> {
-        self.levels[position].label()
+        self.labels[position].as_deref()
     }
 
     /// The interval of the level at `position`, if it is a bin.
     pub(crate) fn interval(&self, position: usize) -> Option<Interval> {
-        (self.kind == LabelKind::Bins).then(|| self.levels[position].interval())?
+        self.bins[position].filter(|_| self.kind == LabelKind::Bins)
     }
 
     /// The position of the level with just this text.
     pub(crate) fn spelt(&self, label: Option<&str>) -> Option<u32> {
-        self.position_of(&label.map(String::from).into())
+        self.labels.get_index_of(&Spelling(label)).map(|position| position as u32)
     }
 
     /// The position of the level that a typed label finds, or `None` if it is unseen.
@@ -107,7 +127,8 @@ impl Levels {
     /// # Errors
     /// The levels are bins, and the label is no bin or overlaps one with other edges.
     pub(crate) fn find(&self, label: Option<&str>) -> Result<Option<u32>> {
-        self.find_level(&label.map(String::from).into(), LabelKind::Text)
+        // A bin that held no fitted row is unseen, and only its text tells it from a wrong label.
+        self.find_level(label, || Interval::parse(label?), LabelKind::Text)
     }
 
     /// [`find`](Self::find) for each level of `character`.
@@ -115,13 +136,14 @@ impl Levels {
     /// # Errors
     /// Also when no label could ever match, as with numbers against words.
     pub(crate) fn find_all(&self, character: &Character) -> Result<Vec<Option<u32>>> {
-        let find = |level| self.find_level(level, character.kind());
-        let found: Vec<Option<u32>> = character.levels.iter().map(find).collect::<Result<_>>()?;
+        let find =
+            |(level, label)| self.find_level(label, || character.interval(level), character.kind());
+        let found: Vec<_> = character.levels().enumerate().map(find).collect::<Result<_>>()?;
         let any_met = character.levels().zip(&found).any(|(label, at)| label.and(*at).is_some());
         if !any_met && self.kind.max(character.kind()) == LabelKind::Values {
             let known = &self.meanings().categories;
-            let mut given = (character.levels.iter())
-                .filter_map(|level| Some((level.label()?, Value::category(level.value()))));
+            let labels = character.levels().flatten();
+            let mut given = labels.map(|label| (label, Value::category(Value::parse(label))));
             if let (Some(ours), Some((label, theirs))) = (known.first(), given.clone().next())
                 && !given.any(|(_, category)| known.contains(category))
             {
@@ -137,41 +159,44 @@ impl Levels {
         self.kind = self.kind.max(character.kind());
         // Two of the character's levels never share one, even if `1` and `01` both equal a known 1.
         let mut taken: foldhash::HashSet<u32> =
-            character.levels.iter().filter_map(|level| self.position_of(level)).collect();
-        let admit = |(level, found): (&Level, &Option<u32>)| {
-            let is_free = |&at: &u32| self.levels[at as usize] == *level || taken.insert(at);
+            character.levels().filter_map(|label| self.spelt(label)).collect();
+        let admit = |(level, found): (usize, &Option<u32>)| {
+            let (label, bin) = (character.level(level), character.interval(level));
+            let is_free = |&at: &u32| self.label(at as usize) == label || taken.insert(at);
             if let Some(position) = found.filter(is_free) {
                 return position;
             }
-            let position = self.levels.insert_full(level.clone()).0 as u32;
+            let (position, is_new) = self.labels.insert_full(label.map(String::from));
+            self.bins.extend(is_new.then_some(bin));
             if let Some(meanings) = self.meanings.get_mut() {
-                meanings.add(level, position);
+                meanings.add(label, bin, position as u32);
             }
-            position
+            position as u32
         };
-        character.levels.iter().zip(found).map(admit).collect()
+        found.iter().enumerate().map(admit).collect()
     }
 
-    fn position_of(&self, level: &Level) -> Option<u32> {
-        self.levels.get_index_of(level).map(|position| position as u32)
-    }
-
-    fn find_level(&self, level: &Level, kind: LabelKind) -> Result<Option<u32>> {
-        let by_text = self.position_of(level);
-        let (None, Some(label)) = (by_text, level.label()) else { return Ok(by_text) };
+    fn find_level(
+        &self,
+        label: Option<&str>,
+        bin: impl FnOnce() -> Option<Interval>,
+        kind: LabelKind,
+    ) -> Result<Option<u32>> {
+        let by_text = self.spelt(label);
+        let (None, Some(label)) = (by_text, label) else { return Ok(by_text) };
         match self.kind.max(kind) {
             LabelKind::Text => Ok(None),
             LabelKind::Values => {
-                Ok(level.value().and_then(|v| self.meanings().values.get(&v)).copied())
+                Ok(Value::parse(label).and_then(|v| self.meanings().values.get(&v)).copied())
             }
-            LabelKind::Bins => (self.find_bin(level.interval()))
+            LabelKind::Bins => (self.find_bin(bin()))
                 .map_err(|reason| Error::unknown_level(&self.name, label, reason)),
         }
     }
 
     /// A bin that overlaps no known one is unseen. One that overlaps a known bin must be that bin.
     /// The error is the reason for refusing it.
-    fn find_bin(&self, bin: Option<Interval>) -> std::result::Result<Option<u32>, String> {
+    fn find_bin(&self, bin: Option<Interval>) -> Result<Option<u32>, String> {
         let Meanings { bins, other_than_bin, .. } = self.meanings();
         let text = |position: u32| self.label(position as usize).unwrap_or_default();
         let bin = bin.ok_or("it was cut into bins, and this is not a bin")?;
@@ -196,10 +221,13 @@ impl Levels {
     fn meanings(&self) -> &Meanings {
         self.meanings.get_or_init(|| {
             let mut meanings = Meanings::default();
-            let mut levels: Vec<(&Level, u32)> = self.levels.iter().zip(0..).collect();
+            let length = |at: usize| self.label(at).map(str::len);
             // Of two spellings of one value, such as `0.0` and `-0.0`, the shorter stands for it.
-            levels.sort_by_key(|(level, _)| level.label().map(str::len));
-            levels.into_iter().for_each(|(level, position)| meanings.add(level, position));
+            let positions =
+                order_by(self.labels.len(), &|left, right| length(left).cmp(&length(right)));
+            positions
+                .into_iter()
+                .for_each(|at| meanings.add(self.label(at), self.bins[at], at as u32));
             meanings
         })
     }
@@ -212,7 +240,8 @@ mod stored {
     use super::LabelKind;
 
     #[derive(Serialize, Deserialize)]
-    struct Levels<Text> {
+    #[serde(rename = "Levels")]
+    struct StoredLevels<Text> {
         name: Text,
         kind: LabelKind,
         labels: Vec<Option<Text>>,
@@ -221,13 +250,13 @@ mod stored {
     impl Serialize for super::Levels {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
             let labels = self.labels().collect();
-            Levels { name: self.name.as_str(), kind: self.kind, labels }.serialize(serializer)
+            StoredLevels { name: self.name.as_str(), kind: self.kind, labels }.serialize(serializer)
         }
     }
 
     impl<'de> Deserialize<'de> for super::Levels {
         fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            let Levels { name, kind, labels } = Levels::deserialize(deserializer)?;
+            let StoredLevels { name, kind, labels } = StoredLevels::deserialize(deserializer)?;
             Self::new(name, kind, labels).map_err(D::Error::custom)
         }
     }

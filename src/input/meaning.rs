@@ -1,60 +1,11 @@
 //! What a label stands for: just its text, a value or a bin.
 
-use std::fmt::Display;
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 
+#[cfg(feature = "serde")]
 use super::interval::Interval;
 use super::numbering::index_of;
 use crate::base::real::shortest;
-
-/// One level of a character. Two levels are equal when their labels are.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Level {
-    /// `None` for the missing level.
-    label: Option<String>,
-    /// The interval, if the level was made by cutting numbers.
-    bin: Option<Box<Interval>>,
-}
-
-impl Level {
-    pub(super) fn of_bin(bin: Interval) -> Self {
-        Self { label: Some(bin.label()), bin: Some(Box::new(bin)) }
-    }
-
-    pub(super) fn label(&self) -> Option<&str> {
-        self.label.as_deref()
-    }
-
-    /// The level as a bin. Only one that came as text, from storage or a caller, is parsed.
-    pub(super) fn interval(&self) -> Option<Interval> {
-        self.bin.as_deref().copied().or_else(|| Interval::parse(self.label()?))
-    }
-
-    /// The level as a number, a boolean or a time.
-    pub(super) fn value(&self) -> Option<Value> {
-        Value::parse(self.label()?)
-    }
-}
-
-impl From<Option<String>> for Level {
-    fn from(label: Option<String>) -> Self {
-        Self { label, bin: None }
-    }
-}
-
-impl PartialEq for Level {
-    fn eq(&self, other: &Self) -> bool {
-        self.label == other.label
-    }
-}
-
-impl Eq for Level {}
-
-impl Hash for Level {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.label.hash(state);
-    }
-}
 
 /// What a character's labels were made from, which decides how they are compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,19 +20,9 @@ pub(crate) enum LabelKind {
     Bins,
 }
 
+#[cfg(feature = "serde")]
 impl LabelKind {
-    /// [`Values`](Self::Values) if there are labels and all of them are values, or else text.
-    pub(super) fn of(are_values: impl Iterator<Item = bool>) -> Self {
-        let mut are_values = are_values.peekable();
-        if are_values.peek().is_some() && are_values.all(|is| is) {
-            Self::Values
-        } else {
-            Self::Text
-        }
-    }
-
     /// The kind of labels that were stored without one, as far as their text shows it.
-    #[cfg(feature = "serde")]
     pub(crate) fn of_stored(labels: &[Option<String>]) -> Self {
         let texts = || labels.iter().flatten();
         if texts().all(|text| Interval::parse(text).is_some()) && texts().any(|text| text != "all")
@@ -95,17 +36,8 @@ impl LabelKind {
     }
 }
 
-/// Whether `label`, which prints as `text`, is of a numeric type and not a string of digits.
-///
-/// Rust's numeric types pad with zeros when a format asks for that, and so do those of other
-/// crates. Strings pad with spaces.
-pub(super) fn formats_as_number(label: &impl Display, text: &str) -> bool {
-    let padded = format!("{label:064}");
-    padded != text && number(&padded).is_some()
-}
-
 /// Whether `label` hashes as just the integer or boolean that it prints as. This finds a wrapper
-/// such as `struct Id(u32)`, whose `Display` may ignore the format.
+/// such as `NonZeroU32` or `struct Id(u32)`.
 pub(super) fn hashes_as_number(label: &impl Hash, text: &str) -> bool {
     fn index_as<T: std::str::FromStr + Hash>(text: &str) -> Option<u64> {
         index_of(&text.parse::<T>().ok()?)
@@ -130,7 +62,7 @@ pub(super) enum Value {
 }
 
 impl Value {
-    fn parse(label: &str) -> Option<Self> {
+    pub(super) fn parse(label: &str) -> Option<Self> {
         let value = match label {
             "false" => Some(Self::Whole(0)),
             "true" => Some(Self::Whole(1)),

@@ -3,6 +3,7 @@
 pub(crate) mod bins;
 pub(crate) mod character;
 pub(crate) mod codes;
+pub(crate) mod column;
 #[allow(dead_code)]
 pub(crate) mod copies;
 pub(crate) mod interval;
@@ -17,11 +18,13 @@ pub(crate) mod partition;
 pub(crate) mod pooling;
 pub(crate) mod response;
 pub(crate) mod table;
+pub(crate) mod texts;
 pub(crate) mod times;
 mod units;
 
 pub use self::bins::Bins;
 pub use self::character::Character;
+pub use self::column::IntoColumn;
 pub use self::label::{AsLabel, Label};
 pub use self::partition::Partition;
 pub use self::response::Response;

@@ -117,11 +117,20 @@ impl Observations<'_> {
 
     /// Refuses `what` when the individual rows are gone.
     pub(crate) fn require_rows(&self, what: &'static str) -> Result<()> {
-        if matches!(self.values, Values::Summarised { .. } | Values::Cells(_)) {
-            let reason = "it needs the rows, and this response holds only their summaries";
-            return Err(Error::Unsupported { what, reason });
+        self.row_values(what).map(drop)
+    }
+
+    /// The value of each individual row, which `what` needs.
+    pub(crate) fn row_values(&self, what: &'static str) -> Result<Floats<'_>> {
+        match self.values {
+            Values::Plain(values)
+            | Values::Counted { values, .. }
+            | Values::Sampled { values, .. } => Ok(values),
+            Values::Summarised { .. } | Values::Cells(_) => {
+                let reason = "it needs the rows, and this response holds only their summaries";
+                Err(Error::Unsupported { what, reason })
+            }
         }
-        Ok(())
     }
 
     pub(crate) fn check_finite(&self) -> Result<()> {
@@ -183,20 +192,29 @@ impl Observations<'_> {
 /// Returns the largest weight.
 pub(crate) fn check_weights(weights: Floats<'_>, rows: usize) -> Result<f64> {
     check_length("weights", weights.len(), rows)?;
-    weights.iter().enumerate().try_fold(0.0, |largest, (row, value)| {
-        if (0.0..f64::INFINITY).contains(&value) {
-            Ok(if value > largest { value } else { largest })
-        } else {
-            Err(Error::InvalidWeight { row, value })
-        }
-    })
+    // An invalid weight counts as infinite, so that one pass both checks and finds the largest.
+    let largest = weights.fold(0.0, |largest, weight| {
+        let weight = if weight >= 0.0 { weight } else { f64::INFINITY };
+        if weight > largest { weight } else { largest }
+    });
+    let is_invalid = |weight: f64| !(0.0..f64::INFINITY).contains(&weight);
+    match largest.is_infinite().then(|| weights.iter().position(is_invalid)).flatten() {
+        Some(row) => Err(Error::InvalidWeight { row, value: weights.get(row) }),
+        None => Ok(largest),
+    }
 }
 
 /// Returns the largest frequency.
 pub(crate) fn check_frequencies(counts: Floats<'_>, rows: usize) -> Result<f64> {
     let largest = check_weights(counts, rows)?;
-    check_limit("rows in the frequencies", counts.iter().sum(), MOST_FREQUENCY)?;
-    match counts.iter().position(|count| count as i64 as f64 != count) {
+    check_limit(
+        "rows in the frequencies",
+        counts.fold(0.0, |sum, count| sum + count),
+        MOST_FREQUENCY,
+    )?;
+    // Adding 2⁵² rounds a smaller count to a whole number. Unlike `round`, that is vectorised.
+    const WHOLE: f64 = (1_u64 << 52) as f64;
+    match counts.position(|count| (count < WHOLE) & ((count + WHOLE) - WHOLE != count)) {
         Some(row) => Err(Error::FractionalFrequency { row, value: counts.get(row) }),
         None => Ok(largest),
     }

@@ -3,6 +3,7 @@
 //! Stored discriminants hold their classes in reading order, so it must never change.
 
 use crate::base::real::ordinal;
+use crate::base::sorting::order_by;
 
 /// A key that sorts labels by the number that they start with, as in `5`, `5 years` and
 /// `[5, 20)`, and all other text after them.
@@ -22,10 +23,10 @@ pub(crate) fn reading_ranks<'a>(labels: impl Iterator<Item = Option<&'a str>>) -
 
 /// Each key's rank. Equal keys keep their order.
 pub(super) fn ranks_of(keys: impl Iterator<Item: Ord>) -> Vec<u32> {
-    let mut sorted: Vec<(_, usize)> = keys.zip(0..).collect();
-    sorted.sort_unstable();
-    let mut ranks = vec![0; sorted.len()];
-    sorted.into_iter().zip(0..).for_each(|((_, position), rank)| ranks[position] = rank);
+    let keys = Vec::from_iter(keys);
+    let order = order_by(keys.len(), &|left, right| keys[left].cmp(&keys[right]));
+    let mut ranks = vec![0; keys.len()];
+    order.into_iter().zip(0..).for_each(|(position, rank)| ranks[position] = rank);
     ranks
 }
 

@@ -3,8 +3,8 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
-use super::codes::{CodeWriter, Codes, wide, with_codes};
-use super::numbering::{ClassRows, IndexNumbers, KeyNumbers, has_index, index_of};
+use super::codes::{Codes, wide, with_codes};
+use super::numbering::{IndexNumbers, number};
 use crate::base::error::{Result, check_length, check_rows};
 
 /// Up to this many classes, a pass for each counts their rows faster than one pass for all.
@@ -30,6 +30,13 @@ pub struct Partition {
     pub(crate) classes: Arc<Vec<ClassRows>>,
 }
 
+/// Where a class first appears, and how many rows it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ClassRows {
+    pub(crate) first_row: u32,
+    pub(crate) size: u32,
+}
+
 impl Partition {
     /// Puts rows with equal labels in one class.
     ///
@@ -42,7 +49,7 @@ impl Partition {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn from_labels(labels: impl IntoIterator<Item: Hash + Eq>) -> Result<Self> {
-        Self::encode("labels", labels, drop)
+        Self::encode("labels", labels)
     }
 
     /// Puts rows with equal indexes in one class. The indexes need not be consecutive.
@@ -55,7 +62,7 @@ impl Partition {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn from_indexes(indexes: &[usize]) -> Result<Self> {
-        Self::encode("indexes", indexes, drop)
+        Self::encode("indexes", indexes)
     }
 
     /// The partition with all `rows` in one class.
@@ -170,41 +177,18 @@ impl Partition {
         Self { codes, classes: Arc::new(classes) }
     }
 
-    /// The partition of the rows that `numbers` has seen.
-    pub(crate) fn numbered(numbers: IndexNumbers) -> Self {
-        let (codes, classes) = numbers.finish();
-        Self { codes, classes: Arc::new(classes) }
-    }
-
-    /// The partition of `labels`. Each class's label is passed to `keep`, in class order.
-    pub(crate) fn encode<L: Hash + Eq>(
-        column: &str,
-        labels: impl IntoIterator<Item = L>,
-        keep: impl FnMut(L),
-    ) -> Result<Self> {
-        let labels = labels.into_iter();
-        let rows = labels.size_hint().0;
-        if has_index::<L>() {
-            let mut numbers = IndexNumbers::new(rows);
-            numbers.extend(labels, index_of, keep);
-            let partition = Self::numbered(numbers);
-            return check_rows(column, partition.row_count()).map(|()| partition);
-        }
-        let (mut numbers, mut writer) = (KeyNumbers::new(), CodeWriter::new(rows));
-        writer.extend(labels.map(|label| numbers.number(label)));
-        numbers.into_keys().for_each(keep);
-        let codes = writer.finish();
-        check_rows(column, codes.len())?;
-        Ok(Self::from_codes(codes))
+    fn encode(column: &str, labels: impl IntoIterator<Item: Hash + Eq>) -> Result<Self> {
+        let (partition, _) = number(labels.into_iter(), |label| Some(label));
+        check_rows(column, partition.row_count()).map(|()| partition)
     }
 
     /// The partition of `indexes`, whose count the caller has checked, and each class's index.
     pub(crate) fn encode_indexes(
         indexes: impl ExactSizeIterator<Item = Option<u64>>,
     ) -> (Self, Vec<Option<u64>>) {
-        let (mut numbers, mut distinct) = (IndexNumbers::new(indexes.len()), Vec::new());
-        numbers.extend(indexes, |&index| index, |index| distinct.push(index));
-        (Self::numbered(numbers), distinct)
+        let mut numbers = IndexNumbers::new(indexes.len());
+        numbers.extend(indexes);
+        numbers.finish()
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::marker::PhantomData;
 
+use nalgebra::{Dim, IsContiguous, RawStorage, U1, Vector, ViewStorage};
+
 use super::character::{Character, check_lengths};
 use super::observations::{Observations, Values};
 use super::partition::Partition;
@@ -10,8 +12,8 @@ use crate::base::real::{Floats, Real};
 
 /// The variable to explain: borrowed values, with any frequencies, sampling weights or clusters.
 ///
-/// Wherever a `Response` goes, a borrowed `Vec`, array or slice of `f32` or `f64` goes
-/// too. A row of weight 0 counts for nothing.
+/// Wherever a `Response` goes, a borrowed `Vec`, array, slice or nalgebra vector of `f32` or `f64`
+/// goes too, and so does a column of a matrix. A row of weight 0 counts for nothing.
 ///
 /// # Errors
 /// The call that uses the response checks it, and refuses: no rows; columns of different
@@ -35,8 +37,8 @@ pub struct Response<'a, T = f64> {
 
 impl<'a, T: Real> Response<'a, T> {
     /// Values that each count once.
-    pub fn new(values: &'a [T]) -> Self {
-        Self::from_values(Values::Plain(T::floats(values)))
+    pub fn new(values: &'a (impl AsRef<[T]> + ?Sized)) -> Self {
+        Self::from_values(Values::Plain(T::floats(values.as_ref())))
     }
 
     /// Rows that an engine has summarised: for each group of `GROUP BY` the characters,
@@ -56,15 +58,20 @@ impl<'a, T: Real> Response<'a, T> {
     /// assert_eq!((parts.total(), parts.remainder()), (5.0, 1.0));
     /// # Ok::<(), condmean::Error>(())
     /// ```
-    pub fn summarised(counts: &'a [T], means: &'a [T], variances: &'a [T]) -> Self {
-        let [counts, means, variances] = [counts, means, variances].map(T::floats);
+    pub fn summarised(
+        counts: &'a (impl AsRef<[T]> + ?Sized),
+        means: &'a (impl AsRef<[T]> + ?Sized),
+        variances: &'a (impl AsRef<[T]> + ?Sized),
+    ) -> Self {
+        let [counts, means, variances] =
+            [counts.as_ref(), means.as_ref(), variances.as_ref()].map(T::floats);
         Self::from_values(Values::Summarised { counts, means, variances })
     }
 
     /// Whole-number counts. Frequency 3 is three rows in every result, and holding out
     /// removes one of them.
-    pub fn frequencies<W: Real>(self, counts: &'a [W]) -> Self {
-        self.weighted(|values| Values::Counted { values, counts: W::floats(counts) })
+    pub fn frequencies<W: Real>(self, counts: &'a (impl AsRef<[W]> + ?Sized)) -> Self {
+        self.weighted(|values| Values::Counted { values, counts: W::floats(counts.as_ref()) })
     }
 
     /// Survey or importance weights, of which only the ratios matter. Holding out removes
@@ -78,8 +85,12 @@ impl<'a, T: Real> Response<'a, T> {
     /// assert!((variance - 3.0).abs() < 1e-12);
     /// # Ok::<(), condmean::Error>(())
     /// ```
-    pub fn sampling_weights<W: Real>(self, weights: &'a [W]) -> Self {
-        self.weighted(|values| Values::Sampled { values, weights: W::floats(weights), unit: 1.0 })
+    pub fn sampling_weights<W: Real>(self, weights: &'a (impl AsRef<[W]> + ?Sized)) -> Self {
+        self.weighted(|values| Values::Sampled {
+            values,
+            weights: W::floats(weights.as_ref()),
+            unit: 1.0,
+        })
     }
 
     /// Groups of rows that are not independent of each other: a country's years, a school's
@@ -145,6 +156,23 @@ impl<'a, T: Real> From<&'a Vec<T>> for Response<'a, T> {
 impl<'a, T: Real, const N: usize> From<&'a [T; N]> for Response<'a, T> {
     fn from(values: &'a [T; N]) -> Self {
         Self::new(values)
+    }
+}
+
+impl<'a, T: Real, R: Dim, S> From<&'a Vector<T, R, S>> for Response<'a, T>
+where
+    S: RawStorage<T, R> + IsContiguous,
+{
+    fn from(values: &'a Vector<T, R, S>) -> Self {
+        Self::new(values)
+    }
+}
+
+impl<'a, T: Real, R: Dim, Stride: Dim> From<Vector<T, R, ViewStorage<'a, T, R, U1, U1, Stride>>>
+    for Response<'a, T>
+{
+    fn from(column: Vector<T, R, ViewStorage<'a, T, R, U1, U1, Stride>>) -> Self {
+        Self::new(column.data.into_slice())
     }
 }
 

@@ -6,10 +6,11 @@ use indexmap::IndexMap;
 
 use crate::base::error::{Error, Result, check_length, check_rows};
 use crate::base::parallel::{self, GRAIN};
-use crate::base::real::{MaybeReal, epsilon_of, shortest};
-use crate::input::bins::{Bins, check_finite};
+use crate::base::real::{Floats, MaybeReal, shortest};
+use crate::input::bins::Bins;
 use crate::input::character::Character;
 use crate::input::codes::with_codes;
+use crate::input::column::{IntoColumn, MaybeCount, read_numbers};
 use crate::input::label::Label;
 use crate::input::times::{SECONDS_PER_DAY, check_times};
 
@@ -73,11 +74,7 @@ impl Numbers {
 
     /// The character of this column's bins, judged in the column's own precision.
     pub(crate) fn binned(&self, bins: &Bins) -> Result<Character> {
-        bins.cut(self.name.clone(), self.cells(), self.epsilon)
-    }
-
-    fn cells(&self) -> impl ExactSizeIterator<Item = Option<f64>> {
-        self.values.iter().map(|&value| (!value.is_nan()).then_some(value))
+        bins.cut(self.name.clone(), &self.values, self.epsilon)
     }
 
     fn of_rows(&self, rows: &[u32]) -> Self {
@@ -92,16 +89,19 @@ impl Table {
         Self::default()
     }
 
-    /// Adds a copy of a numeric column: `f32` or `f64`, with `None` for a gap.
+    /// Adds a copy of a numeric column: floats, integers or booleans, with `None` for a gap.
     ///
     /// # Errors
     /// No rows, another length than the table's, a name that a numeric column has already,
-    /// or a value that is not finite: NaN is not taken for a gap.
-    pub fn with_numbers<V: MaybeReal>(self, name: impl Into<String>, values: &[V]) -> Result<Self> {
+    /// an integer that an `f64` would round, or a float that is not finite: NaN is not a gap.
+    pub fn with_numbers<Form, V: MaybeReal>(
+        self,
+        name: impl Into<String>,
+        values: impl IntoColumn<Form, Cell = V>,
+    ) -> Result<Self> {
         let name = name.into();
-        check_finite(&name, values)?;
-        let values = values.iter().map(|value| value.present().map_or(f64::NAN, Into::into));
-        self.with_column(Numbers::new(name, values.collect(), epsilon_of::<V>()))
+        let values = read_numbers(&name, values.into_cells())?;
+        self.with_column(Numbers::new(name, values, V::CELL_EPSILON))
     }
 
     pub(crate) fn with_column(mut self, column: Numbers) -> Result<Self> {
@@ -110,7 +110,7 @@ impl Table {
         Ok(self)
     }
 
-    /// Adds a column of dates, each a count of days since 1970-01-01, with `None` for a gap.
+    /// Adds a column of dates, each an `i32` count of days since 1970-01-01, with `None` for a gap.
     /// It is held as [`with_times`](Self::with_times) holds their midnights.
     ///
     /// # Errors
@@ -121,18 +121,17 @@ impl Table {
     /// assert_eq!(table.numbers("day")?, [0.0, 172_800.0]);
     /// # Ok::<(), condmean::Error>(())
     /// ```
-    pub fn with_dates<D: Copy + Into<Option<i32>>>(
+    pub fn with_dates<Form>(
         self,
         name: impl Into<String>,
-        days: &[D],
+        days: impl IntoColumn<Form, Cell: MaybeCount<i32>>,
     ) -> Result<Self> {
-        let days = days.iter().map(|&day| day.into().map_or(f64::NAN, f64::from));
-        let seconds = days.map(|day| day * SECONDS_PER_DAY);
+        let seconds = days.into_cells().map(|day| day.count() * SECONDS_PER_DAY);
         self.with_column(Numbers::of_times(name.into(), seconds.collect())?)
     }
 
-    /// Adds a column of times, each a count of seconds since 1970-01-01 00:00, with `None` for
-    /// a gap.
+    /// Adds a column of times, each an `i64` count of seconds since 1970-01-01 00:00, with `None`
+    /// for a gap.
     ///
     /// An [`Explainer`](crate::Explainer) reads the weekday and the hour from the count as it is.
     /// For Unix times that is in UTC: add your zone's offset to have them read on the local clock.
@@ -151,12 +150,12 @@ impl Table {
     /// assert!(Table::new().with_times("sent", &[1_700_000_000_000]).is_err());
     /// # Ok::<(), condmean::Error>(())
     /// ```
-    pub fn with_times<S: Copy + Into<Option<i64>>>(
+    pub fn with_times<Form>(
         self,
         name: impl Into<String>,
-        seconds: &[S],
+        seconds: impl IntoColumn<Form, Cell: MaybeCount<i64>>,
     ) -> Result<Self> {
-        let seconds = seconds.iter().map(|&time| time.into().map_or(f64::NAN, |time| time as f64));
+        let seconds = seconds.into_cells().map(MaybeCount::count);
         self.with_column(Numbers::of_times(name.into(), seconds.collect())?)
     }
 
@@ -190,7 +189,7 @@ impl Table {
                     .for_each(|(is, value)| *is &= !value.is_nan());
             }
             if let Some(character) = character
-                && let Some(gap) = character.levels().position(|label| label.is_none())
+                && let Some(gap) = character.missing_level()
             {
                 with_codes!(character.partition().codes, codes => {
                     is_complete.iter_mut().zip(codes).for_each(|(is, &code)| *is &= code as usize != gap);
@@ -239,7 +238,7 @@ impl Table {
     /// An unknown name, or a gap.
     pub fn numbers(&self, name: &str) -> Result<&[f64]> {
         let values = &self.column(name)?.values;
-        match values.iter().position(|value| value.is_nan()) {
+        match Floats::Double(values).first_not_finite() {
             Some(row) => Err(Error::Missing { column: name.into(), row }),
             None => Ok(values),
         }
@@ -261,7 +260,8 @@ impl Table {
     /// ```
     pub fn numbers_with_gaps(&self, name: &str) -> Result<Vec<Option<f64>>> {
         let column = self.column(name)?;
-        Ok(column.cells().map(|cell| cell.map(|value| shortest(value, column.epsilon))).collect())
+        let cell = |&value: &f64| (!value.is_nan()).then(|| shortest(value, column.epsilon));
+        Ok(column.values.iter().map(cell).collect())
     }
 
     /// The character of this name.

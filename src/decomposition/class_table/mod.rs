@@ -8,6 +8,7 @@ mod words;
 
 pub use self::predict::Prediction;
 use crate::base::error::{Error, Result};
+use crate::base::sorting::sorted_by;
 use crate::input::levels::Levels;
 
 /// The classes that a list of characters forms at every depth, each with its size, mean,
@@ -148,9 +149,9 @@ impl ClassTable {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn contributors(&self, depth: usize) -> Result<Vec<FittedClass<'_>>> {
-        let mut classes = self.classes(depth)?;
-        classes.sort_by(|left, right| right.contribution.total_cmp(&left.contribution));
-        Ok(classes)
+        Ok(sorted_by(self.classes(depth)?, |left, right| {
+            right.contribution.total_cmp(&left.contribution)
+        }))
     }
 
     fn class_count(&self, depth: usize) -> usize {

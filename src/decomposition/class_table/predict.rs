@@ -4,6 +4,7 @@ use super::{ClassTable, Layer};
 use crate::base::error::{Error, Result, find_name};
 use crate::base::hints::on_huge_pages;
 use crate::base::parallel::{self, GRAIN};
+use crate::base::sorting::sort_floats;
 use crate::input::bins::Bins;
 use crate::input::character::{Character, check_lengths};
 use crate::input::codes::{Codes, with_codes};
@@ -134,7 +135,7 @@ impl ClassTable {
         parallel::for_chunks(&mut classes, BLOCK, |start, classes| {
             steps.iter().for_each(|step| step.descend(start, classes));
         });
-        Ok(parallel::map(rows, GRAIN, |row| self.answer(classes[row])))
+        Ok(parallel::map_rows(rows, |row| self.answer(classes[row])))
     }
 
     fn answer(&self, class: ClassId) -> Prediction {
@@ -183,7 +184,7 @@ fn bins_of(levels: &Levels) -> Result<Bins> {
     let bins = (0..levels.labels().len()).filter_map(|level| levels.interval(level));
     let mut edges: Vec<f64> = bins.flat_map(|bin| [bin.low, bin.high]).collect();
     edges.retain(|edge| edge.is_finite());
-    edges.sort_unstable_by(f64::total_cmp);
+    sort_floats(&mut edges);
     edges.dedup();
     Bins::from_edges(&edges)
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::base::real::narrow;
+use crate::base::sorting::sort_floats;
 use crate::base::text::round;
 
 /// Shares of weight that differ by less than this count as equal, so that rescaling the weights
@@ -18,10 +19,17 @@ pub(crate) struct Distribution {
 }
 
 impl Distribution {
-    /// From values in increasing order, each with a positive weight.
-    pub(crate) fn new(sorted: impl Iterator<Item = (f64, f64)>, epsilon: f64) -> Option<Self> {
+    /// From values in any order, each with its weight. Gaps (NaN) and weights of 0 are left out.
+    pub(crate) fn new(pairs: impl Iterator<Item = (f64, f64)>, epsilon: f64) -> Option<Self> {
+        let pairs = pairs.filter(|&(value, weight)| !value.is_nan() && weight > 0.0);
+        // Adding 0 turns −0 into 0.
+        Self::of_pairs(pairs.map(|(value, weight)| (value + 0.0, weight)).collect(), epsilon)
+    }
+
+    fn of_pairs(mut pairs: Vec<(f64, f64)>, epsilon: f64) -> Option<Self> {
+        pairs.sort_unstable_by(|left, right| left.0.total_cmp(&right.0));
         let (mut values, mut weights) = (Vec::new(), Vec::new());
-        for (value, weight) in sorted {
+        for (value, weight) in pairs {
             match weights.last_mut() {
                 Some(last) if values.last() == Some(&value) => *last += weight,
                 _ => {
@@ -65,11 +73,11 @@ impl Distribution {
     ///
     /// Counting such a value as just one bin's worth leaves the other bins to the other
     /// values: 800 zeros and 200 distinct values in five bins give 800, 50, 50, 50 and 50.
-    fn bin_weight(&self, count: usize) -> f64 {
+    pub(super) fn bin_weight(&self, count: usize) -> f64 {
         let mut weights = self.weights.clone();
         let light = weights.len() - count;
         weights.select_nth_unstable_by(light, f64::total_cmp);
-        weights[light..].sort_unstable_by(f64::total_cmp);
+        sort_floats(&mut weights[light..]);
         let (mut shared, mut result) = (weights[..light].iter().sum::<f64>(), 0.0);
         for (&weight, bins) in weights[light..].iter().zip(1_u32..) {
             shared += weight;
@@ -97,7 +105,7 @@ impl Distribution {
                 .unwrap_or(cut)
         };
         let mut edges: Vec<f64> = cuts.map(shorten).collect();
-        edges.sort_unstable_by(f64::total_cmp);
+        sort_floats(&mut edges);
         edges.dedup();
         edges
     }

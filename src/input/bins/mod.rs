@@ -1,17 +1,20 @@
 //! Numeric columns as characters.
 
 pub(crate) mod fit;
+mod histogram;
 #[cfg(feature = "serde")]
 mod stored;
 
 use self::fit::Distribution;
+use self::histogram::WeightedValues;
 use super::character::Character;
+use super::column::borrow_numbers;
 use super::interval::Interval;
-use super::meaning::{LabelKind, Level};
+use super::meaning::LabelKind;
 use super::observations::check_weights;
 use super::partition::Partition;
 use crate::base::error::{Error, Result, check_limit, check_rows};
-use crate::base::real::{MaybeReal, Real, epsilon_of, narrow};
+use crate::base::real::{Floats, MaybeReal, Real, narrow};
 
 const MOST_BINS: f64 = 1e6;
 
@@ -43,9 +46,11 @@ impl Bins {
     ///
     /// # Errors
     /// A `count` of 0 or above a million, no values, or a value that is not finite.
-    pub fn quantiles<V: MaybeReal>(values: &[V], count: usize) -> Result<Self> {
-        check_fit(values, count)?;
-        Ok(Self { edges: distribution(values)?.quantiles(count) })
+    pub fn quantiles<V: MaybeReal>(
+        values: &(impl AsRef<[V]> + ?Sized),
+        count: usize,
+    ) -> Result<Self> {
+        Self::fit(values.as_ref(), None, count, Distribution::quantiles)
     }
 
     /// As [`quantiles`](Self::quantiles), with about the same weight in each bin. `weights`
@@ -60,19 +65,16 @@ impl Bins {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn weighted_quantiles<V: MaybeReal, W: Real>(
-        values: &[V],
-        weights: &[W],
+        values: &(impl AsRef<[V]> + ?Sized),
+        weights: &(impl AsRef<[W]> + ?Sized),
         count: usize,
     ) -> Result<Self> {
-        check_fit(values, count)?;
-        let largest = check_weights(W::floats(weights), values.len())?;
-        let pair = |(value, &weight): (Option<f64>, &W)| Some((value?, weight.into() / largest));
-        let mut pairs: Vec<(f64, f64)> = widened(values).zip(weights).filter_map(pair).collect();
-        pairs.retain(|&(_, weight)| weight > 0.0);
-        pairs.sort_unstable_by(|left, right| left.0.total_cmp(&right.0));
-        let distribution = Distribution::new(pairs.into_iter(), epsilon_of::<V>())
-            .ok_or_else(|| Error::invalid("weights", "no value has a positive weight"))?;
-        Ok(Self { edges: distribution.quantiles(count) })
+        Self::fit(
+            values.as_ref(),
+            Some(W::floats(weights.as_ref())),
+            count,
+            Distribution::quantiles,
+        )
     }
 
     /// `count` bins of equal width between the smallest value and the largest.
@@ -84,9 +86,11 @@ impl Bins {
     /// assert_eq!(condmean::Bins::equal_widths(&[0.0, 0.05, 0.4], 4)?.edges(), [0.1, 0.2, 0.3]);
     /// # Ok::<(), condmean::Error>(())
     /// ```
-    pub fn equal_widths<V: MaybeReal>(values: &[V], count: usize) -> Result<Self> {
-        check_fit(values, count)?;
-        Ok(Self { edges: distribution(values)?.equal_widths(count) })
+    pub fn equal_widths<V: MaybeReal>(
+        values: &(impl AsRef<[V]> + ?Sized),
+        count: usize,
+    ) -> Result<Self> {
+        Self::fit(values.as_ref(), None, count, Distribution::equal_widths)
     }
 
     /// Bins cut at the given edges: one more bin than edges.
@@ -123,11 +127,11 @@ impl Bins {
     pub fn character<V: MaybeReal>(
         &self,
         name: impl Into<String>,
-        values: &[V],
+        values: &(impl AsRef<[V]> + ?Sized),
     ) -> Result<Character> {
         let name = name.into();
-        check_finite(&name, values)?;
-        self.cut(name, widened(values), epsilon_of::<V>())
+        let values = borrow_numbers(&name, values.as_ref())?;
+        self.cut(name, &values, V::CELL_EPSILON)
     }
 
     /// The label of one value's bin, as [`ClassTable::predict_row`](crate::ClassTable::predict_row)
@@ -141,60 +145,54 @@ impl Bins {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn label<T: Real>(&self, value: T) -> Result<String> {
-        check_finite("value", &[value])?;
-        let is_reached = |&edge: &f64| narrow(edge, epsilon_of::<T>()) <= value.into();
-        Ok(self.interval(self.edges.partition_point(is_reached)).label())
+        let value = borrow_numbers("value", &[value])?[0];
+        Ok(self.interval(self.bin_of(value, T::CELL_EPSILON)).label())
     }
 
-    /// The character of finite values that came with precision `epsilon`.
-    pub(super) fn cut(
-        &self,
-        name: String,
-        values: impl ExactSizeIterator<Item = Option<f64>>,
-        epsilon: f64,
-    ) -> Result<Character> {
-        check_rows(&name, values.len())?;
-        // In the values' own precision, 4.1_f32 is on the edge 4.1 and not below it.
-        let edges: Vec<f64> = self.edges.iter().map(|&edge| narrow(edge, epsilon)).collect();
-        let bin = |value: f64| edges.partition_point(|&edge| edge <= value) as u64;
-        let (partition, bins) = Partition::encode_indexes(values.map(|value| value.map(bin)));
-        let level = |bin: u64| Level::of_bin(self.interval(bin as usize));
-        let levels = bins.iter().map(|bin| bin.map(level).unwrap_or_default());
-        Ok(Character::from_levels(name, LabelKind::Bins, partition, levels).in_order_of(&bins))
+    /// The bin of a finite `value`, judged in the precision `epsilon` that it came with: 4.1_f32 is
+    /// on the edge 4.1 and not below it.
+    #[inline]
+    pub(crate) fn bin_of(&self, value: f64, epsilon: f64) -> usize {
+        self.edges.partition_point(|&edge| narrow(edge, epsilon) <= value)
     }
 
-    fn interval(&self, bin: usize) -> Interval {
+    pub(crate) fn interval(&self, bin: usize) -> Interval {
         Interval {
             low: bin.checked_sub(1).map_or(f64::NEG_INFINITY, |below| self.edges[below]),
             high: self.edges.get(bin).copied().unwrap_or(f64::INFINITY),
         }
     }
-}
 
-fn widened<V: MaybeReal>(values: &[V]) -> impl ExactSizeIterator<Item = Option<f64>> {
-    values.iter().map(|value| value.present().map(Into::into))
-}
+    /// The character of finite values of precision `epsilon`, with NaN for a gap.
+    pub(super) fn cut(&self, name: String, values: &[f64], epsilon: f64) -> Result<Character> {
+        check_rows(&name, values.len())?;
+        let bin = |&value: &f64| (!value.is_nan()).then(|| self.bin_of(value, epsilon) as u64);
+        let (partition, bins) = Partition::encode_indexes(values.iter().map(bin));
+        let intervals =
+            Vec::from_iter(bins.iter().map(|bin| bin.map(|bin| self.interval(bin as usize))));
+        let texts = intervals.iter().map(|bin| bin.map(Interval::label)).collect();
+        let character = Character::of_texts(name, LabelKind::Bins, partition, texts);
+        Ok(character.with_bins(intervals).in_order_of(&bins))
+    }
 
-pub(crate) fn check_finite<V: MaybeReal>(column: &str, values: &[V]) -> Result<()> {
-    for (row, value) in widened(values).enumerate() {
-        if let Some(value) = value.filter(|value| !value.is_finite()) {
-            return Err(Error::not_finite(column, row, value));
+    fn fit<V: MaybeReal>(
+        values: &[V],
+        weights: Option<Floats<'_>>,
+        count: usize,
+        edges: fn(&Distribution, usize) -> Vec<f64>,
+    ) -> Result<Self> {
+        if count == 0 {
+            return Err(Error::invalid("number of bins", "it must be at least 1"));
+        }
+        check_limit("bins", count as f64, MOST_BINS)?;
+        let values = &borrow_numbers("values", values)?;
+        let largest = weights.map(|weights| check_weights(weights, values.len())).transpose()?;
+        let rows =
+            WeightedValues { values, weights: weights.zip(largest), epsilon: V::CELL_EPSILON };
+        match (rows.edges(count, edges), weights) {
+            (Some(edges), _) => Ok(Self { edges }),
+            (None, Some(_)) => Err(Error::invalid("weights", "no value has a positive weight")),
+            (None, None) => Err(Error::NoRows { column: "values".into() }),
         }
     }
-    Ok(())
-}
-
-fn check_fit<V: MaybeReal>(values: &[V], count: usize) -> Result<()> {
-    if count == 0 {
-        return Err(Error::invalid("number of bins", "it must be at least 1"));
-    }
-    check_limit("bins", count as f64, MOST_BINS)?;
-    check_finite("values", values)
-}
-
-fn distribution<V: MaybeReal>(values: &[V]) -> Result<Distribution> {
-    let mut sorted: Vec<f64> = widened(values).flatten().collect();
-    sorted.sort_unstable_by(f64::total_cmp);
-    Distribution::new(sorted.into_iter().map(|value| (value, 1.0)), epsilon_of::<V>())
-        .ok_or_else(|| Error::NoRows { column: "values".into() })
 }

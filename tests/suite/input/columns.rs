@@ -294,3 +294,30 @@ fn labels_that_only_hash_alike_stay_apart() {
     }
     assert_eq!(Partition::from_labels([Visit(1, "am"), Visit(1, "pm")]).unwrap().class_count(), 2);
 }
+
+proptest! {
+    #![proptest_config(config(8))]
+
+    /// Strings of every length around the keys' limits, which may differ in one byte or by a
+    /// closing zero, and enough of them to outgrow the cache.
+    #[test]
+    fn strings_and_large_integers_are_numbered_as_a_plain_map_does(levels in prop_oneof![1..90_u64, 15_000..30_000_u64], seed: u64) {
+        let mut random = random(seed);
+        let draws = Vec::from_iter((0..40_000).map(|_| random.random_range(0..levels)));
+        let text = |draw: u64| match (draw % 5, draw as usize / 5 % 20) {
+            (0, 0) => None,
+            (0, length) => Some("\0".repeat(length - 1)),
+            (1, length) => Some(format!("{draw:é<length$}")),
+            (2, length) => Some(format!("{draw:\0<length$}")),
+            (_, length) => Some(format!("{draw:x>length$}")),
+        };
+        let labels = Vec::from_iter(draws.iter().copied().map(text));
+        same_as_plain(&Character::with_missing("c", &labels).unwrap(), &labels);
+        let owned = labels.iter().map(|label| label.as_deref().map(Box::<str>::from));
+        same_as_plain(&Character::with_missing("c", owned).unwrap(), &labels);
+
+        let integers = draws.iter().map(|&draw| (draw != 3).then_some((draw << (draw % 3 * 24)) as i64));
+        let labels = Vec::from_iter(integers.clone().map(|label| label.map(|label| label.to_string())));
+        same_as_plain(&Character::with_missing("c", integers).unwrap(), &labels);
+    }
+}

@@ -159,11 +159,12 @@ fn any_numeric_label_type_meets_an_equal_value() {
         column(&[2_u32]),
         column(&[two]),
         column(&[Wrapping(2_u8)]),
-        column(&[Box::new(2_u128)]),
+        column(&[Box::new(2_u64)]),
+        column(&[2_u128]),
         column(&[2_isize]),
         column(&[Id(2), Id(-1)]),
         [Character::with_missing("key", &[Some(two), None]).unwrap()],
-        [Character::from_codes("key", &[0], &[two]).unwrap()],
+        [Character::from_codes("key", &[0], &[2.0]).unwrap()],
     ] {
         assert_eq!(table.predict(&given).unwrap()[0].mean, 3.0);
     }

@@ -7,6 +7,7 @@ mod arrow_times;
 mod bins;
 mod columns;
 pub mod extremes;
+mod first_drafts;
 mod levels;
 #[cfg(feature = "serde")]
 pub mod packed;

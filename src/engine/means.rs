@@ -1,0 +1,99 @@
+//! Each class's mean alone. That is quicker than its moments, as no squares are summed.
+
+use std::hint::select_unpredictable;
+
+use super::cells::{FEW_CELLS, fill, fill_large, fill_small};
+use crate::base::moments::{Centre, Moments};
+use crate::base::parallel::{self, GRAIN};
+use crate::base::real::{Floats, Real};
+use crate::input::observations::{Observations, Values};
+use crate::input::partition::Partition;
+
+/// The mean of each class, and the overall one for a class of no weight. Bad values or an overflow
+/// give means that are not finite.
+pub(crate) fn class_centres(observations: &Observations<'_>, partition: &Partition) -> Vec<Centre> {
+    let of_columns = |values: Floats<'_>, weights: Floats<'_>, unit: f64| match values {
+        Floats::Single(values) => weighted(values, weights, unit, partition),
+        Floats::Double(values) => weighted(values, weights, unit, partition),
+    };
+    match observations.values {
+        Values::Plain(Floats::Single(values)) => unweighted(values, partition),
+        Values::Plain(Floats::Double(values)) => unweighted(values, partition),
+        Values::Sampled { values, weights, unit } => of_columns(values, weights, unit),
+        Values::Counted { values, counts } | Values::Summarised { means: values, counts, .. } => {
+            of_columns(values, counts, 1.0)
+        }
+        Values::Cells(cells) => {
+            let (means, counts): (Vec<_>, Vec<_>) =
+                cells.iter().map(|cell| (cell.mean(), cell.weight)).unzip();
+            of_columns(Floats::Double(&means), Floats::Double(&counts), 1.0)
+        }
+    }
+}
+
+/// A class's first value is its anchor, so equal values give exactly that. The offset first holds
+/// the sum of the deviations from it.
+fn unweighted<T: Real>(values: &[T], partition: &Partition) -> Vec<Centre> {
+    let (columns, classes) = (std::slice::from_ref(&partition.codes), &partition.classes);
+    let anchored = |anchor: f64| Centre { anchor, offset: 0.0 };
+    let mut centres = if classes.len() <= FEW_CELLS {
+        let empty = classes.iter().map(|class| anchored(values[class.first_row as usize].into()));
+        let add = |cell: &mut Centre, &value: &T, _| cell.offset += value.into() - cell.anchor;
+        fill_small(empty.collect(), columns, values, add, |cell, other| cell.offset += other.offset)
+    } else {
+        // Looking up so many first values would miss the cache, so each is noted as it comes.
+        fill_large(anchored(f64::NAN), columns, values, |cell, &value, _| {
+            cell.anchor = select_unpredictable(cell.anchor.is_nan(), value.into(), cell.anchor);
+            cell.offset += value.into() - cell.anchor;
+        })
+    };
+    parallel::for_chunks(&mut centres, GRAIN, |start, centres| {
+        let pairs = centres.iter_mut().zip(&classes[start..]);
+        pairs.for_each(|(centre, class)| centre.offset /= f64::from(class.size));
+    });
+    centres
+}
+
+/// [`Moments`] without their squares.
+#[derive(Clone, Copy, Default)]
+struct WeightedMean {
+    weight: f64,
+    anchor: f64,
+    offset: f64,
+}
+
+impl WeightedMean {
+    /// The compiler leaves out the work for the squares, since nothing reads them.
+    #[inline(always)]
+    fn merge(&mut self, other: Self) {
+        let moments =
+            |Self { weight, anchor, offset }| Moments { weight, anchor, offset, squares: 0.0 };
+        let Moments { weight, anchor, offset, .. } = moments(*self).merged(moments(other));
+        *self = Self { weight, anchor, offset };
+    }
+}
+
+/// The weights are counted in this `unit`, so that their sums cannot overflow.
+fn weighted<T: Real>(
+    values: &[T],
+    weights: Floats<'_>,
+    unit: f64,
+    partition: &Partition,
+) -> Vec<Centre> {
+    let scale = unit.max(f64::MIN_POSITIVE).recip();
+    let add = move |cell: &mut WeightedMean, &value: &T, row: usize| {
+        cell.merge(WeightedMean {
+            weight: weights.get(row) * scale,
+            anchor: value.into(),
+            offset: -0.0,
+        });
+    };
+    let columns = std::slice::from_ref(&partition.codes);
+    let classes = fill(columns, values, add, WeightedMean::merge);
+    let mut overall = WeightedMean::default();
+    if classes.iter().any(|class| class.weight == 0.0) {
+        classes.iter().for_each(|&class| overall.merge(class));
+    }
+    let means = classes.into_iter().map(|class| if class.weight == 0.0 { overall } else { class });
+    means.map(|WeightedMean { anchor, offset, .. }| Centre { anchor, offset }).collect()
+}

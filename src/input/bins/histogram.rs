@@ -1,0 +1,192 @@
+//! The edges of a long column, without sorting it.
+//!
+//! Edges depend on the weight below each cut, and on the values beside it. So one pass totals the
+//! rows in a few thousand buckets, and a bucket stands in the [`Distribution`] as its least value
+//! and its greatest, each with half of its weight. Buckets that turn out to lie beside an edge, or
+//! to be heavy enough to hide a value that takes a bin, are replaced by their rows. Once there is
+//! none, the edges are those that all the rows would give.
+
+use std::ops::Range;
+
+use super::fit::Distribution;
+use crate::base::parallel::{self, GRAIN};
+use crate::base::real::{Floats, narrow};
+use crate::base::sorting::sort_floats;
+
+const BUCKETS: usize = 4096;
+/// Rows whose values set the range of the buckets.
+const SAMPLE: usize = 1024;
+/// Exact values move an edge by less than a bucket, so a third round is rare. It opens them all.
+const ROUNDS: usize = 3;
+
+/// The rows of a numeric column, with NaN for a gap.
+#[derive(Clone, Copy)]
+pub(super) struct WeightedValues<'a> {
+    pub(super) values: &'a [f64],
+    /// The weights, and the largest of them.
+    pub(super) weights: Option<(Floats<'a>, f64)>,
+    /// The precision that the values came with.
+    pub(super) epsilon: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Bucket {
+    weight: f64,
+    least: f64,
+    greatest: f64,
+}
+
+impl Bucket {
+    const EMPTY: Self = Self { weight: 0.0, least: f64::INFINITY, greatest: f64::NEG_INFINITY };
+
+    #[inline]
+    fn add(&mut self, other: Self) {
+        self.weight += other.weight;
+        self.least = if other.least < self.least { other.least } else { self.least };
+        self.greatest = if other.greatest > self.greatest { other.greatest } else { self.greatest };
+    }
+}
+
+impl WeightedValues<'_> {
+    /// What `edges` gives for `count` bins of these rows, or `None` if they have no weight.
+    pub(super) fn edges(
+        self,
+        count: usize,
+        edges: fn(&Distribution, usize) -> Vec<f64>,
+    ) -> Option<Vec<f64>> {
+        if self.values.len() < 4 * BUCKETS || count > BUCKETS / 16 {
+            let rows = (0..self.values.len()).filter_map(|row| self.row(row));
+            return Some(edges(&Distribution::new(rows, self.epsilon)?, count));
+        }
+        let bucket_of = self.bucketing();
+        let mut closed = self.buckets(bucket_of);
+        let (mut opened_rows, mut round) = (Vec::new(), 0);
+        loop {
+            let ends =
+                closed.iter().flat_map(|b| [b.least, b.greatest].map(|end| (end, b.weight / 2.0)));
+            let distribution =
+                Distribution::new(ends.chain(opened_rows.iter().copied()), self.epsilon)?;
+            let (found, values) = (edges(&distribution, count), &distribution.values);
+            let heavy = distribution.bin_weight(count.min(values.len()));
+            let mut opens = closed.iter().map(|bucket| bucket.weight >= heavy).collect::<Vec<_>>();
+            let mut open_beside = |reach: usize| {
+                for &edge in &found {
+                    let above = values.partition_point(|&value| value < narrow(edge, self.epsilon));
+                    let beside =
+                        &values[above.saturating_sub(reach)..values.len().min(above + reach)];
+                    beside.iter().for_each(|&value| opens[bucket_of(value)] = true);
+                }
+                // A bucket of one value hides nothing.
+                opens.iter_mut().zip(&closed).for_each(|(opens, b)| *opens &= b.least < b.greatest);
+                opens.contains(&true)
+            };
+            if !open_beside(2) {
+                return Some(found);
+            }
+            // Opening the next buckets too spares most columns another pass.
+            round += 1;
+            open_beside(if round < ROUNDS { 4 } else { values.len() });
+            opened_rows.extend(self.rows_where(|value| opens[bucket_of(value)]));
+            closed
+                .iter_mut()
+                .zip(opens)
+                .filter(|(_, opens)| *opens)
+                .for_each(|(b, _)| *b = Bucket::EMPTY);
+        }
+    }
+
+    /// A row's value and weight, if it has both.
+    #[inline]
+    fn row(self, row: usize) -> Option<(f64, f64)> {
+        let weight = self.weights.map_or(1.0, |(weights, largest)| weights.get(row) / largest);
+        (!self.values[row].is_nan() && weight > 0.0).then_some((self.values[row], weight))
+    }
+
+    /// Each value's bucket. They divide all but the tails equally. Only the time depends on that.
+    fn bucketing(self) -> impl Fn(f64) -> usize + Copy + Sync {
+        let sample = self.values.iter().step_by(self.values.len() / SAMPLE);
+        let mut sample = Vec::from_iter(sample.copied().filter(|value| !value.is_nan()));
+        sort_floats(&mut sample);
+        let at_percent =
+            |percent: usize| sample.get(sample.len() * percent / 100).map_or(0.0, |&v| v);
+        let (low, high) = (at_percent(2), at_percent(98));
+        let scale = (BUCKETS as f64 / (high - low)).clamp(f64::MIN_POSITIVE, f64::MAX);
+        move |value| ((value - low) * scale + 1.5).clamp(0.0, (BUCKETS - 1) as f64) as u32 as usize
+    }
+
+    fn buckets(self, bucket_of: impl Fn(f64) -> usize + Sync) -> Vec<Bucket> {
+        let piece = |rows: Range<usize>| {
+            let mut buckets = vec![Bucket::EMPTY; BUCKETS];
+            for (value, weight) in rows.filter_map(|row| self.row(row)) {
+                buckets[bucket_of(value)].add(Bucket { weight, least: value, greatest: value });
+            }
+            buckets
+        };
+        parallel::reduce(0..self.values.len(), 8 * GRAIN, &piece, &|mut left, right| {
+            left.iter_mut().zip(right).for_each(|(bucket, other)| bucket.add(other));
+            left
+        })
+    }
+
+    fn rows_where(self, is_wanted: impl Fn(f64) -> bool + Sync) -> Vec<(f64, f64)> {
+        let piece = |rows: Range<usize>| {
+            rows.filter(|&row| is_wanted(self.values[row]))
+                .filter_map(|row| self.row(row))
+                .collect()
+        };
+        parallel::reduce(0..self.values.len(), 8 * GRAIN, &piece, &|mut left: Vec<_>, right| {
+            left.extend(right);
+            left
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::Xoshiro256PlusPlus;
+    use rand::{RngExt, SeedableRng};
+
+    use super::{BUCKETS, Distribution, Floats, WeightedValues};
+
+    #[test]
+    fn buckets_give_the_edges_that_sorting_gives() {
+        let shapes: [fn(f64) -> f64; 8] = [
+            |uniform| uniform,
+            |uniform| (40.0 * uniform).exp(),
+            |uniform| (3.1 * (uniform - 0.5)).tan(),
+            |uniform| (7.0 * uniform * uniform).floor(),
+            |uniform| (uniform - 0.8).max(0.0),
+            |uniform| if uniform < 0.99 { 5.0 } else { 500.0 * uniform - 492.0 },
+            |uniform| {
+                if (0.3..0.45).contains(&uniform) {
+                    0.1
+                } else if uniform > 0.9 {
+                    f64::NAN
+                } else {
+                    uniform
+                }
+            },
+            |uniform| (2.0 * uniform - 1.0) * f64::MAX,
+        ];
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+        for (case, shape) in shapes.iter().cycle().take(48).enumerate() {
+            let values = Vec::from_iter((0..5 * BUCKETS).map(|_| shape(random.random())));
+            let weights = Vec::from_iter(
+                values.iter().map(|_| f64::from(random.random_range(0..4_u8).pow(3))),
+            );
+            let weights = (case % 3 == 0).then_some((Floats::Double(&weights), 27.0));
+            let rows = WeightedValues { values: &values, weights, epsilon: f64::EPSILON };
+            let sorted = (0..values.len()).filter_map(|row| rows.row(row));
+            let sorted = Distribution::new(sorted, f64::EPSILON).unwrap();
+            for count in [1, 2, random.random_range(3..20), random.random_range(20..256)] {
+                for edges in [Distribution::quantiles, Distribution::equal_widths] {
+                    assert_eq!(
+                        rows.edges(count, edges),
+                        Some(edges(&sorted, count)),
+                        "{case} {count}"
+                    );
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Numbering labels of any type.
+
+use std::hash::{BuildHasher, Hash};
+
+use super::{IndexSet, next_block};
+use crate::input::codes::{BLOCK, CodeWriter};
+use crate::input::partition::Partition;
+
+const SLOTS: usize = 1 << 12;
+/// With more keys than this, too many share a slot for the cache to help.
+const FEW_KEYS: usize = SLOTS / 8;
+
+/// The partition of the `keys`, and each class's key.
+pub(super) fn number<K: Hash + Eq>(mut keys: impl Iterator<Item = K>) -> (Partition, Vec<K>) {
+    let mut numbers = KeyNumbers { keys: IndexSet::default(), cache: [u32::MAX; SLOTS] };
+    let (mut writer, mut buffer) = (CodeWriter::new(keys.size_hint().0), [0; BLOCK]);
+    loop {
+        let block = next_block(&mut buffer, &mut keys, |key| numbers.number(key));
+        writer.write(block, numbers.keys.len());
+        if block.len() < BLOCK {
+            return (Partition::from_codes(writer.finish()), numbers.keys.into_iter().collect());
+        }
+    }
+}
+
+/// Most columns have few levels, so a direct-mapped cache stands before the hash set. Each slot
+/// remembers the last key that hashed to it, and one comparison confirms it. Only a miss searches
+/// the set.
+struct KeyNumbers<K> {
+    keys: IndexSet<K>,
+    cache: [u32; SLOTS],
+}
+
+impl<K: Hash + Eq> KeyNumbers<K> {
+    #[inline(always)]
+    fn number(&mut self, key: K) -> u32 {
+        if self.keys.len() > FEW_KEYS {
+            return self.search(key);
+        }
+        let slot = self.keys.hasher().hash_one(&key) as usize % SLOTS;
+        if self.keys.get_index(self.cache[slot] as usize) != Some(&key) {
+            self.cache[slot] = self.search(key);
+        }
+        self.cache[slot]
+    }
+
+    #[inline(never)]
+    fn search(&mut self, key: K) -> u32 {
+        self.keys.insert_full(key).0 as u32
+    }
+}

@@ -1,0 +1,128 @@
+//! Reading an integer or a string out of a label that is only known to hash.
+//!
+//! Those types hash by handing over their value, so a hasher that just keeps it reads it out.
+//! Equal values prove equal labels only for the standard types, which are known by their ids.
+
+use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::texts::TextKey;
+
+/// Whether the first type is one of the others, or a reference to one.
+macro_rules! is_any_of {
+    ($type:ty: $($plain:ty),*) => {{
+        let id = typeid::of::<$type>();
+        $(id == typeid::of::<$plain>() || id == typeid::of::<&$plain>() || id == typeid::of::<&&$plain>())||*
+    }};
+}
+
+#[inline(always)]
+pub(super) fn is_text_type<L>() -> bool {
+    is_any_of!(L: &str, String, Box<str>, Cow<'_, str>, Rc<str>, Arc<str>)
+}
+
+/// Whether `L` is a boolean or a primitive number.
+pub(in crate::input) fn is_number_type<L>() -> bool {
+    integer_printer::<L>().is_some() || is_any_of!(L: isize, i128, u128, f32, f64)
+}
+
+/// What turns an [index](index_of) back into text, if `L` is a type that has one.
+#[inline(always)]
+pub(super) fn integer_printer<L>() -> Option<fn(u64) -> String> {
+    if is_any_of!(L: u8, u16, u32, u64, usize) {
+        Some(|index| index.to_string())
+    } else if is_any_of!(L: i8, i16, i32, i64) {
+        Some(|index| ((index >> 1) as i64 ^ -((index & 1) as i64)).to_string())
+    } else if is_any_of!(L: bool) {
+        Some(|index| (index == 1).to_string())
+    } else {
+        None
+    }
+}
+
+/// The key of a label of [a text type](is_text_type).
+#[inline(always)]
+pub(super) fn text_key(label: &impl Hash, long: &mut Vec<u8>) -> TextKey {
+    let mut reader = TextReader { key: TextKey::default(), long };
+    label.hash(&mut reader);
+    reader.key
+}
+
+struct TextReader<'a> {
+    key: TextKey,
+    long: &'a mut Vec<u8>,
+}
+
+impl Hasher for TextReader<'_> {
+    #[inline(always)]
+    fn write(&mut self, text: &[u8]) {
+        self.key = TextKey::new(text, self.long);
+    }
+
+    // Beside its bytes, a string may hash a closing byte or its length.
+    #[inline(always)]
+    fn write_u8(&mut self, _end: u8) {}
+
+    #[inline(always)]
+    fn write_usize(&mut self, _length: usize) {}
+
+    fn finish(&self) -> u64 {
+        0
+    }
+}
+
+/// The index of a label that hashes as one integer of up to 64 bits. Small values of either sign
+/// get small indexes, and unequal values of one type unequal ones. An `isize` is not read, since
+/// that is how an enum hashes its variant.
+#[inline(always)]
+pub(in crate::input) fn index_of(label: &impl Hash) -> Option<u64> {
+    let mut reader = IndexReader::Empty;
+    label.hash(&mut reader);
+    if let IndexReader::One(index) = reader { Some(index) } else { None }
+}
+
+enum IndexReader {
+    Empty,
+    One(u64),
+    Other,
+}
+
+impl IndexReader {
+    #[inline(always)]
+    fn keep(&mut self, index: u64) {
+        *self = if let Self::Empty = self { Self::One(index) } else { Self::Other };
+    }
+}
+
+macro_rules! keep {
+    (unsigned: $($unsigned:ident $u:ty),*; signed: $($signed:ident $i:ty),*) => {
+        $(#[inline(always)] fn $unsigned(&mut self, value: $u) {
+            self.keep(value as u64);
+        })*
+        // Zigzag encoding moves the sign to the last bit.
+        $(#[inline(always)] fn $signed(&mut self, value: $i) {
+            self.keep(((value as i64) << 1 ^ (value as i64) >> 63) as u64);
+        })*
+    };
+}
+
+impl Hasher for IndexReader {
+    keep! {
+        unsigned: write_u8 u8, write_u16 u16, write_u32 u32, write_u64 u64, write_usize usize;
+        signed: write_i8 i8, write_i16 i16, write_i32 i32, write_i64 i64
+    }
+
+    fn write_isize(&mut self, _variant: isize) {
+        *self = Self::Other;
+    }
+
+    fn write(&mut self, _bytes: &[u8]) {
+        *self = Self::Other;
+    }
+
+    fn finish(&self) -> u64 {
+        0
+    }
+}
