@@ -3,13 +3,19 @@
 use std::fmt;
 
 use crate::base::error::{Result, find_name};
+use crate::base::text::percent;
 use crate::decomposition::VarianceDecomposition;
 use crate::engine::Objective;
 use crate::input::character::Character;
 
+/// A fall in the held-out share that the printed table points out. Noise in the last steps of a
+/// sound ranking costs a point or two.
+const LARGE_FALL: f64 = 0.05;
+
 /// The order that a [`SooRanker`](crate::SooRanker) found, with the evidence for each step.
 ///
-/// `Display` prints the table, and marks ties, forced steps and the held-out peak.
+/// `Display` prints the table, and marks ties, forced steps and the held-out peak. If the
+/// held-out share ends five points or more below that peak, it says so.
 ///
 /// ```
 /// use condmean::{Character, SooRanker};
@@ -176,6 +182,27 @@ impl Ranking {
 
 impl fmt::Display for Ranking {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.decomposition.write_table(out, |index| self.note(index))
+        self.decomposition.write_table(out, |index| self.note(index))?;
+        let share_after =
+            |steps: usize| self.decomposition.terms()[..steps].last()?.held_out_share();
+        // With no step, each row is guessed by the mean of the others, which explains nothing.
+        let peak = share_after(self.held_out_peak).unwrap_or(0.0);
+        let last = share_after(self.steps.len()).filter(|last| peak - last >= LARGE_FALL);
+        if last.is_none() || self.objective == Objective::HeldOut {
+            return Ok(());
+        }
+        match self.held_out_peak {
+            0 => write!(out, "\nno step guesses held-out rows better than the mean")?,
+            step => write!(
+                out,
+                "\nthe held-out share falls from {} at step {step} to {}: the later steps fit noise",
+                percent(Some(peak)),
+                percent(last)
+            )?,
+        }
+        write!(
+            out,
+            "\n`Objective::HeldOut` ranks by that share, and stops where it no longer rises"
+        )
     }
 }
