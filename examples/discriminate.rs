@@ -141,9 +141,18 @@ fn run(options: &Options) -> Outcome {
         if let (Some(roc), Ok(rows)) = (&held_out_roc, &held_out) {
             say!("leaving each {unit} out: ROC {roc}");
             let decisions = decision_curve(rows.predicted(), &labels, &positive, clusters)?;
-            say!("at the cutoff in use: {}", rates(&decisions, decisions.at_cutoff(0.5)?));
-            say!("at Youden's cutoff {}: {}", roc.youden().cutoff, rates(roc, roc.youden()));
-            say!("95% intervals in brackets; a cutoff chosen on these rows does worse on new ones");
+            if chosen.is_some() {
+                let choose =
+                    |others: &Roc| Ok(options.choose(others)?.unwrap_or_else(|| others.youden()));
+                say!("at the cutoff in use: {}", chosen_rates(roc, choose));
+            } else {
+                say!("at the cutoff in use: {}", rates(&decisions, decisions.at_cutoff(0.5)?));
+            }
+            let youden = chosen_rates(roc, |others| Ok(others.youden()));
+            say!("at Youden's cutoff {}: {youden}", roc.youden().cutoff);
+            say!(
+                "95% intervals in brackets; a chosen cutoff is judged on rows that did not choose it"
+            );
         } else if let Some(cutoff) = lda.cutoff() {
             let rates = rates(training, training.at_cutoff(cutoff)?);
             say!("at the cutoff in use, on the training rows, which flatter: {rates}");
@@ -189,16 +198,31 @@ fn decision_curve(
     }
 }
 
-/// The sensitivity and the specificity of `point`, each with its interval.
+/// The rates of a cutoff that was fixed in advance.
 fn rates(roc: &Roc, point: RocPoint) -> String {
-    let percent = |share: f64| format!("{:.1}%", 100.0 * share);
-    let rate = |share, interval: Option<(f64, f64)>| match interval {
-        Some((low, high)) => format!("{} ({} to {})", percent(share), percent(low), percent(high)),
-        None => format!("{} (too few clusters for an interval)", percent(share)),
-    };
     let sensitivity = rate(point.sensitivity, roc.sensitivity_interval(point));
     let specificity = rate(point.specificity, roc.specificity_interval(point));
     format!("sensitivity {sensitivity}, specificity {specificity}")
+}
+
+/// The rates to expect on new rows from a cutoff that `choose` picks.
+fn chosen_rates(roc: &Roc, choose: impl Fn(&Roc) -> Result<RocPoint, Error>) -> String {
+    match roc.cross_validate(choose) {
+        Ok(rates) => format!(
+            "sensitivity {}, specificity {}",
+            rate(rates.sensitivity, rates.sensitivity_interval),
+            rate(rates.specificity, rates.specificity_interval)
+        ),
+        Err(refusal) => refusal.to_string(),
+    }
+}
+
+fn rate(share: f64, interval: Option<(f64, f64)>) -> String {
+    let percent = |share: f64| format!("{:.1}%", 100.0 * share);
+    match interval {
+        Some((low, high)) => format!("{} ({} to {})", percent(share), percent(low), percent(high)),
+        None => format!("{} (too few clusters for an interval)", percent(share)),
+    }
 }
 
 fn show_steps(lda: &Lda<Label>) -> Outcome {

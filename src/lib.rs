@@ -143,7 +143,7 @@ pub use crate::engine::Objective;
 pub use crate::explain::{Effect, EffectCell, Explainer, Explanation, Reason};
 pub use crate::input::{AsLabel, Bins, Character, IntoColumn, Label, Partition, Response, Table};
 pub use crate::lda::{
-    AxisTest, Confusion, Features, Lda, LeaveOneOut, Priors, Roc, RocPoint, Rule, Scatter,
+    AxisTest, Confusion, Features, Lda, LeaveOneOut, Priors, Rates, Roc, RocPoint, Rule, Scatter,
     Shrinkage, WilksStep,
 };
 pub use crate::soo::SooRanker;

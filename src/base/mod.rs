@@ -1,6 +1,5 @@
 //! Small general tools that every layer may use.
 
-#[allow(dead_code)]
 pub(crate) mod area;
 pub(crate) mod error;
 pub(crate) mod f_test;

@@ -4,7 +4,6 @@ pub(crate) mod bins;
 pub(crate) mod character;
 pub(crate) mod codes;
 pub(crate) mod column;
-#[allow(dead_code)]
 pub(crate) mod copies;
 pub(crate) mod interval;
 pub(crate) mod label;

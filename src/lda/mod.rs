@@ -14,7 +14,7 @@ mod storage;
 
 pub use self::evaluation::confusion::Confusion;
 pub use self::evaluation::leave_one_out::LeaveOneOut;
-pub use self::evaluation::roc::{Roc, RocPoint};
+pub use self::evaluation::roc::{Rates, Roc, RocPoint};
 pub use self::input::features::Features;
 pub use self::model::Lda;
 pub use self::model::decision::Priors;

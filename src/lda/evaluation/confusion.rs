@@ -36,6 +36,7 @@ pub struct Confusion<L> {
     /// For each actual class, the count of each predicted class that occurs.
     counts: Vec<BTreeMap<usize, u64>>,
     cluster_count: Option<usize>,
+    pub(super) copy_count: u64,
 }
 
 impl<L: Ord + Clone> Lda<L> {
@@ -66,7 +67,12 @@ impl<L: Ord + Clone> Lda<L> {
             *counts[actual[row]].entry(predicted[row]).or_default() +=
                 features.frequency(row) as u64;
         }
-        Confusion { classes: self.classes.clone(), counts, cluster_count: features.cluster_count() }
+        Confusion {
+            classes: self.classes.clone(),
+            counts,
+            cluster_count: features.cluster_count(),
+            copy_count: 0,
+        }
     }
 }
 
@@ -123,6 +129,23 @@ impl<L> Confusion<L> {
         self.rates(totals.into_iter())
     }
 
+    /// From [`Lda::leave_one_out`], the number of rows that it took for copies of another, and held
+    /// out with that one. Otherwise 0.
+    ///
+    /// ```
+    /// use condmean::{Features, Lda};
+    ///
+    /// // Forty rows of three measurements, each entered twice.
+    /// let values = Vec::from_iter((0..120).map(|at| f64::from(at * at).sin())).repeat(2);
+    /// let (features, labels) = (Features::row_major(&values, 3), [0, 1].repeat(40));
+    /// assert_eq!(Lda::fit(&features, &labels)?.leave_one_out(&features, &labels)?.copy_count(), 40);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn copy_count(&self) -> u64 {
+        self.copy_count
+    }
+
     fn at(&self, actual: usize, predicted: usize) -> u64 {
         self.counts[actual].get(&predicted).copied().unwrap_or(0)
     }
@@ -153,6 +176,13 @@ impl<L: fmt::Display> fmt::Display for Confusion<L> {
         }
         let (right, rows) = self.right_and_all();
         write!(out, "{grid}\naccuracy {} ({right} of {rows})", percent(self.accuracy()))?;
+        if self.copy_count > 0 {
+            write!(
+                out,
+                "; {} rows are copies, and were held out with their originals",
+                self.copy_count
+            )?;
+        }
         self.cluster_count.map_or(Ok(()), |count| write!(out, ", in {count} clusters"))
     }
 }

@@ -1,8 +1,7 @@
-//! Leaving a row out of an exact fit without fitting again.
+//! Leaving a row out without fitting again.
 
-use super::refit::HeldOut;
+use super::refit::{Detail, Verdict};
 use crate::base::error::Result;
-use crate::base::real::ratio;
 use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
 use crate::lda::model::predict::{map_blocks, project};
@@ -16,17 +15,19 @@ const LEAST_SPREAD_LEFT: f64 = 1e-6;
 const TIE: f64 = 1e-10;
 
 impl Lda<usize> {
-    /// What `keep` makes of each row when it is held out, or `None` where that takes a refit.
+    /// The verdict on each row that `is_wanted`, or `None` where that takes a refit.
     ///
     /// In whitened units, removing a row at u from the mean of its n rows takes c·u·uᵀ from Sw,
     /// with c = n / (n − 1), and leaves it at c·u from the new mean. The Sherman–Morrison formula
     /// then gives every product under the new covariance from products with u under the old one.
-    pub(super) fn downdate<T: Send>(
+    /// A shrunk covariance holds only 1 − γ of Sw, and so loses only that much of the row.
+    pub(super) fn downdate(
         &self,
         features: &Features<'_>,
         actual: &[usize],
-        keep: impl Fn(HeldOut<'_>) -> T + Sync,
-    ) -> Result<Vec<Option<T>>> {
+        is_wanted: &(dyn Fn(usize) -> bool + Sync),
+        detail: Detail,
+    ) -> Result<Vec<Option<Verdict>>> {
         let whitening = whitening_matrix(&self.scatter, self.shrinkage)?.transpose();
         let (axes, log_weights) = (self.axes().transpose(), self.log_decision_weights());
         let rows = self.scatter.row_count as f64;
@@ -47,13 +48,14 @@ impl Lda<usize> {
                 let (count, length) = (classes[own].count, whitened.column(at).norm_squared());
                 let is_alone = count == 1.0;
                 let stretch = if is_alone { 0.0 } else { count / (count - 1.0) };
-                let spread_left = 1.0 - stretch * length / freedom;
-                if features.frequency(first_row + at) == 0.0 || spread_left <= LEAST_SPREAD_LEFT {
+                let loss = (1.0 - self.shrinkage()) * stretch / freedom;
+                let spread_left = 1.0 - loss * length;
+                if !is_wanted(first_row + at) || spread_left <= LEAST_SPREAD_LEFT {
                     return None;
                 }
                 let scale = if is_alone { 1.0 } else { (freedom - 1.0) / freedom };
                 // The new product of two vectors, from their old one and those of each with u.
-                let correction = stretch / (freedom * spread_left);
+                let correction = loss / spread_left;
                 let product = |old: f64, a: f64, b: f64| scale * (old + correction * a * b);
                 for (class, log) in logs.iter_mut().enumerate() {
                     // |v|² and u·v, for v from the class's new mean to the row.
@@ -69,7 +71,9 @@ impl Lda<usize> {
                         (square, along) =
                             (length + 2.0 * gap_along + gap_square, length + gap_along);
                     }
-                    *log = -0.5 * product(square, along, along);
+                    let others = classes[class].count - f64::from(class == own);
+                    *log = self.solution.allowance / others
+                        - 0.5 * self.calibration() * product(square, along, along);
                 }
                 if is_alone {
                     logs[own] = f64::NEG_INFINITY;
@@ -77,7 +81,7 @@ impl Lda<usize> {
                 let class = clear_winner(logs.iter().zip(&log_weights).map(|(log, by)| log + by))?;
                 logs.iter_mut().zip(&log_priors).for_each(|(log, prior)| *log += prior);
 
-                let mut coordinate = 0.0;
+                let mut coordinate = if own == 0 { f64::INFINITY } else { f64::NEG_INFINITY };
                 if classes.len() == 2 && !is_alone {
                     // A pair [a, b] stands for a·u + b·e, where e is the axis.
                     let old = |[a, b]: [f64; 2], [c, d]: [f64; 2]| {
@@ -87,9 +91,13 @@ impl Lda<usize> {
                     let between_means = [[1.0, -1.0][own] / (count - 1.0), centres[1] - centres[0]];
                     let from_mean = [1.0, centres[own]].map(|part| part * rows / (rows - 1.0));
                     let distance = new(between_means, between_means).sqrt();
-                    coordinate = ratio(new(between_means, from_mean), distance).unwrap_or(0.0);
+                    // Means that have met leave no direction, and rounding must not supply one.
+                    let has_direction = distance > LEAST_SPREAD_LEFT * between_means[1];
+                    coordinate = has_direction.then(|| new(between_means, from_mean) / distance)?;
                 }
-                Some(keep(HeldOut { class, log_posteriors: &logs, coordinate }))
+                let log_posteriors =
+                    if detail == Detail::Posteriors { logs.clone() } else { Vec::new() };
+                Some(Verdict { class, coordinate, log_posteriors })
             };
             Ok((0..points.ncols()).map(classify).collect())
         })

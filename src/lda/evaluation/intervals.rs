@@ -1,26 +1,86 @@
 //! Standard errors and 95% intervals for the figures of a ROC curve.
 
+use super::points::class_weights;
+use crate::base::area::{Pairs, ScoredRow, area_of_pairs};
 use crate::base::f_test::FTest;
 use crate::base::real::ratio;
 
 /// The spread of fewer clusters in a class is too uncertain to serve as a standard error.
-const FEWEST_CLUSTERS: f64 = 5.0;
+const CLUSTERS_FOR_AN_ERROR: f64 = 5.0;
 /// The 97.5% point of the normal distribution.
 const NORMAL_QUANTILE: f64 = 1.959_963_984_540_054;
 
-/// A row of one of two classes. High scores speak for class 1, and low ones for class 0.
+/// An area under the curve, with its precision where the units are enough.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct ScoredRow {
-    pub(super) score: f64,
-    pub(super) class: usize,
-    pub(super) count: f64,
-    pub(super) cluster: Option<usize>,
+pub(super) struct AreaEstimate {
+    pub(super) area: f64,
+    pub(super) standard_error: Option<f64>,
+    pub(super) interval: Option<(f64, f64)>,
+    /// What the variance of any figure of these scores is multiplied by: 1 for new rows.
+    pub(super) inflation: f64,
+}
+
+impl AreaEstimate {
+    /// From each row's `pairs`, by DeLong's method. `None` if there are none. Scores that were
+    /// held out come with the area of the same rows under the full fit.
+    pub(super) fn new(
+        rows: &[ScoredRow],
+        pairs: &[Pairs],
+        training_area: Option<f64>,
+    ) -> Option<Self> {
+        let paired = || rows.iter().zip(pairs);
+        let area = area_of_pairs(paired().map(|(row, &pairs)| (row.weight, pairs)))?;
+        // Each pair is counted from both of its rows.
+        let all = paired().map(|(row, pairs)| row.weight * pairs.all).sum::<f64>() / 2.0;
+        let weights = class_weights(rows);
+        // A row moves the area by its share of the pairs. Where all have the same, this is the
+        // share of its own pairs that are in order, which DeLong calls its placement.
+        let placements = paired().map(|(row, pairs)| {
+            let usual = all / weights[usize::from(row.is_positive)];
+            (row, area + (pairs.ordered - area * pairs.all) / usual)
+        });
+        let precision = Precision::of_mean(area, placements);
+        let variance = precision.as_ref().map_or(0.0, |precision| precision.variance);
+        let least = area - NORMAL_QUANTILE * variance.sqrt();
+        let inflation = training_area.map_or(1.0, |training| 1.0 + share_of_noise(least, training));
+        let precision = precision.map(|precision| precision.times(inflation));
+        let standard_error = precision.as_ref().map(|precision| precision.variance.sqrt());
+        let interval = precision.map(|precision| precision.interval(weights[0] * weights[1]));
+        Some(Self { area, standard_error, interval, inflation })
+    }
+}
+
+/// The share of a fit's separation that is noise, if its area on new rows is `true_area`.
+///
+/// Held-out rows are not independent: each helps to score the others. A chance likeness of two rows
+/// thus counts twice, which doubles the variance where the fit is all noise, and adds nothing where
+/// it is all signal. In between, the variance grows by this share.
+fn share_of_noise(true_area: f64, training_area: f64) -> f64 {
+    1.0 - ratio(true_area - 0.5, training_area - 0.5).unwrap_or(0.0).clamp(0.0, 1.0)
+}
+
+/// The share of the rows of one class that are right, given each with that outcome, and its interval.
+pub(super) fn rate<'r>(
+    outcomes: impl Iterator<Item = (&'r ScoredRow, bool)> + Clone,
+    inflation: f64,
+) -> (f64, Option<(f64, f64)>) {
+    let outcomes = outcomes.map(|(row, is_right)| (row, f64::from(is_right)));
+    let (right, all) = outcomes.clone().fold((0.0, 0.0), |(right, all), (row, outcome)| {
+        (right + row.weight * outcome, all + row.weight)
+    });
+    let share = right / all;
+    let interval = match outcomes.clone().any(|(row, _)| row.cluster.is_some()) {
+        true => Precision::of_mean(share, outcomes)
+            .map(|precision| precision.times(inflation).interval(all)),
+        false => Some(wilson(share, all / inflation, NORMAL_QUANTILE)),
+    };
+    (share, interval)
 }
 
 /// How precisely a figure between 0 and 1 is known.
-pub(super) struct Precision {
+struct Precision {
     figure: f64,
-    pub(super) variance: f64,
+    variance: f64,
     /// The independent units of the class that has the fewest.
     units: f64,
 }
@@ -32,16 +92,17 @@ impl Precision {
     /// This is the sandwich estimate: each unit's residuals are summed, and the squares of those
     /// sums are added. Clusters are counted by Kish's effective number, (Σ size)² / Σ size², so that
     /// one large cluster among small ones does not pass for many. `None` if the units are too few.
-    pub(super) fn of_mean<'r>(
+    fn of_mean<'r>(
         figure: f64,
         values: impl Iterator<Item = (&'r ScoredRow, f64)>,
     ) -> Option<Self> {
         // Each of these has one entry a class.
         let (mut rows, mut squared_sizes, mut squares) = ([0.0; 2], [0.0; 2], [0.0; 2]);
         let mut clusters: Vec<[(f64, f64); 2]> = Vec::new();
-        for (&ScoredRow { class, count, cluster, .. }, value) in values {
+        for (row, value) in values {
+            let (class, count) = (usize::from(row.is_positive), row.weight);
             rows[class] += count;
-            if let Some(cluster) = cluster {
+            if let Some(cluster) = row.cluster.map(|cluster| cluster as usize) {
                 clusters.resize(clusters.len().max(cluster + 1), Default::default());
                 let (size, residuals) = &mut clusters[cluster][class];
                 (*size, *residuals) = (*size + count, *residuals + count * (value - figure));
@@ -56,7 +117,7 @@ impl Precision {
         }
         let units = |class: usize| rows[class].powi(2) / squared_sizes[class];
         let fewest = classes().map(units).reduce(f64::min)?;
-        if fewest.round() < if clusters.is_empty() { 2.0 } else { FEWEST_CLUSTERS } {
+        if fewest.round() < if clusters.is_empty() { 2.0 } else { CLUSTERS_FOR_AN_ERROR } {
             return None;
         }
         // This turns a sum of residuals into an error of the mean, with Bessel's correction.
@@ -68,10 +129,14 @@ impl Precision {
         Some(Self { figure, variance, units: fewest })
     }
 
+    fn times(self, inflation: f64) -> Self {
+        Self { variance: self.variance * inflation, ..self }
+    }
+
     /// Wilson's interval at the effective sample size, with Student's t, as Korn and Graubard
     /// treat a proportion from a survey. The size is that of a binomial with this variance, but at
     /// most `largest_size`. A figure that did not vary has one trial for each unit.
-    pub(super) fn interval(&self, largest_size: f64) -> (f64, f64) {
+    fn interval(&self, largest_size: f64) -> (f64, f64) {
         let size = ratio(self.figure * (1.0 - self.figure), self.variance);
         let size = size.filter(|&size| size > 0.0).unwrap_or(self.units);
         wilson(self.figure, size.min(largest_size), t_quantile(self.units - 1.0))
@@ -79,10 +144,6 @@ impl Precision {
 }
 
 /// Wilson's interval for a `share` of independent `trials`.
-pub(super) fn binomial_interval(share: f64, trials: f64) -> (f64, f64) {
-    wilson(share, trials, NORMAL_QUANTILE)
-}
-
 fn wilson(share: f64, trials: f64, quantile: f64) -> (f64, f64) {
     let pull = quantile * quantile / trials;
     let half_width = (pull * (share * (1.0 - share) + pull / 4.0)).sqrt();

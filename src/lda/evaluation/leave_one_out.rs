@@ -3,16 +3,16 @@
 use nalgebra::DMatrix;
 
 use super::confusion::Confusion;
-use super::intervals::ScoredRow;
-use super::refit::HeldOut;
-use super::roc::{Roc, scored_rows};
+use super::folds::Lot;
+use super::held_out::TrainingRows;
+use super::intervals::AreaEstimate;
+use super::refit::{Detail, Verdict};
+use super::roc::{Roc, Scored};
 use crate::base::error::{Error, Result};
 use crate::input::AsLabel;
 use crate::lda::input::features::Features;
 use crate::lda::model::predict::{check_posteriors, dot, normalise};
 use crate::lda::model::{Lda, position_among_two};
-use crate::lda::scatter::Scatter;
-use crate::lda::solve::shrinkage::Shrinkage;
 
 /// Each training row's class and posteriors under the fit to all the other rows, or to all the
 /// other [clusters](Features::clusters). It comes from [`Lda::leave_one_out_rows`].
@@ -36,9 +36,9 @@ pub struct LeaveOneOut<L> {
     #[cfg_attr(feature = "serde", serde(serialize_with = "row_by_row"))]
     posteriors: DMatrix<f64>,
     confusion: Confusion<L>,
-    /// Empty unless there are two classes.
+    /// `None` unless there are two classes, and every row has a held-out score.
     #[cfg_attr(feature = "serde", serde(skip))]
-    scored: Vec<ScoredRow>,
+    scored: Option<Scored>,
 }
 
 #[cfg(feature = "serde")]
@@ -68,51 +68,55 @@ impl<L> LeaveOneOut<L> {
         &self.confusion
     }
 
-    /// [`Lda::roc`] for the held-out scores, whose cutoffs suit [`Lda::with_cutoff`].
+    /// The curve that the model can be expected to have on new rows. Its cutoffs suit
+    /// [`Lda::with_cutoff`].
     ///
-    /// A row's score is its [coordinate](Lda::transform) on the axis of the fit without it, put
-    /// in the units of the full model's `weights`·x. Such coordinates compare across the fits, since
-    /// each has unit variance and starts at the mean of its training rows. Posteriors do not:
-    /// leaving a row out weakens its own class, which makes their area too low in small studies.
+    /// The **area** compares only rows that one fit scored: the rows are dealt into stratified folds,
+    /// and each fold is scored by a fit without it. Scores of different fits would lose every tie,
+    /// since leaving a row out moves its score a hair against its own class.
     ///
-    /// `Shrinkage::Fixed(0.0)` is the textbook here too. It orders the rows by their posteriors,
-    /// and so gives the area that R gives, with that bias.
+    /// A **point** counts the rows whose held-out scores pass its cutoff. That score is the row's
+    /// [coordinate](Lda::transform) on the axis of the fit without it, in the units of the full
+    /// model's `weights`·x. No cutoff is placed among rows that the full model cannot tell apart.
     ///
     /// # Errors
-    /// More than two classes, a class of one row or in one cluster, or `positive` is neither class.
+    /// More than two classes, a class of one row or in one cluster, only two clusters, or
+    /// `positive` is neither class.
     pub fn roc<Q: Ord + ?Sized>(&self, positive: &Q) -> Result<Roc>
     where
         L: AsLabel<Q>,
     {
         let positive = position_among_two(self.confusion.classes(), positive, "a ROC curve")?;
-        if self.scored.iter().any(|row| !row.score.is_finite()) {
-            let reason = "the only row or cluster of a class has no held-out score";
-            return Err(Error::Unsupported { what: "a ROC curve", reason });
-        }
-        Roc::of_rows(self.scored.clone(), positive)
+        let reason = "the only row or cluster of a class has no held-out score, and two clusters \
+                      leave none to compare";
+        let scored =
+            self.scored.clone().ok_or(Error::Unsupported { what: "a ROC curve", reason })?;
+        Ok(scored.into_roc(positive))
     }
 }
 
-impl<L: Ord + Clone + Sync> Lda<L> {
+impl<L: Ord + Clone> Lda<L> {
     /// The confusion table when each row is classified by a fit to all the others, with
     /// this model's priors and costs. Pass the training rows.
     ///
-    /// With [clusters](Features::clusters), a row's whole cluster is left out. Otherwise a row with
-    /// a frequency loses one count. The only row or cluster of a class is always wrong. A
-    /// [set cutoff](Self::with_cutoff) is compared with the [held-out scores](LeaveOneOut::roc).
+    /// With [clusters](Features::clusters), a row's whole cluster is left out. So are its
+    /// [copies](Confusion::copy_count), if rows repeat far more than chance would have it. Otherwise
+    /// a row with a frequency loses one count. The only row or cluster of a class is always wrong. A
+    /// fit that finds no direction goes by the priors. A [set cutoff](Self::with_cutoff) is compared
+    /// with the [held-out scores](LeaveOneOut::roc).
     ///
-    /// An exact model without clusters takes about two passes, by the Sherman–Morrison formula.
-    /// Any other is fitted again, with its choice of [`Shrinkage`], for each row or cluster.
+    /// This costs a few fits. For n rows, p features and K classes:
+    ///
+    /// | what is left out | how |
+    /// | --- | --- |
+    /// | a row of an exact model | by the Sherman–Morrison formula |
+    /// | a row of a shrunk model, if n exceeds 50 and p + K | the same, keeping the full fit's shrinkage, its target and its calibration |
+    /// | any other rows or clusters, up to n / (p + K) of them, but at least 50 and at most 1,000 | by a fit without each |
+    /// | more of those | by a fit without each of ten stratified folds; four, if every class has 500 of them and 50 for each feature |
     ///
     /// # Errors
     /// As for [`confusion`](Self::confusion); rows other than the training rows, or without their
-    /// clusters; an exact model of rank N − K; a row or cluster without which no discriminant
-    /// exists; or more than about a minute's work:
-    ///
-    /// F × (n/b + b·n/F + min(n, 1000) + 3·m²/p + 50·K) × m × p above 2·10¹².
-    ///
-    /// That is for F refits of n rows, in batches of b = min(√F, n/1000), with m = min(n, p). It
-    /// counts b as at least 1, and m and p as at least 30.
+    /// clusters; one cluster; or an exact model of rank N − K.
     ///
     /// ```
     /// use condmean::{Features, Lda};
@@ -129,10 +133,8 @@ impl<L: Ord + Clone + Sync> Lda<L> {
         features: impl Into<Features<'a>>,
         labels: &[L],
     ) -> Result<Confusion<L>> {
-        let features = self.arrange(features.into())?;
-        let actual = self.class_indexes(&features, labels)?;
-        let predicted = self.hold_out(&features, &actual, |class, _, _| class)?;
-        Ok(self.tally(&features, &actual, &predicted))
+        let rows = self.training_rows(features.into(), labels)?;
+        Ok(self.classify_held_out(&rows, &rows.hold_out(Detail::Class)?.0).1)
     }
 
     /// [`leave_one_out`](Self::leave_one_out) with each row's class and posteriors, as R's
@@ -145,96 +147,72 @@ impl<L: Ord + Clone + Sync> Lda<L> {
         features: impl Into<Features<'a>>,
         labels: &[L],
     ) -> Result<LeaveOneOut<L>> {
-        let features = self.arrange(features.into())?;
-        let actual = self.class_indexes(&features, labels)?;
-        check_posteriors(actual.len(), self.classes.len())?;
-        let keep = |class, logs: &[f64], score| {
-            let mut logs = logs.to_vec();
-            normalise(&mut logs);
-            (class, (logs, score))
-        };
-        let (predicted, (logs, scores)): (Vec<_>, (Vec<_>, Vec<_>)) =
-            self.hold_out(&features, &actual, keep)?.into_iter().unzip();
-        let posterior = |row: usize, class: usize| logs[row][class].exp();
+        let rows = self.training_rows(features.into(), labels)?;
+        check_posteriors(labels.len(), self.classes.len())?;
+        let (mut verdicts, area) = rows.hold_out(Detail::Posteriors)?;
+        verdicts.iter_mut().for_each(|verdict| normalise(&mut verdict.log_posteriors));
+        let posterior = |row: usize, class: usize| verdicts[row].log_posteriors[class].exp();
+        let (predicted, confusion) = self.classify_held_out(&rows, &verdicts);
         Ok(LeaveOneOut {
-            confusion: self.tally(&features, &actual, &predicted),
+            confusion,
             predicted: predicted.into_iter().map(|class| self.classes[class].clone()).collect(),
-            posteriors: DMatrix::from_fn(actual.len(), self.classes.len(), posterior),
-            scored: scored_rows(scores.into_iter().flatten(), &actual, &features),
+            posteriors: DMatrix::from_fn(labels.len(), self.classes.len(), posterior),
+            scored: area.and_then(|area| scored(&rows, &self.held_out_scores(&verdicts), area)),
         })
     }
 
-    /// For each row, `keep(class, log-posteriors, score)` without that row or its cluster. The
-    /// logarithms may all be off by one constant, and only two classes give a score.
-    fn hold_out<T: Send>(
-        &self,
-        features: &Features<'_>,
-        actual: &[usize],
-        keep: impl Fn(usize, &[f64], Option<f64>) -> T + Sync,
-    ) -> Result<Vec<T>> {
-        let full = self.refit(self.training_scatter(features, actual)?)?;
-        if !full.is_regularised() && full.rank() as f64 == full.scatter.degrees_of_freedom() {
-            let reason = "no row is spare, so no exact fit exists without one";
-            return Err(Error::Unsupported { what: "leave-one-out", reason });
-        }
-        let score_of = self.held_out_score();
-        let keep = |row: HeldOut<'_>| {
-            let score = score_of.as_ref().map(|score_of| score_of(&row));
-            let by_cutoff = score.zip(self.set_cutoff).map(|(score, cutoff)| score > cutoff);
-            keep(by_cutoff.map_or(row.class, usize::from), row.log_posteriors, score)
-        };
-        // Automatic shrinkage depends on the rows, even where it comes out as 0.
-        let is_exact = !full.is_regularised() && self.shrinkage != Shrinkage::Automatic;
-        let mut answers = match is_exact && features.clusters.is_none() {
-            true => full.downdate(features, actual, keep)?,
-            false => actual.iter().map(|_| None).collect(),
-        };
-
-        // A fold is a cluster or a row. Rows of frequency 0 take nothing away, and can share one.
-        let fold = |&row: &usize| match features.clusters {
-            Some(clusters) => Some(clusters.codes.get(row)),
-            None => (features.frequency(row) > 0.0).then_some(row),
-        };
-        let mut pending = Vec::from_iter((0..actual.len()).filter(|&row| answers[row].is_none()));
-        pending.sort_by_key(fold);
-        let folds = Vec::from_iter(pending.chunk_by(|a, b| fold(a) == fold(b)));
-        for (&row, answer) in pending.iter().zip(full.refit_folds(features, actual, &folds, keep)?)
-        {
-            answers[row] = Some(answer);
-        }
-        Ok(answers.into_iter().flatten().collect())
+    fn training_rows<'a>(&self, features: Features<'a>, labels: &[L]) -> Result<TrainingRows<'a>> {
+        let features = self.arrange(features)?;
+        let actual = self.class_indexes(&features, labels)?;
+        TrainingRows::new(self, features, actual)
     }
 
-    /// The scatter of these rows by position of class, if they are the training rows.
-    fn training_scatter(
+    /// Each row's class, and their table.
+    fn classify_held_out(
         &self,
-        features: &Features<'_>,
-        actual: &[usize],
-    ) -> Result<Scatter<usize>> {
-        let mut scatter = Scatter::new();
-        scatter.push(features, actual)?;
-        let reason = if !self.scatter.has_rows_of(&scatter) {
-            "the model was fitted on other rows"
-        } else if self.scatter.cluster_count.is_some() && features.clusters.is_none() {
-            "the model's rows came in clusters, so pass them with `Features::clusters`"
-        } else {
-            return Ok(scatter);
+        rows: &TrainingRows<'_>,
+        verdicts: &[Verdict],
+    ) -> (Vec<usize>, Confusion<L>) {
+        let predicted: Vec<usize> = match self.set_cutoff {
+            Some(cutoff) => self
+                .held_out_scores(verdicts)
+                .iter()
+                .map(|&score| (score > cutoff).into())
+                .collect(),
+            None => verdicts.iter().map(|verdict| verdict.class).collect(),
         };
-        Err(Error::invalid("rows for leave-one-out", reason))
+        let mut confusion = self.tally(&rows.features, &rows.actual, &predicted);
+        confusion.copy_count = rows.copy_count;
+        (predicted, confusion)
     }
 
-    /// With two classes, the score that [`LeaveOneOut::roc`] gives a held-out row.
-    fn held_out_score(&self) -> Option<impl Fn(&HeldOut<'_>) -> f64> {
-        let score_at = self.score_of_log_ratio()?;
+    /// The coordinates of two classes in the units of `weights`·x.
+    fn held_out_scores(&self, verdicts: &[Verdict]) -> Vec<f64> {
         let at_mean = dot(self.weights.as_slice(), &self.solution.mean);
-        let log_prior_odds = self.priors[1].ln() - self.priors[0].ln();
-        Some(move |row: &HeldOut<'_>| {
-            let log_ratio = row.log_posteriors[1] - row.log_posteriors[0] - log_prior_odds;
-            // A fit that lacks a class has no axis, and is certain of the other class.
-            match self.shrinkage == Shrinkage::TEXTBOOK || log_ratio.is_infinite() {
-                true => score_at(log_ratio),
-                false => at_mean + row.coordinate / self.length,
-            }
-        })
+        verdicts.iter().map(|verdict| at_mean + verdict.coordinate / self.length).collect()
     }
+}
+
+/// The rows with their held-out `scores`, unless one has none.
+///
+/// A cutoff is for the full model. Rows that tie under it fall on one side of any cutoff, however
+/// their held-out scores differ. So they mark the cutoffs by that one score.
+fn scored(rows: &TrainingRows<'_>, scores: &[f64], area: AreaEstimate) -> Option<Scored> {
+    let (lots, mut marks) = (rows.in_order(), Vec::new());
+    for tied in lots.chunk_by(|a, b| rows.scores[a.row] == rows.scores[b.row]) {
+        let Lot { row, count, cluster, .. } = tied[0];
+        let is_one_unit = match cluster {
+            Some(_) => tied.iter().all(|lot| lot.cluster == cluster),
+            None => tied.len() == 1 && count == 1.0,
+        };
+        marks.push(if is_one_unit { scores[row] } else { rows.scores[row] });
+    }
+    let cluster_count = rows.features.cluster_count();
+    let rows = Vec::from_iter(lots.iter().map(|lot| lot.scored(scores[lot.row])));
+    rows.iter().all(|row| row.score.is_finite()).then_some(Scored {
+        rows,
+        marks,
+        area,
+        cluster_count,
+    })
 }

@@ -1,25 +1,32 @@
-//! Holding out rows or clusters by fitting again without them.
+//! Holding rows out by fitting again without them.
 
-use crate::base::error::{Error, Result, check_limit};
+use super::folds::Lot;
+use crate::base::error::{Error, Result};
 use crate::base::parallel;
 use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
 use crate::lda::scatter::Scatter;
 
-/// The limit on the work of all refits, in products of two values: about a minute.
-const MOST_WORK: f64 = 2e12;
-/// Refits that run at once copy no more than this many values between them.
-const MOST_VALUES_AT_ONCE: f64 = 1e8;
-/// Every solve copies and scales its scatter, which takes as long as adding up to this many rows.
-const ROWS_IN_A_SOLVE: usize = 1000;
+/// Scatters of more entries than this are refitted one at a time, to bound the memory.
+const MOST_SHARED_ENTRIES: usize = 20_000_000;
 
 /// What a fit without a row says about that row.
-pub(super) struct HeldOut<'a> {
+#[derive(Clone, Debug, Default)]
+pub(super) struct Verdict {
     pub(super) class: usize,
-    /// One for each class of the full model. They may all be off by one constant.
-    pub(super) log_posteriors: &'a [f64],
-    /// With two classes, its coordinate on that fit's axis, as [`Lda::transform`] gives it.
+    /// With two classes, the row's coordinate on that fit's axis, as [`Lda::transform`] gives it.
+    /// It is 0 if the fit found no direction, and infinite if it lacks a class.
     pub(super) coordinate: f64,
+    /// One for each class of the full model, or none. They may all be off by one constant.
+    pub(super) log_posteriors: Vec<f64>,
+}
+
+/// How much of a [`Verdict`] is wanted. Each includes the ones before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Detail {
+    Coordinate,
+    Class,
+    Posteriors,
 }
 
 impl<L> Lda<L> {
@@ -31,101 +38,115 @@ impl<L> Lda<L> {
     }
 }
 
-impl Lda<usize> {
-    /// What `keep` makes of each row of `folds`, in their order, by a fit without the row's fold.
-    ///
-    /// The folds are taken in batches. The rows outside a batch are summed once, and each fold adds
-    /// only the rest of its batch to them. So F folds take about √F passes over the rows, not F.
-    /// Subtracting a fold from the whole scatter would be quicker still, but would leave rounding
-    /// where the other rows have no spread at all.
-    pub(super) fn refit_folds<T: Send>(
-        &self,
-        features: &Features<'_>,
-        actual: &[usize],
-        folds: &[&[usize]],
-        keep: impl Fn(HeldOut<'_>) -> T + Sync,
-    ) -> Result<Vec<T>> {
-        let batch_size = folds.len().isqrt().min(actual.len() / ROWS_IN_A_SOLVE).max(1);
-        let batches: Vec<_> = folds.chunks(batch_size).collect();
-        let grain = self.plan(actual.len(), folds, batch_size)?;
-        let run = |batch: usize| -> Result<Vec<T>> {
-            let rows = batches[batch].concat();
-            let mut is_outside = vec![true; actual.len()];
-            let mut values = Vec::new();
-            for &row in &rows {
-                is_outside[row] = false;
-                values.extend(features.checked_rows(row..row + 1)?);
-            }
-            let count = |row| if is_outside[row] { features.frequency(row) } else { 0.0 };
-            let outside = Scatter::of_rows(features, actual, count)?;
-            let size = features.column_count();
-            let inside = Features::row_major(&values, size);
-            let labels = Vec::from_iter(rows.iter().map(|&row| actual[row]));
+/// Fits of the `model` without each of some folds of its rows.
+pub(super) struct Refits<'a> {
+    pub(super) model: &'a Lda<usize>,
+    pub(super) features: &'a Features<'a>,
+    pub(super) actual: &'a [usize],
+    pub(super) detail: Detail,
+}
 
-            let mut answers = Vec::with_capacity(rows.len());
-            let scatters = std::iter::repeat_n(outside, batches[batch].len());
-            for (fold, mut scatter) in batches[batch].iter().zip(scatters) {
-                let held = answers.len()..answers.len() + fold.len();
-                // A cluster loses all its counts, and a row on its own loses one.
-                let count = |at: usize| match features.frequency(rows[at]) {
-                    count if !held.contains(&at) => count,
-                    count if features.clusters.is_none() => (count - 1.0).max(0.0),
-                    _ => 0.0,
-                };
-                scatter.merge(Scatter::of_rows(&inside, &labels, count)?)?;
-                let held = Features::row_major(&values[held.start * size..held.end * size], size);
-                answers.extend(self.classify_by(scatter, &held, &keep).map_err(|error| {
-                    let unit = features.clusters.map_or("", |_| "the cluster of ");
-                    let reason = format!("without {unit}row index {}, {error}", fold[0]);
-                    Error::invalid("rows for leave-one-out", reason)
-                })?);
-            }
-            Ok(answers)
-        };
-        let answers: Result<Vec<_>> =
-            parallel::map(batches.len(), grain, run).into_iter().collect();
-        Ok(answers?.into_iter().flatten().collect())
-    }
-
-    /// Refuses too much work, and otherwise returns how many batches a thread should take at least.
-    fn plan(&self, rows: usize, folds: &[&[usize]], batch_size: usize) -> Result<usize> {
-        let held: usize = folds.iter().map(|fold| fold.len()).sum();
-        let [refits, rows, held, batch_size, size] =
-            [folds.len(), rows, held, batch_size, self.weights.len()].map(|count| count as f64);
-        // Below 30 features, the time goes into overheads.
-        let (side, size) = (rows.min(size).max(30.0), size.max(30.0));
-        // A solve in rows: its copies, its factorisations, and about fifty for each class.
-        let copies = rows.min(ROWS_IN_A_SOLVE as f64);
-        let solve = copies + 3.0 * side * side / size + 50.0 * self.classes.len() as f64;
-        let work = (rows / batch_size + batch_size * held / refits.max(1.0) + solve) * side * size;
-        check_limit("leave-one-out refits", refits, (MOST_WORK / work).floor())?;
-        Ok(((2.0 * refits / batch_size * side * size / MOST_VALUES_AT_ONCE) as usize).max(1))
-    }
-
-    /// Classifies the rows of `held` by a fit to `scatter`, which may lack some of the classes.
-    fn classify_by<T>(
-        &self,
-        scatter: Scatter<usize>,
-        held: &Features<'_>,
-        keep: impl Fn(HeldOut<'_>) -> T,
-    ) -> Result<Vec<T>> {
-        let (rows, mut logs) = (0..held.validate()?, vec![f64::NEG_INFINITY; self.classes.len()]);
-        if let (Some(&class), 1) = (scatter.classes.keys().next(), scatter.classes.len()) {
-            logs[class] = 0.0;
-            let answer = |_| keep(HeldOut { class, log_posteriors: &logs, coordinate: 0.0 });
-            return Ok(rows.map(answer).collect());
+impl Refits<'_> {
+    /// The verdict on each lot of `folds`, in their order, by a fit without the lot's fold.
+    pub(super) fn verdicts(&self, folds: &[Vec<Lot>]) -> Result<Vec<Verdict>> {
+        if folds.is_empty() {
+            return Ok(Vec::new());
         }
-        let fit = self.refit(scatter)?;
-        let (classes, found) = (fit.predict(held)?, fit.log_posteriors(held)?);
-        let coordinates = fit.transform(held, 1)?;
-        let answer = |row: usize| {
-            fit.classes.iter().zip(&found.row(row)).for_each(|(&class, &log)| logs[class] = log);
-            keep(HeldOut {
-                class: classes[row],
-                log_posteriors: &logs,
-                coordinate: coordinates[row],
-            })
+        let mut counts =
+            Vec::from_iter((0..self.actual.len()).map(|row| self.features.frequency(row)));
+        folds.iter().flatten().for_each(|lot| counts[lot.row] -= lot.count);
+        self.within(folds, self.scatter_of(counts.into_iter().enumerate())?)
+    }
+
+    /// The same, given the scatter of all the rows `outside` these folds.
+    ///
+    /// Each half of the folds is served by adding the other half to that. So F folds take log₂ F
+    /// passes over the rows, not F. Subtracting a fold from the whole scatter would be quicker still,
+    /// but would leave rounding where the other rows have no spread at all.
+    fn within(&self, folds: &[Vec<Lot>], outside: Scatter<usize>) -> Result<Vec<Verdict>> {
+        if let [fold] = folds {
+            return self.judge(fold, outside).map_err(|error| {
+                let unit = fold[0].cluster.map_or("", |_| "the cluster of ");
+                let reason = format!("without {unit}row index {}, {error}", fold[0].row);
+                Error::invalid("rows for leave-one-out", reason)
+            });
+        }
+        let half = |own: &[Vec<Lot>], others: &[Vec<Lot>], mut outside: Scatter<usize>| {
+            outside
+                .merge(self.scatter_of(others.iter().flatten().map(|lot| (lot.row, lot.count)))?)?;
+            self.within(own, outside)
         };
-        Ok(rows.map(answer).collect())
+        let (left, right) = folds.split_at(folds.len() / 2);
+        let copy = outside.clone();
+        let (first, second) = (|| half(left, right, copy), || half(right, left, outside));
+        let (first, second) = match self.model.scatter.within.entries().len() {
+            ..=MOST_SHARED_ENTRIES => parallel::join(first, second),
+            _ => (first(), second()),
+        };
+        Ok(first?.into_iter().chain(second?).collect())
+    }
+
+    /// The scatter of these rows with these counts.
+    fn scatter_of(&self, counted: impl Iterator<Item = (usize, f64)>) -> Result<Scatter<usize>> {
+        let mut counted = Vec::from_iter(counted.filter(|&(_, count)| count > 0.0));
+        // Rows are read fastest in order.
+        counted.sort_by_key(|&(row, _)| row);
+        let (rows, counts): (Vec<usize>, Vec<f64>) = counted.into_iter().unzip();
+        let classes = Vec::from_iter(rows.iter().map(|&row| self.actual[row]));
+        match rows.is_empty() {
+            true => Ok(Scatter::new()),
+            false => Scatter::of_rows(&self.features.of_rows(&rows).frequencies(&counts), &classes),
+        }
+    }
+
+    /// The verdicts of a fit to `scatter`, which may lack some of the classes.
+    fn judge(&self, fold: &[Lot], scatter: Scatter<usize>) -> Result<Vec<Verdict>> {
+        let present = Vec::from_iter(scatter.classes.keys().copied());
+        let fit = match self.model.refit(scatter) {
+            Err(Error::NoDiscriminant { .. }) if !present.is_empty() => {
+                return Ok(vec![self.by_priors(&present); fold.len()]);
+            }
+            fit => fit?,
+        };
+        let rows = Vec::from_iter(fold.iter().map(|lot| lot.row));
+        let held = self.features.of_rows(&rows);
+        let coordinates = fit.transform(&held, 1)?;
+        let classes = (self.detail >= Detail::Class).then(|| fit.predict(&held)).transpose()?;
+        let logs =
+            (self.detail >= Detail::Posteriors).then(|| fit.log_posteriors(&held)).transpose()?;
+        let verdict = |at: usize| Verdict {
+            class: classes.as_ref().map_or(0, |classes| classes[at]),
+            coordinate: coordinates[at],
+            log_posteriors: logs.as_ref().map_or_else(Vec::new, |logs| {
+                self.for_all_classes(&present, logs.row(at).iter().copied())
+            }),
+        };
+        Ok((0..rows.len()).map(verdict).collect())
+    }
+
+    /// The verdict of a fit that found no direction between the classes that are `present`.
+    fn by_priors(&self, present: &[usize]) -> Verdict {
+        let weights = self.model.log_decision_weights();
+        let heavier =
+            |best: usize, &next: &usize| if weights[next] > weights[best] { next } else { best };
+        let class = present.iter().fold(present[0], heavier);
+        let coordinate = match present {
+            [0] => f64::NEG_INFINITY,
+            [_] => f64::INFINITY,
+            _ => 0.0,
+        };
+        let log_priors = present.iter().map(|&class| self.model.priors[class].ln());
+        let log_posteriors = match self.detail {
+            Detail::Posteriors => self.for_all_classes(present, log_priors),
+            _ => Vec::new(),
+        };
+        Verdict { class, coordinate, log_posteriors }
+    }
+
+    /// The `logs` of the classes that are `present`, among those of the others, which are impossible.
+    fn for_all_classes(&self, present: &[usize], logs: impl Iterator<Item = f64>) -> Vec<f64> {
+        let mut all = vec![f64::NEG_INFINITY; self.model.classes.len()];
+        present.iter().zip(logs).for_each(|(&class, log)| all[class] = log);
+        all
     }
 }

@@ -1,9 +1,11 @@
 //! How sensitivity and specificity trade off as a cutoff moves.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
-use super::intervals::{Precision, ScoredRow, binomial_interval};
+use super::folds::{Deck, FOLDS, Lot};
+use super::intervals::{AreaEstimate, rate};
+use super::points::{class_weights, cutoffs_between, points_at};
+use crate::base::area::{ScoredRow, pairs};
 use crate::base::error::{Error, Result, check_length};
 use crate::base::real::Real;
 use crate::input::AsLabel;
@@ -35,11 +37,15 @@ pub struct Roc {
     area_standard_error: Option<f64>,
     area_interval: Option<(f64, f64)>,
     cluster_count: Option<usize>,
-    /// The rows of positive frequency.
+    /// The rows of positive frequency, by falling score.
     #[cfg_attr(feature = "serde", serde(skip))]
     rows: Vec<ScoredRow>,
+    /// Whether those scores are a model's with the sign changed, for its earlier class.
     #[cfg_attr(feature = "serde", serde(skip))]
-    positive: usize,
+    is_reversed: bool,
+    /// See [`AreaEstimate::inflation`].
+    #[cfg_attr(feature = "serde", serde(skip))]
+    inflation: f64,
 }
 
 /// One cutoff of a [`Roc`], and how it does.
@@ -56,6 +62,92 @@ pub struct RocPoint {
     pub specificity: f64,
 }
 
+/// How a way of choosing the cutoff does on rows that had no part in the choice.
+/// It comes from [`Roc::cross_validate`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct Rates {
+    /// The share of the positive rows that count as positive.
+    pub sensitivity: f64,
+    /// The share of the other rows that do not.
+    pub specificity: f64,
+    /// As [`Roc::sensitivity_interval`] gives it.
+    pub sensitivity_interval: Option<(f64, f64)>,
+    /// As [`Roc::specificity_interval`] gives it.
+    pub specificity_interval: Option<(f64, f64)>,
+}
+
+/// Rows whose scores speak for the later of two classes, and what a curve of them needs.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Scored {
+    /// Those of positive frequency. Their scores are finite.
+    pub(super) rows: Vec<ScoredRow>,
+    /// The curve's cutoffs lie between these.
+    pub(super) marks: Vec<f64>,
+    pub(super) area: AreaEstimate,
+    pub(super) cluster_count: Option<usize>,
+}
+
+impl Scored {
+    /// From each row's score, all by one fit, and its class.
+    fn by_one_fit(
+        scores: &[f64],
+        actual: &[usize],
+        features: &Features<'_>,
+        positive: usize,
+    ) -> Result<Self> {
+        let scored = |row: usize| {
+            let cluster = features.clusters.map(|clusters| clusters.codes.get(row) as u32);
+            Lot { row, class: actual[row], count: features.frequency(row), cluster }
+                .scored(scores[row])
+        };
+        let rows = Vec::from_iter((0..scores.len()).map(scored).filter(|row| row.weight > 0.0));
+        // As in Obuchowski's area, a cluster's rows are compared with each other too.
+        let unclustered =
+            Vec::from_iter(rows.iter().map(|&row| ScoredRow { cluster: None, ..row }));
+        let area = AreaEstimate::new(&rows, &pairs(&unclustered), None).ok_or_else(|| {
+            let which = if class_weights(&rows)[positive] == 0.0 { "no" } else { "every" };
+            Error::invalid("labels", format!("{which} row is of the positive class"))
+        })?;
+        let marks = rows.iter().map(|row| row.score).collect();
+        Ok(Self { rows, marks, area, cluster_count: features.cluster_count() })
+    }
+
+    /// The curve for finding the class at position `positive`.
+    pub(super) fn into_roc(self, positive: usize) -> Roc {
+        let (Self { mut rows, mut marks, area, cluster_count }, is_reversed) =
+            (self, positive == 0);
+        if is_reversed {
+            marks.iter_mut().for_each(|mark| *mark = -*mark);
+            rows.iter_mut()
+                .for_each(|row| (row.score, row.is_positive) = (-row.score, !row.is_positive));
+        }
+        rows.sort_unstable_by(|a, b| {
+            b.score.total_cmp(&a.score).then(a.is_positive.cmp(&b.is_positive))
+        });
+        let AreaEstimate {
+            area,
+            standard_error: area_standard_error,
+            interval: area_interval,
+            inflation,
+        } = area;
+        let cutoffs = cutoffs_between(marks, &rows);
+        let points = Vec::new();
+        Roc {
+            points,
+            area,
+            area_standard_error,
+            area_interval,
+            cluster_count,
+            rows,
+            is_reversed,
+            inflation,
+        }
+        .with_points(&cutoffs)
+    }
+}
+
 impl Roc {
     /// The curve of any `scores`, where a higher one speaks for the label `positive` against
     /// all other labels.
@@ -64,11 +156,11 @@ impl Roc {
     /// Labels of another length, a score that is not finite, or rows that are all positive
     /// or all not.
     pub fn new<T: Real, L: AsLabel<Q>, Q: PartialEq + ?Sized>(
-        scores: &[T],
+        scores: &(impl AsRef<[T]> + ?Sized),
         labels: &[L],
         positive: &Q,
     ) -> Result<Self> {
-        Self::of_column(&Features::row_major(scores, 1), labels, positive)
+        Self::of_column(&Features::row_major(scores.as_ref(), 1), labels, positive)
     }
 
     /// [`new`](Self::new), where each row counts as often as its frequency says.
@@ -82,12 +174,16 @@ impl Roc {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn with_frequencies<T: Real, W: Real, L: AsLabel<Q>, Q: PartialEq + ?Sized>(
-        scores: &[T],
+        scores: &(impl AsRef<[T]> + ?Sized),
         labels: &[L],
         positive: &Q,
-        counts: &[W],
+        counts: &(impl AsRef<[W]> + ?Sized),
     ) -> Result<Self> {
-        Self::of_column(&Features::row_major(scores, 1).frequencies(counts), labels, positive)
+        Self::of_column(
+            &Features::row_major(scores.as_ref(), 1).frequencies(counts),
+            labels,
+            positive,
+        )
     }
 
     /// [`new`](Self::new), with intervals for rows that come in [`clusters`](Features::clusters).
@@ -102,12 +198,16 @@ impl Roc {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn with_clusters<T: Real, L: AsLabel<Q>, Q: PartialEq + ?Sized>(
-        scores: &[T],
+        scores: &(impl AsRef<[T]> + ?Sized),
         labels: &[L],
         positive: &Q,
         clusters: &Partition,
     ) -> Result<Self> {
-        Self::of_column(&Features::row_major(scores, 1).clusters(clusters), labels, positive)
+        Self::of_column(
+            &Features::row_major(scores.as_ref(), 1).clusters(clusters),
+            labels,
+            positive,
+        )
     }
 
     fn of_column<L: AsLabel<Q>, Q: PartialEq + ?Sized>(
@@ -119,60 +219,22 @@ impl Roc {
         let values = scores.clone().names(["scores"]).checked_rows(0..labels.len())?;
         let actual =
             Vec::from_iter(labels.iter().map(|label| usize::from(label.as_label() == positive)));
-        Self::of_rows(scored_rows(values, &actual, scores), 1)
+        Ok(Scored::by_one_fit(&values, &actual, scores, 1)?.into_roc(1))
     }
 
-    /// From rows with finite scores, for finding the class `positive`.
-    pub(super) fn of_rows(mut rows: Vec<ScoredRow>, positive: usize) -> Result<Self> {
-        let count = |rows: &[ScoredRow], class| -> f64 {
-            rows.iter().filter(|row| row.class == class).map(|row| row.count).sum()
+    /// The same with a point for each of these cutoffs, which are in the sign of its rows.
+    fn with_points(self, cutoffs: &[f64]) -> Self {
+        let point = |cutoff, [sensitivity, specificity]: [f64; 2]| RocPoint {
+            cutoff: self.turned(cutoff),
+            sensitivity,
+            specificity,
         };
-        let (positives, negatives) = (count(&rows, positive), count(&rows, 1 - positive));
-        if positives == 0.0 || negatives == 0.0 {
-            let which = if positives == 0.0 { "no" } else { "every" };
-            return Err(Error::invalid("labels", format!("{which} row is of the positive class")));
-        }
-        // From the most positive score to the least, and with a cutoff beyond each end.
-        rows.sort_unstable_by(|a, b| a.score.total_cmp(&b.score));
-        let mut ends = [rows[0].score.next_down().max(f64::MIN), rows[rows.len() - 1].score];
-        if positive == 1 {
-            rows.reverse();
-            ends.reverse();
-        }
+        Self { points: points_at(cutoffs, &self.rows, point), ..self }
+    }
 
-        let mut points = vec![RocPoint { cutoff: ends[0], sensitivity: 0.0, specificity: 1.0 }];
-        let (mut hits, mut false_alarms, mut pairs) = (0.0, 0.0, 0.0);
-        // DeLong's placement values: the share of a row's pairs that are in the right order.
-        let mut placements = Vec::with_capacity(rows.len());
-        for tied in rows.chunk_by(|a, b| a.score == b.score) {
-            let (new_hits, new_alarms) = (count(tied, positive), count(tied, 1 - positive));
-            let (above, below) =
-                (hits + 0.5 * new_hits, negatives - false_alarms - 0.5 * new_alarms);
-            placements.extend(tied.iter().map(|row| match row.class == positive {
-                true => below / negatives,
-                false => above / positives,
-            }));
-            pairs += new_alarms * above;
-            (hits, false_alarms) = (hits + new_hits, false_alarms + new_alarms);
-            let next = rows.get(placements.len());
-            points.push(RocPoint {
-                cutoff: next.map_or(ends[1], |next| between(tied[0].score, next.score)),
-                sensitivity: hits / positives,
-                specificity: (negatives - false_alarms) / negatives,
-            });
-        }
-        let area = f64::min(pairs / (positives * negatives), 1.0);
-        let precision = Precision::of_mean(area, rows.iter().zip(placements));
-        let clusters = BTreeSet::from_iter(rows.iter().filter_map(|row| row.cluster));
-        Ok(Self {
-            points,
-            area,
-            area_standard_error: precision.as_ref().map(|precision| precision.variance.sqrt()),
-            area_interval: precision.map(|precision| precision.interval(positives * negatives)),
-            cluster_count: (!clusters.is_empty()).then_some(clusters.len()),
-            rows,
-            positive,
-        })
+    /// A cutoff in the model's sign as one in the sign of the rows, or the other way round.
+    fn turned(&self, cutoff: f64) -> f64 {
+        if self.is_reversed { (-cutoff).next_down() } else { cutoff }
     }
 
     /// The area under the curve: the chance that a positive row looks more positive than
@@ -186,6 +248,10 @@ impl Roc {
     ///
     /// `None` for a class of one row, or of fewer than five clusters. Clusters of unequal size
     /// count as (Σ size)² / Σ size².
+    ///
+    /// Held-out rows help to score each other. So the variances of their area and rates are
+    /// multiplied by 2 − (L − ½) / (T − ½), kept from 1 to 2, where T is the area on the training rows
+    /// and L the held-out one less 1.96 of DeLong's errors.
     ///
     /// ```
     /// let roc = condmean::Roc::new(&[1.0, 2.0, 3.0, 4.0], &[0, 1, 0, 1], &1)?;
@@ -202,8 +268,7 @@ impl Roc {
     ///
     /// It is Wilson's interval for a proportion with that error, so it stays within 0 and 1, and
     /// has a width even for an area of 1. It uses Student's t on the smaller class's rows or
-    /// clusters, less one. Held-out scores are not quite independent, so for a model with little
-    /// signal their interval covers less often: about nine times in ten on pure noise.
+    /// clusters, less one.
     #[must_use]
     pub fn area_interval(&self) -> Option<(f64, f64)> {
         self.area_interval
@@ -271,8 +336,7 @@ impl Roc {
     /// A cutoff that is not finite.
     pub fn at_cutoff(&self, cutoff: f64) -> Result<RocPoint> {
         check_cutoff(cutoff)?;
-        let [sensitivity, specificity] =
-            [self.positive, 1 - self.positive].map(|class| self.recall(class, cutoff).0);
+        let [sensitivity, specificity] = [true, false].map(|class| self.recall(class, cutoff).0);
         Ok(RocPoint { cutoff, sensitivity, specificity })
     }
 
@@ -280,7 +344,8 @@ impl Roc {
     ///
     /// With clusters it is taken at the effective sample size, as that of the
     /// [area](Self::area_interval) is, and is `None` where the class has too few. It holds for a
-    /// cutoff that was fixed in advance. One that was chosen on these rows does worse on new ones.
+    /// cutoff that was fixed in advance. For one that is chosen on these rows, see
+    /// [`cross_validate`](Self::cross_validate).
     ///
     /// ```
     /// let roc = condmean::Roc::with_frequencies(&[1.0, 2.0, 3.0], &[1, 0, 1], &1, &[10.0, 50.0, 90.0])?;
@@ -290,38 +355,73 @@ impl Roc {
     /// ```
     #[must_use]
     pub fn sensitivity_interval(&self, point: RocPoint) -> Option<(f64, f64)> {
-        self.recall_interval(self.positive, point.cutoff)
+        self.recall(true, point.cutoff).1
     }
 
     /// [`sensitivity_interval`](Self::sensitivity_interval) for the specificity.
     #[must_use]
     pub fn specificity_interval(&self, point: RocPoint) -> Option<(f64, f64)> {
-        self.recall_interval(1 - self.positive, point.cutoff)
+        self.recall(false, point.cutoff).1
     }
 
-    /// The rows of `class`, each with 1 if `cutoff` puts it in that class and otherwise 0.
-    fn outcomes(&self, class: usize, cutoff: f64) -> impl Iterator<Item = (&ScoredRow, f64)> {
-        let rows = self.rows.iter().filter(move |row| row.class == class);
-        rows.map(move |row| (row, f64::from(usize::from(row.score > cutoff) == class)))
+    /// The rates that a cutoff can be expected to have on new rows, if `choose` picks it from this
+    /// curve.
+    ///
+    /// A chosen point's own rates flatter, since it is the luckiest of many. So the rows, or their
+    /// clusters, are dealt into ten folds, and each fold is judged by the cutoff that `choose` picks
+    /// from the curve of the others.
+    ///
+    /// # Errors
+    /// A class of one row or in one cluster, or any error of `choose`.
+    ///
+    /// ```
+    /// let scores = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0];
+    /// let roc = condmean::Roc::new(&scores, &[0, 0, 1, 0, 1, 0, 1, 1], &1)?;
+    /// let (best, honest) = (roc.youden(), roc.cross_validate(|others| Ok(others.youden()))?);
+    /// assert!(honest.sensitivity + honest.specificity < best.sensitivity + best.specificity);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn cross_validate(&self, choose: impl Fn(&Self) -> Result<RocPoint>) -> Result<Rates> {
+        self.rates_of_choice(&choose)
     }
 
-    /// The share of `class` that `cutoff` gets right, and the size of the class.
-    fn recall(&self, class: usize, cutoff: f64) -> (f64, f64) {
-        let (right, all) =
-            self.outcomes(class, cutoff).fold((0.0, 0.0), |(right, all), (row, outcome)| {
-                (right + row.count * outcome, all + row.count)
-            });
-        (right / all, all)
-    }
-
-    fn recall_interval(&self, class: usize, cutoff: f64) -> Option<(f64, f64)> {
-        let (share, rows) = self.recall(class, cutoff);
-        match self.cluster_count {
-            None => Some(binomial_interval(share, rows)),
-            Some(_) => {
-                Some(Precision::of_mean(share, self.outcomes(class, cutoff))?.interval(rows))
+    fn rates_of_choice(&self, choose: &dyn Fn(&Self) -> Result<RocPoint>) -> Result<Rates> {
+        let lot = |(row, own): (usize, &ScoredRow)| Lot {
+            row,
+            class: own.is_positive.into(),
+            count: own.weight,
+            cluster: own.cluster,
+        };
+        let deck = Deck::new(&Vec::from_iter(self.rows.iter().enumerate().map(lot)), 2);
+        let cutoffs = Vec::from_iter(self.points.iter().map(|point| self.turned(point.cutoff)));
+        let mut outcomes = Vec::new();
+        for fold in deck.deal(FOLDS, 0) {
+            let lots = || fold.iter().map(|&at| &deck.lots[at]);
+            let mut rows = self.rows.clone();
+            lots().for_each(|lot| rows[lot.row].weight -= lot.count);
+            rows.retain(|row| row.weight > 0.0);
+            if class_weights(&rows).contains(&0.0) {
+                let reason = "a class has only one row or cluster";
+                return Err(Error::Unsupported { what: "cross-validating a cutoff", reason });
             }
+            let others = Self { points: Vec::new(), rows, ..*self }.with_points(&cutoffs);
+            let cutoff = self.turned(choose(&others)?.cutoff);
+            let judged = lots().map(|lot| ScoredRow { weight: lot.count, ..self.rows[lot.row] });
+            outcomes.extend(judged.map(|row| (row, (row.score > cutoff) == row.is_positive)));
         }
+        let [(sensitivity, sensitivity_interval), (specificity, specificity_interval)] =
+            [true, false].map(|class| {
+                let of_class = outcomes.iter().filter(|(row, _)| row.is_positive == class);
+                rate(of_class.map(|(row, is_right)| (row, *is_right)), self.inflation)
+            });
+        Ok(Rates { sensitivity, specificity, sensitivity_interval, specificity_interval })
+    }
+
+    /// The share of the positive rows, or of the others, that `cutoff` gets right, and its interval.
+    fn recall(&self, is_positive: bool, cutoff: f64) -> (f64, Option<(f64, f64)>) {
+        let (rows, cutoff) =
+            (self.rows.iter().filter(|row| row.is_positive == is_positive), self.turned(cutoff));
+        rate(rows.map(|row| (row, (row.score > cutoff) == is_positive)), self.inflation)
     }
 }
 
@@ -337,29 +437,11 @@ impl fmt::Display for Roc {
     }
 }
 
-/// The rows of positive frequency, from each row's score and class.
-pub(super) fn scored_rows(
-    scores: impl IntoIterator<Item = f64>,
-    actual: &[usize],
-    features: &Features<'_>,
-) -> Vec<ScoredRow> {
-    let scored = |(row, score): (usize, f64)| {
-        let cluster = features.clusters.map(|clusters| clusters.codes.get(row));
-        ScoredRow { score, class: actual[row], count: features.frequency(row), cluster }
-    };
-    scores.into_iter().enumerate().map(scored).filter(|row| row.count > 0.0).collect()
-}
-
 fn check_share(what: &'static str, share: f64) -> Result<()> {
     if (0.0..=1.0).contains(&share) {
         return Ok(());
     }
     Err(Error::invalid(what, format!("{share} is not from 0 to 1")))
-}
-
-/// A cutoff that the higher of two scores exceeds and the lower does not.
-fn between(a: f64, b: f64) -> f64 {
-    a.midpoint(b).min(a.max(b).next_down())
 }
 
 impl<L: Ord> Lda<L> {
@@ -395,6 +477,6 @@ impl<L: Ord> Lda<L> {
         let positive = position_among_two(&self.classes, positive, "a ROC curve")?;
         let features = self.arrange(features.into())?;
         let (actual, scores) = (self.class_indexes(&features, labels)?, self.scores(&features)?);
-        Roc::of_rows(scored_rows(scores, &actual, &features), positive)
+        Ok(Scored::by_one_fit(&scores, &actual, &features, positive)?.into_roc(positive))
     }
 }

@@ -9,6 +9,7 @@ use super::schema::Schema;
 use crate::base::error::{Error, Result, check_length, check_limit};
 use crate::base::hints::prefetch;
 use crate::base::real::{Floats, Real};
+use crate::input::copies::key_of;
 use crate::input::observations::check_frequencies;
 use crate::input::partition::Partition;
 use crate::input::table::Table;
@@ -49,6 +50,8 @@ pub struct Features<'a> {
     pub(crate) clusters: Option<&'a Partition>,
     /// The table that the columns come from, if any.
     pub(super) table: Option<&'a Table>,
+    /// The rows of the layout that are meant, unless all are.
+    pub(super) subset: Option<&'a [usize]>,
 }
 
 #[derive(Clone, Debug)]
@@ -73,7 +76,15 @@ pub(super) enum FeatureColumn<'a> {
 impl<'a> Features<'a> {
     pub(super) fn new(layout: Layout<'a>, epsilons: Vec<f64>) -> Self {
         let schema = Schema { count: epsilons.len(), ..Schema::default() };
-        Self { layout, schema, epsilons, frequencies: None, clusters: None, table: None }
+        Self {
+            layout,
+            schema,
+            epsilons,
+            frequencies: None,
+            clusters: None,
+            table: None,
+            subset: None,
+        }
     }
 
     /// Features stored row after row, `columns` values each.
@@ -126,8 +137,8 @@ impl<'a> Features<'a> {
     /// assert_eq!(Lda::fit(features, &["a", "a", "b"])?.cutoff(), Some(3.0));
     /// # Ok::<(), condmean::Error>(())
     /// ```
-    pub fn frequencies<W: Real>(self, counts: &'a [W]) -> Self {
-        Self { frequencies: Some(W::floats(counts)), ..self }
+    pub fn frequencies<W: Real>(self, counts: &'a (impl AsRef<[W]> + ?Sized)) -> Self {
+        Self { frequencies: Some(W::floats(counts.as_ref())), ..self }
     }
 
     /// Says that the rows of each class of `clusters` belong together, as those of one patient do.
@@ -159,6 +170,49 @@ impl<'a> Features<'a> {
             is_present[cluster] |= self.frequency(row) > 0.0;
         }
         Some(is_present.into_iter().filter(|&is| is).count())
+    }
+
+    /// Some of these rows, without their frequencies or clusters.
+    pub(crate) fn of_rows<'b>(&'b self, rows: &'b [usize]) -> Features<'b> {
+        debug_assert!(self.subset.is_none());
+        Features {
+            subset: Some(rows),
+            frequencies: None,
+            clusters: None,
+            table: None,
+            ..self.clone()
+        }
+    }
+
+    /// The number of columns that the rows were given in, and `key(row, column)` for finding copies.
+    pub(crate) fn keys(&self) -> (usize, impl Fn(usize, usize) -> u64 + Sync) {
+        let mut columns = Vec::from_iter(0..self.column_count());
+        for coded in &self.schema.characters {
+            columns.retain(|&at| at <= coded.first || at >= coded.first + coded.levels.len());
+        }
+        let count = columns.len();
+        let key = move |row: usize, at: usize| match &self.layout {
+            Layout::Mixed(all) => match all[columns[at]] {
+                FeatureColumn::Indicator { partition, .. } => partition.codes.get(row) as u64,
+                FeatureColumn::Numbers(values) => key_of(values[row]),
+            },
+            _ => key_of(self.value(row, at)),
+        };
+        (count, key)
+    }
+
+    fn value(&self, row: usize, feature: usize) -> f64 {
+        match &self.layout {
+            Layout::Rows { values, columns } => values.get(row * columns + feature),
+            Layout::Singles(columns) => columns[feature][row].into(),
+            Layout::Doubles(columns) => columns[feature][row],
+            Layout::Mixed(columns) => match columns[feature] {
+                FeatureColumn::Numbers(values) => values[row],
+                FeatureColumn::Indicator { partition, class } => {
+                    f64::from(Some(partition.codes.get(row)) == class)
+                }
+            },
+        }
     }
 
     pub(crate) fn column_count(&self) -> usize {
@@ -197,6 +251,7 @@ impl<'a> Features<'a> {
                 FeatureColumn::Indicator { partition, .. } => partition.row_count(),
             },
         };
+        let rows = self.subset.map_or(rows, <[usize]>::len);
         self.frequencies.map(|counts| check_counts(counts, rows)).transpose()?;
         self.clusters.map(|all| check_length("clusters", all.row_count(), rows)).transpose()?;
         Ok(rows)
@@ -217,6 +272,12 @@ impl<'a> Features<'a> {
     pub(crate) fn read_panel(&self, first_row: usize, panel: usize, lines: &mut [Line]) {
         let last = self.column_count() - 1;
         let lanes: [usize; LANES] = std::array::from_fn(|lane| last.min(panel * LANES + lane));
+        if let Some(rows) = self.subset {
+            for (line, &row) in lines.iter_mut().zip(&rows[first_row..]) {
+                line.0 = lanes.map(|feature| self.value(row, feature));
+            }
+            return;
+        }
         match &self.layout {
             Layout::Rows { values: Floats::Single(values), columns } => {
                 copy(&values[first_row * columns..], *columns, lanes, lines)
@@ -248,7 +309,7 @@ impl<'a> Features<'a> {
     pub(crate) fn checked_rows(&self, rows: Range<usize>) -> Result<Vec<f64>> {
         let size = self.column_count();
         let mut block = Vec::new();
-        if let Layout::Rows { values, .. } = self.layout {
+        if let (&Layout::Rows { values, .. }, None) = (&self.layout, self.subset) {
             block.extend((rows.start * size..rows.end * size).map(|at| values.get(at)));
         } else {
             block.resize(rows.len() * size, 0.0);

@@ -89,10 +89,11 @@ impl<L> Lda<L> {
     }
 
     /// [`predict`](Self::predict) for one row, with the same errors.
-    pub fn predict_row<T: Real>(&self, row: &[T]) -> Result<L>
+    pub fn predict_row<T: Real>(&self, row: &(impl AsRef<[T]> + ?Sized)) -> Result<L>
     where
         L: Clone,
     {
+        let row = row.as_ref();
         let classes = self.predict_indexes(&self.arrange(Features::row_major(row, row.len()))?)?;
         Ok(self.classes[classes[0]].clone())
     }

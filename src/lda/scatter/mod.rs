@@ -234,20 +234,16 @@ impl<L: Ord> Scatter<L> {
             features = features.arranged_as(&self.schema)?;
         }
         check_length("labels", labels.len(), features.validate()?)?;
-        let chunk = Self::of_rows(&features, labels, |row| features.frequency(row))?;
+        let chunk = Self::of_rows(&features, labels)?;
         self.merge(Self { cluster_count: features.cluster_count(), ..chunk })
     }
 
-    /// The scatter of validated rows, each taken `count(row)` times.
-    pub(super) fn of_rows(
-        features: &Features<'_>,
-        labels: &[L],
-        count: impl Fn(usize) -> f64 + Sync,
-    ) -> Result<Self>
+    /// The scatter of validated rows.
+    pub(super) fn of_rows(features: &Features<'_>, labels: &[L]) -> Result<Self>
     where
         L: Clone + Sync,
     {
-        let (classes, within) = accumulate(features, labels, count)?;
+        let (classes, within) = accumulate(features, labels, |row| features.frequency(row))?;
         let classes = classes.into_iter().map(|(label, mean)| (label.clone(), mean)).collect();
         let (schema, epsilons) = (features.schema.clone(), features.epsilons.clone());
         Ok(Self::from_parts(classes, within, schema, epsilons, 0.0))

@@ -11,7 +11,6 @@ pub(super) mod whitening;
 
 use nalgebra::{DMatrix, SymmetricEigen};
 
-use self::exact::Exact;
 use self::scaled::{EQUAL_MEANS, Scaled, scale_rows};
 use self::shrinkage::Shrinkage;
 use self::whitening::{Diagnosis, Whitening};
@@ -105,14 +104,15 @@ pub(super) fn eigenvalues_of<L>(scatter: &Scatter<L>, centres: &DMatrix<f64>) ->
     between.row_iter().map(|axis| axis.norm_squared() / scatter.degrees_of_freedom()).collect()
 }
 
-/// W such that |Wᵀv| is the Mahalanobis length of v, for a scatter whose fit is exact.
+/// W such that |Wᵀv| is the Mahalanobis length of v. The rows must outnumber the features,
+/// or the fit be exact.
 pub(super) fn whitening_matrix<L>(
     scatter: &Scatter<L>,
     shrinkage: Shrinkage,
 ) -> Result<DMatrix<f64>> {
     let scaled = Scaled::new(scatter, shrinkage.least_share())?;
-    let whitening = Whitening::exact(&scaled, Exact::new(&scaled)?);
-    let size = whitening.used.len();
+    let whitening = Whitening::choose(&scaled, shrinkage)?;
+    let size = whitening.apply(&scaled.deviations).nrows();
     Ok(in_own_units(&scaled, &whitening, &DMatrix::identity(size, size)))
 }
 

@@ -289,13 +289,11 @@ fn impossible_summaries_are_refused() {
 }
 
 #[test]
-fn too_many_refits_are_refused() {
-    let x = DMatrix::from_fn(2_000_000, 2, |row, at| (row % (5 + at)) as f64);
+fn many_rows_are_held_out_of_a_shrunk_model() {
+    let x = DMatrix::from_fn(100_000, 2, |row, at| (row % (5 + at)) as f64);
     let labels = Vec::from_iter((0..x.nrows()).map(|row| row % 5 == 0));
-    refused(
-        Lda::fit_with(&x, &labels, Shrinkage::Fixed(0.1)).unwrap().leave_one_out(&x, &labels),
-        &["2000000", "limit"],
-    );
+    let lda = Lda::fit_with(&x, &labels, Shrinkage::Fixed(0.1)).unwrap();
+    assert_eq!(lda.leave_one_out(&x, &labels), lda.confusion(&x, &labels));
 }
 
 #[test]

@@ -226,7 +226,6 @@ fn work_beyond_the_limits_is_refused() {
     let labels = Vec::from_iter((0..47_000).map(|row| row % 20_000));
     let x = super::noise(47_000, 3, &mut random(0));
     let lda = Lda::fit_with(&x, &labels, Shrinkage::Fixed(0.1)).unwrap();
-    refused(lda.leave_one_out(&x, &labels), &["47000", "limit"]);
     refused(lda.posteriors(&x), &["posteriors", "limit"]);
     let column = &x.as_slice()[..47_000];
     refused(Lda::fit(Features::from_columns([column; 20_001]), &labels), &["scatter", "limit"]);

@@ -136,7 +136,7 @@ fn intervals_cover_on_new_rows() {
 
 /// The truth is what the fitted model and its cutoff achieve on 2,000 new rows.
 #[test]
-fn intervals_nearly_cover_on_held_out_scores() {
+fn intervals_cover_on_held_out_scores() {
     let mut random = random(0);
     let new_labels = Vec::from_iter((0..2000).map(|row| row % 2));
     for (units, size, features, gap) in [
@@ -173,16 +173,14 @@ fn intervals_nearly_cover_on_held_out_scores() {
                 cutoff,
                 [truth.area(), rates.sensitivity, rates.specificity],
             );
-            let (chosen, later) = (roc.youden(), truth.at_cutoff(roc.youden().cutoff).unwrap());
+            let chosen = roc.cross_validate(|others| Ok(others.youden())).unwrap();
+            let later = truth.at_cutoff(roc.youden().cutoff).unwrap();
             (chosen.sensitivity + chosen.specificity - later.sensitivity - later.specificity) / 2.0
         });
         let covered = covered.map(|count| count / runs as f64);
         println!(
-            "{units} × {size} × {features}, gap {gap}: {covered:.3?}; Youden flatters by {optimism:.3}"
+            "{units} × {size} × {features}, gap {gap}: {covered:.3?}; Youden's rates are off by {optimism:.3}"
         );
-        assert!(
-            covered.iter().all(|&share| share > if gap > 0.0 { 0.9 } else { 0.8 })
-                && optimism > 0.0
-        );
+        assert!(covered.iter().all(|&share| share >= 0.9) && optimism.abs() < 0.03);
     }
 }

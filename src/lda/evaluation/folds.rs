@@ -1,0 +1,100 @@
+//! Rows dealt at random into folds, with each class spread evenly over them.
+
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
+
+use crate::base::area::ScoredRow;
+
+/// The usual number of folds. A fit to nine tenths of the rows is nearly as good as one to all.
+pub(super) const FOLDS: usize = 10;
+/// Frequencies are dealt one count at a time until there are about this many lots.
+const MOST_LOTS: usize = 1 << 17;
+
+/// Some of a row's counts, which are held out together.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Lot {
+    pub(super) row: usize,
+    pub(super) class: usize,
+    pub(super) count: f64,
+    pub(super) cluster: Option<u32>,
+}
+
+impl Lot {
+    /// The lot with a score that speaks for the later of two classes.
+    pub(super) fn scored(&self, score: f64) -> ScoredRow {
+        let (is_positive, weight, cluster) = (self.class == 1, self.count, self.cluster);
+        ScoredRow { score, is_positive, weight, fit: 0, cluster }
+    }
+}
+
+/// Lots, and the independent units that they form: a cluster, or else a lot by itself.
+pub(super) struct Deck {
+    pub(super) lots: Vec<Lot>,
+    unit_of_lot: Vec<usize>,
+    /// The rarest class of each unit.
+    strata: Vec<usize>,
+}
+
+impl Deck {
+    /// From one lot for each row. Outside clusters, a frequency is split into the rows that it
+    /// stands for.
+    pub(super) fn new(rows: &[Lot], class_count: usize) -> Self {
+        let mut class_sizes = vec![0.0; class_count];
+        rows.iter().for_each(|row| class_sizes[row.class] += row.count);
+        let lot_size = (class_sizes.iter().sum::<f64>() / rows.len().max(MOST_LOTS) as f64).ceil();
+        let mut lots = Vec::with_capacity(rows.len());
+        for row in rows {
+            let mut left = row.count;
+            while left > 0.0 {
+                let count = if row.cluster.is_some() { left } else { left.min(lot_size) };
+                lots.push(Lot { count, ..*row });
+                left -= count;
+            }
+        }
+
+        let (mut strata, mut unit_of_cluster) = (Vec::new(), foldhash::HashMap::default());
+        let unit = |lot: &Lot| {
+            let next = strata.len();
+            let unit = lot.cluster.map_or(next, |own| *unit_of_cluster.entry(own).or_insert(next));
+            if unit == next {
+                strata.push(lot.class);
+            } else if class_sizes[lot.class] < class_sizes[strata[unit]] {
+                strata[unit] = lot.class;
+            }
+            unit
+        };
+        let unit_of_lot = lots.iter().map(unit).collect();
+        Self { lots, unit_of_lot, strata }
+    }
+
+    pub(super) fn unit_count(&self) -> usize {
+        self.strata.len()
+    }
+
+    /// The number of units in the smallest stratum.
+    pub(super) fn fewest_units(&self) -> usize {
+        let mut sizes = vec![0; self.strata.iter().max().map_or(0, |last| last + 1)];
+        self.strata.iter().for_each(|&class| sizes[class] += 1);
+        sizes.into_iter().filter(|&size| size > 0).min().unwrap_or(0)
+    }
+
+    /// The positions of the lots in each of at most `most` folds. Each `round` is another deal.
+    ///
+    /// A fold gets two units where there are enough, since one alone has none to be compared with.
+    pub(super) fn deal(&self, most: usize, round: usize) -> Vec<Vec<usize>> {
+        let count = most.min(self.unit_count() / 2).max(2);
+        let mut order = Vec::from_iter(0..self.unit_count());
+        order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(round as u64));
+        order.sort_by_key(|&unit| self.strata[unit]);
+        let mut fold_of_unit = vec![0; order.len()];
+        order.into_iter().enumerate().for_each(|(turn, unit)| fold_of_unit[unit] = turn % count);
+
+        let mut folds = vec![Vec::new(); count];
+        for (lot, &unit) in self.unit_of_lot.iter().enumerate() {
+            folds[fold_of_unit[unit]].push(lot);
+        }
+        folds.retain(|fold| !fold.is_empty());
+        folds
+    }
+}

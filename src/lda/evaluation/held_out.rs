@@ -1,0 +1,219 @@
+//! A model's training rows, and the choice of how each is held out.
+
+use std::sync::OnceLock;
+
+use super::folds::{Deck, FOLDS, Lot};
+use super::intervals::AreaEstimate;
+use super::refit::{Detail, Refits, Verdict};
+use crate::base::area::{ScoredRow, area, pairs};
+use crate::base::error::{Error, Result};
+use crate::input::copies::{KeyedRows, find_copies};
+use crate::input::partition::Partition;
+use crate::lda::input::features::Features;
+use crate::lda::model::Lda;
+use crate::lda::scatter::Scatter;
+use crate::lda::solve::shrinkage::Shrinkage;
+
+/// So many rows or clusters always get a refit each: in so small a study, every one counts.
+const FEW_REFITS: usize = 50;
+/// A fit that lacks one of more units than this is the full fit, for any purpose.
+const MOST_REFITS: usize = 1000;
+/// Where each class has this many units for each feature, a fit to three quarters of them has an
+/// area within 0.003 of the full fit's, and four folds do.
+const AMPLE_UNITS: usize = 50;
+/// The area of a small study depends on how the folds happen to fall. So they are dealt again, up to
+/// [`MOST_DEALS`] times, until about this many units of the smallest class have been scored.
+const UNITS_TO_SCORE: usize = 200;
+const MOST_DEALS: usize = 5;
+
+/// The rows that a model was fitted on.
+pub(super) struct TrainingRows<'a> {
+    pub(super) features: Features<'a>,
+    /// The position of each row's class.
+    pub(super) actual: Vec<usize>,
+    /// The model, with those positions as its labels.
+    model: Lda<usize>,
+    /// The rows that are held out together: the clusters, or else any copies.
+    groups: Option<Partition>,
+    pub(super) copy_count: u64,
+    /// With two classes, each row's score under the full model.
+    pub(super) scores: Vec<f64>,
+    in_order: OnceLock<Vec<Lot>>,
+}
+
+/// The verdicts of one deal of the folds.
+struct Deal {
+    deck: Deck,
+    /// Each lot's fold and verdict.
+    verdicts: Vec<(usize, Verdict)>,
+}
+
+impl<'a> TrainingRows<'a> {
+    /// Checks that these are the rows of `lda`, and that some can be held out.
+    pub(super) fn new<L>(lda: &Lda<L>, features: Features<'a>, actual: Vec<usize>) -> Result<Self> {
+        let scatter = Scatter::of_rows(&features, &actual)?;
+        let refuse = |reason| Err(Error::invalid("rows for leave-one-out", reason));
+        if !lda.scatter.has_rows_of(&scatter) {
+            return refuse("the model was fitted on other rows");
+        } else if lda.scatter.cluster_count.is_some() && features.clusters.is_none() {
+            return refuse(
+                "the model's rows came in clusters, so pass them with `Features::clusters`",
+            );
+        }
+        let model = lda.refit(scatter)?;
+        if !model.is_regularised() && model.rank() as f64 == model.scatter.degrees_of_freedom() {
+            let reason = "no row is spare, so no exact fit exists without one";
+            return Err(Error::Unsupported { what: "leave-one-out", reason });
+        }
+        let scores = if lda.classes.len() == 2 { lda.scores(&features)? } else { Vec::new() };
+        let (groups, copy_count) = groups_of(&features, &actual);
+        Ok(Self { features, actual, model, groups, copy_count, scores, in_order: OnceLock::new() })
+    }
+
+    /// The row with all its counts.
+    fn lot(&self, row: usize) -> Lot {
+        let cluster = self.groups.as_ref().map(|groups| groups.codes.get(row) as u32);
+        Lot { row, class: self.actual[row], count: self.features.frequency(row), cluster }
+    }
+
+    /// The rows of positive frequency, by rising score where there is one.
+    pub(super) fn in_order(&self) -> &[Lot] {
+        self.in_order.get_or_init(|| {
+            let rows = (0..self.actual.len()).map(|row| self.lot(row));
+            let mut rows = Vec::from_iter(rows.filter(|row| row.count > 0.0));
+            if !self.scores.is_empty() {
+                // The folds then depend on the rows, but not on the order in which they came.
+                let score = |lot: &Lot| self.scores[lot.row];
+                rows.sort_unstable_by(|a, b| {
+                    score(a).total_cmp(&score(b)).then(a.class.cmp(&b.class))
+                });
+            }
+            rows
+        })
+    }
+
+    /// Each row's verdict. With two classes, `Detail::Posteriors` also brings the held-out area, if
+    /// any fold has a pair of rows to compare.
+    pub(super) fn hold_out(&self, detail: Detail) -> Result<(Vec<Verdict>, Option<AreaEstimate>)> {
+        let mut verdicts = self.in_closed_form(detail)?;
+        let mut folds = self.own_folds(&verdicts);
+        let mut deal = None;
+        if folds.len() > self.affordable_refits() {
+            let shared = deal.insert(self.deal(self.deck(), 0, detail)?);
+            for (lot, (_, verdict)) in shared.deck.lots.iter().zip(&shared.verdicts) {
+                verdicts[lot.row].get_or_insert_with(|| verdict.clone());
+            }
+            // What is left has frequency 0, and takes nothing from a fit.
+            folds = vec![self.own_folds(&verdicts).concat()];
+            folds.retain(|fold| !fold.is_empty());
+        }
+        for (lot, verdict) in folds.iter().flatten().zip(self.refits(detail).verdicts(&folds)?) {
+            verdicts[lot.row] = Some(verdict);
+        }
+        let has_area = detail == Detail::Posteriors && !self.scores.is_empty();
+        let area = if has_area { self.area(deal)? } else { None };
+        Ok((verdicts.into_iter().flatten().collect(), area))
+    }
+
+    /// A refit takes about as long as adding one row for each feature and class. So this many cost
+    /// about as much as one more pass over the rows.
+    fn affordable_refits(&self) -> usize {
+        let size = self.features.column_count() + self.model.classes.len();
+        (self.actual.len() / size).clamp(FEW_REFITS, MOST_REFITS)
+    }
+
+    /// The verdicts that need no refit.
+    fn in_closed_form(&self, detail: Detail) -> Result<Vec<Option<Verdict>>> {
+        let (model, rows) = (&self.model, self.actual.len());
+        // Automatic shrinkage depends on the rows, even where it comes out as 0.
+        let is_exact = model.shrinkage() == 0.0 && model.shrinkage != Shrinkage::Automatic;
+        // The closed form keeps a shrunk fit's target, which among few rows would leak the row's class.
+        let present = (0..rows).filter(|&row| self.features.frequency(row) > 0.0).count();
+        let is_stable = present > FEW_REFITS.max(model.weights.len() + model.classes.len());
+        let sizes = self.groups.as_ref().map(Partition::class_sizes).unwrap_or_default();
+        let is_single = |row: usize| {
+            let Lot { count, cluster, .. } = self.lot(row);
+            count > 0.0 && cluster.is_none_or(|own| sizes[own as usize] == 1 && count == 1.0)
+        };
+        if model.separators().is_empty() && (is_exact || is_stable) && (0..rows).any(is_single) {
+            return model.downdate(&self.features, &self.actual, &is_single, detail);
+        }
+        Ok(vec![None; rows])
+    }
+
+    /// A fold for each group or row that lacks its verdict. A group loses all its counts, and a row
+    /// by itself loses one. Rows of frequency 0 take nothing away, and can share a fold.
+    fn own_folds(&self, verdicts: &[Option<Verdict>]) -> Vec<Vec<Lot>> {
+        let pending = (0..verdicts.len()).filter(|&row| verdicts[row].is_none());
+        let mut lots = Vec::from_iter(pending.map(|row| self.lot(row)));
+        lots.iter_mut()
+            .filter(|lot| lot.cluster.is_none())
+            .for_each(|lot| lot.count = lot.count.min(1.0));
+        let fold = |lot: &Lot| {
+            lot.cluster.map(|own| own as usize).or((lot.count > 0.0).then_some(lot.row))
+        };
+        lots.sort_by_key(fold);
+        lots.chunk_by(|a, b| fold(a) == fold(b)).map(<[Lot]>::to_vec).collect()
+    }
+
+    fn refits(&self, detail: Detail) -> Refits<'_> {
+        Refits { model: &self.model, features: &self.features, actual: &self.actual, detail }
+    }
+
+    fn deck(&self) -> Deck {
+        Deck::new(self.in_order(), self.model.classes.len())
+    }
+
+    fn deal(&self, deck: Deck, round: usize, detail: Detail) -> Result<Deal> {
+        let is_ample = deck.fewest_units() >= AMPLE_UNITS * self.features.column_count().max(FOLDS);
+        let mut positions = deck.deal(if is_ample { 4 } else { FOLDS }, round);
+        positions.iter_mut().for_each(|fold| fold.sort_unstable_by_key(|&at| deck.lots[at].row));
+        let lots_of = |fold: &Vec<usize>| Vec::from_iter(fold.iter().map(|&at| deck.lots[at]));
+        let found = self.refits(detail).verdicts(&Vec::from_iter(positions.iter().map(lots_of)))?;
+
+        let mut verdicts = vec![Default::default(); deck.lots.len()];
+        let places = positions
+            .iter()
+            .enumerate()
+            .flat_map(|(fold, own)| own.iter().map(move |&at| (at, fold)));
+        places.zip(found).for_each(|((at, fold), verdict)| verdicts[at] = (fold, verdict));
+        Ok(Deal { deck, verdicts })
+    }
+
+    /// The area within the folds of one or more deals, of which the `first` may have been made.
+    fn area(&self, first: Option<Deal>) -> Result<Option<AreaEstimate>> {
+        let mut deal = first.map_or_else(|| self.deal(self.deck(), 0, Detail::Coordinate), Ok)?;
+        let mut sums = pairs(&deal.scored_rows());
+        for round in 1..UNITS_TO_SCORE.div_ceil(deal.deck.fewest_units()).min(MOST_DEALS) {
+            deal = self.deal(deal.deck, round, Detail::Coordinate)?;
+            sums.iter_mut().zip(pairs(&deal.scored_rows())).for_each(|(sum, more)| *sum += more);
+        }
+        let by_full_fit = self.in_order().iter().map(|lot| lot.scored(self.scores[lot.row]));
+        Ok(AreaEstimate::new(&deal.scored_rows(), &sums, area(&Vec::from_iter(by_full_fit))))
+    }
+}
+
+impl Deal {
+    fn scored_rows(&self) -> Vec<ScoredRow> {
+        let scored = |(lot, (fold, verdict)): (&Lot, &(usize, Verdict))| ScoredRow {
+            fit: *fold as u32,
+            ..lot.scored(verdict.coordinate)
+        };
+        self.deck.lots.iter().zip(&self.verdicts).map(scored).collect()
+    }
+}
+
+/// The clusters, or else the groups of copied rows with the number of copies.
+fn groups_of(features: &Features<'_>, actual: &[usize]) -> (Option<Partition>, u64) {
+    if let Some(clusters) = features.clusters {
+        return (Some(clusters.clone()), 0);
+    }
+    let (columns, key) = features.keys();
+    let copies = find_copies(&KeyedRows {
+        rows: actual.len(),
+        columns: 1 + columns,
+        key: &|row, column| column.checked_sub(1).map_or(actual[row] as u64, |at| key(row, at)),
+        frequency: &|row| features.frequency(row),
+    });
+    copies.map_or((None, 0), |copies| (Some(copies.groups), copies.count))
+}
