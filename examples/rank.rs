@@ -2,7 +2,7 @@
 
 mod support;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -81,7 +81,6 @@ fn run(mut options: Options) -> Outcome {
         }
     }
     let (rows, characters) = load(&options)?;
-    let names: Vec<String> = characters.iter().map(|character| character.name().into()).collect();
     let name = options.response.as_deref().unwrap_or("score");
     let values =
         if options.score { sum_items(&characters)? } else { rows.table.numbers(name)?.to_vec() };
@@ -89,7 +88,7 @@ fn run(mut options: Options) -> Outcome {
 
     let objective = if options.held_out { Objective::HeldOut } else { Objective::InSample };
     let ranker =
-        SooRanker::new().objective(objective).max_steps(options.steps.unwrap_or(names.len()));
+        SooRanker::new().objective(objective).max_steps(options.steps.unwrap_or(characters.len()));
     let ranking = ranker.rank(response, &characters)?;
     say!("what explains {name} in {} rows\n\n{ranking}", rows.table.row_count());
 
@@ -97,7 +96,7 @@ fn run(mut options: Options) -> Outcome {
     if options.audit {
         let audit = Audit::new(response, &characters)?.ranker(ranker);
         let audit = audit.repeats(options.repeats).seed(options.seed);
-        _findings = Some(check(&audit, &ranking, &names, &options)?);
+        _findings = Some(check(&audit, &ranking, characters.len(), &options)?);
     }
     #[cfg(feature = "plot")]
     if let Some(path) = &options.plot {
@@ -130,7 +129,7 @@ fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
     let response = response.map(|name| sheet.numbers(name)).transpose()?;
     for column in &mut columns {
         if options.score && !matches!(column.values, Values::Numbers(_)) {
-            *column = sheet.numbers(&column.name)?;
+            *column = sheet.read(&column.name, |column| column.read_numbers())?;
         }
         if let Values::Numbers(values) = &column.values
             && (options.score || has_few(values.iter()))
@@ -205,6 +204,9 @@ fn dated(
     let mut characters = vec![periods];
     let present = || seconds.iter().flatten().copied();
     let span = present().fold(f64::MIN, f64::max) - present().fold(f64::MAX, f64::min);
+    let days = BTreeSet::from_iter(present().map(|time| (time as i64).div_euclid(SECONDS_PER_DAY)));
+    // Dates that are a month apart fall on some weekday too, but say nothing of a week's course.
+    let shows_weeks = days.iter().zip(days.iter().skip(1)).any(|(day, next)| next - day < 7);
     let month: fn(i64) -> i8 = |time| calendar(time).month();
     let weekday = |time| calendar(time).weekday().to_monday_one_offset();
     let hour = |time| calendar(time).hour();
@@ -215,7 +217,10 @@ fn dated(
         let phases = Vec::from_iter(seconds.iter().map(|time| time.map(|time| phase(time as i64))));
         let character = Character::with_missing(format!("{name} ({cycle})"), &phases)?;
         let is_repeated = bins.is_some() && span >= fewest_days * SECONDS_PER_DAY as f64;
-        if is_repeated && character.levels().flatten().count() > 1 {
+        if is_repeated
+            && (shows_weeks || cycle != "weekday")
+            && character.levels().flatten().count() > 1
+        {
             uses.push(format!("its {cycle}"));
             characters.push(character);
         }
@@ -238,7 +243,7 @@ fn sum_items(items: &[Character]) -> Outcome<Vec<f64>> {
 fn check(
     audit: &Audit<'_>,
     ranking: &Ranking,
-    names: &[String],
+    character_count: usize,
     options: &Options,
 ) -> Outcome<(CrossValidation, Option<Baseline>, Option<RandomSubsets>)> {
     let with_bar = |task| audit.clone().on_progress(support::progress_bar(task));
@@ -259,15 +264,9 @@ fn check(
     let stability = with_bar("resampling").stability()?;
     say!("\nin bootstrap resamples\n\n{stability}\n");
 
-    let omissions = with_bar("dropping").drop_one()?;
-    let upsetting: Vec<&str> =
-        omissions.iter().filter(|o| !o.keeps_order).map(|o| names[o.character].as_str()).collect();
-    say!(
-        "the order changes without: {}",
-        if upsetting.is_empty() { "none".into() } else { upsetting.join(", ") }
-    );
+    with_bar("dropping").drop_one()?.iter().for_each(|omission| say!("{omission}"));
     let size = ranking.held_out_peak();
-    let subsets = (0 < size && size < names.len())
+    let subsets = (0 < size && size < character_count)
         .then(|| with_bar("drawing").random_subsets(size))
         .transpose()?;
     subsets.iter().for_each(|subsets| say!("{subsets}"));

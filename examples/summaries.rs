@@ -56,7 +56,7 @@ fn read(file: &Path, numbers: &[String], characters: &[String]) -> Outcome<Table
     )?;
     let mut table = Table::new();
     for name in numbers {
-        let column = sheet.numbers(name)?;
+        let column = sheet.read(name, |column| column.read_numbers())?;
         if let Some(&row) = column.gaps().first() {
             return Err(format!("{}: the number is missing", sheet.locate(row, name)).into());
         }

@@ -2,21 +2,30 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use unicode_normalization::UnicodeNormalization;
-
-/// How R, pandas, SAS, SPSS, databases and spreadsheets write a missing value.
-const GAPS: [&str; 13] =
-    ["", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "\\N", ".", "?", "#N/A"];
+/// How R, pandas, SAS, SPSS, databases, spreadsheets and statistical offices write a missing value.
+const GAPS: [&str; 14] =
+    ["", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "\\N", ".", "..", ":", "?"];
 
 pub fn is_gap(cell: &str) -> bool {
-    let is_formula_error = cell.starts_with('#') && cell.ends_with(['!', '?']);
+    let is_formula_error = cell.starts_with('#') && cell.ends_with(['!', '?']) || cell == "#N/A";
     GAPS.contains(&cell) || is_formula_error
 }
 
-/// The text without what people vary unawares: case, spacing, a final dot, letter forms.
+/// The text with ASCII spaces, dashes and letters for those that only look different. Unicode's
+/// compatibility form would go too far: it makes `10²` into 102.
+pub fn plain(cell: &str) -> String {
+    let ascii = |letter: char| match letter {
+        '−' | '–' | '—' => '-',
+        '！'..='～' => char::from(b'!' + (letter as u32 - '！' as u32) as u8),
+        _ if letter.is_whitespace() => ' ',
+        _ => letter,
+    };
+    cell.chars().map(ascii).collect()
+}
+
+/// The text without what people vary unawares: case, spacing and a final dot.
 pub fn folded(cell: &str) -> String {
-    let plain = cell.nfkc().collect::<String>().to_lowercase();
-    plain.trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ")
+    Vec::from_iter(plain(cell).to_lowercase().trim_end_matches('.').split_whitespace()).join(" ")
 }
 
 /// One of a column's different texts.
@@ -32,11 +41,6 @@ impl Cell<'_> {
     /// A sentence about this cell, given its predicate.
     pub fn fault(&self, predicate: &str) -> String {
         format!("`{}` on line {} {predicate}", self.text, self.line)
-    }
-
-    /// Whether it has no digit, so that among numbers or dates it can only mean a gap.
-    pub fn is_word(&self) -> bool {
-        !self.text.contains(char::is_numeric)
     }
 }
 

@@ -1,20 +1,21 @@
 //! What the examples share: the reader of files, and the way they print and write.
 //!
-//! `records` cuts a file into rows, `sheet` finds a column by name, `column` decides its kind with
-//! the help of `numbers` and `dates`, and `selection` chooses the columns to analyse.
+//! `records` cuts a file into rows, `sheet` finds a column by name, `unread` decides its kind with
+//! the help of `numbers`, `dates` and `conventions`, and `selection` chooses the columns to analyse.
 
 // Each example uses a part of it.
 #![allow(dead_code, unused_imports, unused_macros)]
 
 mod cells;
 pub mod column;
+mod conventions;
 pub mod dates;
-mod identifiers;
 mod numbers;
 mod records;
 pub mod selection;
 pub mod sheet;
 pub mod spreadsheet;
+mod unread;
 pub mod weighting;
 
 use std::io::{self, Write};

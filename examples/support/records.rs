@@ -8,7 +8,8 @@ use super::cells::{folded, is_gap};
 use super::numbers::Amount;
 use super::{Outcome, note};
 
-const SEPARATORS: [u8; 5] = *b",;\t| ";
+/// The text has no NUL, so that one stands for a file of a single column.
+const SEPARATORS: [u8; 6] = *b"\0,;\t| ";
 /// The records on which each separator is tried.
 const TRIAL: usize = 500;
 
@@ -27,14 +28,10 @@ impl Record {
     /// How many of `names` are among the cells.
     fn holds(&self, names: &[&str]) -> usize {
         // Only letters need folding, and a wide table has millions of numbers.
-        let fold = |text: &'_ str| -> Option<String> {
-            text.contains(char::is_alphabetic).then(|| folded(text))
-        };
-        let words: HashSet<String> = self.cells.iter().filter_map(fold).collect();
-        let is_held = |name: &str| match fold(name) {
-            Some(word) => words.contains(&word),
-            None => self.cells.iter().any(|cell| cell == name),
-        };
+        let words = self.cells.iter().filter(|cell| cell.contains(char::is_alphabetic));
+        let words: HashSet<String> = words.map(folded).collect();
+        let is_held =
+            |name: &str| words.contains(&folded(name)) || self.cells.iter().any(|c| c == name);
         names.iter().filter(|name| is_held(name)).count()
     }
 
@@ -63,6 +60,7 @@ pub fn split(text: &str, wanted: &[&str]) -> Outcome<(u8, Record, Vec<Record>)> 
     let header_at = find_header(&rows[..rows.len().min(TRIAL)], wanted)?;
     let titles: Vec<Record> = rows.drain(..header_at).collect();
     let header = rows.remove(0);
+    let subheadings: Vec<Record> = rows.drain(..subheading_count(&rows)).collect();
     let footers = rows.split_off(end_of_data(&header, &rows));
     check_rows(&header, &rows)?;
     // In a single column, an empty line may have been a row with a gap.
@@ -71,6 +69,7 @@ pub fn split(text: &str, wanted: &[&str]) -> Outcome<(u8, Record, Vec<Record>)> 
     }
     for (skipped, why) in [
         (titles, "above the header"),
+        (subheadings, "of words below the header, such as questions or units"),
         (blank, "with only blank cells"),
         (footers, "of totals or notes below the data"),
     ] {
@@ -99,19 +98,22 @@ fn records(text: &str, separator: u8) -> impl Iterator<Item = (Record, &str)> {
 
 /// The CSV reader keeps the quotes of a cell that begins with a space.
 fn unquoted(cell: &str) -> &str {
-    let cell = cell.trim();
-    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(cell, str::trim)
+    let quoted = cell.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    quoted.filter(|_| cell.starts_with(' ')).unwrap_or(cell).trim()
 }
 
 /// The separator under which the wanted names appear, and then most rows are equally long.
 fn choose_separator(text: &str, wanted: &[&str]) -> u8 {
-    let merit = |separator: &u8| {
-        let rows: Vec<Record> = records(text, *separator).take(TRIAL).map(|(row, _)| row).collect();
+    let merit = |&separator: &u8| {
+        let rows: Vec<Record> = records(text, separator).take(TRIAL).map(|(row, _)| row).collect();
         let usual = median(rows.iter().map(|row| row.cells.len()));
         let held = rows.iter().map(|row| row.holds(wanted)).max();
-        (usual > 1).then(|| (held, rows.iter().filter(|row| row.cells.len() == usual).count()))
+        let even = rows.iter().filter(|row| usual > 1 && row.cells.len() == usual).count();
+        // Dates and labels have spaces too, so a space must divide the first line like the others.
+        let divides = usual > 1 && (separator != b' ' || rows[0].cells.len() == usual);
+        (divides || separator == 0).then_some((held, even))
     };
-    SEPARATORS.into_iter().rev().max_by_key(merit).unwrap_or(b',')
+    SEPARATORS.into_iter().rev().max_by_key(merit).unwrap_or(0)
 }
 
 fn median(counts: impl Iterator<Item = usize>) -> usize {
@@ -171,6 +173,21 @@ pub fn no_column(name: &str, header: &Record) -> String {
     let mut names: Vec<&str> = header.cells.iter().take(MOST_SHOWN).collect();
     names.extend((header.cells.len() > MOST_SHOWN).then_some("…"));
     format!("no column is named `{name}`; line {} has: {}", header.line, names.join(", "))
+}
+
+/// The number of rows of questions or units that surveys and instruments put below the header,
+/// which is at most two. They have no number, though the rows below them do, and their words stand
+/// in no other row.
+fn subheading_count(rows: &[Record]) -> usize {
+    let below = rows.get(2..rows.len().min(TRIAL)).unwrap_or_default();
+    let is_number = |cell: &str| Amount::parse(cell).is_some();
+    let is_subheading = |row: &&Record| {
+        let words = || row.cells.iter().enumerate().filter(|(_, cell)| !is_gap(cell));
+        let column = |at: usize| below.iter().filter_map(move |row| row.cells.get(at));
+        words().all(|(at, word)| !is_number(word) && column(at).all(|cell| cell != word))
+            && words().any(|(at, _)| 2 * column(at).filter(|c| is_number(c)).count() > below.len())
+    };
+    rows.iter().take(2).take_while(is_subheading).count()
 }
 
 /// The number of rows above what reports add at their foot: a row of totals, and then notes such

@@ -3,10 +3,15 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::column::{Column, Conventions, Unread};
-use super::identifiers::{is_identifier, is_index_heading, is_key_heading};
+use super::column::{Column, Values};
+use super::conventions::Conventions;
 use super::sheet::Sheet;
+use super::unread::Unread;
 use super::{Outcome, say};
+
+/// The headings that pandas, readr and Polars give to a frame's index.
+const INDEX_HEADINGS: [&str; 5] =
+    ["Unnamed: 0", "Unnamed: 0.1", "...1", "__index_level_0__", "row_nr"];
 
 // Flatten this into an example's options. A doc comment here would replace their help text.
 #[derive(clap::Args)]
@@ -59,7 +64,7 @@ impl Reading {
 
 /// Reads a column that the user named, so that a fault in it stops the run.
 pub fn named(sheet: &Sheet, name: &str) -> Outcome<Column> {
-    sheet.read(name, |column| read(&column))
+    sheet.read(name, read)
 }
 
 impl Selection<'_> {
@@ -84,7 +89,7 @@ impl Selection<'_> {
             } else if !names.insert(name) {
                 say!("left out column {number}: an earlier one is named {name} too");
             } else {
-                match self.usable(&unread) {
+                match self.usable(unread) {
                     Ok(column) => columns.push(column.reported()),
                     Err(cause) => say!("left out {name}: {cause}"),
                 }
@@ -94,24 +99,43 @@ impl Selection<'_> {
     }
 
     /// The column, or the cause for leaving it out.
-    fn usable(&self, unread: &Unread) -> Outcome<Column> {
-        if unread.cells.distinct.is_empty() {
+    fn usable(&self, unread: Unread) -> Outcome<Column> {
+        let (rows, distinct) = (unread.cells.by_row(Some).len(), unread.cells.distinct.len());
+        if distinct == 0 {
             return Err("it has no values".into());
         }
         let column = read(unread)?;
-        if column.is_as_written {
-            return Ok(column);
-        }
-        let may_be_identifier = !self.has_frequencies || is_key_heading(unread.name);
-        if is_index_heading(unread.name)
-            || (may_be_identifier && is_identifier(&column, &unread.cells))
-        {
-            return Err("it looks like a row number or an identifier".into());
-        }
-        (self.objection)(&column).map_or(Ok(column), |cause| Err(cause.into()))
+        let is_key = is_key_heading(&column.name);
+        // In under five rows, or in rows that stand for several, any column may differ in all.
+        let differs = 10 * distinct >= 9 * rows && rows >= 5 && (is_key || !self.has_frequencies);
+        let cause = match &column.values {
+            _ if column.is_as_written => return Ok(column),
+            _ if INDEX_HEADINGS.contains(&&*column.name) => "it is a data frame's index",
+            Values::Labels(_) if differs => "nearly every row has a text of its own",
+            Values::Numbers(numbers) if differs && number_the_rows(numbers, is_key) => {
+                "it looks like a row number or an identifier"
+            }
+            _ => return (self.objection)(&column).map_or(Ok(column), |cause| Err(cause.into())),
+        };
+        Err(format!("{cause}; to use it, list it among the columns").into())
     }
 }
 
-fn read(column: &Unread) -> Outcome<Column> {
+fn read(column: Unread) -> Outcome<Column> {
     column.read().map_err(|error| format!("{error} (--as-labels takes it as written)").into())
+}
+
+/// Whether `name` ends in a word such as `id`.
+fn is_key_heading(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let last_word = lower.trim_end_matches('.').rsplit([' ', '_', '.', '-']).next().unwrap_or("");
+    matches!(last_word, "id" | "key" | "no" | "nr" | "row" | "#")
+        || name.ends_with("Id")
+        || name.ends_with("ID")
+}
+
+/// Whether distinct `numbers` are whole, and have a key's heading or go no higher than their count.
+fn number_the_rows(numbers: &[Option<f64>], is_key: bool) -> bool {
+    let highest = if is_key { f64::MAX } else { numbers.len() as f64 };
+    numbers.iter().flatten().all(|number| number.fract() == 0.0 && (0.0..=highest).contains(number))
 }

@@ -7,8 +7,10 @@ use condmean::Table;
 use unicode_normalization::UnicodeNormalization;
 
 use super::cells::{Cells, folded, is_gap};
-use super::column::{Column, Conventions, Unread};
+use super::column::Column;
+use super::conventions::Conventions;
 use super::records::{self, Record};
+use super::unread::Unread;
 use super::{Outcome, say};
 
 const PENGUINS: &str = include_str!("../../data/penguins.csv");
@@ -37,8 +39,7 @@ impl Sheet {
     }
 
     /// Reads a second file, such as one of rows to predict. Each of the `first` file's columns
-    /// keeps its name, kind, unit, decimal mark, order of dates and spelling of labels, which
-    /// a few new rows could not show for themselves.
+    /// keeps its name, kind, unit and spelling of labels, which a few new rows could not show.
     pub fn open_like<'a>(
         path: &Path,
         first: impl IntoIterator<Item = &'a Column>,
@@ -114,13 +115,8 @@ impl Sheet {
         let is_as_written = self.as_written.contains(&position);
         let texts = self.rows.iter().map(|row| (row.line, row.cells.get(position).unwrap_or("")));
         let cells = Cells::new(texts, if is_as_written { str::is_empty } else { is_gap });
-        Unread {
-            name,
-            cells,
-            is_as_written,
-            conventions: self.conventions,
-            separator: self.separator,
-        }
+        let Self { conventions, separator, .. } = *self;
+        Unread { name, cells, is_as_written, conventions, separator, remarks: Vec::new() }
     }
 
     /// Reads the named column in the given way, and says how it was read.
@@ -129,9 +125,9 @@ impl Sheet {
         Ok(column.map_err(|error| format!("column `{name}`: {error}"))?.reported())
     }
 
-    /// A column that must hold numbers, such as a response.
+    /// A response, which holds numbers, or two words such as `No` and `Yes`.
     pub fn numbers(&self, name: &str) -> Outcome<Column> {
-        self.read(name, |column| column.read_numbers())
+        self.read(name, |column| column.read_response())
     }
 
     /// A column that holds labels whatever they look like, such as classes or clusters.

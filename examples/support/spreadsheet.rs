@@ -18,40 +18,26 @@ static CONVERTED: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// One cell to write.
-pub enum Field {
-    Text(String),
-    Number(f64),
+pub struct Field(String);
+
+impl From<f64> for Field {
+    fn from(number: f64) -> Self {
+        Self(number.to_string())
+    }
 }
 
 impl From<&str> for Field {
+    /// An apostrophe goes before text that would be converted. A small whole number such as
+    /// `2007` needs none, since it shows the same either way.
     fn from(text: &str) -> Self {
-        Self::Text(text.into())
+        let is_whole = text.parse::<u32>().is_ok_and(|whole| whole.to_string() == text);
+        Self(if CONVERTED.is_match(text) && !is_whole { format!("'{text}") } else { text.into() })
     }
 }
 
 impl From<String> for Field {
     fn from(text: String) -> Self {
-        Self::Text(text)
-    }
-}
-
-impl From<f64> for Field {
-    fn from(number: f64) -> Self {
-        Self::Number(number)
-    }
-}
-
-impl Field {
-    /// An apostrophe goes before text that would be converted. A small whole number such as
-    /// `2007` needs none, since it shows the same either way.
-    fn written(self) -> String {
-        let is_whole =
-            |text: &str| text.parse::<u32>().is_ok_and(|whole| whole.to_string() == text);
-        match self {
-            Self::Number(number) => number.to_string(),
-            Self::Text(text) if CONVERTED.is_match(&text) && !is_whole(&text) => format!("'{text}"),
-            Self::Text(text) => text,
-        }
+        text.as_str().into()
     }
 }
 
@@ -60,7 +46,7 @@ pub fn csv_text(rows: impl IntoIterator<Item = Vec<Field>>) -> String {
     let mut builder = csv::WriterBuilder::new();
     let mut writer = builder.quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
     for row in rows {
-        writer.write_record(row.into_iter().map(Field::written)).expect("rows of one length");
+        writer.write_record(row.into_iter().map(|field| field.0)).expect("rows of one length");
     }
     String::from_utf8(writer.into_inner().expect("room in memory")).expect("text")
 }

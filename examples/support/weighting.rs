@@ -56,7 +56,8 @@ impl Weighting {
     /// Adds the weights and clusters to `table`, which has the sheet's rows. It then drops, and
     /// reports, the rows with a gap in those or in a `required` column, such as the response.
     pub fn load(&self, sheet: &Sheet, mut table: Table, required: &[&Column]) -> Outcome<Rows<'_>> {
-        let weights = self.weight_column().map(|name| sheet.numbers(name)).transpose()?;
+        let weights =
+            self.weight_column().map(|name| sheet.read(name, |c| c.read_numbers())).transpose()?;
         if let Some(column @ Column { name, values: Values::Numbers(weights), .. }) = &weights {
             let is_bad = |w: f64| w < 0.0 || (self.frequencies.is_some() && w.fract() != 0.0);
             if let Some(row) = weights.iter().position(|weight| weight.is_some_and(is_bad)) {

@@ -40,30 +40,104 @@ fn dates_are_read_in_any_common_form() {
     let read = "day: read as dates, from 2023-01-01 to 2025-03-10";
     let used = "took day as 5 periods, and its month, and its weekday";
     shows(days.clone(), &[read, used, "1 day (weekday) 7"]);
-    for format in [
-        "%-m/%-d/%Y",
-        "%d.%m.%Y",
-        "%d/%m/%y",
-        "%Y/%m/%d",
-        "%-d-%b-%y",
-        "%A, %B %-d, %Y",
-        "%-d %B %Y",
-    ] {
+    for format in
+        ["%-m/%-d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%b %-d, %Y", "%A, %B %-d, %Y", "%-d %B %Y"]
+    {
         assert_eq!(rank(format), days, "{format}");
     }
+    let short = |format, options: &str| {
+        said("dates", &sales(format), "rank", &format!("--response y{options}"))
+    };
+    shows(short("%-m/%-d/%y", ""), &[read, "--first-year", used]);
+    shows(short("%-d-%b-%y", " --first-year 1920"), &["from 1923-01-01 to 1925-03-10"]);
+    shows(short("%y-%m-%d", ""), &["left out day", "year-first"]);
+    shows(short("%y-%m-%d", " --dates year-first"), &[read, used]);
+    shows(short("%d/%m/%y", " --dates day-first"), &[read, used]);
     let times = rank("%Y-%m-%d %H:%M:%S");
     shows(times.clone(), &["from 2023-01-01 14:30:00"]);
     for format in ["%-m/%-d/%Y %-I:%M %p", "%d.%m.%Y %H:%M", "%FT%T.000Z", "%FT%T+05:30"] {
         assert_eq!(rank(format), times, "{format}");
     }
     assert_eq!(rank("%Y%m%d"), days);
-    let serials = |name: &str| {
-        let file = file(&format!("y,g,{name}"), |at| format!("{},{}", pair(at), 44927 + 100 * at));
-        said("dates", &file, "rank", "--response y")
+    shows(rank("%Y-%m"), &["from 2023-01-01 to 2025-03-01", "and its month what explains"]);
+}
+
+#[test]
+fn a_count_of_days_is_a_number_until_an_option_names_its_start() {
+    let rank = |name: &str, first: usize, options: &str| {
+        let file = file(&format!("y,g,{name}"), |at| format!("{},{}", pair(at), first + at));
+        said("counts_of_days", &file, "rank", &format!("--response y{options}"))
     };
-    shows(serials("Order Date"), &["as dates, from 2023-01-01"]);
-    shows(serials("candidates"), &["binned candidates"]);
-    shows(rank("%Y-%m"), &["from 2023-01-01 to 2025-03-01"]);
+    shows(rank("date", 20089, ""), &["date: read as plain numbers", "--day-zero", "binned date"]);
+    shows(rank("date", 20089, " --day-zero 1970-01-01"), &["as dates, from 2025-01-01"]);
+    shows(rank("Order Date", 44927, " --day-zero 1899-12-30"), &["as dates, from 2023-01-01"]);
+    shows(rank("candidates", 44927, " --day-zero 1899-12-30"), &["binned candidates"]);
+}
+
+#[test]
+fn seasons_are_labels_and_sept_is_a_month() {
+    let rank = |file: String| said("seasons", &file, "rank", "--response y --characters x");
+    for (first, count) in [(2005, 7), (1990, 30)] {
+        let season =
+            |at: usize| format!("{}-{:02}", first + at % count, (first + at % count + 1) % 100);
+        let output = rank(with_column(season));
+        assert_eq!(lines_with(&output, "dates"), 0);
+        shows(output, &[&format!("1 x {count} ")]);
+    }
+    let autumn = with_column(|at| format!("{:02} {} 2025", at % 20 + 1, ["Sept", "Oct"][at / 20]));
+    shows(rank(autumn), &["as dates, from 2025-09-01 to 2025-10-20"]);
+}
+
+#[test]
+fn two_words_as_the_response_give_the_rate_of_one() {
+    for words @ [no, yes] in [["No", "Yes"], ["FALSE", "TRUE"]] {
+        let answers = file("y,g", |at| format!("{},{}", words[usize::from(at < 10)], at / 20));
+        let output = said("answers", &answers, "rank", "--response y");
+        shows(output, &[&format!("read `{yes}` as 1 and `{no}` as 0"), "total 0.187500"]);
+        refused(said("answers", &answers, "rank", "--response g --weights y"), &["not a number"]);
+    }
+    refused(said("answers", "y,g\nlow,a\nmid,a\nhigh,b\n", "rank", "--response y"), &["`low`"]);
+}
+
+#[test]
+fn questions_or_units_below_the_header_are_no_row() {
+    let rows = |header: &str| file(header, |at| format!("{},{}", pair(at), at * at % 11));
+    for below in [
+        "Your score?,Which group?,How old?",
+        "mm,,years",
+        "Score?,Group?,Age?\n{QID1},{QID2},{QID3}",
+    ] {
+        for (example, arguments) in PROGRAMS {
+            let asked = rows(&format!("y,g,x\n{below}"));
+            let run = |file: &str| run_on("questions", file, example, arguments).unwrap();
+            assert_eq!(run(&asked), run(&rows("y,g,x")));
+            shows(said("questions", &asked, example, arguments), &["below the header", "line 2"]);
+        }
+    }
+    // A first row with a word for its number shares its label with other rows.
+    refused(run_on("questions", rows("y,g,x\nabsent,a,"), "rank", "--response y"), &["`absent`"]);
+}
+
+#[test]
+fn a_statistical_office_s_marks_are_gaps() {
+    let marked =
+        file("y,g", |at| [":,a".into(), "..,b".into()].get(at).cloned().unwrap_or(pair(at)));
+    shows(run_on("offices", marked, "rank", "--response y"), &["dropped 2 of 40"]);
+}
+
+#[test]
+fn a_single_column_is_not_split_at_its_spaces() {
+    let noise = file("y,start time", |at| format!("{},2023-03-{:02} 00:15", at % 2, at / 2 + 1));
+    let timed = file("y,start time", |at| {
+        format!("{},2023-03-{:02} 00:15", at / 20 * 9 + at % 2, at / 2 + 1)
+    });
+    for (first, heading) in [(&noise, "time"), (&timed, "start time")] {
+        let new = write("new_times", format!("{heading}\n2023-03-29 00:15\n2023-03-30 00:15\n"));
+        let output = run_on("times", first, "explain", &format!("--response y --predict {new}"));
+        let guesses = output.unwrap().split_once("\"line\"").unwrap().1.to_string();
+        let lines = guesses.lines().skip(1).map(|line| line.split(',').next().unwrap());
+        assert_eq!(Vec::from_iter(lines), ["2", "3"]);
+    }
 }
 
 #[test]
@@ -101,19 +175,17 @@ fn percent_money_and_units_give_their_numbers() {
         ["$475.93", " $(220.19)", " $-  ", "$1,420.00"],
         ["£475.93", "(£220.19)", "0", "£1,420"],
         ["USD 475.93", "-USD 220.19", "USD 0", "USD 1420"],
-        ["475.93", "(220.19)", " - ", "1,420"],
+        ["475.93", "(220.19)", "0", "1,420.00"],
         ["475,93 €", "-220,19 €", "- €", "1.420,00 €"],
-        ["$475.93", "-$220.19", "$0", "$1.42K"],
+        ["$475.93", "-$220.19", "$0", "$1420"],
         ["475.93", "220.19-", "0", "1 420"],
         ["475.93%", "−220.19%", "0%", "1420 %"],
         ["475.93 mm", "-220.19 mm", "0 mm", "1420mm"],
     ] {
         assert_eq!(rank(cells).as_ref(), Ok(&plain), "{cells:?}");
     }
-    let hours = rank(["0.5", "9.25", "12", "13.5"]).unwrap();
-    assert_eq!(rank(["12:30 AM", "9:15 AM", "12:00 PM", "1:30 PM"]).unwrap(), hours);
-    assert_eq!(rank(["0:30:00", "09:15:00", "12:00:00", "13:30:00"]).unwrap(), hours);
-    refused(rank(["58:10", "59:30", "1:02:03", "57:00"]), &["`1:02:03`", "unit"]);
+    refused(rank(["10²", "10³", "10²", "10³"]), &["`10²`", "not a number"]);
+    refused(rank(["$1.2M", "$3.4M", "$900K", "$2M"]), &["`$900K`", "unit"]);
     refused(rank(["5 kg", "6 kg", "300 g", "7 kg"]), &["`300 g`", "line 4", "unit"]);
     refused(rank(["5%", "6%", "0.07", "8%"]), &["`0.07`", "line 4"]);
     refused(rank(["5", "6", "-", "8"]), &["`-`", "line 4"]);
@@ -137,6 +209,9 @@ fn categories_with_digits_and_long_codes_are_labels() {
         ["1 - Disagree", "2 - Neutral", "3 - Agree"],
         ["1", "2", "3+"],
         ["1:10", "1:20", "1:50"],
+        ["10²", "10³", "102"],
+        ["AA", "Aa", "aa"],
+        ["1.1", "1.10", "beta"],
         ["3G", "4G", "5G"],
         ["1.2.10", "1.3.10", "1.4.11"],
         ["9007199254740993001", "9007199254740993002", "9007199254740993003"],
@@ -210,9 +285,14 @@ fn a_second_file_keeps_the_kinds_of_the_first() {
     };
     let first = file("g;day;cost;size;rate", row);
     let predict = |rows: &str| {
+        let options = "--dates day-first --decimal comma";
         let second = write("second", format!("day;cost;size;rate\n{rows}"));
-        let output =
-            run_on("first", &first, "discriminate", &format!("--label g --predict {second}"));
+        let output = run_on(
+            "first",
+            &first,
+            "discriminate",
+            &format!("--label g {options} --predict {second}"),
+        );
         output.map(|output| output.split_once("the rows of").unwrap().1.to_string())
     };
     let clear = predict("2023-02-01;1420;Large;3%\n2023-02-01;700;12;3%\n").unwrap();

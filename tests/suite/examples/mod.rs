@@ -4,12 +4,15 @@ mod explain;
 mod exports;
 mod reader;
 
+use std::collections::BTreeMap;
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 
 use crate::support::*;
 
-fn command(example: &str, arguments: &[&str]) -> Command {
-    // The features of this build, so that nothing is compiled again.
+/// The path of an example's program. It has the features of this build, so that `cargo test` has
+/// compiled it already.
+fn build(example: &str) -> String {
     let features = [
         ("default", cfg!(feature = "default")),
         ("parallel", cfg!(feature = "parallel")),
@@ -17,12 +20,25 @@ fn command(example: &str, arguments: &[&str]) -> Command {
         ("arrow", cfg!(feature = "arrow")),
         ("plot", cfg!(feature = "plot")),
     ];
-    let features =
-        Vec::from_iter(features.iter().filter(|feature| feature.1).map(|feature| feature.0))
-            .join(",");
-    let mut command = Command::new(env!("CARGO"));
-    command.args(["run", "--quiet", "--no-default-features", "--features", &features]);
-    command.args(["--example", example, "--"]).args(arguments);
+    let features = features.iter().filter(|feature| feature.1).map(|feature| feature.0);
+    let output = Command::new(env!("CARGO"))
+        .args(["build", "--message-format=json-render-diagnostics", "--example", example])
+        .args(["--no-default-features", "--features", &Vec::from_iter(features).join(",")])
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
+    let path = |message: serde_json::Value| message["executable"].as_str().map(String::from);
+    messages.map(Result::unwrap).find_map(path).unwrap()
+}
+
+/// Cargo takes longer to start than most examples take to run, so it is asked once for each.
+fn command(example: &str, arguments: &[&str]) -> Command {
+    static PROGRAMS: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+    let mut programs = PROGRAMS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut command =
+        Command::new(programs.entry(example.into()).or_insert_with(|| build(example)));
+    command.args(arguments);
     command
 }
 

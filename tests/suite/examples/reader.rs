@@ -66,6 +66,8 @@ fn a_stray_quote_loses_no_rows() {
     shows(rank(&address), &["in 40 rows"]);
     shows(said("quotes", &address, "rank", "--response y"), &["lines 7 to 8"]);
     shows(rank("y, g\n1, a\n2, \"a\"\n5, \"b\"\n6, b\n"), &["1 g 2 "]);
+    let titles = ["\"\"\"Heroes\"\"\"", "Heroes", "Low"];
+    shows(rank(&file("y,g", |at| format!("{},{}", at % 3, titles[at % 3]))), &["1 g 3 "]);
 }
 
 #[test]
@@ -74,7 +76,7 @@ fn a_column_decides_the_form_of_its_own_numbers() {
     refused(rank("y\tg\tpets\n1,420\ta\t3,4\n594\tb\t1\n"), &["line 2", "`1,420`", "thousands"]);
     refused(rank("y;g;z\n1.420;a;3.4\n594;b;1\n"), &["line 2", "`1.420`", "thousands"]);
     refused(rank("y;g\n1,5;a\n1.420;b\n"), &["line 3", "`1.420`", "thousands"]);
-    refused(rank("y;g\n1,5;a\n2.5;b\n"), &["line 3", "`2.5`", "decimal mark"]);
+    refused(rank("y;g\n1,5;a\n2.5;b\n3,5;b\n"), &["line 3", "`2.5`", "decimal mark"]);
     let ticked = |options: &str| {
         run_on("forms", "y\tg\n1,420\ta\n594\tb\n", "rank", &format!("--response y {options}"))
     };
@@ -141,9 +143,10 @@ fn identifiers_are_left_out_unless_named() {
     for (file, words) in [
         (&numbered, "left out Unnamed: 0"),
         (&with("", |at| (at + 1).to_string()), "left out column 1"),
-        (&with("case", |at| (100 + at * 7 % 40).to_string()), "left out case"),
+        (&with("case", |at| (1 + at * 7 % 40).to_string()), "left out case"),
+        (&with("id", |at| format!("{}.0", 500 + at)), "left out id"),
         (&with("patient_id", |at| (at * 7919 % 10007).to_string()), "left out patient_id"),
-        (&with("name", |at| format!("P{at}")), "left out name"),
+        (&with("name", |at| format!("P{at}")), "left out name: nearly every row has a text"),
     ] {
         let output = rank(file, "--response y").unwrap();
         assert!(!output.contains("binned"), "{output}");
@@ -158,6 +161,7 @@ fn identifiers_are_left_out_unless_named() {
         rank(&with("cost", |at| (at * 7919 % 10007).to_string()), "--response y"),
         &["binned cost"],
     );
+    shows(rank(&with("year", |at| (1980 + at).to_string()), "--response y"), &["binned year"]);
 }
 
 #[test]
