@@ -45,6 +45,9 @@ pub struct VarianceComponent {
     pub share: Option<f64>,
     /// The square root of the variance.
     pub standard_deviation: f64,
+    /// The standard deviation over that of the total, unless that is 0: the square root of `share`.
+    /// This is a gauge study's "% study variation", to which AIAG's limits of 10% and 30% apply.
+    pub study_variation: Option<f64>,
     /// The standard deviation over the size of the mean, unless that is 0.
     pub coefficient_of_variation: Option<f64>,
     /// For a term, the test that its component is 0: its mean square over the sum of later
@@ -54,7 +57,8 @@ pub struct VarianceComponent {
     /// mean squares behind it are 0.
     ///
     /// For the residual and a nested design's total, it is df × variance over the 97.5% and the
-    /// 2.5% points of χ². The sums of a crossed design have the modified large-sample interval.
+    /// 2.5% points of χ². A sum of a crossed design joins the χ² intervals of its mean squares by
+    /// the method of variance estimates recovery (MOVER).
     pub interval: Option<(f64, f64)>,
 }
 
@@ -134,18 +138,20 @@ impl VarianceComponents {
         })
     }
 
-    /// The row that adds up some `components`, with its modified large-sample interval.
+    /// The row that adds up some `components`, with its interval. `df` is as for
+    /// [`Equations::interval_of_sum`].
     pub(super) fn sum(
         &self,
         name: &str,
         components: Range<usize>,
         equations: &Equations,
+        df: &[f64],
     ) -> VarianceComponent {
         let estimate = equations.estimates().rows_range(components.clone()).sum();
         let variance: f64 = self.variances[components.clone()].iter().sum();
         // The interval surrounds the estimate, and negative components put the variance above that.
         let interval =
-            equations.interval_of_sum(components).map(|(low, high)| (low, high.max(variance)));
+            equations.interval_of_sum(components, df).map(|(low, high)| (low, high.max(variance)));
         let row = VarianceComponent::new(name, estimate, variance, self.total.variance, self.mean);
         VarianceComponent { interval, ..row }
     }
@@ -161,6 +167,7 @@ impl VarianceComponent {
             variance,
             share: ratio(variance, total),
             standard_deviation: variance.sqrt(),
+            study_variation: ratio(variance, total).map(f64::sqrt),
             coefficient_of_variation: ratio(variance.sqrt(), mean.abs()),
             test: None,
             interval: None,
@@ -183,6 +190,7 @@ impl fmt::Display for VarianceComponents {
             "variance",
             "share",
             "SD",
+            "of total SD",
             "CV",
             "F",
             "against df",
@@ -197,6 +205,7 @@ impl fmt::Display for VarianceComponents {
                 figure(row.variance) + if is_negative(row) { "*" } else { "" },
                 percent(row.share),
                 short(row.standard_deviation),
+                percent(row.study_variation),
                 relative(row.coefficient_of_variation),
                 optional(row.test.map(|test| test.f)),
                 df(row.test.map(|test| test.df.1)),
@@ -217,6 +226,13 @@ impl fmt::Display for VarianceComponents {
         write!(out, "variance components about the mean {}\n\n{table}", figure(self.mean))?;
         if self.terms.iter().any(is_negative) {
             out.write_str("\n* a negative estimate, shown as 0")?;
+        }
+        if let Some(part) = self.gauge.as_ref().and_then(|gauge| gauge.study_variation) {
+            let part = percent(Some(part));
+            write!(
+                out,
+                "\nGauge R&R is {part} of the total SD. AIAG accepts under 10%, and rejects over 30%."
+            )?;
         }
         if self.gauge.is_some() && self.terms.len() == 2 {
             out.write_str(

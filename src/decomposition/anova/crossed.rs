@@ -41,7 +41,7 @@ impl VarianceComponents {
     /// the other (Henderson's third method), so they are unbiased. Tests and intervals also assume
     /// normal effects. The interaction's test is exact. The factors' tests are exact if the cells
     /// with readings are of one size, and are not given if the largest is over three times their
-    /// harmonic mean. The intervals of the sums are approximate.
+    /// harmonic mean. The intervals of the sums are approximate, and wider where the cells are unequal.
     ///
     /// # Errors
     /// An invalid [`Response`], or a character of another length. [`Error::Unsupported`] under
@@ -106,9 +106,10 @@ impl VarianceComponents {
         if layout.imbalance() > MOST_IMBALANCE {
             found.terms[..2].iter_mut().for_each(|factor| factor.test = None);
         }
-        found.reproducibility = Some(found.sum("reproducibility", 1..names.len(), &equations));
-        found.gauge = Some(found.sum("gauge R&R", 1..sources.len(), &equations));
-        found.total = found.sum("total", 0..sources.len(), &equations);
+        let df = layout.effective_df(equations.df.as_slice());
+        found.reproducibility = Some(found.sum("reproducibility", 1..names.len(), &equations, &df));
+        found.gauge = Some(found.sum("gauge R&R", 1..sources.len(), &equations, &df));
+        found.total = found.sum("total", 0..sources.len(), &equations, &df);
         Ok(found)
     }
 }
@@ -169,6 +170,23 @@ impl Layout {
         let sizes = || self.cells.values().map(|cell| cell.weight);
         let largest = sizes().fold(0.0, f64::max);
         sizes().map(|size| largest / size).sum::<f64>() / self.cells.len() as f64
+    }
+
+    /// The degrees of freedom that the mean squares are worth, given their nominal `df`.
+    ///
+    /// A few large levels or cells make up most of their mean square, which then varies more than
+    /// χ² does. So each `df` is multiplied by Kish's efficiency (Σ n)² / (k·Σ n²) of its k sizes,
+    /// which is 1 if they are equal. Without it, a 95% interval can cover in 70% of studies.
+    fn effective_df(&self, df: &[f64]) -> Vec<f64> {
+        let cells = Vec::from_iter(self.cells.values().copied());
+        let mut df = df.to_vec();
+        for (df, groups) in df.iter_mut().zip([&self.margins[0], &self.margins[1], &cells]) {
+            let sizes = || groups.iter().map(|group| group.weight).filter(|&size| size > 0.0);
+            let squares: f64 = sizes().map(|size| size * size).sum();
+            let efficiency = sizes().sum::<f64>().powi(2) / (sizes().count() as f64 * squares);
+            *df = (*df * efficiency).max(1.0);
+        }
+        df
     }
 
     /// Fits by absorption, as in the intra-block analysis of a block design. The levels of the

@@ -82,17 +82,23 @@ impl Equations {
         ratio(1.0, summands.iter().zip(&self.df).map(|(s, df)| (s / sum).powi(2) / df).sum())
     }
 
-    /// The modified large-sample interval (Graybill and Wang) for the sum of some components.
+    /// The interval for the sum of some components, by the method of variance estimates recovery
+    /// (MOVER). Each mean square is taken for a multiple of χ² with its entry of `df`.
     ///
-    /// The sum has a summand from each mean square, and each summand has an exact χ² interval.
-    /// The distances from the summands to their limits add as standard errors do, in squares.
-    /// Unlike Satterthwaite's interval, this one holds when a summand has few degrees of freedom,
-    /// as that of three operators has.
-    pub(super) fn interval_of_sum(&self, components: Range<usize>) -> Option<(f64, f64)> {
+    /// The sum has a summand from each mean square, and each summand has a χ² interval. The
+    /// distances from the summands to their limits add as standard errors do, in squares. If no
+    /// summand is negative, this is Graybill and Wang's modified large-sample interval. Unlike
+    /// Satterthwaite's, it holds when a summand has few degrees of freedom, as that of three
+    /// operators has.
+    pub(super) fn interval_of_sum(
+        &self,
+        components: Range<usize>,
+        df: &[f64],
+    ) -> Option<(f64, f64)> {
         let weights = self.inverse.rows_range(components).row_sum_tr();
         let summands = weights.component_mul(&self.mean_squares);
         let (mut below, mut above) = (0.0_f64, 0.0_f64);
-        for (&summand, &df) in summands.iter().zip(&self.df) {
+        for (&summand, &df) in summands.iter().zip(df) {
             // A negative summand has its limits the other way round.
             let (one, other) = chi_squared_interval(summand, df)?;
             below = below.hypot(summand - one.min(other));

@@ -187,6 +187,67 @@ fn estimates_are_unbiased_and_intervals_cover() {
     }
 }
 
+/// A design in which some parts, operators or cells have up to 20 times the others' readings, or
+/// readings are lost.
+fn random_design(random: &mut impl RngExt) -> Design {
+    let (parts, operators) = (random.random_range(3..13), random.random_range(2..6));
+    let (usual, factor) = (random.random_range(1..4), [2, 5, 20][random.random_range(0..3)]);
+    let (kind, chance) = (random.random_range(0..4), random.random_range(0.1..0.5));
+    let coins = Vec::from_iter((0..parts * operators).map(|_| random.random_bool(chance)));
+    Design::new(parts, operators, |part, operator| {
+        let cell = part * operators + operator;
+        match (kind, coins[[part, operator, cell, cell][kind] as usize]) {
+            (_, false) => usual,
+            (3, true) => 0,
+            (_, true) => usual * factor,
+        }
+    })
+}
+
+/// `CONDMEAN_DESIGNS` sets the number of designs, each of which is studied 400 times.
+#[test]
+fn intervals_cover_in_random_lopsided_designs() {
+    let count = std::env::var("CONDMEAN_DESIGNS").map_or(20, |count| count.parse().unwrap());
+    let (mut random, mut coverages) = (random(0), Vec::new());
+    let two_large_parts = Design::new(10, 3, |part, _| if part < 2 { 20 } else { 1 });
+    let mut cases = vec![(two_large_parts, [1.0, 0.01, 5.0, 1.0])];
+    while cases.len() < count {
+        let design = random_design(&mut random);
+        let truth = [2.0, 2.0, 2.0, 0.1].map(|most| 10_f64.powf(random.random_range(-most..most)));
+        // It needs an interaction apart from the residual.
+        let study = design.study(&design.readings(truth, &mut random));
+        cases.extend(study.is_ok_and(|study| study.terms().len() == 3).then_some((design, truth)));
+    }
+    for (design, truth) in cases {
+        let studies = Vec::from_iter(
+            (0..400).map(|_| design.study(&design.readings(truth, &mut random)).unwrap()),
+        );
+        for (at, components) in [1..3, 1..4, 0..4].into_iter().enumerate() {
+            let truth: f64 = truth[components].iter().sum();
+            coverages.push(rate(&studies, |study| {
+                let sum = [study.reproducibility(), study.gauge(), Some(study.total())][at];
+                sum.unwrap().interval.is_some_and(|(low, high)| (low..=high).contains(&truth))
+            }));
+        }
+    }
+    let (mean, least) = (mean_and_sd(&coverages).0, coverages.iter().copied().fold(1.0, f64::min));
+    println!("the intervals cover {mean:.3} on average, and {least:.3} at the least");
+    close(mean, 0.955, 0.015);
+    // One rate has a standard error of 0.011, and this is the least of many.
+    assert!(least >= 0.9, "{least}");
+}
+
+#[test]
+fn a_gauge_is_judged_by_its_standard_deviation() {
+    // The variances are 48, 6 and 4, so the gauge has 10 of 58.
+    let study = Design::new(2, 2, |_, _| 1).study(&[4.0, 6.0, 12.0, 18.0]).unwrap();
+    close(study.gauge().unwrap().study_variation.unwrap(), (10.0_f64 / 58.0).sqrt(), 1e-12);
+    let report = study.to_string();
+    let line = report.lines().find(|line| line.starts_with("gauge R&R")).unwrap();
+    assert!(line.contains("17.2%") && line.contains("41.5%"), "{report}");
+    assert!(report.contains("Gauge R&R is 41.5% of the total SD"), "{report}");
+}
+
 #[test]
 fn the_parts_do_not_leak_into_the_gauge_when_readings_are_lost() {
     let design = unbalanced();
