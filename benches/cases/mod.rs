@@ -162,7 +162,10 @@ pub fn all() -> Vec<(&'static str, Setup)> {
         ("audit/cross-validate", audit(3000, 28, |audit| audit.cross_validate().unwrap())),
         ("audit/shuffle", audit(3000, 28, |audit| audit.shuffle_baseline().unwrap())),
         ("audit/best-6-of-28", audit(3000, 28, |audit| audit.best_subset(6).unwrap())),
-        ("audit/shapley-16", audit(3000, 16, |audit| audit.shapley_shares().unwrap())),
+        (
+            "audit/shapley-16",
+            audit(3000, 16, |audit| audit.shapley(Objective::HeldOut).unwrap().shares),
+        ),
         ("lda/fit", lda(Call::Fit, 100_000, 50, 2)),
         ("lda/more-features-than-rows", lda(Call::Fit, 100, 5000, 2)),
         ("lda/fit-10k-classes", lda(Call::Fit, 100_000, 50, 10_000)),

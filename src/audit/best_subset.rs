@@ -1,9 +1,12 @@
 //! The exact search for the best set of characters.
 
+use std::fmt;
+
 use super::Audit;
 use crate::base::error::{Result, check_limit};
 use crate::base::parallel;
 use crate::base::progress::Progress;
+use crate::base::text::{percent, printable};
 use crate::engine::{Classes, Objective, is_clearly_less};
 
 /// The limit on subsets × rows: some minutes of two cores.
@@ -17,7 +20,8 @@ const SMALL_BRANCH: f64 = 2e7;
 /// Above this many rows a split is parallel itself, so branches run in turn, which saves memory.
 const MANY_ROWS: usize = 500_000;
 
-/// The best set of characters of a given size, from [`Audit::best_subset`].
+/// The best set of characters of a given size, from [`Audit::best_subset`]. `Display` prints it
+/// in one line.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
@@ -51,6 +55,7 @@ impl Audit<'_> {
     /// ];
     /// let best = Audit::new(&x, &characters)?.best_subset(2)?;
     /// assert!(best.names == ["a", "b"] && best.share == 1.0);
+    /// assert_eq!(best.to_string(), "the best set of 2 explains 100.0% in sample: a, b");
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn best_subset(&self, size: usize) -> Result<Subset> {
@@ -74,6 +79,15 @@ impl Audit<'_> {
     pub(super) fn check_search(&self, subsets: f64, visits: f64) -> Result<()> {
         let rows = self.root.record_count().max(FEWEST_ROWS);
         check_limit("subsets", subsets, (MOST_WORK / rows as f64 / visits.max(1.0)).floor())
+    }
+}
+
+impl fmt::Display for Subset {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let size = self.names.len();
+        let share = percent(Some(self.share));
+        let names = printable(&self.names.join(", "));
+        write!(out, "the best set of {size} explains {share} in sample: {names}")
     }
 }
 

@@ -6,11 +6,11 @@ use rand::seq::SliceRandom;
 
 use super::{Audit, quantile};
 use crate::base::error::{Error, Result};
-use crate::base::text::percent;
+use crate::base::text::{percent, printable};
 use crate::engine::is_clearly_less;
 use crate::resample::jobs::run_jobs;
 
-/// The ranking without one character, from [`Audit::drop_one`].
+/// The ranking without one character, from [`Audit::drop_one`]. `Display` prints it in one line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
@@ -59,6 +59,7 @@ impl Audit<'_> {
     /// let omissions = Audit::new(&x, &[bit("ones", 0)?, bit("twos", 1)?, bit("fours", 2)?])?.drop_one()?;
     /// assert!(omissions[0].name == "fours" && omissions[0].names == ["twos", "ones"]);
     /// assert!(omissions.iter().all(|omission| omission.keeps_order));
+    /// assert_eq!(omissions[0].to_string(), "without fours, the order holds: twos, ones");
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn drop_one(&self) -> Result<Vec<Omission>> {
@@ -120,6 +121,17 @@ impl Audit<'_> {
         let median = quantile(&remainders, 0.5);
         let ranking = self.description();
         Ok(RandomSubsets { ranking, size, ranked_remainder, remainders, median, better })
+    }
+}
+
+impl fmt::Display for Omission {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = printable(&self.name);
+        if self.names.is_empty() {
+            return write!(out, "without {name}, nothing is ranked");
+        }
+        let verdict = if self.keeps_order { "holds" } else { "changes" };
+        write!(out, "without {name}, the order {verdict}: {}", printable(&self.names.join(", ")))
     }
 }
 

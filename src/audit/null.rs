@@ -44,7 +44,7 @@ impl<'a> Sampler<'a> {
     pub(super) fn new(null: Null<'a>, observed: &'a Classes, objective: Objective) -> Self {
         let (source, scale) = match null {
             Null::Flip(_) => (observed.held_out_residuals(), 1.0),
-            _ => (observed.clone(), observed.fraction_within_clusters()),
+            _ => (observed.clone(), clear_fraction_within_clusters(observed)),
         };
         let source = match objective {
             Objective::InSample => source.without_held_out(),
@@ -75,4 +75,17 @@ impl<'a> Sampler<'a> {
         let mut gains = drawn.gains(self.objective, rivals).into_iter().zip(rivals);
         gains.any(|(gain, &is_rival)| is_rival && self.scale * gain >= threshold)
     }
+}
+
+/// The fraction of the variance that is within clusters, or 1 if the clusters may differ by chance.
+///
+/// A rare event has few possible gains, so many shuffles tie with the observed one. A fraction that
+/// is under 1 by chance would count all of those as falling short.
+fn clear_fraction_within_clusters(observed: &Classes) -> f64 {
+    let rows = observed.record_count() as f64;
+    let clusters = observed.cluster_count().map_or(rows, |count| count as f64);
+    // That of the ratio of the within and the total mean squares, if the clusters do not differ.
+    let standard_error = (2.0 / (rows - clusters) - 2.0 / rows).sqrt();
+    let fraction = observed.fraction_within_clusters();
+    if fraction < 1.0 - 2.0 * standard_error { fraction } else { 1.0 }
 }

@@ -84,32 +84,6 @@ impl Audit<'_> {
         let names = (0..count).map(|character| self.name(character)).collect();
         Ok(Shapley { objective, names, shares, cluster_count: self.root.cluster_count() })
     }
-
-    /// The held-out [`shapley`](Self::shapley) shares alone, in input order.
-    ///
-    /// # Errors
-    /// As for [`shapley`](Self::shapley).
-    pub fn shapley_shares(&self) -> Result<Vec<f64>> {
-        Ok(self.shapley(Objective::HeldOut)?.shares)
-    }
-
-    /// The in-sample [`shapley`](Self::shapley) shares alone, in input order.
-    ///
-    /// # Errors
-    /// As for [`shapley`](Self::shapley).
-    ///
-    /// ```
-    /// use condmean::{Audit, Character};
-    ///
-    /// // Twins split what a ranking would give to the first.
-    /// let twins = [Character::new("a", [0, 0, 1, 1])?, Character::new("b", [5, 5, 9, 9])?];
-    /// let shares = Audit::new(&[1.0, 3.0, 5.0, 7.0], &twins)?.in_sample_shapley_shares()?;
-    /// assert!(shares.iter().all(|share| (share - 0.4).abs() < 1e-12));
-    /// # Ok::<(), condmean::Error>(())
-    /// ```
-    pub fn in_sample_shapley_shares(&self) -> Result<Vec<f64>> {
-        Ok(self.shapley(Objective::InSample)?.shares)
-    }
 }
 
 impl fmt::Display for Shapley {

@@ -58,7 +58,7 @@ proptest! {
             close(found.share, best, 1e-11);
             prop_assert_eq!(Some(found.characters), first);
         }
-        all_close(&audit.in_sample_shapley_shares().unwrap(), &averaged_over_orders(&shares), 1e-11);
+        all_close(&audit.shapley(Objective::InSample).unwrap().shares, &averaged_over_orders(&shares), 1e-11);
     }
 
     #[test]
@@ -75,7 +75,7 @@ proptest! {
         let worth = |set: usize| (0..=set).filter(|part| part & !set == 0).map(|part| shares[part]).fold(0.0, f64::max);
         let expected = averaged_over_orders(&Vec::from_iter((0..1 << count).map(worth)));
         let characters = survey.characters();
-        all_close(&Audit::new(survey.response(), &characters).unwrap().shapley_shares().unwrap(), &expected, 1e-10);
+        all_close(&Audit::new(survey.response(), &characters).unwrap().shapley(Objective::HeldOut).unwrap().shares, &expected, 1e-10);
     }
 
     #[test]
@@ -226,7 +226,8 @@ fn the_searches_give_the_same_bits_on_any_threads() {
     let survey = Shape::plain(2000, &[3; 11]).draw();
     let characters = survey.characters();
     let audit = Audit::new(&survey.x, &characters).unwrap();
-    let search = || (audit.best_subset(5).unwrap(), audit.shapley_shares().unwrap());
+    let search =
+        || (audit.best_subset(5).unwrap(), audit.shapley(Objective::HeldOut).unwrap().shares);
     assert_eq!(on_threads(1, search), on_threads(4, search));
 }
 
@@ -262,14 +263,14 @@ fn every_check_reports_to_the_end_and_can_be_cancelled() {
     let audit = Audit::new(survey.response(), &characters).unwrap().repeats(20);
     let checks: [fn(Audit<'_>) -> Option<Error>; 9] = [
         |audit| audit.cross_validate().err(),
-        |audit| audit.in_sample_shapley_shares().err(),
+        |audit| audit.shapley(Objective::InSample).err(),
         |audit| audit.shuffle_baseline().err(),
         |audit| audit.item_baseline().err(),
         |audit| audit.stability().err(),
         |audit| audit.drop_one().err(),
         |audit| audit.random_subsets(2).err(),
         |audit| audit.best_subset(2).err(),
-        |audit| audit.shapley_shares().err(),
+        |audit| audit.shapley(Objective::HeldOut).err(),
     ];
     for check in checks {
         let watch = |answer: ControlFlow<()>| {
@@ -298,7 +299,7 @@ fn too_much_work_and_meaningless_input_are_refused() {
     let characters = survey.characters();
     let audit = Audit::new(&survey.x, &characters).unwrap();
     refused(audit.best_subset(20), &["137846528820 subsets", "limit"]);
-    refused(audit.shapley_shares(), &["1099511627776 subsets", "limit"]);
+    refused(audit.shapley(Objective::HeldOut), &["1099511627776 subsets", "limit"]);
     refused(audit.best_subset(41), &["41", "40 characters"]);
     refused(audit.item_baseline(), &["row index 0", "add up"]);
     refused(audit.clone().repeats(0).stability(), &["repeats"]);

@@ -76,22 +76,27 @@ fn normal(random: &mut Random) -> f64 {
     random.sample(StandardNormal)
 }
 
-/// The rate of p ≤ 0.05 over `runs` samples from `design`.
-fn rejection_rate(runs: u64, objective: Objective, design: impl Fn(&mut Random) -> Sample) -> f64 {
-    let rejects = |&seed: &u64| design(&mut random(seed)).p_value(objective, 99, seed) <= 0.05;
-    (0..runs).filter(rejects).count() as f64 / runs as f64
+/// The rate of p ≤ 0.05 over samples from `design`.
+fn rejection_rate(
+    objective: Objective,
+    repeats: usize,
+    design: impl Fn(&mut Random) -> Sample,
+) -> f64 {
+    let rejects = |&seed: &u64| design(&mut random(seed)).p_value(objective, repeats, seed) <= 0.05;
+    (0..runs()).filter(rejects).count() as f64 / runs() as f64
 }
 
-/// Checks that a `design` with no effect is significant at 5% in at most 9% of samples, within two
-/// standard errors of the simulation. `CONDMEAN_RUNS` sets the number of samples.
-fn check_size(name: &str, design: impl Fn(&mut Random) -> Sample) {
-    let runs = runs();
-    let rates = OBJECTIVES.map(|objective| rejection_rate(runs, objective, &design));
+/// Checks that a `design` with no effect is significant in at most the share `most` of samples,
+/// within two standard errors of the simulation.
+fn check_rate(name: &str, most: f64, design: impl Fn(&mut Random) -> Sample) {
+    let repeats = std::env::var("CONDMEAN_REPEATS").map_or(19, |count| count.parse().unwrap());
+    let rates = OBJECTIVES.map(|objective| rejection_rate(objective, repeats, &design));
     println!("{name}: {rates:?}");
-    let most = 0.09 + 2.0 * (0.09 * 0.91 / runs as f64).sqrt();
+    let most = most + 2.0 * (most * (1.0 - most) / runs() as f64).sqrt();
     assert!(rates.iter().all(|&rate| rate <= most), "{name}: {rates:?}");
 }
 
+/// The number of samples from each design.
 fn runs() -> u64 {
     std::env::var("CONDMEAN_RUNS").map_or(1000, |runs| runs.parse().unwrap())
 }
@@ -99,7 +104,7 @@ fn runs() -> u64 {
 /// One sample in six has no ones in the rare level. Sign flips alone call that significant.
 #[test]
 fn a_rare_event_in_a_rare_level_keeps_its_size_under_weights() {
-    check_size("rare event, weights", |random| {
+    check_rate("rare event, weights", 0.05, |random| {
         let weights = (0..ROWS).map(|_| random.random_range(1.0..5.0)).collect();
         Sample { weights: Some(weights), ..Sample::rare_events(random) }
     });
@@ -108,7 +113,7 @@ fn a_rare_event_in_a_rare_level_keeps_its_size_under_weights() {
 #[test]
 fn a_rare_event_in_a_rare_level_keeps_its_size_in_small_clusters() {
     let pairs = Partition::from_labels((0..ROWS).map(|row| row / 2)).ok();
-    check_size("rare event, pairs", |random| Sample {
+    check_rate("rare event, pairs", 0.05, |random| Sample {
         clusters: pairs.clone(),
         ..Sample::rare_events(random)
     });
@@ -117,17 +122,18 @@ fn a_rare_event_in_a_rare_level_keeps_its_size_in_small_clusters() {
 #[test]
 fn a_cluster_with_half_the_rows_keeps_its_size() {
     let sizes = [&[95][..], &[5; 19]].concat();
-    check_size("one large cluster", |random| {
+    check_rate("one large cluster", 0.05, |random| {
         let coins: u32 = random.random();
         Sample::clustered(&sizes, |_| 1.0, |cluster, _| coins >> cluster & 1 == 1, random)
     });
 }
 
+/// Here the test does not keep its size, as the manual says.
 #[test]
-fn a_level_of_a_few_wide_clusters_keeps_its_size() {
+fn a_level_of_a_few_wide_clusters_is_significant_in_at_most_nine_percent() {
     for count in [2, 5] {
         let spread = |cluster| if cluster < count { 3.0 } else { 1.0 };
-        check_size(&format!("{count} wide clusters"), |random| {
+        check_rate(&format!("{count} wide clusters"), 0.09, |random| {
             Sample::clustered(&[5; 20], spread, |cluster, _| cluster < count, random)
         });
     }
@@ -150,7 +156,7 @@ fn power_is_near_that_of_the_t_test() {
         Sample { weights, clusters: None, ..sample }.with_effect(0.515)
     };
     let designs: [&dyn Fn(&mut Random) -> Sample; 3] = [&between, &within, &weighted];
-    let powers = designs.map(|design| rejection_rate(runs(), Objective::InSample, design));
+    let powers = designs.map(|design| rejection_rate(Objective::InSample, 99, design));
     println!("power between clusters, within them, and under weights: {powers:?}");
     assert!(powers.iter().all(|&power| power > 0.62), "{powers:?}");
 }

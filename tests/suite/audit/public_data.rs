@@ -96,6 +96,7 @@ fn noise_among_the_flights_is_worth_nothing() {
     let mut characters = csv.characters(&["month", "day", "hour", "carrier", "origin", "dest"]);
     characters
         .push(Character::new("noise", delay.iter().map(|_| random.random_range(0..100))).unwrap());
-    let shares = Audit::new(&delay, &characters).unwrap().shapley_shares().unwrap();
+    let shares =
+        Audit::new(&delay, &characters).unwrap().shapley(Objective::HeldOut).unwrap().shares;
     all_close(&shares, &[0.1003, 0.0846, 0.0505, 0.0110, 0.0035, 0.0052, 0.0], 5e-5);
 }

@@ -1,75 +1,90 @@
-//! At any magnitude, a decomposition, an audit or a search gives finite figures or an error.
-
-use std::fmt::Debug;
+//! At any magnitude, a decomposition, an audit or a search gives finite figures, or an error that
+//! its rows call for.
 
 use condmean::{
-    Audit, Character, ConditionalMean, Error, Explainer, Objective, Partition, Response, SooRanker,
-    Table, VarianceDecomposition,
+    Audit, ConditionalMean, Explainer, Objective, Partition, Response, SooRanker, Table,
+    VarianceDecomposition,
 };
-use proptest::prelude::*;
 
-use crate::input::extremes::{check_loads, rows};
+use crate::input::extremes::{Rows, Tally, check_loads};
 use crate::support::*;
 
-#[track_caller]
-fn check_finite<T: Debug>(result: &Result<T, Error>) {
-    let text = result.as_ref().map(|found| format!("{found:?}")).unwrap_or_default();
-    assert!(!text.contains("NaN") && !text.contains("inf"), "{text}");
-}
-
-fn check_calls(response: Response<'_>, characters: &[Character]) {
-    check_finite(&ConditionalMean::new(characters[0].partition()).residuals(response));
-    check_finite(&VarianceDecomposition::components(response, characters));
-    let parts = VarianceDecomposition::new(response, characters);
-    check_finite(&parts);
-    check_finite(&parts.clone().and_then(|parts| parts.anova()));
-    check_finite(&parts.and_then(|parts| parts.variance_components()));
+fn check_calls(tally: &mut Tally, rows: &Rows, response: Response<'_>) {
+    let characters = &rows.characters();
+    tally.check(
+        "residuals",
+        rows,
+        ConditionalMean::new(characters[0].partition()).residuals(response),
+    );
+    tally.check("components", rows, VarianceDecomposition::components(response, characters));
+    if let Some(parts) =
+        tally.check("terms", rows, VarianceDecomposition::new(response, characters))
+    {
+        tally.check("anova", rows, parts.anova());
+        tally.check("variance components", rows, parts.variance_components());
+    }
     for objective in [Objective::InSample, Objective::HeldOut] {
         let ranker = SooRanker::new().objective(objective);
-        check_finite(&ranker.rank(response, characters));
-        let Ok(audit) = Audit::new(response, characters) else { continue };
-        let audit = audit.ranker(ranker).repeats(3);
-        check_finite(&audit.cross_validate());
-        check_finite(&audit.shuffle_baseline());
-        check_finite(&audit.stability());
-        check_finite(&audit.shapley_shares());
-        check_finite(&audit.best_subset(2));
-    }
-}
-
-proptest! {
-    #![proptest_config(config(1500))]
-
-    #[test]
-    fn decompositions_rankings_and_audits(rows in rows()) {
-        let (x, weights, counts, classes): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = rows.into_iter().collect();
-        let (plain, clusters) = (Response::new(&x), Partition::from_labels((0..x.len()).map(|row| row / 2)).unwrap());
-        let characters = characters(&[classes, (0..x.len() as u32).map(|row| row % 2).collect()]);
-        let (counted, weighted) = (plain.frequencies(&counts), plain.sampling_weights(&weights));
-        for response in [plain, counted, weighted, counted.clusters(&clusters), Response::summarised(&counts, &x, &weights)] {
-            check_calls(response, &characters);
-        }
-    }
-
-    #[test]
-    fn explanations(rows in rows(), copies in prop::sample::select(&[1, 1, 1, 8][..])) {
-        let (x, weights, counts, classes): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = rows.repeat(copies).into_iter().collect();
-        let table = Table::new().with_character(characters(&[classes]).remove(0)).unwrap().with_numbers("x", &x).unwrap();
-        let plain = Response::new(&x);
-        for response in [plain, plain.frequencies(&counts), plain.sampling_weights(&weights)] {
-            let found = Explainer::new().explain(response, &table, ["c0", "x"]);
-            check_finite(&found);
-            let Ok(found) = found else { continue };
-            check_finite(&Ok(found.predict(&table).unwrap()));
-            check_loads(&found);
+        tally.check("ranking", rows, ranker.rank(response, characters));
+        if let Some(audit) = tally.check("audit", rows, Audit::new(response, characters)) {
+            let audit = audit.ranker(ranker).repeats(3);
+            tally.check("folds", rows, audit.cross_validate());
+            tally.check("baseline", rows, audit.shuffle_baseline());
+            tally.check("stability", rows, audit.stability());
+            tally.check("shapley", rows, audit.shapley(objective));
+            tally.check("best subset", rows, audit.best_subset(2));
         }
     }
 }
 
 #[test]
-fn a_huge_value_beside_a_huge_frequency_gives_no_nan() {
-    let response = Response::new(&[0.0, 1e150, 0.0]).frequencies(&[1.0, 1.0, 1e9]);
-    check_calls(response, &characters(&[vec![0, 1, 1], vec![0, 0, 0]]));
+fn decompositions_rankings_and_audits() {
+    let mut tally = Tally::default();
+    for rows in Rows::draw(1000, |_| 1) {
+        let (plain, pairs) = (Response::new(&rows.x), rows.pairs());
+        let counted = plain.frequencies(&rows.counts);
+        let weighted = plain.sampling_weights(&rows.weights);
+        let variance = |(&count, &weight)| if count > 1.0 { weight } else { 0.0 };
+        let variances = Vec::from_iter(rows.counts.iter().zip(&rows.weights).map(variance));
+        let summarised = Response::summarised(&rows.counts, &rows.x, &variances);
+        for response in [plain, counted, weighted, counted.clusters(&pairs), summarised] {
+            check_calls(&mut tally, &rows, response);
+        }
+    }
+    // An audit needs a response that varies, and components need rows at every level.
+    tally.require(|call| match call {
+        "audit" => 0.15,
+        "variance components" => 0.04,
+        _ => 0.35,
+    });
+}
+
+#[test]
+fn explanations() {
+    let mut tally = Tally::default();
+    for rows in Rows::draw(600, |number| if number % 4 == 0 { 8 } else { 1 }) {
+        let table = Table::new().with_character(rows.characters().remove(0)).unwrap();
+        let table = table.with_numbers("x", &rows.x).unwrap();
+        let plain = Response::new(&rows.x);
+        let weighted = plain.sampling_weights(&rows.weights);
+        for response in [plain, plain.frequencies(&rows.counts), weighted] {
+            let found = Explainer::new().explain(response, &table, ["c0", "x"]);
+            let Some(found) = tally.check("explanation", &rows, found) else { continue };
+            tally.check("guesses", &rows, Ok(found.predict(&table).unwrap()));
+            check_loads(&found);
+        }
+    }
+    tally.require(|_| 0.35);
+}
+
+#[test]
+fn a_huge_value_beside_a_huge_frequency_is_decomposed_or_refused() {
+    let parts = |huge: f64| {
+        let (x, classes) = ([0.0, huge, 0.0], characters(&[vec![0, 1, 1]]));
+        VarianceDecomposition::new(Response::new(&x).frequencies(&[1.0, 1.0, 1e9]), &classes)
+    };
+    close(parts(1e140).unwrap().total() / 1e271, 1.0, 1e-8);
+    refused(parts(1e150), &["overflows"]);
 }
 
 #[test]

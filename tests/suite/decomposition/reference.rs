@@ -44,7 +44,11 @@ fn check(file: &str) {
     check_parts(ranking.decomposition(), &case["in_soo_order"]);
     if let Some(shares) = parsed::<Option<Vec<f64>>>(&case["shapley_shares"]) {
         all_close(
-            &Audit::new(response, &characters).unwrap().in_sample_shapley_shares().unwrap(),
+            &Audit::new(response, &characters)
+                .unwrap()
+                .shapley(Objective::InSample)
+                .unwrap()
+                .shares,
             &shares,
             1e-10,
         );

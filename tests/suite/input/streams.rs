@@ -24,8 +24,8 @@ fn check_against_rows(response: Response<'_>, cells: &[condmean::Character], sur
     }
     if let Ok(audit) = Audit::new(survey.response(), &characters) {
         all_close(
-            &Audit::new(response, cells).unwrap().shapley_shares().unwrap(),
-            &audit.shapley_shares().unwrap(),
+            &Audit::new(response, cells).unwrap().shapley(Objective::HeldOut).unwrap().shares,
+            &audit.shapley(Objective::HeldOut).unwrap().shares,
             1e-11,
         );
     }
