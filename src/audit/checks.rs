@@ -6,6 +6,7 @@ use rand::seq::SliceRandom;
 
 use super::{Audit, quantile};
 use crate::base::error::{Error, Result};
+use crate::base::sorting::sort_floats;
 use crate::base::text::{percent, printable};
 use crate::engine::is_clearly_less;
 use crate::resample::jobs::run_jobs;
@@ -115,7 +116,7 @@ impl Audit<'_> {
             let (drawn, _) = pool.partial_shuffle(random, size - forced.len());
             Ok(remainder(&mut forced.iter().chain(&*drawn)))
         })?;
-        remainders.sort_unstable_by(f64::total_cmp);
+        sort_floats(&mut remainders);
         let ranked_remainder = remainder(&mut first.iter());
         let better = remainders.partition_point(|&left| is_clearly_less(left, ranked_remainder));
         let median = quantile(&remainders, 0.5);

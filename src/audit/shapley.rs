@@ -7,6 +7,7 @@ use super::best_subset::{binomial, is_worth_threads};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::progress::Progress;
+use crate::base::sorting::sorted_by;
 use crate::base::text::{TextTable, percent};
 use crate::engine::{Classes, Objective};
 
@@ -89,8 +90,8 @@ impl Audit<'_> {
 impl fmt::Display for Shapley {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let share = if self.objective == Objective::HeldOut { "held out" } else { "in sample" };
-        let mut lines = Vec::from_iter(self.names.iter().zip(&self.shares));
-        lines.sort_by(|a, b| b.1.total_cmp(a.1));
+        let lines = Vec::from_iter(self.names.iter().zip(&self.shares));
+        let lines = sorted_by(lines, |a, b| b.1.total_cmp(a.1));
         let mut grid = TextTable::new(["<character", share]);
         lines.into_iter().for_each(|(name, &share)| grid.row([name, &percent(Some(share))]));
         let clusters = self.cluster_count.map(|count| format!(", on {count} clusters"));

@@ -6,6 +6,7 @@ use super::null::{Null, Sampler};
 use super::{Audit, quantile};
 use crate::base::error::{Error, Result};
 use crate::base::real::ratio;
+use crate::base::sorting::sort_floats;
 use crate::base::text::{TextTable, UNDEFINED, percent};
 use crate::decomposition::term::Term;
 use crate::engine::{Classes, Objective};
@@ -173,7 +174,7 @@ impl Audit<'_> {
                 classes.split(step.character);
             }
             let mut chance: Vec<f64> = curves.iter().map(|curve| curve[index]).collect();
-            chance.sort_unstable_by(f64::total_cmp);
+            sort_floats(&mut chance);
             let chance_mean = chance.iter().sum::<f64>() / chance.len() as f64;
             let squares = chance.iter().map(|share| (share - chance_mean).powi(2)).sum();
             steps.push(BaselineStep {
