@@ -1,11 +1,7 @@
-//! The crate's side of `compare.py`: times the workload in a folder, and prints JSON lines.
-//!
-//! A line with `from` starts from a user's columns, and one with `call` from finished characters.
+//! The standard workloads: `whole` from a user's columns, and the `call` from finished characters.
 
-use std::error::Error;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
 
 use arrow_array::{ArrayRef, DictionaryArray, Float64Array, Int32Array, RecordBatch, StringArray};
 use condmean::nalgebra::DMatrix;
@@ -14,37 +10,19 @@ use condmean::{
 };
 use serde_json::{Value, json};
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
-
-/// As many as the peers get.
-const RUNS: usize = 3;
-
-fn read<T, const N: usize>(path: &Path, decode: fn([u8; N]) -> T) -> Outcome<Vec<T>> {
-    Ok(std::fs::read(path)?.as_chunks().0.iter().copied().map(decode).collect())
-}
-
-fn time(key: &str, title: &str, mut run: impl FnMut() -> Outcome<Value>) -> Outcome<()> {
-    let (mut seconds, mut answer) = (f64::INFINITY, Value::Null);
-    for _ in 0..RUNS {
-        let start = Instant::now();
-        answer = run()?;
-        seconds = seconds.min(start.elapsed().as_secs_f64());
-    }
-    println!("{}", json!({ key: title, "seconds": seconds, "answer": answer }));
-    Ok(())
-}
+use crate::{Outcome, read, time};
 
 fn time_means(y: &[f64], codes: &[u32]) -> Outcome<()> {
-    time("from", "`Vec<u32>`", || {
+    time("whole", "Vec", &mut || {
         Ok(json!(ConditionalMean::new(&Partition::from_labels(codes)?).apply(y)?[..40]))
     })?;
     let partition = Partition::from_labels(codes)?;
     let (mean, mut buffer) = (ConditionalMean::new(&partition), vec![1.0; y.len()]);
-    time("call", "apply_into", || {
+    time("call", "apply_into", &mut || {
         mean.apply_into(y, &mut buffer)?;
         Ok(json!(buffer[..40]))
     })?;
-    time("call", "apply", || Ok(json!(mean.apply(y)?[..40])))
+    time("call", "apply", &mut || Ok(json!(mean.apply(y)?[..40])))
 }
 
 /// Times `job` from each form that `columns` may come in, and then alone.
@@ -59,7 +37,7 @@ fn time_characters(
     let characters = || -> Result<Vec<_>, _> {
         names.iter().zip(columns).map(|(&name, column)| Character::new(name, column)).collect()
     };
-    time("from", "`Vec<u8>`", || job(y, &characters()?))?;
+    time("whole", "Vec", &mut || job(y, &characters()?))?;
 
     let words = StringArray::from_iter_values((0..=u8::MAX).map(|code| format!("level {code}")));
     let integers =
@@ -68,32 +46,25 @@ fn time_characters(
         let response = ("y", Arc::new(Float64Array::from(y.to_vec())) as ArrayRef);
         let arrays = names.iter().zip(columns).map(|(&name, column)| (name, array(column)));
         let batch = RecordBatch::try_from_iter(arrays.chain([response]))?;
-        time("from", form, || {
+        time("whole", form, &mut || {
             let table = Table::from_arrow(&batch, &["y"], &names)?;
             let table = table.complete_rows(names.iter().chain(&["y"]))?;
             job(table.numbers("y")?, &table.characters(&names)?)
         })
     };
-    from_arrow("Arrow Int32", &|column| Arc::new(integers(column)))?;
-    from_arrow("Arrow dictionaries", &|column| {
+    from_arrow("Int32", &|column| Arc::new(integers(column)))?;
+    from_arrow("dictionaries", &|column| {
         Arc::new(DictionaryArray::new(integers(column), Arc::new(words.clone())))
     })?;
-    from_arrow("Arrow text", &|column| {
+    from_arrow("text", &|column| {
         Arc::new(StringArray::from_iter_values(column.iter().map(|&code| words.value(code.into()))))
     })?;
 
     let characters = characters()?;
-    time("call", call, || job(y, &characters))
+    time("call", call, &mut || job(y, &characters))
 }
 
-fn main() -> Outcome<()> {
-    let Some(folder) =
-        std::env::args().skip(1).map(std::path::PathBuf::from).find(|path| path.is_dir())
-    else {
-        println!("from_files needs a workload folder; benches/compare.py makes them");
-        return Ok(());
-    };
-    let meta: Value = serde_json::from_slice(&std::fs::read(folder.join("meta.json"))?)?;
+pub fn time_one(folder: &Path, meta: &Value) -> Outcome<()> {
     let count = |key: &str| {
         meta[key].as_u64().map(|count| count as usize).ok_or(format!("no `{key}` in meta.json"))
     };
@@ -105,7 +76,7 @@ fn main() -> Outcome<()> {
             &read(&folder.join("x.f64"), f64::from_le_bytes)?,
         );
         let labels = read(&folder.join("labels.u32"), u32::from_le_bytes)?;
-        return time("from", "a matrix", || {
+        return time("whole", "Vec", &mut || {
             Ok(json!(Lda::fit(&x, &labels)?.predict(&x.rows(0, 40))?))
         });
     }
