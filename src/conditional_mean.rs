@@ -3,18 +3,12 @@
 use nalgebra::{DMatrix, Dim, Dyn, Matrix, RawStorage, U1, ViewStorage};
 
 use crate::base::error::{Error, Result, check_length};
-use crate::base::hints::on_huge_pages;
-use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
-use crate::base::real::{Floats, Real};
-use crate::engine::means::class_centres;
-use crate::input::codes::with_codes;
+use crate::base::real::Real;
+use crate::engine::means::{class_centres, spread, subtract, zeros};
 use crate::input::observations::Observations;
 use crate::input::partition::Partition;
 use crate::input::response::Response;
-
-/// Rows whose results one thread writes at a time.
-const CHUNK: usize = 2 * GRAIN;
 
 /// The operator E<sub>π</sub>, which replaces each value by the mean of its class:
 ///
@@ -84,14 +78,7 @@ impl<'a> ConditionalMean<'a> {
         check_length("buffer", buffer.len(), self.partition.row_count())?;
         let mut means = zeros(self.partition.class_count());
         self.write_means(&self.checked(response.into())?, &mut means)?;
-        parallel::for_chunks(buffer, CHUNK, |start, chunk| {
-            let means = &means[..];
-            with_codes!(self.partition.codes, codes => {
-                for (fitted, &class) in chunk.iter_mut().zip(&codes[start..]) {
-                    *fitted = means[class as usize];
-                }
-            });
-        });
+        spread(&means, self.partition, buffer);
         Ok(())
     }
 
@@ -101,10 +88,7 @@ impl<'a> ConditionalMean<'a> {
             let observations = self.checked(response)?;
             let values = observations.row_values("a vector of residuals")?;
             let centres = class_centres(&observations, self.partition);
-            match values {
-                Floats::Single(values) => self.subtract(values, &centres, residuals),
-                Floats::Double(values) => self.subtract(values, &centres, residuals),
-            }
+            subtract(values, &centres, self.partition, residuals);
             let Some(row) = T::floats(residuals).first_not_finite() else { return Ok(()) };
             observations.check_finite()?;
             Err(Error::Overflow { what: format!("the residual at row index {row}") })
@@ -119,23 +103,11 @@ impl<'a> ConditionalMean<'a> {
 
     fn write_means<T: Real>(&self, observations: &Observations<'_>, means: &mut [T]) -> Result<()> {
         let centres = class_centres(observations, self.partition);
-        parallel::for_chunks(means, CHUNK, |start, means| {
+        parallel::for_chunks(means, GRAIN, |start, means| {
             let pairs = means.iter_mut().zip(&centres[start..]);
             pairs.for_each(|(mean, centre)| *mean = T::narrow(centre.mean()));
         });
         T::floats(means).first_not_finite().map_or(Ok(()), |_| Err(observations.explain_overflow()))
-    }
-
-    /// Subtracting a mean in its two parts keeps a residual's digits under a large common offset.
-    fn subtract<V: Real, T: Real>(&self, values: &[V], centres: &[Centre], residuals: &mut [T]) {
-        parallel::for_chunks(residuals, CHUNK, |start, chunk| {
-            with_codes!(self.partition.codes, codes => {
-                for ((residual, &value), &class) in chunk.iter_mut().zip(&values[start..]).zip(&codes[start..]) {
-                    let centre = centres[class as usize];
-                    *residual = T::narrow((value.into() - centre.anchor) - centre.offset);
-                }
-            });
-        });
     }
 }
 
@@ -212,8 +184,4 @@ impl<'a, T: Real, R: Dim, Stride: Dim> Variables<'a, T>
     fn map_each(self, length: usize, write: WriteColumn<'_, T>) -> Result<DMatrix<T>> {
         (&self).map_each(length, write)
     }
-}
-
-fn zeros<T: Real>(length: usize) -> Vec<T> {
-    on_huge_pages(vec![T::zero(); length])
 }

@@ -10,7 +10,7 @@ use arrow_schema::DataType;
 
 use super::Chunks;
 use crate::base::error::Result;
-use crate::input::numbering::{IndexNumbers, TextKey, TextNumbers};
+use crate::input::numbering::{IndexNumbers, TextNumbers};
 use crate::input::partition::Partition;
 use crate::input::texts::Texts;
 
@@ -79,23 +79,10 @@ impl Chunks<'_> {
                 DataType::Utf8 => add_joined(&mut numbers, array.as_string::<i32>()),
                 DataType::LargeUtf8 => add_joined(&mut numbers, array.as_string::<i64>()),
                 DataType::LargeBinary => add_joined(&mut numbers, array.as_binary::<i64>()),
-                _ => {
-                    let strings = array.as_string_view();
-                    add(
-                        &mut numbers,
-                        array,
-                        strings.views().iter().enumerate(),
-                        |(row, &view), long| {
-                            // A view of up to twelve bytes holds the string itself, after its length.
-                            match view as u32 as usize {
-                                length @ ..=12 => {
-                                    TextKey::of_prefix(&(view >> 32).to_le_bytes(), length, long)
-                                }
-                                _ => TextKey::new(strings.value(row).as_bytes(), long),
-                            }
-                        },
-                    );
-                }
+                _ => array
+                    .as_string_view()
+                    .iter()
+                    .for_each(|text| numbers.push(text.map(str::as_bytes))),
             }
         }
         numbers.finish()
@@ -108,24 +95,13 @@ fn add_joined<T: ByteArrayType<Offset: Into<i64>>>(
     array: &GenericByteArray<T>,
 ) {
     let (bytes, offsets) = (array.value_data(), array.value_offsets());
-    add(numbers, array, offsets.iter().zip(&offsets[1..]), |(&start, &end), long| {
+    for (row, (&start, &end)) in offsets.iter().zip(&offsets[1..]).enumerate() {
         let (start, end) = (start.into() as usize, end.into() as usize);
-        TextKey::of_prefix(&bytes[start..], end - start, long)
-    });
-}
-
-/// Adds the `key` of each of the `cells` of `array` that is not null.
-fn add<C>(
-    numbers: &mut TextNumbers,
-    array: &dyn Array,
-    cells: impl Iterator<Item = C>,
-    key: impl Fn(C, &mut Vec<u8>) -> TextKey,
-) {
-    match validity(array) {
-        None => numbers.extend(cells, key),
-        Some(validity) => numbers.extend(cells.zip(validity), |(cell, is_valid), long| {
-            if is_valid { key(cell, long) } else { TextKey::MISSING }
-        }),
+        if array.is_valid(row) {
+            numbers.push_prefix(&bytes[start..], end - start);
+        } else {
+            numbers.push(None);
+        }
     }
 }
 

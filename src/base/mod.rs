@@ -13,6 +13,18 @@ pub(crate) mod sorting;
 pub(crate) mod stored;
 pub(crate) mod text;
 
+/// The positions of the rows to keep. Every row is written, but the count advances only for those
+/// that are kept, which needs no branch.
+pub(crate) fn positions(rows: usize, is_kept: impl Fn(usize) -> bool) -> Vec<u32> {
+    let (mut kept, mut count) = (hints::on_huge_pages(vec![0; rows]), 0);
+    for row in 0..rows {
+        kept[count] = row as u32;
+        count += usize::from(is_kept(row));
+    }
+    kept.truncate(count);
+    kept
+}
+
 /// Gives a struct `+`, `+=` and `−`, field by field.
 macro_rules! by_field {
     ($name:ident: $($field:ident),+) => {

@@ -34,11 +34,14 @@ pub(crate) fn join<A: Send, B: Send>(
     left: impl FnOnce() -> A + Send,
     right: impl FnOnce() -> B + Send,
 ) -> (A, B) {
+    /// Keeps what `work` returns. Inlined, it would be compiled twice for each `dyn` closure.
+    #[inline(never)]
+    fn once<T>(work: &mut Option<impl FnOnce() -> T>, result: &mut Option<T>) {
+        *result = work.take().map(|work| work());
+    }
     let (mut left, mut right) = (Some(left), Some(right));
     let (mut from_left, mut from_right) = (None, None);
-    run_both(&mut || from_left = left.take().map(|run| run()), &mut || {
-        from_right = right.take().map(|run| run());
-    });
+    run_both(&mut || once(&mut left, &mut from_left), &mut || once(&mut right, &mut from_right));
     from_left.zip(from_right).expect("both sides have run")
 }
 
@@ -98,6 +101,7 @@ pub(crate) fn for_chunks<T: Send>(
 }
 
 /// Halves `range` until the pieces are at most `grain` long, and merges their results.
+#[inline(never)]
 pub(crate) fn reduce<T: Send>(
     range: Range<usize>,
     grain: usize,

@@ -13,9 +13,11 @@ use std::fmt;
 use self::nesting::{MOST_NESTED_TERMS, size_sums};
 use self::term::Term;
 use crate::base::error::{Error, Result, check_length};
+use crate::base::moments::Centre;
 use crate::base::real::{Real, ratio};
 use crate::base::text::{TextTable, figure, percent};
 use crate::engine::chain::Depth;
+use crate::engine::means::{spread, subtract, zeros};
 use crate::engine::{Classes, Objective};
 use crate::input::character::{Character, columns_of};
 use crate::input::codes::Codes;
@@ -132,21 +134,21 @@ impl VarianceDecomposition {
         characters: &[Character],
     ) -> Result<Vec<Vec<T>>> {
         let observations = response.into().validate(characters)?;
-        observations.require_rows("a set of component vectors")?;
+        let values = observations.row_values("a set of component vectors")?;
         let mut depth = Depth::root(&observations)?;
-        let mut vectors: Vec<Vec<T>> = Vec::new();
-        for character in characters {
+        let mut vectors = Vec::from_iter((0..=characters.len()).map(|_| zeros(values.len())));
+        for (character, vector) in characters.iter().zip(&mut vectors) {
             let finer = depth.refined(&observations, character.partition())?;
             let pairs = finer.classes.iter().zip(&finer.parents);
             let gaps: Vec<T> = pairs
                 .map(|(class, &parent)| T::narrow(class.gap(&depth.classes[parent])))
                 .collect();
-            vectors.push(finer.partition.class_indexes().map(|class| gaps[class]).collect());
+            spread(&gaps, &finer.partition, vector);
             depth = finer;
         }
-        let residual = |row: usize| T::narrow(observations.get(row).gap(depth.class_of(row)));
-        vectors.push((0..observations.len()).map(residual).collect());
-        if vectors.iter().flatten().all(|value| value.is_finite()) {
+        let centres = Vec::from_iter(depth.classes.into_iter().map(Centre::from));
+        subtract(values, &centres, &depth.partition, &mut vectors[characters.len()]);
+        if vectors.iter().all(|vector| T::floats(vector).first_not_finite().is_none()) {
             Ok(vectors)
         } else {
             Err(observations.explain_overflow())

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cells::collapse;
-use super::class::ClassSums;
+use super::class::ClassTotals;
 use super::held_out::{Fallback, HoldOut};
 use super::packs::Packs;
 use super::rows::{Record, Row, Rows, with_rows};
@@ -90,8 +90,8 @@ impl Classes {
             columns,
             rows,
             open: vec![],
-            settled: ClassSums::default(),
-            totals: ClassSums::default(),
+            settled: ClassTotals::default(),
+            totals: ClassTotals::default(),
             whole: Default::default(),
             hold_out,
             has_units,

@@ -55,11 +55,11 @@ pub(super) fn added<T: Copy + Add<Output = T>>(mut sums: Vec<T>, terms: &[T]) ->
 
 /// Sums over a set of classes.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct ClassSums {
+pub(crate) struct ClassTotals {
     pub(crate) class_count: usize,
     /// Σ w·(x − class mean)².
     pub(crate) squares: f64,
     /// Σ w·(x − held-out guess)².
     pub(crate) held_out: f64,
 }
-by_field!(ClassSums: class_count, squares, held_out);
+by_field!(ClassTotals: class_count, squares, held_out);

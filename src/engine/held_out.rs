@@ -11,6 +11,7 @@ use super::rows::{Record, Row};
 use super::sums::{Linear, Quadratic};
 use super::units::{Units, part_sums};
 use crate::base::moments::{Centre, Moments};
+use crate::base::sorting::sorted_by;
 
 /// What is left out of a class to guess a row.
 #[derive(Clone, Debug)]
@@ -229,7 +230,7 @@ impl UnitGuesses {
             None => total.add(sums),
             Some(codes) => by_cluster.push((codes.get(run[0].index as usize), sums)),
         });
-        by_cluster.sort_by_key(|&(cluster, _)| cluster);
+        let mut by_cluster = sorted_by(by_cluster, |left, right| left.0.cmp(&right.0));
         by_cluster.dedup_by(|(cluster, sums), (kept_cluster, kept_sums)| {
             let is_same = cluster == kept_cluster;
             if is_same {

@@ -1,11 +1,13 @@
-//! Each class's mean alone. That is quicker than its moments, as no squares are summed.
+//! Each class's mean alone, which is quicker to find than its moments, and what it gives each row.
 
 use std::hint::select_unpredictable;
 
 use super::cells::{FEW_CELLS, fill, fill_large, fill_small};
-use crate::base::moments::{Centre, Moments};
+use crate::base::hints::on_huge_pages;
+use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::{Floats, Real};
+use crate::input::codes::with_codes;
 use crate::input::observations::{Observations, Values};
 use crate::input::partition::Partition;
 
@@ -54,22 +56,26 @@ fn unweighted<T: Real>(values: &[T], partition: &Partition) -> Vec<Centre> {
     centres
 }
 
-/// [`Moments`] without their squares.
+/// Σ w and Σ w·(x − anchor) over some rows.
 #[derive(Clone, Copy, Default)]
-struct WeightedMean {
+struct AnchoredSums {
     weight: f64,
     anchor: f64,
-    offset: f64,
+    sum: f64,
 }
 
-impl WeightedMean {
-    /// The compiler leaves out the work for the squares, since nothing reads them.
+impl AnchoredSums {
+    /// The heavier part keeps its anchor, so an outlier of little weight costs no digits.
     #[inline(always)]
     fn merge(&mut self, other: Self) {
-        let moments =
-            |Self { weight, anchor, offset }| Moments { weight, anchor, offset, squares: 0.0 };
-        let Moments { weight, anchor, offset, .. } = moments(*self).merged(moments(other));
-        *self = Self { weight, anchor, offset };
+        let gap = other.anchor - self.anchor;
+        if other.weight > self.weight {
+            self.sum += other.sum - self.weight * gap;
+            self.anchor = other.anchor;
+        } else if other.weight > 0.0 {
+            self.sum += other.sum + other.weight * gap;
+        }
+        self.weight += other.weight;
     }
 }
 
@@ -81,19 +87,54 @@ fn weighted<T: Real>(
     partition: &Partition,
 ) -> Vec<Centre> {
     let scale = unit.max(f64::MIN_POSITIVE).recip();
-    let add = move |cell: &mut WeightedMean, &value: &T, row: usize| {
-        cell.merge(WeightedMean {
+    let add = move |cell: &mut AnchoredSums, &value: &T, row: usize| {
+        // Adding −0 compiles to nothing.
+        cell.merge(AnchoredSums {
             weight: weights.get(row) * scale,
             anchor: value.into(),
-            offset: -0.0,
+            sum: -0.0,
         });
     };
     let columns = std::slice::from_ref(&partition.codes);
-    let classes = fill(columns, values, add, WeightedMean::merge);
-    let mut overall = WeightedMean::default();
+    let classes = fill(columns, values, add, AnchoredSums::merge);
+    let mut overall = AnchoredSums::default();
     if classes.iter().any(|class| class.weight == 0.0) {
         classes.iter().for_each(|&class| overall.merge(class));
     }
     let means = classes.into_iter().map(|class| if class.weight == 0.0 { overall } else { class });
-    means.map(|WeightedMean { anchor, offset, .. }| Centre { anchor, offset }).collect()
+    means.map(|class| Centre { anchor: class.anchor, offset: class.sum / class.weight }).collect()
+}
+
+/// A column for results. Its pages are first touched by the threads that write them.
+pub(crate) fn zeros<T: Real>(length: usize) -> Vec<T> {
+    on_huge_pages(vec![T::zero(); length])
+}
+
+/// Gives each of the `rows` the figure `of_classes` that its class has.
+pub(crate) fn spread<T: Real>(of_classes: &[T], partition: &Partition, rows: &mut [T]) {
+    parallel::for_chunks(rows, 2 * GRAIN, |start, rows| {
+        with_codes!(partition.codes, codes => {
+            for (row, &class) in rows.iter_mut().zip(&codes[start..]) {
+                *row = of_classes[class as usize];
+            }
+        });
+    });
+}
+
+/// Writes each value less its class's mean. Taking that in its two parts keeps the digits of the
+/// `residuals` under a large common offset.
+pub(crate) fn subtract<T: Real>(
+    values: Floats<'_>,
+    centres: &[Centre],
+    partition: &Partition,
+    residuals: &mut [T],
+) {
+    parallel::for_chunks(residuals, 2 * GRAIN, |start, residuals| {
+        with_codes!(partition.codes, codes => {
+            for ((residual, &class), row) in residuals.iter_mut().zip(&codes[start..]).zip(start..) {
+                let Centre { anchor, offset } = centres[class as usize];
+                *residual = T::narrow((values.get(row) - anchor) - offset);
+            }
+        });
+    });
 }

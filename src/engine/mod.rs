@@ -25,7 +25,7 @@ mod units;
 use std::sync::Arc;
 
 use self::class::Class;
-pub(crate) use self::class::ClassSums;
+pub(crate) use self::class::ClassTotals;
 use self::held_out::HoldOut;
 pub use self::objective::Objective;
 use self::packs::Packs;
@@ -58,8 +58,8 @@ pub(crate) struct Classes {
     open: Vec<Class>,
     /// The sums that no split can change: those of the classes of one row, and the held-out error
     /// of lone rows.
-    settled: ClassSums,
-    totals: ClassSums,
+    settled: ClassTotals,
+    totals: ClassTotals,
     whole: Moments,
     hold_out: HoldOut,
     /// Whether the rows have clusters or sampling weights, even if nothing is held out.
@@ -87,7 +87,7 @@ impl Classes {
     }
 
     /// The sums over all the classes.
-    pub(crate) fn totals(&self) -> ClassSums {
+    pub(crate) fn totals(&self) -> ClassTotals {
         self.totals
     }
 

@@ -4,6 +4,7 @@ use super::packs::{LANES, Packs, Word};
 use super::sums::Quadratic;
 use crate::base::moments::{Centre, Moments};
 use crate::base::parallel::{self, GRAIN};
+use crate::base::positions;
 use crate::input::observations::{Observations, Values};
 
 /// What a row says about the response. Each kind is as small as its input allows, because a
@@ -165,18 +166,6 @@ impl Rows {
     pub(super) fn len(&self) -> usize {
         with_rows!(self, rows => rows.len())
     }
-}
-
-/// The positions of the rows to keep. Every row is written, but the count advances only for those
-/// that are kept, which needs no branch.
-fn positions(rows: usize, is_kept: impl Fn(usize) -> bool) -> Vec<u32> {
-    let (mut kept, mut count) = (vec![0; rows], 0);
-    for row in 0..rows {
-        kept[count] = row as u32;
-        count += usize::from(is_kept(row));
-    }
-    kept.truncate(count);
-    kept
 }
 
 /// `count` rows, each with the `record` at its `index`. A plain loop fills them, since a closure

@@ -1,4 +1,4 @@
-//! Sorting a class by level, in next.
+//! Sorting a class by level, in place.
 
 use std::ops::Range;
 

@@ -6,7 +6,7 @@
 //! goes into a running total, and is never visited again.
 
 use super::Classes;
-use super::class::{Class, ClassSums, halfway};
+use super::class::{Class, ClassTotals, halfway};
 use super::held_out::HoldOut;
 use super::packs::{BYTE_VALUES, LANES};
 use super::rows::{Record, Row, moments_of, with_rows};
@@ -106,8 +106,8 @@ impl Classes {
 #[derive(Default)]
 struct Children {
     classes: Vec<Class>,
-    open: ClassSums,
-    settled: ClassSums,
+    open: ClassTotals,
+    settled: ClassTotals,
     between: f64,
     divisions: Vec<WeightSplit>,
 }
@@ -118,7 +118,7 @@ impl Children {
     fn add<R: Record>(&mut self, rows: &[Row<R>], start: u32, hold_out: &HoldOut) -> Moments {
         let moments = moments_of(rows);
         let held_out = hold_out.class_error(rows, moments);
-        let totals = ClassSums { class_count: 1, squares: moments.squares, held_out };
+        let totals = ClassTotals { class_count: 1, squares: moments.squares, held_out };
         if rows.len() == 1 {
             self.settled += totals;
         } else {

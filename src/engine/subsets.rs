@@ -12,6 +12,7 @@ use fearless_simd::{Level, dispatch, f64x8};
 use super::rows::{Record, with_rows};
 use super::sums::Linear;
 use super::{Classes, is_clearly_less};
+use crate::base::sorting::sorted_by;
 use crate::input::codes::Codes;
 
 /// The sums of more possible classes than this would not fit the cache.
@@ -25,8 +26,7 @@ impl Classes {
     /// The result is a difference from the present squares, and has only their precision.
     pub(crate) fn best_set(&self, first: usize, size: usize) -> Option<(f64, Vec<usize>)> {
         let columns = &self.columns.packs.columns[first..];
-        let mut levels: Vec<usize> = columns.iter().map(|column| column.levels).collect();
-        levels.sort_unstable();
+        let levels = sorted_by(columns.iter().map(|column| column.levels).collect(), usize::cmp);
         let largest = &levels[levels.len() - size..];
         let most = largest.iter().try_fold(self.open.len(), |count, &l| count.checked_mul(l))?;
         if most == 0 || most > MOST_CLASSES.min(2 * self.rows.len()) || !self.has_whole_weights {
@@ -68,7 +68,7 @@ impl MixedRadix {
         for (at, &(index, sums)) in rows.iter().enumerate() {
             levels[codes.get(index)].push((at, sums));
         }
-        levels.sort_by_key(Vec::len);
+        let mut levels = sorted_by(levels, |left, right| left.len().cmp(&right.len()));
         levels.pop();
         Self(levels)
     }

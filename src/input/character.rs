@@ -12,7 +12,7 @@ use super::codes::{Codes, with_codes};
 use super::column::IntoColumn;
 use super::interval::Interval;
 use super::meaning::{LabelKind, hashes_as_number};
-use super::numbering::{Distinct, TextKey, TextNumbers, is_number_type, number};
+use super::numbering::{Distinct, TextNumbers, is_number_type, number};
 use super::order::{ranks_of, reading_ranks};
 use super::partition::Partition;
 use super::texts::Texts;
@@ -337,9 +337,7 @@ impl Character {
 /// The partition of `labels` by their text, and the distinct texts.
 fn number_texts(labels: &[Option<String>]) -> (Partition, Texts) {
     let mut numbers = TextNumbers::new(labels.len());
-    numbers.extend(labels.iter(), |label, long| {
-        label.as_ref().map_or(TextKey::MISSING, |text| TextKey::new(text.as_bytes(), long))
-    });
+    labels.iter().for_each(|label| numbers.push(label.as_ref().map(String::as_bytes)));
     let (partition, texts) = numbers.finish();
     (partition, texts.decoded())
 }

@@ -3,15 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
+use super::bins::Bins;
 use super::character::Character;
 use super::interval::Interval;
 use super::meaning::{LabelKind, Value};
 use super::numbering::IndexSet;
 use super::order::arranged;
 use super::partition::Partition;
+use super::table::Table;
 use crate::base::error::{Error, Result};
 use crate::base::real::ordinal;
-use crate::base::sorting::order_by;
+use crate::base::sorting::{order_by, sort_floats};
 
 /// One character's known levels, each identified by its position.
 ///
@@ -102,6 +104,21 @@ impl Levels {
         let texts = used().map(|position| self.label(position)).collect();
         Character::of_texts(self.name.clone(), self.kind, partition, texts)
             .with_bins(used().map(|position| self.bins[position]).collect())
+    }
+
+    /// The character of this name in `table`. If these levels are bins, the table may hold the raw
+    /// numbers instead, which are cut at every known edge. Bins that held no row may thus be joined.
+    pub(crate) fn character_in(&self, table: &Table) -> Result<Character> {
+        match table.either(&self.name)? {
+            (Some(numbers), None) if self.kind == LabelKind::Bins => {
+                let ends = self.bins.iter().flatten().flat_map(|bin| [bin.low, bin.high]);
+                let mut edges = Vec::from_iter(ends.filter(|end| end.is_finite()));
+                sort_floats(&mut edges);
+                edges.dedup();
+                numbers.binned(&Bins::from_edges(&edges)?)
+            }
+            _ => table.character(&self.name).cloned(),
+        }
     }
 
     pub(crate) fn labels(&self) -> impl ExactSizeIterator<Item = Option<&str>> {

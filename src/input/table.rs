@@ -5,7 +5,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use crate::base::error::{Error, Result, check_length, check_rows};
+use crate::base::hints::on_huge_pages;
 use crate::base::parallel::{self, GRAIN};
+use crate::base::positions;
 use crate::base::real::{Floats, MaybeReal, shortest};
 use crate::input::bins::Bins;
 use crate::input::character::Character;
@@ -78,8 +80,9 @@ impl Numbers {
     }
 
     fn of_rows(&self, rows: &[u32]) -> Self {
-        let values = Arc::new(rows.iter().map(|&row| self.values[row as usize]).collect());
-        Self { name: self.name.clone(), values, ..*self }
+        let (all, mut values) = (&self.values[..], on_huge_pages(Vec::with_capacity(rows.len())));
+        values.extend(rows.iter().map(|&row| all[row as usize]));
+        Self { name: self.name.clone(), values: Arc::new(values), ..*self }
     }
 }
 
@@ -205,8 +208,7 @@ impl Table {
         if !is_complete.contains(&false) {
             return Ok(self.clone());
         }
-        let kept: Vec<u32> =
-            (0..self.row_count as u32).filter(|&row| is_complete[row as usize]).collect();
+        let kept = positions(self.row_count, |row| is_complete[row]);
         let grain = GRAIN.div_ceil(kept.len());
         let numbers =
             parallel::map(self.numbers.len(), grain, |at| self.numbers[at].of_rows(&kept));

@@ -41,6 +41,11 @@ impl Texts<Vec<u8>> {
     }
 
     #[inline]
+    pub(super) fn prefetch_place(&self, at: usize) {
+        prefetch(&self.ends, at.saturating_sub(1)..at + 1);
+    }
+
+    #[inline]
     pub(super) fn prefetch(&self, at: usize) {
         self.range(at).into_iter().for_each(|range| prefetch(&self.buffer, range));
     }

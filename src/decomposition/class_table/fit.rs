@@ -4,10 +4,11 @@ use super::{ClassTable, Figures, Layer, Node, sort_nodes};
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
 use crate::base::real::Real;
+use crate::engine::cells::collapse;
 use crate::engine::chain::Depth;
-use crate::input::character::Character;
+use crate::input::character::{Character, columns_of};
 use crate::input::levels::Levels;
-use crate::input::observations::Observations;
+use crate::input::observations::{Observations, Values};
 use crate::input::partition::Partition;
 use crate::input::response::Response;
 use crate::resample::units::FEWEST_CLUSTERS;
@@ -27,17 +28,30 @@ impl ClassTable {
 
     /// From a response that has been validated with these characters.
     pub(crate) fn fit(observations: &Observations<'_>, characters: &[Character]) -> Result<Self> {
-        let mut depth = Depth::root(observations)?;
+        // Each depth takes a pass of its own, which is far shorter over cells than over rows.
+        let (cells, partitions): (_, Vec<_>) = match collapse(observations, &columns_of(characters))
+        {
+            Some((cells, columns)) => {
+                (Some(cells), columns.into_iter().map(Partition::from_codes).collect())
+            }
+            None => {
+                (None, characters.iter().map(|character| character.partition().clone()).collect())
+            }
+        };
+        let records = cells.as_deref().map_or(*observations, |cells| Values::Cells(cells).into());
+        let overflow = |_| observations.explain_overflow();
+        let mut depth = Depth::root(&records).map_err(overflow)?;
         let measurer = Measurer::new(observations, depth.classes[0])?;
         let whole = measurer.figures(&depth)?[0].ok_or_else(|| observations.explain_overflow())?;
         let (mut layers, mut positions) = (Vec::new(), vec![0]);
-        for character in characters {
-            depth = depth.refined(observations, character.partition())?;
+        for (character, partition) in characters.iter().zip(&partitions) {
+            depth = depth.refined(&records, partition).map_err(overflow)?;
             let ranks = character.level_ranks();
-            let keys =
-                depth.parents.iter().zip(depth.partition.first_rows()).map(|(&parent, row)| {
-                    (positions[parent], ranks[character.partition().codes.get(row)])
-                });
+            let keys = depth
+                .parents
+                .iter()
+                .zip(depth.partition.first_rows())
+                .map(|(&parent, row)| (positions[parent], ranks[partition.codes.get(row)]));
             let node = |(figures, key): (Option<Figures>, _)| Some(Node { key, figures: figures? });
             let classes;
             (classes, positions) =

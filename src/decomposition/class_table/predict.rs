@@ -4,12 +4,8 @@ use super::{ClassTable, Layer};
 use crate::base::error::{Error, Result, find_name};
 use crate::base::hints::on_huge_pages;
 use crate::base::parallel::{self, GRAIN};
-use crate::base::sorting::sort_floats;
-use crate::input::bins::Bins;
 use crate::input::character::{Character, check_lengths};
 use crate::input::codes::{Codes, with_codes};
-use crate::input::levels::Levels;
-use crate::input::meaning::LabelKind;
 use crate::input::table::Table;
 
 /// Rows that go down the layers together, so that their state stays in the first-level cache.
@@ -76,7 +72,7 @@ impl ClassTable {
     }
 
     /// As [`predict`](Self::predict), for the rows of a table. If a character was fitted on
-    /// [`Bins`], the table may hold the raw numbers instead, and they are cut at the same edges.
+    /// [`Bins`](crate::Bins), the table may hold the raw numbers, which are cut at the same edges.
     ///
     /// # Errors
     /// A fitted character is absent, or its labels cannot match the fitted ones.
@@ -91,12 +87,7 @@ impl ClassTable {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn predict_table(&self, table: &Table) -> Result<Vec<Prediction>> {
-        let character = |Layer { levels, .. }: &Layer| match table.either(&levels.name)? {
-            (Some(numbers), None) if levels.kind == LabelKind::Bins => {
-                numbers.binned(&bins_of(levels)?)
-            }
-            _ => table.character(&levels.name).cloned(),
-        };
+        let character = |layer: &Layer| layer.levels.character_in(table);
         let own: Vec<_> = self.layers.iter().map(character).collect::<Result<_>>()?;
         self.predict_rows(&own, table.row_count())
     }
@@ -177,16 +168,6 @@ impl ClassTable {
         }
         Ok(())
     }
-}
-
-/// Bins with every edge of the fitted ones. Bins that held no fitted row may thus be joined.
-fn bins_of(levels: &Levels) -> Result<Bins> {
-    let bins = (0..levels.labels().len()).filter_map(|level| levels.interval(level));
-    let mut edges: Vec<f64> = bins.flat_map(|bin| [bin.low, bin.high]).collect();
-    edges.retain(|edge| edge.is_finite());
-    sort_floats(&mut edges);
-    edges.dedup();
-    Bins::from_edges(&edges)
 }
 
 impl Layer {

@@ -106,6 +106,12 @@ impl<'a> Plan<'a> {
             *tables = vec![[[S::default(); BYTE_VALUES]; LANES]; self.words.len()];
         }
         self.fill(rows, sums, tables);
+        self.marginalise_all(tables, levels);
+    }
+
+    /// It does not depend on the kind of row, and is kept apart so that it is compiled less often.
+    #[inline(never)]
+    fn marginalise_all<S: Sums>(&self, tables: &mut [Tables<S>], levels: &mut [S]) {
         for (word, tables) in self.words.iter().zip(tables) {
             for (pack, table) in self.packs.packs[word.position * LANES..].iter().zip(tables) {
                 self.marginalise(pack, table, levels);

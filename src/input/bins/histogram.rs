@@ -10,10 +10,12 @@ use std::ops::Range;
 
 use super::fit::Distribution;
 use crate::base::parallel::{self, GRAIN};
+use crate::base::positions;
 use crate::base::real::{Floats, narrow};
 use crate::base::sorting::sort_floats;
 
 const BUCKETS: usize = 4096;
+const LAST: f64 = (BUCKETS - 1) as f64;
 /// Rows whose values set the range of the buckets.
 const SAMPLE: usize = 1024;
 /// Exact values move an edge by less than a bucket, so a third round is rare. It opens them all.
@@ -86,7 +88,7 @@ impl WeightedValues<'_> {
             // Opening the next buckets too spares most columns another pass.
             round += 1;
             open_beside(if round < ROUNDS { 4 } else { values.len() });
-            opened_rows.extend(self.rows_where(|value| opens[bucket_of(value)]));
+            opened_rows.extend(self.rows_in(&opens, bucket_of));
             closed
                 .iter_mut()
                 .zip(opens)
@@ -111,14 +113,21 @@ impl WeightedValues<'_> {
             |percent: usize| sample.get(sample.len() * percent / 100).map_or(0.0, |&v| v);
         let (low, high) = (at_percent(2), at_percent(98));
         let scale = (BUCKETS as f64 / (high - low)).clamp(f64::MIN_POSITIVE, f64::MAX);
-        move |value| ((value - low) * scale + 1.5).clamp(0.0, (BUCKETS - 1) as f64) as u32 as usize
+        move |value| {
+            let position = (value - low) * scale + 1.0;
+            let position = if position > 0.0 { position } else { 0.0 };
+            let position = if position < LAST { position } else { LAST };
+            // Adding 2⁵² leaves the nearest whole number in the last bits, sooner than a cast would.
+            (position + (1_u64 << 52) as f64).to_bits() as usize % BUCKETS
+        }
     }
 
-    fn buckets(self, bucket_of: impl Fn(f64) -> usize + Sync) -> Vec<Bucket> {
+    fn buckets(self, bucket_of: impl Fn(f64) -> usize + Copy + Sync) -> Vec<Bucket> {
         let piece = |rows: Range<usize>| {
             let mut buckets = vec![Bucket::EMPTY; BUCKETS];
-            for (value, weight) in rows.filter_map(|row| self.row(row)) {
-                buckets[bucket_of(value)].add(Bucket { weight, least: value, greatest: value });
+            let (table, bucket_of) = (&mut buckets[..BUCKETS], bucket_of);
+            for (value, weight) in rows.filter_map(move |row| self.row(row)) {
+                table[bucket_of(value)].add(Bucket { weight, least: value, greatest: value });
             }
             buckets
         };
@@ -128,11 +137,16 @@ impl WeightedValues<'_> {
         })
     }
 
-    fn rows_where(self, is_wanted: impl Fn(f64) -> bool + Sync) -> Vec<(f64, f64)> {
+    /// The rows of the buckets that are `wanted`.
+    fn rows_in(
+        self,
+        wanted: &[bool],
+        bucket_of: impl Fn(f64) -> usize + Copy + Sync,
+    ) -> Vec<(f64, f64)> {
         let piece = |rows: Range<usize>| {
-            rows.filter(|&row| is_wanted(self.values[row]))
-                .filter_map(|row| self.row(row))
-                .collect()
+            let (wanted, values) = (&wanted[..BUCKETS], &self.values[rows.clone()]);
+            let found = positions(values.len(), move |at| wanted[bucket_of(values[at])]);
+            found.into_iter().filter_map(|at| self.row(rows.start + at as usize)).collect()
         };
         parallel::reduce(0..self.values.len(), 8 * GRAIN, &piece, &|mut left: Vec<_>, right| {
             left.extend(right);

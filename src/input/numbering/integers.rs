@@ -22,7 +22,7 @@ impl IndexNumbers {
         Self {
             small: vec![],
             most_slots: expected_rows.saturating_mul(2),
-            large: SlotTable::new(),
+            large: SlotTable::new(expected_rows),
             missing: Slot::default(),
             partition: GrowingPartition::new(expected_rows),
             indexes: vec![],
@@ -32,14 +32,17 @@ impl IndexNumbers {
     /// Adds a row for each of the `indexes`, of which `None` is a gap.
     #[inline]
     pub(crate) fn extend(&mut self, mut indexes: impl Iterator<Item = Option<u64>>) {
-        let mut buffer = [None; BLOCK];
-        loop {
-            let block = next_block(&mut buffer, &mut indexes, |index| index);
-            self.add(block);
+        let mut codes = [0; BLOCK];
+        while self.small.len() <= CACHED_SLOTS && !self.large.outgrows_cache() {
+            let block = next_block(&mut codes, &mut indexes, |row, index| self.number(row, index));
+            self.partition.write(block);
             if block.len() < BLOCK {
                 return;
             }
         }
+        self.extend_prefetching(&mut move |block| {
+            next_block(block, &mut indexes, |_, index| index).len()
+        });
     }
 
     /// The partition of the rows, and each class's index.
@@ -48,44 +51,64 @@ impl IndexNumbers {
         (self.partition.finish(slots), self.indexes)
     }
 
-    fn add(&mut self, block: &[Option<u64>]) {
-        let mut codes = [0; BLOCK];
-        let prefetches = self.small.len() > CACHED_SLOTS || self.large.outgrows_cache();
-        let mut small = &mut self.small[..];
-        for (row, (&index, code)) in block.iter().zip(&mut codes).enumerate() {
-            if prefetches && let Some(&Some(later)) = block.get(row + AHEAD) {
-                if later < small.len() as u64 {
-                    prefetch(small, later as usize..later as usize + 1);
-                } else {
-                    self.large.prefetch(later);
+    /// `fill` puts the next indexes in a block, and counts them.
+    fn extend_prefetching(&mut self, fill: &mut dyn FnMut(&mut [Option<u64>; BLOCK]) -> usize) {
+        let (mut buffer, mut codes, mut count) = ([None; BLOCK], [0; BLOCK], BLOCK);
+        while count == BLOCK {
+            count = fill(&mut buffer);
+            let block = &buffer[..count];
+            for (row, (&index, code)) in block.iter().zip(&mut codes).enumerate() {
+                match block.get(row + AHEAD).copied().flatten() {
+                    Some(later) if later >= self.most_slots as u64 => self.large.prefetch(later),
+                    Some(later) => prefetch(&self.small, later as usize..later as usize + 1),
+                    None => {}
                 }
+                *code = self.search(row, index);
             }
-            let slot = match index {
-                None => &mut self.missing,
-                Some(index) if index < small.len() as u64 => &mut small[index as usize],
-                Some(index) if index < self.most_slots as u64 => {
-                    small = grown(&mut self.small, index as usize, self.most_slots);
-                    &mut small[index as usize]
-                }
-                Some(index) => self.large.slot(index),
-            };
-            if slot.size == 0 {
-                slot.class = self.partition.new_class(row);
-                self.indexes.push(index);
-            }
-            *code = slot.count();
+            self.partition.write(&codes[..count]);
         }
-        self.partition.write(&codes[..block.len()]);
     }
-}
 
-/// Grows `slots` to a power of two, but not beyond `most`, so that they hold `index`.
-#[cold]
-fn grown(slots: &mut Vec<Slot>, index: usize, most: usize) -> &mut [Slot] {
-    let count = (index + 1).next_power_of_two().min(most);
-    let mut grown = on_huge_pages(Vec::with_capacity(count));
-    grown.extend_from_slice(slots);
-    grown.resize(count, Slot::default());
-    *slots = grown;
-    slots
+    /// The class of this `row` of the block.
+    #[inline(always)]
+    fn number(&mut self, row: usize, index: Option<u64>) -> u32 {
+        let small = index.and_then(|index| self.small.get_mut(usize::try_from(index).ok()?));
+        match small {
+            Some(slot) if slot.size > 0 => slot.count(),
+            _ => self.search_out_of_line(row, index),
+        }
+    }
+
+    /// Kept out of line, so that the loop over known small integers stays short.
+    #[inline(never)]
+    fn search_out_of_line(&mut self, row: usize, index: Option<u64>) -> u32 {
+        self.search(row, index)
+    }
+
+    #[inline(always)]
+    fn search(&mut self, row: usize, index: Option<u64>) -> u32 {
+        let slot = match index {
+            None => &mut self.missing,
+            Some(index) if index >= self.most_slots as u64 => self.large.slot(index),
+            Some(index) => {
+                if index as usize >= self.small.len() {
+                    self.grow((index as usize + 1).next_power_of_two().min(self.most_slots));
+                }
+                &mut self.small[index as usize]
+            }
+        };
+        if slot.size == 0 {
+            slot.class = self.partition.new_class(row);
+            self.indexes.push(index);
+        }
+        slot.count()
+    }
+
+    #[cold]
+    fn grow(&mut self, count: usize) {
+        let mut grown = on_huge_pages(Vec::with_capacity(count));
+        grown.extend_from_slice(&self.small);
+        grown.resize(count, Slot::default());
+        self.small = grown;
+    }
 }

@@ -1,7 +1,8 @@
 //! Numbers for distinct labels, in order of first appearance. Every job starts here.
 //!
-//! Integers and strings are copied into blocks of plain keys, which code that is compiled once
-//! looks up. Labels of any other type are known only to hash and compare, and go one by one.
+//! Integers and strings are read out of their labels as plain keys. Once those outgrow the cache,
+//! they are looked up a block at a time, with prefetching. Labels of any other type are known only
+//! to hash and compare, and go through a general hash set.
 
 mod integers;
 mod others;
@@ -13,8 +14,8 @@ use std::hash::Hash;
 
 pub(crate) use self::integers::IndexNumbers;
 pub(super) use self::reading::{index_of, is_number_type};
-use self::reading::{integer_printer, is_text_type, text_key};
-pub(crate) use self::texts::{TextKey, TextNumbers};
+use self::reading::{integer_printer, is_text_type, push_text};
+pub(crate) use self::texts::TextNumbers;
 use super::codes::BLOCK;
 use super::partition::Partition;
 use super::texts::Texts;
@@ -42,9 +43,12 @@ pub(super) fn number<C: Hash + Eq, L: Hash>(
         (partition, Distinct::Integers(indexes, print))
     } else if is_text_type::<L>() {
         let mut numbers = TextNumbers::new(rows);
-        numbers.extend(cells, |cell, long| {
-            label(&cell).map_or(TextKey::MISSING, |text| text_key(text, long))
-        });
+        for cell in cells {
+            match label(&cell) {
+                Some(text) => push_text(text, &mut numbers),
+                None => numbers.push(None),
+            }
+        }
         let (partition, texts) = numbers.finish();
         (partition, Distinct::Texts(texts.decoded()))
     } else {
@@ -53,17 +57,16 @@ pub(super) fn number<C: Hash + Eq, L: Hash>(
     }
 }
 
-/// Fills `block` with the `key` of the next items, as far as they reach.
+/// Fills `block` with `key(position, item)` for the next items, as far as they reach.
 #[inline(always)]
 fn next_block<'a, I: Iterator, K>(
     block: &'a mut [K; BLOCK],
     items: &mut I,
-    mut key: impl FnMut(I::Item) -> K,
+    mut key: impl FnMut(usize, I::Item) -> K,
 ) -> &'a mut [K] {
-    let mut count = 0;
-    for (slot, item) in block.iter_mut().zip(items) {
-        *slot = key(item);
-        count += 1;
+    for at in 0..BLOCK {
+        let Some(item) = items.next() else { return &mut block[..at] };
+        block[at] = key(at, item);
     }
-    &mut block[..count]
+    block
 }

@@ -15,7 +15,7 @@ pub(super) fn number<K: Hash + Eq>(mut keys: impl Iterator<Item = K>) -> (Partit
     let mut numbers = KeyNumbers { keys: IndexSet::default(), cache: [u32::MAX; SLOTS] };
     let (mut writer, mut buffer) = (CodeWriter::new(keys.size_hint().0), [0; BLOCK]);
     loop {
-        let block = next_block(&mut buffer, &mut keys, |key| numbers.number(key));
+        let block = next_block(&mut buffer, &mut keys, |_, key| numbers.number(key));
         writer.write(block, numbers.keys.len());
         if block.len() < BLOCK {
             return (Partition::from_codes(writer.finish()), numbers.keys.into_iter().collect());

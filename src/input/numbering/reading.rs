@@ -8,7 +8,7 @@ use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::texts::TextKey;
+use super::texts::TextNumbers;
 
 /// Whether the first type is one of the others, or a reference to one.
 macro_rules! is_any_of {
@@ -42,23 +42,18 @@ pub(super) fn integer_printer<L>() -> Option<fn(u64) -> String> {
     }
 }
 
-/// The key of a label of [a text type](is_text_type).
+/// Adds a row whose label is of [a text type](is_text_type).
 #[inline(always)]
-pub(super) fn text_key(label: &impl Hash, long: &mut Vec<u8>) -> TextKey {
-    let mut reader = TextReader { key: TextKey::default(), long };
-    label.hash(&mut reader);
-    reader.key
+pub(super) fn push_text(label: &impl Hash, numbers: &mut TextNumbers) {
+    label.hash(&mut TextReader(numbers));
 }
 
-struct TextReader<'a> {
-    key: TextKey,
-    long: &'a mut Vec<u8>,
-}
+struct TextReader<'a>(&'a mut TextNumbers);
 
 impl Hasher for TextReader<'_> {
     #[inline(always)]
     fn write(&mut self, text: &[u8]) {
-        self.key = TextKey::new(text, self.long);
+        self.0.push(Some(text));
     }
 
     // Beside its bytes, a string may hash a closing byte or its length.

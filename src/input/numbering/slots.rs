@@ -70,12 +70,21 @@ pub(super) struct SlotTable<K> {
     /// A power of two of them.
     entries: Vec<(K, Slot)>,
     key_count: usize,
+    /// The length once there is a key.
+    least_length: usize,
     hasher: foldhash::quality::RandomState,
 }
 
 impl<K: Copy + Default + Eq + Hash> SlotTable<K> {
-    pub(super) fn new() -> Self {
-        Self { entries: vec![Default::default(); 16], key_count: 0, hasher: Default::default() }
+    pub(super) fn new(expected_rows: usize) -> Self {
+        // Keys that share a home cost a mispredicted branch, so a few keys get plenty of room.
+        let least_length = expected_rows.clamp(64, 4096).next_power_of_two();
+        Self {
+            entries: vec![Default::default()],
+            key_count: 0,
+            least_length,
+            hasher: Default::default(),
+        }
     }
 
     pub(super) fn outgrows_cache(&self) -> bool {
@@ -130,10 +139,8 @@ impl<K: Copy + Default + Eq + Hash> SlotTable<K> {
     #[inline(never)]
     fn insert(&mut self, key: K, mut free: usize) -> usize {
         self.key_count += 1;
-        // Keys that share a home cost a mispredicted branch, so a table stays sparse while it can.
-        let room = if self.outgrows_cache() { 3 * self.key_count / 2 } else { 16 * self.key_count };
-        if room > self.entries.len() {
-            let length = 2 * self.entries.len();
+        if 3 * self.key_count > 2 * self.entries.len() {
+            let length = self.least_length.max(2 * self.entries.len());
             let mut grown = on_huge_pages(Vec::with_capacity(length));
             grown.resize(length, Default::default());
             for entry in std::mem::replace(&mut self.entries, grown) {

@@ -1,85 +1,50 @@
 //! Numbering strings. A short one is its own key. A longer one is looked up by its hash, and then
 //! compared with the text of the class that has this hash.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 
-use super::next_block;
 use super::slots::{AHEAD, GrowingPartition, SlotTable};
 use crate::input::codes::BLOCK;
 use crate::input::partition::Partition;
 use crate::input::texts::Texts;
 
-/// Up to 15 bytes and then their count, which hash and compare without a loop. Larger counts mark
-/// a gap, or a string that is too long for this.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct TextKey([u8; 16]);
-
 const MOST_SHORT: usize = 15;
-const LONG: u8 = 16;
+/// A short string's length takes the last byte of its key.
+const LENGTH_SHIFT: u32 = 56;
+/// In that byte, this marks a long string.
+const LONG: u64 = 16 << LENGTH_SHIFT;
 
-impl TextKey {
-    pub(crate) const MISSING: Self = Self([u8::MAX; 16]);
-
-    /// The key of `text`. If that is long, it is added to `long`, and the key says where.
-    #[inline(always)]
-    pub(crate) fn new(text: &[u8], long: &mut Vec<u8>) -> Self {
-        // Reading the first bytes and the last ones, which may overlap, needs no loop.
-        fn ends<const N: usize>(text: &[u8], read: impl Fn([u8; N]) -> u128) -> Option<u128> {
-            Some(read(*text.first_chunk()?) | read(*text.last_chunk()?) << (8 * (text.len() - N)))
-        }
-        if text.len() > MOST_SHORT {
-            long.extend_from_slice(text);
-            return Self::long((long.len() - text.len()) as u64, text.len() as u64);
-        }
-        let bits = ends(text, |bytes| u64::from_le_bytes(bytes).into())
-            .or_else(|| ends(text, |bytes| u32::from_le_bytes(bytes).into()))
-            .or_else(|| ends(text, |bytes| u16::from_le_bytes(bytes).into()))
-            .or_else(|| ends(text, |bytes| u8::from_le_bytes(bytes).into()));
-        Self::short(bits.unwrap_or(0), text.len())
-    }
-
-    /// The same for the first `length` of `bytes`. Reading past them and masking saves branches.
-    #[cfg(feature = "arrow")]
-    #[inline(always)]
-    pub(crate) fn of_prefix(bytes: &[u8], length: usize, long: &mut Vec<u8>) -> Self {
-        match bytes.first_chunk() {
-            Some(&chunk) if length <= MOST_SHORT => {
-                Self::short(u128::from_le_bytes(chunk) & ((1 << (8 * length)) - 1), length)
-            }
-            _ => Self::new(&bytes[..length], long),
-        }
-    }
-
-    #[inline(always)]
-    fn short(bits: u128, length: usize) -> Self {
-        Self((bits | (length as u128) << 120).to_le_bytes())
-    }
-
-    #[inline(always)]
-    fn long(low: u64, high: u64) -> Self {
-        Self((u128::from(low) | u128::from(high) << 64 | u128::from(LONG) << 120).to_le_bytes())
-    }
-
-    #[inline(always)]
-    fn is_long(self) -> bool {
-        self.0[15] == LONG
-    }
-
-    /// The bytes that [`new`](Self::new) was given.
-    #[inline(always)]
-    fn text<'a>(&'a self, long: &'a [u8]) -> Option<&'a [u8]> {
-        if !self.is_long() {
-            return self.0.get(..self.0[15].into());
-        }
-        let bits = u128::from_le_bytes(self.0);
-        Some(&long[bits as u64 as usize..][..(bits << 8 >> 72) as usize])
-    }
+/// A short string's bytes and length, which hash and compare without a loop. A long string has
+/// its hash in `low` and its length in `high`.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct TextKey {
+    low: u64,
+    high: u64,
 }
 
-impl Hash for TextKey {
+impl TextKey {
+    /// No long string has the length 0.
+    const MISSING: Self = Self { low: 0, high: LONG };
+
     #[inline(always)]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u128(u128::from_le_bytes(self.0));
+    fn short(text: &[u8]) -> Self {
+        // Reading the first bytes and the last ones, which may overlap, needs no loop.
+        let (low, high) = if let Some((&first, &last)) = text.first_chunk().zip(text.last_chunk()) {
+            let overlap = 8 * (MOST_SHORT - text.len());
+            (u64::from_le_bytes(first), u64::from_le_bytes(last) >> 8 >> overlap)
+        } else if let Some((&first, &last)) = text.first_chunk().zip(text.last_chunk()) {
+            let [first, last] = [first, last].map(|half| u64::from(u32::from_le_bytes(half)));
+            (first | last << (8 * (text.len() - 4)), 0)
+        } else {
+            (text.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)), 0)
+        };
+        Self { low, high: high | (text.len() as u64) << LENGTH_SHIFT }
+    }
+
+    /// The length of the string if it is long, and otherwise 0.
+    #[inline(always)]
+    fn long_length(self) -> usize {
+        self.high.saturating_sub(LONG) as usize
     }
 }
 
@@ -89,102 +54,141 @@ pub(crate) struct TextNumbers {
     partition: GrowingPartition,
     /// Each class's text.
     texts: Texts<Vec<u8>>,
+    /// The classes of the first `rows` of the present block.
+    codes: [u32; BLOCK],
+    rows: usize,
+    /// Whether the rows wait until their block is full, so that their slots can be prefetched.
+    prefetches: bool,
+    waiting: Vec<TextKey>,
+    /// The long strings among those rows, end to end.
+    waiting_bytes: Vec<u8>,
 }
 
 impl TextNumbers {
     pub(crate) fn new(expected_rows: usize) -> Self {
         Self {
-            table: SlotTable::new(),
+            table: SlotTable::new(expected_rows),
             hasher: Default::default(),
             partition: GrowingPartition::new(expected_rows),
             texts: Texts::default(),
+            codes: [0; BLOCK],
+            rows: 0,
+            prefetches: false,
+            waiting: vec![],
+            waiting_bytes: vec![],
         }
     }
 
-    /// Adds a row for each of the `cells`. `key` is handed the buffer for [`TextKey::new`].
-    #[inline]
-    pub(crate) fn extend<C>(
-        &mut self,
-        mut cells: impl Iterator<Item = C>,
-        key: impl Fn(C, &mut Vec<u8>) -> TextKey,
-    ) {
-        let (mut buffer, mut long) = ([TextKey::default(); BLOCK], Vec::new());
-        loop {
-            long.clear();
-            let block = next_block(&mut buffer, &mut cells, |cell| key(cell, &mut long));
-            self.add(block, &long);
-            if block.len() < BLOCK {
-                return;
+    /// Adds a row, of which `None` is a gap.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, text: Option<&[u8]>) {
+        match text {
+            Some(text) if text.len() > MOST_SHORT => self.push_long(text),
+            _ => self.push_key(text.map_or(TextKey::MISSING, TextKey::short), &[]),
+        }
+    }
+
+    /// The same for the first `length` of `bytes`. Reading past them and masking saves branches.
+    #[cfg(feature = "arrow")]
+    #[inline(always)]
+    pub(crate) fn push_prefix(&mut self, bytes: &[u8], length: usize) {
+        match bytes.first_chunk() {
+            Some(&chunk) if length <= MOST_SHORT => {
+                let bits = u128::from_le_bytes(chunk) & ((1 << (8 * length)) - 1);
+                let high = (bits >> 64) as u64 | (length as u64) << LENGTH_SHIFT;
+                self.push_key(TextKey { low: bits as u64, high }, &[]);
             }
+            _ => self.push(Some(&bytes[..length])),
         }
     }
 
     /// The partition of the rows, and each class's bytes.
-    pub(crate) fn finish(self) -> (Partition, Texts<Vec<u8>>) {
+    pub(crate) fn finish(mut self) -> (Partition, Texts<Vec<u8>>) {
+        self.end_block();
         (self.partition.finish(self.table.slots()), self.texts)
     }
 
-    fn add(&mut self, block: &[TextKey], long: &[u8]) {
-        let hashed = (!long.is_empty()).then(|| self.hashed(block, long));
-        self.add_by(hashed.as_deref().unwrap_or(block), block, long);
+    fn push_long(&mut self, text: &[u8]) {
+        self.push_key(
+            TextKey { low: self.hasher.hash_one(text), high: LONG | text.len() as u64 },
+            text,
+        );
     }
 
-    /// Looks each row of `block` up by its entry in `keys`.
-    fn add_by(&mut self, keys: &[TextKey], block: &[TextKey], long: &[u8]) {
-        let (mut codes, prefetches) = ([0; BLOCK], self.table.outgrows_cache());
-        for (row, (mut key, code)) in keys.iter().copied().zip(&mut codes).enumerate() {
-            if prefetches && let Some(&later) = keys.get(row + AHEAD) {
-                self.table.prefetch(later);
+    /// `long` is empty, unless the key is a long string's.
+    #[inline(always)]
+    fn push_key(&mut self, key: TextKey, long: &[u8]) {
+        if self.prefetches {
+            self.waiting.push(key);
+            self.waiting_bytes.extend_from_slice(long);
+        } else {
+            self.number(self.rows, key, long);
+        }
+        self.rows += 1;
+        if self.rows == BLOCK {
+            self.end_block();
+        }
+    }
+
+    #[inline(always)]
+    fn number(&mut self, row: usize, mut key: TextKey, long: &[u8]) {
+        self.codes[row % BLOCK] = loop {
+            let slot = self.table.slot(key);
+            if slot.size == 0 {
+                slot.class = self.partition.new_class(row);
+                keep_text(&mut self.texts, key, long);
+            } else if !long.is_empty() && self.texts.bytes(slot.class as usize) != Some(long) {
+                // Another string has this hash, so this one takes the next.
+                key.low = key.low.wrapping_add(1);
+                continue;
             }
-            *code = loop {
-                let slot = self.table.slot(key);
-                if slot.size == 0 {
-                    slot.class = self.partition.new_class(row);
-                    self.texts.push(block[row].text(long));
-                } else if key.is_long()
-                    && self.texts.bytes(slot.class as usize) != block[row].text(long)
-                {
-                    // Another string has this hash, so this one takes the next.
-                    let hash = u128::from_le_bytes(key.0) as u64;
-                    key = TextKey::long(hash.wrapping_add(1), 0);
-                    continue;
-                }
-                break slot.count();
-            };
-        }
-        self.partition.write(&codes[..block.len()]);
+            break slot.count();
+        };
     }
 
-    /// The keys of `block`, with a hash in each long one.
-    fn hashed(&self, block: &[TextKey], long: &[u8]) -> Vec<TextKey> {
-        let hashed = |key: &TextKey| match key.text(long) {
-            Some(text) if key.is_long() => TextKey::long(self.hasher.hash_one(text), 0),
-            _ => *key,
-        };
-        let keys = Vec::from_iter(block.iter().map(hashed));
-        if self.table.outgrows_cache() {
-            // A comparison waits for the slot, then for the text's place, then for the text. Taking
-            // each step for the whole block lets those waits overlap.
-            keys.iter().for_each(|&key| self.table.prefetch(key));
-            let classes = Vec::from_iter(keys.iter().filter_map(|&key| self.table.class(key)));
-            classes.into_iter().for_each(|class| self.texts.prefetch(class));
+    fn end_block(&mut self) {
+        let (mut keys, mut bytes) =
+            (std::mem::take(&mut self.waiting), std::mem::take(&mut self.waiting_bytes));
+        let mut long = &bytes[..];
+        for (row, &key) in keys.iter().enumerate() {
+            // A long string needs its slot, then the place of its class's text, then that text.
+            // Each is fetched for a nearer row than the one before, so all three come in time.
+            keys.get(row + AHEAD).into_iter().for_each(|&key| self.table.prefetch(key));
+            if !long.is_empty() {
+                let class = |ahead: usize| self.table.class(*keys.get(row + ahead)?);
+                class(AHEAD / 2).into_iter().for_each(|class| self.texts.prefetch_place(class));
+                class(AHEAD / 4).into_iter().for_each(|class| self.texts.prefetch(class));
+            }
+            self.number(row, key, long.split_off(..key.long_length()).unwrap_or_default());
         }
-        keys
+        keys.clear();
+        bytes.clear();
+        (self.waiting, self.waiting_bytes) = (keys, bytes);
+        self.partition.write(&self.codes[..self.rows]);
+        self.rows = 0;
+        self.prefetches = self.table.outgrows_cache();
     }
+}
+
+#[inline(never)]
+fn keep_text(texts: &mut Texts<Vec<u8>>, key: TextKey, long: &[u8]) {
+    let bytes = [key.low, key.high].map(u64::to_le_bytes);
+    let short = || &bytes.as_flattened()[..(key.high >> LENGTH_SHIFT) as usize];
+    texts.push((key != TextKey::MISSING).then(|| if long.is_empty() { short() } else { long }));
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{TextKey, TextNumbers};
+    use super::{LONG, TextKey, TextNumbers};
 
     #[test]
     fn long_strings_that_share_a_hash_stay_apart() {
-        let labels = Vec::from_iter((0..90).map(|row| format!("too long for a key: {}", row % 30)));
-        let (mut numbers, mut long) = (TextNumbers::new(90), Vec::new());
-        let block = Vec::from_iter(labels.iter().map(|l| TextKey::new(l.as_bytes(), &mut long)));
-        numbers.add_by(&[TextKey::long(u64::MAX - 5, 0); 90], &block, &long);
+        let label = |row: usize| format!("too long for a key: {:02}", row % 30).into_bytes();
+        let (mut numbers, key) =
+            (TextNumbers::new(90), TextKey { low: u64::MAX - 5, high: LONG | 22 });
+        (0..90).for_each(|row| numbers.push_key(key, &label(row)));
         let (partition, texts) = numbers.finish();
         assert!(partition.class_indexes().eq((0..90).map(|row| row % 30)));
-        assert!((0..30).all(|class| texts.bytes(class) == Some(labels[class].as_bytes())));
+        assert!((0..30).all(|class| texts.bytes(class) == Some(&label(class))));
     }
 }

@@ -255,15 +255,15 @@ fn dates_and_times_are_seconds_with_gaps() {
 
 #[test]
 fn a_label_is_named_by_its_text() {
-    let labels = ["2", "2", "10", "10"].map(condmean::Label::from);
-    let scores = [0.0, 1.0, 4.0, 5.0];
+    let labels = ["2", "2", "2", "10", "10", "10"].map(condmean::Label::from);
+    let scores = [0.0, 1.0, 0.5, 4.0, 5.0, 4.5];
     let rows = Features::row_major(&scores, 1);
     let lda = Lda::fit(&rows, &labels).unwrap();
     assert_eq!(lda.rule("10").unwrap().to_string(), lda.rule(&labels[3]).unwrap().to_string());
     assert_eq!(lda.roc(&rows, &labels, "10").unwrap().area(), 1.0);
     assert_eq!(lda.leave_one_out_rows(&rows, &labels).unwrap().roc("10").unwrap().area(), 1.0);
     assert_eq!(condmean::Roc::new(&scores, &labels, "2").unwrap().area(), 0.0);
-    assert_eq!(lda.leave_one_out(&rows, &labels).unwrap().count("10", "10"), 2);
+    assert_eq!(lda.leave_one_out(&rows, &labels).unwrap().count("10", "10"), 3);
 }
 
 proptest! {
