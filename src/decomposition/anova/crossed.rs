@@ -7,7 +7,6 @@
 //! method would differ by the parts that each operator missed, and parts vary far more than a good
 //! gauge does.
 
-use indexmap::IndexMap;
 use nalgebra::{DMatrix, DVector};
 
 use super::VarianceDecomposition;
@@ -17,6 +16,7 @@ use crate::base::error::{Error, Result, check_limit};
 use crate::base::moments::Moments;
 use crate::base::real::Real;
 use crate::base::text::printable;
+use crate::engine::cells::tabulate;
 use crate::input::character::Character;
 use crate::input::response::Response;
 
@@ -84,7 +84,7 @@ impl VarianceComponents {
             return Err(Error::invalid("design", reason));
         }
 
-        let rows: f64 = layout.cells.values().map(|cell| cell.weight).sum();
+        let rows: f64 = layout.cells.iter().map(|(_, cell)| cell.weight).sum();
         let rounded = |sum: f64| if sum > ROUNDING * rows * by_cell.total() { sum } else { 0.0 };
         let sums = fit.sums_of_squares.map(rounded);
         let mut names = vec![part.to_string(), operator.to_string()];
@@ -116,8 +116,8 @@ impl VarianceComponents {
 
 /// The two-way table of the readings.
 struct Layout {
-    /// The cells that have readings, by their level of each factor.
-    cells: IndexMap<[usize; 2], Moments, foldhash::fast::RandomState>,
+    /// The cells that have readings, with their level of each factor.
+    cells: Vec<([usize; 2], Moments)>,
     /// For each factor, the readings at each level.
     margins: [Vec<Moments>; 2],
 }
@@ -136,15 +136,13 @@ impl Layout {
     fn new<T: Real>(response: Response<'_, T>, factors: &[Character; 2]) -> Result<Self> {
         let observations = response.validate(factors)?;
         let [parts, operators] = factors.each_ref().map(Character::partition);
-        let mut cells: IndexMap<_, Moments, _> = IndexMap::default();
-        for (row, levels) in parts.class_indexes().zip(operators.class_indexes()).enumerate() {
-            let readings = observations.get(row);
-            if readings.weight > 0.0 {
-                cells.entry(<[usize; 2]>::from(levels)).or_default().merge(readings);
-            }
-        }
+        let by_cell = parts.refined_by(&operators.codes);
+        let readings = tabulate(&observations, std::slice::from_ref(&by_cell.codes));
+        let levels = |row: usize| [parts.codes.get(row), operators.codes.get(row)];
+        let cells = by_cell.first_rows().map(levels).zip(readings);
+        let cells = Vec::from_iter(cells.filter(|(_, cell)| cell.weight > 0.0));
         let mut margins = [parts, operators].map(|by| vec![Moments::default(); by.class_count()]);
-        for (&[part, operator], &cell) in &cells {
+        for &([part, operator], cell) in &cells {
             margins[0][part].merge(cell);
             margins[1][operator].merge(cell);
         }
@@ -159,7 +157,7 @@ impl Layout {
     /// What one unit of the interaction's component, or of the other factor's, adds to the expected
     /// Σ fitted² of this factor's own means: Σ n² / (the level's n) over the cells.
     fn trace(&self, factor: usize) -> f64 {
-        let summand = |(levels, cell): (&[usize; 2], &Moments)| {
+        let summand = |(levels, cell): &([usize; 2], Moments)| {
             cell.weight * cell.weight / self.margins[factor][levels[factor]].weight
         };
         self.cells.iter().map(summand).sum()
@@ -167,7 +165,7 @@ impl Layout {
 
     /// The size of the largest cell over the harmonic mean of the sizes.
     fn imbalance(&self) -> f64 {
-        let sizes = || self.cells.values().map(|cell| cell.weight);
+        let sizes = || self.cells.iter().map(|(_, cell)| cell.weight);
         let largest = sizes().fold(0.0, f64::max);
         sizes().map(|size| largest / size).sum::<f64>() / self.cells.len() as f64
     }
@@ -178,7 +176,7 @@ impl Layout {
     /// χ² does. So each `df` is multiplied by Kish's efficiency (Σ n)² / (k·Σ n²) of its k sizes,
     /// which is 1 if they are equal. Without it, a 95% interval can cover in 70% of studies.
     fn effective_df(&self, df: &[f64]) -> Vec<f64> {
-        let cells = Vec::from_iter(self.cells.values().copied());
+        let cells = Vec::from_iter(self.cells.iter().map(|&(_, cell)| cell));
         let mut df = df.to_vec();
         for (df, groups) in df.iter_mut().zip([&self.margins[0], &self.margins[1], &cells]) {
             let sizes = || groups.iter().map(|group| group.weight).filter(|&size| size > 0.0);
