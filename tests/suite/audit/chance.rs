@@ -7,9 +7,9 @@ use rand::seq::SliceRandom;
 use crate::support::plain::{self, State};
 use crate::support::*;
 
-/// Whether `hits` of `runs` is within four standard errors of 5%.
+/// Whether `hits` of `runs` is within three standard errors of 5%.
 fn is_one_in_twenty(hits: usize, runs: usize) -> bool {
-    (hits as f64 - 0.05 * runs as f64).abs() < 4.0 * (0.05 * 0.95 * runs as f64).sqrt()
+    (hits as f64 - 0.05 * runs as f64).abs() < 3.0 * (0.05 * 0.95 * runs as f64).sqrt()
 }
 
 #[test]
@@ -134,11 +134,11 @@ fn flipped_signs_keep_their_size_and_their_power() {
                     (0..runs).filter_map(|seed| flipped_p_value(clusters, objective, effect, seed));
                 p_values.filter(|&p| p <= 0.05).count() as f64 / runs as f64
             };
-            let (size, power) = (rate(0.0, 600), rate(3.0, 50));
-            assert!(
-                (0.02..=0.08).contains(&size) && power > 0.8,
-                "{clusters:?} {objective:?}: {size}, {power}"
-            );
+            let (size, power) = (rate(0.0, 800), rate(3.0, 50));
+            println!("{clusters:?} {objective:?}: size {size}, power {power}");
+            // The larger of two p-values is cautious, so only the upper side is held to 5%.
+            let most = 0.05 + 2.0 * (0.05 * 0.95 / 800.0_f64).sqrt();
+            assert!((0.02..=most).contains(&size) && power > 0.8);
         }
     }
 }

@@ -71,7 +71,7 @@ fn the_share_and_its_standard_error_hold_on_new_rows() {
             covered += u64::from((claim.shares[3] - truth).abs() < 2.0 * claim.standard_errors[3]);
         }
         let bias = mean_and_sd(&gaps).0;
-        assert!(bias.abs() < 0.03 && covered >= 85, "{weights:?}: bias {bias}, {covered} covered");
+        assert!(bias.abs() < 0.03 && covered >= 89, "{weights:?}: bias {bias}, {covered} covered");
     }
 }
 

@@ -75,7 +75,10 @@ fn a_coin_for_each_cluster_is_seldom_significant() {
             };
             let size = (0..runs).filter(is_significant).count() as f64 / runs as f64;
             println!("{file}, after {depth}: {size}");
-            assert!(size <= 0.08, "{file}, after {depth}: {size}");
+            assert!(
+                size <= 0.05 + 2.0 * (0.05 * 0.95 / runs as f64).sqrt(),
+                "{file}, after {depth}: {size}"
+            );
         }
     }
 

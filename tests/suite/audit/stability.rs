@@ -42,7 +42,7 @@ fn stability_is_the_rate_in_fresh_samples() {
                 claimed += stability.rank_shares[0].first().unwrap_or(&0.0) / runs as f64;
             }
             assert!(
-                (claimed - fresh).abs() < 0.15,
+                (claimed - fresh).abs() < 0.12,
                 "{rows} rows, {objective:?}: {claimed} for {fresh}"
             );
         }
