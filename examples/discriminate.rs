@@ -2,6 +2,8 @@
 
 mod support;
 
+use std::collections::BTreeSet;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -16,8 +18,26 @@ use support::selection::{Reading, Selection};
 use support::sheet::{ROW, Sheet};
 use support::{Outcome, say};
 
-/// Text with more values than this is used only if it is named: it is seldom a category.
+/// Text with more values than this is used only if it is named, or has [`ROWS_A_LEVEL`] rows for each
+/// of them. Otherwise it is seldom a category.
 const MOST_LEVELS: usize = 30;
+const ROWS_A_LEVEL: usize = 10;
+/// A rule of more numbers than this is easier to read as a table.
+const LONGEST_FORMULA: usize = 6;
+
+/// A class. The one that is screened for sorts last, so that every weight, cutoff and picture has the
+/// sign of its rule.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Class {
+    is_positive: bool,
+    label: Label,
+}
+
+impl fmt::Display for Class {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.label.fmt(out)
+    }
+}
 
 /// Finds the direction that separates labelled rows. With no file: the penguins' sex.
 #[derive(Parser)]
@@ -29,9 +49,12 @@ struct Options {
     /// The column of classes.
     #[arg(long, value_name = "COLUMN")]
     label: Option<String>,
-    /// The columns to use; text gives a feature for each level [default: all but identifiers].
+    /// The columns to use; text gives a feature for each level but the commonest [default: all but identifiers].
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     features: Vec<String>,
+    /// Choose at most this many of those columns. Leaving out repeats the choice.
+    #[arg(long, value_name = "COUNT")]
+    max_columns: Option<usize>,
     /// The column that says which rows belong together, such as a patient's. They are left out together.
     #[arg(long, value_name = "COLUMN")]
     clusters: Option<String>,
@@ -58,7 +81,7 @@ struct Options {
     /// Choose the cutoff with the highest sum of sensitivity and specificity.
     #[arg(long, group = "choice")]
     youden: bool,
-    /// Set the cutoff: the later class is that of the scores above it.
+    /// Set the cutoff: the class to screen for is that of the scores above it.
     #[arg(long, value_name = "SCORE", allow_negative_numbers = true, group = "choice")]
     cutoff: Option<f64>,
     /// List each row's class and posteriors when it is left out.
@@ -95,13 +118,14 @@ fn run(options: &Options) -> Outcome {
     let label = options.label.as_deref().unwrap_or("sex");
     let (sheet, sources) = open(options, label)?;
     let clusters = options.clusters.as_deref().map(|name| sheet.labels(name)).transpose()?;
-    let table =
-        complete_rows(&sheet, sources.iter().chain([&sheet.labels(label)?]).chain(&clusters))?;
+    let classes = sheet.labels(label)?;
+    let required = || [&classes].into_iter().chain(&clusters);
+    let table = sheet.complete_rows(table_of(sources.iter().chain(required()))?, required())?;
     let clusters = table.characters(&options.clusters)?.pop();
     let clusters = clusters.as_ref().map(Character::partition);
     let features = table.features(sources.iter().map(|source| &source.name))?;
     let features = clusters.into_iter().fold(features, Features::clusters);
-    let labels = table.labels(label)?;
+    let labels = classes_of(&table, label, options.positive.as_deref())?;
     let shrinkage = match (options.shrink, options.exact) {
         (true, _) => Shrinkage::Automatic,
         (_, true) => Shrinkage::Fixed(0.0),
@@ -109,23 +133,30 @@ fn run(options: &Options) -> Outcome {
     };
     let priors = if options.proportional { Priors::Proportional } else { Priors::Equal };
     let mut lda = Lda::fit_with(&features, &labels, shrinkage)?.with_priors(priors)?;
+    if let Some(most) = options.max_columns {
+        lda = lda.stepwise(most)?;
+    }
+    count_unusual_rows(&lda, &table)?;
 
     let mut held_out = lda.leave_one_out_rows(&features, &labels);
-    let positive = options.positive.as_deref().unwrap_or(&lda.classes()[1]).to_owned();
+    let positive = lda.classes()[1].clone();
     let is_screening =
         lda.classes().len() == 2 || options.positive.is_some() || options.chooses_cutoff();
-    let training_roc = is_screening.then(|| lda.roc(&features, &labels, &*positive)).transpose()?;
-    let held_out_roc = held_out.as_ref().ok().and_then(|rows| rows.roc(&*positive).ok());
+    let training_roc = is_screening.then(|| lda.roc(&features, &labels, &positive)).transpose()?;
+    let held_out_roc = held_out.as_ref().ok().and_then(|rows| rows.roc(&positive).ok());
     let roc = held_out_roc.as_ref().or(training_roc.as_ref());
     let chosen = roc.map_or(Ok(None), |roc| options.choose(roc))?;
-    if let Some(cutoff) = chosen.map(|point| point.cutoff).or(options.cutoff) {
+    if let Some(cutoff) = chosen.map(|point| point.cutoff).or(options.cutoff.map(Into::into)) {
         lda = lda.with_cutoff(cutoff)?;
         held_out = lda.leave_one_out_rows(&features, &labels);
     }
 
     say!("what separates {label}: {lda}\n");
     if lda.cutoff().is_some() {
-        say!("{}\n", lda.rule(&*positive)?.rounded_for(&table)?);
+        let rule = lda.rule(&positive)?.rounded_for(&table)?;
+        let is_short =
+            lda.weights().len() <= LONGEST_FORMULA && lda.feature_names() == lda.column_names();
+        say!("{}\n", if is_short { rule.to_string() } else { rule.points() });
     }
     say!("on the training rows\n{}\n", lda.confusion(&features, &labels)?);
     let unit = if clusters.is_some() { "cluster" } else { "row" };
@@ -184,14 +215,33 @@ fn run(options: &Options) -> Outcome {
     Ok(())
 }
 
+/// Each row's class.
+fn classes_of(table: &Table, name: &str, positive: Option<&str>) -> Outcome<Vec<Class>> {
+    let class = |label: Label| Class { is_positive: positive == Some(&*label), label };
+    let classes = Vec::from_iter(table.labels(name)?.into_iter().map(class));
+    match positive.filter(|_| !classes.iter().any(|class| class.is_positive)) {
+        Some(positive) => Err(format!("`{positive}` is neither of the classes in `{name}`").into()),
+        None => Ok(classes),
+    }
+}
+
+fn count_unusual_rows(lda: &Lda<Class>, table: &Table) -> Outcome {
+    let kinds =
+        [("a gap", lda.rows_with_gaps(table)?), ("a new label", lda.rows_with_new_labels(table)?)];
+    for (what, rows) in kinds.into_iter().filter(|(_, rows)| !rows.is_empty()) {
+        say!("{} of {} rows have {what}, and are scored too", rows.len(), table.row_count());
+    }
+    Ok(())
+}
+
 /// The curve of the predicted classes, scored 0 and 1. Its middle point is the confusion table.
 fn decision_curve(
-    predicted: &[Label],
-    labels: &[Label],
-    positive: &str,
+    predicted: &[Class],
+    labels: &[Class],
+    positive: &Class,
     clusters: Option<&Partition>,
 ) -> Result<Roc, Error> {
-    let scores = Vec::from_iter(predicted.iter().map(|class| f64::from(&**class == positive)));
+    let scores = Vec::from_iter(predicted.iter().map(|class| f64::from(class == positive)));
     match clusters {
         Some(clusters) => Roc::with_clusters(&scores, labels, positive, clusters),
         None => Roc::new(&scores, labels, positive),
@@ -225,10 +275,12 @@ fn rate(share: f64, interval: Option<(f64, f64)>) -> String {
     }
 }
 
-fn show_steps(lda: &Lda<Label>) -> Outcome {
-    let tests = lda.scatter().cluster_count().map_or(" and the F-to-enter", |_| "");
+fn show_steps(lda: &Lda<Class>) -> Outcome {
+    let steps = lda.scatter().stepwise_order()?;
+    let tests =
+        if steps.iter().any(|step| step.test.is_some()) { " and the F-to-enter" } else { "" };
     say!("stepwise, with Wilks' lambda{tests}");
-    for step in lda.scatter().stepwise_order()? {
+    for step in steps {
         let remark = match step.test {
             Some(test) => format!(": {test}"),
             None if step.lambda == 0.0 => ": separates the classes".into(),
@@ -240,9 +292,9 @@ fn show_steps(lda: &Lda<Label>) -> Outcome {
 }
 
 fn show_rows(
-    lda: &Lda<Label>,
+    lda: &Lda<Class>,
     table: &Table,
-    classes: &[Label],
+    classes: &[Class],
     posteriors: &DMatrix<f64>,
 ) -> Outcome {
     let priors = lda.classes().iter().zip(lda.priors());
@@ -259,10 +311,13 @@ fn show_rows(
     Ok(())
 }
 
-fn classify(lda: &Lda<Label>, sources: &[Column], path: &Path) -> Outcome {
+fn classify(lda: &Lda<Class>, sources: &[Column], path: &Path) -> Outcome {
     say!("\nthe rows of {}", path.display());
-    let (sheet, columns) = Sheet::open_like(path, sources)?;
-    let table = complete_rows(&sheet, columns.iter())?;
+    let needed = BTreeSet::from_iter(lda.column_names());
+    let (sheet, columns) =
+        Sheet::open_like(path, sources.iter().filter(|own| needed.contains(&own.name)))?;
+    let table = sheet.complete_rows(table_of(&columns)?, [])?;
+    count_unusual_rows(lda, &table)?;
     show_rows(lda, &table, &lda.predict(&table)?, &lda.posteriors(&table)?)
 }
 
@@ -276,17 +331,14 @@ fn open(options: &Options, label: &str) -> Outcome<(Sheet, Vec<Column>)> {
     }
     let objection = |column: &Column| {
         let Values::Labels(character) = &column.values else { return None };
-        let levels = character.levels().flatten().count();
-        (!(2..=MOST_LEVELS).contains(&levels))
+        let levels = character.levels().len();
+        let most = MOST_LEVELS.max(character.partition().row_count() / ROWS_A_LEVEL);
+        (!(2..=most).contains(&levels))
             .then(|| format!("it is text with {levels} different values"))
     };
     let taken = [label].into_iter().chain(options.clusters.as_deref()).collect();
     let selection = Selection { taken, listed: &listed, has_frequencies: false, objection };
-    let (sheet, mut sources) = options.reading.open(options.file.as_deref(), &selection)?;
-    if listed.is_empty() {
-        let classes = sheet.unread(sheet.position(label)?, label).cells.texts();
-        leave_out_sparse(&mut sources, classes.iter().map(Option::is_some).collect());
-    }
+    let (sheet, sources) = options.reading.open(options.file.as_deref(), &selection)?;
     let holds_clusters = |name| options.clusters.iter().any(|own| sheet.is_same_column(name, own));
     if holds_clusters(label) {
         return Err(format!("`{label}` holds the classes, so it cannot hold the clusters").into());
@@ -303,33 +355,8 @@ fn open(options: &Options, label: &str) -> Outcome<(Sheet, Vec<Column>)> {
     Ok((sheet, sources))
 }
 
-/// A gap in any feature drops its row. So the columns are admitted from the fullest down, and
-/// only while half of the rows that have a class stay complete.
-fn leave_out_sparse(sources: &mut Vec<Column>, mut is_complete: Vec<bool>) {
-    let labelled = is_complete.iter().filter(|is| **is).count();
-    let mut fullest_first = Vec::from_iter(sources.iter().map(Column::gaps).enumerate());
-    fullest_first.sort_by_key(|(_, gaps)| gaps.len());
-    let (mut complete, mut is_kept) = (labelled, vec![true; sources.len()]);
-    for (position, gaps) in fullest_first {
-        let left = complete - gaps.iter().filter(|&&row| is_complete[row]).count();
-        if 2 * left >= labelled {
-            gaps.iter().for_each(|&row| is_complete[row] = false);
-            complete = left;
-        } else {
-            let (name, count) = (&sources[position].name, gaps.len());
-            say!("left out {name}: with its {count} gaps, most rows would be dropped");
-            is_kept[position] = false;
-        }
-    }
-    let mut is_kept = is_kept.into_iter();
-    sources.retain(|_| is_kept.next() == Some(true));
-}
-
-/// The rows without a gap in these columns, with dates as days. It says what it drops.
-fn complete_rows<'a>(
-    sheet: &Sheet,
-    columns: impl Iterator<Item = &'a Column> + Clone,
-) -> Outcome<Table> {
+/// The table of these columns, with dates as days.
+fn table_of<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Outcome<Table> {
     let add = |table: Table, column: &Column| match &column.values {
         Values::Times(times) => {
             let days = |time: &Option<i64>| time.map(|time| time as f64 / SECONDS_PER_DAY as f64);
@@ -337,5 +364,5 @@ fn complete_rows<'a>(
         }
         _ => column.add_to(table),
     };
-    sheet.complete_rows(columns.clone().try_fold(Table::new(), add)?, columns)
+    columns.into_iter().try_fold(Table::new(), add)
 }

@@ -2,6 +2,7 @@
 
 mod support;
 
+use std::fmt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -24,6 +25,19 @@ struct Options {
     plot: Option<PathBuf>,
 }
 
+/// The Elect come last, so that the model's scores and pictures have the sign of their rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Fate {
+    Revenuer,
+    Elect,
+}
+
+impl fmt::Display for Fate {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{self:?}")
+    }
+}
+
 fn main() -> ExitCode {
     support::exit(run(&Options::parse()))
 }
@@ -31,7 +45,7 @@ fn main() -> ExitCode {
 fn run(options: &Options) -> Outcome {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(options.seed);
     let (mut students, mut labels) = (Vec::new(), Vec::new());
-    for (label, count, centre) in [("Elect", 800, 2.5), ("Revenuer", 200, 1.5)] {
+    for (label, count, centre) in [(Fate::Elect, 800, 2.5), (Fate::Revenuer, 200, 1.5)] {
         for _ in 0..count {
             let [beard, teeth]: [f64; 2] =
                 [random.sample(StandardNormal), random.sample(StandardNormal)];
@@ -44,7 +58,7 @@ fn run(options: &Options) -> Outcome {
 
     say!("Of 1000 simulated students, 800 stay (the Elect) and 200 leave to become Revenuers.");
     say!("Admissions knows each one's beard and missing teeth, and wants a formula:\n");
-    let rule = lda.rule("Elect")?.rounded_for(&features)?;
+    let rule = lda.rule(&Fate::Elect)?.rounded_for(&features)?;
     say!("    {rule}\n");
     say!("The cutoff, {}, lies midway between the two groups' mean scores.", rule.cutoff());
     say!("On these students it predicts:\n\n{}\n", lda.confusion(&features, &labels)?);

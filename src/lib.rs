@@ -143,8 +143,8 @@ pub use crate::engine::Objective;
 pub use crate::explain::{Effect, EffectCell, Explainer, Explanation, Reason};
 pub use crate::input::{AsLabel, Bins, Character, IntoColumn, Label, Partition, Response, Table};
 pub use crate::lda::{
-    AxisTest, Confusion, Features, Lda, LeaveOneOut, Priors, Rates, Roc, RocPoint, Rule, Scatter,
-    Shrinkage, WilksStep,
+    AxisTest, Confusion, Cutoff, Features, Lda, LeaveOneOut, Priors, Rates, Roc, RocPoint, Rule,
+    Scatter, Shrinkage, WilksStep,
 };
 pub use crate::soo::SooRanker;
 pub use crate::soo::ranking::{Candidate, Choice, Ranking, Step};

@@ -13,7 +13,6 @@ pub(crate) mod numbering;
 pub(crate) mod observations;
 pub(crate) mod order;
 pub(crate) mod partition;
-#[allow(dead_code)]
 pub(crate) mod pooling;
 pub(crate) mod response;
 pub(crate) mod table;

@@ -53,8 +53,10 @@ pub fn scores<'a, L: Ord + Display>(
     let range = span(members.iter().flatten().map(|&row| scores[row]).chain(lda.cutoff()))?;
     let x = Axis::new("score on the leading axis (weights · x)", range.clone());
     let names: Vec<String> = lda.classes().iter().map(L::to_string).collect();
-    let legend =
-        Vec::from_iter(lda.cutoff().map(|_| (Marker(Shape::Line, BLACK), "cutoff".to_string())));
+    let legend = Vec::from_iter(
+        lda.cutoff()
+            .map(|_| (Marker(Shape::Line, BLACK), format!("cutoff: above it, {}", names[1]))),
+    );
     render(
         "Scores of each class",
         &legend,

@@ -34,7 +34,7 @@ pub fn roc(roc: &Roc, chosen: Option<RocPoint>) -> Result<String> {
     legend.extend(chosen.map(|RocPoint { cutoff, sensitivity, specificity }| {
         let [sensitivity, specificity] =
             [sensitivity, specificity].map(|share| percent(Some(share)));
-        let cutoff = significant(cutoff, 4);
+        let cutoff = significant(cutoff.value(), 4);
         (dot, format!("cutoff {cutoff}: sensitivity {sensitivity}, specificity {specificity}"))
     }));
     let [x, y] = ["false alarms (1 − specificity)", "sensitivity"]

@@ -1,11 +1,11 @@
 //! Leaving a row out without fitting again.
 
+use super::deviations::Deviations;
 use super::refit::{Detail, Verdict};
 use crate::base::error::Result;
 use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
-use crate::lda::model::predict::{map_blocks, project};
-use crate::lda::solve::whitening_matrix;
+use crate::lda::model::predict::map_blocks;
 
 /// Where a row holds all but this share of the spread in some direction, the closed form
 /// has too few digits left.
@@ -28,24 +28,18 @@ impl Lda<usize> {
         is_wanted: &(dyn Fn(usize) -> bool + Sync),
         detail: Detail,
     ) -> Result<Vec<Option<Verdict>>> {
-        let whitening = whitening_matrix(&self.scatter, self.shrinkage)?.transpose();
-        let (axes, log_weights) = (self.axes().transpose(), self.log_decision_weights());
+        let (deviations, log_weights) =
+            (Deviations::new(self, features, actual)?, self.log_decision_weights());
         let rows = self.scatter.row_count as f64;
         let (centres, freedom) = (&self.solution.centres, self.scatter.degrees_of_freedom());
         let classes: Vec<_> = self.scatter.classes.values().collect();
         let log_priors: Vec<f64> = self.priors.iter().map(|prior| prior.ln()).collect();
-        map_blocks(features, actual.len(), self.rank(), |first_row, block| {
-            for (row, &class) in block.chunks_exact_mut(axes.ncols()).zip(&actual[first_row..]) {
-                let parts = classes[class].anchor.iter().zip(&classes[class].offset);
-                row.iter_mut()
-                    .zip(parts)
-                    .for_each(|(value, (anchor, offset))| *value = (*value - anchor) - offset);
-            }
-            let (whitened, points) = (project(&whitening, block), project(&axes, block));
+        map_blocks(features, self.rank(), |block| {
+            let (first_row, (lengths, points)) = (block.start, deviations.of_rows(block)?);
             let mut logs = vec![0.0; classes.len()];
             let classify = |at: usize| {
                 let (own, point) = (actual[first_row + at], points.column(at));
-                let (count, length) = (classes[own].count, whitened.column(at).norm_squared());
+                let (count, length) = (classes[own].count, lengths[at]);
                 let is_alone = count == 1.0;
                 let stretch = if is_alone { 0.0 } else { count / (count - 1.0) };
                 let loss = (1.0 - self.shrinkage()) * stretch / freedom;

@@ -9,7 +9,7 @@ use crate::base::area::ScoredRow;
 /// The usual number of folds. A fit to nine tenths of the rows is nearly as good as one to all.
 pub(super) const FOLDS: usize = 10;
 /// Frequencies are dealt one count at a time until there are about this many lots.
-const MOST_LOTS: usize = 1 << 17;
+const MOST_LOTS: usize = 1 << 14;
 
 /// Some of a row's counts, which are held out together.
 #[derive(Clone, Copy, Debug)]

@@ -53,7 +53,8 @@ impl<'a> TrainingRows<'a> {
     pub(super) fn new<L>(lda: &Lda<L>, features: Features<'a>, actual: Vec<usize>) -> Result<Self> {
         let scatter = Scatter::of_rows(&features, &actual)?;
         let refuse = |reason| Err(Error::invalid("rows for leave-one-out", reason));
-        if !lda.scatter.has_rows_of(&scatter) {
+        let chosen = lda.scatter.choice.as_ref().map(|choice| scatter.of_columns(&choice.columns));
+        if !lda.scatter.has_rows_of(chosen.as_ref().unwrap_or(&scatter)) {
             return refuse("the model was fitted on other rows");
         } else if lda.scatter.cluster_count.is_some() && features.clusters.is_none() {
             return refuse(
@@ -135,7 +136,8 @@ impl<'a> TrainingRows<'a> {
             let Lot { count, cluster, .. } = self.lot(row);
             count > 0.0 && cluster.is_none_or(|own| sizes[own as usize] == 1 && count == 1.0)
         };
-        if model.separators().is_empty() && (is_exact || is_stable) && (0..rows).any(is_single) {
+        let is_plain = model.separators().is_empty() && model.scatter.choice.is_none();
+        if is_plain && (is_exact || is_stable) && (0..rows).any(is_single) {
             return model.downdate(&self.features, &self.actual, &is_single, detail);
         }
         Ok(vec![None; rows])

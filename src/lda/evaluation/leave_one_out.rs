@@ -97,7 +97,9 @@ impl<L> LeaveOneOut<L> {
 
 impl<L: Ord + Clone> Lda<L> {
     /// The confusion table when each row is classified by a fit to all the others, with
-    /// this model's priors and costs. Pass the training rows.
+    /// this model's priors and costs. Pass the training rows. A [choice of columns](Self::stepwise) is
+    /// repeated in each fit, so it needs all the candidates. A table's encoding, which does not depend
+    /// on the classes, is kept.
     ///
     /// With [clusters](Features::clusters), a row's whole cluster is left out. So are its
     /// [copies](Confusion::copy_count), if rows repeat far more than chance would have it. Otherwise
@@ -109,7 +111,7 @@ impl<L: Ord + Clone> Lda<L> {
     ///
     /// | what is left out | how |
     /// | --- | --- |
-    /// | a row of an exact model | by the Sherman–Morrison formula |
+    /// | a row of an exact model whose columns were not chosen | by the Sherman–Morrison formula |
     /// | a row of a shrunk model, if n exceeds 50 and p + K | the same, keeping the full fit's shrinkage, its target and its calibration |
     /// | any other rows or clusters, up to n / (p + K) of them, but at least 50 and at most 1,000 | by a fit without each |
     /// | more of those | by a fit without each of ten stratified folds; four, if every class has 500 of them and 50 for each feature |
@@ -162,7 +164,8 @@ impl<L: Ord + Clone> Lda<L> {
     }
 
     fn training_rows<'a>(&self, features: Features<'a>, labels: &[L]) -> Result<TrainingRows<'a>> {
-        let features = self.arrange(features)?;
+        let candidates = self.scatter.choice.as_ref().map(|choice| &choice.candidates);
+        let features = features.arranged_as(candidates.unwrap_or(&self.scatter.schema))?;
         let actual = self.class_indexes(&features, labels)?;
         TrainingRows::new(self, features, actual)
     }

@@ -4,6 +4,7 @@
 //! `downdate` or from a `refit` without one of the `folds`. A `roc` has its `points` and `intervals`.
 
 pub(super) mod confusion;
+mod deviations;
 mod downdate;
 mod folds;
 mod held_out;

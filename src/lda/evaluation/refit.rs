@@ -31,7 +31,14 @@ pub(super) enum Detail {
 
 impl<L> Lda<L> {
     /// A fit with this model's settings, to a scatter whose labels are positions among its classes.
-    pub(super) fn refit(&self, scatter: Scatter<usize>) -> Result<Lda<usize>> {
+    pub(super) fn refit(&self, mut scatter: Scatter<usize>) -> Result<Lda<usize>> {
+        // The choice of columns asks how many clusters are left.
+        let share = scatter.row_count as f64 / self.scatter.row_count as f64;
+        scatter.cluster_count =
+            self.scatter.cluster_count.map(|all| (all as f64 * share).round() as usize);
+        if let Some(choice) = &self.scatter.choice {
+            scatter = scatter.shortened(choice.most)?;
+        }
         let fit = Lda::from_scatter(scatter, self.shrinkage)?;
         let priors = fit.classes.iter().map(|&class| self.priors[class]).collect();
         Ok(Lda { priors, costs: self.costs, ..fit })
@@ -77,9 +84,9 @@ impl Refits<'_> {
             self.within(own, outside)
         };
         let (left, right) = folds.split_at(folds.len() / 2);
-        let copy = outside.clone();
+        let (copy, size) = (outside.clone(), self.features.column_count());
         let (first, second) = (|| half(left, right, copy), || half(right, left, outside));
-        let (first, second) = match self.model.scatter.within.entries().len() {
+        let (first, second) = match size * size.min(self.actual.len()) {
             ..=MOST_SHARED_ENTRIES => parallel::join(first, second),
             _ => (first(), second()),
         };

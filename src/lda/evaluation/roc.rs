@@ -11,7 +11,7 @@ use crate::base::real::Real;
 use crate::input::AsLabel;
 use crate::input::partition::Partition;
 use crate::lda::input::features::Features;
-use crate::lda::model::decision::check_cutoff;
+use crate::lda::model::cutoff::Cutoff;
 use crate::lda::model::{Lda, position_among_two};
 
 /// The receiver operating characteristic of scores that should tell positive rows from others.
@@ -26,7 +26,7 @@ use crate::lda::model::{Lda, position_among_two};
 /// let roc = Roc::new(&[1.0, 2.0, 3.0, 4.0], &["well", "ill", "well", "ill"], "ill")?;
 /// assert_eq!(roc.area(), 0.75);
 /// let point = roc.at_sensitivity(0.9)?;
-/// assert_eq!((point.cutoff, point.sensitivity, point.specificity), (1.5, 1.0, 0.5));
+/// assert_eq!((point.cutoff.value(), point.sensitivity, point.specificity), (1.5, 1.0, 0.5));
 /// # Ok::<(), condmean::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -53,9 +53,10 @@ pub struct Roc {
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct RocPoint {
-    /// Scores above it count as positive; for a model's earlier class, all the others do.
+    /// Scores above it count as positive. For a model, those are the sums of the positive class's
+    /// [`Rule`](crate::Rule).
     /// It lies midway between two neighbouring scores, except at the curve's ends.
-    pub cutoff: f64,
+    pub cutoff: Cutoff,
     /// The share of the positive rows that count as positive.
     pub sensitivity: f64,
     /// The share of the other rows that do not.
@@ -225,16 +226,11 @@ impl Roc {
     /// The same with a point for each of these cutoffs, which are in the sign of its rows.
     fn with_points(self, cutoffs: &[f64]) -> Self {
         let point = |cutoff, [sensitivity, specificity]: [f64; 2]| RocPoint {
-            cutoff: self.turned(cutoff),
+            cutoff: Cutoff { value: cutoff, is_reversed: self.is_reversed },
             sensitivity,
             specificity,
         };
         Self { points: points_at(cutoffs, &self.rows, point), ..self }
-    }
-
-    /// A cutoff in the model's sign as one in the sign of the rows, or the other way round.
-    fn turned(&self, cutoff: f64) -> f64 {
-        if self.is_reversed { (-cutoff).next_down() } else { cutoff }
     }
 
     /// The area under the curve: the chance that a positive row looks more positive than
@@ -330,12 +326,13 @@ impl Roc {
         self.points.iter().fold(self.points[0], better)
     }
 
-    /// The sensitivity and specificity of any `cutoff`, such as a [model's](Lda::cutoff).
+    /// The sensitivity and specificity of any `cutoff`, such as a [model's](Lda::cutoff) or
+    /// [either rule's](crate::Rule::cutoff).
     ///
     /// # Errors
     /// A cutoff that is not finite.
-    pub fn at_cutoff(&self, cutoff: f64) -> Result<RocPoint> {
-        check_cutoff(cutoff)?;
+    pub fn at_cutoff(&self, cutoff: impl Into<Cutoff>) -> Result<RocPoint> {
+        let cutoff = cutoff.into().checked(self.is_reversed)?;
         let [sensitivity, specificity] = [true, false].map(|class| self.recall(class, cutoff).0);
         Ok(RocPoint { cutoff, sensitivity, specificity })
     }
@@ -393,7 +390,7 @@ impl Roc {
             cluster: own.cluster,
         };
         let deck = Deck::new(&Vec::from_iter(self.rows.iter().enumerate().map(lot)), 2);
-        let cutoffs = Vec::from_iter(self.points.iter().map(|point| self.turned(point.cutoff)));
+        let cutoffs = Vec::from_iter(self.points.iter().map(|point| point.cutoff.value));
         let mut outcomes = Vec::new();
         for fold in deck.deal(FOLDS, 0) {
             let lots = || fold.iter().map(|&at| &deck.lots[at]);
@@ -405,7 +402,7 @@ impl Roc {
                 return Err(Error::Unsupported { what: "cross-validating a cutoff", reason });
             }
             let others = Self { points: Vec::new(), rows, ..*self }.with_points(&cutoffs);
-            let cutoff = self.turned(choose(&others)?.cutoff);
+            let cutoff = choose(&others)?.cutoff.with_sign(self.is_reversed).value;
             let judged = lots().map(|lot| ScoredRow { weight: lot.count, ..self.rows[lot.row] });
             outcomes.extend(judged.map(|row| (row, (row.score > cutoff) == row.is_positive)));
         }
@@ -418,9 +415,11 @@ impl Roc {
     }
 
     /// The share of the positive rows, or of the others, that `cutoff` gets right, and its interval.
-    fn recall(&self, is_positive: bool, cutoff: f64) -> (f64, Option<(f64, f64)>) {
-        let (rows, cutoff) =
-            (self.rows.iter().filter(|row| row.is_positive == is_positive), self.turned(cutoff));
+    fn recall(&self, is_positive: bool, cutoff: Cutoff) -> (f64, Option<(f64, f64)>) {
+        let (rows, cutoff) = (
+            self.rows.iter().filter(|row| row.is_positive == is_positive),
+            cutoff.with_sign(self.is_reversed).value,
+        );
         rate(rows.map(|row| (row, (row.score > cutoff) == is_positive)), self.inflation)
     }
 }

@@ -1,21 +1,22 @@
 //! A borrowed matrix of features, in any layout.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use nalgebra::{Dim, Matrix, RawStorage, U1};
 
-use super::lines::{BLOCK, LANES, Line};
+use super::cells::EncodedRows;
+use super::layout::Layout;
+use super::lines::{LANES, Line};
 use super::schema::Schema;
 use crate::base::error::{Error, Result, check_length, check_limit};
-use crate::base::hints::prefetch;
 use crate::base::real::{Floats, Real};
-use crate::input::copies::key_of;
 use crate::input::observations::check_frequencies;
 use crate::input::partition::Partition;
 use crate::input::table::Table;
 
 /// A fit keeps a few dozen numbers for each feature, however few the rows.
-const MOST_FEATURES: f64 = 1e7;
+pub(crate) const MOST_FEATURES: f64 = 1e7;
 
 /// Rows of numeric features, borrowed without a copy, with any names, frequencies and clusters.
 ///
@@ -52,25 +53,8 @@ pub struct Features<'a> {
     pub(super) table: Option<&'a Table>,
     /// The rows of the layout that are meant, unless all are.
     pub(super) subset: Option<&'a [usize]>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Layout<'a> {
-    Rows { values: Floats<'a>, columns: usize },
-    Singles(Vec<&'a [f32]>),
-    Doubles(Vec<&'a [f64]>),
-    Mixed(Vec<FeatureColumn<'a>>),
-}
-
-/// One feature of a table.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum FeatureColumn<'a> {
-    Numbers(&'a [f64]),
-    /// 1 in the rows of `class`, which is `None` for a level that the table lacks.
-    Indicator {
-        partition: &'a Partition,
-        class: Option<usize>,
-    },
+    /// The same for its columns.
+    pub(super) picked: Option<Arc<[usize]>>,
 }
 
 impl<'a> Features<'a> {
@@ -84,6 +68,7 @@ impl<'a> Features<'a> {
             clusters: None,
             table: None,
             subset: None,
+            picked: None,
         }
     }
 
@@ -128,7 +113,7 @@ impl<'a> Features<'a> {
         Self { table: None, ..self }
     }
 
-    /// Whole-number counts: frequency 3 is three rows in a fit or a confusion table.
+    /// Whole-number counts: frequency 3 is three rows in every result.
     ///
     /// ```
     /// use condmean::{Features, Lda};
@@ -138,7 +123,17 @@ impl<'a> Features<'a> {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn frequencies<W: Real>(self, counts: &'a (impl AsRef<[W]> + ?Sized)) -> Self {
-        Self { frequencies: Some(W::floats(counts.as_ref())), ..self }
+        self.counted(W::floats(counts.as_ref()))
+    }
+
+    fn counted(self, counts: Floats<'a>) -> Self {
+        // A table's rare levels and its means depend on the counts. Bad ones are refused on use.
+        let names = Vec::from_iter(self.schema.encodings.iter().map(|encoding| encoding.name()));
+        let table = self
+            .table
+            .filter(|table| !names.is_empty() && check_counts(counts, table.row_count()).is_ok());
+        let again = table.and_then(|table| Self::learnt(table, &names, Some(counts)).ok());
+        Self { frequencies: Some(counts), clusters: self.clusters, ..again.unwrap_or(self) }
     }
 
     /// Says that the rows of each class of `clusters` belong together, as those of one patient do.
@@ -175,44 +170,44 @@ impl<'a> Features<'a> {
     /// Some of these rows, without their frequencies or clusters.
     pub(crate) fn of_rows<'b>(&'b self, rows: &'b [usize]) -> Features<'b> {
         debug_assert!(self.subset.is_none());
-        Features {
-            subset: Some(rows),
-            frequencies: None,
-            clusters: None,
-            table: None,
-            ..self.clone()
+        let plain = Features { frequencies: None, clusters: None, table: None, ..self.clone() };
+        match &self.layout {
+            Layout::Encoded(all) => {
+                Features { layout: Layout::Encoded(all.of_rows(rows).into()), ..plain }
+            }
+            _ => Features { subset: Some(rows), ..plain },
         }
+    }
+
+    /// Some of the [columns](Schema::columns) of validated features, in rising order.
+    pub(crate) fn of_columns(self, columns: &[usize]) -> Self {
+        debug_assert!(self.picked.is_none());
+        let (schema, features) = self.schema.of_columns(columns);
+        let epsilons = features.iter().map(|&feature| self.epsilons[feature]).collect();
+        let fewer = Self { schema, epsilons, ..self };
+        match &fewer.layout {
+            Layout::Encoded(all) => {
+                Self { layout: Layout::Encoded(all.of_features(&features).into()), ..fewer }
+            }
+            _ => Self { picked: Some(features.into()), ..fewer },
+        }
+    }
+
+    /// The rows, if most of their features are indicators that are 0.
+    pub(crate) fn sparse(&self) -> Option<&EncodedRows> {
+        let Layout::Encoded(rows) = &self.layout else { return None };
+        rows.is_sparse().then_some(rows)
     }
 
     /// The number of columns that the rows were given in, and `key(row, column)` for finding copies.
     pub(crate) fn keys(&self) -> (usize, impl Fn(usize, usize) -> u64 + Sync) {
-        let mut columns = Vec::from_iter(0..self.column_count());
-        for coded in &self.schema.characters {
-            columns.retain(|&at| at <= coded.first || at >= coded.first + coded.levels.len());
-        }
-        let count = columns.len();
-        let key = move |row: usize, at: usize| match &self.layout {
-            Layout::Mixed(all) => match all[columns[at]] {
-                FeatureColumn::Indicator { partition, .. } => partition.codes.get(row) as u64,
-                FeatureColumn::Numbers(values) => key_of(values[row]),
-            },
-            _ => key_of(self.value(row, at)),
+        debug_assert!(self.subset.is_none() && self.picked.is_none());
+        let count = if let Layout::Encoded(rows) = &self.layout {
+            rows.run_count()
+        } else {
+            self.column_count()
         };
-        (count, key)
-    }
-
-    fn value(&self, row: usize, feature: usize) -> f64 {
-        match &self.layout {
-            Layout::Rows { values, columns } => values.get(row * columns + feature),
-            Layout::Singles(columns) => columns[feature][row].into(),
-            Layout::Doubles(columns) => columns[feature][row],
-            Layout::Mixed(columns) => match columns[feature] {
-                FeatureColumn::Numbers(values) => values[row],
-                FeatureColumn::Indicator { partition, class } => {
-                    f64::from(Some(partition.codes.get(row)) == class)
-                }
-            },
-        }
+        (count, |row, column| self.layout.key(row, column))
     }
 
     pub(crate) fn column_count(&self) -> usize {
@@ -228,8 +223,14 @@ impl<'a> Features<'a> {
     pub(crate) fn validate(&self) -> Result<usize> {
         let columns = self.column_count();
         if columns == 0 {
-            let hint = self.table.map_or("", |_| "; name a table's with `Table::features`");
-            return Err(Error::invalid("features", format!("there are no columns{hint}")));
+            let reason = match (self.table, self.schema.encodings.is_empty()) {
+                (Some(_), true) => "there are no columns; name a table's with `Table::features`",
+                (_, false) => {
+                    "no character has two levels that are not rare, and there is no number"
+                }
+                _ => "there are no columns",
+            };
+            return Err(Error::invalid("features", reason));
         }
         check_limit("features", columns as f64, MOST_FEATURES)?;
         if let Some(names) = self.schema.names.as_ref().filter(|names| names.len() != columns) {
@@ -237,7 +238,7 @@ impl<'a> Features<'a> {
             return Err(Error::invalid("feature names", reason));
         }
         let rows = match &self.layout {
-            Layout::Rows { values, .. } if values.len().is_multiple_of(columns) => {
+            Layout::Rows { values, columns } if values.len().is_multiple_of(*columns) => {
                 values.len() / columns
             }
             Layout::Rows { values, .. } => {
@@ -246,10 +247,7 @@ impl<'a> Features<'a> {
             }
             Layout::Singles(columns) => self.common_length(columns)?,
             Layout::Doubles(columns) => self.common_length(columns)?,
-            Layout::Mixed(columns) => match columns[0] {
-                FeatureColumn::Numbers(values) => values.len(),
-                FeatureColumn::Indicator { partition, .. } => partition.row_count(),
-            },
+            Layout::Encoded(rows) => rows.row_count,
         };
         let rows = self.subset.map_or(rows, <[usize]>::len);
         self.frequencies.map(|counts| check_counts(counts, rows)).transpose()?;
@@ -272,44 +270,17 @@ impl<'a> Features<'a> {
     pub(crate) fn read_panel(&self, first_row: usize, panel: usize, lines: &mut [Line]) {
         let last = self.column_count() - 1;
         let lanes: [usize; LANES] = std::array::from_fn(|lane| last.min(panel * LANES + lane));
-        if let Some(rows) = self.subset {
-            for (line, &row) in lines.iter_mut().zip(&rows[first_row..]) {
-                line.0 = lanes.map(|feature| self.value(row, feature));
-            }
-            return;
-        }
-        match &self.layout {
-            Layout::Rows { values: Floats::Single(values), columns } => {
-                copy(&values[first_row * columns..], *columns, lanes, lines)
-            }
-            Layout::Rows { values: Floats::Double(values), columns } => {
-                copy(&values[first_row * columns..], *columns, lanes, lines)
-            }
-            Layout::Singles(columns) => transpose(columns, first_row, lanes, lines),
-            Layout::Doubles(columns) => transpose(columns, first_row, lanes, lines),
-            Layout::Mixed(columns) => {
-                for (lane, column) in lanes.into_iter().enumerate() {
-                    let cells = (first_row..).zip(lines.iter_mut().map(|line| &mut line.0[lane]));
-                    match columns[column] {
-                        FeatureColumn::Numbers(values) => {
-                            cells.for_each(|(row, cell)| *cell = values[row])
-                        }
-                        FeatureColumn::Indicator { partition, class } => {
-                            cells.for_each(|(row, cell)| {
-                                *cell = f64::from(Some(partition.codes.get(row)) == class);
-                            })
-                        }
-                    }
-                }
-            }
-        }
+        let lanes = self.picked.as_ref().map_or(lanes, |picked| lanes.map(|at| picked[at]));
+        self.layout.read(self.subset, first_row, lanes, lines);
     }
 
     /// The values of `rows`, row after row, if all are finite.
     pub(crate) fn checked_rows(&self, rows: Range<usize>) -> Result<Vec<f64>> {
         let size = self.column_count();
         let mut block = Vec::new();
-        if let (&Layout::Rows { values, .. }, None) = (&self.layout, self.subset) {
+        if let (&Layout::Rows { values, .. }, None, None) =
+            (&self.layout, self.subset, &self.picked)
+        {
             block.extend((rows.start * size..rows.end * size).map(|at| values.get(at)));
         } else {
             block.resize(rows.len() * size, 0.0);
@@ -330,35 +301,6 @@ impl<'a> Features<'a> {
         let name = self.schema.names.as_ref().map(|names| names[at % size].clone());
         let column = name.unwrap_or_else(|| format!("column {}", at % size));
         Err(Error::not_finite(&column, rows.start + at / size, block[at]))
-    }
-}
-
-fn copy<T: Real>(values: &[T], size: usize, lanes: [usize; LANES], lines: &mut [Line]) {
-    for (at, (line, row)) in lines.iter_mut().zip(values.chunks_exact(size)).enumerate() {
-        // The same features, one block of rows further on, are the next to be read from here.
-        let ahead = (at + BLOCK) * size + lanes[0];
-        prefetch(values, ahead..ahead + 1);
-        line.0.iter_mut().zip(lanes).for_each(|(lane, column)| *lane = row[column].into());
-    }
-}
-
-fn transpose<T: Real>(
-    columns: &[&[T]],
-    first_row: usize,
-    lanes: [usize; LANES],
-    lines: &mut [Line],
-) {
-    let rows = lines.len();
-    let panel = lanes.map(|column| &columns[column][first_row..][..rows]);
-    // These runs are too short for the processor's own prefetching, so we fetch the next panel.
-    let is_last = lanes[LANES - 1] == columns.len() - 1;
-    let (next, next_row) =
-        if is_last { (0, first_row + rows) } else { (lanes[0] + LANES, first_row) };
-    let next: [&[T]; LANES] =
-        std::array::from_fn(|lane| columns[(next + lane).min(columns.len() - 1)]);
-    for (row, line) in lines.iter_mut().enumerate() {
-        prefetch(next[row % LANES], next_row + row..next_row + row + 1);
-        line.0.iter_mut().zip(&panel).for_each(|(lane, column)| *lane = column[row].into());
     }
 }
 

@@ -1,29 +1,74 @@
 //! Which features a matrix, a scatter or a model has.
 
-use crate::base::error::{Error, Result};
+use std::ops::Range;
+use std::sync::Arc;
 
-/// The number of features, and what is known of each.
+use super::encoding::Encoding;
+use crate::base::error::{Error, Result};
+use crate::base::text::round;
+
+/// The number of features, and what is known of each. Clones are cheap.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Schema {
     pub(crate) count: usize,
-    pub(crate) names: Option<Vec<String>>,
-    /// The characters of a table that some of the features stand for, in the features' order.
-    pub(crate) characters: Vec<Indicators>,
+    pub(crate) names: Option<Arc<[String]>>,
+    /// If the features come from a table, how each of its columns gives a run of them.
+    pub(crate) encodings: Arc<[Encoding]>,
 }
 
-/// A character as features: one for each level, which is 1 in its rows and 0 in the others.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Indicators {
-    pub(super) character: String,
-    /// The position of the first level's feature. The others follow it.
-    pub(crate) first: usize,
-    pub(crate) levels: Vec<String>,
+/// The choice of [`Lda::stepwise`](crate::Lda::stepwise), which holding out repeats.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Choice {
+    pub(crate) most: usize,
+    pub(crate) candidates: Schema,
+    /// The positions of the chosen columns among those, in rising order.
+    pub(crate) columns: Vec<usize>,
 }
 
 impl Schema {
+    pub(super) fn of_table(encodings: Vec<Encoding>) -> Self {
+        let names: Arc<[_]> = encodings.iter().flat_map(Encoding::feature_names).collect();
+        Self { count: names.len(), names: Some(names), encodings: encodings.into() }
+    }
+
     pub(crate) fn name(&self, feature: usize) -> String {
         self.names.as_ref().map_or_else(|| format!("x{feature}"), |names| names[feature].clone())
+    }
+
+    /// The features of each column. In a matrix, each is a column of its own.
+    pub(crate) fn columns(&self) -> Vec<Range<usize>> {
+        if self.encodings.is_empty() {
+            return (0..self.count).map(|feature| feature..feature + 1).collect();
+        }
+        let run = |end: &mut usize, encoding: &Encoding| {
+            *end += encoding.width();
+            Some(*end - encoding.width()..*end)
+        };
+        self.encodings.iter().scan(0, run).collect()
+    }
+
+    pub(crate) fn column_name(&self, column: usize) -> String {
+        self.encodings.get(column).map_or_else(|| self.name(column), |own| own.name().into())
+    }
+
+    /// The schema of some of the `columns`, and the positions of its features among these.
+    pub(crate) fn of_columns(&self, columns: &[usize]) -> (Self, Vec<usize>) {
+        let runs = self.columns();
+        let features = Vec::from_iter(columns.iter().flat_map(|&column| runs[column].clone()));
+        let names = Some(features.iter().map(|&feature| self.name(feature)).collect());
+        let encodings = columns.iter().filter_map(|&at| self.encodings.get(at).cloned()).collect();
+        (Self { count: features.len(), names, encodings }, features)
+    }
+
+    /// The same, with what fills each gap rounded to so many significant digits.
+    pub(crate) fn with_rounded_fills(&self, digits: usize) -> Self {
+        let mut encodings = self.encodings.to_vec();
+        for encoding in &mut encodings {
+            if let Encoding::Number { fill, .. } = encoding {
+                *fill = round(*fill, digits);
+            }
+        }
+        Self { encodings: encodings.into(), ..self.clone() }
     }
 
     /// Checks that `given` has these features.
@@ -31,27 +76,24 @@ impl Schema {
         if given.count != self.count {
             return Err(Error::FeatureCount { found: given.count, expected: self.count });
         }
-        let pairs = given.names.iter().flatten().zip(self.names.iter().flatten());
-        match pairs.enumerate().find(|(_, (given, own))| given != own) {
-            Some((at, (given, own))) => {
-                Err(Error::invalid("features", format!("column {at} is `{given}`, not `{own}`")))
+        if let (Some(theirs), Some(ours)) = (&given.names, &self.names)
+            && !Arc::ptr_eq(theirs, ours)
+            && let Some(at) = (0..self.count).find(|&at| theirs[at] != ours[at])
+        {
+            let reason = format!("column {at} is `{}`, not `{}`", theirs[at], ours[at]);
+            return Err(Error::invalid("features", reason));
+        }
+        match self.is_encoded_otherwise(given) {
+            true => {
+                Err(Error::invalid("features", "they come from a table with other levels or means"))
             }
-            None => Ok(()),
+            false => Ok(()),
         }
     }
 
-    /// The table columns behind named features: each one's name and, for a character, its levels.
-    pub(super) fn sources(&self) -> Vec<(&str, Option<&[String]>)> {
-        let names = self.names.as_deref().unwrap_or_default();
-        let (mut sources, mut characters) = (Vec::new(), self.characters.iter().peekable());
-        let mut feature = 0;
-        while feature < names.len() {
-            let coded = characters.next_if(|coded| coded.first == feature);
-            sources.push(coded.map_or((&*names[feature], None), |coded| {
-                (&*coded.character, Some(&*coded.levels))
-            }));
-            feature += coded.map_or(1, |coded| coded.levels.len());
-        }
-        sources
+    /// Whether both come from tables, but not by the same encodings.
+    pub(crate) fn is_encoded_otherwise(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.encodings, &other.encodings);
+        !(ours.is_empty() || theirs.is_empty() || Arc::ptr_eq(ours, theirs) || ours == theirs)
     }
 }

@@ -1,134 +1,152 @@
 //! A table's columns as the input of a discriminant.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use super::features::{FeatureColumn, Features, Layout};
-use super::schema::{Indicators, Schema};
-use crate::base::error::{Error, Result};
-use crate::input::character::Character;
-use crate::input::levels::Levels;
-use crate::input::meaning::LabelKind;
+use super::cells::EncodedRows;
+use super::encoding::{Encoding, character_in};
+use super::features::Features;
+use super::layout::Layout;
+use super::schema::{Choice, Schema};
+use crate::base::error::Result;
+use crate::base::real::Floats;
 use crate::input::table::Table;
 
 impl Table {
     /// The named columns, as features for a discriminant. A name means the character if there
     /// is one, and else the numeric column.
     ///
-    /// A character gives one 0/1 feature a level, named `character=level`. The first level in
-    /// reading order is put last, since an exact fit gives one of them weight 0.
+    /// | column | features |
+    /// | --- | --- |
+    /// | a number | itself, with its mean in any gap. If it has gaps, also the indicator `name=(gap)` |
+    /// | a character | an indicator `name=level` for each level but the commonest, which is the baseline. A gap is the level `(gap)` |
+    /// | its rare levels, and any new label | one indicator, `name=(other)`. If the rare levels are rare even together, they and new labels count as the baseline |
     ///
-    /// A model finds these features in another table by their names, in any order and with any
-    /// of the levels. It refuses a level that it never saw. So does a [`Scatter`](crate::Scatter),
-    /// whose first chunk must hold every level.
+    /// A level is rare if it has one row. It is also rare with under five, if that is under a tenth
+    /// of the average row's level, or if most rows have a level to themselves. Rows count with their
+    /// [frequencies](Features::frequencies).
+    ///
+    /// A model keeps the levels and the means, and finds its columns in another table by name. If a
+    /// character came from [`Bins`](crate::Bins), that table may hold the raw numbers. A
+    /// [`Scatter`](crate::Scatter) keeps those of its first chunk, and refuses a later level that has
+    /// no `(other)` to join.
     ///
     /// # Errors
-    /// An unknown name, or a gap.
+    /// An unknown name.
     ///
     /// ```
     /// use condmean::{Character, Lda, Table};
     ///
-    /// let plots = |heights: &[f64], soils: &[&str]| {
+    /// let plots = |heights: &[Option<f64>], soils: &[&str]| {
     ///     Table::new().with_numbers("height", heights)?.with_character(Character::new("soil", soils)?)
     /// };
-    /// let table = plots(&[1.0, 2.0, 4.0, 4.0, 6.0, 8.0], &["clay", "clay", "loam", "clay", "loam", "loam"])?;
+    /// let heights = [1.0, 2.0, 4.0, 4.0, 6.0, 8.0].map(Some);
+    /// let table = plots(&heights, &["clay", "clay", "loam", "clay", "loam", "loam"])?;
     /// let lda = Lda::fit(table.features(["height", "soil"])?, &["herb", "herb", "herb", "tree", "tree", "tree"])?;
-    /// assert_eq!(lda.feature_names(), ["height", "soil=loam", "soil=clay"]);
+    /// assert_eq!(lda.feature_names(), ["height", "soil=loam"]);
     ///
-    /// assert_eq!(lda.predict(&plots(&[4.0], &["loam"])?)?, ["herb"]);
-    /// assert!(lda.predict(&plots(&[4.0], &["sand"])?).unwrap_err().to_string().contains("`sand`"));
+    /// let new = plots(&[None, Some(9.0)], &["loam", "sand"])?;
+    /// assert_eq!(lda.predict(&new)?, ["herb", "tree"]);
+    /// assert_eq!([lda.rows_with_gaps(&new)?, lda.rows_with_new_labels(&new)?], [[0], [1]]);
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn features(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Features<'_>> {
-        let names: Vec<_> = names.into_iter().collect();
-        let levels_of = |name: &str| {
-            let (_, Some(character)) = self.either(name)? else { return Ok(None) };
-            let mut levels: Vec<_> =
-                character.level_ranks().iter().zip(character.levels()).collect();
-            levels.sort_unstable();
-            levels.rotate_left(1);
-            Ok(Some(levels.into_iter().filter_map(|(_, level)| level.map(String::from)).collect()))
-        };
-        let levels: Vec<Option<Vec<String>>> =
-            names.iter().map(|name| levels_of(name.as_ref())).collect::<Result<_>>()?;
-        let sources = names.iter().zip(&levels);
-        Features::from_table(self, sources.map(|(name, levels)| (name.as_ref(), levels.as_deref())))
+        let names = Vec::from_iter(names);
+        Features::learnt(self, &Vec::from_iter(names.iter().map(AsRef::as_ref)), None)
     }
 }
 
-/// One column for each of `levels`, which must hold every level of `character`.
-fn indicators<'a>(character: &'a Character, levels: &[String]) -> Result<Vec<FeatureColumn<'a>>> {
-    let (name, partition) = (character.name(), character.partition());
-    let known =
-        Levels::new(name.into(), LabelKind::Text, levels.iter().cloned().map(Some).collect())?;
-    let mut classes = vec![None; levels.len()];
-    for (class, (level, position)) in character.levels().zip(known.find_all(character)?).enumerate()
-    {
-        if let Some(free) = position.map(|at| &mut classes[at as usize]).filter(|own| own.is_none())
-        {
-            *free = Some(class);
-        } else if let Some(row) = partition.class_indexes().position(|own| own == class) {
-            let Some(level) = level else {
-                return Err(Error::Missing { column: name.into(), row });
-            };
-            let reason = format!("it is at row index {row}, but the fit never saw it");
-            return Err(Error::unknown_level(name, level, reason));
+impl Schema {
+    /// The rows of `table` that have a gap in these columns, and those that have a new label.
+    pub(crate) fn unusual_rows(&self, table: &Table) -> Result<[Vec<usize>; 2]> {
+        if self.encodings.is_empty() {
+            // The model of a matrix refuses gaps, and has no labels.
+            Features::from(table).arranged_as(self).map(drop)?;
         }
+        let mut marks = [(); 2].map(|()| vec![false; table.row_count()]);
+        self.encodings.iter().try_for_each(|encoding| encoding.mark(table, &mut marks))?;
+        Ok(marks.map(|is_marked| (0..is_marked.len()).filter(|&row| is_marked[row]).collect()))
     }
-    Ok(classes.into_iter().map(|class| FeatureColumn::Indicator { partition, class }).collect())
 }
 
 /// A whole table, from which a fitted model takes its own features by name.
 impl<'a> From<&'a Table> for Features<'a> {
     fn from(table: &'a Table) -> Self {
-        Self { table: Some(table), ..Self::new(Layout::Mixed(Vec::new()), Vec::new()) }
+        Self { table: Some(table), ..Self::new(Layout::Encoded(Arc::default()), Vec::new()) }
     }
 }
 
 impl<'a> Features<'a> {
-    /// The columns of `table` that are listed as [`Schema::sources`] lists them.
-    fn from_table<'s>(
+    /// The named columns, encoded as their own rows suggest.
+    pub(super) fn learnt(
         table: &'a Table,
-        sources: impl IntoIterator<Item = (&'s str, Option<&'s [String]>)>,
+        names: &[&str],
+        frequencies: Option<Floats<'_>>,
     ) -> Result<Self> {
-        let (mut columns, mut epsilons) = (Vec::new(), Vec::new());
-        let (mut names, mut characters) = (Vec::new(), Vec::new());
-        for (name, levels) in sources {
-            let Some(levels) = levels else {
-                columns.push(FeatureColumn::Numbers(table.numbers(name)?));
-                epsilons.push(table.column(name)?.epsilon);
-                names.push(name.into());
-                continue;
-            };
-            let first = columns.len();
-            characters.push(Indicators { character: name.into(), first, levels: levels.to_vec() });
-            columns.extend(indicators(table.character(name)?, levels)?);
-            epsilons.resize(columns.len(), f64::EPSILON);
-            names.extend(levels.iter().map(|level| format!("{name}={level}")));
+        let encodings = names.iter().map(|name| Encoding::learn(table, name, frequencies));
+        Self::from_table(table, &Schema::of_table(encodings.collect::<Result<_>>()?))
+    }
+
+    /// The features of `schema`, which has names.
+    fn from_table(table: &'a Table, schema: &Schema) -> Result<Self> {
+        let (mut runs, mut epsilons) = (Vec::new(), Vec::new());
+        for encoding in schema.encodings.iter() {
+            let (cells, epsilon) = encoding.apply(table)?;
+            runs.extend(cells);
+            epsilons.push(epsilon);
+            epsilons.resize(epsilons.len() - 1 + encoding.width(), f64::EPSILON);
         }
-        let schema = Schema { count: columns.len(), names: Some(names), characters };
-        Ok(Self { schema, table: Some(table), ..Self::new(Layout::Mixed(columns), epsilons) })
+        let mut layout = Layout::Encoded(Arc::new(EncodedRows::new(table.row_count(), runs)));
+        if schema.encodings.is_empty() {
+            // A model of a named matrix knows of no means to put in gaps.
+            let names = || schema.names.iter().flat_map(|names| names.iter());
+            layout =
+                Layout::Doubles(names().map(|name| table.numbers(name)).collect::<Result<_>>()?);
+            epsilons =
+                names().map(|name| Ok(table.column(name)?.epsilon)).collect::<Result<_>>()?;
+        }
+        Ok(Self { schema: schema.clone(), table: Some(table), ..Self::new(layout, epsilons) })
     }
 
     /// These features as `schema` has them. Those of a table are found again by their names,
     /// and all others must match as they are.
     pub(crate) fn arranged_as(self, schema: &Schema) -> Result<Self> {
-        fn source_names(schema: &Schema) -> BTreeSet<&str> {
-            schema.sources().into_iter().map(|(name, _)| name).collect()
-        }
-        let is_whole = self.column_count() == 0;
+        let column_names = |schema: &Schema| {
+            BTreeSet::from_iter(
+                (0..schema.columns().len()).map(|column| schema.column_name(column)),
+            )
+        };
+        let is_whole = self.schema.names.is_none();
         match self.table {
             Some(table)
                 if schema.names.is_some()
                     && self.schema != *schema
-                    && (is_whole || source_names(&self.schema) == source_names(schema)) =>
+                    && (is_whole || column_names(&self.schema) == column_names(schema)) =>
             {
-                Ok(Self {
-                    frequencies: self.frequencies,
-                    clusters: self.clusters,
-                    ..Self::from_table(table, schema.sources())?
-                })
+                let (frequencies, clusters) = (self.frequencies, self.clusters);
+                Ok(Self { frequencies, clusters, ..Self::from_table(table, schema)? })
             }
             _ => schema.check(&self.schema).map(|()| self),
         }
+    }
+
+    /// [`arranged_as`](Self::arranged_as) for a schema that may come of a `choice`. All the candidates
+    /// then do too.
+    pub(crate) fn arranged_for(self, schema: &Schema, choice: Option<&Choice>) -> Result<Self> {
+        let Some(choice) = choice else { return self.arranged_as(schema) };
+        self.clone().arranged_as(schema).or_else(|error| {
+            let all = self.arranged_as(&choice.candidates).map_err(|_| error)?;
+            all.validate().map(|_| all.of_columns(&choice.columns))
+        })
+    }
+
+    /// Refuses a table's levels that cannot be [admitted](super::encoding::Indicators::admit) to a fit.
+    pub(crate) fn check_levels(&self) -> Result<()> {
+        for encoding in self.schema.encodings.iter() {
+            if let (Encoding::Character(indicators), Some(table)) = (encoding, self.table) {
+                indicators.admit(&character_in(&indicators.levels, table)?)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! Priors, costs and the cutoff: what a decision weighs besides the features.
 
+use super::cutoff::Cutoff;
 use super::{Lda, needs_two_classes};
 use crate::base::error::{Error, Result};
 
@@ -37,9 +38,7 @@ impl<L> Lda<L> {
     {
         let mut priors = match priors {
             Priors::Equal => vec![1.0; self.classes.len()],
-            Priors::Proportional => {
-                self.scatter.classes.values().map(|class| class.count).collect()
-            }
+            Priors::Proportional => self.scatter.counts(),
             Priors::Given(priors) => priors,
         };
         check_positive("priors", &priors, self.classes.len())?;
@@ -72,19 +71,20 @@ impl<L> Lda<L> {
     }
 
     /// The same two-class fit, which predicts the later label where `weights`·x > `cutoff`.
+    /// The [`Cutoff`] of either class's rule or curve is turned to that sign.
     /// Posteriors do not change. Setting priors or costs afterwards computes the cutoff anew.
     /// [`roc`](Self::roc) finds the cutoff for a sensitivity, and has an example.
     ///
     /// # Errors
     /// More than two classes, or a cutoff that is not finite.
-    pub fn with_cutoff(&self, cutoff: f64) -> Result<Self>
+    pub fn with_cutoff(&self, cutoff: impl Into<Cutoff>) -> Result<Self>
     where
         L: Clone,
     {
         if self.classes.len() != 2 {
             return Err(needs_two_classes("a cutoff"));
         }
-        check_cutoff(cutoff)?;
+        let cutoff = cutoff.into().checked(false)?.value();
         Ok(Self { set_cutoff: Some(cutoff), costs: None, ..self.clone() })
     }
 
@@ -106,23 +106,22 @@ impl<L> Lda<L> {
     /// more classes there is none.
     #[must_use]
     pub fn cutoff(&self) -> Option<f64> {
-        self.set_cutoff.or_else(|| {
-            let (score_at, weights) = (self.score_of_log_ratio()?, self.log_decision_weights());
-            Some(score_at(weights[0] - weights[1]))
-        })
-    }
-
-    /// With two classes, the map from the log-likelihood ratio of the later one to `weights`·x.
-    pub(crate) fn score_of_log_ratio(&self) -> Option<impl Fn(f64) -> f64 + use<L>> {
+        if self.set_cutoff.is_some() {
+            return self.set_cutoff;
+        }
         let (&[earlier, later], 2) = (self.solution.centres.as_slice(), self.classes.len()) else {
             return None;
         };
         let means = self.scatter.class_means();
         let midpoint = means.column_iter().map(|mean| mean[0].midpoint(mean[1]));
         let midpoint: f64 = midpoint.zip(&self.weights).map(|(mean, weight)| mean * weight).sum();
+        // The log-likelihood ratio of the later class rises with the score at this rate.
         let slope = self.calibration() * (later - earlier) * self.length;
-        let shift = self.allowances().reduce(|earlier, later| earlier - later)?;
-        Some(move |log_ratio| midpoint + (log_ratio + shift) / slope)
+        let (shift, weights) = (
+            self.allowances().reduce(|earlier, later| earlier - later)?,
+            self.log_decision_weights(),
+        );
+        Some(midpoint + (weights[0] - weights[1] + shift) / slope)
     }
 
     /// What each class has added to its log-likelihood for the noise in its mean.
@@ -135,13 +134,6 @@ impl<L> Lda<L> {
         let log_cost = |class: usize| self.costs.map_or(0.0, |costs| costs[class].ln());
         self.priors.iter().enumerate().map(|(class, prior)| prior.ln() + log_cost(class)).collect()
     }
-}
-
-pub(crate) fn check_cutoff(cutoff: f64) -> Result<()> {
-    if cutoff.is_finite() {
-        return Ok(());
-    }
-    Err(Error::invalid("cutoff", format!("{cutoff} is not finite")))
 }
 
 /// Refuses anything but one positive, finite number for each class.

@@ -1,5 +1,7 @@
 //! The fitted model: what it predicts, and how it describes itself.
 
+mod choice;
+pub(super) mod cutoff;
 pub(super) mod decision;
 mod likeliest;
 pub(super) mod predict;
@@ -10,6 +12,7 @@ use nalgebra::{DMatrix, DVector};
 
 use crate::base::error::{Error, Result, check_length};
 use crate::input::AsLabel;
+use crate::input::table::Table;
 use crate::lda::input::features::Features;
 use crate::lda::scatter::Scatter;
 use crate::lda::solve::shrinkage::Shrinkage;
@@ -121,6 +124,27 @@ impl<L> Lda<L> {
         (0..self.weights.len()).map(|feature| self.scatter.schema.name(feature)).collect()
     }
 
+    /// The columns that the model needs. Those of a [table](Table::features) may have several features.
+    #[must_use]
+    pub fn column_names(&self) -> Vec<String> {
+        let schema = &self.scatter.schema;
+        (0..schema.columns().len()).map(|column| schema.column_name(column)).collect()
+    }
+
+    /// The rows of `table` that have a gap in any of the model's columns. [`Table::features`] says how
+    /// they are scored, and has an example.
+    ///
+    /// # Errors
+    /// A column is absent, or its labels cannot match the fitted ones.
+    pub fn rows_with_gaps(&self, table: &Table) -> Result<Vec<usize>> {
+        self.scatter.schema.unusual_rows(table).map(|[gaps, _]| gaps)
+    }
+
+    /// [`rows_with_gaps`](Self::rows_with_gaps) for labels that the fit never saw, with the same errors.
+    pub fn rows_with_new_labels(&self, table: &Table) -> Result<Vec<usize>> {
+        self.scatter.schema.unusual_rows(table).map(|[_, new]| new)
+    }
+
     /// The class sizes, class means, Sw and Sb of the training rows.
     #[must_use]
     pub fn scatter(&self) -> &Scatter<L> {
@@ -228,9 +252,11 @@ impl<L> Lda<L> {
 
     /// The features that are combinations of others, even after rounding for a file.
     ///
-    /// A combination counts if its residual within the classes is under 10⁻⁶ of the scatter of its
-    /// largest term, unless its F-to-enter has p < 0.001. Under `Shrinkage::Fixed(0.0)` it must
-    /// hold to the precision of the input type. With fewer rows than features, only copies count.
+    /// A feature is regressed, within the classes, on those already taken. It counts if its residual
+    /// is under 10⁻⁶ of the scatter of the regression's largest term, itself included, unless its
+    /// F-to-enter has p < 0.001. Measuring against the largest term gives a total and its parts the
+    /// same rank in any order of the columns. Under `Shrinkage::Fixed(0.0)` a combination must hold to
+    /// the precision of the input type. With fewer rows than features, only copies count.
     ///
     /// An exact model gives these features weight 0. A shrunk one spreads the weight over a
     /// combination's features, and equally over copies.
@@ -247,7 +273,7 @@ impl<L> Lda<L> {
 
     /// `features` as the fitted ones, or else how they differ.
     pub(crate) fn arrange<'a>(&self, features: Features<'a>) -> Result<Features<'a>> {
-        features.arranged_as(&self.scatter.schema)
+        features.arranged_for(&self.scatter.schema, self.scatter.choice.as_deref())
     }
 
     /// The position of each row's label among the classes; any for a row of frequency 0.

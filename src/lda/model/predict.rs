@@ -1,5 +1,7 @@
 //! Classes, posteriors and scores for new rows.
 
+use std::ops::Range;
+
 use nalgebra::{DMatrix, DMatrixView};
 
 use super::Lda;
@@ -7,29 +9,24 @@ use super::likeliest::{Posteriors, Screen};
 use crate::base::error::{Error, Result, check_limit};
 use crate::base::parallel;
 use crate::base::real::{Floats, Real};
+use crate::lda::input::cells::{EncodedRows, Entry};
 use crate::lda::input::features::Features;
 use crate::lda::input::lines::BLOCK;
 
 /// The most posteriors of one call: 4 GB.
 const MOST_POSTERIORS: f64 = 5e8;
 
-/// Runs `work(first row, block)` over blocks of checked rows, and joins the results in
-/// order. `cost` is the work for each feature of a row.
+/// Runs `work` over blocks of the rows, and joins the results in order. `cost` is the work for each
+/// value of a row.
 pub(crate) fn map_blocks<T: Send>(
     features: &Features<'_>,
-    rows: usize,
     cost: usize,
-    work: impl Fn(usize, &mut [f64]) -> Result<Vec<T>> + Sync,
+    work: impl Fn(Range<usize>) -> Result<Vec<T>> + Sync,
 ) -> Result<Vec<T>> {
-    let run = |block: usize| {
-        let rows = block * BLOCK..rows.min((block + 1) * BLOCK);
-        work(rows.start, &mut features.checked_rows(rows)?)
-    };
-    let blocks = parallel::map(
-        rows.div_ceil(BLOCK),
-        1024_usize.div_ceil(features.column_count() * cost),
-        run,
-    );
+    let rows = features.validate()?;
+    let values = features.sparse().map_or(features.column_count(), EncodedRows::run_count);
+    let run = |block: usize| work(block * BLOCK..rows.min((block + 1) * BLOCK));
+    let blocks = parallel::map(rows.div_ceil(BLOCK), 1024_usize.div_ceil(values * cost), run);
     let mut joined = Vec::new();
     for block in blocks {
         joined.extend(block?);
@@ -42,7 +39,29 @@ pub(crate) fn dot(weights: &[f64], row: &[f64]) -> f64 {
     weights.iter().zip(row).map(|(weight, value)| weight * value).sum()
 }
 
-pub(super) fn check_scores(first_row: usize, scores: &[f64], per_row: usize) -> Result<()> {
+/// Each row's `weights`·x.
+pub(super) fn weighted_sums(features: &Features<'_>, weights: &[f64]) -> Result<Vec<f64>> {
+    map_blocks(features, 1, |rows| {
+        let scores: Vec<f64> = match features.sparse() {
+            Some(sparse) => {
+                let sum = |row: &[Entry]| row.iter().map(|&(at, value)| weights[at] * value).sum();
+                sparse
+                    .entries(rows.clone(), |_, _, value| value)
+                    .chunks_exact(sparse.run_count())
+                    .map(sum)
+                    .collect()
+            }
+            None => features
+                .checked_rows(rows.clone())?
+                .chunks_exact(weights.len())
+                .map(|row| dot(weights, row))
+                .collect(),
+        };
+        check_scores(rows.start, &scores, 1).map(|()| scores)
+    })
+}
+
+fn check_scores(first_row: usize, scores: &[f64], per_row: usize) -> Result<()> {
     match Floats::Double(scores).first_not_finite() {
         Some(at) => Err(Error::Overflow {
             what: format!("the score of row index {}", first_row + at / per_row),
@@ -181,25 +200,13 @@ impl<L> Lda<L> {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn scores<'a>(&self, features: impl Into<Features<'a>>) -> Result<Vec<f64>> {
-        self.weighted_sums(&self.arrange(features.into())?)
-    }
-
-    fn weighted_sums(&self, features: &Features<'_>) -> Result<Vec<f64>> {
-        let weights = self.weights.as_slice();
-        map_blocks(features, features.validate()?, 1, |first_row, block| {
-            let scores: Vec<f64> =
-                block.chunks_exact(weights.len()).map(|row| dot(weights, row)).collect();
-            check_scores(first_row, &scores, 1).map(|()| scores)
-        })
+        weighted_sums(&self.arrange(features.into())?, self.weights.as_slice())
     }
 
     pub(crate) fn predict_indexes(&self, features: &Features<'_>) -> Result<Vec<usize>> {
         if let Some(cutoff) = self.cutoff() {
-            return Ok(self
-                .weighted_sums(features)?
-                .into_iter()
-                .map(|score| usize::from(score > cutoff))
-                .collect());
+            let scores = weighted_sums(features, self.weights.as_slice())?;
+            return Ok(scores.into_iter().map(|score| usize::from(score > cutoff)).collect());
         }
         let screen = Screen::new(self.posterior_terms());
         self.map_points(features, |first_row, points| {
@@ -221,15 +228,43 @@ impl<L> Lda<L> {
         work: impl Fn(usize, DMatrix<f64>) -> Result<Vec<T>> + Sync,
     ) -> Result<Vec<T>> {
         let (mean, axes) = (&self.solution.mean, self.solution.axes.transpose());
-        map_blocks(features, features.validate()?, self.classes.len(), |first_row, block| {
-            for row in block.chunks_exact_mut(mean.len()) {
-                row.iter_mut().zip(mean).for_each(|(value, mean)| *value -= mean);
-            }
-            let points = project(&axes, block);
-            check_scores(first_row, points.as_slice(), points.nrows())?;
-            work(first_row, points)
+        // Sparse rows leave their indicators uncentred, so those are centred on the axes.
+        let sparse =
+            features.sparse().map(|sparse| (sparse, project(&axes, &sparse.indicators_of(mean))));
+        map_blocks(features, self.classes.len(), |rows| {
+            let points = if let Some((sparse, origin)) = &sparse {
+                let entries = sparse.entries(rows.clone(), |_, at, value| value - mean[at]);
+                project_entries(&axes, &entries, sparse.run_count(), |_| origin.as_slice())
+            } else {
+                let mut block = features.checked_rows(rows.clone())?;
+                for row in block.chunks_exact_mut(mean.len()) {
+                    row.iter_mut().zip(mean).for_each(|(value, mean)| *value -= mean);
+                }
+                project(&axes, &block)
+            };
+            check_scores(rows.start, points.as_slice(), points.nrows())?;
+            work(rows.start, points)
         })
     }
+}
+
+/// [`project`] for sparse rows of `width` entries, each measured from its `origin` on the axes.
+pub(crate) fn project_entries<'a>(
+    axes: &DMatrix<f64>,
+    entries: &[Entry],
+    width: usize,
+    origin: impl Fn(usize) -> &'a [f64],
+) -> DMatrix<f64> {
+    let (count, mut points) = (axes.nrows(), DMatrix::zeros(axes.nrows(), entries.len() / width));
+    let rows = points.as_mut_slice().chunks_exact_mut(count).zip(entries.chunks_exact(width));
+    for (row, (point, entries)) in rows.enumerate() {
+        point.iter_mut().zip(origin(row)).for_each(|(own, origin)| *own = -origin);
+        for &(feature, value) in entries {
+            let weights = &axes.as_slice()[feature * count..];
+            point.iter_mut().zip(weights).for_each(|(own, weight)| *own += value * weight);
+        }
+    }
+    points
 }
 
 /// `axes` (one row each) times the rows of `block`, giving one column for each of those.

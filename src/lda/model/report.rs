@@ -8,6 +8,7 @@ use super::Lda;
 use crate::base::f_test::FTest;
 use crate::base::real::ratio;
 use crate::base::text::{TextTable, exact, figure, optional, percent, printable};
+use crate::lda::solve::wilks::{exact_eigenvalues, rao_test};
 
 /// The summary shows this many axes' coefficients.
 const SHOWN_AXES: usize = 3;
@@ -55,21 +56,24 @@ impl<L> Lda<L> {
             .collect()
     }
 
-    /// Wilks' Λ = det Sw / det(Sw + Sb) = Π 1 / (1 + λ); `None` for a regularised model.
+    /// Wilks' Λ = det Sw / det(Sw + Sb) = Π 1 / (1 + λ), for the eigenvalues of the exact
+    /// discriminant, whatever the shrinkage. `None` if there are [separators](Self::separators), or too
+    /// few rows for an exact fit.
     #[must_use]
     pub fn wilks_lambda(&self) -> Option<f64> {
-        self.log_inverse_lambda(0).map(|log| (-log).exp())
+        self.exact_eigenvalues().map(|eigenvalues| (-log_inverse_lambda(&eigenvalues)).exp())
     }
 
-    /// Rao's F test that all class means are equal; `None` for a regularised model, and for rows in
-    /// [clusters](crate::Features::clusters), which are not independent.
+    /// Rao's F test that all class means are equal. `None` without a [lambda](Self::wilks_lambda), for
+    /// rows in [clusters](crate::Features::clusters), which are not independent, and for columns that
+    /// were [chosen](Self::stepwise).
     ///
     /// With p the [`rank`](Self::rank), q = K − 1 and s = √((p²q² − 4) / (p² + q² − 5)), or 1
     /// where that is undefined, F = (Λ^(−1/s) − 1)·d₂/d₁ on d₁ = p·q and
     /// d₂ = s·(N − K − (p − q + 1)/2) − d₁/2 + 1 degrees of freedom.
     #[must_use]
     pub fn wilks_test(&self) -> Option<FTest> {
-        self.axis_test(0).map(|first| first.test)
+        self.axis_tests().first().map(|first| first.test)
     }
 
     /// How many axes are real: for each, the test of it and all later ones together. The first
@@ -89,25 +93,23 @@ impl<L> Lda<L> {
     /// ```
     #[must_use]
     pub fn axis_tests(&self) -> Vec<AxisTest> {
-        (0..self.eigenvalues().len()).map_while(|axis| self.axis_test(axis)).collect()
+        let eigenvalues = self.scatter.is_testable().then(|| self.exact_eigenvalues()).flatten();
+        let eigenvalues = eigenvalues.unwrap_or_default();
+        let from_axis = |axis: usize| {
+            let log = log_inverse_lambda(&eigenvalues[axis..]);
+            let sizes = [self.rank(), self.classes.len() - 1].map(|size| size as f64 - axis as f64);
+            let test = rao_test(log, sizes, self.scatter.degrees_of_freedom())?;
+            Some(AxisTest { lambda: (-log).exp(), test })
+        };
+        (0..eigenvalues.len()).map_while(from_axis).collect()
     }
 
-    fn axis_test(&self, axis: usize) -> Option<AxisTest> {
-        let log = self.log_inverse_lambda(axis).filter(|_| self.scatter.cluster_count.is_none())?;
-        let [p, q] = [self.rank(), self.classes.len() - 1].map(|size| size as f64 - axis as f64);
-        let s = ratio(p * p * q * q - 4.0, p * p + q * q - 5.0).map_or(1.0, f64::sqrt);
-        let df = (
-            p * q,
-            s * (self.scatter.degrees_of_freedom() - (p - q + 1.0) / 2.0) - p * q / 2.0 + 1.0,
-        );
-        let test = FTest::new((log / s).exp_m1() * df.1 / df.0, df)?;
-        Some(AxisTest { lambda: (-log).exp(), test })
-    }
-
-    /// −ln Λ of the axes from `first` on.
-    fn log_inverse_lambda(&self, first: usize) -> Option<f64> {
-        let logs = self.eigenvalues()[first..].iter().map(|eigenvalue| eigenvalue.ln_1p());
-        (!self.is_regularised()).then(|| logs.sum())
+    fn exact_eigenvalues(&self) -> Option<Vec<f64>> {
+        if !self.is_regularised() {
+            return Some(self.eigenvalues().to_vec());
+        }
+        let has_spare_rows = (self.rank() as f64) < self.scatter.degrees_of_freedom();
+        has_spare_rows.then(|| exact_eigenvalues(&self.scatter))?
     }
 
     /// The [`axes`](Self::axes) times each feature's pooled within-class standard deviation,
@@ -136,7 +138,7 @@ impl<L> Lda<L> {
         })
     }
 
-    fn write_notes(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn write_notes(&self, out: &mut fmt::Formatter<'_>, tests: &[AxisTest]) -> fmt::Result {
         let names = self.feature_names();
         let dependent = if self.shrinkage() > 0.0 {
             "dependent on others"
@@ -158,12 +160,16 @@ impl<L> Lda<L> {
             let [amount, factor] = [self.shrinkage(), self.calibration()].map(figure);
             write!(out, "\nregularised by shrinkage {amount}; log-likelihoods times {factor}")?;
         }
-        if let Some(lambda) = self.wilks_lambda() {
+        if let Some(lambda) = tests.first().map(|all| all.lambda).or_else(|| self.wilks_lambda()) {
             write!(out, "\nWilks' lambda {}", figure(lambda))?;
-            self.wilks_test().map_or(Ok(()), |test| write!(out, "; {test}"))?;
+            tests.first().map_or(Ok(()), |all| write!(out, "; {}", all.test))?;
         }
         if let Some(clusters) = self.scatter.cluster_count {
             write!(out, "\nno F tests, since the rows come in {clusters} clusters")?;
+        }
+        if let Some(choice) = &self.scatter.choice {
+            let (chosen, all) = (choice.columns.len(), choice.candidates.columns().len());
+            write!(out, "\nno F tests, since {chosen} of {all} columns were chosen")?;
         }
         if let Some([earlier, later]) = self.costs {
             write!(
@@ -173,8 +179,13 @@ impl<L> Lda<L> {
                 exact(later)
             )?;
         }
-        self.cutoff().map_or(Ok(()), |cutoff| write!(out, "\ncutoff {}", figure(cutoff)))
+        Ok(())
     }
+}
+
+/// −ln Λ of the axes with these eigenvalues.
+fn log_inverse_lambda(eigenvalues: &[f64]) -> f64 {
+    eigenvalues.iter().map(|eigenvalue| eigenvalue.ln_1p()).sum()
 }
 
 impl<L: fmt::Display> fmt::Display for Lda<L> {
@@ -182,7 +193,12 @@ impl<L: fmt::Display> fmt::Display for Lda<L> {
         let (rows, classes, features) =
             (self.scatter.row_count, self.classes.len(), self.weights.len());
         write!(out, "{rows} rows, {classes} classes, {features} features of rank {}", self.rank())?;
-        self.write_notes(out)?;
+        let tests = self.axis_tests();
+        self.write_notes(out, &tests)?;
+        if let Some(cutoff) = self.cutoff() {
+            let later = printable(&self.classes[1].to_string());
+            write!(out, "\ncutoff {}, above which the class is {later}", figure(cutoff))?;
+        }
         let shown = 0..self.eigenvalues().len().min(SHOWN_AXES);
         let titles = |first: [&str; 3], each: &[&str]| -> Vec<String> {
             let numbered = shown
@@ -206,7 +222,6 @@ impl<L: fmt::Display> fmt::Display for Lda<L> {
             );
         }
 
-        let tests = self.axis_tests();
         let columns = ["axis", "eigenvalue", "share", "correlation", "lambda from here", "F", "p"];
         let columns = &columns[..if tests.len() > 1 { 7 } else { 4 }];
         let mut axes = TextTable::new(columns);

@@ -1,19 +1,23 @@
 //! The two-class rule as a formula.
 
 use std::fmt;
+use std::sync::Arc;
 
-use super::predict::{dot, map_blocks};
+use super::cutoff::Cutoff;
+use super::predict::weighted_sums;
 use super::{Lda, needs_two_classes, position_among_two};
 use crate::base::error::Result;
-use crate::base::text::{exact, printable, round};
+use crate::base::text::{TextTable, exact, printable, round};
 use crate::input::AsLabel;
+use crate::lda::input::encoding::{Encoding, GAP, OTHER};
 use crate::lda::input::features::Features;
-use crate::lda::input::schema::Schema;
+use crate::lda::input::schema::{Choice, Schema};
 
 /// A two-class model as the formula `weights·x > cutoff → class`, from [`Lda::rule`].
 ///
 /// `Display` prints every digit, so the printed rule gives the same class as
-/// [`Lda::predict`] for any row. [`rounded_for`](Self::rounded_for) shortens it.
+/// [`Lda::predict`] for any row. [`rounded_for`](Self::rounded_for) shortens it, and
+/// [`points`](Self::points) sets it out as a table.
 ///
 /// ```
 /// use condmean::{Features, Lda};
@@ -32,8 +36,10 @@ pub struct Rule<L> {
     names: Vec<String>,
     #[cfg_attr(feature = "serde", serde(skip))]
     schema: Schema,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    choice: Option<Arc<Choice>>,
     weights: Vec<f64>,
-    cutoff: f64,
+    cutoff: Cutoff,
 }
 
 impl<L: Clone> Lda<L> {
@@ -47,12 +53,17 @@ impl<L: Clone> Lda<L> {
     {
         let position = position_among_two(&self.classes, class, "a rule")?;
         let cutoff = self.cutoff().ok_or(needs_two_classes("a rule"))?;
-        // A row on the cutoff belongs to the earlier class.
-        let (sign, cutoff) =
-            if position == 0 { (-1.0, (-cutoff).next_down()) } else { (1.0, cutoff) };
+        let (sign, cutoff) = ([-1.0, 1.0][position], Cutoff::from(cutoff).with_sign(position == 0));
         let weights = self.weights.iter().map(|weight| sign * weight).collect();
         let (names, schema) = (self.feature_names(), self.scatter.schema.clone());
-        Ok(Rule { class: self.classes[position].clone(), names, schema, weights, cutoff })
+        Ok(Rule {
+            class: self.classes[position].clone(),
+            names,
+            schema,
+            choice: self.scatter.choice.clone(),
+            weights,
+            cutoff,
+        })
     }
 }
 
@@ -65,7 +76,7 @@ impl<L> Rule<L> {
 
     /// The number that the weighted sum must exceed.
     #[must_use]
-    pub fn cutoff(&self) -> f64 {
+    pub fn cutoff(&self) -> Cutoff {
         self.cutoff
     }
 
@@ -75,29 +86,82 @@ impl<L> Rule<L> {
     /// # Errors
     /// Invalid [`Features`], or features other than the fitted ones.
     pub fn rounded_for<'a>(self, features: impl Into<Features<'a>>) -> Result<Self> {
-        let features = features.into().arranged_as(&self.schema)?;
-        let rows = features.validate()?;
-        let verdicts = |weights: &[f64], cutoff: f64| {
-            map_blocks(&features, rows, 1, |_, block| {
-                Ok(block
-                    .chunks_exact(weights.len())
-                    .map(|row| dot(weights, row) > cutoff)
-                    .collect())
-            })
+        let features = features.into().arranged_for(&self.schema, self.choice.as_deref())?;
+        let verdicts = |features: &Features<'_>, weights: &[f64], cutoff: f64| {
+            weighted_sums(features, weights)
+                .map(|sums| Vec::from_iter(sums.iter().map(|&sum| sum > cutoff)))
         };
-        let wanted = verdicts(&self.weights, self.cutoff)?;
+        let wanted = verdicts(&features, &self.weights, self.cutoff.value)?;
         // A cutoff of 0 was moved one float down to keep ties in the earlier class. It prints as 0.
-        let cutoff = if self.cutoff.is_subnormal() { 0.0 } else { self.cutoff };
+        let cutoff = if self.cutoff.value.is_subnormal() { 0.0 } else { self.cutoff.value };
         for digits in 3..17 {
-            let weights: Vec<f64> =
-                self.weights.iter().map(|&weight| round(weight, digits)).collect();
-            let cutoff = round(cutoff, digits);
-            if verdicts(&weights, cutoff)? == wanted {
-                return Ok(Self { weights, cutoff, ..self });
+            let weights = Vec::from_iter(self.weights.iter().map(|&weight| round(weight, digits)));
+            let cutoff = Cutoff { value: round(cutoff, digits), ..self.cutoff };
+            // What fills a gap is rounded too, unless the rows have lost their table.
+            let schema = self.schema.with_rounded_fills(digits);
+            let refilled = features.clone().arranged_as(&schema).map(|refilled| (refilled, schema));
+            let (features, schema) =
+                refilled.unwrap_or_else(|_| (features.clone(), self.schema.clone()));
+            if verdicts(&features, &weights, cutoff.value).is_ok_and(|found| found == wanted) {
+                return Ok(Self { weights, cutoff, schema, ..self });
             }
         }
         Ok(self)
     }
+
+    /// The rule as a table of points, with a block for each column and the cutoff below.
+    ///
+    /// A row gets one entry from each block. A character's baseline has 0 points, and `(other)` stands
+    /// for whatever its block does not list, a gap included. Columns of no weight are left out.
+    ///
+    /// ```
+    /// use condmean::{Character, Lda, Table};
+    ///
+    /// let table = Table::new()
+    ///     .with_numbers("beard", &[0.0, 1.0, 1.5, 4.0, 5.0, 4.5])?
+    ///     .with_character(Character::new("still", ["no", "no", "yes", "no", "yes", "yes"])?)?;
+    /// let lda = Lda::fit(table.features(["beard", "still"])?, &["out", "out", "out", "in", "in", "in"])?;
+    /// let points = lda.rule("in")?.rounded_for(&table)?.points();
+    /// assert!(points.starts_with("column  value      points\nbeard   each unit"));
+    /// assert!(points.contains("still   no              0") && points.ends_with("points → in"));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn points(&self) -> String
+    where
+        L: fmt::Display,
+    {
+        let (table, class) = (points_table(&self.schema, &self.weights), self.class.to_string());
+        format!("{table}\n\nmore than {} points → {}", exact(self.cutoff.value), printable(&class))
+    }
+}
+
+fn points_table(schema: &Schema, weights: &[f64]) -> TextTable {
+    let mut table = TextTable::new(["<column", "<value", "points"]);
+    for (column, features) in schema.columns().into_iter().enumerate() {
+        let weights = &weights[features];
+        if weights.iter().all(|&weight| weight == 0.0) {
+            continue;
+        }
+        let points = |feature: Option<u32>| feature.map_or(0.0, |at| weights[at as usize]);
+        let block = match schema.encodings.get(column) {
+            None => vec![("each unit", weights[0])],
+            Some(Encoding::Number { fill, .. }) => {
+                let of_gap = weights[0] * fill + weights.get(1).unwrap_or(&0.0);
+                // The last digits are the rounding of that sum.
+                vec![("each unit", weights[0]), (GAP, round(of_gap, 14))]
+            }
+            Some(Encoding::Character(indicators)) => {
+                let levels = indicators.named_levels().chain([(OTHER, indicators.others)]);
+                levels.map(|(label, feature)| (label, points(feature))).collect()
+            }
+        };
+        let mut name = Some(schema.column_name(column));
+        for (value, points) in block {
+            table.row([&name.take().unwrap_or_default(), value, &exact(points)]);
+        }
+    }
+    table
 }
 
 impl<L: fmt::Display> fmt::Display for Rule<L> {
@@ -113,6 +177,12 @@ impl<L: fmt::Display> fmt::Display for Rule<L> {
                 printable(name)
             )?;
         }
-        write!(out, " > {} → {}", exact(self.cutoff), printable(&self.class.to_string()))
+        write!(out, " > {} → {}", exact(self.cutoff.value), printable(&self.class.to_string()))?;
+        self.schema.encodings.iter().try_for_each(|encoding| match encoding {
+            Encoding::Number { name, fill, has_indicator: true } => {
+                write!(out, "; in a gap, {} is {}", printable(name), exact(*fill))
+            }
+            _ => Ok(()),
+        })
     }
 }

@@ -9,59 +9,77 @@ use nalgebra::DMatrix;
 
 use super::block::{Block, add_outer_products};
 use super::class_mean::{ClassMean, pool};
+use super::sparse::cross_tabulate;
 use super::within::{Within, check_size};
 use crate::base::error::Result;
-use crate::base::parallel;
+use crate::base::parallel::{self, GRAIN};
 use crate::lda::input::features::Features;
 use crate::lda::input::lines::{BLOCK, LANES, Line};
 
-type MeansByLabel<'l, L> = BTreeMap<&'l L, ClassMean>;
+/// The classes that have rows, by their numbers.
+pub(super) type MeansByClass = BTreeMap<u32, ClassMean>;
 
-/// The class means and the scatter of the rows, each taken `count(row)` times.
-pub(super) fn accumulate<'l, L: Ord + Sync>(
-    features: &Features<'_>,
-    labels: &'l [L],
-    count: impl Fn(usize) -> f64 + Sync,
-) -> Result<(MeansByLabel<'l, L>, Within)> {
-    check_size(labels.len(), features.column_count())?;
-    if labels.len() < features.column_count() {
-        return keep_vectors(features, labels, count);
+/// The fewest rows that one thread sums at a time.
+const SHORTEST_PIECE: usize = 64 * BLOCK;
+
+/// The different `labels` in order, and each row's position among them.
+pub(super) fn number_classes<L: Ord + Sync>(labels: &[L]) -> (Vec<&L>, Vec<u32>) {
+    const UNKNOWN: u32 = u32::MAX;
+    // A sample nearly always holds every class. Where it does not, a second pass is needed.
+    let mut known: BTreeSet<&L> = labels.iter().step_by(labels.len() / 1000 + 1).collect();
+    let mut classes = vec![0; labels.len()];
+    loop {
+        let sorted = Vec::from_iter(known.iter().copied());
+        parallel::for_chunks(&mut classes, GRAIN, |start, classes| {
+            for (class, label) in classes.iter_mut().zip(&labels[start..]) {
+                *class = sorted.binary_search(&label).map_or(UNKNOWN, |at| at as u32);
+            }
+        });
+        if !classes.contains(&UNKNOWN) {
+            return (sorted, classes);
+        }
+        known.extend(labels.iter().zip(&classes).filter(|row| *row.1 == UNKNOWN).map(|row| row.0));
     }
-    let piece = |rows| sum_products(features, labels, rows, &count);
+}
+
+/// The class means and the scatter of rows whose `classes` are below `class_count`.
+pub(super) fn accumulate(
+    features: &Features<'_>,
+    classes: &[u32],
+    class_count: usize,
+) -> Result<(MeansByClass, Within)> {
+    check_size(classes.len(), features.column_count())?;
+    if classes.len() < features.column_count() {
+        return keep_vectors(features, classes, class_count);
+    } else if let Some(rows) = features.sparse() {
+        return Ok(cross_tabulate(features, rows, classes, class_count));
+    }
+    let piece = |rows| sum_products(features, classes, class_count, rows);
     let merge = |left: Result<(_, DMatrix<f64>)>, right: Result<(_, DMatrix<f64>)>| {
         let ((mut classes, mut sum), (others, other_sum)) = (left?, right?);
         sum += other_sum;
         add_outer_products(&mut sum, 0, &pool(&mut classes, others), 1.0);
         Ok((classes, sum))
     };
-    let (classes, sum) = parallel::reduce(0..labels.len(), piece_length(labels), &piece, &merge)?;
-    Ok((classes, Within::from_lower_triangle(sum)))
-}
-
-/// The rows that one thread sums at a time. Merging two pieces takes a step for each class, so
-/// pieces grow with the number of classes, which a sample of the labels estimates.
-fn piece_length<L: Ord>(labels: &[L]) -> usize {
-    const SHORTEST: usize = 64 * BLOCK;
-    if labels.len() <= SHORTEST {
-        return SHORTEST;
-    }
-    let sampled: BTreeSet<&L> = labels.iter().step_by(997).take(1024).collect();
-    (sampled.len() * BLOCK).min(labels.len().div_ceil(2)).max(SHORTEST)
+    // Merging two pieces takes a step for each class, so pieces grow with the number of classes.
+    let grain = (class_count.min(1024) * BLOCK).min(classes.len().div_ceil(2)).max(SHORTEST_PIECE);
+    let (means, sum) = parallel::reduce(0..classes.len(), grain, &piece, &merge)?;
+    Ok((means, Within::from_lower_triangle(sum)))
 }
 
 /// The class means of `rows`, and the lower triangle of their scatter.
-fn sum_products<'l, L: Ord>(
+fn sum_products(
     features: &Features<'_>,
-    labels: &'l [L],
+    classes: &[u32],
+    class_count: usize,
     rows: Range<usize>,
-    count: impl Fn(usize) -> f64,
-) -> Result<(MeansByLabel<'l, L>, DMatrix<f64>)> {
+) -> Result<(MeansByClass, DMatrix<f64>)> {
     let size = features.column_count();
     let (mut sum, mut block) = (DMatrix::zeros(size, size), Block::new(size));
-    let mut means = RunningMeans::new(size);
+    let mut means = RunningMeans::new(size, class_count);
     for start in rows.clone().step_by(BLOCK) {
         let rows = start..rows.end.min(start + BLOCK);
-        means.count_rows(labels, rows.clone(), &count);
+        means.count_rows(features, classes, rows.clone());
         for (panel, lines) in block.refill(rows.len()).enumerate() {
             features.read_panel(rows.start, panel, lines);
             means.centre_panel(panel, lines);
@@ -76,14 +94,14 @@ fn sum_products<'l, L: Ord>(
 }
 
 /// For fewer rows than features: the class means, and the scatter as its vectors.
-fn keep_vectors<'l, L: Ord>(
+fn keep_vectors(
     features: &Features<'_>,
-    labels: &'l [L],
-    count: impl Fn(usize) -> f64,
-) -> Result<(MeansByLabel<'l, L>, Within)> {
-    let (rows, size) = (0..labels.len(), features.column_count());
-    let mut means = RunningMeans::new(size);
-    means.count_rows(labels, rows.clone(), count);
+    classes: &[u32],
+    class_count: usize,
+) -> Result<(MeansByClass, Within)> {
+    let (rows, size) = (0..classes.len(), features.column_count());
+    let mut means = RunningMeans::new(size, class_count);
+    means.count_rows(features, classes, rows.clone());
     let kept: Vec<usize> = rows.clone().filter(|&row| means.updates[row].scale > 0.0).collect();
     let mut entries = Vec::with_capacity(kept.len() * size);
     let (mut lines, mut is_finite) = (vec![Line::default(); rows.len()], true);
@@ -119,9 +137,7 @@ struct PanelMean {
 }
 
 /// The class means so far. A block of rows is first counted, and then centred panel by panel.
-struct RunningMeans<'l, L> {
-    /// Classes are numbered as they appear.
-    numbers: BTreeMap<&'l L, usize>,
+struct RunningMeans {
     counts: Vec<f64>,
     /// For each panel, each class's mean.
     panels: Vec<Vec<PanelMean>>,
@@ -129,23 +145,18 @@ struct RunningMeans<'l, L> {
     updates: Vec<Update>,
 }
 
-impl<'l, L: Ord> RunningMeans<'l, L> {
-    fn new(size: usize) -> Self {
-        let panels = vec![Vec::new(); size.div_ceil(LANES)];
-        Self { numbers: BTreeMap::new(), counts: Vec::new(), panels, updates: Vec::new() }
+impl RunningMeans {
+    fn new(size: usize, class_count: usize) -> Self {
+        let panels = vec![vec![PanelMean::default(); class_count]; size.div_ceil(LANES)];
+        Self { counts: vec![0.0; class_count], panels, updates: Vec::new() }
     }
 
-    fn count_rows(&mut self, labels: &'l [L], rows: Range<usize>, count: impl Fn(usize) -> f64) {
-        let Self { numbers, counts, updates, .. } = self;
+    fn count_rows(&mut self, features: &Features<'_>, classes: &[u32], rows: Range<usize>) {
+        let Self { counts, updates, .. } = self;
         updates.clear();
         updates.extend(rows.map(|row| {
-            // Looking up is much quicker than an entry, and nearly every label has been met.
-            let class = numbers.get(&labels[row]).copied().unwrap_or_else(|| {
-                numbers.insert(&labels[row], counts.len());
-                counts.push(0.0);
-                counts.len() - 1
-            });
-            let (before, count) = (counts[class], count(row));
+            let class = classes[row] as usize;
+            let (before, count) = (counts[class], features.frequency(row));
             counts[class] += count;
             let fraction = count / f64::max(counts[class], 1.0);
             Update { class, fraction, scale: (before * fraction).sqrt() }
@@ -154,12 +165,11 @@ impl<'l, L: Ord> RunningMeans<'l, L> {
 
     fn centre_panel(&mut self, panel: usize, lines: &mut [Line]) {
         let means = &mut self.panels[panel];
-        means.resize(self.counts.len(), PanelMean::default());
         dispatch!(Level::new(), simd => welford(simd, lines, &self.updates, means));
     }
 
-    fn into_classes(self, size: usize) -> MeansByLabel<'l, L> {
-        let Self { numbers, counts, panels, .. } = self;
+    fn into_classes(self, size: usize) -> MeansByClass {
+        let Self { counts, panels, .. } = self;
         let class_mean = |class: usize| {
             let part = |line: fn(&PanelMean) -> Line| {
                 let mut part = Vec::with_capacity(panels.len() * LANES);
@@ -170,8 +180,8 @@ impl<'l, L: Ord> RunningMeans<'l, L> {
             let (anchor, offset) = (part(|mean| mean.anchor), part(|mean| mean.offset));
             ClassMean { count: counts[class], anchor, offset }
         };
-        let present = numbers.into_iter().filter(|&(_, class)| counts[class] > 0.0);
-        present.map(|(label, class)| (label, class_mean(class))).collect()
+        let present = (0..counts.len()).filter(|&class| counts[class] > 0.0);
+        present.map(|class| (class as u32, class_mean(class))).collect()
     }
 }
 

@@ -28,6 +28,12 @@ impl ClassMean {
         vector
     }
 
+    /// A `value` of one feature, minus the mean.
+    #[inline]
+    pub(crate) fn deviation(&self, feature: usize, value: f64) -> f64 {
+        (value - self.anchor[feature]) - self.offset[feature]
+    }
+
     /// The mean minus `origin`.
     pub(super) fn minus<'a>(&'a self, origin: &'a [f64]) -> impl Iterator<Item = f64> + 'a {
         let parts = self.anchor.iter().zip(&self.offset);

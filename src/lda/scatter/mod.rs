@@ -3,21 +3,24 @@
 mod accumulate;
 pub(super) mod block;
 pub(super) mod class_mean;
+mod recode;
+mod sparse;
 pub(super) mod summary;
 pub(super) mod within;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use self::accumulate::accumulate;
+use self::accumulate::{accumulate, number_classes};
 use self::class_mean::{ClassMean, pool};
 use self::within::{MOST_ENTRIES, Within, check_size};
 use crate::base::error::{Error, Result, check_length, check_limit};
 use crate::base::moments::Moments;
 use crate::input::observations::MOST_FREQUENCY;
 use crate::lda::input::features::Features;
-use crate::lda::input::schema::Schema;
+use crate::lda::input::schema::{Choice, Schema};
 
 /// The largest Sw + Sb of a feature. It leaves room for rounding in every sum that follows.
 const LARGEST_SCATTER: f64 = f64::MAX / 8.0;
@@ -53,6 +56,8 @@ pub struct Scatter<L> {
     pub(super) row_count: u64,
     /// The number of clusters, if any rows came in clusters.
     pub(super) cluster_count: Option<usize>,
+    /// How the columns were chosen, if they were.
+    pub(super) choice: Option<Arc<Choice>>,
     /// Each feature's moments over all the classes. They tell whether a merge would overflow,
     /// before it changes anything and without a visit to every class.
     totals: Vec<Moments>,
@@ -63,7 +68,7 @@ impl<L: PartialEq> PartialEq for Scatter<L> {
         // The other fields follow from these.
         (&self.classes, &self.within, &self.schema, &self.epsilons, self.mean_error)
             == (&other.classes, &other.within, &other.schema, &other.epsilons, other.mean_error)
-            && self.cluster_count == other.cluster_count
+            && (self.cluster_count, &self.choice) == (other.cluster_count, &other.choice)
     }
 }
 
@@ -104,6 +109,7 @@ impl<L> Scatter<L> {
             mean_error,
             row_count,
             cluster_count: None,
+            choice: None,
             totals,
         }
     }
@@ -151,7 +157,7 @@ impl<L> Scatter<L> {
     #[must_use]
     pub fn between(&self) -> DMatrix<f64> {
         self.assert_matrix_fits();
-        let deviations = self.weighted(self.centred_means().1);
+        let deviations = weighted(self.centred_means().1, &self.counts());
         &deviations * deviations.transpose()
     }
 
@@ -163,6 +169,11 @@ impl<L> Scatter<L> {
 
     pub(super) fn feature_count(&self) -> usize {
         self.schema.count
+    }
+
+    /// Whether F tests hold: the rows are independent, and the columns were named in advance.
+    pub(super) fn is_testable(&self) -> bool {
+        self.cluster_count.is_none() && self.choice.is_none()
     }
 
     /// N − K.
@@ -189,12 +200,9 @@ impl<L> Scatter<L> {
         (mean, DMatrix::from_vec(size, classes, deviations))
     }
 
-    /// Multiplies each class's column by the square root of its count.
-    pub(super) fn weighted(&self, mut columns: DMatrix<f64>) -> DMatrix<f64> {
-        for (mut column, class) in columns.column_iter_mut().zip(self.classes.values()) {
-            column *= class.count.sqrt();
-        }
-        columns
+    /// The number of rows in each class.
+    pub(super) fn counts(&self) -> Vec<f64> {
+        self.classes.values().map(|class| class.count).collect()
     }
 
     /// Whether `other` has the same class sizes and, but for rounding, the same class means
@@ -231,7 +239,8 @@ impl<L: Ord> Scatter<L> {
     {
         let mut features = features.into();
         if !self.classes.is_empty() {
-            features = features.arranged_as(&self.schema)?;
+            features = features.arranged_for(&self.schema, self.choice.as_deref())?;
+            features.check_levels()?;
         }
         check_length("labels", labels.len(), features.validate()?)?;
         let chunk = Self::of_rows(&features, labels)?;
@@ -243,16 +252,20 @@ impl<L: Ord> Scatter<L> {
     where
         L: Clone + Sync,
     {
-        let (classes, within) = accumulate(features, labels, |row| features.frequency(row))?;
-        let classes = classes.into_iter().map(|(label, mean)| (label.clone(), mean)).collect();
+        let (labels, classes) = number_classes(labels);
+        let (means, within) = accumulate(features, &classes, labels.len())?;
+        let classes =
+            means.into_iter().map(|(at, mean)| (labels[at as usize].clone(), mean)).collect();
         let (schema, epsilons) = (features.schema.clone(), features.epsilons.clone());
         Ok(Self::from_parts(classes, within, schema, epsilons, 0.0))
     }
 
-    /// Adds everything that `other` has seen, such as another thread's or machine's rows.
+    /// Adds everything that `other` has seen, such as another thread's or machine's rows. Features
+    /// of two [tables](crate::Table::features) keep this scatter's baselines and means.
     ///
     /// # Errors
-    /// The features differ, or the scatter overflows or is too large. It is then unchanged.
+    /// The features differ; `other` has a level that this lacks, or pooled levels that this keeps
+    /// apart; or the scatter overflows or is too large. It is then unchanged.
     ///
     /// ```
     /// use condmean::{Features, Scatter};
@@ -264,7 +277,7 @@ impl<L: Ord> Scatter<L> {
     /// assert_eq!((first.class_means()[(0, 0)], first.row_count()), (2.0, 2));
     /// # Ok::<(), condmean::Error>(())
     /// ```
-    pub fn merge(&mut self, other: Self) -> Result<()> {
+    pub fn merge(&mut self, mut other: Self) -> Result<()> {
         if other.classes.is_empty() {
             return Ok(());
         }
@@ -272,6 +285,9 @@ impl<L: Ord> Scatter<L> {
             check_range(&other.totals, &other.schema)?;
             *self = other;
             return Ok(());
+        }
+        if self.schema.is_encoded_otherwise(&other.schema) {
+            other = other.encoded_as(&self.schema)?;
         }
         self.schema.check(&other.schema)?;
         let row_count = self.row_count + other.row_count;
@@ -303,6 +319,14 @@ impl<L: Ord> Scatter<L> {
         (self.row_count, self.cluster_count, self.totals) = (row_count, cluster_count, totals);
         Ok(())
     }
+}
+
+/// Multiplies each class's column by the square root of its count.
+pub(super) fn weighted(mut columns: DMatrix<f64>, counts: &[f64]) -> DMatrix<f64> {
+    for (mut column, count) in columns.column_iter_mut().zip(counts) {
+        column *= count.sqrt();
+    }
+    columns
 }
 
 fn check_range(totals: &[Moments], schema: &Schema) -> Result<()> {

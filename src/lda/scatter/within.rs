@@ -3,6 +3,7 @@
 use nalgebra::DMatrix;
 
 use super::block::add_outer_products;
+use super::recode::Combination;
 use crate::base::error::{Result, check_limit};
 
 /// The most numbers that either form may hold: 3.2 GB, or a matrix of 20,000 features.
@@ -28,6 +29,12 @@ impl Within {
     pub(super) fn from_lower_triangle(mut matrix: DMatrix<f64>) -> Self {
         matrix.fill_upper_triangle_with_lower_triangle();
         Self::Matrix(matrix)
+    }
+
+    fn from_vectors(vectors: DMatrix<f64>) -> Self {
+        let is_wide = vectors.nrows() < vectors.ncols();
+        let sum = Self::Vectors(vectors);
+        if is_wide { sum } else { Self::Matrix(sum.to_matrix()) }
     }
 
     /// The form as it is kept, one column a feature.
@@ -74,6 +81,21 @@ impl Within {
         }
     }
 
+    /// The scatter of new `features`.
+    pub(super) fn combined(&self, features: &[Combination]) -> Self {
+        let combine = |old: &DMatrix<f64>| {
+            DMatrix::from_fn(old.nrows(), features.len(), |row, new| {
+                features[new].terms.iter().map(|&(at, multiple)| multiple * old[(row, at)]).sum()
+            })
+        };
+        match self {
+            Self::Matrix(matrix) => {
+                Self::from_lower_triangle(combine(&combine(matrix).transpose()))
+            }
+            Self::Vectors(vectors) => Self::from_vectors(combine(vectors)),
+        }
+    }
+
     /// The sum of this, `other`, and the outer products of `extra`, in which vectors lie one
     /// after another.
     pub(crate) fn plus(self, other: Self, extra: &[f64]) -> Self {
@@ -87,8 +109,7 @@ impl Within {
                     entries.extend_from_slice(second.column(feature).as_slice());
                     entries.extend(extra.iter().skip(feature).step_by(size));
                 }
-                let sum = Self::Vectors(DMatrix::from_vec(count, size, entries));
-                if count < size { sum } else { Self::Matrix(sum.to_matrix()) }
+                Self::from_vectors(DMatrix::from_vec(count, size, entries))
             }
             (Self::Matrix(mut sum), other) | (other, Self::Matrix(mut sum)) => {
                 other.add_to(&mut sum);
@@ -98,7 +119,7 @@ impl Within {
         }
     }
 
-    pub(super) fn to_matrix(&self) -> DMatrix<f64> {
+    pub(crate) fn to_matrix(&self) -> DMatrix<f64> {
         let size = self.entries().ncols();
         let mut matrix = DMatrix::zeros(size, size);
         self.add_to(&mut matrix);

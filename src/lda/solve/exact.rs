@@ -124,28 +124,20 @@ pub(super) fn is_nearly_dependent(scaled: &Scaled<'_>, within: &Factor, feature:
     }
 }
 
-/// The F-to-enter: whether `feature`'s class means differ once the pivots are accounted for.
-/// `total` is the factor of Sw + Sb on the same pivots.
-pub(super) fn entry_test(
-    scaled: &Scaled<'_>,
-    within: &Factor,
-    total: &Factor,
-    feature: usize,
-) -> Option<FTest> {
-    let classes = scaled.between.ncols() as f64;
-    let df = (classes - 1.0, scaled.degrees_of_freedom - within.pivots.len() as f64);
-    let between = (total.residuals[feature] - within.residuals[feature]).max(0.0);
-    FTest::new(between / within.residuals[feature] * df.1 / df.0, df)
-}
-
-/// Whether the F-to-enter is significant at 0.1%, a level at which rounding seldom gets in.
+/// Whether `feature`'s class means differ once the pivots are accounted for: its F-to-enter is
+/// significant at 0.1%, a level at which rounding seldom gets in. `total` is the factor of Sw + Sb on
+/// the same pivots.
 pub(super) fn is_significant(
     scaled: &Scaled<'_>,
     within: &Factor,
     total: &Factor,
     feature: usize,
 ) -> bool {
-    entry_test(scaled, within, total, feature).is_some_and(|test| test.p_value < 1e-3)
+    let df =
+        (scaled.counts.len() as f64 - 1.0, scaled.degrees_of_freedom - within.pivots.len() as f64);
+    let between = (total.residuals[feature] - within.residuals[feature]).max(0.0);
+    FTest::new(between / within.residuals[feature] * df.1 / df.0, df)
+        .is_some_and(|test| test.p_value < 1e-3)
 }
 
 /// The features that the pivots explain within the classes, but not between them.

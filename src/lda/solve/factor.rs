@@ -82,6 +82,20 @@ impl Factor {
         self.pivots.push(feature);
     }
 
+    /// What the pivots leave of the matrix in the rows and columns of `features`.
+    pub(super) fn residual_block(&self, features: &[usize]) -> Self {
+        let count = features.len();
+        let mut block = DMatrix::from_fn(count, count, |row, column| {
+            let (a, b) = (features[row], features[column]);
+            self.rest.entry(a.max(b), a.min(b))
+        });
+        let unsettled = self.columns.chunks_exact(self.size()).skip(self.settled);
+        let explained =
+            Vec::from_iter(unsettled.flat_map(|column| features.iter().map(|&at| column[at])));
+        add_outer_products(&mut block, 0, &explained, -1.0);
+        Self::new(Within::Matrix(block))
+    }
+
     /// The coefficients of the regression of `feature` on the pivots, and 0 for the other features.
     pub(super) fn regression(&self, feature: usize) -> DMatrix<f64> {
         let row = self.columns.iter().skip(feature).step_by(self.size()).copied();

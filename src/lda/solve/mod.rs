@@ -8,15 +8,18 @@ pub(super) mod shrinkage;
 pub(super) mod shrunk;
 pub(super) mod stepwise;
 pub(super) mod whitening;
+pub(super) mod wilks;
 
 use nalgebra::{DMatrix, SymmetricEigen};
 
+use self::copies::Copies;
 use self::scaled::{EQUAL_MEANS, Scaled, scale_rows};
 use self::shrinkage::Shrinkage;
+use self::shrunk::{LEAST_AMOUNT, inverse_factor};
 use self::whitening::{Diagnosis, Whitening};
 use crate::base::error::{Error, Result};
-use crate::lda::scatter::Scatter;
 use crate::lda::scatter::within::inner_products;
+use crate::lda::scatter::{Scatter, weighted};
 
 /// The axes, and all else that a model takes from the solve.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,16 +42,12 @@ pub(super) struct Solution {
 pub(super) fn solve<L>(scatter: &Scatter<L>, shrinkage: Shrinkage) -> Result<Solution> {
     shrinkage.validate()?;
     let scaled = Scaled::new(scatter, shrinkage.least_share())?;
-    solve_whitened(scatter, &scaled, Whitening::choose(&scaled, shrinkage)?)
+    solve_whitened(&scaled, Whitening::choose(&scaled, shrinkage)?)
 }
 
 /// Solves the eigenproblem. Sw⁻¹·Sb is not symmetric, but the scatter of the whitened class means
 /// is, and has the same eigenvalues.
-pub(super) fn solve_whitened<L>(
-    scatter: &Scatter<L>,
-    scaled: &Scaled<'_>,
-    whitening: Whitening,
-) -> Result<Solution> {
+pub(super) fn solve_whitened(scaled: &Scaled<'_>, whitening: Whitening) -> Result<Solution> {
     let differs = |&at: &usize| scaled.between.row(at).norm_squared() > scaled.mean_noise(at);
     if !whitening.used.iter().any(differs) {
         return Err(EQUAL_MEANS);
@@ -64,19 +63,21 @@ pub(super) fn solve_whitened<L>(
     } else {
         DMatrix::identity(size, size)
     };
-    let weighted = scatter.weighted(inner_products(&basis, &whitened));
-    let weighted = &weighted / weighted.amax();
-    let between = &weighted * weighted.transpose();
+    let spread = weighted(inner_products(&basis, &whitened), &scaled.counts);
+    let spread = &spread / spread.amax();
+    let between = &spread * spread.transpose();
     let eigen = Some(between)
         .filter(|between| between.iter().all(|entry| entry.is_finite()))
         .and_then(|between| SymmetricEigen::try_new(between, f64::EPSILON, 1000 * basis.ncols()))
         .ok_or(Error::NoDiscriminant { cause: "the eigen-solve did not converge" })?;
-    let axes = in_own_units(scaled, &whitening, &(basis * eigen.eigenvectors));
+    // In the features' own units, at unit pooled variance.
+    let mut axes =
+        whitening.weights_of(&(basis * eigen.eigenvectors)) * scaled.degrees_of_freedom.sqrt();
+    scale_rows(&mut axes, &scaled.scales);
 
     // Eigenvalues come from the centres, since the solver's small ones can be rounding.
-    let (mean, deviations) = scatter.centred_means();
-    let centres = inner_products(&axes, &deviations);
-    let eigenvalues = eigenvalues_of(scatter, &centres);
+    let (mean, centres) = (scaled.means.0.clone(), inner_products(&axes, &scaled.means.1));
+    let eigenvalues = eigenvalues_of(&centres, &scaled.counts);
     let mut order = Vec::from_iter(0..eigenvalues.len());
     order.sort_by(|&a, &b| eigenvalues[b].total_cmp(&eigenvalues[a]));
     order.truncate(whitening.used.len());
@@ -99,30 +100,41 @@ pub(super) fn solve_whitened<L>(
 }
 
 /// Each axis's scatter between the classes over that within them, which is N − K.
-pub(super) fn eigenvalues_of<L>(scatter: &Scatter<L>, centres: &DMatrix<f64>) -> Vec<f64> {
-    let between = scatter.weighted(centres.clone());
-    between.row_iter().map(|axis| axis.norm_squared() / scatter.degrees_of_freedom()).collect()
+pub(super) fn eigenvalues_of(centres: &DMatrix<f64>, counts: &[f64]) -> Vec<f64> {
+    let (between, freedom) =
+        (weighted(centres.clone(), counts), counts.iter().sum::<f64>() - counts.len() as f64);
+    between.row_iter().map(|axis| axis.norm_squared() / freedom).collect()
 }
 
-/// W such that |Wᵀv| is the Mahalanobis length of v. The rows must outnumber the features,
-/// or the fit be exact.
-pub(super) fn whitening_matrix<L>(
-    scatter: &Scatter<L>,
-    shrinkage: Shrinkage,
+/// W such that |W·v| is the Mahalanobis length of v, for a fit with this `diagnosis`. It has no
+/// separators, and is exact or has more rows than features.
+pub(super) fn whitening_matrix(
+    scatter: &Scatter<usize>,
+    diagnosis: &Diagnosis,
 ) -> Result<DMatrix<f64>> {
-    let scaled = Scaled::new(scatter, shrinkage.least_share())?;
-    let whitening = Whitening::choose(&scaled, shrinkage)?;
-    let size = whitening.apply(&scaled.deviations).nrows();
-    Ok(in_own_units(&scaled, &whitening, &DMatrix::identity(size, size)))
-}
-
-/// Whitened directions as weights on the features in their own units, at unit pooled variance.
-fn in_own_units(
-    scaled: &Scaled<'_>,
-    whitening: &Whitening,
-    directions: &DMatrix<f64>,
-) -> DMatrix<f64> {
-    let mut weights = whitening.weights_of(directions) * scaled.degrees_of_freedom.sqrt();
-    scale_rows(&mut weights, &scaled.scales);
-    weights
+    let scaled = Scaled::new(scatter, 0.0)?;
+    let (features, ridges) = if diagnosis.shrinkage > 0.0 {
+        // Each of m copies meets m times the ridge. See `Correlations`.
+        let shares = Copies::among(&scaled, &Vec::from_iter(scaled.varying())).shares.into_iter();
+        shares
+            .map(|(feature, share)| (feature, diagnosis.shrinkage.max(LEAST_AMOUNT) / share))
+            .unzip()
+    } else {
+        let used = Vec::from_iter(scaled.varying().filter(|at| !diagnosis.dependent.contains(at)));
+        (used.clone(), vec![0.0; used.len()])
+    };
+    let scales =
+        Vec::from_iter(features.iter().map(|&at| scaled.scales[at] / scaled.within[at].sqrt()));
+    let mut correlations =
+        scatter.within.rescaled(&features, &scales).to_matrix() * (1.0 - diagnosis.shrinkage);
+    ridges.iter().enumerate().for_each(|(at, ridge)| correlations[(at, at)] += ridge);
+    let inverse = inverse_factor(correlations.as_view(), f64::EPSILON);
+    let mut whitening = DMatrix::zeros(features.len(), scaled.scales.len());
+    for (at, (&feature, scale)) in features.iter().zip(scales).enumerate() {
+        whitening.set_column(
+            feature,
+            &(inverse.column(at) * (scale * scaled.degrees_of_freedom.sqrt())),
+        );
+    }
+    Ok(whitening)
 }

@@ -4,8 +4,8 @@ use nalgebra::DMatrix;
 
 use crate::base::error::{Error, Result};
 use crate::base::real::SMALLEST_VARIANCE;
-use crate::lda::scatter::Scatter;
 use crate::lda::scatter::within::Within;
+use crate::lda::scatter::{Scatter, weighted};
 
 pub(super) const EQUAL_MEANS: Error = Error::NoDiscriminant { cause: "the class means are equal" };
 
@@ -23,6 +23,10 @@ pub(crate) struct Scaled<'a> {
     pub(super) unscaled: &'a Within,
     /// N − K.
     pub(crate) degrees_of_freedom: f64,
+    /// The number of rows in each class.
+    pub(super) counts: Vec<f64>,
+    /// The overall mean, and the [`deviations`](Self::deviations), in the features' units.
+    pub(super) means: (Vec<f64>, DMatrix<f64>),
     /// What each feature is multiplied by; 0 for a constant one.
     pub(crate) scales: Vec<f64>,
     /// The diagonal of Sw: the share of each feature's scatter that lies within the classes.
@@ -50,8 +54,9 @@ impl<'a> Scaled<'a> {
             }
             _ => {}
         }
-        let (mean, mut deviations) = scatter.centred_means();
-        let between = scatter.weighted(deviations.clone());
+        let (means, counts) = (scatter.centred_means(), scatter.counts());
+        let (mean, mut deviations) = (&means.0, means.1.clone());
+        let between = weighted(deviations.clone(), &counts);
         let (size, count) = (mean.len(), scatter.row_count as f64);
         let (mut scales, mut value_noise) = (vec![0.0; size], vec![0.0; size]);
         let (mut within, mut means_differ) = (scatter.within.diagonal(), false);
@@ -83,11 +88,13 @@ impl<'a> Scaled<'a> {
         }
         within.iter_mut().zip(&scales).for_each(|(own, scale)| *own = *own * scale * scale);
         scale_rows(&mut deviations, &scales);
-        let between = scatter.weighted(deviations.clone());
+        let between = weighted(deviations.clone(), &counts);
         let (unscaled, degrees_of_freedom) = (&scatter.within, scatter.degrees_of_freedom());
         Ok(Self {
             unscaled,
             degrees_of_freedom,
+            counts,
+            means,
             scales,
             within,
             deviations,

@@ -15,7 +15,7 @@ use crate::base::error::{Error, Result};
 ///
 /// let features = Features::row_major(&[0.0, 1.0, 1.0, 3.0, 4.0, 2.0, 5.0, 1.0], 2);
 /// let lda = Lda::fit_with(features, &[0, 0, 1, 1], Shrinkage::Fixed(0.25))?;
-/// assert!(lda.is_regularised() && lda.shrinkage() == 0.25 && lda.wilks_test().is_none());
+/// assert!(lda.is_regularised() && lda.shrinkage() == 0.25);
 /// # Ok::<(), condmean::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -9,7 +9,7 @@ use super::shrinkage::Shrinkage;
 use crate::lda::scatter::within::{Within, inner_products};
 
 /// A smaller γ would drown in the rounding of R, so the arithmetic uses this one.
-const LEAST_AMOUNT: f64 = 1e-10;
+pub(super) const LEAST_AMOUNT: f64 = 1e-10;
 /// The share of the classes' squared distance that calibration leaves, even if noise explains it
 /// all. A factor of 0 would lose the order of the rows.
 const LEAST_SIGNAL: f64 = 0.01;
@@ -224,7 +224,7 @@ fn stack(top: DMatrix<f64>, bottom: &DMatrix<f64>) -> DMatrix<f64> {
 ///
 /// The first half of the features is solved, then the Schur complement of the second. That turns
 /// nearly all the work into large matrix products.
-fn inverse_factor(matrix: DMatrixView<'_, f64>, least: f64) -> DMatrix<f64> {
+pub(super) fn inverse_factor(matrix: DMatrixView<'_, f64>, least: f64) -> DMatrix<f64> {
     let (size, half) = (matrix.nrows(), matrix.nrows() / 2);
     if size <= 1 {
         return matrix.map(|variance| variance.max(least).sqrt().recip());

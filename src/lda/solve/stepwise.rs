@@ -1,35 +1,44 @@
-//! Forward selection of features by Wilks' lambda.
+//! Forward selection of whole columns by Wilks' lambda.
 
-use super::exact::{MARGIN, entry_test, is_nearly_dependent, is_significant};
+use std::ops::Range;
+
+use super::exact::{MARGIN, is_nearly_dependent, is_significant};
 use super::factor::Factor;
-use super::scaled::{LEAST_SHARE, Scaled};
+use super::scaled::{EQUAL_MEANS, LEAST_SHARE, Scaled};
+use super::wilks::rao_test;
 use crate::base::error::Result;
 use crate::base::f_test::FTest;
 use crate::lda::scatter::Scatter;
+
+/// How often a column of noise may follow the real ones into a short rule: the usual 5%.
+const FALSE_ENTRY: f64 = 0.05;
 
 /// One step of [`Scatter::stepwise_order`].
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct WilksStep {
-    /// The column taken.
+    /// The first feature of the column taken.
     pub feature: usize,
-    /// Its name.
+    /// The column's name, as [`Table::features`](crate::Table::features) takes it.
     pub name: String,
     /// det Sw / det(Sw + Sb), on the features taken so far.
     pub lambda: f64,
-    /// The F-to-enter, (Λ before / Λ after − 1)·d₂/d₁ on d₁ = K − 1 and d₂ = N − K − (earlier
-    /// steps) degrees of freedom; `None` where lambda reaches 0, and for rows in
-    /// [clusters](crate::Features::clusters). Its p-value is that of a feature named in advance,
-    /// and too small for the best of several.
+    /// The F-to-enter: [Rao's test](crate::Lda::wilks_test) of Λ after / Λ before. Its p-value is that
+    /// of a column named in advance, and too small for the best of several. `None` where lambda
+    /// reaches 0, for rows in [clusters](crate::Features::clusters), and for columns that were
+    /// [chosen](crate::Lda::stepwise).
     pub test: Option<FTest>,
 }
 
 impl<L> Scatter<L> {
-    /// Orders the features: each step takes the one that lowers Wilks' lambda the most, as
+    /// Orders the columns: each step takes the one that lowers Wilks' lambda the most, as
     /// SOO takes the character that lowers the remainder the most. The earliest wins a tie.
+    /// [`Lda::stepwise`](crate::Lda::stepwise) gives the model of the first few.
     ///
-    /// Constant and dependent features are left out. The order ends if lambda reaches 0.
+    /// A table's column enters with all its features. Columns of unequal width are compared by
+    /// √χ² − √df, for Bartlett's χ² of the fall in lambda, so that many levels are no advantage.
+    /// Constant and dependent columns are left out. The order ends if lambda reaches 0.
     ///
     /// # Errors
     /// As for [`Lda::fit`](crate::Lda::fit).
@@ -46,44 +55,183 @@ impl<L> Scatter<L> {
     /// ```
     pub fn stepwise_order(&self) -> Result<Vec<WilksStep>> {
         let scaled = Scaled::new(self, LEAST_SHARE)?;
-        let mut within = Factor::new(scaled.within_scatter());
-        let mut total = Factor::new(scaled.total_scatter());
-        let (mut steps, mut lambda) = (Vec::new(), 1.0);
-        let mut candidates: Vec<usize> = scaled.varying().collect();
-        loop {
-            let rank = steps.len();
-            // A feature multiplies lambda by the ratio of its two residuals.
-            let ratio = |&feature: &usize| {
-                let (inside, all) = (within.residuals[feature], total.residuals[feature]);
-                if inside <= scaled.within_rounding(feature, rank) {
-                    let separates = all > MARGIN * scaled.rounding(feature, 1.0, rank);
-                    return separates.then_some((0.0, feature));
-                }
-                // Rounding can make the total residual seem the smaller.
-                Some((inside / all.max(inside), feature))
-            };
-            let lower = |best: (f64, usize), next: (f64, usize)| {
-                if next.0 < best.0 * (1.0 - 1e-10) { next } else { best }
-            };
-            let Some((ratio, feature)) = candidates.iter().filter_map(ratio).reduce(lower) else {
-                return Ok(steps);
-            };
-            candidates.retain(|&other| other != feature);
-            if ratio > 0.0
-                && is_nearly_dependent(&scaled, &within, feature)
-                && !is_significant(&scaled, &within, &total, feature)
-            {
+        let (columns, mut steps, mut lambda) = (self.schema.columns(), Vec::new(), 1.0);
+        for step in Selection::new(&scaled, &columns) {
+            lambda *= step.ratio;
+            let test = step.test(scaled.degrees_of_freedom).filter(|_| self.is_testable());
+            let (feature, name) =
+                (columns[step.column].start, self.schema.column_name(step.column));
+            steps.push(WilksStep { feature, name, lambda, test });
+            if step.ratio == 0.0 {
+                break;
+            }
+        }
+        Ok(steps)
+    }
+}
+
+/// The positions of the columns that [`Lda::stepwise`](crate::Lda::stepwise) takes, in rising order.
+pub(crate) fn choose_columns<L>(scatter: &Scatter<L>, most: usize) -> Result<Vec<usize>> {
+    let (scaled, columns) = (Scaled::new(scatter, LEAST_SHARE)?, scatter.schema.columns());
+    let units = scatter.cluster_count.map_or(scatter.row_count as f64, |count| count as f64);
+    let (freedom, mut chosen) = (units - scaled.counts.len() as f64, Vec::new());
+    for step in Selection::new(&scaled, &columns).take(most) {
+        let rivals = (columns.len() - chosen.len()) as f64;
+        let is_real = match step.test(freedom) {
+            Some(test) => test.p_value * rivals < FALSE_ENTRY,
+            None => step.ratio == 0.0 && step.spare_rows(freedom) > 0.0,
+        };
+        if !(is_real || chosen.is_empty()) {
+            break;
+        }
+        chosen.push(step.column);
+        // A separator of two classes leaves nothing to decide.
+        if step.ratio == 0.0 && scaled.counts.len() == 2 {
+            break;
+        }
+    }
+    chosen.sort_unstable();
+    if chosen.is_empty() { Err(EQUAL_MEANS) } else { Ok(chosen) }
+}
+
+/// What one column would add to those taken so far.
+struct Candidate {
+    column: usize,
+    /// Λ after / Λ before.
+    ratio: f64,
+    /// The rank before it, and what it adds to that.
+    rank: usize,
+    width: usize,
+    /// K − 1.
+    contrasts: f64,
+}
+
+impl Candidate {
+    fn spare_rows(&self, freedom: f64) -> f64 {
+        freedom - (self.rank + self.width) as f64
+    }
+
+    fn test(&self, freedom: f64) -> Option<FTest> {
+        rao_test(
+            -self.ratio.ln() + 0.0,
+            [self.width as f64, self.contrasts],
+            freedom - self.rank as f64,
+        )
+    }
+
+    /// Its significance on Fisher's nearly normal scale, which unlike a p-value does not underflow.
+    fn merit(&self, freedom: f64) -> f64 {
+        let (width, spare) = (self.width as f64, self.spare_rows(freedom));
+        if self.ratio == 0.0 {
+            // Without a row to spare, any column parts any classes.
+            return if spare > 0.0 { f64::MAX } else { f64::MIN };
+        }
+        let rows = spare + (width + self.contrasts - 1.0) / 2.0;
+        (-rows * self.ratio.ln()).max(0.0).sqrt() - (width * self.contrasts).sqrt()
+    }
+}
+
+/// The columns in the order in which they enter.
+struct Selection<'a> {
+    scaled: &'a Scaled<'a>,
+    columns: &'a [Range<usize>],
+    waiting: Vec<usize>,
+    /// The factors of Sw and of Sw + Sb, on the features taken so far.
+    within: Factor,
+    total: Factor,
+}
+
+impl<'a> Selection<'a> {
+    fn new(scaled: &'a Scaled<'a>, columns: &'a [Range<usize>]) -> Self {
+        let (within, total) =
+            (Factor::new(scaled.within_scatter()), Factor::new(scaled.total_scatter()));
+        Self { scaled, columns, waiting: (0..columns.len()).collect(), within, total }
+    }
+
+    fn features_of(&self, column: usize) -> impl Iterator<Item = usize> + use<'a> {
+        let scales = &self.scaled.scales;
+        self.columns[column].clone().filter(|&feature| scales[feature] > 0.0)
+    }
+
+    /// What a feature with these two residuals multiplies lambda by, or `None` if it is dependent.
+    fn ratio(&self, feature: usize, inside: f64, all: f64, rank: usize) -> Option<f64> {
+        if inside <= self.scaled.within_rounding(feature, rank) {
+            return (all > MARGIN * self.scaled.rounding(feature, 1.0, rank)).then_some(0.0);
+        }
+        // Rounding can make the total residual seem the smaller.
+        Some(inside / all.max(inside))
+    }
+
+    /// `None` for a column that adds nothing.
+    fn candidate(&self, column: usize) -> Option<Candidate> {
+        let (rank, contrasts) = (self.within.pivots.len(), self.scaled.counts.len() as f64 - 1.0);
+        if self.columns[column].len() <= 1 {
+            let feature = self.features_of(column).next()?;
+            let ratio = self.ratio(
+                feature,
+                self.within.residuals[feature],
+                self.total.residuals[feature],
+                rank,
+            )?;
+            return Some(Candidate {
+                column,
+                ratio,
+                rank,
+                width: usize::from(ratio > 0.0),
+                contrasts,
+            });
+        }
+        let features = Vec::from_iter(self.features_of(column));
+        let [mut within, mut total] =
+            [&self.within, &self.total].map(|own| own.residual_block(&features));
+        let mut product = None;
+        for (at, &feature) in features.iter().enumerate() {
+            let rank = rank + within.pivots.len();
+            let Some(ratio) = self.ratio(feature, within.residuals[at], total.residuals[at], rank)
+            else {
                 continue;
+            };
+            *product.get_or_insert(1.0) *= ratio;
+            if ratio > 0.0 {
+                within.pivot(at);
+                total.follow(&within);
             }
-            lambda *= ratio;
-            let test = entry_test(&scaled, &within, &total, feature)
-                .filter(|_| ratio > 0.0 && self.cluster_count.is_none());
-            steps.push(WilksStep { feature, name: self.schema.name(feature), lambda, test });
-            if ratio == 0.0 {
-                return Ok(steps);
+        }
+        Some(Candidate { column, ratio: product?, rank, width: within.pivots.len(), contrasts })
+    }
+
+    /// Takes the features of `column` that pass the rule of rank, and says whether any did.
+    fn enter(&mut self, column: usize) -> bool {
+        let (scaled, rank) = (self.scaled, self.within.pivots.len());
+        for feature in self.features_of(column) {
+            let Self { within, total, .. } = self;
+            if within.residuals[feature] > scaled.within_rounding(feature, within.pivots.len())
+                && (!is_nearly_dependent(scaled, within, feature)
+                    || is_significant(scaled, within, total, feature))
+            {
+                within.pivot(feature);
+                total.follow(within);
             }
-            within.pivot(feature);
-            total.follow(&within);
+        }
+        self.within.pivots.len() > rank
+    }
+}
+
+impl Iterator for Selection<'_> {
+    type Item = Candidate;
+
+    fn next(&mut self) -> Option<Candidate> {
+        loop {
+            let candidates = self.waiting.iter().filter_map(|&column| self.candidate(column));
+            let merits = candidates.map(|own| (own.merit(self.scaled.degrees_of_freedom), own));
+            let better = |best: (f64, _), next: (f64, _)| {
+                if next.0 - best.0 > 1e-10 * (1.0 + best.0.abs()) { next } else { best }
+            };
+            let (_, best) = merits.reduce(better)?;
+            self.waiting.retain(|&column| column != best.column);
+            if self.enter(best.column) || best.ratio == 0.0 {
+                return Some(best);
+            }
         }
     }
 }

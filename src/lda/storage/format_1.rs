@@ -33,7 +33,7 @@ impl<L: Ord + Clone> UnsolvedLda<LoadedScatter<L>> {
             self;
         shrinkage.validate()?;
         let scaled = Scaled::new(&scatter, 0.0)?;
-        let solution = solve_whitened(&scatter, &scaled, whitening(&scaled, shrinkage)?)?;
+        let solution = solve_whitened(&scaled, whitening(&scaled, shrinkage)?)?;
         // `WhenNeeded` has another meaning now, so refits get the choice that it made then.
         let shrinkage = match shrinkage {
             Shrinkage::WhenNeeded if solution.diagnosis.shrinkage > 0.0 => Shrinkage::Automatic,

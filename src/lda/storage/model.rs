@@ -113,7 +113,8 @@ impl<L: Ord + Clone> StoredLda<LoadedScatter<L>> {
         let centres = centres.filter(|centres| are_centres(&scatter, &axes, centres));
         let centres = centres.ok_or_else(|| damaged("an axis or a class's coordinate on it"))?;
 
-        let (mean, eigenvalues) = (scatter.centred_means().0, eigenvalues_of(&scatter, &centres));
+        let (mean, eigenvalues) =
+            (scatter.centred_means().0, eigenvalues_of(&centres, &scatter.counts()));
         if !(eigenvalues[0] > 0.0 && eigenvalues.iter().sum::<f64>().is_finite()) {
             return Err(damaged("the leading axis"));
         }

@@ -1,17 +1,19 @@
 //! The stored form of a scatter.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use nalgebra::DMatrix;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::schema::{AllLevels, StoredChoice, encodings_of, sound_schema};
 use super::{VERSION, columns_of, from_columns, is_finite_list};
 use crate::base::error::Error;
 use crate::base::real::HALF_EPSILON;
 use crate::base::stored::{Stored, load};
 use crate::input::observations::MOST_FREQUENCY;
-use crate::lda::input::schema::{Indicators, Schema};
+use crate::lda::input::encoding::Encoding;
 use crate::lda::scatter::Scatter;
 use crate::lda::scatter::class_mean::ClassMean;
 use crate::lda::scatter::summary::{LEAST_DATABASE_ERROR, check_covariances};
@@ -25,19 +27,56 @@ struct StoredScatter<L, M> {
     #[serde(skip_deserializing)]
     version: u32,
     names: Option<Vec<String>>,
-    characters: Vec<Indicators>,
+    encodings: Vec<Encoding>,
     epsilons: Vec<f64>,
     mean_error: f64,
     classes: Vec<(L, M)>,
     within: StoredWithin,
     cluster_count: Option<usize>,
+    choice: Option<StoredChoice>,
+}
+
+/// Format 3 gave every level of a character a feature, and had no gaps or choice.
+#[derive(Deserialize)]
+struct Format3<L> {
+    names: Option<Vec<String>>,
+    characters: Vec<AllLevels>,
+    epsilons: Vec<f64>,
+    mean_error: f64,
+    classes: Vec<(L, ClassMean)>,
+    within: StoredWithin,
+    cluster_count: Option<usize>,
+}
+
+impl<L: Ord> Format3<L> {
+    fn migrate(self) -> Result<LoadedScatter<L>, Error> {
+        let Self { names, characters, epsilons, mean_error, classes, within, cluster_count } = self;
+        let (version, encodings, choice) = (VERSION, Vec::new(), None);
+        let stored = StoredScatter {
+            version,
+            names,
+            encodings,
+            epsilons,
+            mean_error,
+            classes,
+            within,
+            cluster_count,
+            choice,
+        };
+        let mut loaded = stored.validate()?;
+        let encodings =
+            encodings_of(characters, &loaded.scatter.schema, &loaded.scatter.centred_means().0);
+        loaded.scatter.schema.encodings =
+            encodings.ok_or_else(|| damaged("the list of features"))?.into();
+        Ok(loaded)
+    }
 }
 
 /// Format 2 had no clusters.
 #[derive(Deserialize)]
 struct Format2<L> {
     names: Option<Vec<String>>,
-    characters: Vec<Indicators>,
+    characters: Vec<AllLevels>,
     epsilons: Vec<f64>,
     mean_error: f64,
     classes: Vec<(L, ClassMean)>,
@@ -45,19 +84,9 @@ struct Format2<L> {
 }
 
 impl<L> Format2<L> {
-    fn migrate(self) -> StoredScatter<L, ClassMean> {
+    fn migrate(self) -> Format3<L> {
         let Self { names, characters, epsilons, mean_error, classes, within } = self;
-        let (version, cluster_count) = (VERSION, None);
-        StoredScatter {
-            version,
-            names,
-            characters,
-            epsilons,
-            mean_error,
-            classes,
-            within,
-            cluster_count,
-        }
+        Format3 { names, characters, epsilons, mean_error, classes, within, cluster_count: None }
     }
 }
 
@@ -109,13 +138,14 @@ impl<L: Serialize> Serialize for Scatter<L> {
         };
         let stored = StoredScatter {
             version: VERSION,
-            names: self.schema.names.clone(),
-            characters: self.schema.characters.clone(),
+            names: self.schema.names.as_deref().map(<[_]>::to_vec),
+            encodings: self.schema.encodings.to_vec(),
             epsilons: self.epsilons.clone(),
             mean_error: self.mean_error,
             classes: self.classes.iter().collect(),
             within,
             cluster_count: self.cluster_count,
+            choice: self.choice.as_deref().map(StoredChoice::from),
         };
         stored.serialize(serializer)
     }
@@ -145,15 +175,18 @@ impl<'de, L: Ord + Deserialize<'de>> Stored<'de> for LoadedScatter<L> {
         "classes",
         "within",
         "cluster_count",
+        "encodings",
+        "choice",
     ];
 
     fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
-        let stored = match version {
-            1 => Format1::deserialize(fields)?.migrate().migrate(),
-            2 => Format2::deserialize(fields)?.migrate(),
-            _ => StoredScatter::deserialize(fields)?,
+        let loaded = match version {
+            1 => Format1::deserialize(fields)?.migrate().migrate().migrate(),
+            2 => Format2::deserialize(fields)?.migrate().migrate(),
+            3 => Format3::deserialize(fields)?.migrate(),
+            _ => StoredScatter::deserialize(fields)?.validate(),
         };
-        stored.validate().map_err(D::Error::custom)
+        loaded.map_err(D::Error::custom)
     }
 }
 
@@ -164,7 +197,15 @@ fn damaged(part: &str) -> Error {
 impl<L: Ord> StoredScatter<L, ClassMean> {
     fn validate(self) -> Result<LoadedScatter<L>, Error> {
         let Self {
-            names, characters, epsilons, mean_error, classes, within, cluster_count, ..
+            names,
+            encodings,
+            epsilons,
+            mean_error,
+            classes,
+            within,
+            cluster_count,
+            choice,
+            ..
         } = self;
         let within = within.validate()?;
         let size = within.entries().ncols();
@@ -172,10 +213,11 @@ impl<L: Ord> StoredScatter<L, ClassMean> {
         if epsilons.len() != size || !epsilons.iter().chain([&mean_error]).all(is_precision) {
             return Err(damaged("the record of precision"));
         }
-        let schema = Schema { count: size, names, characters };
-        if !is_sound(&schema) || (size == 0) != classes.is_empty() {
-            return Err(damaged("the list of features"));
-        }
+        let schema =
+            sound_schema(size, names, encodings).filter(|_| (size == 0) == classes.is_empty());
+        let schema = schema.ok_or_else(|| damaged("the list of features"))?;
+        let choice = choice
+            .map(|choice| choice.validate(&schema).ok_or_else(|| damaged("the choice of columns")));
 
         let (mut sorted, mut rows) = (BTreeMap::new(), 0.0);
         for (position, (label, mean)) in classes.into_iter().enumerate() {
@@ -199,7 +241,8 @@ impl<L: Ord> StoredScatter<L, ClassMean> {
         let positions = sorted.values().map(|&(position, _)| position).collect();
         let classes = sorted.into_iter().map(|(label, (_, mean))| (label, mean)).collect();
         let mut scatter = Scatter::from_parts(classes, within, schema, epsilons, mean_error);
-        scatter.cluster_count = cluster_count;
+        (scatter.cluster_count, scatter.choice) =
+            (cluster_count, choice.transpose()?.map(Arc::new));
         Ok(LoadedScatter { scatter, positions })
     }
 }
@@ -220,17 +263,5 @@ impl StoredWithin {
                 .filter(|within| is_finite_list(&within.diagonal(), columns.len()))
                 .ok_or_else(|| damaged("a vector")),
         }
-    }
-}
-
-/// Whether the names fit the features, and each character has a run of them to itself.
-fn is_sound(schema: &Schema) -> bool {
-    let end = schema.characters.iter().try_fold(0, |end, coded| {
-        let is_run = coded.first >= end && !coded.levels.is_empty();
-        coded.first.checked_add(coded.levels.len()).filter(|_| is_run)
-    });
-    match &schema.names {
-        Some(names) => names.len() == schema.count && end.is_some_and(|end| end <= schema.count),
-        None => schema.characters.is_empty(),
     }
 }

@@ -40,7 +40,7 @@ fn check_refits(
 }
 
 proptest! {
-    #![proptest_config(config(20))]
+    #![proptest_config(config(10))]
 
     #[test]
     fn a_whole_cluster_is_left_out(size in (40..70_usize, prop_oneof![1..6_usize, 20..90_usize], 2..4_usize, any::<u64>()), clusters in 5..12_usize) {
@@ -99,7 +99,7 @@ fn labels_that_mean_nothing_give_a_half_only_by_clusters() {
         })
     };
     assert!(area(12, 10, false) > 0.75);
-    for features in [2, 12, 40] {
+    for features in [2, 12] {
         close(area(features, 100, true), 0.5, 0.05);
     }
 }

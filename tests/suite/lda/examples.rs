@@ -10,11 +10,12 @@ fn a_screening_job_shows_its_curve_cutoff_and_rows() {
         &[
             "→ female",
             "screening for female ROC area 0.9",
-            "at the cutoff in use: sensitivity 99.4% (96.6% to 99.9%)",
-            "at Youden's cutoff 2",
-            "female 164 1 99.4%",
+            "above which the class is female",
+            "at the cutoff in use: sensitivity 9",
+            "at Youden's cutoff -2",
+            "female 1 164 99.4%",
             "body_mass_g: F(1, 331) = 72.96",
-            "posteriors under the priors female 0.5000, male 0.5000 row P(female) P(male) class 1 0.",
+            "posteriors under the priors male 0.5000, female 0.5000 row P(male) P(female) class 1 0.",
         ],
     );
     shows(run("discriminate", &["--label", "species"]), &["lambda from here"]);
@@ -36,7 +37,7 @@ fn clusters_are_left_out_whole_and_counted() {
             "leaving each cluster out: ROC area 0.",
             "in 20 clusters, 95% interval",
             "at the cutoff in use: sensitivity",
-            "specificity 100.0% (66.1% to 100.0%)",
+            "a chosen cutoff is judged on rows that did not choose it",
         ],
     );
     refused(run("--clusters ill"), &["`ill`", "clusters"]);
@@ -58,7 +59,30 @@ fn text_columns_are_features_and_row_numbers_are_not() {
     };
     shows(
         with_new_rows("loam"),
-        &["left out number", "soil=loam", "dropped 1 of 2", "P(2) P(10) class 2 0.0000 1.0000 10"],
+        &[
+            "left out number",
+            "soil=loam",
+            "1 of 2 rows have a gap",
+            "P(2) P(10) class 1 0.",
+            "2 0.0000 1.0000 10",
+        ],
     );
-    refused(with_new_rows("sand"), &["`soil`", "`sand`", "never saw"]);
+    shows(with_new_rows("sand"), &["1 of 2 rows have a new label", "soil clay 0 loam"]);
+}
+
+#[test]
+fn a_short_rule_has_no_tests() {
+    let output = run("discriminate", &["--max-columns", "2"]);
+    assert!(!output.as_ref().unwrap().contains("p ="));
+    shows(output, &["2 of 4 columns were chosen", "·body_mass_g >"]);
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn a_class_that_skipped_a_question_and_one_that_was_copied() {
+    let run = |file: &str, label| {
+        run("discriminate", &[data_path(file).to_str().unwrap(), "--label", label])
+    };
+    shows(run("../files/lost_class.csv", "group"), &["300 rows, 3 classes", "rows have a gap"]);
+    shows(run("../files/oversampled.csv", "y"), &["90 rows are copies"]);
 }

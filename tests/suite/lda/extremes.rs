@@ -1,8 +1,11 @@
 //! Extreme magnitudes, engines' rounding, and limits.
 
+use std::cell::Cell;
+
 use condmean::nalgebra::DMatrix;
 use condmean::{Error, Features, Lda, Priors, Scatter, Shrinkage};
 use proptest::prelude::*;
+use proptest::test_runner::TestRunner;
 
 use crate::support::*;
 
@@ -54,8 +57,29 @@ fn assert_reloads<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) 
     assert!(postcard::from_bytes::<T>(&bytes).is_ok());
 }
 
-/// Every call gives finite figures or an error.
-fn exercise(lda: &Lda<usize>, features: &Features<'_>, labels: &[usize]) {
+/// The value, or `None` for one of the errors that extreme rows may cause.
+#[track_caller]
+fn unless_extreme<T>(result: Result<T, Error>) -> Option<T> {
+    match result {
+        Ok(value) => Some(value),
+        Err(
+            Error::Overflow { .. }
+            | Error::Underflow { .. }
+            | Error::NoDiscriminant { .. }
+            | Error::ZeroWeights { .. },
+        ) => None,
+        Err(Error::Unsupported { what: "leave-one-out", .. }) => None,
+        Err(Error::Invalid { what: "rows for leave-one-out", reason })
+            if reason.contains("flows") =>
+        {
+            None
+        }
+        Err(other) => panic!("{other}"),
+    }
+}
+
+/// Checks that every call gives finite figures or such an error, and says whether none was refused.
+fn exercise(lda: &Lda<usize>, features: &Features<'_>, labels: &[usize]) -> bool {
     assert_finite(
         lda.weights().iter().chain(lda.axes()).chain(&lda.centres()).chain(&lda.cutoff()),
     );
@@ -63,60 +87,97 @@ fn exercise(lda: &Lda<usize>, features: &Features<'_>, labels: &[usize]) {
     assert_finite(&lda.standardized_coefficients());
     assert_finite(lda.structure_coefficients().iter().flatten());
     assert_finite(lda.axis_tests().iter().flat_map(|axis| [&axis.lambda, &axis.test.p_value]));
-    assert_finite(lda.scatter().stepwise_order().iter().flatten().map(|step| &step.lambda));
-    assert_finite(
-        [lda.posteriors(features), lda.transform(features, 1)].iter().flatten().flatten(),
-    );
-    assert_finite(&lda.roc(features, labels, &0).map(|roc| roc.area()).ok());
-    assert_finite(
-        lda.leave_one_out_rows(features, labels).iter().flat_map(|rows| rows.posteriors()),
-    );
-    let rule =
-        lda.rule(&0).and_then(|rule| rule.rounded_for(features)).map(|rule| rule.to_string());
-    let text = format!("{lda} {rule:?} {:?}", lda.predict(features));
+    let mut figures: Vec<Result<Vec<f64>, Error>> = vec![
+        lda.scatter().stepwise_order().map(|steps| steps.iter().map(|step| step.lambda).collect()),
+        lda.stepwise(2).map(|short| short.weights().as_slice().to_vec()),
+        lda.posteriors(features).map(|all| all.as_slice().to_vec()),
+        lda.transform(features, 1).map(|all| all.as_slice().to_vec()),
+        lda.predict(features).map(|_| Vec::new()),
+        lda.leave_one_out_rows(features, labels).map(|rows| rows.posteriors().as_slice().to_vec()),
+    ];
+    let mut text = lda.to_string();
+    if let &[first, _] = lda.classes() {
+        figures.push(lda.roc(features, labels, &first).map(|roc| vec![roc.area()]));
+        let rule = unless_extreme(lda.rule(&first).unwrap().rounded_for(features));
+        text.extend(rule.map(|rule| format!("{rule} {}", rule.points())));
+    }
     assert!(!text.contains("NaN") && !text.contains("inf"), "{text}");
+    let figures = Vec::from_iter(figures.into_iter().map(unless_extreme));
+    assert_finite(figures.iter().flatten().flatten());
     #[cfg(feature = "serde")]
     assert_reloads(lda);
     #[cfg(feature = "plot")]
     for picture in [condmean::plot::scores, condmean::plot::axes, condmean::plot::boundary] {
         assert!(!picture(lda, features, labels).unwrap_or_default().contains("NaN"));
     }
+    figures.iter().all(Option::is_some)
 }
 
-proptest! {
-    #![proptest_config(config(1500))]
+#[test]
+fn every_call_gives_finite_figures_or_names_an_extreme() {
+    let fixed = prop::sample::select(&[0.0, 1e-300, 1e-9, 1.0][..]).prop_map(Shrinkage::Fixed);
+    let shrinkage =
+        prop_oneof![4 => Just(Shrinkage::WhenNeeded), 1 => Just(Shrinkage::Automatic), 2 => fixed];
+    let (cases, answered) =
+        ((tables(), shrinkage, prop_oneof![Just(1.0), Just(1e-300)]), Cell::new(0));
+    let outcome =
+        TestRunner::new(config(400)).run(&cases, |((x, labels, counts), shrinkage, prior)| {
+            let features = Features::from(&x).frequencies(&counts);
+            if let Some(lda) = unless_extreme(Lda::fit_with(&features, &labels, shrinkage)) {
+                let mut priors = vec![1.0; lda.classes().len()];
+                priors[0] = prior;
+                let lda = lda.with_priors(Priors::Given(priors)).unwrap();
+                answered.set(answered.get() + u32::from(exercise(&lda, &features, &labels)));
+            }
+            Ok(())
+        });
+    outcome.unwrap();
+    assert!(answered.get() >= 200, "only {} of 400 tables got every answer", answered.get());
+}
 
-    #[test]
-    fn every_call_gives_finite_figures_or_an_error(
-        (x, labels, counts) in tables(),
-        shrinkage in prop_oneof![4 => Just(Shrinkage::WhenNeeded), 1 => Just(Shrinkage::Automatic), 2 => prop::sample::select(&[0.0, 1e-300, 1e-9, 1.0][..]).prop_map(Shrinkage::Fixed)],
-        prior in prop_oneof![Just(1.0), Just(1e-300)],
-    ) {
-        let features = Features::from(&x).frequencies(&counts);
-        if let Ok(lda) = Lda::fit_with(&features, &labels, shrinkage) {
-            let mut priors = vec![1.0; lda.classes().len()];
-            priors[0] = prior;
-            exercise(&lda.with_priors(Priors::Given(priors)).unwrap(), &features, &labels);
-        }
-    }
-
-    #[test]
-    fn a_refused_chunk_changes_nothing((x, labels, counts) in tables(), chunk in 1..4_usize, is_summarised: bool) {
-        let mut scatter = Scatter::new();
-        for first in (0..labels.len()).step_by(chunk) {
-            let (before, rows) = (scatter.clone(), first..labels.len().min(first + chunk));
-            let (part, row) = (x.rows_range(rows.clone()), x.rows(first, 1));
-            let outcome = if is_summarised && first % 2 == 1 {
-                scatter.push_summary(labels[first], counts[first], &row, (row.transpose() * row).as_slice())
-            } else {
-                scatter.push(Features::from(&part).frequencies(&counts[rows.clone()]), &labels[rows])
-            };
-            prop_assert!(outcome.is_ok() || scatter == before);
-            assert_finite(scatter.within().iter().chain(&scatter.between()).chain(&scatter.class_means()));
-            #[cfg(feature = "serde")]
-            assert_reloads(&scatter);
-        }
-    }
+#[test]
+fn a_refused_chunk_changes_nothing() {
+    let (taken, refused) = (Cell::new(0), Cell::new(0));
+    let cases = (tables(), 1..4_usize, any::<bool>());
+    let outcome =
+        TestRunner::new(config(600)).run(&cases, |((x, labels, counts), chunk, is_summarised)| {
+            let mut scatter = Scatter::new();
+            for first in (0..labels.len()).step_by(chunk) {
+                let (before, rows) = (scatter.clone(), first..labels.len().min(first + chunk));
+                let (part, row) = (x.rows_range(rows.clone()), x.rows(first, 1));
+                let outcome = if is_summarised && first % 2 == 1 {
+                    scatter.push_summary(
+                        labels[first],
+                        counts[first],
+                        &row,
+                        (row.transpose() * row).as_slice(),
+                    )
+                } else {
+                    scatter.push(
+                        Features::from(&part).frequencies(&counts[rows.clone()]),
+                        &labels[rows],
+                    )
+                };
+                // These covariances may be infinite, or belong to a single row.
+                let is_impossible =
+                    matches!(outcome, Err(Error::Invalid { what: "covariances", .. }));
+                let is_taken = !is_impossible && unless_extreme(outcome).is_some();
+                let count = if is_taken { &taken } else { &refused };
+                count.set(count.get() + 1);
+                prop_assert!(is_taken || scatter == before);
+                assert_finite(
+                    scatter.within().iter().chain(&scatter.between()).chain(&scatter.class_means()),
+                );
+                #[cfg(feature = "serde")]
+                assert_reloads(&scatter);
+            }
+            Ok(())
+        });
+    outcome.unwrap();
+    assert!(
+        taken.get() >= 1200 && refused.get() >= 100,
+        "{taken:?} chunks taken, {refused:?} refused"
+    );
 }
 
 #[test]
@@ -137,7 +198,7 @@ fn a_spread_that_underflows_leaves_a_usable_model() {
     let (tiny, ordinary) =
         ([1e-200, 3e-200, 2e-200, 1.0, 1.0, 1.0], [1.0, 5.0, 2.0, 4.0, 3.0, 7.0]);
     let (features, labels) = (Features::from_columns([&tiny[..], &ordinary]), [0, 0, 0, 1, 1, 1]);
-    exercise(&Lda::fit(&features, &labels).unwrap(), &features, &labels);
+    assert!(exercise(&Lda::fit(&features, &labels).unwrap(), &features, &labels));
 }
 
 #[test]
@@ -150,7 +211,7 @@ fn a_separator_near_rounding_is_used_or_refused() {
         match Lda::fit(&features, &labels) {
             Ok(lda) => {
                 assert_eq!(lda.predict(&features).unwrap(), labels);
-                exercise(&lda, &features, &labels);
+                assert!(exercise(&lda, &features, &labels));
             }
             Err(error) => assert!(power > 4 && matches!(error, Error::NoDiscriminant { .. })),
         }
@@ -228,7 +289,7 @@ fn work_beyond_the_limits_is_refused() {
     let lda = Lda::fit_with(&x, &labels, Shrinkage::Fixed(0.1)).unwrap();
     refused(lda.posteriors(&x), &["posteriors", "limit"]);
     let column = &x.as_slice()[..47_000];
-    refused(Lda::fit(Features::from_columns([column; 20_001]), &labels), &["scatter", "limit"]);
+    refused(Lda::fit(Features::from_columns(vec![column; 20_001]), &labels), &["scatter", "limit"]);
 }
 
 #[test]

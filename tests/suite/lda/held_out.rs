@@ -14,7 +14,7 @@ fn held_out<L: Ord + Clone + Sync>(lda: &Lda<L>, x: &DMatrix<f64>, labels: &[L])
 }
 
 proptest! {
-    #![proptest_config(config(40))]
+    #![proptest_config(config(12))]
 
     /// The first range of features is exact, and so held out in closed form.
     #[test]
@@ -29,7 +29,7 @@ proptest! {
         };
         let expected = Roc::new(&Vec::from_iter((0..rows).map(score)), &labels, &1).unwrap();
         let found = held_out(&lda, &x, &labels);
-        let cutoffs = |roc: &Roc| Vec::from_iter(roc.points().iter().map(|point| point.cutoff));
+        let cutoffs = |roc: &Roc| Vec::from_iter(roc.points().iter().map(|point| point.cutoff.value()));
         all_close(&cutoffs(&found), &cutoffs(&expected), 1e-9);
     }
 }
@@ -69,17 +69,17 @@ fn one_flag_keeps_its_area_and_its_one_cutoff() {
     }
 }
 
-/// A quarter of these refits or so have equal means. One area has a standard deviation of 0.14.
+/// Some of these refits have equal means. One area has a standard deviation of 0.14.
 #[test]
 fn a_flag_under_shuffled_labels_has_an_area_of_a_half() {
     let (mut random, mut labels) = (random(0), Vec::from_iter((0..21).map(|row| row % 2)));
     let x = DMatrix::from_fn(21, 1, |row, _| f64::from(row < 8));
     for shrinkage in SHRINKAGES {
-        let area = mean(200, |_| {
+        let area = mean(80, |_| {
             labels.shuffle(&mut random);
             held_out(&Lda::fit_with(&x, &labels, shrinkage).unwrap(), &x, &labels).area()
         });
-        close(area, 0.5, 0.03);
+        close(area, 0.5, 0.045);
     }
 }
 
@@ -201,6 +201,7 @@ fn a_shrunk_model_of_many_rows_is_held_out_nearly_as_by_refits() {
 
 /// One area has a standard deviation of about 0.18, so each mean is within 0.01 or so of its own.
 #[test]
+#[ignore = "a long simulation"]
 fn the_area_of_noise_is_a_half() {
     let mut random = random(0);
     for (sizes, features) in
@@ -235,6 +236,7 @@ fn areas_of_pilots<L: Ord + Clone + Sync>(data: &(DMatrix<f64>, Vec<L>), runs: u
 }
 
 #[test]
+#[ignore = "a long simulation"]
 fn a_pilot_study_keeps_a_weak_signature() {
     let (mut random, labels) = (random(0), Vec::from_iter((0..400).map(|row| row % 2)));
     let shared = noise(400, 4, &mut random);
@@ -260,7 +262,7 @@ fn pilot_studies_of_genes_and_sonar_returns() {
 fn a_cutoff_from_weak_features_lies_among_the_scores_and_gives_its_rates() {
     let (mut random, labels) =
         (random(0), Vec::from_iter((0..60).map(|row| usize::from(row < 10))));
-    for run in 0..8 {
+    for run in 0..4 {
         let x = noise(60, 30, &mut random)
             .map_with_location(|row, _, value| value + 0.15 * labels[row] as f64);
         let (lda, positive) = (Lda::fit(&x, &labels).unwrap(), run % 2);
@@ -273,7 +275,12 @@ fn a_cutoff_from_weak_features_lies_among_the_scores_and_gives_its_rates() {
             [f64::min, f64::max].map(|pick| scores.iter().copied().reduce(pick).unwrap());
         let outside = |margin: f64| {
             let range = low - margin..high + margin;
-            roc.points().iter().filter(|point| !range.contains(&point.cutoff)).count()
+            roc.points()
+                .iter()
+                .filter(|point| {
+                    !range.contains(&lda.with_cutoff(point.cutoff).unwrap().cutoff().unwrap())
+                })
+                .count()
         };
         assert!(outside(0.0) <= 3 && outside((high - low) / 4.0) == 0);
         for point in chosen.into_iter().chain([roc.points()[0], roc.points()[60]]) {

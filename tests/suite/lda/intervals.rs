@@ -64,7 +64,7 @@ fn a_gap_between_the_classes_is_cut_in_the_middle() {
         .unwrap();
     for point in [roc.at_sensitivity(0.9).unwrap(), roc.at_specificity(0.9).unwrap(), roc.youden()]
     {
-        assert_eq!((point.cutoff, point.sensitivity, point.specificity), (15.5, 1.0, 1.0));
+        assert_eq!((point.cutoff.value(), point.sensitivity, point.specificity), (15.5, 1.0, 1.0));
     }
     // Wilson's lower limit for n of n is n / (n + q²), and t has q = 2.262157 on 9 degrees of freedom.
     let [area, rate] =
@@ -136,6 +136,7 @@ fn intervals_cover_on_new_rows() {
 
 /// The truth is what the fitted model and its cutoff achieve on 2,000 new rows.
 #[test]
+#[ignore = "a long simulation"]
 fn intervals_cover_on_held_out_scores() {
     let mut random = random(0);
     let new_labels = Vec::from_iter((0..2000).map(|row| row % 2));

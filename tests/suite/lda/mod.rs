@@ -1,5 +1,6 @@
 //! The discriminant.
 
+mod admission;
 mod cases;
 mod clusters;
 mod examples;
@@ -11,11 +12,14 @@ mod rank;
 mod reference;
 mod scarce;
 mod screening;
+mod stepwise;
 #[cfg(feature = "serde")]
 mod stored;
+mod studies;
+mod tables;
 
 use condmean::nalgebra::{DMatrix, DVector};
-use condmean::{Lda, Shrinkage};
+use condmean::{Character, Lda, Shrinkage, Table};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
@@ -53,4 +57,21 @@ fn noise(rows: usize, columns: usize, random: &mut impl Rng) -> DMatrix<f64> {
 fn labelled(file: &str) -> (DMatrix<f64>, Vec<String>) {
     let csv = Csv::open(file);
     (csv.matrix(&csv.header[1..]), csv.text("y"))
+}
+
+/// The `rows` of a file's columns, of which those that hold numbers are numeric.
+fn table_of(csv: &Csv, rows: std::ops::Range<usize>) -> Table {
+    csv.header.iter().fold(Table::new(), |table, name| {
+        let text = csv.text(name);
+        let cells = text.iter().map(|cell| (!matches!(&**cell, "" | "NA")).then_some(cell));
+        let cells = Vec::from_iter(cells);
+        let numbers = cells.iter().map(|cell| cell.map(|cell| cell.parse::<f64>()).transpose());
+        match numbers.collect::<Result<Vec<_>, _>>() {
+            Ok(numbers) => table.with_numbers(name, &numbers[rows.clone()]),
+            Err(_) => {
+                table.with_character(Character::with_missing(name, &cells[rows.clone()]).unwrap())
+            }
+        }
+        .unwrap()
+    })
 }

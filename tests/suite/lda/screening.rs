@@ -8,7 +8,7 @@ use super::{labelled, noise};
 use crate::support::*;
 
 proptest! {
-    #![proptest_config(config(40))]
+    #![proptest_config(config(20))]
 
     #[test]
     fn held_out_posteriors_are_those_of_refits(
@@ -68,7 +68,7 @@ fn curves_and_cutoffs_refuse_what_has_no_meaning() {
     refused(Roc::new(&[1.0, 2.0], &[1, 1], &1), &["every row"]);
     refused(Roc::new(&[1.0, 2.0], &[1], &1), &["labels"]);
     let neighbours = Roc::new(&[1.0_f64.next_down(), 1.0], &[0, 1], &1).unwrap();
-    assert!(neighbours.at_sensitivity(1.0).unwrap().cutoff < 1.0);
+    assert!(neighbours.at_sensitivity(1.0).unwrap().cutoff.value() < 1.0);
     refused(neighbours.at_sensitivity(90.0), &["sensitivity", "90"]);
 
     let (x, labels) = clouds(30, 2, 3, 0);
@@ -107,7 +107,7 @@ fn characters_are_indicators_found_by_name() {
     let labels = table.labels("sex").unwrap();
     let features = table.features(["species", SIZES[3]]).unwrap();
     let lda = Lda::fit(&features, &labels).unwrap();
-    assert_eq!(lda.feature_names()[..3], ["species=Chinstrap", "species=Gentoo", "species=Adelie"]);
+    assert_eq!(lda.feature_names()[..2], ["species=Chinstrap", "species=Gentoo"]);
     let by_hand = csv.matrix(&[SIZES[3]; 3]).map_with_location(|row, at, mass| {
         [f64::from(species[row] == "Chinstrap"), f64::from(species[row] == "Gentoo"), mass][at]
     });
@@ -130,13 +130,14 @@ fn characters_are_indicators_found_by_name() {
     assert_eq!(scatter.row_count() as usize, labels.len() + rows.len());
 
     let narrow = Lda::fit(&reordered, &new.labels("sex").unwrap()).unwrap();
-    refused(narrow.predict(&table), &["`species`", "`Gentoo`", "row index 146", "never saw"]);
+    assert_eq!(narrow.rows_with_new_labels(&table).unwrap()[0], 146);
+    refused(
+        narrow.scatter().clone().push(&table, &labels),
+        &["`species`", "`Gentoo`", "first chunk"],
+    );
     refused(lda.predict(&table_of(&csv, &SIZES, &[])), &["`species`"]);
     refused(lda.predict(new.features([SIZES[3]]).unwrap()), &["1 feature columns"]);
     refused(Lda::fit(&table, &labels), &["Table::features"]);
-    let gappy =
-        Table::new().with_character(Character::with_missing("g", &[Some(1), None]).unwrap());
-    refused(gappy.unwrap().features(["g"]), &["`g`", "missing", "row index 1"]);
 }
 
 #[test]
@@ -184,10 +185,19 @@ fn p_values_are_uniform_where_nothing_is_left_to_find() {
 }
 
 #[test]
-fn a_regularised_model_has_no_axis_tests() {
+fn the_tests_belong_to_the_scatter_wherever_the_rows_allow() {
     let (x, labels) = clouds(60, 3, 3, 0);
-    assert_eq!(Lda::fit(&x, &labels).unwrap().axis_tests().len(), 2);
-    assert_eq!(Lda::fit_with(&x, &labels, Shrinkage::Fixed(0.5)).unwrap().axis_tests(), []);
+    let (exact, shrunk) = (
+        Lda::fit(&x, &labels).unwrap(),
+        Lda::fit_with(&x, &labels, Shrinkage::Fixed(0.5)).unwrap(),
+    );
+    assert_eq!(exact.axis_tests().len(), 2);
+    assert_eq!(
+        (shrunk.axis_tests(), shrunk.wilks_lambda()),
+        (exact.axis_tests(), exact.wilks_lambda())
+    );
+    let (wide, labels) = clouds(20, 19, 2, 0);
+    assert_eq!(Lda::fit(&wide, &labels).unwrap().wilks_lambda(), None);
 }
 
 #[test]

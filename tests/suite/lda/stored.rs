@@ -4,7 +4,7 @@
 //! what those models gave then. The `rules.json` of each format holds models that today's rules
 //! would fit otherwise, with the answers that they gave in version 0.2.
 
-use condmean::{Character, Features, Label, Lda, Priors, Scatter, Shrinkage, Table};
+use condmean::{Bins, Character, Features, Label, Lda, Priors, Scatter, Shrinkage, Table};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -62,14 +62,102 @@ fn a_wide_model_of_a_table_with_a_set_cutoff() {
     let table = Table::new().with_numbers("u", &[1.0, 3.0, 2.5, 7.0]).unwrap();
     let table = table.with_numbers("v", &[4.0, 1.0, 0.0, 2.0]).unwrap();
     let table = table.with_character(Character::new("w", ["a", "b", "c", "a"]).unwrap()).unwrap();
-    let lda = Lda::fit(table.features(["u", "w", "v"]).unwrap(), &[0, 0, 1, 1]).unwrap();
-    let lda = lda.with_cutoff(0.25).unwrap();
+    // Format 2 gave each level a feature.
+    let columns = [
+        [1.0, 3.0, 2.5, 7.0],
+        [0.0, 1.0, 0.0, 0.0],
+        [0.0, 0.0, 1.0, 0.0],
+        [1.0, 0.0, 0.0, 1.0],
+        [4.0, 1.0, 0.0, 2.0],
+    ];
+    let features = Features::from_columns(columns.iter().map(|column| &column[..]));
+    let fresh = Lda::fit(&features, &[0, 0, 1, 1]).unwrap();
+    let lda = in_every_form::<Lda<u8>>("lda_2/wide");
+    all_close(&lda.posteriors(&table).unwrap(), &fresh.posteriors(&features).unwrap(), 1e-9);
     check("lda_2/wide", &lda, |lda: &Lda<u8>| {
         assert!(!lda.to_string().contains("NaN"));
         Ok(lda.posteriors(&table)?.iter().copied().chain(lda.cutoff()).collect())
     });
     assert_eq!(in_every_form::<Lda<u8>>("lda_2/wide").cutoff(), Some(0.25));
     assert_eq!(parsed::<Lda<u8>>(&json!(lda)), lda);
+}
+
+/// The simulated patients that the models of tables were fitted on.
+fn patients(count: usize) -> (Table, Vec<String>) {
+    let (rows, is_ill) = (|| 0..count, |row: usize| (row * row + row / 3) % 5 < 2);
+    let age = Vec::from_iter(rows().map(|row| 20.0 + (row * 37 % 50) as f64));
+    let marker = Vec::from_iter(
+        rows().map(|row| (row * 13 % 17) as f64 / 4.0 + 1.5 * f64::from(is_ill(row))),
+    );
+    let site = |row: usize| match row {
+        7 => "E",
+        _ => ["N", "S", "W", "S"][(row + usize::from(is_ill(row) && row.is_multiple_of(3))) % 4],
+    };
+    let characters = [
+        Character::new("site", rows().map(site)),
+        Character::new("ward", rows().map(|row| [2, 10, 33][row / 2 % 3])),
+        Bins::from_edges(&[35.0, 50.0]).unwrap().character("age", &age),
+    ];
+    let table = Table::new().with_numbers("marker", &marker).unwrap();
+    let table =
+        characters.into_iter().map(Result::unwrap).try_fold(table, Table::with_character).unwrap();
+    (table, rows().map(|row| if is_ill(row) { "ill" } else { "well" }.into()).collect())
+}
+
+#[test]
+fn models_of_tables_in_format_3_answer_as_they_did() {
+    let cases: Vec<Value> = serde_json::from_slice(&fixture("lda_3/table_answers.json")).unwrap();
+    assert_eq!(cases.len(), 4);
+    let new = patients(12).0;
+    for case in cases {
+        let loaded: Lda<String> =
+            in_every_form(&format!("lda_3/{}", case["name"].as_str().unwrap()));
+        for lda in [parsed(&json!(loaded)), loaded] {
+            assert_eq!(
+                json!([lda.feature_names(), lda.predict(&new).unwrap()]),
+                json!([case["features"], case["predicted"]])
+            );
+            all_close(&lda.cutoff(), &parsed::<Option<f64>>(&case["cutoff"]), 1e-12);
+            all_close(
+                &lda.posteriors(&new).unwrap(),
+                &parsed::<Vec<f64>>(&case["posteriors"]),
+                1e-12,
+            );
+            if lda.classes().len() == 2 {
+                let (table, labels) = patients(parsed(&case["training_rows"]));
+                let accuracy = lda.leave_one_out(&table, &labels).unwrap().accuracy();
+                assert_eq!(accuracy, parsed::<Option<f64>>(&case["held_out_accuracy"]));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_short_model_keeps_its_encodings_and_its_choice() {
+    let (table, labels) = patients(200);
+    let visits = Vec::from_iter(
+        (0..200).map(|row| (row % 9 > 0).then_some((row % 4 + labels[row].len()) as f64)),
+    );
+    let table = table.with_numbers("visits", &visits).unwrap();
+    let lda =
+        Lda::fit(table.features(["site", "marker", "ward", "age", "visits"]).unwrap(), &labels)
+            .unwrap();
+    let short = lda.stepwise(3).unwrap();
+    for (name, lda) in [("lda_4/table", &lda), ("lda_4/short", &short)] {
+        check(name, lda, |lda| {
+            let rule = lda.rule("ill")?.points();
+            Ok(lda
+                .posteriors(&table)?
+                .iter()
+                .copied()
+                .take(20)
+                .chain([rule.lines().count() as f64])
+                .collect())
+        });
+        let loaded: Lda<String> = in_every_form(name);
+        assert_eq!(loaded.leave_one_out(&table, &labels), lda.leave_one_out(&table, &labels));
+        assert_eq!(loaded.wilks_test().is_some(), lda.wilks_test().is_some());
+    }
 }
 
 #[test]

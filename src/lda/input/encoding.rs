@@ -1,0 +1,225 @@
+//! How a column of a table becomes features: learnt from the first rows, and applied to any others.
+
+use std::sync::Arc;
+
+use super::cells::Cells;
+use crate::base::error::{Error, Result};
+use crate::base::real::{Floats, ratio};
+use crate::base::sorting::sort_floats;
+use crate::input::bins::Bins;
+use crate::input::character::Character;
+use crate::input::codes::{Codes, with_codes};
+use crate::input::levels::Levels;
+use crate::input::meaning::LabelKind;
+use crate::input::pooling::fewest_rows_unshrunk;
+use crate::input::table::Table;
+
+/// What stands for a gap, and for the rare and new labels, in a feature's name or a rule.
+pub(crate) const GAP: &str = "(gap)";
+pub(crate) const OTHER: &str = "(other)";
+
+/// One column's features.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Encoding {
+    /// The number, with `fill` in its gaps. If the first rows had any, an indicator of them follows.
+    Number {
+        name: String,
+        fill: f64,
+        has_indicator: bool,
+    },
+    Character(Indicators),
+}
+
+/// A character as features, each of which is 1 in the rows of its levels and 0 in the others.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Indicators {
+    /// Every level of the first rows, however rare.
+    pub(crate) levels: Levels,
+    /// Each level's feature, counted from the character's first. The baseline has none.
+    pub(crate) features: Vec<Option<u32>>,
+    /// The position of the commonest level, unless it has a feature or every level is rare.
+    pub(crate) baseline: Option<u32>,
+    /// The feature of a new label.
+    pub(crate) others: Option<u32>,
+}
+
+impl Encoding {
+    /// Learns the column `name` from its rows, counted with any `frequencies`.
+    pub(super) fn learn(
+        table: &Table,
+        name: &str,
+        frequencies: Option<Floats<'_>>,
+    ) -> Result<Self> {
+        let frequency = |row: usize| frequencies.map_or(1.0, |counts| counts.get(row));
+        if let (_, Some(character)) = table.either(name)? {
+            let (partition, ranks) = (character.partition(), character.level_ranks());
+            let mut counts = vec![0.0; ranks.len()];
+            with_codes!(partition.codes, codes => for (row, &code) in codes.iter().enumerate() {
+                counts[ranks[code as usize] as usize] += frequency(row);
+            });
+            return Ok(Self::Character(Indicators::new(Levels::of(character), &counts)));
+        }
+        let values = table.column(name)?.values.iter().enumerate();
+        let counted = values.map(|(row, &value)| (value, frequency(row))).filter(|row| row.1 > 0.0);
+        // Measured from one of the values, the mean of a constant is exact.
+        let anchor = counted.clone().map(|(value, _)| value).find(|value| !value.is_nan());
+        let (anchor, mut sum, mut weight, mut has_indicator) =
+            (anchor.unwrap_or(0.0), 0.0, 0.0, false);
+        for (value, count) in counted {
+            has_indicator |= value.is_nan();
+            if !value.is_nan() {
+                (sum, weight) = (sum + count * (value - anchor), weight + count);
+            }
+        }
+        let fill = anchor + ratio(sum, weight).unwrap_or(0.0);
+        Ok(Self::Number { name: name.into(), fill, has_indicator })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        match self {
+            Self::Number { name, .. } => name,
+            Self::Character(indicators) => &indicators.levels.name,
+        }
+    }
+
+    /// The number of features.
+    pub(crate) fn width(&self) -> usize {
+        match self {
+            Self::Number { has_indicator, .. } => 1 + usize::from(*has_indicator),
+            Self::Character(indicators) => indicators.width(),
+        }
+    }
+
+    pub(super) fn feature_names(&self) -> Vec<String> {
+        let level = |label: &str| format!("{}={label}", self.name());
+        let Self::Character(indicators) = self else {
+            return [self.name().into(), level(GAP)][..self.width()].to_vec();
+        };
+        let mut names = vec![level(OTHER); self.width()];
+        for (label, feature) in indicators.named_levels() {
+            feature.inspect(|&at| names[at as usize] = level(label));
+        }
+        names
+    }
+
+    /// This column of `table` as features, with their relative rounding error.
+    pub(super) fn apply(&self, table: &Table) -> Result<(Vec<Cells>, f64)> {
+        let (name, fill, has_indicator) = match self {
+            Self::Number { name, fill, has_indicator } => (name, *fill, *has_indicator),
+            Self::Character(indicators) => {
+                return Ok((vec![indicators.apply(table)?], f64::EPSILON));
+            }
+        };
+        let column = table.column(name)?;
+        let gaps = || column.values.iter().map(|value| value.is_nan());
+        let values = match Floats::Double(&column.values).first_not_finite() {
+            None => column.values.clone(),
+            Some(_) => Arc::new(
+                column.values.iter().map(|&own| if own.is_nan() { fill } else { own }).collect(),
+            ),
+        };
+        let indicator = has_indicator
+            .then(|| Cells::Indicators(Codes::new(gaps().map(|is| u32::from(!is)), 2)));
+        Ok(([Cells::Numbers(values)].into_iter().chain(indicator).collect(), column.epsilon))
+    }
+
+    /// Marks the rows of `table` that have a gap in this column, and those that have a new label.
+    pub(super) fn mark(&self, table: &Table, [gaps, new]: &mut [Vec<bool>; 2]) -> Result<()> {
+        let Self::Character(Indicators { levels, .. }) = self else {
+            let values = table.column(self.name())?.values.iter();
+            gaps.iter_mut().zip(values).for_each(|(is, value)| *is |= value.is_nan());
+            return Ok(());
+        };
+        let character = character_in(levels, table)?;
+        let found = levels.find_all(&character)?;
+        for (row, level) in character.partition().class_indexes().enumerate() {
+            let is_gap = character.level(level).is_none();
+            gaps[row] |= is_gap;
+            new[row] |= !is_gap && found[level].is_none();
+        }
+        Ok(())
+    }
+}
+
+impl Indicators {
+    /// From the number of rows in each of the `levels`.
+    fn new(levels: Levels, counts: &[f64]) -> Self {
+        let fewest = fewest_rows_unshrunk(counts);
+        let common = || (0..counts.len()).filter(|&level| counts[level] >= fewest);
+        let baseline =
+            common().reduce(|best, next| if counts[next] > counts[best] { next } else { best });
+        let own = Vec::from_iter(common().filter(|&level| Some(level) != baseline));
+        // Rare levels that are rare even together go with the baseline.
+        let pooled: f64 = counts.iter().filter(|&&count| count < fewest).sum();
+        let others = (baseline.is_some() && pooled >= fewest).then_some(own.len() as u32);
+        let mut features = vec![others; counts.len()];
+        own.into_iter().zip(0..).for_each(|(level, feature)| features[level] = Some(feature));
+        baseline.inspect(|&level| features[level] = None);
+        Self { levels, features, baseline: baseline.map(|level| level as u32), others }
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.features.iter().flatten().max().map_or(0, |&last| last as usize + 1)
+    }
+
+    /// Whether the rare levels have a feature to themselves.
+    fn has_pool(&self) -> bool {
+        self.others.is_some() && self.features.iter().filter(|&&own| own == self.others).count() > 1
+    }
+
+    /// The baseline, then each level that has a feature of its own, with that feature.
+    pub(crate) fn named_levels(&self) -> impl Iterator<Item = (&str, Option<u32>)> {
+        let pool = self.others.filter(|_| self.has_pool());
+        let own =
+            (0..self.features.len()).filter(move |&at| ![None, pool].contains(&self.features[at]));
+        let levels = self.baseline.map(|level| level as usize).into_iter().chain(own);
+        levels.map(|level| (self.levels.label(level).unwrap_or(GAP), self.features[level]))
+    }
+
+    fn apply(&self, table: &Table) -> Result<Cells> {
+        let (character, width) = (character_in(&self.levels, table)?, self.width());
+        let feature =
+            |level: Option<u32>| level.map_or(self.others, |at| self.features[at as usize]);
+        let found = self.levels.find_all(&character)?.into_iter();
+        let features = Vec::from_iter(found.map(|level| feature(level).unwrap_or(width as u32)));
+        Ok(Cells::Indicators(with_codes!(character.partition().codes, codes => {
+            Codes::new(codes.iter().map(|&code| features[code as usize]), width + 1)
+        })))
+    }
+
+    /// The feature of each level of `character`, for rows that are to be fitted.
+    ///
+    /// # Errors
+    /// A level is new, and the first rows had no rare ones for it to join. It would pass for the
+    /// baseline, however many its rows.
+    pub(crate) fn admit(&self, character: &Character) -> Result<Vec<Option<u32>>> {
+        let has_pool = self.has_pool();
+        let feature = |(level, found): (usize, Option<u32>)| match found {
+            Some(at) => Ok(self.features[at as usize]),
+            None if has_pool || self.width() == 0 && self.baseline.is_none() => Ok(self.others),
+            None => {
+                let (label, reason) =
+                    (character.level(level), "the scatter's first chunk lacked it");
+                Err(Error::unknown_level(character.name(), label.unwrap_or(GAP), reason))
+            }
+        };
+        self.levels.find_all(character)?.into_iter().enumerate().map(feature).collect()
+    }
+}
+
+/// The character of `table` that has these levels, or its raw numbers cut into the same bins.
+pub(super) fn character_in(levels: &Levels, table: &Table) -> Result<Character> {
+    let (Some(numbers), None, LabelKind::Bins) =
+        (table.either(&levels.name)?.0, table.either(&levels.name)?.1, levels.kind)
+    else {
+        return table.character(&levels.name).cloned();
+    };
+    let bins = (0..levels.labels().len()).filter_map(|level| levels.interval(level));
+    let mut edges: Vec<f64> = bins.flat_map(|bin| [bin.low, bin.high]).collect();
+    edges.retain(|edge| edge.is_finite());
+    sort_floats(&mut edges);
+    edges.dedup();
+    numbers.binned(&Bins::from_edges(&edges)?)
+}

@@ -1,0 +1,64 @@
+//! A model of a few columns, chosen from those of another.
+
+use std::sync::Arc;
+
+use super::Lda;
+use crate::base::error::{Error, Result};
+use crate::lda::input::schema::Choice;
+use crate::lda::scatter::Scatter;
+use crate::lda::solve::stepwise::choose_columns;
+
+impl<L: Ord + Clone> Lda<L> {
+    /// The model of at most `most` whole columns, entered in their
+    /// [stepwise order](Scatter::stepwise_order), with the same shrinkage, priors and costs.
+    ///
+    /// The first column always enters. The choice ends when the next adds no more than chance would:
+    /// its p-value, times the number of columns left, is 0.05 or more. With
+    /// [clusters](crate::Features::clusters) that p-value counts each cluster as one row, so it errs
+    /// towards fewer columns.
+    ///
+    /// The model needs only its [columns](Self::column_names), but takes the full matrix too.
+    /// [Holding out](Self::leave_one_out) needs them all, since it repeats the choice in every fit.
+    /// There are no F tests, which assume columns that were named in advance.
+    ///
+    /// # Errors
+    /// `most` is 0, or as for [`fit`](Self::fit).
+    ///
+    /// ```
+    /// use condmean::{Features, Lda};
+    ///
+    /// let rows = [[1., 0.], [3., 1.], [2., 2.], [2., 6.], [1., 7.], [4., 9.]];
+    /// let features = Features::row_major(rows.as_flattened(), 2).names(["teeth", "beard"]);
+    /// let short = Lda::fit(&features, &[0, 0, 0, 1, 1, 1])?.stepwise(1)?;
+    /// assert_eq!(short.column_names(), ["beard"]);
+    /// assert_eq!(short.predict_row(&[8.0])?, 1);
+    /// assert_eq!(short.leave_one_out(&features, &[0, 0, 0, 1, 1, 1])?.accuracy(), Some(1.0));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn stepwise(&self, most: usize) -> Result<Self> {
+        if most == 0 {
+            return Err(Error::invalid("number of columns", "a model needs at least 1"));
+        }
+        let short = Self::from_scatter(self.scatter.shortened(most)?, self.shrinkage)?;
+        Ok(Self { priors: self.priors.clone(), costs: self.costs, ..short })
+    }
+}
+
+impl<L: Ord + Clone> Scatter<L> {
+    /// The scatter of the columns that [`Lda::stepwise`] chooses.
+    pub(crate) fn shortened(&self, most: usize) -> Result<Self> {
+        let columns = choose_columns(self, most)?;
+        let mut short = self.of_columns(&columns);
+        // A second choice takes the first steps of the earlier one again.
+        let choice = match self.choice.as_deref() {
+            Some(first) => Choice {
+                most: most.min(first.most),
+                candidates: first.candidates.clone(),
+                columns: columns.iter().map(|&at| first.columns[at]).collect(),
+            },
+            None => Choice { most, candidates: self.schema.clone(), columns },
+        };
+        short.choice = Some(Arc::new(choice));
+        Ok(short)
+    }
+}

@@ -1,0 +1,108 @@
+//! The stored forms of a scatter's features, and of the choice among them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::input::levels::Levels;
+use crate::input::meaning::LabelKind;
+use crate::lda::input::encoding::{Encoding, Indicators};
+use crate::lda::input::features::MOST_FEATURES;
+use crate::lda::input::schema::{Choice, Schema};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredChoice {
+    most: usize,
+    /// The candidates' number of features, their names and their encodings.
+    count: usize,
+    names: Option<Vec<String>>,
+    encodings: Vec<Encoding>,
+    columns: Vec<usize>,
+}
+
+impl From<&Choice> for StoredChoice {
+    fn from(Choice { most, candidates, columns }: &Choice) -> Self {
+        let (names, encodings) =
+            (candidates.names.as_deref().map(<[_]>::to_vec), candidates.encodings.to_vec());
+        Self { most: *most, count: candidates.count, names, encodings, columns: columns.clone() }
+    }
+}
+
+impl StoredChoice {
+    /// The choice, if it gives the `chosen` features.
+    pub(super) fn validate(self, chosen: &Schema) -> Option<Choice> {
+        let Self { most, count, names, encodings, columns } = self;
+        let candidates =
+            sound_schema(count, names, encodings).filter(|_| count as f64 <= MOST_FEATURES)?;
+        let is_sound = columns.len() <= most
+            && columns.is_sorted_by(|a, b| a < b)
+            && *columns.last()? < candidates.columns().len()
+            && candidates.of_columns(&columns).0 == *chosen;
+        is_sound.then_some(Choice { most, candidates, columns })
+    }
+}
+
+/// The schema of `count` features, if the names and the encodings fit them.
+pub(super) fn sound_schema(
+    count: usize,
+    names: Option<Vec<String>>,
+    encodings: Vec<Encoding>,
+) -> Option<Schema> {
+    let is_sound = |encoding: &Encoding| match encoding {
+        Encoding::Number { fill, .. } => fill.is_finite(),
+        Encoding::Character(Indicators { levels, features, baseline, others }) => {
+            !features.is_empty()
+                && features.len() == levels.labels().len()
+                && baseline.is_none_or(|level| features.get(level as usize) == Some(&None))
+                && (others.is_none() || features.contains(others))
+        }
+    };
+    let is_whole = names.is_some() && encodings.iter().map(Encoding::width).sum::<usize>() == count;
+    let fits = names.as_ref().is_none_or(|names| names.len() == count)
+        && (encodings.is_empty() || is_whole && encodings.iter().all(is_sound));
+    fits.then(|| Schema { count, names: names.map(Into::into), encodings: encodings.into() })
+}
+
+/// A character of formats 2 and 3, which has a feature for every level.
+#[derive(Deserialize)]
+pub(super) struct AllLevels {
+    character: String,
+    /// The position of the first level's feature. The others follow it.
+    first: usize,
+    levels: Vec<String>,
+}
+
+/// The encodings that give such `characters` and the other features of `schema`, if they fit it.
+///
+/// Those formats refused gaps and new labels. A gap now takes its feature's entry of `means`, and a
+/// new label counts as the commonest level.
+pub(super) fn encodings_of(
+    characters: Vec<AllLevels>,
+    schema: &Schema,
+    means: &[f64],
+) -> Option<Vec<Encoding>> {
+    if characters.is_empty() {
+        // Nothing tells a table of numbers from a named matrix.
+        return Some(Vec::new());
+    }
+    let (names, mut encodings, mut end) = (schema.names.as_ref()?, Vec::new(), 0);
+    let number = |at: usize| {
+        let fill = Some(means[at]).filter(|mean| mean.is_finite())?;
+        Some(Encoding::Number { name: names[at].clone(), fill, has_indicator: false })
+    };
+    for AllLevels { character, first, levels } in characters {
+        let shares = means.get(first..).filter(|_| first >= end)?.get(..levels.len())?;
+        encodings.extend((end..first).map(number));
+        end = first + levels.len();
+        let others =
+            Some((0..shares.len()).max_by(|&a, &b| shares[a].total_cmp(&shares[b]))? as u32);
+        let features = (0..levels.len() as u32).map(Some).collect();
+        let levels =
+            Levels::new(character, LabelKind::Text, levels.into_iter().map(Some).collect()).ok()?;
+        encodings.push(Some(Encoding::Character(Indicators {
+            levels,
+            features,
+            baseline: None,
+            others,
+        })));
+    }
+    encodings.into_iter().chain((end..schema.count).map(number)).collect()
+}

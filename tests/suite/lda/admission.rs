@@ -1,0 +1,118 @@
+//! A rule that is published and applied to next year's rows.
+
+use condmean::{Features, Lda, Shrinkage};
+use proptest::prelude::*;
+
+use super::table_of;
+use super::tables::{Applicants, COLUMNS};
+use crate::support::*;
+
+/// Works through a table of points, given each column's cell, and says whether the row passes.
+fn by_hand(points: &str, cell: impl Fn(&str) -> Option<String>) -> bool {
+    let (table, cutoff) = points.split_once("\n\nmore than ").unwrap();
+    let mut blocks: Vec<(&str, Vec<(String, f64)>)> = Vec::new();
+    for line in table.lines().skip(1) {
+        let mut words = Vec::from_iter(line.split_whitespace());
+        if !line.starts_with(' ') {
+            blocks.push((words.remove(0), Vec::new()));
+        }
+        let points = words.pop().unwrap().parse().unwrap();
+        blocks.last_mut().unwrap().1.push((words.join(" "), points));
+    }
+    let of_block = |(column, entries): &(&str, Vec<(String, f64)>)| {
+        let entry =
+            |value: &str| entries.iter().find(|entry| entry.0 == value).map(|entry| entry.1);
+        match (cell(column), entry("each unit")) {
+            (Some(number), Some(each)) => each * number.parse::<f64>().unwrap(),
+            (cell, _) => entry(cell.as_deref().unwrap_or("(gap)")).or(entry("(other)")).unwrap(),
+        }
+    };
+    blocks.iter().map(of_block).sum::<f64>() > cutoff.split(' ').next().unwrap().parse().unwrap()
+}
+
+proptest! {
+    #![proptest_config(config(12))]
+
+    /// The later rows have labels that the fit never saw.
+    #[test]
+    fn the_table_of_points_gives_the_predicted_class(rows in 30..200_usize, towns in 2..60_usize, class in 0..2_usize, seed: u64) {
+        let applicants = Applicants::draw(300, towns, 2, seed);
+        let lda = Lda::fit(applicants.table(0..rows).features(COLUMNS).unwrap(), &applicants.labels[..rows]).unwrap();
+        let (all, rule) = (applicants.table(0..300), lda.rule(&class).unwrap());
+        for points in [rule.points(), rule.rounded_for(&all).unwrap().points()] {
+            for (row, predicted) in lda.predict(&all).unwrap().into_iter().enumerate() {
+                let cell = |column: &str| match column {
+                    "income" => applicants.incomes[row].map(|own| own.to_string()),
+                    "town" => applicants.towns[row].map(|own| own.to_string()),
+                    _ => applicants.jobs[row].map(|own| own.to_string()),
+                };
+                prop_assert_eq!(by_hand(&points, cell), predicted == class, "{}", points);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_cutoff_means_the_same_to_either_class() {
+    let (x, numbers) = clouds(200, 2, 2, 0);
+    let labels = Vec::from_iter(numbers.iter().map(|&class| ["bad", "good"][class]));
+    let features = Features::from(&x);
+    let lda = Lda::fit(&features, &labels).unwrap().with_costs([3.0, 1.0]).unwrap();
+    let recalls = lda.confusion(&features, &labels).unwrap().recalls();
+    let (roc, rule) = (lda.roc(&features, &labels, "bad").unwrap(), lda.rule("bad").unwrap());
+    for cutoff in [rule.cutoff(), lda.rule("good").unwrap().cutoff(), lda.cutoff().unwrap().into()]
+    {
+        let point = roc.at_cutoff(cutoff).unwrap();
+        assert_eq!([Some(point.sensitivity), Some(point.specificity)], recalls[..]);
+        assert_eq!(
+            (point.cutoff, lda.with_cutoff(cutoff).unwrap().cutoff()),
+            (rule.cutoff(), lda.cutoff())
+        );
+    }
+    let point = roc.youden();
+    assert_eq!(lda.with_cutoff(point.cutoff).unwrap().rule("bad").unwrap().cutoff(), point.cutoff);
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn next_year_s_students_are_all_scored() {
+    let csv = Csv::open("dropout.csv");
+    let ([old, new], labels) =
+        ([0..3000, 3000..4424].map(|rows| table_of(&csv, rows)), csv.text("dropout"));
+    let (features, (labels, actual)) =
+        (old.features(&csv.header[..19]).unwrap(), labels.split_at(3000));
+    let lda = Lda::fit(&features, labels).unwrap();
+    assert!(!lda.rows_with_new_labels(&new).unwrap().is_empty());
+    for (name, weight) in lda.feature_names().iter().zip(lda.weights()) {
+        if let Some((column, level)) = name.split_once('=').filter(|_| !name.ends_with("(other)")) {
+            let students = csv.text(column)[..3000].iter().filter(|own| *own == level).count();
+            assert!(students >= 5, "{name} has {students} students and the weight {weight}");
+        }
+    }
+    let shrunk = Lda::fit_with(&features, labels, Shrinkage::Fixed(0.006)).unwrap();
+    close(shrunk.wilks_test().unwrap().f, lda.wilks_test().unwrap().f, 1e-9);
+    for (lda, least) in [(lda.stepwise(8).unwrap(), 0.81), (shrunk, 0.815), (lda, 0.815)] {
+        let tested = lda.roc(&new, actual, "dropout").unwrap().area();
+        let held_out = lda.leave_one_out_rows(&old, labels).unwrap().roc("dropout").unwrap();
+        println!("{} features: held-out {held_out}; {tested:.4} on new rows", lda.weights().len());
+        assert!(tested >= least);
+        close(held_out.area(), tested, 0.03);
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn applicants_with_gaps_are_used_and_scored() {
+    let csv = Csv::with_gaps("tables/credit_data.csv");
+    let ([old, new], labels) =
+        ([0..3000, 3000..4454].map(|rows| table_of(&csv, rows)), csv.text("Status"));
+    let lda = Lda::fit(old.features(&csv.header[1..]).unwrap(), &labels[..3000]).unwrap();
+    assert_eq!(lda.scatter().row_count(), 3000);
+    assert_eq!(
+        [&old, &new].map(|table| lda.rows_with_gaps(table).unwrap().len()).iter().sum::<usize>(),
+        415
+    );
+    let area = lda.roc(&new, &labels[3000..], "1").unwrap().area();
+    println!("{area:.4}");
+    assert!(area >= 0.805);
+}
