@@ -5,7 +5,7 @@
 //! leans a little away from the rows that it did not see, and that would decide every tie against
 //! the row's own class. Nor are two rows of one cluster paired, since new rows share no cluster.
 
-use super::real::ratio;
+use super::real::{ordinal, ratio};
 
 /// A row of one of two classes. A higher score speaks for the positive class.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,11 +54,13 @@ pub(crate) fn pairs(rows: &[ScoredRow]) -> Vec<Pairs> {
 
 /// Each row's pairs with the rows of its own group.
 fn pairs_within(rows: &[ScoredRow], group: fn(&ScoredRow) -> u64) -> Vec<Pairs> {
-    // Adding 0 makes one score of 0 and −0.
-    let mut sorted =
-        Vec::from_iter(rows.iter().zip(0..).map(|(row, at)| (group(row), row.score + 0.0, at)));
-    sorted.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    let weights_by_class = |run: &[(u64, f64, usize)]| {
+    let key = |(row, at): (&ScoredRow, usize)| (group(row), ordinal(row.score), at);
+    let mut sorted = Vec::from_iter(rows.iter().zip(0..).map(key));
+    // One wide key compares without a branch.
+    sorted.sort_unstable_by_key(|&(group, score, _)| {
+        u128::from(group) << 64 | u128::from(score.abs_diff(i64::MIN))
+    });
+    let weights_by_class = |run: &[(u64, i64, usize)]| {
         let mut weights = [0.0; 2];
         run.iter()
             .for_each(|&(.., at)| weights[usize::from(rows[at].is_positive)] += rows[at].weight);

@@ -60,11 +60,11 @@ impl<L: Ord + Clone> Lda<L> {
         &self,
         features: &Features<'_>,
         actual: &[usize],
-        predicted: &[usize],
+        predicted: &[u32],
     ) -> Confusion<L> {
         let mut counts = vec![BTreeMap::new(); self.classes.len()];
         for row in (0..actual.len()).filter(|&row| features.frequency(row) > 0.0) {
-            *counts[actual[row]].entry(predicted[row]).or_default() +=
+            *counts[actual[row]].entry(predicted[row] as usize).or_default() +=
                 features.frequency(row) as u64;
         }
         Confusion {

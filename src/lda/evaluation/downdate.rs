@@ -1,7 +1,7 @@
 //! Leaving a row out without fitting again.
 
 use super::deviations::Deviations;
-use super::refit::{Detail, Verdict};
+use super::refit::{Detail, Verdict, posteriors_from};
 use crate::base::error::Result;
 use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
@@ -34,7 +34,7 @@ impl Lda<usize> {
         let (centres, freedom) = (&self.solution.centres, self.scatter.degrees_of_freedom());
         let classes: Vec<_> = self.scatter.classes.values().collect();
         let log_priors: Vec<f64> = self.priors.iter().map(|prior| prior.ln()).collect();
-        map_blocks(features, self.rank(), |block| {
+        map_blocks(features, [self.rank().max(1), 1], &|block| {
             let (first_row, (lengths, points)) = (block.start, deviations.of_rows(block)?);
             let mut logs = vec![0.0; classes.len()];
             let classify = |at: usize| {
@@ -89,9 +89,8 @@ impl Lda<usize> {
                     let has_direction = distance > LEAST_SPREAD_LEFT * between_means[1];
                     coordinate = has_direction.then(|| new(between_means, from_mean) / distance)?;
                 }
-                let log_posteriors =
-                    if detail == Detail::Posteriors { logs.clone() } else { Vec::new() };
-                Some(Verdict { class, coordinate, log_posteriors })
+                let posteriors = (detail == Detail::Posteriors).then(|| posteriors_from(&logs));
+                Some(Verdict { class, coordinate, posteriors: posteriors.unwrap_or_default() })
             };
             Ok((0..points.ncols()).map(classify).collect())
         })

@@ -68,15 +68,19 @@ impl Deck {
         Self { lots, unit_of_lot, strata }
     }
 
-    pub(super) fn unit_count(&self) -> usize {
+    fn unit_count(&self) -> usize {
         self.strata.len()
     }
 
     /// The number of units in the smallest stratum.
     pub(super) fn fewest_units(&self) -> usize {
+        self.stratum_sizes().into_iter().filter(|&size| size > 0).min().unwrap_or(0)
+    }
+
+    fn stratum_sizes(&self) -> Vec<usize> {
         let mut sizes = vec![0; self.strata.iter().max().map_or(0, |last| last + 1)];
         self.strata.iter().for_each(|&class| sizes[class] += 1);
-        sizes.into_iter().filter(|&size| size > 0).min().unwrap_or(0)
+        sizes
     }
 
     /// The positions of the lots in each of at most `most` folds. Each `round` is another deal.
@@ -86,9 +90,14 @@ impl Deck {
         let count = most.min(self.unit_count() / 2).max(2);
         let mut order = Vec::from_iter(0..self.unit_count());
         order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(round as u64));
-        order.sort_by_key(|&unit| self.strata[unit]);
+        // Each stratum's turns follow on from those of the one before it.
+        let starts = |next: &mut usize, size: usize| Some(std::mem::replace(next, *next + size));
+        let mut turns = Vec::from_iter(self.stratum_sizes().into_iter().scan(0, starts));
         let mut fold_of_unit = vec![0; order.len()];
-        order.into_iter().enumerate().for_each(|(turn, unit)| fold_of_unit[unit] = turn % count);
+        for unit in order {
+            fold_of_unit[unit] = turns[self.strata[unit]] % count;
+            turns[self.strata[unit]] += 1;
+        }
 
         let mut folds = vec![Vec::new(); count];
         for (lot, &unit) in self.unit_of_lot.iter().enumerate() {

@@ -7,6 +7,8 @@ use super::intervals::AreaEstimate;
 use super::refit::{Detail, Refits, Verdict};
 use crate::base::area::{ScoredRow, area, pairs};
 use crate::base::error::{Error, Result};
+use crate::base::parallel;
+use crate::base::real::ordinal;
 use crate::input::copies::{KeyedRows, find_copies};
 use crate::input::partition::Partition;
 use crate::lda::input::features::Features;
@@ -25,6 +27,9 @@ const AMPLE_UNITS: usize = 50;
 /// [`MOST_DEALS`] times, until about this many units of the smallest class have been scored.
 const UNITS_TO_SCORE: usize = 200;
 const MOST_DEALS: usize = 5;
+/// Up to this many rows are dealt in the order of their scores, so that the order in which they came
+/// plays no part. With more, the deal hardly moves a figure, and rows are read faster as they lie.
+const SORTED_ROWS: usize = 20_000;
 
 /// The rows that a model was fitted on.
 pub(super) struct TrainingRows<'a> {
@@ -37,7 +42,8 @@ pub(super) struct TrainingRows<'a> {
     groups: Option<Partition>,
     pub(super) copy_count: u64,
     /// With two classes, each row's score under the full model.
-    pub(super) scores: Vec<f64>,
+    scores: Vec<f64>,
+    /// The rows of positive frequency, by rising score where there is one.
     in_order: OnceLock<Vec<Lot>>,
 }
 
@@ -77,32 +83,63 @@ impl<'a> TrainingRows<'a> {
         Lot { row, class: self.actual[row], count: self.features.frequency(row), cluster }
     }
 
-    /// The rows of positive frequency, by rising score where there is one.
+    fn present_rows(&self) -> impl Iterator<Item = Lot> {
+        (0..self.actual.len()).map(|row| self.lot(row)).filter(|row| row.count > 0.0)
+    }
+
     pub(super) fn in_order(&self) -> &[Lot] {
         self.in_order.get_or_init(|| {
-            let rows = (0..self.actual.len()).map(|row| self.lot(row));
-            let mut rows = Vec::from_iter(rows.filter(|row| row.count > 0.0));
-            if !self.scores.is_empty() {
-                // The folds then depend on the rows, but not on the order in which they came.
-                let score = |lot: &Lot| self.scores[lot.row];
-                rows.sort_unstable_by(|a, b| {
-                    score(a).total_cmp(&score(b)).then(a.class.cmp(&b.class))
-                });
-            }
-            rows
+            let score = |lot: &Lot| self.scores.get(lot.row).map_or(0, |&score| ordinal(score));
+            let mut keys = Vec::from_iter(
+                self.present_rows().map(|lot| (score(&lot), lot.class as u32, lot.row)),
+            );
+            keys.sort_unstable();
+            keys.into_iter().map(|(.., row)| self.lot(row)).collect()
         })
+    }
+
+    /// Those rows of two classes, as the full model scores them.
+    pub(super) fn by_full_fit(&self) -> Vec<ScoredRow> {
+        self.in_order().iter().map(|lot| lot.scored(self.scores[lot.row])).collect()
     }
 
     /// Each row's verdict. With two classes, `Detail::Posteriors` also brings the held-out area, if
     /// any fold has a pair of rows to compare.
     pub(super) fn hold_out(&self, detail: Detail) -> Result<(Vec<Verdict>, Option<AreaEstimate>)> {
-        let mut verdicts = self.in_closed_form(detail)?;
+        if detail < Detail::Posteriors || self.scores.is_empty() {
+            return Ok((self.verdicts(detail, None)?, None));
+        }
+        if !self.has_closed_form() {
+            // The verdicts may need the folds too, and then share the first deal.
+            let first = self.deal(self.deck(), 0, detail)?;
+            return Ok((self.verdicts(detail, Some(&first))?, self.area(first)?));
+        }
+        let (verdicts, area) = parallel::join(
+            || self.verdicts(detail, None),
+            || self.area(self.deal(self.deck(), 0, Detail::Coordinate)?),
+        );
+        Ok((verdicts?, area?))
+    }
+
+    /// By the closed form where there is one, then by a refit each if that is affordable, and else by
+    /// the first deal of the folds, which may have been `dealt`.
+    fn verdicts(&self, detail: Detail, dealt: Option<&Deal>) -> Result<Vec<Verdict>> {
+        let mut verdicts = match self.has_closed_form() {
+            true => self.model.downdate(
+                &self.features,
+                &self.actual,
+                &|row| self.is_single(row),
+                detail,
+            )?,
+            false => vec![None; self.actual.len()],
+        };
         let mut folds = self.own_folds(&verdicts);
-        let mut deal = None;
         if folds.len() > self.affordable_refits() {
-            let shared = deal.insert(self.deal(self.deck(), 0, detail)?);
-            for (lot, (_, verdict)) in shared.deck.lots.iter().zip(&shared.verdicts) {
-                verdicts[lot.row].get_or_insert_with(|| verdict.clone());
+            let own = dealt.is_none().then(|| self.deal(self.deck(), 0, detail)).transpose()?;
+            for deal in dealt.into_iter().chain(&own) {
+                for (lot, (_, verdict)) in deal.deck.lots.iter().zip(&deal.verdicts) {
+                    verdicts[lot.row].get_or_insert_with(|| verdict.clone());
+                }
             }
             // What is left has frequency 0, and takes nothing from a fit.
             folds = vec![self.own_folds(&verdicts).concat()];
@@ -111,9 +148,8 @@ impl<'a> TrainingRows<'a> {
         for (lot, verdict) in folds.iter().flatten().zip(self.refits(detail).verdicts(&folds)?) {
             verdicts[lot.row] = Some(verdict);
         }
-        let has_area = detail == Detail::Posteriors && !self.scores.is_empty();
-        let area = if has_area { self.area(deal)? } else { None };
-        Ok((verdicts.into_iter().flatten().collect(), area))
+        debug_assert!(verdicts.iter().all(Option::is_some));
+        Ok(verdicts.into_iter().map(Option::unwrap_or_default).collect())
     }
 
     /// A refit takes about as long as adding one row for each feature and class. So this many cost
@@ -123,24 +159,23 @@ impl<'a> TrainingRows<'a> {
         (self.actual.len() / size).clamp(FEW_REFITS, MOST_REFITS)
     }
 
-    /// The verdicts that need no refit.
-    fn in_closed_form(&self, detail: Detail) -> Result<Vec<Option<Verdict>>> {
-        let (model, rows) = (&self.model, self.actual.len());
+    /// Whether holding the row out takes away one count and no more.
+    fn is_single(&self, row: usize) -> bool {
+        let count = self.features.frequency(row);
+        let is_alone = |groups: &Partition| groups.classes[groups.codes.get(row)].size == 1;
+        count > 0.0 && self.groups.as_ref().is_none_or(|groups| is_alone(groups) && count == 1.0)
+    }
+
+    fn has_closed_form(&self) -> bool {
+        let model = &self.model;
         // Automatic shrinkage depends on the rows, even where it comes out as 0.
         let is_exact = model.shrinkage() == 0.0 && model.shrinkage != Shrinkage::Automatic;
         // The closed form keeps a shrunk fit's target, which among few rows would leak the row's class.
-        let present = (0..rows).filter(|&row| self.features.frequency(row) > 0.0).count();
-        let is_stable = present > FEW_REFITS.max(model.weights.len() + model.classes.len());
-        let sizes = self.groups.as_ref().map(Partition::class_sizes).unwrap_or_default();
-        let is_single = |row: usize| {
-            let Lot { count, cluster, .. } = self.lot(row);
-            count > 0.0 && cluster.is_none_or(|own| sizes[own as usize] == 1 && count == 1.0)
-        };
-        let is_plain = model.separators().is_empty() && model.scatter.choice.is_none();
-        if is_plain && (is_exact || is_stable) && (0..rows).any(is_single) {
-            return model.downdate(&self.features, &self.actual, &is_single, detail);
-        }
-        Ok(vec![None; rows])
+        let few = FEW_REFITS.max(model.weights.len() + model.classes.len());
+        (is_exact || self.present_rows().nth(few).is_some())
+            && model.separators().is_empty()
+            && model.scatter.choice.is_none()
+            && (0..self.actual.len()).any(|row| self.is_single(row))
     }
 
     /// A fold for each group or row that lacks its verdict. A group loses all its counts, and a row
@@ -163,7 +198,11 @@ impl<'a> TrainingRows<'a> {
     }
 
     fn deck(&self) -> Deck {
-        Deck::new(self.in_order(), self.model.classes.len())
+        let classes = self.model.classes.len();
+        match self.actual.len() <= SORTED_ROWS {
+            true => Deck::new(self.in_order(), classes),
+            false => Deck::new(&Vec::from_iter(self.present_rows()), classes),
+        }
     }
 
     fn deal(&self, deck: Deck, round: usize, detail: Detail) -> Result<Deal> {
@@ -182,16 +221,15 @@ impl<'a> TrainingRows<'a> {
         Ok(Deal { deck, verdicts })
     }
 
-    /// The area within the folds of one or more deals, of which the `first` may have been made.
-    fn area(&self, first: Option<Deal>) -> Result<Option<AreaEstimate>> {
-        let mut deal = first.map_or_else(|| self.deal(self.deck(), 0, Detail::Coordinate), Ok)?;
-        let mut sums = pairs(&deal.scored_rows());
+    /// The area within the folds of one or more deals, starting from this one.
+    fn area(&self, mut deal: Deal) -> Result<Option<AreaEstimate>> {
+        let rows = deal.scored_rows();
+        let mut sums = pairs(&rows);
         for round in 1..UNITS_TO_SCORE.div_ceil(deal.deck.fewest_units()).min(MOST_DEALS) {
             deal = self.deal(deal.deck, round, Detail::Coordinate)?;
             sums.iter_mut().zip(pairs(&deal.scored_rows())).for_each(|(sum, more)| *sum += more);
         }
-        let by_full_fit = self.in_order().iter().map(|lot| lot.scored(self.scores[lot.row]));
-        Ok(AreaEstimate::new(&deal.scored_rows(), &sums, area(&Vec::from_iter(by_full_fit))))
+        Ok(AreaEstimate::new(&rows, &sums, area(&self.by_full_fit())))
     }
 }
 

@@ -7,6 +7,8 @@ use crate::base::real::ratio;
 
 /// The spread of fewer clusters in a class is too uncertain to serve as a standard error.
 const CLUSTERS_FOR_AN_ERROR: f64 = 5.0;
+/// What a variance is multiplied by where a fit is all noise. See [`share_of_noise`].
+pub(super) const INFLATION_OF_NOISE: f64 = 2.0;
 /// The 97.5% point of the normal distribution.
 const NORMAL_QUANTILE: f64 = 1.959_963_984_540_054;
 
@@ -42,10 +44,12 @@ impl AreaEstimate {
         let precision = Precision::of_mean(area, placements);
         let variance = precision.as_ref().map_or(0.0, |precision| precision.variance);
         let least = area - NORMAL_QUANTILE * variance.sqrt();
-        let inflation = training_area.map_or(1.0, |training| 1.0 + share_of_noise(least, training));
+        let inflation = training_area.map_or(1.0, |training| {
+            1.0 + (INFLATION_OF_NOISE - 1.0) * share_of_noise(least, training)
+        });
         let precision = precision.map(|precision| precision.times(inflation));
         let standard_error = precision.as_ref().map(|precision| precision.variance.sqrt());
-        let interval = precision.map(|precision| precision.interval(weights[0] * weights[1]));
+        let interval = precision.map(|precision| precision.interval(area, weights[0] * weights[1]));
         Some(Self { area, standard_error, interval, inflation })
     }
 }
@@ -59,22 +63,48 @@ fn share_of_noise(true_area: f64, training_area: f64) -> f64 {
     1.0 - ratio(true_area - 0.5, training_area - 0.5).unwrap_or(0.0).clamp(0.0, 1.0)
 }
 
-/// The share of the rows of one class that are right, given each with that outcome, and its interval.
-pub(super) fn rate<'r>(
-    outcomes: impl Iterator<Item = (&'r ScoredRow, bool)> + Clone,
-    inflation: f64,
-) -> (f64, Option<(f64, f64)>) {
-    let outcomes = outcomes.map(|(row, is_right)| (row, f64::from(is_right)));
-    let (right, all) = outcomes.clone().fold((0.0, 0.0), |(right, all), (row, outcome)| {
-        (right + row.weight * outcome, all + row.weight)
-    });
-    let share = right / all;
-    let interval = match outcomes.clone().any(|(row, _)| row.cluster.is_some()) {
-        true => Precision::of_mean(share, outcomes)
-            .map(|precision| precision.times(inflation).interval(all)),
-        false => Some(wilson(share, all / inflation, NORMAL_QUANTILE)),
-    };
-    (share, interval)
+/// The share of the rows of one class that are right, and its interval.
+#[derive(Clone, Copy)]
+pub(super) struct Rate {
+    pub(super) share: f64,
+    pub(super) interval: Option<(f64, f64)>,
+}
+
+impl Rate {
+    /// The share of the positive `rows`, or of the others, that a cutoff puts in their own class.
+    pub(super) fn share(rows: &[ScoredRow], is_positive: bool, cutoff: f64) -> f64 {
+        let right = class_weights(rows.iter().filter(|row| (row.score > cutoff) == is_positive));
+        right[usize::from(is_positive)] / class_weights(rows)[usize::from(is_positive)]
+    }
+
+    /// That share less its `optimism`, with its variance multiplied by `inflation`.
+    pub(super) fn new(
+        rows: &[ScoredRow],
+        is_positive: bool,
+        cutoff: f64,
+        optimism: f64,
+        inflation: f64,
+    ) -> Self {
+        let (seen, all) =
+            (Self::share(rows, is_positive, cutoff), class_weights(rows)[usize::from(is_positive)]);
+        let share = (seen - optimism).clamp(0.0, 1.0);
+        if rows[0].cluster.is_none() {
+            return Self { share, interval: Some(wilson(share, all / inflation, NORMAL_QUANTILE)) };
+        }
+        let own = rows.iter().filter(|row| row.is_positive == is_positive);
+        let outcomes = own.map(|row| (row, f64::from((row.score > cutoff) == is_positive)));
+        let precision =
+            Precision::of_mean(seen, outcomes).map(|precision| precision.times(inflation));
+        Self { share, interval: precision.map(|precision| precision.interval(share, all)) }
+    }
+
+    /// The same, with its interval stretched to hold a share that differs by `shift` too.
+    pub(super) fn stretched(self, shift: f64) -> Self {
+        let stretch = |(low, high): (f64, f64)| {
+            ((low + shift).clamp(0.0, low), (high + shift).clamp(high, 1.0))
+        };
+        Self { interval: self.interval.map(stretch), ..self }
+    }
 }
 
 /// How precisely a figure between 0 and 1 is known.
@@ -133,13 +163,13 @@ impl Precision {
         Self { variance: self.variance * inflation, ..self }
     }
 
-    /// Wilson's interval at the effective sample size, with Student's t, as Korn and Graubard
+    /// Wilson's interval `around` a figure, at the effective sample size, with Student's t, as Korn and Graubard
     /// treat a proportion from a survey. The size is that of a binomial with this variance, but at
     /// most `largest_size`. A figure that did not vary has one trial for each unit.
-    fn interval(&self, largest_size: f64) -> (f64, f64) {
+    fn interval(&self, around: f64, largest_size: f64) -> (f64, f64) {
         let size = ratio(self.figure * (1.0 - self.figure), self.variance);
         let size = size.filter(|&size| size > 0.0).unwrap_or(self.units);
-        wilson(self.figure, size.min(largest_size), t_quantile(self.units - 1.0))
+        wilson(around, size.min(largest_size), t_quantile(self.units - 1.0))
     }
 }
 

@@ -3,7 +3,6 @@
 use nalgebra::DMatrix;
 
 use super::confusion::Confusion;
-use super::folds::Lot;
 use super::held_out::TrainingRows;
 use super::intervals::AreaEstimate;
 use super::refit::{Detail, Verdict};
@@ -11,7 +10,7 @@ use super::roc::{Roc, Scored};
 use crate::base::error::{Error, Result};
 use crate::input::AsLabel;
 use crate::lda::input::features::Features;
-use crate::lda::model::predict::{check_posteriors, dot, normalise};
+use crate::lda::model::predict::{check_posteriors, dot};
 use crate::lda::model::{Lda, position_among_two};
 
 /// Each training row's class and posteriors under the fit to all the other rows, or to all the
@@ -151,13 +150,15 @@ impl<L: Ord + Clone> Lda<L> {
     ) -> Result<LeaveOneOut<L>> {
         let rows = self.training_rows(features.into(), labels)?;
         check_posteriors(labels.len(), self.classes.len())?;
-        let (mut verdicts, area) = rows.hold_out(Detail::Posteriors)?;
-        verdicts.iter_mut().for_each(|verdict| normalise(&mut verdict.log_posteriors));
-        let posterior = |row: usize, class: usize| verdicts[row].log_posteriors[class].exp();
+        let (verdicts, area) = rows.hold_out(Detail::Posteriors)?;
+        let posterior = |row: usize, class: usize| verdicts[row].posteriors[class];
         let (predicted, confusion) = self.classify_held_out(&rows, &verdicts);
         Ok(LeaveOneOut {
             confusion,
-            predicted: predicted.into_iter().map(|class| self.classes[class].clone()).collect(),
+            predicted: predicted
+                .into_iter()
+                .map(|class| self.classes[class as usize].clone())
+                .collect(),
             posteriors: DMatrix::from_fn(labels.len(), self.classes.len(), posterior),
             scored: area.and_then(|area| scored(&rows, &self.held_out_scores(&verdicts), area)),
         })
@@ -175,14 +176,14 @@ impl<L: Ord + Clone> Lda<L> {
         &self,
         rows: &TrainingRows<'_>,
         verdicts: &[Verdict],
-    ) -> (Vec<usize>, Confusion<L>) {
-        let predicted: Vec<usize> = match self.set_cutoff {
+    ) -> (Vec<u32>, Confusion<L>) {
+        let predicted: Vec<u32> = match self.set_cutoff {
             Some(cutoff) => self
                 .held_out_scores(verdicts)
                 .iter()
                 .map(|&score| (score > cutoff).into())
                 .collect(),
-            None => verdicts.iter().map(|verdict| verdict.class).collect(),
+            None => verdicts.iter().map(|verdict| verdict.class as u32).collect(),
         };
         let mut confusion = self.tally(&rows.features, &rows.actual, &predicted);
         confusion.copy_count = rows.copy_count;
@@ -201,21 +202,18 @@ impl<L: Ord + Clone> Lda<L> {
 /// A cutoff is for the full model. Rows that tie under it fall on one side of any cutoff, however
 /// their held-out scores differ. So they mark the cutoffs by that one score.
 fn scored(rows: &TrainingRows<'_>, scores: &[f64], area: AreaEstimate) -> Option<Scored> {
-    let (lots, mut marks) = (rows.in_order(), Vec::new());
-    for tied in lots.chunk_by(|a, b| rows.scores[a.row] == rows.scores[b.row]) {
-        let Lot { row, count, cluster, .. } = tied[0];
-        let is_one_unit = match cluster {
-            Some(_) => tied.iter().all(|lot| lot.cluster == cluster),
-            None => tied.len() == 1 && count == 1.0,
+    let (by_full_fit, mut marks) = (rows.by_full_fit(), Vec::new());
+    let held_out = Vec::from_iter(rows.in_order().iter().map(|lot| lot.scored(scores[lot.row])));
+    let mut start = 0;
+    for tied in by_full_fit.chunk_by(|a, b| a.score == b.score) {
+        let is_one_unit = match tied[0].cluster {
+            Some(_) => tied.iter().all(|row| row.cluster == tied[0].cluster),
+            None => tied.len() == 1 && tied[0].weight == 1.0,
         };
-        marks.push(if is_one_unit { scores[row] } else { rows.scores[row] });
+        marks.push(if is_one_unit { held_out[start].score } else { tied[0].score });
+        start += tied.len();
     }
-    let cluster_count = rows.features.cluster_count();
-    let rows = Vec::from_iter(lots.iter().map(|lot| lot.scored(scores[lot.row])));
-    rows.iter().all(|row| row.score.is_finite()).then_some(Scored {
-        rows,
-        marks,
-        area,
-        cluster_count,
-    })
+    let (is_scored, cluster_count) =
+        (held_out.iter().all(|row| row.score.is_finite()), rows.features.cluster_count());
+    is_scored.then_some(Scored { rows: held_out, by_full_fit, marks, area, cluster_count })
 }

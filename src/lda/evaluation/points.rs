@@ -2,11 +2,13 @@
 
 use super::roc::RocPoint;
 use crate::base::area::ScoredRow;
+use crate::base::sorting::sort_floats;
 
 /// From the highest down: a cutoff midway between each two neighbours among the `marks`, and one
 /// beyond each end of the marks and of the scores.
 pub(super) fn cutoffs_between(mut marks: Vec<f64>, rows: &[ScoredRow]) -> Vec<f64> {
-    marks.sort_unstable_by(|a, b| b.total_cmp(a));
+    sort_floats(&mut marks);
+    marks.reverse();
     marks.dedup();
     let all = || marks.iter().copied().chain(rows.iter().map(|row| row.score));
     let (highest, lowest) = (all().fold(f64::MIN, f64::max), all().fold(f64::MAX, f64::min));

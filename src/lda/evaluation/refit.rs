@@ -17,8 +17,8 @@ pub(super) struct Verdict {
     /// With two classes, the row's coordinate on that fit's axis, as [`Lda::transform`] gives it.
     /// It is 0 if the fit found no direction, and infinite if it lacks a class.
     pub(super) coordinate: f64,
-    /// One for each class of the full model, or none. They may all be off by one constant.
-    pub(super) log_posteriors: Vec<f64>,
+    /// One for each class of the full model, or none.
+    pub(super) posteriors: Box<[f64]>,
 }
 
 /// How much of a [`Verdict`] is wanted. Each includes the ones before it.
@@ -27,6 +27,15 @@ pub(super) enum Detail {
     Coordinate,
     Class,
     Posteriors,
+}
+
+/// Posteriors from their logarithms, which may all be off by one constant.
+pub(super) fn posteriors_from(logs: &[f64]) -> Box<[f64]> {
+    let highest = logs.iter().copied().fold(f64::MIN, f64::max);
+    let mut posteriors: Box<[f64]> = logs.iter().map(|log| (log - highest).exp()).collect();
+    let total: f64 = posteriors.iter().sum();
+    posteriors.iter_mut().for_each(|posterior| *posterior /= total);
+    posteriors
 }
 
 impl<L> Lda<L> {
@@ -124,7 +133,7 @@ impl Refits<'_> {
         let verdict = |at: usize| Verdict {
             class: classes.as_ref().map_or(0, |classes| classes[at]),
             coordinate: coordinates[at],
-            log_posteriors: logs.as_ref().map_or_else(Vec::new, |logs| {
+            posteriors: logs.as_ref().map_or_else(Box::default, |logs| {
                 self.for_all_classes(&present, logs.row(at).iter().copied())
             }),
         };
@@ -143,17 +152,17 @@ impl Refits<'_> {
             _ => 0.0,
         };
         let log_priors = present.iter().map(|&class| self.model.priors[class].ln());
-        let log_posteriors = match self.detail {
+        let posteriors = match self.detail {
             Detail::Posteriors => self.for_all_classes(present, log_priors),
-            _ => Vec::new(),
+            _ => Box::default(),
         };
-        Verdict { class, coordinate, log_posteriors }
+        Verdict { class, coordinate, posteriors }
     }
 
-    /// The `logs` of the classes that are `present`, among those of the others, which are impossible.
-    fn for_all_classes(&self, present: &[usize], logs: impl Iterator<Item = f64>) -> Vec<f64> {
+    /// The posteriors from the `logs` of the classes that are `present`. The others are impossible.
+    fn for_all_classes(&self, present: &[usize], logs: impl Iterator<Item = f64>) -> Box<[f64]> {
         let mut all = vec![f64::NEG_INFINITY; self.model.classes.len()];
         present.iter().zip(logs).for_each(|(&class, log)| all[class] = log);
-        all
+        posteriors_from(&all)
     }
 }

@@ -1,13 +1,14 @@
 //! How sensitivity and specificity trade off as a cutoff moves.
 
+use std::cmp::Reverse;
 use std::fmt;
 
 use super::folds::{Deck, FOLDS, Lot};
-use super::intervals::{AreaEstimate, rate};
+use super::intervals::{AreaEstimate, INFLATION_OF_NOISE, Rate};
 use super::points::{class_weights, cutoffs_between, points_at};
 use crate::base::area::{ScoredRow, pairs};
 use crate::base::error::{Error, Result, check_length};
-use crate::base::real::Real;
+use crate::base::real::{Real, ordinal};
 use crate::input::AsLabel;
 use crate::input::partition::Partition;
 use crate::lda::input::features::Features;
@@ -43,6 +44,9 @@ pub struct Roc {
     /// Whether those scores are a model's with the sign changed, for its earlier class.
     #[cfg_attr(feature = "serde", serde(skip))]
     is_reversed: bool,
+    /// For held-out scores, the same rows as the full model scores them, in the same sign.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    by_full_fit: Vec<ScoredRow>,
     /// See [`AreaEstimate::inflation`].
     #[cfg_attr(feature = "serde", serde(skip))]
     inflation: f64,
@@ -84,6 +88,8 @@ pub struct Rates {
 pub(super) struct Scored {
     /// Those of positive frequency. Their scores are finite.
     pub(super) rows: Vec<ScoredRow>,
+    /// Empty unless those scores were held out.
+    pub(super) by_full_fit: Vec<ScoredRow>,
     /// The curve's cutoffs lie between these.
     pub(super) marks: Vec<f64>,
     pub(super) area: AreaEstimate,
@@ -112,20 +118,27 @@ impl Scored {
             Error::invalid("labels", format!("{which} row is of the positive class"))
         })?;
         let marks = rows.iter().map(|row| row.score).collect();
-        Ok(Self { rows, marks, area, cluster_count: features.cluster_count() })
+        Ok(Self {
+            rows,
+            by_full_fit: Vec::new(),
+            marks,
+            area,
+            cluster_count: features.cluster_count(),
+        })
     }
 
     /// The curve for finding the class at position `positive`.
     pub(super) fn into_roc(self, positive: usize) -> Roc {
-        let (Self { mut rows, mut marks, area, cluster_count }, is_reversed) =
+        let (Self { mut rows, mut by_full_fit, mut marks, area, cluster_count }, is_reversed) =
             (self, positive == 0);
         if is_reversed {
             marks.iter_mut().for_each(|mark| *mark = -*mark);
             rows.iter_mut()
+                .chain(&mut by_full_fit)
                 .for_each(|row| (row.score, row.is_positive) = (-row.score, !row.is_positive));
         }
-        rows.sort_unstable_by(|a, b| {
-            b.score.total_cmp(&a.score).then(a.is_positive.cmp(&b.is_positive))
+        rows.sort_unstable_by_key(|row| {
+            Reverse(i128::from(ordinal(row.score)) * 2 + i128::from(row.is_positive))
         });
         let AreaEstimate {
             area,
@@ -143,6 +156,7 @@ impl Scored {
             cluster_count,
             rows,
             is_reversed,
+            by_full_fit,
             inflation,
         }
         .with_points(&cutoffs)
@@ -333,7 +347,8 @@ impl Roc {
     /// A cutoff that is not finite.
     pub fn at_cutoff(&self, cutoff: impl Into<Cutoff>) -> Result<RocPoint> {
         let cutoff = cutoff.into().checked(self.is_reversed)?;
-        let [sensitivity, specificity] = [true, false].map(|class| self.recall(class, cutoff).0);
+        let [sensitivity, specificity] =
+            [true, false].map(|class| Rate::share(&self.rows, class, cutoff.value));
         Ok(RocPoint { cutoff, sensitivity, specificity })
     }
 
@@ -344,6 +359,9 @@ impl Roc {
     /// cutoff that was fixed in advance. For one that is chosen on these rows, see
     /// [`cross_validate`](Self::cross_validate).
     ///
+    /// The fits behind held-out scores may strike another balance between the two rates than the full
+    /// model does, as when they choose other columns. The interval then stretches to hold both.
+    ///
     /// ```
     /// let roc = condmean::Roc::with_frequencies(&[1.0, 2.0, 3.0], &[1, 0, 1], &1, &[10.0, 50.0, 90.0])?;
     /// let (low, high) = roc.sensitivity_interval(roc.youden()).unwrap();
@@ -352,13 +370,13 @@ impl Roc {
     /// ```
     #[must_use]
     pub fn sensitivity_interval(&self, point: RocPoint) -> Option<(f64, f64)> {
-        self.recall(true, point.cutoff).1
+        self.rate(true, point.cutoff, 0.0, self.inflation).interval
     }
 
     /// [`sensitivity_interval`](Self::sensitivity_interval) for the specificity.
     #[must_use]
     pub fn specificity_interval(&self, point: RocPoint) -> Option<(f64, f64)> {
-        self.recall(false, point.cutoff).1
+        self.rate(false, point.cutoff, 0.0, self.inflation).interval
     }
 
     /// The rates that a cutoff can be expected to have on new rows, if `choose` picks it from this
@@ -366,7 +384,8 @@ impl Roc {
     ///
     /// A chosen point's own rates flatter, since it is the luckiest of many. So the rows, or their
     /// clusters, are dealt into ten folds, and each fold is judged by the cutoff that `choose` picks
-    /// from the curve of the others.
+    /// from the curve of the others. What it loses there is taken off the chosen point's rates. The
+    /// intervals allow twice the usual variance, since that loss is an estimate too.
     ///
     /// # Errors
     /// A class of one row or in one cluster, or any error of `choose`.
@@ -391,7 +410,8 @@ impl Roc {
         };
         let deck = Deck::new(&Vec::from_iter(self.rows.iter().enumerate().map(lot)), 2);
         let cutoffs = Vec::from_iter(self.points.iter().map(|point| point.cutoff.value));
-        let mut outcomes = Vec::new();
+        // For each class, the held-out rows that were expected to be right, less those that were.
+        let mut losses = [0.0; 2];
         for fold in deck.deal(FOLDS, 0) {
             let lots = || fold.iter().map(|&at| &deck.lots[at]);
             let mut rows = self.rows.clone();
@@ -401,26 +421,36 @@ impl Roc {
                 let reason = "a class has only one row or cluster";
                 return Err(Error::Unsupported { what: "cross-validating a cutoff", reason });
             }
-            let others = Self { points: Vec::new(), rows, ..*self }.with_points(&cutoffs);
+            let others = Self { points: Vec::new(), by_full_fit: Vec::new(), rows, ..*self }
+                .with_points(&cutoffs);
             let cutoff = choose(&others)?.cutoff.with_sign(self.is_reversed).value;
-            let judged = lots().map(|lot| ScoredRow { weight: lot.count, ..self.rows[lot.row] });
-            outcomes.extend(judged.map(|row| (row, (row.score > cutoff) == row.is_positive)));
+            let expected = [false, true].map(|class| Rate::share(&others.rows, class, cutoff));
+            for lot in lots() {
+                let is_right = usize::from(self.rows[lot.row].score > cutoff) == lot.class;
+                losses[lot.class] += lot.count * (expected[lot.class] - f64::from(is_right));
+            }
         }
-        let [(sensitivity, sensitivity_interval), (specificity, specificity_interval)] =
-            [true, false].map(|class| {
-                let of_class = outcomes.iter().filter(|(row, _)| row.is_positive == class);
-                rate(of_class.map(|(row, is_right)| (row, *is_right)), self.inflation)
-            });
-        Ok(Rates { sensitivity, specificity, sensitivity_interval, specificity_interval })
+        let (cutoff, weights) = (choose(self)?.cutoff, class_weights(&self.rows));
+        let [others, positive] = [0, 1]
+            .map(|at| self.rate(at == 1, cutoff, losses[at] / weights[at], INFLATION_OF_NOISE));
+        Ok(Rates {
+            sensitivity: positive.share,
+            specificity: others.share,
+            sensitivity_interval: positive.interval,
+            specificity_interval: others.interval,
+        })
     }
 
-    /// The share of the positive rows, or of the others, that `cutoff` gets right, and its interval.
-    fn recall(&self, is_positive: bool, cutoff: Cutoff) -> (f64, Option<(f64, f64)>) {
-        let (rows, cutoff) = (
-            self.rows.iter().filter(|row| row.is_positive == is_positive),
-            cutoff.with_sign(self.is_reversed).value,
-        );
-        rate(rows.map(|row| (row, (row.score > cutoff) == is_positive)), self.inflation)
+    /// [`Rate::new`] for these rows, allowing for the full model's own balance between the classes.
+    fn rate(&self, is_positive: bool, cutoff: Cutoff, optimism: f64, inflation: f64) -> Rate {
+        let cutoff = cutoff.with_sign(self.is_reversed).value;
+        let rate = Rate::new(&self.rows, is_positive, cutoff, optimism, inflation);
+        if self.by_full_fit.is_empty() {
+            return rate;
+        }
+        let lead =
+            |rows| Rate::share(rows, is_positive, cutoff) - Rate::share(rows, !is_positive, cutoff);
+        rate.stretched((lead(&self.by_full_fit) - lead(&self.rows)) / 2.0)
     }
 }
 

@@ -108,6 +108,25 @@ impl EncodedRows {
         entries
     }
 
+    /// Each of the `rows` times the `weights`, summed from left to right.
+    pub(crate) fn weighted_sums(&self, rows: Range<usize>, weights: &[f64]) -> Vec<f64> {
+        let mut sums = vec![0.0; rows.len()];
+        for (first, cells) in &self.runs {
+            let (sums, weights) = (sums.iter_mut(), &weights[*first..][..cells.width()]);
+            match cells {
+                Cells::Numbers(values) => sums
+                    .zip(&values[rows.clone()])
+                    .for_each(|(sum, value)| *sum += weights[0] * value),
+                Cells::Indicators(codes) => {
+                    with_codes!(codes, codes => for (sum, &code) in sums.zip(&codes[rows.clone()]) {
+                        *sum += weights.get(code as usize).unwrap_or(&0.0);
+                    })
+                }
+            }
+        }
+        sums
+    }
+
     /// Fills one `lane` of the `lines` with a feature of the rows from `first_row` on.
     pub(super) fn read(&self, first_row: usize, feature: usize, lines: &mut [Line], lane: usize) {
         let (first, cells) = &self.runs[self.run_of[feature] as usize];

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::cells::Cells;
+use super::lines::LANES;
 use crate::base::error::{Error, Result};
 use crate::base::real::{Floats, ratio};
 use crate::base::sorting::sort_floats;
@@ -61,20 +62,24 @@ impl Encoding {
             });
             return Ok(Self::Character(Indicators::new(Levels::of(character), &counts)));
         }
-        let values = table.column(name)?.values.iter().enumerate();
-        let counted = values.map(|(row, &value)| (value, frequency(row))).filter(|row| row.1 > 0.0);
+        let values = &table.column(name)?.values[..];
         // Measured from one of the values, the mean of a constant is exact.
-        let anchor = counted.clone().map(|(value, _)| value).find(|value| !value.is_nan());
-        let (anchor, mut sum, mut weight, mut has_indicator) =
-            (anchor.unwrap_or(0.0), 0.0, 0.0, false);
-        for (value, count) in counted {
-            has_indicator |= value.is_nan();
-            if !value.is_nan() {
-                (sum, weight) = (sum + count * (value - anchor), weight + count);
+        let is_counted = |row: &usize| frequency(*row) > 0.0;
+        let counted = || (0..values.len()).filter(is_counted).map(|row| values[row]);
+        let anchor = counted().find(|value| !value.is_nan()).unwrap_or(0.0);
+        let plain_sum =
+            frequencies.is_none().then(|| sum_from(anchor, values)).filter(|sum| !sum.is_nan());
+        let (mean, has_indicator) = match plain_sum {
+            Some(sum) => (ratio(sum, values.len() as f64), false),
+            None => {
+                let present = (0..values.len()).filter(|&row| !values[row].is_nan());
+                let (sum, weight) = present.fold((0.0, 0.0), |(sum, weight), row| {
+                    (sum + frequency(row) * (values[row] - anchor), weight + frequency(row))
+                });
+                (ratio(sum, weight), counted().any(f64::is_nan))
             }
-        }
-        let fill = anchor + ratio(sum, weight).unwrap_or(0.0);
-        Ok(Self::Number { name: name.into(), fill, has_indicator })
+        };
+        Ok(Self::Number { name: name.into(), fill: anchor + mean.unwrap_or(0.0), has_indicator })
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -207,6 +212,15 @@ impl Indicators {
         };
         self.levels.find_all(character)?.into_iter().enumerate().map(feature).collect()
     }
+}
+
+/// Σ (value − `anchor`), in several running sums so that it takes vector instructions.
+fn sum_from(anchor: f64, values: &[f64]) -> f64 {
+    let ((lines, rest), mut sums) = (values.as_chunks::<LANES>(), [0.0; LANES]);
+    for line in lines {
+        sums.iter_mut().zip(line).for_each(|(sum, value)| *sum += value - anchor);
+    }
+    rest.iter().map(|value| value - anchor).chain(sums).sum()
 }
 
 /// The character of `table` that has these levels, or its raw numbers cut into the same bins.

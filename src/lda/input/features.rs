@@ -193,20 +193,20 @@ impl<'a> Features<'a> {
         }
     }
 
-    /// The rows, if most of their features are indicators that are 0.
+    /// The rows, if they come from a table.
+    pub(crate) fn encoded(&self) -> Option<&EncodedRows> {
+        if let Layout::Encoded(rows) = &self.layout { Some(rows) } else { None }
+    }
+
+    /// Those rows, if most of their features are indicators that are 0.
     pub(crate) fn sparse(&self) -> Option<&EncodedRows> {
-        let Layout::Encoded(rows) = &self.layout else { return None };
-        rows.is_sparse().then_some(rows)
+        self.encoded().filter(|rows| rows.is_sparse())
     }
 
     /// The number of columns that the rows were given in, and `key(row, column)` for finding copies.
     pub(crate) fn keys(&self) -> (usize, impl Fn(usize, usize) -> u64 + Sync) {
         debug_assert!(self.subset.is_none() && self.picked.is_none());
-        let count = if let Layout::Encoded(rows) = &self.layout {
-            rows.run_count()
-        } else {
-            self.column_count()
-        };
+        let count = self.encoded().map_or(self.column_count(), EncodedRows::run_count);
         (count, |row, column| self.layout.key(row, column))
     }
 

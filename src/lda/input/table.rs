@@ -9,6 +9,7 @@ use super::features::Features;
 use super::layout::Layout;
 use super::schema::{Choice, Schema};
 use crate::base::error::Result;
+use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Floats;
 use crate::input::table::Table;
 
@@ -83,15 +84,20 @@ impl<'a> Features<'a> {
         names: &[&str],
         frequencies: Option<Floats<'_>>,
     ) -> Result<Self> {
-        let encodings = names.iter().map(|name| Encoding::learn(table, name, frequencies));
+        let learn = |at: usize| Encoding::learn(table, names[at], frequencies);
+        let encodings =
+            parallel::map(names.len(), GRAIN.div_ceil(table.row_count().max(1)), learn).into_iter();
         Self::from_table(table, &Schema::of_table(encodings.collect::<Result<_>>()?))
     }
 
     /// The features of `schema`, which has names.
     fn from_table(table: &'a Table, schema: &Schema) -> Result<Self> {
         let (mut runs, mut epsilons) = (Vec::new(), Vec::new());
-        for encoding in schema.encodings.iter() {
-            let (cells, epsilon) = encoding.apply(table)?;
+        let apply = |at: usize| schema.encodings[at].apply(table);
+        let applied =
+            parallel::map(schema.encodings.len(), GRAIN.div_ceil(table.row_count().max(1)), apply);
+        for (encoding, applied) in schema.encodings.iter().zip(applied) {
+            let (cells, epsilon) = applied?;
             runs.extend(cells);
             epsilons.push(epsilon);
             epsilons.resize(epsilons.len() - 1 + encoding.width(), f64::EPSILON);

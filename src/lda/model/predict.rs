@@ -1,5 +1,6 @@
 //! Classes, posteriors and scores for new rows.
 
+use std::mem::take;
 use std::ops::Range;
 
 use nalgebra::{DMatrix, DMatrixView};
@@ -7,31 +8,52 @@ use nalgebra::{DMatrix, DMatrixView};
 use super::Lda;
 use super::likeliest::{Posteriors, Screen};
 use crate::base::error::{Error, Result, check_limit};
+use crate::base::hints::on_huge_pages;
 use crate::base::parallel;
 use crate::base::real::{Floats, Real};
 use crate::lda::input::cells::{EncodedRows, Entry};
 use crate::lda::input::features::Features;
 use crate::lda::input::lines::BLOCK;
+use crate::lda::solve::Solution;
 
 /// The most posteriors of one call: 4 GB.
 const MOST_POSTERIORS: f64 = 5e8;
 
-/// Runs `work` over blocks of the rows, and joins the results in order. `cost` is the work for each
-/// value of a row.
-pub(crate) fn map_blocks<T: Send>(
-    features: &Features<'_>,
-    cost: usize,
-    work: impl Fn(Range<usize>) -> Result<Vec<T>> + Sync,
-) -> Result<Vec<T>> {
-    let rows = features.validate()?;
+/// The blocks that a thread should take at least, where `cost` is the work for each value of a row.
+fn blocks_a_task(features: &Features<'_>, cost: usize) -> usize {
     let values = features.sparse().map_or(features.column_count(), EncodedRows::run_count);
-    let run = |block: usize| work(block * BLOCK..rows.min((block + 1) * BLOCK));
-    let blocks = parallel::map(rows.div_ceil(BLOCK), 1024_usize.div_ceil(values * cost), run);
-    let mut joined = Vec::new();
-    for block in blocks {
-        joined.extend(block?);
+    512_usize.div_ceil(values * cost)
+}
+
+/// Runs `work` over blocks of the rows. It gives `width` results for each row, row after row, and they
+/// are returned column after column.
+pub(crate) fn map_blocks<T: Clone + Default + Send>(
+    features: &Features<'_>,
+    [cost, width]: [usize; 2],
+    work: &(dyn Fn(Range<usize>) -> Result<Vec<T>> + Sync),
+) -> Result<Vec<T>> {
+    let (rows, task_rows) = (features.validate()?, BLOCK * blocks_a_task(features, cost));
+    let mut results = on_huge_pages(vec![T::default(); rows * width]);
+    // Each task has its outcome, and its part of every column.
+    let mut tasks = Vec::from_iter((0..rows.div_ceil(task_rows)).map(|_| (Ok(()), Vec::new())));
+    for column in results.chunks_mut(rows.max(1)) {
+        tasks
+            .iter_mut()
+            .zip(column.chunks_mut(task_rows))
+            .for_each(|(task, part)| task.1.push(part));
     }
-    Ok(joined)
+    parallel::for_chunks(&mut tasks, 1, |task, own| {
+        let ((outcome, parts), first) = (&mut own[0], task * task_rows);
+        *outcome = (0..parts[0].len()).step_by(BLOCK).try_for_each(|start| {
+            let mut block = work(first + start..first + parts[0].len().min(start + BLOCK))?;
+            for (column, part) in parts.iter_mut().enumerate() {
+                let found = block.chunks_exact_mut(width).map(|row| take(&mut row[column]));
+                part[start..].iter_mut().zip(found).for_each(|(place, result)| *place = result);
+            }
+            Ok(())
+        });
+    });
+    tasks.into_iter().try_for_each(|(outcome, _)| outcome).map(|()| results)
 }
 
 /// The sum runs from left to right, so that a copy of the printed rule gets the same bits.
@@ -41,24 +63,19 @@ pub(crate) fn dot(weights: &[f64], row: &[f64]) -> f64 {
 
 /// Each row's `weights`·x.
 pub(super) fn weighted_sums(features: &Features<'_>, weights: &[f64]) -> Result<Vec<f64>> {
-    map_blocks(features, 1, |rows| {
-        let scores: Vec<f64> = match features.sparse() {
-            Some(sparse) => {
-                let sum = |row: &[Entry]| row.iter().map(|&(at, value)| weights[at] * value).sum();
-                sparse
-                    .entries(rows.clone(), |_, _, value| value)
-                    .chunks_exact(sparse.run_count())
-                    .map(sum)
-                    .collect()
-            }
-            None => features
-                .checked_rows(rows.clone())?
-                .chunks_exact(weights.len())
-                .map(|row| dot(weights, row))
-                .collect(),
-        };
-        check_scores(rows.start, &scores, 1).map(|()| scores)
-    })
+    map_blocks(features, [1, 1], &|rows| sums_of_block(features, rows, weights))
+}
+
+fn sums_of_block(features: &Features<'_>, rows: Range<usize>, weights: &[f64]) -> Result<Vec<f64>> {
+    let sums = match features.encoded() {
+        Some(encoded) => encoded.weighted_sums(rows.clone(), weights),
+        None => features
+            .checked_rows(rows.clone())?
+            .chunks_exact(weights.len())
+            .map(|row| dot(weights, row))
+            .collect(),
+    };
+    check_scores(rows.start, &sums, 1).map(|()| sums)
 }
 
 fn check_scores(first_row: usize, scores: &[f64], per_row: usize) -> Result<()> {
@@ -76,7 +93,7 @@ pub(crate) fn check_posteriors(rows: usize, classes: usize) -> Result<()> {
 
 /// The log-softmax: shifts logarithms so that their exponentials add up to 1. The largest keeps its
 /// digits even where it is next to 0.
-pub(crate) fn normalise(logs: &mut [f64]) {
+fn normalise(logs: &mut [f64]) {
     let higher = |best: usize, at: usize| if logs[at] > logs[best] { at } else { best };
     let best = (0..logs.len()).fold(0, higher);
     let top = logs[best];
@@ -104,7 +121,7 @@ impl<L> Lda<L> {
         L: Clone,
     {
         let classes = self.predict_indexes(&self.arrange(features.into())?)?;
-        Ok(classes.into_iter().map(|class| self.classes[class].clone()).collect())
+        Ok(classes.into_iter().map(|class| self.classes[class as usize].clone()).collect())
     }
 
     /// [`predict`](Self::predict) for one row, with the same errors.
@@ -114,7 +131,7 @@ impl<L> Lda<L> {
     {
         let row = row.as_ref();
         let classes = self.predict_indexes(&self.arrange(Features::row_major(row, row.len()))?)?;
-        Ok(self.classes[classes[0]].clone())
+        Ok(self.classes[classes[0] as usize].clone())
     }
 
     /// P(class | x), proportional to prior × exp(−c·d²/2) for the Mahalanobis distance d to
@@ -134,26 +151,32 @@ impl<L> Lda<L> {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn posteriors<'a>(&self, features: impl Into<Features<'a>>) -> Result<DMatrix<f64>> {
-        let mut posteriors = self.log_posteriors(features)?;
-        posteriors.apply(|entry| *entry = entry.exp());
-        Ok(posteriors)
+        self.map_log_posteriors(features.into(), f64::exp)
     }
 
     /// The logarithms of the [`posteriors`](Self::posteriors), exact where those underflow.
     pub fn log_posteriors<'a>(&self, features: impl Into<Features<'a>>) -> Result<DMatrix<f64>> {
+        self.map_log_posteriors(features.into(), |log| log)
+    }
+
+    fn map_log_posteriors(
+        &self,
+        features: Features<'_>,
+        map: fn(f64) -> f64,
+    ) -> Result<DMatrix<f64>> {
         let (posteriors, classes) = (self.posterior_terms(), self.classes.len());
-        let features = self.arrange(features.into())?;
+        let features = self.arrange(features)?;
         check_posteriors(features.validate()?, classes)?;
-        let logs = self.map_points(&features, |first_row, points| {
+        let found = map_points(&self.solution, &features, classes, &|first_row, points| {
             let mut logs = Vec::with_capacity(points.ncols() * classes);
             for point in points.as_slice().chunks_exact(points.nrows()) {
                 let (start, best) = (logs.len(), posteriors.best(point, 0..classes));
                 logs.extend((0..classes).map(|class| posteriors.log_odds(point, class, best)));
                 normalise(&mut logs[start..]);
             }
-            check_scores(first_row, &logs, classes).map(|()| logs)
+            check_scores(first_row, &logs, classes).map(|()| logs.into_iter().map(map).collect())
         })?;
-        Ok(DMatrix::from_row_slice(logs.len() / classes, classes, &logs))
+        Ok(DMatrix::from_vec(found.len() / classes, classes, found))
     }
 
     /// Each row's coordinates on the first `axes` [axes](Self::axes), measured from the training
@@ -182,9 +205,9 @@ impl<L> Lda<L> {
                 format!("{axes} is not from 1 to {most}"),
             ));
         }
-        let leading = |_, points: DMatrix<f64>| Ok(points.rows(0, axes).iter().copied().collect());
-        let scores = self.map_points(&self.arrange(features.into())?, leading)?;
-        Ok(DMatrix::from_row_slice(scores.len() / axes, axes, &scores))
+        let leading = |_, points: DMatrix<f64>| Ok(points.resize_vertically(axes, 0.0).data.into());
+        let scores = map_points(&self.solution, &self.arrange(features.into())?, axes, &leading)?;
+        Ok(DMatrix::from_vec(scores.len() / axes, axes, scores))
     }
 
     /// Each row's `weights`·x, which a two-class model compares with its [`cutoff`](Self::cutoff).
@@ -203,15 +226,20 @@ impl<L> Lda<L> {
         weighted_sums(&self.arrange(features.into())?, self.weights.as_slice())
     }
 
-    pub(crate) fn predict_indexes(&self, features: &Features<'_>) -> Result<Vec<usize>> {
-        if let Some(cutoff) = self.cutoff() {
-            let scores = weighted_sums(features, self.weights.as_slice())?;
-            return Ok(scores.into_iter().map(|score| usize::from(score > cutoff)).collect());
+    pub(crate) fn predict_indexes(&self, features: &Features<'_>) -> Result<Vec<u32>> {
+        if let (Some(cutoff), weights) = (self.cutoff(), self.weights.as_slice()) {
+            return map_blocks(features, [1, 1], &|rows| {
+                Ok(sums_of_block(features, rows, weights)?
+                    .iter()
+                    .map(|&sum| u32::from(sum > cutoff))
+                    .collect())
+            });
         }
         let screen = Screen::new(self.posterior_terms());
-        self.map_points(features, |first_row, points| {
+        map_points(&self.solution, features, 1, &|first_row, points| {
             let margins = screen.margins(&points);
-            check_scores(first_row, &margins, 1).map(|()| screen.classify(points, &margins))
+            check_scores(first_row, &margins, 1)?;
+            Ok(screen.classify(points, &margins).into_iter().map(|class| class as u32).collect())
         })
     }
 
@@ -220,32 +248,33 @@ impl<L> Lda<L> {
         let log_priors = pairs.map(|(prior, allowance)| prior.ln() + allowance).collect();
         Posteriors { centres: &self.solution.centres, calibration: self.calibration(), log_priors }
     }
+}
 
-    /// Like [`map_blocks`], with each block projected on the axes, one column a row.
-    fn map_points<T: Send>(
-        &self,
-        features: &Features<'_>,
-        work: impl Fn(usize, DMatrix<f64>) -> Result<Vec<T>> + Sync,
-    ) -> Result<Vec<T>> {
-        let (mean, axes) = (&self.solution.mean, self.solution.axes.transpose());
-        // Sparse rows leave their indicators uncentred, so those are centred on the axes.
-        let sparse =
-            features.sparse().map(|sparse| (sparse, project(&axes, &sparse.indicators_of(mean))));
-        map_blocks(features, self.classes.len(), |rows| {
-            let points = if let Some((sparse, origin)) = &sparse {
-                let entries = sparse.entries(rows.clone(), |_, at, value| value - mean[at]);
-                project_entries(&axes, &entries, sparse.run_count(), |_| origin.as_slice())
-            } else {
-                let mut block = features.checked_rows(rows.clone())?;
-                for row in block.chunks_exact_mut(mean.len()) {
-                    row.iter_mut().zip(mean).for_each(|(value, mean)| *value -= mean);
-                }
-                project(&axes, &block)
-            };
-            check_scores(rows.start, points.as_slice(), points.nrows())?;
-            work(rows.start, points)
-        })
-    }
+/// Like [`map_blocks`], with each block projected on the axes, one column a row.
+fn map_points<T: Clone + Default + Send>(
+    solution: &Solution,
+    features: &Features<'_>,
+    width: usize,
+    work: &(dyn Fn(usize, DMatrix<f64>) -> Result<Vec<T>> + Sync),
+) -> Result<Vec<T>> {
+    let (mean, axes) = (&solution.mean, solution.axes.transpose());
+    // Sparse rows leave their indicators uncentred, so those are centred on the axes.
+    let sparse =
+        features.sparse().map(|sparse| (sparse, project(&axes, &sparse.indicators_of(mean))));
+    map_blocks(features, [solution.centres.ncols(), width], &|rows| {
+        let points = if let Some((sparse, origin)) = &sparse {
+            let entries = sparse.entries(rows.clone(), |_, at, value| value - mean[at]);
+            project_entries(&axes, &entries, sparse.run_count(), |_| origin.as_slice())
+        } else {
+            let mut block = features.checked_rows(rows.clone())?;
+            for row in block.chunks_exact_mut(mean.len()) {
+                row.iter_mut().zip(mean).for_each(|(value, mean)| *value -= mean);
+            }
+            project(&axes, &block)
+        };
+        check_scores(rows.start, points.as_slice(), points.nrows())?;
+        work(rows.start, points)
+    })
 }
 
 /// [`project`] for sparse rows of `width` entries, each measured from its `origin` on the axes.

@@ -66,9 +66,14 @@ impl Within {
     pub(crate) fn rescaled(&self, features: &[usize], scales: &[f64]) -> Self {
         match self {
             Self::Matrix(matrix) => {
-                Self::Matrix(DMatrix::from_fn(features.len(), features.len(), |row, column| {
-                    matrix[(features[row], features[column])] * scales[row] * scales[column]
-                }))
+                let mut entries = Vec::with_capacity(features.len() * features.len());
+                for (&feature, scale) in features.iter().zip(scales) {
+                    let column = &matrix.as_slice()[feature * matrix.nrows()..];
+                    entries.extend(
+                        features.iter().zip(scales).map(|(&row, own)| column[row] * own * scale),
+                    );
+                }
+                Self::Matrix(DMatrix::from_vec(features.len(), features.len(), entries))
             }
             Self::Vectors(vectors) => {
                 let mut entries = Vec::with_capacity(vectors.nrows() * features.len());

@@ -104,10 +104,11 @@ fn next_pivot(
     let margin = |feature: usize| {
         factor.residuals[feature] / scaled.within_rounding(feature, factor.pivots.len())
     };
-    let margins = scaled.varying().map(|feature| (feature, margin(feature)));
-    let mut eligible = margins.filter(|&(at, margin)| margin > 1.0 && is_eligible(at));
-    let best = eligible.clone().map(|(_, margin)| margin).reduce(f64::max)?;
-    eligible.find(|&(_, margin)| margin >= 0.1 * best).map(|(feature, _)| feature)
+    let open = scaled.varying().filter(|&feature| factor.residuals[feature] > 0.0);
+    let margins = open.map(|feature| (feature, margin(feature)));
+    let eligible = Vec::from_iter(margins.filter(|&(at, margin)| margin > 1.0 && is_eligible(at)));
+    let best = eligible.iter().map(|&(_, margin)| margin).reduce(f64::max)?;
+    eligible.into_iter().find(|&(_, margin)| margin >= 0.1 * best).map(|(feature, _)| feature)
 }
 
 /// Whether `feature` and the pivots are [nearly dependent](super::scaled::LEAST_SHARE).

@@ -1,12 +1,13 @@
 //! A pivoted Cholesky factor, whose pivots the caller chooses one at a time.
 
+use fearless_simd::{Level, dispatch};
 use nalgebra::{DMatrix, DMatrixView, DVectorViewMut};
 
 use crate::lda::scatter::block::add_outer_products;
 use crate::lda::scatter::within::Within;
 
 /// Pivots between two updates of the remaining matrix.
-const PANEL: usize = 64;
+const PANEL: usize = 32;
 
 /// L, such that L·Lᵀ equals a symmetric matrix on the pivots' rows and columns.
 ///
@@ -27,7 +28,7 @@ impl Factor {
     pub(super) fn new(matrix: Within) -> Self {
         let residuals = matrix.diagonal();
         // There are no more pivots than vectors, which can be far fewer than the features.
-        let columns = Vec::with_capacity(residuals.len() * matrix.entries().nrows().min(PANEL));
+        let columns = Vec::with_capacity(matrix.entries().len());
         Self { rest: matrix, settled: 0, columns, pivots: Vec::new(), residuals }
     }
 
@@ -40,16 +41,23 @@ impl Factor {
         debug_assert!(self.residuals[feature] > 0.0);
         let size = self.size();
         let (panel_start, end) = (self.settled * size, self.columns.len());
-        // Only the lower triangle of the rest is kept up to date.
-        self.columns
-            .extend((0..size).map(|row| self.rest.entry(row.max(feature), row.min(feature))));
-        let (earlier, column) = self.columns.split_at_mut(end);
-        for earlier in earlier[panel_start..].chunks_exact(size) {
-            subtract(column, earlier, earlier[feature]);
+        // Pivots come mostly in order, and their rows are never read again.
+        let first = self.residuals.iter().position(|&residual| residual != 0.0).unwrap_or(size);
+        self.columns.resize(end + first, 0.0);
+        if let Within::Matrix(rest) = &self.rest {
+            // Only its lower triangle is kept up to date.
+            self.columns.extend((first..feature).map(|row| rest[(feature, row)]));
+            self.columns.extend(&rest.as_slice()[feature * size..][feature..size]);
+        } else {
+            self.columns.extend((first..size).map(|row| self.rest.entry(row, feature)));
         }
+        let (earlier, column) = self.columns.split_at_mut(end);
+        dispatch!(Level::new(), _ => for earlier in earlier[panel_start..].chunks_exact(size) {
+            subtract(&mut column[first..], &earlier[first..], earlier[feature]);
+        });
         let root = self.residuals[feature].sqrt();
 
-        for (entry, residual) in column.iter_mut().zip(&mut self.residuals) {
+        for (entry, residual) in column.iter_mut().zip(&mut self.residuals).skip(first) {
             // A feature that is fully explained, as a pivot is, has no covariance left.
             *entry = if *residual == 0.0 { 0.0 } else { *entry / root };
             *residual -= *entry * *entry;
@@ -57,8 +65,6 @@ impl Factor {
         (column[feature], self.residuals[feature]) = (root, 0.0);
         self.pivots.push(feature);
         if let (Within::Matrix(rest), PANEL) = (&mut self.rest, self.pivots.len() - self.settled) {
-            // Pivots come mostly in order, and their rows are never read again.
-            let first = self.residuals.iter().position(|&residual| residual != 0.0).unwrap_or(size);
             add_outer_products(rest, first, &self.columns[panel_start..], -1.0);
             self.settled += PANEL;
         }
@@ -136,6 +142,7 @@ impl Factor {
     }
 }
 
+#[inline(always)]
 fn subtract(target: &mut [f64], column: &[f64], multiple: f64) {
     target.iter_mut().zip(column).for_each(|(target, entry)| *target -= multiple * entry);
 }

@@ -251,7 +251,10 @@ fn a_column_that_was_not_named_never_stops_the_run() {
     let short = "y,x\n1,1.5\n2,2.5\n3,n.d.\n4,4.5\n5,5.5\n6,6.5\n";
     shows(said("unnamed", short, "rank", "--response y"), &["kept 1 rows with no x"]);
     let sparse = with_column(|at| if at < 5 { at.to_string() } else { String::new() });
-    shows(said("unnamed", &sparse, "discriminate", "--label g"), &["left out x", "of 40)"]);
+    shows(
+        said("unnamed", &sparse, "discriminate", "--label g"),
+        &["35 of 40 rows have a gap", "of 40)"],
+    );
     shows(said("unnamed", &sparse, "rank", "--score"), &["left out g: it holds no scores"]);
     refused(said("unnamed", &flawed("<0.5"), "explain", "--response y --columns x"), &["`<0.5`"]);
 }

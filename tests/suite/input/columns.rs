@@ -116,7 +116,6 @@ fn the_penguins_gaps_are_a_level_or_dropped_together() {
         csv.characters(&names).into_iter().try_fold(Table::new(), Table::with_character).unwrap();
     let table = table.with_numbers("mass", &mass).unwrap();
     refused(table.numbers("mass"), &["mass", "row index 3"]);
-    refused(table.features(["mass"]), &["mass", "row index 3"]);
     refused(table.labels("sex"), &["sex", "row index 3"]);
     refused(table.complete_rows(["Sex"]), &["`Sex`", "sex"]);
     refused(table.clone().with_numbers("mass", &mass), &["already"]);
@@ -224,7 +223,7 @@ fn a_name_that_is_a_number_and_a_character_means_the_character() {
     let table = Table::new().with_numbers("age", &age).unwrap().with_character(binned.clone());
     let table = table.unwrap();
     let lda = Lda::fit(table.features(["age"]).unwrap(), &[0, 0, 0, 1, 1, 1]).unwrap();
-    assert_eq!(lda.feature_names(), ["age=≥ 40", "age=< 40"]);
+    assert_eq!(lda.feature_names(), ["age=≥ 40"]);
     assert_eq!((table.character("age"), table.numbers("age")), (Ok(&binned), Ok(&age[..])));
 
     // A model that was fitted on the numbers still takes them.

@@ -132,7 +132,7 @@ fn callers_can_match_a_level_that_is_unseen_or_cannot_be_compared() {
     let binned = Bins::from_edges(&[2.0]).unwrap().character("key", &[1.0, 3.0]).unwrap();
     let binned = ClassTable::new(&[1.0, 3.0], &[binned]).unwrap();
     for error in [
-        lda.predict(&table_of(&["clay", "sand"])).unwrap_err(),
+        lda.scatter().clone().push(&table_of(&["clay", "sand"]), &[0, 1]).unwrap_err(),
         numbers.predict(&column(&["sand"])).unwrap_err(),
         binned.predict_row(&[Some("sand")]).unwrap_err(),
     ] {

@@ -12,8 +12,8 @@ use rand_distr::StandardNormal;
 
 use crate::support::*;
 
-/// The rows of each class on which a model's true area and errors are measured.
-const NEW_ROWS: usize = 2000;
+/// A model's true area and errors are measured on this many times its rows, and at least 1,000 a class.
+const NEW_ROWS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Measure {
@@ -178,7 +178,8 @@ impl Study {
         let lda = self.most_columns.map_or(Ok(lda.clone()), |most| lda.stepwise(most))?;
         let held_out = lda.leave_one_out_rows(&features, &labels)?;
         let (roc, cutoff) = (held_out.roc(&1)?, lda.cutoff().unwrap());
-        let (new, actual, _) = self.sample([NEW_ROWS; 2], 1, random);
+        let (new, actual, _) =
+            self.sample(self.class_sizes.map(|size| (NEW_ROWS * size).max(1000)), 1, random);
         let truth = lda.roc(&new, &actual, &1)?;
 
         let (rates, true_rates) = (roc.at_cutoff(cutoff)?, truth.at_cutoff(cutoff)?);
