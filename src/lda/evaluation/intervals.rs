@@ -50,6 +50,9 @@ impl AreaEstimate {
         let precision = precision.map(|precision| precision.times(inflation));
         let standard_error = precision.as_ref().map(|precision| precision.variance.sqrt());
         let interval = precision.map(|precision| precision.interval(area, weights[0] * weights[1]));
+        // Fits to noise lean against the rows that they lack, which new rows would not suffer.
+        let shortfall = training_area.map_or(0.0, |_| f64::max(0.5 - area, 0.0));
+        let interval = interval.map(|interval| stretched(interval, shortfall));
         Some(Self { area, standard_error, interval, inflation })
     }
 }
@@ -97,14 +100,11 @@ impl Rate {
             Precision::of_mean(seen, outcomes).map(|precision| precision.times(inflation));
         Self { share, interval: precision.map(|precision| precision.interval(share, all)) }
     }
+}
 
-    /// The same, with its interval stretched to hold a share that differs by `shift` too.
-    pub(super) fn stretched(self, shift: f64) -> Self {
-        let stretch = |(low, high): (f64, f64)| {
-            ((low + shift).clamp(0.0, low), (high + shift).clamp(high, 1.0))
-        };
-        Self { interval: self.interval.map(stretch), ..self }
-    }
+/// An interval that holds this one, and the same moved by `shift`.
+pub(super) fn stretched((low, high): (f64, f64), shift: f64) -> (f64, f64) {
+    ((low + shift).clamp(0.0, low), (high + shift).clamp(high, 1.0))
 }
 
 /// How precisely a figure between 0 and 1 is known.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use super::folds::{Deck, FOLDS, Lot};
-use super::intervals::{AreaEstimate, INFLATION_OF_NOISE, Rate};
+use super::intervals::{AreaEstimate, INFLATION_OF_NOISE, Rate, stretched};
 use super::points::{class_weights, cutoffs_between, points_at};
 use crate::base::area::{ScoredRow, pairs};
 use crate::base::error::{Error, Result, check_length};
@@ -278,7 +278,7 @@ impl Roc {
     ///
     /// It is Wilson's interval for a proportion with that error, so it stays within 0 and 1, and
     /// has a width even for an area of 1. It uses Student's t on the smaller class's rows or
-    /// clusters, less one.
+    /// clusters, less one. Where a held-out area is below ½, its upper end is raised by the shortfall.
     #[must_use]
     pub fn area_interval(&self) -> Option<(f64, f64)> {
         self.area_interval
@@ -450,7 +450,8 @@ impl Roc {
         }
         let lead =
             |rows| Rate::share(rows, is_positive, cutoff) - Rate::share(rows, !is_positive, cutoff);
-        rate.stretched((lead(&self.by_full_fit) - lead(&self.rows)) / 2.0)
+        let shift = (lead(&self.by_full_fit) - lead(&self.rows)) / 2.0;
+        Rate { interval: rate.interval.map(|interval| stretched(interval, shift)), ..rate }
     }
 }
 

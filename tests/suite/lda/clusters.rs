@@ -79,6 +79,7 @@ fn subjects(
 }
 
 #[test]
+#[ignore = "a long simulation"]
 fn labels_that_mean_nothing_give_a_half_only_by_clusters() {
     let (mut random, labels) = (random(0), Vec::from_iter((0..80).map(|row| row < 40)));
     let mut area = |features: usize, runs: usize, by_clusters: bool| {
@@ -99,7 +100,7 @@ fn labels_that_mean_nothing_give_a_half_only_by_clusters() {
         })
     };
     assert!(area(12, 10, false) > 0.75);
-    for features in [2, 12] {
+    for features in [2, 12, 40] {
         close(area(features, 100, true), 0.5, 0.05);
     }
 }

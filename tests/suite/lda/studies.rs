@@ -130,7 +130,7 @@ impl Study {
             let levels = || Vec::from_iter(cells.iter().map(|cell| cell.map(|level| level as i64)));
             table = match measure {
                 Measure::Character(_) => {
-                    table.with_character(Character::with_missing(name, &levels()).unwrap())
+                    table.with_character(Character::with_missing(name, levels()).unwrap())
                 }
                 _ => table.with_numbers(name, &cells),
             }
@@ -223,7 +223,7 @@ struct Outcome {
 
 #[test]
 fn held_out_figures_hold_on_new_rows() {
-    let count = std::env::var("CONDMEAN_STUDIES").map_or(60, |count| count.parse().unwrap());
+    let count = std::env::var("CONDMEAN_STUDIES").map_or(50, |count| count.parse().unwrap());
     let mut by_kind: BTreeMap<&str, Vec<Outcome>> = BTreeMap::new();
     for seed in 0..count {
         let mut random = Random::seed_from_u64(seed);

@@ -37,8 +37,7 @@ impl Applicants {
 
     pub fn table(&self, rows: impl Iterator<Item = usize> + Clone) -> Table {
         let character = |name, cells: &[Option<usize>]| {
-            Character::with_missing(name, &Vec::from_iter(rows.clone().map(|row| cells[row])))
-                .unwrap()
+            Character::with_missing(name, rows.clone().map(|row| cells[row])).unwrap()
         };
         let table = Table::new()
             .with_numbers("income", &Vec::from_iter(rows.clone().map(|row| self.incomes[row])));
@@ -163,7 +162,7 @@ fn rare_levels_share_a_feature_and_the_commonest_has_none() {
             assert_eq!(lda.feature_names()[1..], *expected);
             let new = Table::new().with_numbers("x", &[1.0; 3]).unwrap();
             let new = new
-                .with_character(Character::with_missing("g", &[Some(3), Some(99), None]).unwrap())
+                .with_character(Character::with_missing("g", [Some(3), Some(99), None]).unwrap())
                 .unwrap();
             let scores = lda.scores(&new).unwrap();
             assert_eq!([scores[1], scores[2]], [scores[0]; 2]);
