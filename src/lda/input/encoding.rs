@@ -6,12 +6,9 @@ use super::cells::Cells;
 use super::lines::LANES;
 use crate::base::error::{Error, Result};
 use crate::base::real::{Floats, ratio};
-use crate::base::sorting::sort_floats;
-use crate::input::bins::Bins;
 use crate::input::character::Character;
 use crate::input::codes::{Codes, with_codes};
 use crate::input::levels::Levels;
-use crate::input::meaning::LabelKind;
 use crate::input::pooling::fewest_rows_unshrunk;
 use crate::input::table::Table;
 
@@ -29,7 +26,7 @@ pub(crate) enum Encoding {
         fill: f64,
         has_indicator: bool,
     },
-    Character(Indicators),
+    Character(Box<Indicators>),
 }
 
 /// A character as features, each of which is 1 in the rows of its levels and 0 in the others.
@@ -60,7 +57,7 @@ impl Encoding {
             with_codes!(partition.codes, codes => for (row, &code) in codes.iter().enumerate() {
                 counts[ranks[code as usize] as usize] += frequency(row);
             });
-            return Ok(Self::Character(Indicators::new(Levels::of(character), &counts)));
+            return Ok(Self::Character(Indicators::new(Levels::of(character), &counts).into()));
         }
         let values = &table.column(name)?.values[..];
         // Measured from one of the values, the mean of a constant is exact.
@@ -132,13 +129,13 @@ impl Encoding {
 
     /// Marks the rows of `table` that have a gap in this column, and those that have a new label.
     pub(super) fn mark(&self, table: &Table, [gaps, new]: &mut [Vec<bool>; 2]) -> Result<()> {
-        let Self::Character(Indicators { levels, .. }) = self else {
+        let Self::Character(indicators) = self else {
             let values = table.column(self.name())?.values.iter();
             gaps.iter_mut().zip(values).for_each(|(is, value)| *is |= value.is_nan());
             return Ok(());
         };
-        let character = character_in(levels, table)?;
-        let found = levels.find_all(&character)?;
+        let character = indicators.levels.character_in(table)?;
+        let found = indicators.levels.find_all(&character)?;
         for (row, level) in character.partition().class_indexes().enumerate() {
             let is_gap = character.level(level).is_none();
             gaps[row] |= is_gap;
@@ -184,7 +181,7 @@ impl Indicators {
     }
 
     fn apply(&self, table: &Table) -> Result<Cells> {
-        let (character, width) = (character_in(&self.levels, table)?, self.width());
+        let (character, width) = (self.levels.character_in(table)?, self.width());
         let feature =
             |level: Option<u32>| level.map_or(self.others, |at| self.features[at as usize]);
         let found = self.levels.find_all(&character)?.into_iter();
@@ -221,19 +218,4 @@ fn sum_from(anchor: f64, values: &[f64]) -> f64 {
         sums.iter_mut().zip(line).for_each(|(sum, value)| *sum += value - anchor);
     }
     rest.iter().map(|value| value - anchor).chain(sums).sum()
-}
-
-/// The character of `table` that has these levels, or its raw numbers cut into the same bins.
-pub(super) fn character_in(levels: &Levels, table: &Table) -> Result<Character> {
-    let (Some(numbers), None, LabelKind::Bins) =
-        (table.either(&levels.name)?.0, table.either(&levels.name)?.1, levels.kind)
-    else {
-        return table.character(&levels.name).cloned();
-    };
-    let bins = (0..levels.labels().len()).filter_map(|level| levels.interval(level));
-    let mut edges: Vec<f64> = bins.flat_map(|bin| [bin.low, bin.high]).collect();
-    edges.retain(|edge| edge.is_finite());
-    sort_floats(&mut edges);
-    edges.dedup();
-    numbers.binned(&Bins::from_edges(&edges)?)
 }

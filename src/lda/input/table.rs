@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::cells::EncodedRows;
-use super::encoding::{Encoding, character_in};
+use super::encoding::Encoding;
 use super::features::Features;
 use super::layout::Layout;
 use super::schema::{Choice, Schema};
@@ -150,7 +150,7 @@ impl<'a> Features<'a> {
     pub(crate) fn check_levels(&self) -> Result<()> {
         for encoding in self.schema.encodings.iter() {
             if let (Encoding::Character(indicators), Some(table)) = (encoding, self.table) {
-                indicators.admit(&character_in(&indicators.levels, table)?)?;
+                indicators.admit(&indicators.levels.character_in(table)?)?;
             }
         }
         Ok(())

@@ -48,7 +48,8 @@ pub(super) fn sound_schema(
 ) -> Option<Schema> {
     let is_sound = |encoding: &Encoding| match encoding {
         Encoding::Number { fill, .. } => fill.is_finite(),
-        Encoding::Character(Indicators { levels, features, baseline, others }) => {
+        Encoding::Character(indicators) => {
+            let Indicators { levels, features, baseline, others } = &**indicators;
             !features.is_empty()
                 && features.len() == levels.labels().len()
                 && baseline.is_none_or(|level| features.get(level as usize) == Some(&None))
@@ -97,12 +98,12 @@ pub(super) fn encodings_of(
         let features = (0..levels.len() as u32).map(Some).collect();
         let levels =
             Levels::new(character, LabelKind::Text, levels.into_iter().map(Some).collect()).ok()?;
-        encodings.push(Some(Encoding::Character(Indicators {
+        encodings.push(Some(Encoding::Character(Box::new(Indicators {
             levels,
             features,
             baseline: None,
             others,
-        })));
+        }))));
     }
     encodings.into_iter().chain((end..schema.count).map(number)).collect()
 }
