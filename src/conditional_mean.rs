@@ -96,7 +96,7 @@ impl<'a> ConditionalMean<'a> {
     }
 
     fn checked<'r, T: Real>(&self, response: Response<'r, T>) -> Result<Observations<'r>> {
-        let observations = response.validate(&[])?;
+        let observations = response.validate_weights(&[])?;
         check_length("response", observations.len(), self.partition.row_count())?;
         Ok(observations)
     }

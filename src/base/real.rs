@@ -206,6 +206,10 @@ impl<V: MaybeReal> SealedMaybe for &V {
 /// Below this, an `f64` holds every whole number.
 pub(crate) const EXACT_BELOW: f64 = (1_u64 << 53) as f64;
 
+/// Adding this, 2⁵², rounds a smaller positive number to a whole one. That is quicker than `round`
+/// or a cast, and is vectorised.
+pub(crate) const WHOLE: f64 = (1_u64 << 52) as f64;
+
 /// The gap between 1 and the next 16-bit float.
 pub(crate) const HALF_EPSILON: f64 = 1.0 / 1024.0;
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
+
 use super::queue::Queue;
 use crate::base::hints::on_huge_pages;
 use crate::base::moments::Moments;
@@ -121,19 +123,22 @@ fn for_keys(rows: Range<usize>, columns: &[Codes], work: &mut dyn FnMut(usize, &
     let mut keys = [0_u32; BLOCK];
     for start in rows.clone().step_by(BLOCK) {
         let keys = &mut keys[..BLOCK.min(rows.end - start)];
-        // With no column, the keys stay 0.
-        if let Some(first) = columns.first() {
-            with_codes!(first, codes => {
-                keys.iter_mut().zip(&codes[start..]).for_each(|(key, &code)| *key = wide(code));
-            });
-        }
-        for column in columns.iter().skip(1) {
-            let radix = column.levels as u32;
-            with_codes!(column, codes => {
-                keys.iter_mut().zip(&codes[start..]).for_each(|(key, &code)| *key = *key * radix + wide(code));
-            });
-        }
+        // The oldest x86-64 processors cannot multiply vectors of 32-bit numbers.
+        dispatch!(Level::new(), _ => write_keys(columns, start, keys));
         work(start, keys);
+    }
+}
+
+/// The keys of the rows from `start` on. With no column, they are left as they are.
+#[inline(always)]
+fn write_keys(columns: &[Codes], start: usize, keys: &mut [u32]) {
+    for (at, column) in columns.iter().enumerate() {
+        let radix = if at == 0 { 0 } else { column.levels as u32 };
+        with_codes!(column, codes => {
+            for (key, &code) in keys.iter_mut().zip(&codes[start..]) {
+                *key = *key * radix + wide(code);
+            }
+        });
     }
 }
 

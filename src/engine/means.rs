@@ -74,6 +74,9 @@ impl AnchoredSums {
             self.anchor = other.anchor;
         } else if other.weight > 0.0 {
             self.sum += other.sum + other.weight * gap;
+        } else {
+            // This adds 0, unless a value is not finite.
+            self.sum += other.sum + 0.0 * other.anchor;
         }
         self.weight += other.weight;
     }

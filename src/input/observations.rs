@@ -3,7 +3,7 @@
 use super::partition::Partition;
 use crate::base::error::{Error, Result, check_length, check_limit, check_rows};
 use crate::base::moments::Moments;
-use crate::base::real::{Floats, SMALLEST_VARIANCE};
+use crate::base::real::{Floats, SMALLEST_VARIANCE, WHOLE};
 
 /// Above 2⁵³ an `f64` can no longer count.
 pub(crate) const MOST_FREQUENCY: f64 = ((1_u64 << 53) - 1) as f64;
@@ -184,8 +184,11 @@ impl Observations<'_> {
                 largest
             }
         };
-        self.check_finite()?;
-        if largest == 0.0 { Err(Error::ZeroWeights { last_row: rows - 1 }) } else { Ok(self) }
+        if largest == 0.0 {
+            self.check_finite()?;
+            return Err(Error::ZeroWeights { last_row: rows - 1 });
+        }
+        Ok(self)
     }
 }
 
@@ -212,8 +215,6 @@ pub(crate) fn check_frequencies(counts: Floats<'_>, rows: usize) -> Result<f64> 
         counts.fold(0.0, |sum, count| sum + count),
         MOST_FREQUENCY,
     )?;
-    // Adding 2⁵² rounds a smaller count to a whole number. Unlike `round`, that is vectorised.
-    const WHOLE: f64 = (1_u64 << 52) as f64;
     match counts.position(|count| (count < WHOLE) & ((count + WHOLE) - WHOLE != count)) {
         Some(row) => Err(Error::FractionalFrequency { row, value: counts.get(row) }),
         None => Ok(largest),

@@ -133,6 +133,15 @@ impl<'a, T: Real> Response<'a, T> {
     /// Checks the weights, and that `characters` describe the same rows. Unweighted values
     /// are not scanned: a bad one shows in the sums, and [`Observations::explain_overflow`] finds it.
     pub(crate) fn validate(self, characters: &[Character]) -> Result<Observations<'a>> {
+        let observations = self.validate_weights(characters)?;
+        if !matches!(observations.values, Values::Plain(_) | Values::Cells(_)) {
+            observations.check_finite()?;
+        }
+        Ok(observations)
+    }
+
+    /// The same with no scan at all, for sums in which even a value of weight 0 would show.
+    pub(crate) fn validate_weights(self, characters: &[Character]) -> Result<Observations<'a>> {
         if self.weighted_twice {
             return Err(Error::invalid("weights", "the response already has weights or counts"));
         }

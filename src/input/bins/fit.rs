@@ -10,6 +10,9 @@ use crate::base::text::round;
 /// moves no cut.
 const TIE: f64 = 1e-10;
 
+/// An edge may move to a shorter decimal by one of this many parts of an average bin.
+pub(super) const SLACK_PARTS: f64 = 1e3;
+
 /// A column's distinct values in increasing order, with the weight of each.
 pub(crate) struct Distribution {
     pub(crate) values: Vec<f64>,
@@ -92,7 +95,8 @@ impl Distribution {
     /// Moves each cut to the shortest nearby decimal that leaves the same values below it.
     fn tidy(&self, cuts: impl Iterator<Item = f64>, count: usize) -> Vec<f64> {
         let values = &self.values;
-        let slack = (values[values.len() - 1] / 1e3 - values[0] / 1e3) / count as f64;
+        let slack =
+            (values[values.len() - 1] / SLACK_PARTS - values[0] / SLACK_PARTS) / count as f64;
         let values_below = |edge: f64| {
             let edge = narrow(edge, self.epsilon);
             values.partition_point(|&value| value < edge)

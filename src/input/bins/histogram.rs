@@ -1,6 +1,6 @@
 //! The edges of a long column, without sorting it.
 //!
-//! Edges depend on the weight below each cut, and on the values beside it. So one pass totals the
+//! Quantiles depend on the weight below each cut, and on the values beside it. So one pass totals the
 //! rows in a few thousand buckets, and a bucket stands in the [`Distribution`] as its least value
 //! and its greatest, each with half of its weight. Buckets that turn out to lie beside an edge, or
 //! to be heavy enough to hide a value that takes a bin, are replaced by their rows. Once there is
@@ -8,10 +8,10 @@
 
 use std::ops::Range;
 
-use super::fit::Distribution;
+use super::fit::{Distribution, SLACK_PARTS};
 use crate::base::parallel::{self, GRAIN};
 use crate::base::positions;
-use crate::base::real::{Floats, narrow};
+use crate::base::real::{Floats, WHOLE, narrow};
 use crate::base::sorting::sort_floats;
 
 const BUCKETS: usize = 4096;
@@ -50,15 +50,31 @@ impl Bucket {
 }
 
 impl WeightedValues<'_> {
-    /// What `edges` gives for `count` bins of these rows, or `None` if they have no weight.
-    pub(super) fn edges(
-        self,
-        count: usize,
-        edges: fn(&Distribution, usize) -> Vec<f64>,
-    ) -> Option<Vec<f64>> {
+    /// The edges of `count` bins of equal width, or `None` if there is no value. They depend only
+    /// on the range, and on the values that an edge could pass as it is rounded.
+    pub(super) fn equal_widths(self, count: usize) -> Option<Vec<f64>> {
+        let values = Floats::Double(self.values);
+        let low = values.fold(f64::INFINITY, |low, value| if value < low { value } else { low });
+        let high =
+            values.fold(f64::NEG_INFINITY, |high, value| if value > high { value } else { high });
+        let bins_per_unit = count as f64 / (high - low);
+        let rounding = 8.0 * self.epsilon * low.abs().max(high.abs()) * bins_per_unit;
+        let reach = 2.0 / SLACK_PARTS + rounding;
+        // Where the range overflows or is tiny, every row is kept.
+        let near = self.rows_where(move |value| {
+            let position = (value - low) * bins_per_unit;
+            let edge = ((position + WHOLE) - WHOLE).max(1.0);
+            !(bins_per_unit.is_normal() & ((position - edge).abs() > reach))
+        });
+        let ends = [(low, 1.0), (high, 1.0)].into_iter().filter(|_| low <= high);
+        Some(Distribution::new(near.into_iter().chain(ends), self.epsilon)?.equal_widths(count))
+    }
+
+    /// The edges of `count` bins of about equal weight, or `None` if the rows have no weight.
+    pub(super) fn quantiles(self, count: usize) -> Option<Vec<f64>> {
         if self.values.len() < 4 * BUCKETS || count > BUCKETS / 16 {
             let rows = (0..self.values.len()).filter_map(|row| self.row(row));
-            return Some(edges(&Distribution::new(rows, self.epsilon)?, count));
+            return Some(Distribution::new(rows, self.epsilon)?.quantiles(count));
         }
         let bucket_of = self.bucketing();
         let mut closed = self.buckets(bucket_of);
@@ -68,7 +84,7 @@ impl WeightedValues<'_> {
                 closed.iter().flat_map(|b| [b.least, b.greatest].map(|end| (end, b.weight / 2.0)));
             let distribution =
                 Distribution::new(ends.chain(opened_rows.iter().copied()), self.epsilon)?;
-            let (found, values) = (edges(&distribution, count), &distribution.values);
+            let (found, values) = (distribution.quantiles(count), &distribution.values);
             let heavy = distribution.bin_weight(count.min(values.len()));
             let mut opens = closed.iter().map(|bucket| bucket.weight >= heavy).collect::<Vec<_>>();
             let mut open_beside = |reach: usize| {
@@ -88,7 +104,8 @@ impl WeightedValues<'_> {
             // Opening the next buckets too spares most columns another pass.
             round += 1;
             open_beside(if round < ROUNDS { 4 } else { values.len() });
-            opened_rows.extend(self.rows_in(&opens, bucket_of));
+            let wanted = &opens[..BUCKETS];
+            opened_rows.extend(self.rows_where(move |value| wanted[bucket_of(value)]));
             closed
                 .iter_mut()
                 .zip(opens)
@@ -117,8 +134,8 @@ impl WeightedValues<'_> {
             let position = (value - low) * scale + 1.0;
             let position = if position > 0.0 { position } else { 0.0 };
             let position = if position < LAST { position } else { LAST };
-            // Adding 2⁵² leaves the nearest whole number in the last bits, sooner than a cast would.
-            (position + (1_u64 << 52) as f64).to_bits() as usize % BUCKETS
+            // The sum holds the nearest whole number in its last bits.
+            (position + WHOLE).to_bits() as usize % BUCKETS
         }
     }
 
@@ -137,15 +154,10 @@ impl WeightedValues<'_> {
         })
     }
 
-    /// The rows of the buckets that are `wanted`.
-    fn rows_in(
-        self,
-        wanted: &[bool],
-        bucket_of: impl Fn(f64) -> usize + Copy + Sync,
-    ) -> Vec<(f64, f64)> {
+    fn rows_where(self, is_wanted: impl Fn(f64) -> bool + Copy + Sync) -> Vec<(f64, f64)> {
         let piece = |rows: Range<usize>| {
-            let (wanted, values) = (&wanted[..BUCKETS], &self.values[rows.clone()]);
-            let found = positions(values.len(), move |at| wanted[bucket_of(values[at])]);
+            let values = &self.values[rows.clone()];
+            let found = positions(values.len(), move |at| is_wanted(values[at]));
             found.into_iter().filter_map(|at| self.row(rows.start + at as usize)).collect()
         };
         parallel::reduce(0..self.values.len(), 8 * GRAIN, &piece, &|mut left: Vec<_>, right| {
@@ -163,7 +175,7 @@ mod tests {
     use super::{BUCKETS, Distribution, Floats, WeightedValues};
 
     #[test]
-    fn buckets_give_the_edges_that_sorting_gives() {
+    fn the_edges_are_those_that_sorting_gives() {
         let shapes: [fn(f64) -> f64; 8] = [
             |uniform| uniform,
             |uniform| (40.0 * uniform).exp(),
@@ -193,11 +205,12 @@ mod tests {
             let sorted = (0..values.len()).filter_map(|row| rows.row(row));
             let sorted = Distribution::new(sorted, f64::EPSILON).unwrap();
             for count in [1, 2, random.random_range(3..20), random.random_range(20..256)] {
-                for edges in [Distribution::quantiles, Distribution::equal_widths] {
+                assert_eq!(rows.quantiles(count), Some(sorted.quantiles(count)), "{case} {count}");
+                if weights.is_none() {
                     assert_eq!(
-                        rows.edges(count, edges),
-                        Some(edges(&sorted, count)),
-                        "{case} {count}"
+                        rows.equal_widths(count),
+                        Some(sorted.equal_widths(count)),
+                        "{case}"
                     );
                 }
             }

@@ -139,7 +139,7 @@ impl<K: Copy + Default + Eq + Hash> SlotTable<K> {
     #[inline(never)]
     fn insert(&mut self, key: K, mut free: usize) -> usize {
         self.key_count += 1;
-        if 3 * self.key_count > 2 * self.entries.len() {
+        if 2 * self.key_count > self.entries.len() {
             let length = self.least_length.max(2 * self.entries.len());
             let mut grown = on_huge_pages(Vec::with_capacity(length));
             grown.resize(length, Default::default());

@@ -335,6 +335,21 @@ proptest! {
             close(narrow[row].into(), expected, 2e-7 * expected);
             prop_assert!(label % 2 == 1 || fitted[row] == x[row]);
         }
+        // Rows of weight 0 count for nothing, however far off they lie.
+        let weights = Vec::from_iter((0..x.len()).map(|_| f64::from(random.random_range(0..3))));
+        let far = Vec::from_iter(x.iter().zip(&weights).map(|(&x, &weight)| if weight > 0.0 { x } else { 1e300 }));
+        let mut sums = vec![(0.0, 0.0); count];
+        for (row, &label) in labels.iter().enumerate() {
+            sums[label] = (sums[label].0 + weights[row], sums[label].1 + weights[row] * x[row]);
+        }
+        let weighted = |values| condmean::Response::new(values).sampling_weights(&weights);
+        let residuals = on_threads(threads, || mean.residuals(weighted(&far)).unwrap());
+        for (row, &label) in labels.iter().enumerate().filter(|&(row, _)| weights[row] > 0.0) {
+            close(residuals[row], x[row] - sums[label].1 / sums[label].0, 1e-14 * x[row].max(1.0));
+        }
+        let bad = Vec::from_iter(far.iter().map(|&x| x * 1e10));
+        let row = weights.iter().position(|&weight| weight == 0.0).unwrap();
+        refused(mean.apply(weighted(&bad)), &[&format!("row index {row};")]);
         // The first row of a class must not pass for an anchor that is still to come.
         x[0] = f64::NAN;
         refused(mean.apply(&x), &["row index 0"]);
