@@ -17,16 +17,14 @@ fn table_of(columns: &Value) -> Table {
         match &*kind {
             "f64" => table.with_numbers(name, &parsed::<Vec<Option<f64>>>(&cells)),
             "f32" => table.with_numbers(name, &parsed::<Vec<Option<f32>>>(&cells)),
-            "days" => table.with_dates(name, &parsed::<Vec<Option<i32>>>(&cells)),
-            "seconds" => table.with_times(name, &parsed::<Vec<Option<i64>>>(&cells)),
+            "days" => table.with_dates(name, parsed::<Vec<Option<i32>>>(&cells)),
+            "seconds" => table.with_times(name, parsed::<Vec<Option<i64>>>(&cells)),
             "labels" => table.with_character(Character::with_missing(
                 name,
-                &parsed::<Vec<Option<String>>>(&cells),
+                parsed::<Vec<Option<String>>>(&cells),
             )?),
-            "integers" => table.with_character(Character::with_missing(
-                name,
-                &parsed::<Vec<Option<u32>>>(&cells),
-            )?),
+            "integers" => table
+                .with_character(Character::with_missing(name, parsed::<Vec<Option<u32>>>(&cells))?),
             // Only Arrow brings fractions of a second. This is its table's only column.
             #[cfg(feature = "arrow")]
             "microseconds" => {
