@@ -31,13 +31,18 @@ pub struct Amount {
 
 impl Amount {
     pub fn parse(cell: &str) -> Option<Self> {
-        let cell = plain(cell);
         // Most cells are bare numbers, which need no pattern.
-        if cell.starts_with(char::is_numeric)
-            && cell.bytes().all(|b| matches!(b, b'0'..=b'9' | b'.'))
-        {
-            return Self::new(readings("", &cell, ""), String::new(), false);
+        if let Some(value) = cell.parse().ok().filter(|value: &f64| value.is_finite()) {
+            let value = value + 0.0;
+            let under_comma = match cell.split_once('.') {
+                None => Some(value),
+                Some((_, decimals)) if decimals.len() != 3 => None,
+                Some(_) => readings("", cell.trim_start_matches(['-', '+']), "")[1],
+            };
+            let readings = [Some(value), under_comma.map(|size| size.copysign(value)), None];
+            return Self::new(readings, String::new(), false);
         }
+        let cell = plain(cell);
         let parts = AMOUNT.captures(&cell)?;
         let part = |name| parts.name(name).map_or("", |part| part.as_str());
         let sign = match &*["outer", "inner", "close", "end"].map(part).concat() {
