@@ -75,11 +75,6 @@ impl<'a> Cells<'a> {
         Self { distinct, gaps, positions }
     }
 
-    /// Each row's text.
-    pub fn texts(&self) -> Vec<Option<&'a str>> {
-        self.by_row(|position| Some(self.distinct[position].text))
-    }
-
     /// Each row's value, given the value for each position in `distinct`.
     pub fn by_row<T>(&self, value: impl Fn(usize) -> Option<T>) -> Vec<Option<T>> {
         self.positions.iter().map(|position| position.and_then(&value)).collect()
