@@ -43,13 +43,25 @@ pub(crate) fn area_of_pairs(rows: impl Iterator<Item = (f64, Pairs)>) -> Option<
 
 /// Each row's pairs. Their quotient is DeLong's placement value.
 pub(crate) fn pairs(rows: &[ScoredRow]) -> Vec<Pairs> {
-    let of_fit = pairs_within(rows, |row| u64::from(row.fit));
+    let of_fit = pairs_of_fit(rows);
     if rows.iter().all(|row| row.cluster.is_none()) {
         return of_fit;
     }
     let of_cluster =
         pairs_within(rows, |row| u64::from(row.fit) << 32 | u64::from(row.cluster.unwrap_or(0)));
     of_fit.into_iter().zip(of_cluster).map(|(all, own)| all - own).collect()
+}
+
+/// The same, with those inside a cluster too.
+pub(crate) fn pairs_of_fit(rows: &[ScoredRow]) -> Vec<Pairs> {
+    pairs_within(rows, |row| u64::from(row.fit))
+}
+
+/// The weight of the negative rows, and that of the positive ones.
+pub(crate) fn class_weights<'r>(rows: impl IntoIterator<Item = &'r ScoredRow>) -> [f64; 2] {
+    let mut weights = [0.0; 2];
+    rows.into_iter().for_each(|row| weights[usize::from(row.is_positive)] += row.weight);
+    weights
 }
 
 /// Each row's pairs with the rows of its own group.
@@ -60,12 +72,8 @@ fn pairs_within(rows: &[ScoredRow], group: fn(&ScoredRow) -> u64) -> Vec<Pairs> 
     sorted.sort_unstable_by_key(|&(group, score, _)| {
         u128::from(group) << 64 | u128::from(score.abs_diff(i64::MIN))
     });
-    let weights_by_class = |run: &[(u64, i64, usize)]| {
-        let mut weights = [0.0; 2];
-        run.iter()
-            .for_each(|&(.., at)| weights[usize::from(rows[at].is_positive)] += rows[at].weight);
-        weights
-    };
+    let weights_by_class =
+        |run: &[(u64, i64, usize)]| class_weights(run.iter().map(|&(.., at)| &rows[at]));
 
     let mut pairs = vec![Pairs::default(); rows.len()];
     for group in sorted.chunk_by(|a, b| a.0 == b.0) {

@@ -20,8 +20,8 @@ use crate::lda::solve::shrinkage::Shrinkage;
 const FEW_REFITS: usize = 50;
 /// A fit that lacks one of more units than this is the full fit, for any purpose.
 const MOST_REFITS: usize = 1000;
-/// Where each class has this many units for each feature, a fit to three quarters of them has an
-/// area within 0.003 of the full fit's, and four folds do.
+/// Where each class has this many units for each feature, counted as at least ten, a fit to three
+/// quarters of them loses about 0.003 of its area at most, and four folds do.
 const AMPLE_UNITS: usize = 50;
 /// The area of a small study depends on how the folds happen to fall. So they are dealt again, up to
 /// [`MOST_DEALS`] times, until about this many units of the smallest class have been scored.
@@ -206,7 +206,7 @@ impl<'a> TrainingRows<'a> {
     }
 
     fn deal(&self, deck: Deck, round: usize, detail: Detail) -> Result<Deal> {
-        let is_ample = deck.fewest_units() >= AMPLE_UNITS * self.features.column_count().max(FOLDS);
+        let is_ample = deck.fewest_units() >= AMPLE_UNITS * self.features.column_count().max(10);
         let mut positions = deck.deal(if is_ample { 4 } else { FOLDS }, round);
         positions.iter_mut().for_each(|fold| fold.sort_unstable_by_key(|&at| deck.lots[at].row));
         let lots_of = |fold: &Vec<usize>| Vec::from_iter(fold.iter().map(|&at| deck.lots[at]));

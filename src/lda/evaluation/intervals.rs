@@ -1,7 +1,6 @@
 //! Standard errors and 95% intervals for the figures of a ROC curve.
 
-use super::points::class_weights;
-use crate::base::area::{Pairs, ScoredRow, area_of_pairs};
+use crate::base::area::{Pairs, ScoredRow, area_of_pairs, class_weights};
 use crate::base::f_test::FTest;
 use crate::base::real::ratio;
 
@@ -14,7 +13,7 @@ const NORMAL_QUANTILE: f64 = 1.959_963_984_540_054;
 
 /// An area under the curve, with its precision where the units are enough.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct AreaEstimate {
+pub(crate) struct AreaEstimate {
     pub(super) area: f64,
     pub(super) standard_error: Option<f64>,
     pub(super) interval: Option<(f64, f64)>,

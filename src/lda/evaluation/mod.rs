@@ -1,7 +1,7 @@
 //! How well a model classifies, on given rows or on rows that are held out.
 //!
 //! `leave_one_out` asks `held_out` for each row's verdict, which comes from the closed form in
-//! `downdate` or from a `refit` without one of the `folds`. A `roc` has its `points` and `intervals`.
+//! `downdate` or from a `refit` without one of the `folds`. A `roc` has its `intervals`.
 
 pub(super) mod confusion;
 mod deviations;
@@ -10,6 +10,5 @@ mod folds;
 mod held_out;
 mod intervals;
 pub(super) mod leave_one_out;
-mod points;
 mod refit;
 pub(super) mod roc;

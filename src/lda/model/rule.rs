@@ -122,8 +122,10 @@ impl<L> Rule<L> {
     ///     .with_character(Character::new("still", ["no", "no", "yes", "no", "yes", "yes"])?)?;
     /// let lda = Lda::fit(table.features(["beard", "still"])?, &["out", "out", "out", "in", "in", "in"])?;
     /// let points = lda.rule("in")?.rounded_for(&table)?.points();
-    /// assert!(points.starts_with("column  value      points\nbeard   each unit"));
-    /// assert!(points.contains("still   no              0") && points.ends_with("points → in"));
+    /// let lines = Vec::from_iter(points.lines().map(|line| Vec::from_iter(line.split_whitespace())));
+    /// assert_eq!(lines[1][..3], ["beard", "each", "unit"]);
+    /// assert_eq!(lines[3], ["still", "no", "0"]);
+    /// assert!(points.ends_with("points → in"));
     /// # Ok::<(), condmean::Error>(())
     /// ```
     #[must_use]

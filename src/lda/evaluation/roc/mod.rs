@@ -1,14 +1,18 @@
 //! How sensitivity and specificity trade off as a cutoff moves.
 
-use std::cmp::Reverse;
+mod choice;
+mod points;
+mod scored;
+
 use std::fmt;
 
-use super::folds::{Deck, FOLDS, Lot};
-use super::intervals::{AreaEstimate, INFLATION_OF_NOISE, Rate, stretched};
-use super::points::{class_weights, cutoffs_between, points_at};
-use crate::base::area::{ScoredRow, pairs};
+pub use self::choice::Rates;
+use self::points::points_at;
+pub(super) use self::scored::Scored;
+use super::intervals::{Rate, stretched};
+use crate::base::area::ScoredRow;
 use crate::base::error::{Error, Result, check_length};
-use crate::base::real::{Real, ordinal};
+use crate::base::real::Real;
 use crate::input::AsLabel;
 use crate::input::partition::Partition;
 use crate::lda::input::features::Features;
@@ -47,7 +51,7 @@ pub struct Roc {
     /// For held-out scores, the same rows as the full model scores them, in the same sign.
     #[cfg_attr(feature = "serde", serde(skip))]
     by_full_fit: Vec<ScoredRow>,
-    /// See [`AreaEstimate::inflation`].
+    /// What the variance of a rate is multiplied by, as that of the area is.
     #[cfg_attr(feature = "serde", serde(skip))]
     inflation: f64,
 }
@@ -65,102 +69,6 @@ pub struct RocPoint {
     pub sensitivity: f64,
     /// The share of the other rows that do not.
     pub specificity: f64,
-}
-
-/// How a way of choosing the cutoff does on rows that had no part in the choice.
-/// It comes from [`Roc::cross_validate`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
-pub struct Rates {
-    /// The share of the positive rows that count as positive.
-    pub sensitivity: f64,
-    /// The share of the other rows that do not.
-    pub specificity: f64,
-    /// As [`Roc::sensitivity_interval`] gives it.
-    pub sensitivity_interval: Option<(f64, f64)>,
-    /// As [`Roc::specificity_interval`] gives it.
-    pub specificity_interval: Option<(f64, f64)>,
-}
-
-/// Rows whose scores speak for the later of two classes, and what a curve of them needs.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Scored {
-    /// Those of positive frequency. Their scores are finite.
-    pub(super) rows: Vec<ScoredRow>,
-    /// Empty unless those scores were held out.
-    pub(super) by_full_fit: Vec<ScoredRow>,
-    /// The curve's cutoffs lie between these.
-    pub(super) marks: Vec<f64>,
-    pub(super) area: AreaEstimate,
-    pub(super) cluster_count: Option<usize>,
-}
-
-impl Scored {
-    /// From each row's score, all by one fit, and its class.
-    fn by_one_fit(
-        scores: &[f64],
-        actual: &[usize],
-        features: &Features<'_>,
-        positive: usize,
-    ) -> Result<Self> {
-        let scored = |row: usize| {
-            let cluster = features.clusters.map(|clusters| clusters.codes.get(row) as u32);
-            Lot { row, class: actual[row], count: features.frequency(row), cluster }
-                .scored(scores[row])
-        };
-        let rows = Vec::from_iter((0..scores.len()).map(scored).filter(|row| row.weight > 0.0));
-        // As in Obuchowski's area, a cluster's rows are compared with each other too.
-        let unclustered =
-            Vec::from_iter(rows.iter().map(|&row| ScoredRow { cluster: None, ..row }));
-        let area = AreaEstimate::new(&rows, &pairs(&unclustered), None).ok_or_else(|| {
-            let which = if class_weights(&rows)[positive] == 0.0 { "no" } else { "every" };
-            Error::invalid("labels", format!("{which} row is of the positive class"))
-        })?;
-        let marks = rows.iter().map(|row| row.score).collect();
-        Ok(Self {
-            rows,
-            by_full_fit: Vec::new(),
-            marks,
-            area,
-            cluster_count: features.cluster_count(),
-        })
-    }
-
-    /// The curve for finding the class at position `positive`.
-    pub(super) fn into_roc(self, positive: usize) -> Roc {
-        let (Self { mut rows, mut by_full_fit, mut marks, area, cluster_count }, is_reversed) =
-            (self, positive == 0);
-        if is_reversed {
-            marks.iter_mut().for_each(|mark| *mark = -*mark);
-            rows.iter_mut()
-                .chain(&mut by_full_fit)
-                .for_each(|row| (row.score, row.is_positive) = (-row.score, !row.is_positive));
-        }
-        rows.sort_unstable_by_key(|row| {
-            Reverse(i128::from(ordinal(row.score)) * 2 + i128::from(row.is_positive))
-        });
-        let AreaEstimate {
-            area,
-            standard_error: area_standard_error,
-            interval: area_interval,
-            inflation,
-        } = area;
-        let cutoffs = cutoffs_between(marks, &rows);
-        let points = Vec::new();
-        Roc {
-            points,
-            area,
-            area_standard_error,
-            area_interval,
-            cluster_count,
-            rows,
-            is_reversed,
-            by_full_fit,
-            inflation,
-        }
-        .with_points(&cutoffs)
-    }
 }
 
 impl Roc {
@@ -377,68 +285,6 @@ impl Roc {
     #[must_use]
     pub fn specificity_interval(&self, point: RocPoint) -> Option<(f64, f64)> {
         self.rate(false, point.cutoff, 0.0, self.inflation).interval
-    }
-
-    /// The rates that a cutoff can be expected to have on new rows, if `choose` picks it from this
-    /// curve.
-    ///
-    /// A chosen point's own rates flatter, since it is the luckiest of many. So the rows, or their
-    /// clusters, are dealt into ten folds, and each fold is judged by the cutoff that `choose` picks
-    /// from the curve of the others. What it loses there is taken off the chosen point's rates. The
-    /// intervals allow twice the usual variance, since that loss is an estimate too.
-    ///
-    /// # Errors
-    /// A class of one row or in one cluster, or any error of `choose`.
-    ///
-    /// ```
-    /// let scores = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0];
-    /// let roc = condmean::Roc::new(&scores, &[0, 0, 1, 0, 1, 0, 1, 1], &1)?;
-    /// let (best, honest) = (roc.youden(), roc.cross_validate(|others| Ok(others.youden()))?);
-    /// assert!(honest.sensitivity + honest.specificity < best.sensitivity + best.specificity);
-    /// # Ok::<(), condmean::Error>(())
-    /// ```
-    pub fn cross_validate(&self, choose: impl Fn(&Self) -> Result<RocPoint>) -> Result<Rates> {
-        self.rates_of_choice(&choose)
-    }
-
-    fn rates_of_choice(&self, choose: &dyn Fn(&Self) -> Result<RocPoint>) -> Result<Rates> {
-        let lot = |(row, own): (usize, &ScoredRow)| Lot {
-            row,
-            class: own.is_positive.into(),
-            count: own.weight,
-            cluster: own.cluster,
-        };
-        let deck = Deck::new(&Vec::from_iter(self.rows.iter().enumerate().map(lot)), 2);
-        let cutoffs = Vec::from_iter(self.points.iter().map(|point| point.cutoff.value));
-        // For each class, the held-out rows that were expected to be right, less those that were.
-        let mut losses = [0.0; 2];
-        for fold in deck.deal(FOLDS, 0) {
-            let lots = || fold.iter().map(|&at| &deck.lots[at]);
-            let mut rows = self.rows.clone();
-            lots().for_each(|lot| rows[lot.row].weight -= lot.count);
-            rows.retain(|row| row.weight > 0.0);
-            if class_weights(&rows).contains(&0.0) {
-                let reason = "a class has only one row or cluster";
-                return Err(Error::Unsupported { what: "cross-validating a cutoff", reason });
-            }
-            let others = Self { points: Vec::new(), by_full_fit: Vec::new(), rows, ..*self }
-                .with_points(&cutoffs);
-            let cutoff = choose(&others)?.cutoff.with_sign(self.is_reversed).value;
-            let expected = [false, true].map(|class| Rate::share(&others.rows, class, cutoff));
-            for lot in lots() {
-                let is_right = usize::from(self.rows[lot.row].score > cutoff) == lot.class;
-                losses[lot.class] += lot.count * (expected[lot.class] - f64::from(is_right));
-            }
-        }
-        let (cutoff, weights) = (choose(self)?.cutoff, class_weights(&self.rows));
-        let [others, positive] = [0, 1]
-            .map(|at| self.rate(at == 1, cutoff, losses[at] / weights[at], INFLATION_OF_NOISE));
-        Ok(Rates {
-            sensitivity: positive.share,
-            specificity: others.share,
-            sensitivity_interval: positive.interval,
-            specificity_interval: others.interval,
-        })
     }
 
     /// [`Rate::new`] for these rows, allowing for the full model's own balance between the classes.

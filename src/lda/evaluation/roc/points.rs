@@ -1,14 +1,11 @@
 //! The points of a ROC curve, from the rows' scores and the cutoffs to try.
 
-use super::roc::RocPoint;
-use crate::base::area::ScoredRow;
-use crate::base::sorting::sort_floats;
+use super::RocPoint;
+use crate::base::area::{ScoredRow, class_weights};
 
-/// From the highest down: a cutoff midway between each two neighbours among the `marks`, and one
+/// A cutoff midway between each two neighbours among the falling `marks`, and one
 /// beyond each end of the marks and of the scores.
 pub(super) fn cutoffs_between(mut marks: Vec<f64>, rows: &[ScoredRow]) -> Vec<f64> {
-    sort_floats(&mut marks);
-    marks.reverse();
     marks.dedup();
     let all = || marks.iter().copied().chain(rows.iter().map(|row| row.score));
     let (highest, lowest) = (all().fold(f64::MIN, f64::max), all().fold(f64::MAX, f64::min));
@@ -43,11 +40,4 @@ pub(super) fn points_at(
         point(alike[at].0, [hits / positives, (negatives - false_alarms) / negatives])
     };
     divisions.chunk_by(|a, b| a.1 == b.1).map(stand_in).collect()
-}
-
-/// The weight of the negative rows, and that of the positive ones.
-pub(super) fn class_weights<'r>(rows: impl IntoIterator<Item = &'r ScoredRow>) -> [f64; 2] {
-    let mut weights = [0.0; 2];
-    rows.into_iter().for_each(|row| weights[usize::from(row.is_positive)] += row.weight);
-    weights
 }

@@ -1,0 +1,99 @@
+//! Scored rows, before a class is named as the positive one.
+
+use super::Roc;
+use super::points::cutoffs_between;
+use crate::base::area::{ScoredRow, class_weights, pairs_of_fit};
+use crate::base::error::{Error, Result};
+use crate::base::real::ordinal;
+use crate::base::sorting::sort_floats;
+use crate::lda::evaluation::folds::Lot;
+use crate::lda::evaluation::intervals::AreaEstimate;
+use crate::lda::input::features::Features;
+
+/// Rows whose scores speak for the later of two classes, and what a curve of them needs.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Scored {
+    /// Those of positive frequency. Their scores are finite.
+    pub(crate) rows: Vec<ScoredRow>,
+    /// Empty unless those scores were held out.
+    pub(crate) by_full_fit: Vec<ScoredRow>,
+    /// The curve's cutoffs lie between these.
+    pub(crate) marks: Vec<f64>,
+    pub(crate) area: AreaEstimate,
+    pub(crate) cluster_count: Option<usize>,
+}
+
+impl Scored {
+    /// From each row's score, all by one fit, and its class.
+    pub(super) fn by_one_fit(
+        scores: &[f64],
+        actual: &[usize],
+        features: &Features<'_>,
+        positive: usize,
+    ) -> Result<Self> {
+        let scored = |row: usize| {
+            let cluster = features.clusters.map(|clusters| clusters.codes.get(row) as u32);
+            Lot { row, class: actual[row], count: features.frequency(row), cluster }
+                .scored(scores[row])
+        };
+        let mut rows = Vec::from_iter((0..scores.len()).map(scored).filter(|row| row.weight > 0.0));
+        sort(&mut rows);
+        // As in Obuchowski's area, a cluster's rows are compared with each other too.
+        let area = AreaEstimate::new(&rows, &pairs_of_fit(&rows), None).ok_or_else(|| {
+            let which = if class_weights(&rows)[positive] == 0.0 { "no" } else { "every" };
+            Error::invalid("labels", format!("{which} row is of the positive class"))
+        })?;
+        let marks = rows.iter().map(|row| row.score).collect();
+        Ok(Self {
+            rows,
+            by_full_fit: Vec::new(),
+            marks,
+            area,
+            cluster_count: features.cluster_count(),
+        })
+    }
+
+    /// The curve for finding the class at position `positive`.
+    pub(crate) fn into_roc(self, positive: usize) -> Roc {
+        let (Self { mut rows, mut by_full_fit, mut marks, area, cluster_count }, is_reversed) =
+            (self, positive == 0);
+        sort(&mut rows);
+        sort_floats(&mut marks);
+        if is_reversed {
+            marks.iter_mut().for_each(|mark| *mark = -*mark);
+            rows.iter_mut()
+                .chain(&mut by_full_fit)
+                .for_each(|row| (row.score, row.is_positive) = (-row.score, !row.is_positive));
+        } else {
+            rows.reverse();
+            marks.reverse();
+        }
+        let AreaEstimate {
+            area,
+            standard_error: area_standard_error,
+            interval: area_interval,
+            inflation,
+        } = area;
+        let cutoffs = cutoffs_between(marks, &rows);
+        let points = Vec::new();
+        Roc {
+            points,
+            area,
+            area_standard_error,
+            area_interval,
+            cluster_count,
+            rows,
+            is_reversed,
+            by_full_fit,
+            inflation,
+        }
+        .with_points(&cutoffs)
+    }
+}
+
+/// Sorts by rising score. Rows that are sorted already take one pass, here and in counting pairs.
+fn sort(rows: &mut [ScoredRow]) {
+    rows.sort_unstable_by_key(|row| {
+        i128::from(ordinal(row.score)) * 2 + i128::from(row.is_positive)
+    });
+}
