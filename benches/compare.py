@@ -128,11 +128,12 @@ def sweep(rows: int, is_wanted: Filter, folder: Path) -> dict[str, tuple[str, fl
 
 
 def job_rows(is_wanted: Filter, folder: Path) -> Iterator[Row]:
-    yield ["job", "peer", "ms", "`Vec`, `Table`, Arrow", "1,000 rows"]
+    yield ["job", "peer", "ms", "`Vec`/`Table`/Arrow", "1,000 rows"]
     small = sweep(SMALL, is_wanted, folder)
     for job, (library, seconds, ratios) in sweep(LARGE, is_wanted, folder).items():
         ways = [short(ratios[way]) if way in ratios else "-" for way in ["Vec", "Table", "Arrow"]]
-        yield [job, library, short(1e3 * seconds), "/".join(ways), short(min(small[job][2].values()))]
+        at_small = short(min(small[job][2].values())) if job in small else "-"
+        yield [job, library, short(1e3 * seconds), "/".join(ways), at_small]
 
 
 def shape_rows(is_wanted: Filter, _folder: Path) -> Iterator[Row]:

@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import stats
+from scipy import linalg, sparse, stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
@@ -82,6 +82,7 @@ class Sweep:
     def entries(self) -> Iterator[Entry]:
         for group in [self.labels, self.means, self.numbers, self.variances, self.audits, self.discriminants]:
             yield from group()
+        yield from self.indicators()
 
     def labels(self) -> Iterator[Entry]:
         def text(before: str, numbers: Array, after: str = "") -> Any:
@@ -235,3 +236,35 @@ class Sweep:
         # It has no closed form for leaving out, so two folds stand in.
         yield "`leave_one_out`", library, lambda: cross_val_predict(new(solver="lsqr"), x, labels, cv=2).max() + 1
         yield "`Roc::new`", library, lambda: roc_auc_score(self.codes[3], self.y)
+
+    def indicators(self) -> Iterator[Entry]:
+        """Characters of 500 and 300 levels as features, on 200,000 rows."""
+        rows = 200_000
+        if self.rows < rows:
+            return
+        a, b = self.towns[:rows] % 500, 500 + self.towns[:rows] // 500 % 300
+        labels, kept = self.codes[3][:rows].astype(np.intp), np.r_[1:500, 501:800]
+
+        def matrix() -> Any:
+            entries = (np.ones(2 * rows), np.column_stack([a, b]).ravel(), np.arange(0, 2 * rows + 1, 2))
+            return sparse.csr_array(entries, shape=(rows, 800))
+
+        def fit(x: Any, y: Array) -> tuple[Array, Any]:
+            sums = x.T @ np.eye(2)[y]
+            means, weights = sums / np.bincount(y), np.zeros(800)
+            factor = linalg.cho_factor(((x.T @ x).toarray() - means @ sums.T)[np.ix_(kept, kept)])
+            weights[kept] = linalg.cho_solve(factor, np.diff(means)[kept, 0])
+            return weights, factor
+
+        def hold_out() -> None:
+            """Each row's leverage, for the closed form, and the area within four folds."""
+            x, inverse, folds = matrix(), np.zeros((800, 800)), np.arange(rows) % 4
+            inverse[np.ix_(kept, kept)] = linalg.cho_solve(fit(x, labels)[1], np.eye(798))
+            _ = inverse[a, a] + 2 * inverse[a, b] + inverse[b, b]
+            for test in (folds == fold for fold in range(4)):
+                roc_auc_score(labels[test], x[test] @ fit(x[~test], labels[~test])[0])
+
+        weights = fit(matrix(), labels)[0]
+        yield "`Lda::fit`, 800 levels", "SciPy", lambda: len(fit(matrix(), labels)[0]) - 2
+        yield "`Lda::predict`, 800 levels", "SciPy", lambda: len(matrix() @ weights > 0)
+        yield "held-out `roc`, 800 levels", "SciPy", hold_out

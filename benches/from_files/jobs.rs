@@ -48,7 +48,8 @@ pub fn time_all(folder: &Path, wanted: &[Value]) -> Outcome<()> {
     sweep.means()?;
     sweep.numbers()?;
     sweep.variances()?;
-    sweep.discriminants()
+    sweep.discriminants()?;
+    sweep.indicators()
 }
 
 fn batch_of(array: ArrayRef) -> Outcome<RecordBatch> {
@@ -246,5 +247,23 @@ impl Sweep<'_> {
             Ok(json!(model.leave_one_out(x, labels)?.classes().len()))
         })?;
         self.on_response("`Roc::new`", &|y| Ok(json!(Roc::new(y, is_positive, &1)?.area())))
+    }
+
+    fn indicators(&self) -> Outcome<()> {
+        let Some(towns) = self.towns.get(..200_000) else { return Ok(()) };
+        let table = Table::new()
+            .with_character(Character::new("a", towns.iter().map(|town| town % 500))?)?
+            .with_character(Character::new("b", towns.iter().map(|town| town / 500 % 300))?)?;
+        let labels = &self.codes[3][..towns.len()];
+        let fit = || Lda::fit(table.features(["a", "b"])?, labels);
+        let model = fit()?;
+        self.time("`Lda::fit`, 800 levels", "Table", &mut || Ok(json!(fit()?.rank())))?;
+        self.time("`Lda::predict`, 800 levels", "Table", &mut || {
+            Ok(json!(model.predict(&table)?.len()))
+        })?;
+        self.time("held-out `roc`, 800 levels", "Table", &mut || {
+            black_box(model.leave_one_out_rows(&table, labels)?.roc(&1)?);
+            Ok(Value::Null)
+        })
     }
 }

@@ -20,7 +20,7 @@ use crate::input::times::{SECONDS_PER_DAY, check_times};
 /// [Dates](Self::with_dates) and [times](Self::with_times) are numeric columns of seconds.
 ///
 /// Nothing is dropped silently. A gap in a character is a level of its own, and a gap in a
-/// response, weight, feature or class label is an error, until
+/// response, weight or class label is an error, until
 /// [`complete_rows`](Self::complete_rows) drops those rows from every column at once.
 ///
 /// ```
