@@ -77,12 +77,13 @@ pub(super) fn fill_small<V: Sync, C: Copy + Send + Sync>(
 ) -> Vec<C> {
     let chunk = |range: Range<usize>| {
         let mut cells = empty.clone();
-        for_keys(range, columns, &mut |start, keys| {
-            let (cells, add) = (&mut cells[..], add);
-            for ((&key, value), row) in keys.iter().zip(&values[start..]).zip(start..) {
-                add(&mut cells[key as usize], value, row);
-            }
-        });
+        if let [Codes { width: Width::Byte(codes), .. }] = columns {
+            add_rows(&mut cells, &codes[range.clone()], range.start, values, add);
+        } else {
+            for_keys(range, columns, &mut |start, keys| {
+                add_rows(&mut cells, keys, start, values, add)
+            });
+        }
         cells
     };
     let merged = |mut left: Vec<C>, right: Vec<C>| {
@@ -90,6 +91,20 @@ pub(super) fn fill_small<V: Sync, C: Copy + Send + Sync>(
         left
     };
     parallel::reduce(0..values.len(), (2 * GRAIN).max(16 * empty.len()), &chunk, &merged)
+}
+
+/// Adds the rows from `start` on to the cells at their `keys`.
+#[inline]
+fn add_rows<V, C>(
+    cells: &mut [C],
+    keys: &[impl Copy + Into<u32>],
+    start: usize,
+    values: &[V],
+    add: impl Fn(&mut C, &V, usize),
+) {
+    for ((&key, value), row) in keys.iter().zip(&values[start..]).zip(start..) {
+        add(&mut cells[wide(key) as usize], value, row);
+    }
 }
 
 /// Threads divide the cells instead of the rows, so that
