@@ -165,9 +165,9 @@ TABLES = {"workloads": workload_rows, "jobs": job_rows, "shapes": shape_rows}
 
 def print_table(rows: Iterable[Row]) -> None:
     for index, cells in enumerate(rows):
-        print("|", " | ".join(cells), "|", flush=True)
+        print(" | ".join(cell or "-" for cell in cells), flush=True)
         if index == 0:
-            print("|" + "---|" * len(cells))
+            print("|".join(["---"] * len(cells)))
     print()
 
 
