@@ -321,7 +321,7 @@ fn dates_and_timestamps_among_the_numbers_are_seconds_on_their_own_clock() {
     use DataType::*;
     use TimeUnit::*;
     let days = || Date32Array::from(vec![Some(-1), None, Some(19_523)]);
-    let expected = Table::new().with_dates("key", &[Some(-1), None, Some(19_523)]).unwrap();
+    let expected = Table::new().with_dates("key", [Some(-1), None, Some(19_523)]).unwrap();
     let coded = Dictionary(Box::new(Int8), Box::new(Date32));
     let timestamps =
         [Second, Millisecond, Microsecond, Nanosecond].map(|unit| Timestamp(unit, None));

@@ -234,22 +234,22 @@ fn a_name_that_is_a_number_and_a_character_means_the_character() {
 
 #[test]
 fn dates_and_times_are_seconds_with_gaps() {
-    let table = Table::new().with_dates("day", &[Some(-1), None, Some(19_523)]).unwrap();
-    let table = table.with_times("sent", &[Some(-1), Some(0), None]).unwrap();
+    let table = Table::new().with_dates("day", [Some(-1), None, Some(19_523)]).unwrap();
+    let table = table.with_times("sent", [Some(-1), Some(0), None]).unwrap();
     let midnights = [Some(-86_400.0), None, Some(1_686_787_200.0)];
     assert_eq!(table.numbers_with_gaps("day").unwrap(), midnights);
     refused(table.numbers("sent"), &["`sent`", "row index 2"]);
     assert_eq!(table.complete_rows(["day", "sent"]).unwrap().numbers("sent").unwrap(), [-1.0]);
-    refused(table.clone().with_times("day", &[0, 0, 0]), &["already"]);
-    refused(table.with_dates("short", &[0]), &["`short`", "3"]);
+    refused(table.clone().with_times("day", [0, 0, 0]), &["already"]);
+    refused(table.with_dates("short", [0]), &["`short`", "3"]);
 
     // The first day of the year 0, and the last of the year 9999.
     let (first, last) = (-719_528, 2_932_896);
-    assert_eq!(Table::new().with_dates("day", &[first, last]).unwrap().row_count(), 2);
+    assert_eq!(Table::new().with_dates("day", [first, last]).unwrap().row_count(), 2);
     for day in [first - 1, last + 1, i32::MIN] {
-        refused(Table::new().with_dates("day", &[0, day]), &["`day`", "row index 1"]);
+        refused(Table::new().with_dates("day", [0, day]), &["`day`", "row index 1"]);
     }
-    refused(Table::new().with_times("sent", &[1_700_000_000_000]), &["`sent`", "another unit"]);
+    refused(Table::new().with_times("sent", [1_700_000_000_000]), &["`sent`", "another unit"]);
 }
 
 #[test]

@@ -163,7 +163,7 @@ fn any_numeric_label_type_meets_an_equal_value() {
         column(&[2_u128]),
         column(&[2_isize]),
         column(&[Id(2), Id(-1)]),
-        [Character::with_missing("key", &[Some(two), None]).unwrap()],
+        [Character::with_missing("key", [Some(two), None]).unwrap()],
         [Character::from_codes("key", &[0], &[2.0]).unwrap()],
     ] {
         assert_eq!(table.predict(&given).unwrap()[0].mean, 3.0);

@@ -289,7 +289,7 @@ impl Csv {
     pub fn character(&self, name: &str) -> Character {
         let labels =
             self.text(name).into_iter().map(|cell| (!matches!(&*cell, "" | "NA")).then_some(cell));
-        Character::with_missing(name, &Vec::from_iter(labels)).unwrap()
+        Character::with_missing(name, Vec::from_iter(labels)).unwrap()
     }
 
     pub fn characters(&self, names: &[impl AsRef<str>]) -> Vec<Character> {
