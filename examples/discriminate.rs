@@ -9,9 +9,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use condmean::nalgebra::DMatrix;
-use condmean::{
-    Character, Error, Features, Label, Lda, Partition, Priors, Roc, RocPoint, Shrinkage, Table,
-};
+use condmean::{Character, Error, Features, Label, Lda, Priors, Roc, RocPoint, Shrinkage, Table};
 use support::column::{Column, Values};
 use support::dates::SECONDS_PER_DAY;
 use support::selection::{Reading, Selection};
@@ -169,15 +167,14 @@ fn run(options: &Options) -> Outcome {
     }
     if let Some(training) = &training_roc {
         say!("screening for {positive}\nROC area {:.4} on the training rows", training.area());
-        if let (Some(roc), Ok(rows)) = (&held_out_roc, &held_out) {
+        if let (Some(roc), Some(cutoff)) = (&held_out_roc, lda.cutoff()) {
             say!("leaving each {unit} out: ROC {roc}");
-            let decisions = decision_curve(rows.predicted(), &labels, &positive, clusters)?;
             if chosen.is_some() {
                 let choose =
                     |others: &Roc| Ok(options.choose(others)?.unwrap_or_else(|| others.youden()));
                 say!("at the cutoff in use: {}", chosen_rates(roc, choose));
             } else {
-                say!("at the cutoff in use: {}", rates(&decisions, decisions.at_cutoff(0.5)?));
+                say!("at the cutoff in use: {}", rates(roc, roc.at_cutoff(cutoff)?));
             }
             let youden = chosen_rates(roc, |others| Ok(others.youden()));
             say!("at Youden's cutoff {}: {youden}", roc.youden().cutoff);
@@ -232,20 +229,6 @@ fn count_unusual_rows(lda: &Lda<Class>, table: &Table) -> Outcome {
         say!("{} of {} rows have {what}, and are scored too", rows.len(), table.row_count());
     }
     Ok(())
-}
-
-/// The curve of the predicted classes, scored 0 and 1. Its middle point is the confusion table.
-fn decision_curve(
-    predicted: &[Class],
-    labels: &[Class],
-    positive: &Class,
-    clusters: Option<&Partition>,
-) -> Result<Roc, Error> {
-    let scores = Vec::from_iter(predicted.iter().map(|class| f64::from(class == positive)));
-    match clusters {
-        Some(clusters) => Roc::with_clusters(&scores, labels, positive, clusters),
-        None => Roc::new(&scores, labels, positive),
-    }
 }
 
 /// The rates of a cutoff that was fixed in advance.
