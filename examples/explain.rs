@@ -50,7 +50,7 @@ struct Options {
     /// Write those guesses here, as CSV, instead of printing them.
     #[arg(long, value_name = "FILE", requires = "predict")]
     guesses: Option<PathBuf>,
-    /// Write the picture of the effects here, and those of the terms and the classes beside it.
+    /// Write the picture of the effects here, as SVG.
     #[arg(long, value_name = "FILE", value_parser = support::plot_path)]
     plot: Option<PathBuf>,
 }
@@ -102,13 +102,7 @@ fn run(options: &Options) -> Outcome {
     }
     #[cfg(feature = "plot")]
     if let Some(path) = &options.plot {
-        use condmean::plot;
-        support::save(path, "", &plot::effects(&found)?)?;
-        if !found.effects().is_empty() {
-            support::save(path, "-terms", &plot::explanation(&found)?)?;
-            let classes = plot::classes(found.class_table(), found.leading_depth())?;
-            support::save(path, "-classes", &classes)?;
-        }
+        support::save(path, "", &condmean::plot::effects(&found)?)?;
     }
     Ok(())
 }

@@ -140,7 +140,7 @@ pub use crate::decomposition::cell_table::CellTable;
 pub use crate::decomposition::class_table::{ClassTable, FittedClass, Prediction};
 pub use crate::decomposition::term::Term;
 pub use crate::engine::Objective;
-pub use crate::explain::{Effect, EffectCell, Explainer, Explanation, Reason};
+pub use crate::explain::{Effect, EffectCell, Explainer, Explanation, Link, Reason};
 pub use crate::input::{AsLabel, Bins, Character, IntoColumn, Label, Partition, Response, Table};
 pub use crate::lda::{
     AxisTest, Confusion, Cutoff, Features, Lda, LeaveOneOut, Priors, Rates, Roc, RocPoint, Rule,

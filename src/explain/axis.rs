@@ -1,12 +1,14 @@
 //! One column of an effect: how its values fall into the table's levels, and what those are called.
 
-use super::calendar::{Part, weekdays};
-use super::columns::{Column, Kind};
-use super::fit::Division;
+use super::calendar::Part;
+use super::columns::{Column, Content};
+use super::fit::Cutting;
+use super::grid::Grid;
 use crate::base::error::Result;
-use crate::base::real::narrow;
+use crate::base::real::shortest;
 use crate::input::bins::Bins;
 use crate::input::character::Character;
+use crate::input::interval::{Interval, Wording};
 use crate::input::levels::Levels;
 use crate::input::partition::Partition;
 use crate::input::table::Table;
@@ -21,6 +23,8 @@ pub(crate) struct Axis {
     pub(super) source: String,
     pub(crate) part: Part,
     pub(super) lookup: Lookup,
+    /// The lowest and the highest number that each bin was fitted to. Formats 1 and 2 stored none.
+    pub(crate) spans: Vec<[f64; 2]>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,36 +44,51 @@ pub(super) struct RowLevels {
 }
 
 impl Axis {
-    /// The axis that a fit's `division` of the column's codes makes, and the level of each of its
-    /// bins. For a character, the bins are its levels, after any `pool` of the rare ones.
-    pub(super) fn new(
-        column: &Column<'_>,
-        pool: Option<&Division>,
-        division: &Division,
-    ) -> Result<(Self, Vec<u32>)> {
-        let (division, has_other) = (pool.unwrap_or(division), pool.is_some());
+    /// The axis that a fit's `cutting` of the column makes, and the level of each of the cutting's bins.
+    pub(super) fn new(column: &Column<'_>, cutting: &Cutting) -> Result<(Self, Vec<u32>)> {
+        let (division, has_other) = match cutting {
+            Cutting::Codes { division, is_pooled } => (division, *is_pooled),
+            Cutting::Edges(bins) => {
+                let axis = Self::of_bins(column, column.grid().expect("numbers"), bins.clone());
+                return Ok((axis, (0..bins.edges().len() as u32 + 2).collect()));
+            }
+        };
         let mut level_of = Vec::from_iter(0..division.bin_count as u32);
         let bin = |code: usize| division.bin_of[code] as usize;
-        let lookup = match &column.kind {
-            Kind::Ordered(grid) => {
+        let character = match &column.content {
+            Content::Labels(character) => character,
+            Content::Numbers(grid) => {
                 let cuts = (1..grid.order.points).filter(|&point| bin(point) != bin(point - 1));
-                let edges = Vec::from_iter(cuts.map(|point| grid.edge_below(point)));
+                let edges = Vec::from_iter(cuts.map(|point| grid.edge_between(point - 1, point)));
                 if grid.order.has_gaps {
                     level_of[division.bin_count - 1] = edges.len() as u32 + 1;
                 }
-                Lookup::Bins { bins: Bins::from_edges(&edges)?, is_whole: grid.is_whole }
-            }
-            Kind::Labels(character) => {
-                let is_own = |&code: &usize| !has_other || bin(code) + 1 < division.bin_count;
-                let mut codes = Vec::from_iter((0..division.bin_of.len()).filter(is_own));
-                codes.sort_unstable_by_key(|&code| character.level_ranks()[code]);
-                codes.iter().zip(0..).for_each(|(&code, level)| level_of[bin(code)] = level);
-                let labels = codes.iter().map(|&code| character.level(code).map(String::from));
-                let levels = Levels::new(column.name(), character.kind(), labels.collect())?;
-                Lookup::Labels { levels, has_other }
+                return Ok((Self::of_bins(column, grid, Bins::from_edges(&edges)?), level_of));
             }
         };
-        Ok((Self { source: column.source.into(), part: column.part, lookup }, level_of))
+        let is_own = |&code: &usize| !has_other || bin(code) + 1 < division.bin_count;
+        let mut codes = Vec::from_iter((0..division.bin_of.len()).filter(is_own));
+        codes.sort_unstable_by_key(|&code| character.level_ranks()[code]);
+        codes.iter().zip(0..).for_each(|(&code, level)| level_of[bin(code)] = level);
+        let labels = codes.iter().map(|&code| character.level(code).map(String::from));
+        let levels = Levels::new(column.name(), character.kind(), labels.collect())?;
+        let lookup = Lookup::Labels { levels, has_other };
+        Ok((
+            Self { source: column.source.into(), part: column.part, lookup, spans: vec![] },
+            level_of,
+        ))
+    }
+
+    fn of_bins(column: &Column<'_>, grid: &Grid, bins: Bins) -> Self {
+        let mut spans = vec![[f64::MAX, f64::MIN]; bins.edges().len() + 1];
+        for &number in grid.ranges.as_flattened() {
+            let [low, high] = &mut spans[bins.bin_of(number, grid.epsilon)];
+            (*low, *high) = (low.min(number), high.max(number));
+        }
+        let spans =
+            spans.into_iter().map(|span| span.map(|end| shortest(end, grid.epsilon))).collect();
+        let lookup = Lookup::Bins { bins, is_whole: grid.is_whole };
+        Self { source: column.source.into(), part: column.part, lookup, spans }
     }
 
     pub(super) fn name(&self) -> String {
@@ -92,40 +111,60 @@ impl Axis {
 
     /// What a level is called, or `None` for the missing one.
     pub(crate) fn label(&self, level: usize) -> Option<String> {
-        let (edges, is_whole) = match &self.lookup {
+        match &self.lookup {
             Lookup::Labels { levels, .. } if level == levels.labels().len() => {
                 let mut other = String::from(OTHER);
                 while levels.spelt(Some(&other)).is_some() {
                     other.push('*');
                 }
-                return Some(other);
+                Some(other)
             }
-            Lookup::Labels { levels, .. } => return levels.label(level).map(String::from),
-            Lookup::Bins { bins, .. } if level > bins.edges().len() => return None,
-            Lookup::Bins { bins, is_whole } => (bins.edges(), *is_whole),
-        };
-        let text = |number: f64| self.part.text(number);
-        Some(match (level.checked_sub(1).map(|below| edges[below]), edges.get(level).copied()) {
-            (None, None) => "present".into(),
-            (None, Some(high)) => format!("< {}", text(high)),
-            (Some(low), None) => format!("≥ {}", text(low)),
-            (Some(low), Some(high)) if !is_whole => format!("[{}, {})", text(low), text(high)),
-            (Some(low), Some(high)) if high - low == self.part.unit() => text(low),
-            (Some(low), Some(high)) => {
-                format!("{} to {}", text(low), text(high - self.part.unit()))
+            Lookup::Labels { levels, .. } => levels.label(level).map(String::from),
+            Lookup::Bins { bins, .. } if level == 0 && bins.edges().is_empty() => {
+                Some("present".into())
             }
-        })
+            Lookup::Bins { .. } => self.worded(level, Interval::label_in),
+        }
     }
 
-    /// Whether a level holds just one value or label, and not a range.
-    pub(super) fn is_single(&self, level: usize) -> bool {
-        match &self.lookup {
-            Lookup::Labels { .. } => true,
-            Lookup::Bins { bins, is_whole } => {
-                let ends = level.checked_sub(1).and_then(|below| bins.edges().get(below..=level));
-                *is_whole && ends.is_some_and(|ends| ends[1] - ends[0] == self.part.unit())
+    /// What holds of a numeric column called `name` in a bin, or `None` for the missing level.
+    pub(super) fn condition(&self, level: usize, name: &str) -> Option<String> {
+        self.worded(level, |bin, wording| bin.condition_in(name, wording))
+    }
+
+    /// A bin of just one fitted number is named by that.
+    fn worded(
+        &self,
+        level: usize,
+        words: impl Fn(Interval, Wording<'_>) -> String,
+    ) -> Option<String> {
+        let Lookup::Bins { bins, is_whole } = &self.lookup else { return None };
+        let text = &|number: f64| self.part.text(number);
+        match self.spans.get(level) {
+            Some(&[low, high]) if low == high => {
+                let high = low.next_up();
+                Some(words(Interval { low, high }, Wording { step: Some(high - low), text }))
             }
+            _ if level > bins.edges().len() => None,
+            _ => Some(words(
+                bins.interval(level),
+                Wording { step: is_whole.then(|| self.part.unit()), text },
+            )),
         }
+    }
+
+    /// The numbers of the rows of `table` with NaN for a gap, and the level of each.
+    pub(super) fn numbers(
+        &self,
+        bins: &Bins,
+        table: &Table,
+    ) -> Result<impl Iterator<Item = (f64, usize)>> {
+        let column = table.column(&self.source)?;
+        let (numbers, epsilon) = (self.part.numbers(&self.source, column)?, column.epsilon);
+        Ok((0..numbers.len()).map(move |row| match numbers[row] {
+            gap if gap.is_nan() => (gap, bins.edges().len() + 1),
+            number => (number, bins.bin_of(number, epsilon)),
+        }))
     }
 
     /// Finds the level of each row of `table`.
@@ -138,32 +177,20 @@ impl Axis {
                 Ok(RowLevels { partition: character.partition().clone(), levels: levels.collect() })
             }
             Lookup::Bins { bins, .. } => {
-                let column = table.column(&self.source)?;
-                // In the values' own precision, 4.1_f32 is on the edge 4.1 and not below it.
-                let edges =
-                    Vec::from_iter(bins.edges().iter().map(|&edge| narrow(edge, column.epsilon)));
-                let level = |&value: &f64| match value.is_nan() {
-                    true => Some(edges.len() as u64 + 1),
-                    false => Some(edges.partition_point(|&edge| edge <= value) as u64),
-                };
-                let (partition, levels) = Partition::encode_indexes(
-                    self.part.numbers(&self.source, column)?.iter().map(level),
-                );
-                Ok(RowLevels {
-                    partition,
-                    levels: levels
-                        .into_iter()
-                        .map(|level| level.map(|level| level as u32))
-                        .collect(),
-                })
+                let of_rows =
+                    Vec::from_iter(self.numbers(bins, table)?.map(|(_, level)| level as u32));
+                let (partition, levels) =
+                    Partition::encode_indexes(of_rows.into_iter().map(|level| Some(level.into())));
+                let levels = levels.into_iter().map(|level| level.map(|level| level as u32));
+                Ok(RowLevels { partition, levels: levels.collect() })
             }
         }
     }
 
     fn labels_in(&self, table: &Table) -> Result<Character> {
         match self.part {
-            Part::Weekday => weekdays(&self.source, table.column(&self.source)?),
-            _ => table.character(&self.source).cloned(),
+            Part::Value => table.character(&self.source).cloned(),
+            part => part.character(&self.source, table.column(&self.source)?),
         }
     }
 

@@ -5,7 +5,9 @@ use super::columns::Column;
 use super::effect::importances;
 use super::explanation::Explanation;
 use super::fit::{Fit, Problem};
+use super::link::Link;
 use super::sample::Sample;
+use crate::base::area::{ScoredRow, area};
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
 use crate::input::observations::Observations;
@@ -32,6 +34,8 @@ pub(super) struct FoldOutcome {
     errors: TestErrors,
     /// The errors of the training rows' mean alone.
     errors_of_mean: TestErrors,
+    /// The test rows with their guesses, if the response is 0 or 1.
+    scored: Vec<ScoredRow>,
     /// Each effect's column names, in the order given, and its importance.
     importances: Vec<(Vec<String>, f64)>,
 }
@@ -39,12 +43,12 @@ pub(super) struct FoldOutcome {
 impl<'a> Checks<'a> {
     pub(super) fn new(
         observations: Observations<'a>,
-        sample: &Sample<'_>,
+        sample: &Sample,
         columns: &[Column<'_>],
         table: &Table,
         seed: u64,
     ) -> Result<Self> {
-        let folds = match Folds::new(observations, sample.whole, seed) {
+        let folds = match Folds::few(observations, sample.whole, seed) {
             Err(Error::Unsupported { .. }) => None,
             folds => Some(folds?),
         };
@@ -60,21 +64,29 @@ impl<'a> Checks<'a> {
         self.folds.as_ref().map_or(0, Folds::len) + usize::from(self.latest.is_some())
     }
 
-    pub(super) fn run(&self, index: usize, problem: &Problem<'_>) -> Result<Outcome> {
+    pub(super) fn run(&self, index: usize, problem: &Problem<'_>, link: Link) -> Result<Outcome> {
         let sample = &problem.sample;
         let Some(folds) = self.folds.as_ref().filter(|folds| index < folds.len()) else {
             let (_, is_latest) = self.latest.as_ref().expect("the last check");
-            return share_on_latest(problem, is_latest).map(Outcome::Latest);
+            return share_on_latest(problem, link, is_latest).map(Outcome::Latest);
         };
         let fold = folds.get(index);
-        let fit = Fit::of_rows(problem, fold.training_weights())?;
+        let fit = Fit::new(problem, link, fold.training_weights())?;
+        let scored = |&(row, weight): &(usize, f64)| ScoredRow {
+            score: fit.sums[row],
+            is_positive: sample.values[row] > 0.0,
+            weight,
+            fit: index as u32,
+            cluster: sample.clusters.as_ref().map(|clusters| clusters.get(row) as u32),
+        };
         let names = fit.tables.iter().map(|table| {
             let mut columns = table.columns.clone();
             columns.sort_unstable();
             columns.into_iter().map(|column| problem.columns[column].name()).collect()
         });
         Ok(Outcome::Fold(FoldOutcome {
-            errors: fold.errors(|row| sample.unit * (sample.values[row] - fit.guesses[row])),
+            errors: fold.errors(|row| fit.residual(sample, row)),
+            scored: fold.test_rows().iter().take_while(|_| sample.is_binary).map(scored).collect(),
             errors_of_mean: fold.errors(|row| sample.unit * (sample.values[row] - fit.mean)),
             importances: names
                 .zip(importances(fit.tables.iter().map(|table| table.variance)))
@@ -89,7 +101,7 @@ impl<'a> Checks<'a> {
             match outcome {
                 Outcome::Fold(fold) => of_folds.push(fold),
                 Outcome::Latest(share) => {
-                    found.on_latest_rows =
+                    found.on_new_rows.latest =
                         self.latest.as_ref().map(|(name, _)| name.clone()).zip(share);
                 }
             }
@@ -100,11 +112,14 @@ impl<'a> Checks<'a> {
             if found.effects.is_empty() { fold.errors_of_mean } else { fold.errors }
         };
         let (share, error) = folds.share(&Vec::from_iter(of_folds.iter().map(errors)))?;
-        found.share = Some(share);
+        found.on_new_rows.share = Some(share);
+        let scored = Vec::from_iter(of_folds.iter().flat_map(|fold| &fold.scored).copied());
+        found.on_new_rows.area =
+            area(&scored).map(|area| if found.effects.is_empty() { 0.5 } else { area });
         if !folds.give_standard_errors() {
             return Ok(());
         }
-        found.standard_error = Some(error);
+        found.on_new_rows.standard_error = Some(error);
         for effect in &mut found.effects {
             let importance = |fold: &FoldOutcome| {
                 let same = fold.importances.iter().find(|(columns, _)| *columns == effect.columns);
@@ -135,15 +150,15 @@ fn latest_rows(times: &[f64], weights: &[f64]) -> Option<Vec<bool>> {
 }
 
 /// R² of the latest rows about their own mean, from a fit to the others.
-fn share_on_latest(problem: &Problem<'_>, is_latest: &[bool]) -> Result<Option<f64>> {
-    let Sample { values, weights, inner_variances, .. } = &problem.sample;
+fn share_on_latest(problem: &Problem<'_>, link: Link, is_latest: &[bool]) -> Result<Option<f64>> {
+    let sample @ Sample { values, weights, inner_variances, .. } = &problem.sample;
     let earlier = weights.iter().zip(is_latest).map(|(&weight, &is)| if is { 0.0 } else { weight });
-    let fit = Fit::of_rows(problem, &Vec::from_iter(earlier))?;
+    let fit = Fit::new(problem, link, &Vec::from_iter(earlier))?;
     let (mut latest, mut errors) = (Moments::default(), 0.0);
     for row in (0..values.len()).filter(|&row| is_latest[row]) {
         let squares = weights[row] * inner_variances.get(row).unwrap_or(&0.0);
         latest.merge(Moments { squares, ..Moments::point(values[row], weights[row]) });
-        errors += squares + weights[row] * (values[row] - fit.guesses[row]).powi(2);
+        errors += squares + weights[row] * (fit.residual(sample, row) / sample.unit).powi(2);
     }
     Ok(Some(1.0 - errors / latest.squares).filter(|share| share.is_finite()))
 }

@@ -1,18 +1,27 @@
 //! One lookup table of an explanation.
 
 use super::axis::{Axis, RowLevels};
-use super::fit::{Fit, FittedTable, Problem};
+use super::fit::{Fit, FittedTable, Problem, tabulate};
+use super::link::Link;
+use super::slopes::Slopes;
 use crate::base::error::Result;
 use crate::input::bins::Bins;
 use crate::input::partition::Partition;
 use crate::input::table::Table;
 
-/// One lookup table of an [`Explanation`](crate::Explanation): a shift for each level of a column,
-/// or for each combination of the levels of two or three.
+/// One lookup table of an [`Explanation`](crate::Explanation): a cell for each label of a column, for
+/// each straight piece of a number, or for each combination of the levels of two or three columns.
 ///
-/// The shifts are in the response's units, and their weighted mean over the rows is 0. Those of a
-/// joint table also average 0 along each of its columns, so it holds only what tables of fewer
-/// columns cannot. `Display` prints every cell.
+/// A row's *part* is what the effect adds to its sum, on the scale of the [`Link`]:
+///
+/// part = base + slope·(x − centre)
+///
+/// The base is the cell's `shift`, or under a link the logarithm of its `factor`. Only an effect of
+/// one number x has slopes. Outside its [`range`](Self::range) it goes on from the nearer end, at one
+/// of its [`slopes_beyond`](Self::slopes_beyond). A row that falls in no cell has the part 0.
+///
+/// A joint table averages 0 along each of its columns, so it holds only what tables of fewer columns
+/// cannot. `Display` prints every cell.
 ///
 /// ```
 /// use condmean::{Explainer, Table};
@@ -37,9 +46,12 @@ pub struct Effect {
     pub(super) columns: Vec<String>,
     pub(super) importance: f64,
     pub(super) standard_error: Option<f64>,
+    pub(super) is_clear: bool,
+    pub(crate) link: Link,
     pub(crate) axes: Vec<Axis>,
     /// Sorted by their levels.
     pub(crate) entries: Vec<Entry>,
+    pub(crate) slopes: Option<Slopes>,
 }
 
 /// A cell as it is looked up.
@@ -49,7 +61,10 @@ pub(crate) struct Entry {
     /// Its level along each axis.
     pub(crate) levels: Vec<u32>,
     pub(crate) rows: u64,
+    /// Its rows' mean contribution.
     pub(crate) shift: f64,
+    /// Their mean part, on the scale of the link.
+    pub(crate) part: f64,
 }
 
 /// One cell of an [`Effect`], which has an example.
@@ -60,59 +75,91 @@ pub struct EffectCell {
     /// Its label in each of the effect's columns; `None` is the missing level.
     ///
     /// A bin reads `< 3.2`, `[3.2, 4.1)` or `≥ 4.1`, and an inner one of whole numbers or of dates
-    /// `5` or `5 to 7`. `(other)` stands for all the labels that were rare or never seen.
+    /// `5 to 7`. One that held a single number reads as that. `(other)` stands for all the labels
+    /// that were rare or never seen.
     pub labels: Vec<Option<String>>,
     /// Its rows, each counted with its frequency but not with its sampling weight.
     pub row_count: u64,
-    /// What it adds to the guess.
+    /// The mean of what it adds to its rows' guesses, in the response's units.
     pub shift: f64,
+    /// What it multiplies the guess by under a log link, or the odds under a logit link.
+    pub factor: Option<f64>,
+    /// For a straight piece, the mean number of its rows, at which the shift or the factor holds.
+    pub centre: Option<f64>,
+    /// The rise of its part for each unit of the number, or for each second of a date.
+    pub slope: f64,
 }
 
 impl Effect {
-    /// An effect whose importance is not known yet.
+    /// A clear effect of steps that add to the mean, whose importance is not known yet.
     pub(super) fn new(axes: Vec<Axis>, mut entries: Vec<Entry>) -> Self {
         entries.sort_unstable_by(|left, right| left.levels.cmp(&right.levels));
-        let columns = axes.iter().map(Axis::name).collect();
-        Self { columns, importance: 0.0, standard_error: None, axes, entries }
+        Self {
+            columns: axes.iter().map(Axis::name).collect(),
+            importance: 0.0,
+            standard_error: None,
+            is_clear: true,
+            link: Link::Identity,
+            axes,
+            entries,
+            slopes: None,
+        }
     }
 
-    /// One of a `fit`'s tables, with its columns in the order given.
+    /// One of the tables of a `fit` to all the rows, with its columns in the order given.
     pub(super) fn from_fit(table: &FittedTable, fit: &Fit, problem: &Problem<'_>) -> Result<Self> {
         let mut positions = Vec::from_iter(0..table.columns.len());
         positions.sort_unstable_by_key(|&at| table.columns[at]);
-        let axis = |&at: &usize| {
-            let column = table.columns[at];
-            Axis::new(&problem.columns[column], fit.pools[column].as_ref(), &table.axes[at])
-        };
+        let axis = |&at: &usize| Axis::new(&problem.columns[table.columns[at]], &table.axes[at]);
         let (axes, levels_of): (Vec<Axis>, Vec<Vec<u32>>) =
             positions.iter().map(axis).collect::<Result<_>>()?;
+
+        let (sample, link) = (&problem.sample, fit.inverse.link);
+        let row_counts = match sample.is_sampled {
+            false => table.weights.clone(),
+            true => {
+                let counts =
+                    Vec::from_iter(sample.weights.iter().map(|&weight| sample.count_of(weight)));
+                tabulate(&table.cell_of_row, &counts, &counts).weights
+            }
+        };
+        let mut shifts = table.parts.clone();
+        if link != Link::Identity {
+            let mut contributions = fit.chords.clone();
+            table.for_each_row(&problem.columns, |row, part| contributions[row] *= part);
+            shifts = tabulate(&table.cell_of_row, &sample.weights, &contributions).means();
+        }
         let entry = |cell: usize| {
             let level = |(&at, level_of): (&usize, &Vec<u32>)| {
                 level_of[table.cells.0[at].bin_of[cell] as usize]
             };
             Entry {
                 levels: positions.iter().zip(&levels_of).map(level).collect(),
-                rows: table.row_counts[cell] as u64,
-                shift: problem.sample.unit * table.shifts[cell],
+                rows: row_counts[cell].round() as u64,
+                shift: shifts[cell],
+                part: table.parts[cell],
             }
         };
-        Ok(Self::new(
-            axes,
-            (0..table.shifts.len()).map(entry).filter(|entry| entry.rows > 0).collect(),
-        ))
+        let entries = (0..shifts.len()).map(entry).filter(|entry| entry.rows > 0).collect();
+        Ok(Self {
+            is_clear: table.is_clear,
+            link,
+            slopes: table.slopes.clone(),
+            ..Self::new(axes, entries)
+        })
     }
 
     /// The names of its columns, in the order that they were given in.
     ///
     /// For a column of dates called `day`, the trend is `day`, and the cycles are `day (weekday)`,
-    /// `day (day of year)` and `day (hour)`.
+    /// `day (day of month)`, `day (day of year)` or `day (month)`, and `day (hour)`.
     #[must_use]
     pub fn columns(&self) -> &[String] {
         &self.columns
     }
 
-    /// Its part of what is explained: the variance of its shifts over the rows, divided by the sum
-    /// of that over all the effects.
+    /// Its part of what is explained: the mean square of its contributions over the rows, divided by
+    /// the sum of that over all the effects.
     #[must_use]
     pub fn importance(&self) -> f64 {
         self.importance
@@ -125,21 +172,72 @@ impl Effect {
         self.standard_error
     }
 
+    /// Whether its own evidence, by a sandwich variance, is more than the best of its rivals would
+    /// have by chance. An effect that is not clear is only likelier than not: it improves the
+    /// guesses on average, but another sample may well not show it.
+    #[must_use]
+    pub fn is_clear(&self) -> bool {
+        self.is_clear
+    }
+
+    /// For an effect that has slopes, the lowest and the highest number that it was fitted to.
+    #[must_use]
+    pub fn range(&self) -> Option<[f64; 2]> {
+        Some(self.slopes.as_ref()?.range)
+    }
+
+    /// The slopes below and above its [`range`](Self::range). A line goes on as it is. The end of a
+    /// curve goes on no more steeply than the curve does as a whole, and not at all if it has turned.
+    /// Either is shrunk by 1 − 9/z², where z is the effect's size in standard errors.
+    ///
+    /// ```
+    /// use condmean::{Explainer, Table};
+    ///
+    /// let size: Vec<f64> = (50..150).map(f64::from).collect();
+    /// let price: Vec<f64> = size.iter().map(|size| 3.0 * size - 200.0).collect();
+    /// let found = Explainer::new().explain(&price, &Table::new().with_numbers("size", &size)?, ["size"])?;
+    /// let line = &found.effects()[0];
+    /// assert!(line.is_clear() && line.range() == Some([50.0, 149.0]) && line.cells().len() == 1);
+    /// assert!((line.cells()[0].slope - 3.0).abs() < 1e-6 && (line.slopes_beyond()[1] - 3.0).abs() < 1e-6);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn slopes_beyond(&self) -> [f64; 2] {
+        self.slopes
+            .as_ref()
+            .map_or([0.0; 2], |slopes| slopes.beyond.map(|slope| slopes.per_unit(slope)))
+    }
+
     /// How this table cuts one of its numeric columns. A date's edges are seconds since 1970.
     #[must_use]
     pub fn bins(&self, column: &str) -> Option<&Bins> {
         self.axis(column)?.bins()
     }
 
-    /// Every cell that had rows, in the order of its labels. A row that falls in none gets no shift.
+    /// Every cell that had rows, in the order of its labels.
     #[must_use]
     pub fn cells(&self) -> Vec<EffectCell> {
         let cell = |entry: &Entry| {
             let label = |(axis, &level): (&Axis, &u32)| axis.label(level as usize);
             let labels = self.axes.iter().zip(&entry.levels).map(label).collect();
-            EffectCell { labels, row_count: entry.rows, shift: entry.shift }
+            let (centre, slope) = self.line_of(entry).unzip();
+            EffectCell {
+                labels,
+                row_count: entry.rows,
+                shift: entry.shift,
+                factor: (self.link != Link::Identity).then(|| entry.part.exp().min(f64::MAX)),
+                centre,
+                slope: slope.unwrap_or(0.0),
+            }
         };
         self.entries.iter().map(cell).collect()
+    }
+
+    /// The centre of a straight piece, and its slope for each unit.
+    pub(super) fn line_of(&self, entry: &Entry) -> Option<(f64, f64)> {
+        let slopes = self.slopes.as_ref()?;
+        let &(centre, slope) = slopes.of_bins.get(entry.levels[0] as usize)?;
+        Some((centre, slopes.per_unit(slope)))
     }
 
     pub(super) fn axis(&self, column: &str) -> Option<&Axis> {
@@ -151,19 +249,36 @@ impl Effect {
         self.entries.binary_search_by(|entry| entry.levels[..].cmp(levels)).ok()
     }
 
-    /// The shift of each row of `table`. Rows with the same levels are looked up once.
-    pub(super) fn shifts(&self, table: &Table) -> Result<Vec<f64>> {
+    fn part_at(&self, levels: &[u32]) -> f64 {
+        self.find(levels).map_or(0.0, |at| self.entries[at].part)
+    }
+
+    /// The part of each row of `table`. Rows with the same levels are looked up once.
+    pub(super) fn parts(&self, table: &Table) -> Result<Vec<f64>> {
+        if let [axis] = &self.axes[..]
+            && let Some(bins) = axis.bins()
+        {
+            let bases =
+                Vec::from_iter((0..axis.level_count() as u32).map(|level| self.part_at(&[level])));
+            let rise = |number, level| {
+                self.slopes.as_ref().map_or(0.0, |slopes| slopes.rise(level, number))
+            };
+            return Ok(axis
+                .numbers(bins, table)?
+                .map(|(number, level)| bases[level] + rise(number, level))
+                .collect());
+        }
         let along_axes: Vec<RowLevels> =
             self.axes.iter().map(|axis| axis.row_levels(table)).collect::<Result<_>>()?;
         let refine = |classes: Partition, next: &RowLevels| classes.refine(&next.partition);
         let classes = along_axes[1..].iter().try_fold(along_axes[0].partition.clone(), refine)?;
-        let shift = |row: usize| {
+        let part = |row: usize| {
             let level = |along: &RowLevels| along.levels[along.partition.codes.get(row)];
             let levels: Option<Vec<u32>> = along_axes.iter().map(level).collect();
-            levels.and_then(|levels| self.find(&levels)).map_or(0.0, |at| self.entries[at].shift)
+            levels.map_or(0.0, |levels| self.part_at(&levels))
         };
-        let shifts = Vec::from_iter(classes.first_rows().map(shift));
-        Ok(classes.class_indexes().map(|class| shifts[class]).collect())
+        let parts = Vec::from_iter(classes.first_rows().map(part));
+        Ok(classes.class_indexes().map(|class| parts[class]).collect())
     }
 }
 

@@ -2,12 +2,16 @@
 
 use nalgebra::DMatrix;
 
+use super::axis::Axis;
+use super::calendar::Part;
 use super::effect::{Effect, importances};
-use super::fit::{Fit, Problem};
-use super::nested::{NestedView, characters, own_axis};
+use super::fit::{Fit, Problem, reasons};
+use super::link::{InverseLink, Link};
+use super::nested::NestedView;
 use super::reason::Reason;
 use crate::base::error::Result;
 use crate::base::parallel;
+use crate::base::real::narrow;
 use crate::decomposition::VarianceDecomposition;
 use crate::decomposition::class_table::{ClassTable, Prediction};
 use crate::input::bins::Bins;
@@ -17,7 +21,7 @@ use crate::input::table::Table;
 /// What an [`Explainer`](crate::Explainer) found: the mean, a few lookup tables, and how much they
 /// explain on new rows.
 ///
-/// The tables that are shown are the ones that predict. `Display` sums them up on one screen, with
+/// The tables that are shown are the ones that predict, and [`Effect`] says how. `Display` sums them up on one screen, with
 /// the reason for each column that is left out. With the `serde` feature it stores and loads whole.
 ///
 /// ```
@@ -33,43 +37,65 @@ use crate::input::table::Table;
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Explanation {
-    pub(super) mean: f64,
-    pub(super) limits: (f64, f64),
+    pub(super) inverse: InverseLink,
     pub(super) effects: Vec<Effect>,
     pub(super) left_out: Vec<String>,
     /// One for each column left out. Format 1 stored none.
     pub(super) reasons: Vec<Option<Reason>>,
+    pub(super) on_new_rows: OnNewRows,
+    pub(super) remarks: Remarks,
+    pub(super) nested: NestedView,
+}
+
+/// What the checks on other rows gave.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(super) struct OnNewRows {
     pub(super) share: Option<f64>,
     pub(super) standard_error: Option<f64>,
+    pub(super) area: Option<f64>,
     /// The column of dates, and the share on its latest rows.
-    pub(super) on_latest_rows: Option<(String, f64)>,
+    pub(super) latest: Option<(String, f64)>,
+}
+
+/// What a reader must know about the rows.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(super) struct Remarks {
     /// A row that holds most of the variance, and its share of that.
     pub(super) dominant_row: Option<(usize, f64)>,
-    pub(super) nested: NestedView,
+    /// Whether the fit leaves that row out.
+    pub(super) is_set_aside: bool,
+    pub(super) copies: u64,
+    /// The share of the variance that a column without a clear effect could still have.
+    pub(super) unseen_share: Option<f64>,
 }
 
 impl Explanation {
     /// Fits all the rows. The figures on new rows are filled in later.
     pub(super) fn new(
         problem: &Problem<'_>,
+        link: Link,
         observations: &Observations<'_>,
         table: &Table,
     ) -> Result<Self> {
         let (sample, columns) = (&problem.sample, &problem.columns);
-        let fit = Fit::with_reasons(problem)?;
-        let mut effects = Vec::new();
+        let fit = Fit::new(problem, link, &sample.weights)?;
+        let (mut effects, mut steps) = (Vec::new(), Vec::new());
         for (table, importance) in
             fit.tables.iter().zip(importances(fit.tables.iter().map(|table| table.variance)))
         {
             effects.push(Effect { importance, ..Effect::from_fit(table, &fit, problem)? });
+            if let Some(cutting) = table.as_steps(problem) {
+                steps.push(Axis::new(&columns[table.columns[0]], &cutting)?.0);
+            }
         }
         effects.sort_by(|left, right| right.importance.total_cmp(&left.importance));
 
         // A date is left out only if all its parts are, and the most telling reason is given.
+        let (of_parts, unseen_share) = reasons(problem, &fit)?;
+        let of_parts = Vec::from_iter(columns.iter().map(|column| column.source).zip(of_parts));
         let (mut left_out, mut reasons) = (Vec::new(), Vec::new());
-        let of_parts = Vec::from_iter(
-            columns.iter().map(|column| column.source).zip(fit.reasons.iter().copied()),
-        );
         for parts in of_parts.chunk_by(|left, right| left.0 == right.0) {
             let all: Option<Vec<Reason>> = parts.iter().map(|&(_, reason)| reason).collect();
             if let Some(all) = all {
@@ -79,19 +105,18 @@ impl Explanation {
                 );
             }
         }
-        let row_count = sample.weights.iter().map(|&weight| sample.row_count(weight)).sum();
-        let restored = |value: f64| sample.whole.mean() + sample.unit * (value - fit.mean);
         Ok(Self {
-            mean: sample.whole.mean(),
-            limits: (restored(fit.limits.0), restored(fit.limits.1)),
-            nested: NestedView::new(&effects, observations, table, row_count)?,
+            inverse: fit.inverse,
+            nested: NestedView::new(&effects, &steps, observations, table, sample.row_count)?,
             effects,
             left_out,
             reasons,
-            share: None,
-            standard_error: None,
-            on_latest_rows: None,
-            dominant_row: sample.dominant_row(),
+            on_new_rows: OnNewRows::default(),
+            remarks: Remarks {
+                dominant_row: sample.dominant_row(),
+                unseen_share,
+                ..Remarks::default()
+            },
         })
     }
 
@@ -102,13 +127,56 @@ impl Explanation {
     /// `None` for summarised rows, a constant response or a single cluster.
     #[must_use]
     pub fn cross_validated_share(&self) -> Option<f64> {
-        self.share
+        self.on_new_rows.share
     }
 
     /// The standard error of that share. `None` also if the clusters are too few to give one.
     #[must_use]
     pub fn standard_error(&self) -> Option<f64> {
-        self.standard_error
+        self.on_new_rows.standard_error
+    }
+
+    /// For a response of 0 and 1, the area under the ROC curve on new rows: the chance that a row of
+    /// 1 gets a higher guess than a row of 0. Only rows of one fold are compared.
+    ///
+    /// ```
+    /// use condmean::{Explainer, Table};
+    ///
+    /// // Simulated failures: one part in ten when cold, and seven in ten when hot.
+    /// let hot: Vec<f64> = (0..400).map(|row| f64::from(row % 2)).collect();
+    /// let failed: Vec<f64> = (0..400).map(|row| f64::from(row / 2 % 10 < 1 + row % 2 * 6)).collect();
+    /// let found = Explainer::new().explain(&failed, &Table::new().with_numbers("hot", &hot)?, ["hot"])?;
+    /// assert!((found.cross_validated_area().unwrap() - 0.8125).abs() < 0.02);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn cross_validated_area(&self) -> Option<f64> {
+        self.on_new_rows.area
+    }
+
+    /// The number of rows that copy another one, where rows repeat far more than chance would have
+    /// it. A row and its copies are then treated as a cluster.
+    #[must_use]
+    pub fn copied_rows(&self) -> u64 {
+        self.remarks.copies
+    }
+
+    /// The index of a row that is left out of the fit and of every figure, since it looks mistyped:
+    /// it holds over nine tenths of the variance, and the other rows' effects do not account for it.
+    ///
+    /// ```
+    /// use condmean::{Explainer, Table};
+    ///
+    /// let size: Vec<f64> = (0..100).map(f64::from).collect();
+    /// let mut price: Vec<f64> = (0..100).map(|row| f64::from(3 * row + row % 7)).collect();
+    /// price[40] *= 1000.0;
+    /// let found = Explainer::new().explain(&price, &Table::new().with_numbers("size", &size)?, ["size"])?;
+    /// assert!(found.row_set_aside() == Some(40) && found.cross_validated_share() > Some(0.99));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn row_set_aside(&self) -> Option<usize> {
+        self.remarks.dominant_row.filter(|_| self.remarks.is_set_aside).map(|(row, _)| row)
     }
 
     /// R² on the latest fifth of the rows, about their own mean, from a fit to the earlier ones.
@@ -130,13 +198,19 @@ impl Explanation {
     /// ```
     #[must_use]
     pub fn latest_share(&self) -> Option<f64> {
-        self.on_latest_rows.as_ref().map(|&(_, share)| share)
+        self.on_new_rows.latest.as_ref().map(|&(_, share)| share)
     }
 
     /// The weighted mean of the response, from which every guess starts.
     #[must_use]
     pub fn mean(&self) -> f64 {
-        self.mean
+        self.inverse.mean
+    }
+
+    /// Whether the effects add to the mean, or multiply it or its odds. [`Link`] has an example.
+    #[must_use]
+    pub fn link(&self) -> Link {
+        self.inverse.link
     }
 
     /// The lookup tables, the most important first.
@@ -145,13 +219,23 @@ impl Explanation {
         &self.effects
     }
 
-    /// The lowest and the highest guess. A sum of shifts beyond one of them is brought back to it.
+    /// The lowest and the highest possible guess. A guess beyond one of them is brought back to it.
     ///
-    /// They are the lowest and highest sums among the fitted rows. Where those overshoot every
-    /// response that was seen, as a rate below 0 does, the limit is the mean of the rows beyond it.
+    /// Guesses keep the sign of a response that has just one, and a rate stays between 0 and 1.
+    /// Where there is no limit, it is `f64::MIN` or `f64::MAX`.
     #[must_use]
     pub fn limits(&self) -> (f64, f64) {
-        self.limits
+        self.inverse.limits
+    }
+
+    /// Under a log link, the highest guess h of any fitted row, which keeps guesses from exploding.
+    ///
+    /// Where the product p of the mean and a row's factors is above h, the guess is
+    /// h·(1 + min(ln(p/h), b)). Here b is what the [slopes beyond](Effect::slopes_beyond) their
+    /// ranges add to the row's sum, or 0 if that is negative.
+    #[must_use]
+    pub fn highest_fitted_guess(&self) -> Option<f64> {
+        self.inverse.highest_sum.map(|sum| self.inverse.guess(sum))
     }
 
     /// The columns that were offered but not chosen, in the order given.
@@ -167,15 +251,52 @@ impl Explanation {
         self.reasons[self.left_out.iter().position(|name| name == column)?]
     }
 
-    /// The bins of a chosen numeric column: those of its own effect, or else of a joint one.
+    /// The bins that a chosen numeric column has in the [`decomposition`](Self::decomposition). They
+    /// are those of its effect, or a few steps in place of that effect's slopes.
     #[must_use]
     pub fn bins(&self, name: &str) -> Option<&Bins> {
-        own_axis(&self.effects, name)?.bins()
+        self.nested.axes.iter().find(|axis| axis.name() == name)?.bins()
     }
 
-    /// Each row's shift from each effect: a row of the matrix for each row of `table`, and a column
-    /// for each of the [`effects`](Self::effects). The mean plus a row's sum is its guess, unless
-    /// that is beyond the [`limits`](Self::limits).
+    /// Whether each row of `table` has a number or a date, in a chosen column, that is beyond all
+    /// those that were fitted. Its guess is then an extrapolation. Formats 1 and 2 stored no ranges.
+    ///
+    /// # Errors
+    /// A chosen column is absent or of another kind.
+    ///
+    /// ```
+    /// use condmean::{Explainer, Table};
+    ///
+    /// let size: Vec<f64> = (50..150).map(f64::from).collect();
+    /// let price: Vec<f64> = size.iter().map(|size| 3.0 * size).collect();
+    /// let found = Explainer::new().explain(&price, &Table::new().with_numbers("size", &size)?, ["size"])?;
+    /// let new = Table::new().with_numbers("size", &[80.0, 300.0])?;
+    /// assert_eq!(found.beyond_range(&new)?, [false, true]);
+    /// assert!((found.predict(&new)?[1].mean - 900.0).abs() < 0.01);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn beyond_range(&self, table: &Table) -> Result<Vec<bool>> {
+        let mut is_beyond = vec![false; table.row_count()];
+        for axis in
+            self.nested.axes.iter().filter(|axis| matches!(axis.part, Part::Value | Part::Trend))
+        {
+            let (Some([low, _]), Some([_, high])) = (axis.spans.first(), axis.spans.last()) else {
+                continue;
+            };
+            let column = table.column(&axis.source)?;
+            let [low, high] = [*low, *high].map(|end| narrow(end, column.epsilon));
+            for (is_beyond, &number) in
+                is_beyond.iter_mut().zip(&*axis.part.numbers(&axis.source, column)?)
+            {
+                *is_beyond |= number < low || number > high;
+            }
+        }
+        Ok(is_beyond)
+    }
+
+    /// What each effect adds to each row's guess, in the response's units: a row of the matrix for each
+    /// row of `table`, and a column for each of the [`effects`](Self::effects). The mean plus a row's
+    /// sum is its guess. Under a link, or at a limit, a row's parts are scaled alike to make that so.
     ///
     /// # Errors
     /// As for [`predict`](Self::predict).
@@ -195,15 +316,22 @@ impl Explanation {
     /// ```
     pub fn contributions(&self, table: &Table) -> Result<DMatrix<f64>> {
         let mut parts = DMatrix::zeros(table.row_count(), self.effects.len());
-        self.for_each_effect(table, |at, shifts| parts.column_mut(at).copy_from_slice(shifts))?;
+        let sums = self.sums(table, |at, of_rows| parts.column_mut(at).copy_from_slice(of_rows))?;
+        let chord = |(sum, capped): (&f64, f64)| {
+            self.inverse.chord(capped) * if capped < *sum { capped / sum } else { 1.0 }
+        };
+        let chords = Vec::from_iter(sums.iter().zip(self.capped(sums.clone(), table)?).map(chord));
+        for column in parts.as_mut_slice().chunks_mut(chords.len().max(1)) {
+            column.iter_mut().zip(&chords).for_each(|(part, chord)| *part *= chord);
+        }
         Ok(parts)
     }
 
     /// Guesses new rows. Columns are found by name, and numbers and dates are given as they are:
     /// keep an `f32` column `f32`, since `4.1_f32` widened is below a cut at 4.1.
     ///
-    /// The `mean` is the overall mean plus one shift from each effect, within the
-    /// [`limits`](Self::limits). A label that was never seen gets the shift of the rare ones, or
+    /// The `mean` comes from the overall mean and one part from each [`Effect`], by the [`Link`] and within the
+    /// [`limits`](Self::limits). A label that was never seen gets the part of the rare ones, or
     /// none if there were none, and the other columns still count. `depth` and `size` are those of
     /// the row's deepest class in the [`class_table`](Self::class_table).
     ///
@@ -224,36 +352,59 @@ impl Explanation {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn predict(&self, table: &Table) -> Result<Vec<Prediction>> {
-        let mut sums = vec![0.0; table.row_count()];
-        self.for_each_effect(table, |_, shifts| {
-            sums.iter_mut().zip(shifts).for_each(|(sum, shift)| *sum += shift)
-        })?;
-        let characters = characters(&self.effects, self.class_table().names(), table)?;
+        let sums = self.capped(self.sums(table, |_, _| ())?, table)?;
+        let axes = &self.nested.axes[..self.class_table().names().len()];
+        let characters: Vec<_> =
+            axes.iter().map(|axis| axis.character(table)).collect::<Result<_>>()?;
         let mut guesses = match characters.is_empty() {
             true => vec![self.class_table().predict_row(&[])?; table.row_count()],
             false => self.class_table().predict(&characters)?,
         };
         for (guess, sum) in guesses.iter_mut().zip(sums) {
-            guess.mean = (self.mean + sum).clamp(self.limits.0, self.limits.1);
+            guess.mean = self.inverse.guess(sum);
         }
         Ok(guesses)
     }
 
-    /// Calls `take(position, shifts)` for the effects in order. They are looked up as many at a
-    /// time as there are threads, which bounds the memory.
-    fn for_each_effect(&self, table: &Table, mut take: impl FnMut(usize, &[f64])) -> Result<()> {
+    /// Each row's sum of parts. Calls `take(position, parts)` for the effects in order, which are
+    /// looked up as many at a time as there are threads. That bounds the memory.
+    fn sums(&self, table: &Table, mut take: impl FnMut(usize, &[f64])) -> Result<Vec<f64>> {
+        let mut sums = vec![0.0; table.row_count()];
         let size = if table.row_count() > parallel::GRAIN { parallel::threads() } else { 1 };
         for (batch, effects) in self.effects.chunks(size).enumerate() {
-            let all = parallel::map(effects.len(), 1, |at| effects[at].shifts(table));
-            for (at, shifts) in all.into_iter().enumerate() {
-                take(batch * size + at, &shifts?);
+            let all = parallel::map(effects.len(), 1, |at| effects[at].parts(table));
+            for (at, parts) in all.into_iter().enumerate() {
+                let parts = parts?;
+                sums.iter_mut().zip(&parts).for_each(|(sum, part)| *sum += part);
+                take(batch * size + at, &parts);
             }
         }
-        Ok(())
+        Ok(sums)
+    }
+
+    /// The `sums` of the rows of `table` as they count.
+    fn capped(&self, sums: Vec<f64>, table: &Table) -> Result<Vec<f64>> {
+        if self.inverse.highest_sum.is_none_or(|highest| sums.iter().all(|&sum| sum <= highest)) {
+            return Ok(sums);
+        }
+        let mut beyond = vec![0.0; sums.len()];
+        for effect in &self.effects {
+            let (Some(slopes), [axis]) = (&effect.slopes, &effect.axes[..]) else { continue };
+            let numbers = axis.part.numbers(&axis.source, table.column(&axis.source)?)?;
+            beyond
+                .iter_mut()
+                .zip(&*numbers)
+                .for_each(|(beyond, &number)| *beyond += slopes.rise_beyond(number));
+        }
+        Ok(sums
+            .into_iter()
+            .zip(beyond)
+            .map(|(sum, beyond)| self.inverse.capped(sum, beyond))
+            .collect())
     }
 
     /// The paper's view of the chosen columns: a term for each, in the order of a
-    /// [`SooRanker`](crate::SooRanker), with the levels and bins of its own effect.
+    /// [`SooRanker`](crate::SooRanker), with the levels of its own effect, or its [`bins`](Self::bins).
     ///
     /// These rows chose the columns and the cuts, so every share in it flatters, even the held-out
     /// ones. For the answer, see [`cross_validated_share`](Self::cross_validated_share).

@@ -1,57 +1,87 @@
 //! The points of a numeric column, between which it may be cut. The response plays no part in them.
 
+use std::sync::Arc;
+
 use super::calendar::Part;
-use super::columns::Order;
+use super::constants::ROWS_TO_A_CODE;
 use crate::base::real::narrow;
 use crate::input::bins::fit::{Distribution, edge_between};
 use crate::input::codes::Codes;
 
 /// A column of up to this many values has a point for each: enough for the days of a year.
 const MOST_POINTS: usize = 400;
-/// A change may come on any day, round or not, so a trend has a point for each day of 27 years.
+/// A change may come on any day, round or not, so dates have a point for each day of 27 years.
 const MOST_DATES: usize = 10_000;
+
+/// The positions along a numeric axis: its points in order, and then one for any gaps.
+#[derive(Clone, Copy)]
+pub(super) struct Order {
+    pub(super) points: usize,
+    pub(super) has_gaps: bool,
+}
+
+impl Order {
+    pub(super) fn len(self) -> usize {
+        self.points + usize::from(self.has_gaps)
+    }
+
+    /// The same axis, once its positions are merged into `len`.
+    pub(super) fn with_len(self, len: usize) -> Self {
+        Self { points: len - usize::from(self.has_gaps), ..self }
+    }
+}
 
 pub(super) struct Grid {
     pub(super) order: Order,
+    /// Each row's number, with NaN for a gap.
+    pub(super) numbers: Arc<Vec<f64>>,
     /// Each row's point. The code after the last point marks a gap.
     pub(super) codes: Codes,
-    /// Each point's mean value, on a scale from 0 to 1.
+    /// Each point's mean number, on a [scale](Self::scaled) from 0 to 1.
     pub(super) values: Vec<f64>,
     /// Halfway between that value and the point's rank, on the same scale. Distances along it are
     /// fair both to a dense middle and to a long tail.
     pub(super) positions: Vec<f64>,
-    /// The lowest and the highest value at each point.
-    ranges: Vec<[f64; 2]>,
-    /// Whether all the values are whole multiples of `unit`.
+    /// The lowest and the highest number at each point.
+    pub(super) ranges: Vec<[f64; 2]>,
+    /// Whether all the numbers are whole multiples of the part's unit.
     pub(super) is_whole: bool,
-    /// Edges are round when they are counted in this: 1, or a day's seconds.
-    unit: f64,
-    epsilon: f64,
+    /// Whether its numbers could be mere codes, as those of products are: they are whole, and repeat.
+    pub(super) may_be_codes: bool,
+    part: Part,
+    /// The precision that the numbers came with.
+    pub(super) epsilon: f64,
 }
 
 impl Grid {
     /// From the `numbers` of some `part` of a column, of precision `epsilon` and with NaN for a gap.
-    pub(super) fn new(numbers: &[f64], weights: &[f64], epsilon: f64, part: Part) -> Self {
-        let (unit, most) =
-            (part.unit(), if part == Part::Trend { MOST_DATES } else { MOST_POINTS });
-        let rows = numbers.iter().zip(weights).map(|(value, &weight)| (value + 0.0, weight));
-        let mut rows =
-            Vec::from_iter(rows.filter(|&(value, weight)| !value.is_nan() && weight > 0.0));
-        rows.sort_unstable_by(|left, right| left.0.total_cmp(&right.0));
-        let (values, weights) = Distribution::new(rows.into_iter(), epsilon)
+    /// The `weights` stand for `row_count` rows.
+    pub(super) fn new(
+        numbers: Arc<Vec<f64>>,
+        weights: &[f64],
+        row_count: f64,
+        epsilon: f64,
+        part: Part,
+    ) -> Self {
+        let rows = numbers.iter().copied().zip(weights.iter().copied());
+        let (values, weights) = Distribution::new(rows, epsilon)
             .map_or((vec![], vec![]), |distinct| (distinct.values, distinct.weights));
+        let is_whole = values.iter().all(|value| value.abs() < 1e15 && value % part.unit() == 0.0);
+        let may_be_codes = (is_whole || part == Part::TimeOfDay)
+            && ROWS_TO_A_CODE * values.len() as f64 <= row_count;
         let (scaled, positions) = scales(&values, &weights);
-        let starts = match values.len() <= most {
+        let most = if part == Part::Value { MOST_POINTS } else { MOST_DATES };
+        let starts = match values.len() <= most || may_be_codes {
             true => (0..=values.len()).collect(),
             false => thinned(&values, &positions, most / 2, |low, high| {
-                narrow(unit * roundest(low / unit, high / unit, epsilon), epsilon)
+                narrow(roundest(low, high, epsilon, part), epsilon)
             }),
         };
         let points = || starts.windows(2).map(|ends| ends[0]..ends[1]);
         let means = |of_values: &[f64]| {
             let mean = |point: std::ops::Range<usize>| {
-                let sum: f64 = point.clone().map(|at| weights[at] * of_values[at]).sum();
-                sum / weights[point].iter().sum::<f64>()
+                let total: f64 = weights[point.clone()].iter().sum();
+                point.map(|at| weights[at] / total * of_values[at]).sum::<f64>()
             };
             points().map(mean).collect()
         };
@@ -66,13 +96,30 @@ impl Grid {
         Self {
             order,
             codes: Codes::new(numbers.iter().map(code), order.len()),
+            numbers,
             values: means(&scaled),
             positions: means(&positions),
-            is_whole: values.iter().all(|value| value.abs() < 1e15 && value % unit == 0.0),
             ranges,
-            unit,
+            is_whole,
+            may_be_codes,
+            part,
             epsilon,
         }
+    }
+
+    /// Half the distance from the lowest number to the highest. Halves cannot overflow.
+    pub(super) fn half_width(&self) -> f64 {
+        half_width(self.ranges[0][0], self.ranges[self.ranges.len() - 1][1])
+    }
+
+    /// A number on the scale of the [`values`](Self::values).
+    pub(super) fn scaled(&self, number: f64) -> f64 {
+        (number / 2.0 - self.ranges[0][0] / 2.0) / self.half_width()
+    }
+
+    /// The inverse of [`scaled`](Self::scaled).
+    pub(super) fn unscaled(&self, value: f64) -> f64 {
+        2.0 * (self.ranges[0][0] / 2.0 + value * self.half_width())
     }
 
     /// The distance from the point before, or 0 for the first.
@@ -81,27 +128,32 @@ impl Grid {
         (self.positions[point] - self.positions[point.saturating_sub(1)]).max(0.0)
     }
 
-    /// The roundest edge between `point` and the one before.
-    pub(super) fn edge_below(&self, point: usize) -> f64 {
-        let (below, above) = (self.ranges[point - 1][1], self.ranges[point][0]);
-        let edge = edge_between(below, above, self.epsilon);
-        let whole = (edge / self.unit).ceil() * self.unit + 0.0;
-        match (self.is_whole, self.unit == 1.0) {
-            (true, _) => whole,
-            (false, true) => edge,
-            // A time is cut at midnight, or else where the later rows begin.
-            (false, false) => Some((above / self.unit).floor() * self.unit)
-                .filter(|&day| day > below)
-                .unwrap_or(above),
-        }
+    /// The roundest edge between two points.
+    pub(super) fn edge_between(&self, lower: usize, upper: usize) -> f64 {
+        let (below, above, unit) = (self.ranges[lower][1], self.ranges[upper][0], self.part.unit());
+        let edge = self.part.roundest_time(below.next_up(), above);
+        let edge = edge.unwrap_or_else(|| edge_between(below, above, self.epsilon));
+        if self.is_whole { (edge / unit).ceil() * unit + 0.0 } else { edge }
     }
+
+    /// The roundest number that is nearer to an inner `point` than to either neighbour.
+    pub(super) fn number_near(&self, point: usize) -> f64 {
+        let [low, high] = self.ranges[point];
+        let towards = |from: f64, to: f64| from + 0.8 * (to / 2.0 - from / 2.0);
+        let (below, above) = (self.ranges[point - 1][1], self.ranges[point + 1][0]);
+        let number = roundest(towards(low, below), towards(high, above), self.epsilon, self.part);
+        if self.is_whole && number % self.part.unit() != 0.0 { low } else { number }
+    }
+}
+
+fn half_width(low: f64, high: f64) -> f64 {
+    (high / 2.0 - low / 2.0).max(f64::MIN_POSITIVE)
 }
 
 /// The rising `values` on a scale from 0 to 1, and their [positions](Grid::positions).
 fn scales(values: &[f64], weights: &[f64]) -> (Vec<f64>, Vec<f64>) {
     let (Some(low), Some(high)) = (values.first(), values.last()) else { return (vec![], vec![]) };
-    // Halves cannot overflow when they are subtracted.
-    let width = (high / 2.0 - low / 2.0).max(f64::MIN_POSITIVE);
+    let width = half_width(*low, *high);
     let scaled = Vec::from_iter(values.iter().map(|value| (value / 2.0 - low / 2.0) / width));
     let (total, mut below) = (weights.iter().sum::<f64>(), 0.0);
     let position = |(value, weight): (&f64, &f64)| {
@@ -141,9 +193,9 @@ fn thinned(
 }
 
 /// The roundest number from `low` to `high`. Ties break alike on both sides of 0.
-fn roundest(low: f64, high: f64, epsilon: f64) -> f64 {
-    match high < 0.0 {
-        true => -roundest(-high, -low, epsilon),
+fn roundest(low: f64, high: f64, epsilon: f64, part: Part) -> f64 {
+    part.roundest_time(low, high).unwrap_or_else(|| match high < 0.0 {
+        true => -roundest(-high, -low, epsilon, part),
         false => edge_between(low.next_down(), high, epsilon),
-    }
+    })
 }

@@ -1,21 +1,28 @@
-//! Explains a number as its mean plus a few small lookup tables.
+//! Explains a number by its mean and a few small lookup tables.
 //!
-//! `sample`, `columns`, `grid` and `calendar` prepare the input once. `fit` fits the effects, to
-//! all the rows and again for each of the `checks`. `explanation`, `effect` and `axis` are the
-//! result, with its `nested` view, and `report` and `words` print it.
+//! `sample` and `columns` prepare the input once, with a `grid`, a `line` and a `grouping` for each
+//! column, and the `calendar` for dates. `fit` fits the effects, to all the rows and again for each of
+//! the `checks`. `explanation`, `effect`, `axis`, `slopes` and `link` are the result, with its `nested`
+//! view, and `report`, `words` and `digits` print it. `constants` holds the statistical settings.
 
 mod axis;
 mod calendar;
 mod checks;
 mod columns;
+mod constants;
+mod digits;
 mod effect;
 mod explanation;
 mod fit;
 mod grid;
+mod grouping;
+mod line;
+mod link;
 mod nested;
 mod reason;
 mod report;
 mod sample;
+mod slopes;
 #[cfg(feature = "serde")]
 mod stored;
 mod words;
@@ -24,20 +31,24 @@ use std::ops::ControlFlow;
 
 use self::checks::{Checks, Outcome};
 use self::columns::Column;
+use self::constants::WILD_SHARE;
 #[cfg(feature = "plot")]
 pub(crate) use self::effect::Entry;
 pub use self::effect::{Effect, EffectCell};
 pub use self::explanation::Explanation;
-use self::fit::Problem;
+use self::fit::{Problem, best_link};
+pub use self::link::Link;
 pub use self::reason::Reason;
 use self::sample::Sample;
 #[cfg(feature = "plot")]
-pub(crate) use self::words::{Digits, FEWEST_TO_QUOTE};
-use crate::base::error::{Result, check_length};
+pub(crate) use self::{digits::Digits, words::FEWEST_TO_QUOTE};
+use crate::base::error::{Error, Result};
+use crate::base::moments::Moments;
 use crate::base::progress::Callback;
 use crate::base::real::Real;
 use crate::engine::Classes;
-use crate::input::observations::Observations;
+use crate::input::copies::{CopiedRows, KeyedRows, find_copies, key_of};
+use crate::input::observations::{Observations, Values};
 use crate::input::response::Response;
 use crate::input::table::Table;
 use crate::resample::jobs::run_jobs;
@@ -47,21 +58,21 @@ const COPIES_IN_A_FIT: usize = 4;
 
 /// Explains a number by the columns of a [`Table`], and says how much of that holds on new rows.
 ///
-/// A guess is the mean plus one shift from each of a few [`Effect`]s, which are lookup tables by
-/// one, two or three columns:
+/// A guess comes from the mean and a few [`Effect`]s, which are lookup tables by one, two or three
+/// columns. They add up on the scale of a [`Link`] g, which is chosen from the rows:
 ///
-/// guess = mean + f(a) + g(b) + h(a, b) + …
+/// g(guess) = g(mean) + f(a) + f(b) + f(a, b) + …
 ///
-/// Each table is the conditional mean of what the others leave (backfitting), shrunk towards 0 as
-/// far as its rows call for. A table enters if its evidence is more than the best of its rivals
-/// would have by chance, and more than a few outliers bear it out. Numeric columns are cut into as
-/// few bins as lose nothing real. The whole fit is then repeated in each fold of a cross-validation,
-/// which measures the result but does not change it.
+/// Every column is in from the start. Its prior is a mixture of no effect and of a few shapes at a
+/// few sizes, whose weights the columns share and learn. Each effect is its posterior mean, given
+/// what the others leave (backfitting). It stays if it is likelier than not, and is
+/// [clear](Effect::is_clear) if its evidence pays for its rivals. If none is clear, none is chosen.
+/// The whole fit is then repeated in each fold of a cross-validation, which measures the result but
+/// does not change it.
 ///
-/// Any [`Response`] will do. With [clusters](Response::clusters), a column that varies within them
-/// is judged within them, and one that does not is judged by the clusters. For a column of
-/// [dates](Table::with_dates), the trend, the weekday, the day of the year and the hour are each
-/// on offer.
+/// Any [`Response`] will do. [Clusters](Response::clusters) decide how sure each effect is, and the
+/// share is then that on new clusters. For a column of [dates](Table::with_dates), the trend and
+/// each cycle that the dates can show are on offer.
 ///
 /// For the paper's ranking of given characters, use [`SooRanker`](crate::SooRanker). Results have
 /// the same bits on any number of threads.
@@ -92,6 +103,7 @@ pub struct Explainer {
     seed: u64,
     controls: Vec<String>,
     max_columns: Option<usize>,
+    link: Option<Link>,
     callback: Callback,
 }
 
@@ -114,7 +126,7 @@ impl Explainer {
     }
 
     /// Controls: columns that are always in, whatever their evidence. The others must add to them.
-    /// Their shifts are shrunk as any others are, so those of a useless control may all be 0.
+    /// Their slopes are not shrunk, and their labels no more than the largest effect would be.
     /// They need not be named again in [`explain`](Self::explain).
     ///
     /// ```
@@ -149,6 +161,22 @@ impl Explainer {
         Self { max_columns: Some(count), ..self }
     }
 
+    /// Fixes the [`Link`]. By default it is the logit for a response of 0 and 1. One with no negative
+    /// value gets the log if that fits clearly better, and any other the identity.
+    ///
+    /// ```
+    /// use condmean::{Explainer, Link, Table};
+    ///
+    /// let table = Table::new().with_numbers("day", &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0])?;
+    /// let explainer = Explainer::new().link(Link::Log);
+    /// assert_eq!(explainer.explain(&[1.0, 2.0, 4.0, 8.0, 16.0, 32.0], &table, ["day"])?.link(), Link::Log);
+    /// assert!(explainer.explain(&[-1.0, 2.0, 4.0, 8.0, 16.0, 32.0], &table, ["day"]).is_err());
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn link(self, link: Link) -> Self {
+        Self { link: Some(link), ..self }
+    }
+
     /// Calls `report(done, total)` after each fit: one to all the rows, one for each fold, and one
     /// to the earlier rows if there is a date. Calls come from any thread, but one at a time.
     /// `Break` ends the work with [`Error::Cancelled`](crate::Error::Cancelled).
@@ -176,7 +204,7 @@ impl Explainer {
     ///
     /// # Errors
     /// An invalid [`Response`], or one of another length than the table; a name that is unknown
-    /// or repeated; or more than 10¹⁰ rows × columns.
+    /// or repeated; a value that a fixed [`link`](Self::link) cannot take; or more than 10¹⁰ rows × columns.
     pub fn explain<'a, T: Real>(
         &self,
         response: impl Into<Response<'a, T>>,
@@ -195,22 +223,74 @@ impl Explainer {
         names.extend(Vec::from_iter(
             self.controls.iter().filter(|name| !names.contains(name)).cloned(),
         ));
-        if table.row_count() > 0 && names.is_empty() {
-            check_length("table", table.row_count(), observations.len())?;
-        }
+        Column::check_all(table, &names, observations.len())?;
         let whole = Classes::new(&observations, vec![])?.whole();
+        self.link.map_or(Ok(()), |link| Sample::check_link(link, &observations))?;
         let sample = Sample::new(&observations, whole);
-        let columns = Column::read_all(&sample, table, &names, &self.controls)?;
-        let checks = Checks::new(observations, &sample, &columns, table, self.seed)?;
+        let others = match sample.wild_row() {
+            Some(row) => self.explain_without(row, &sample, observations, table, &names)?,
+            None => None,
+        };
+        others.map_or_else(|| self.explain_sample(sample, observations, table, &names), Ok)
+    }
+
+    /// The explanation of all the rows but a wild one, unless it guesses a good part of that too.
+    fn explain_without(
+        &self,
+        row: usize,
+        all: &Sample,
+        observations: Observations<'_>,
+        table: &Table,
+        names: &[String],
+    ) -> Result<Option<Explanation>> {
+        let mut weights = all.weights.clone();
+        weights[row] = 0.0;
+        let summary = |at: usize| Moments { weight: weights[at], ..observations.get(at) };
+        let summaries = observations
+            .require_rows("")
+            .is_err()
+            .then(|| Vec::from_iter((0..weights.len()).map(summary)));
+        let others = match &summaries {
+            Some(summaries) => Values::Cells(summaries).into(),
+            None => observations.reweighted(&weights),
+        };
+        let whole = match Classes::new(&others, vec![]) {
+            Err(Error::Underflow { .. }) => return Ok(None),
+            classes => classes?.whole(),
+        };
+        let mut found = self.explain_sample(Sample::new(&others, whole), others, table, names)?;
+        let value = observations.get(row).mean();
+        let missed = (value - found.predict(table)?[row].mean) / (value - found.mean());
+        found.remarks.dominant_row = all.dominant_row();
+        found.remarks.is_set_aside = true;
+        Ok((missed > WILD_SHARE).then_some(found))
+    }
+
+    fn explain_sample(
+        &self,
+        mut sample: Sample,
+        observations: Observations<'_>,
+        table: &Table,
+        names: &[String],
+    ) -> Result<Explanation> {
+        let copies = copies(&sample, table, names)?;
+        let units = match &copies {
+            Some(copies) => Observations { clusters: Some(&copies.groups), ..observations },
+            None => observations,
+        };
+        sample.clusters = units.cluster_codes();
+        let columns = Column::read_all(&sample, table, names, &self.controls)?;
+        let checks = Checks::new(units, &sample, &columns, table, self.seed)?;
 
         let progress = self.callback.start(1 + checks.len() as u64);
         let problem =
             Problem { sample, columns, max_columns: self.max_columns, progress: &progress };
+        let link = self.link.map_or_else(|| best_link(&problem), Ok)?;
         let job = |index: usize| match index.checked_sub(1) {
-            None => {
-                Explanation::new(&problem, &observations, table).map(Box::new).map(Job::AllRows)
-            }
-            Some(check) => checks.run(check, &problem).map(Job::Check),
+            None => Explanation::new(&problem, link, &observations, table)
+                .map(Box::new)
+                .map(Job::AllRows),
+            Some(check) => checks.run(check, &problem, link).map(Job::Check),
         };
         let (mut found, mut outcomes) = (None, Vec::new());
         for job in run_jobs(1 + checks.len(), COPIES_IN_A_FIT * observations.len(), &progress, job)?
@@ -222,8 +302,35 @@ impl Explainer {
         }
         let mut found = found.expect("the first job");
         checks.record(outcomes, &mut found)?;
+        found.remarks.copies = copies.as_ref().map_or(0, |copies| copies.count);
         Ok(found)
     }
+}
+
+/// The rows that are copies in the response and in all the `names`, unless the rows have clusters or
+/// are summaries of several values. A label for every row is no part of what was copied.
+fn copies(sample: &Sample, table: &Table, names: &[String]) -> Result<Option<CopiedRows>> {
+    if sample.clusters.is_some() || !sample.inner_variances.is_empty() {
+        return Ok(None);
+    }
+    let (rows, mut numbers, mut labels) =
+        (sample.values.len(), vec![&sample.values[..]], Vec::new());
+    for name in names {
+        match table.either(name)? {
+            (_, Some(character)) => labels.push(&character.partition().codes),
+            (column, None) => numbers.extend(column.map(|column| &column.values[..])),
+        }
+    }
+    labels.retain(|codes| codes.levels < rows);
+    Ok(find_copies(&KeyedRows {
+        rows,
+        columns: numbers.len() + labels.len(),
+        key: &|row, column| match numbers.get(column) {
+            Some(numbers) => key_of(numbers[row]),
+            None => labels[column - numbers.len()].get(row) as u64,
+        },
+        frequency: &|row| sample.count_of(sample.weights[row]),
+    }))
 }
 
 fn owned(names: impl IntoIterator<Item: AsRef<str>>) -> Vec<String> {

@@ -15,16 +15,19 @@ use crate::soo::SooRanker;
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct NestedView {
     pub(super) decomposition: VarianceDecomposition,
-    /// One for each term.
+    /// One of each for each term.
+    pub(super) axes: Vec<Axis>,
     pub(super) importances: Vec<f64>,
     pub(super) class_table: ClassTable,
     pub(super) leading_depth: usize,
 }
 
 impl NestedView {
-    /// `row_count` counts each row with its frequency.
+    /// `steps` are the bins that stand for the effects with slopes. `row_count` counts each row with
+    /// its frequency.
     pub(super) fn new(
         effects: &[Effect],
+        steps: &[Axis],
         observations: &Observations<'_>,
         table: &Table,
         row_count: f64,
@@ -35,7 +38,12 @@ impl NestedView {
                 *names.entry(name).or_default() += effect.importance / effect.columns.len() as f64;
             }
         }
-        let characters = characters(effects, names.keys().copied(), table)?;
+        let axis = |&name: &&str| {
+            steps.iter().find(|axis| axis.name() == name).or(own_axis(effects, name))
+        };
+        let axes = Vec::from_iter(names.keys().filter_map(axis));
+        let characters: Vec<Character> =
+            axes.iter().map(|axis| axis.character(table)).collect::<Result<_>>()?;
         let root = Classes::new(observations, columns_of(&characters))?;
         let ranking =
             SooRanker::new().rank_classes(root, &characters, &vec![true; characters.len()])?;
@@ -45,6 +53,7 @@ impl NestedView {
         let leading_depth = terms.iter().take_while(is_readable).count().max(1).min(terms.len());
         Ok(Self {
             decomposition: ranking.decomposition().clone(),
+            axes: ranking.order().iter().map(|&at| axes[at].clone()).collect(),
             importances: ranking.order().iter().map(|&at| names[at]).collect(),
             class_table: ClassTable::fit(
                 observations,
@@ -59,13 +68,4 @@ impl NestedView {
 pub(super) fn own_axis<'a>(effects: &'a [Effect], name: &str) -> Option<&'a Axis> {
     let holders = effects.iter().filter_map(|effect| Some((effect.axes.len(), effect.axis(name)?)));
     holders.min_by_key(|(columns, _)| *columns).map(|(_, axis)| axis)
-}
-
-/// The rows of `table` by each of the named columns' [own axes](own_axis).
-pub(super) fn characters<'a>(
-    effects: &[Effect],
-    names: impl Iterator<Item = &'a str>,
-    table: &Table,
-) -> Result<Vec<Character>> {
-    names.map(|name| own_axis(effects, name).expect("a chosen column").character(table)).collect()
 }

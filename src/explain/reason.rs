@@ -20,11 +20,11 @@
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Reason {
-    /// Nearly every row, or every cluster, has a label of its own.
+    /// Nearly every row, or every cluster, has a label of its own, so new ones will have new labels.
     Identifier,
-    /// The rows show no effect beyond what chance would give.
+    /// The rows show no effect beyond what chance would give. Few rows can miss a large one.
     NoClearEffect,
-    /// Its effect is real, but is less than 0.02% of the variance.
+    /// Its effect is real, but is less than 0.02% of the variance, and 0.3% of what is unexplained.
     TooSmall,
     /// It has an effect by itself, but adds nothing clear to the chosen columns.
     Covered {

@@ -4,37 +4,31 @@ use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
 
+use super::digits::Digits;
 use super::effect::Effect;
-use super::explanation::Explanation;
+use super::explanation::{Explanation, OnNewRows};
+use super::link::Link;
 use super::reason::Reason;
-use super::words::{Digits, flow};
+use super::words::flow;
 use crate::base::text::{grouped, percent, printable};
 
 /// The report keeps to this many letters in a line, unless a name alone is longer.
 const WIDTH: usize = 100;
 /// It describes this many effects, and sums up the rest.
 const MOST_EFFECTS: usize = 12;
+/// Rows that would show an effect of this share are enough for "no clear effect" to stand alone.
+const SMALL_SHARE: f64 = 0.01;
 
 impl fmt::Display for Explanation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.write_shares(out)?;
-        if let Some((row, share)) = self.dominant_row {
-            let share = percent(Some(share));
-            write!(
-                out,
-                "\nRow index {row} alone holds {share} of the variance, which can hide real effects."
-            )?;
-        }
+        self.write_remarks(out)?;
         let digits = Digits::of(self);
-        let mean = digits.plain(self.mean);
+        let mean = digits.mean(self.mean());
         if self.effects.is_empty() {
             write!(out, "\n\nNo column is chosen, so every guess is the mean, {mean}.")?;
         } else {
-            let [low, high] = [self.limits.0, self.limits.1].map(|limit| digits.plain(limit));
-            write!(
-                out,
-                "\n\nA guess is the mean, {mean}, plus a shift from each effect, kept within {low} and {high}."
-            )?;
+            self.write_rule(out, &mean, digits)?;
             self.write_effects(out, digits)?;
         }
         self.write_left_out(out)
@@ -43,22 +37,29 @@ impl fmt::Display for Explanation {
 
 impl Explanation {
     fn write_shares(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let OnNewRows { share, standard_error, area, latest } = &self.on_new_rows;
         let method = match self.decomposition().cluster_count() {
             Some(count) => format!("cross-validated over {} clusters", grouped(count as f64, 16)),
             None => "cross-validated".into(),
         };
-        out.write_str("Explained on new rows: ")?;
-        let share = percent(self.share);
-        match (self.share, self.standard_error) {
+        write!(
+            out,
+            "Explained on new rows{}: ",
+            if latest.is_some() { " of the same period" } else { "" }
+        )?;
+        match (share, standard_error) {
+            // Rounded down to 0, the error would claim certainty.
             (Some(_), Some(error)) => {
-                // Rounded down to 0, it would claim certainty.
                 write!(
                     out,
-                    "{share} ({method}, standard error {})",
+                    "{} ({method}, standard error {})",
+                    percent(*share),
                     percent(Some(error.max(0.001)))
                 )
             }
-            (Some(_), None) => write!(out, "{share} ({method}, too few for a standard error)"),
+            (Some(_), None) => {
+                write!(out, "{} ({method}, too few for a standard error)", percent(*share))
+            }
             _ if self.decomposition().total() == 0.0 => {
                 out.write_str("undefined, as the response is constant")
             }
@@ -67,7 +68,10 @@ impl Explanation {
             }
             _ => out.write_str("unknown, as summaries give no folds"),
         }?;
-        match &self.on_latest_rows {
+        if let Some(area) = area {
+            write!(out, "\nArea under the ROC curve on new rows: {area:.3} (chance gives 0.5)")?;
+        }
+        match latest {
             Some((date, share)) => write!(
                 out,
                 "\nOn the latest fifth by {}: {} of its own variance, from a fit to the earlier rows",
@@ -78,13 +82,68 @@ impl Explanation {
         }
     }
 
+    fn write_remarks(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((row, share)) = self.remarks.dominant_row {
+            let outcome = match self.remarks.is_set_aside {
+                true => "and looks mistyped, so it is set aside",
+                false => "so the share depends on it",
+            };
+            write!(
+                out,
+                "\nRow index {row} alone holds {} of the variance, {outcome}.",
+                percent(Some(share))
+            )?;
+        }
+        match self.remarks.copies {
+            0 => Ok(()),
+            copies => write!(
+                out,
+                "\n{} rows are copies of others. They add no evidence, and are held out with those.",
+                grouped(copies as f64, 16)
+            ),
+        }
+    }
+
+    fn write_rule(&self, out: &mut fmt::Formatter<'_>, mean: &str, digits: Digits) -> fmt::Result {
+        let (low, high) = self.limits();
+        let limits = match (low > f64::MIN, high < f64::MAX) {
+            (true, true) => {
+                format!(", kept within {} and {}", digits.plain(low), digits.plain(high))
+            }
+            (true, false) => format!(", and at least {}", digits.plain(low)),
+            (false, true) => format!(", and at most {}", digits.plain(high)),
+            (false, false) => String::new(),
+        };
+        let shifts = "A shift is what that adds to the guesses of its rows, on average.";
+        match self.link() {
+            Link::Identity => write!(
+                out,
+                "\n\nA guess is the mean, {mean}, plus a shift from each effect{limits}."
+            ),
+            Link::Log => write!(
+                out,
+                "\n\nA guess is the mean, {mean}, times a factor from each effect.\n{shifts}"
+            ),
+            Link::Logit => write!(
+                out,
+                "\n\nA guess is the mean, {mean}, with its odds times a factor from each effect.\n{shifts}"
+            ),
+        }
+    }
+
     fn write_effects(&self, out: &mut fmt::Formatter<'_>, digits: Digits) -> fmt::Result {
-        let (listed, others) = self.effects.split_at(self.effects.len().min(MOST_EFFECTS));
+        let (clear, uncertain): (Vec<&Effect>, Vec<&Effect>) =
+            self.effects.iter().partition(|effect| effect.is_clear);
+        let (listed, others) = clear.split_at(clear.len().min(MOST_EFFECTS));
         // A name too long for its column gets a line to itself.
         let widths = listed.iter().map(|effect| effect.title().width());
         let column = widths.filter(|&width| width <= WIDTH / 4).fold("effect".len(), usize::max);
         let indent = column + "  importance   ".len();
-        write!(out, "\n\n{:column$}  importance   shift", "effect")?;
+        out.write_str("\n")?;
+        if !listed.is_empty() {
+            let heading = if self.link() == Link::Identity { "shift" } else { "shift (factor)" };
+            write!(out, "\n{:column$}  importance   {heading}", "effect")?;
+        }
         for effect in listed {
             let title = effect.title();
             match column.checked_sub(title.width()) {
@@ -93,15 +152,22 @@ impl Explanation {
             }
             let error = effect
                 .standard_error
-                .filter(|_| listed.len() > 1)
+                .filter(|_| self.effects.len() > 1)
                 .map_or(String::new(), |error| format!("± {:.1}", 100.0 * error));
             let lines = effect.summary(digits, WIDTH - indent).join(&format!("\n{:indent$}", ""));
             write!(out, "{:>7} {error:6} {lines}", percent(Some(effect.importance)))?;
         }
-        if !others.is_empty() {
-            let together = percent(Some(others.iter().map(Effect::importance).sum()));
-            let heading = format!("{} more, with {together} in all:", others.len());
-            write_list(out, "\n", &heading, others.iter().map(Effect::title).collect())?;
+        for (effects, kind) in [(others, "more clear"), (&uncertain[..], "uncertain")] {
+            if !effects.is_empty() {
+                let together = percent(Some(effects.iter().map(|effect| effect.importance).sum()));
+                let heading = format!("{} {kind}, with {together} in all:", effects.len());
+                write_list(
+                    out,
+                    "\n",
+                    &heading,
+                    effects.iter().map(|effect| effect.title()).collect(),
+                )?;
+            }
         }
         Ok(())
     }
@@ -113,12 +179,19 @@ impl Explanation {
         out.write_str("\n\nLeft out")?;
         let mut columns = Vec::from_iter(self.reasons.iter().zip(&self.left_out));
         columns.sort_by(|left, right| right.0.partial_cmp(left.0).expect("finite shares"));
+        let unclear = match self.remarks.unseen_share.filter(|&share| share > SMALL_SHARE) {
+            Some(share) => format!(
+                "no clear effect, but the rows are too few to rule out {:.0}% of the variance:",
+                100.0 * share
+            ),
+            None => "no clear effect:".into(),
+        };
         let heading = |reason: &Option<Reason>| match reason {
             Some(Reason::OverLimit) => "for the limit on columns:",
             Some(Reason::Covered { .. }) => "covered by the effects (share alone):",
             Some(Reason::TooSmall) => "too small to list:",
-            Some(Reason::NoClearEffect) => "no clear effect:",
-            Some(Reason::Identifier) => "identifiers:",
+            Some(Reason::NoClearEffect) => &unclear,
+            Some(Reason::Identifier) => "identifiers, or labels that hardly repeat:",
             None => "no reason was stored:",
         };
         for alike in columns.chunk_by(|left, right| heading(left.0) == heading(right.0)) {

@@ -1,20 +1,26 @@
 //! One effect in words: a line or two for the report, or its whole table.
+//!
+//! Every figure is one that the model holds: a cell's shift, factor or slope, or the height of a
+//! curve at one of its ends or knots.
 
 use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::axis::{Axis, Lookup};
+use super::axis::Axis;
 use super::calendar::Part;
+use super::digits::{Digits, times};
 use super::effect::{Effect, Entry};
-use super::explanation::Explanation;
-use crate::base::text::{TextTable, figure, grouped, printable};
-use crate::input::bins::Bins;
+use super::link::Link;
+use crate::base::sorting::sorted_by;
+use crate::base::text::{TextTable, figure, grouped, percent, printable};
 
 /// A table of up to this many cells is shown whole.
 const SHORT: usize = 8;
 /// A cell of fewer rows is an anecdote: it stands for no effect, and leads no line.
 pub(crate) const FEWEST_TO_QUOTE: u64 = 10;
+/// A curve turns where it goes back by this part of its whole height. Less is a ripple.
+const LEAST_TURN: f64 = 0.1;
 
 /// Divides `items` into lines that are at most `width` wide, with a comma after each item.
 pub(super) fn flow(items: &[String], width: usize) -> Vec<&[String]> {
@@ -30,29 +36,11 @@ pub(super) fn flow(items: &[String], width: usize) -> Vec<&[String]> {
     lines
 }
 
-/// The decimal position down to which the response's figures are printed.
+/// One end of a straight piece: its number, and the effect's part there.
 #[derive(Clone, Copy)]
-pub(crate) struct Digits(f64);
-
-impl Digits {
-    /// The highest that is at most a fiftieth of the response's standard deviation.
-    pub(crate) fn of(found: &Explanation) -> Self {
-        let deviation = found.decomposition().total().sqrt();
-        let finest = if deviation > 0.0 { deviation / 50.0 } else { found.mean.abs() / 1e5 };
-        Self(finest.log10().floor())
-    }
-
-    pub(crate) fn plain(self, value: f64) -> String {
-        match value.abs().log10().floor() - self.0 + 1.0 {
-            digits if digits >= 1.0 => grouped(value, digits.min(16.0) as usize),
-            _ => "0".into(),
-        }
-    }
-
-    pub(crate) fn signed(self, shift: f64) -> String {
-        let text = self.plain(shift);
-        if shift > 0.0 && text != "0" { format!("+{text}") } else { text }
-    }
+pub(crate) struct Corner {
+    pub(crate) number: f64,
+    pub(crate) part: f64,
 }
 
 impl Effect {
@@ -60,115 +48,202 @@ impl Effect {
         printable(&self.columns.join(" × "))
     }
 
-    /// In a small table, a twentieth of the rows are worth quoting, down to half the usual number.
-    fn fewest_to_quote(&self) -> u64 {
-        let rows: u64 = self.entries.iter().map(|entry| entry.rows).sum();
-        (rows / 20).clamp(FEWEST_TO_QUOTE / 2, FEWEST_TO_QUOTE)
+    fn row_count(&self) -> u64 {
+        self.entries.iter().map(|entry| entry.rows).sum()
     }
 
-    /// At most two lines of this `width`, if the labels allow: the whole table if it is short, and
-    /// else its outline. Labels name their columns where there is room.
+    /// In a small table, a twentieth of the rows are worth quoting, down to half the usual number.
+    fn fewest_to_quote(&self) -> u64 {
+        (self.row_count() / 20).clamp(FEWEST_TO_QUOTE / 2, FEWEST_TO_QUOTE)
+    }
+
+    /// The cell of the rows with a gap, in an effect of one column.
+    pub(crate) fn gap(&self) -> Option<&Entry> {
+        let [axis] = &self.axes[..] else { return None };
+        self.entries.iter().find(|entry| axis.label(entry.levels[0] as usize).is_none())
+    }
+
+    /// The cells but for the [`gap`](Self::gap).
+    pub(crate) fn present(&self) -> impl Iterator<Item = &Entry> + Clone {
+        let gap = self.gap().map(|gap| &gap.levels);
+        self.entries.iter().filter(move |entry| Some(&entry.levels) != gap)
+    }
+
+    /// Both ends of each piece of an effect with slopes.
+    pub(crate) fn corners(&self) -> Vec<[Corner; 2]> {
+        let (Some(slopes), Some(bins)) = (&self.slopes, self.axes[0].bins()) else { return vec![] };
+        let ends = |entry: &Entry| {
+            let (level, [low, high]) = (entry.levels[0] as usize, slopes.range);
+            let bin = bins.interval(level);
+            let corner =
+                |number: f64| Corner { number, part: entry.part + slopes.rise(level, number) };
+            [bin.low.max(low), bin.high.min(high)].map(corner)
+        };
+        self.present().map(ends).collect()
+    }
+
+    /// At most two lines of this `width`, if the labels allow, and one more for a gap.
     pub(super) fn summary(&self, digits: Digits, width: usize) -> Vec<String> {
-        let lines = |items: Vec<String>| {
-            let mut lines = Vec::from_iter(flow(&items, width).iter().map(|line| line.join(", ")));
+        let lines = |items: &[String]| {
+            let mut lines = Vec::from_iter(flow(items, width).iter().map(|line| line.join(", ")));
             lines.iter_mut().rev().skip(1).for_each(|line| line.push(','));
             lines
         };
-        let fits = |lines: &Vec<String>| {
+        let fits = |items: &Vec<String>| {
+            let lines = lines(items);
             lines.len() <= 2 && lines.iter().all(|line| line.width() <= width)
         };
-        let whole = [true, false].into_iter().filter(|_| self.entries.len() <= SHORT);
-        let whole = whole.map(|is_named| self.every_cell(digits, is_named));
-        let named = (self.axes.len() > 1).then(|| self.outline(digits, true));
-        whole
-            .chain(named)
-            .map(lines)
-            .find(fits)
-            .unwrap_or_else(|| lines(self.outline(digits, false)))
+        // Labels name their columns where there is room.
+        let is_short = self.present().count() <= SHORT;
+        let mut forms = match self.slopes {
+            Some(_) => vec![self.curve(digits)],
+            None if is_short => vec![self.every_cell(digits, true), self.every_cell(digits, false)],
+            None => vec![],
+        };
+        if self.slopes.is_none() {
+            forms
+                .extend([self.extremes(digits, self.axes.len() > 1), self.extremes(digits, false)]);
+        }
+        let mut items =
+            forms.iter().find(|items| fits(items)).or(forms.last()).cloned().unwrap_or_default();
+        if let Some(gap) = self.gap() {
+            let rows = match gap.rows < self.fewest_to_quote() {
+                true => counted(gap.rows),
+                false => format!(
+                    "{} of the rows",
+                    percent(Some(gap.rows as f64 / self.row_count() as f64))
+                ),
+            };
+            let item = format!("missing ({rows}): {}", self.amount(gap, digits));
+            let leads = 2.0 * squares(gap) > self.entries.iter().map(squares).sum();
+            items.insert(if leads { 0 } else { items.len() }, item);
+        }
+        lines(&items)
     }
 
-    /// The cells of few rows come last, and say so.
+    /// A cell's shift, and under a link its factor too.
+    pub(crate) fn amount(&self, entry: &Entry, digits: Digits) -> String {
+        match self.link {
+            Link::Identity => digits.signed(entry.shift),
+            _ => format!("{} ({})", digits.signed(entry.shift), times(entry.part)),
+        }
+    }
+
+    /// A part as a shift, or under a link as a factor.
+    pub(crate) fn height(&self, part: f64, digits: Digits) -> String {
+        if self.link == Link::Identity { digits.signed(part) } else { times(part) }
+    }
+
+    /// Cells of few rows say so, and come last unless they are in the order of numbers.
     fn every_cell(&self, digits: Digits, is_named: bool) -> Vec<String> {
         let fewest = self.fewest_to_quote();
+        // Where all the cells are small, it is the table that is.
+        let has_large = self.present().any(|entry| entry.rows >= fewest);
         let item = |entry: &Entry| {
-            let rows = match entry.rows {
-                1 => " (1 row)".into(),
-                rows if rows < fewest => format!(" ({rows} rows)"),
-                _ => String::new(),
-            };
-            format!("{}: {}{rows}", self.words(entry, is_named), digits.signed(entry.shift))
+            let mut words = self.words(entry, is_named);
+            if has_large && entry.rows < fewest {
+                words += &format!(" ({})", counted(entry.rows));
+            }
+            format!("{words}: {}", self.amount(entry, digits))
         };
-        let mut entries = Vec::from_iter(&self.entries);
-        entries.sort_by_key(|entry| entry.rows < fewest);
+        let entries = Vec::from_iter(self.present());
+        let is_small =
+            |entry: &&Entry| has_large && entry.rows < fewest && self.axes[0].bins().is_none();
+        let entries = sorted_by(entries, |left, right| is_small(left).cmp(&is_small(right)));
         entries.into_iter().map(item).collect()
     }
 
-    /// The ends of a steady rise or fall, or else the lowest and the highest of the larger cells.
-    fn outline(&self, digits: Digits, is_named: bool) -> Vec<String> {
-        let fewest = self.fewest_to_quote();
-        let pooled = self.with_thin_bins_pooled(fewest);
-        let effect = pooled.as_ref().unwrap_or(self);
-        let mut large = Vec::from_iter(effect.entries.iter().filter(|entry| entry.rows >= fewest));
+    /// The lowest and the highest of the larger cells, or of those that hold most of the effect.
+    fn extremes(&self, digits: Digits, is_named: bool) -> Vec<String> {
+        let (fewest, all) = (self.fewest_to_quote(), self.entries.iter().map(squares).sum::<f64>());
+        let large = Vec::from_iter(
+            self.present().filter(|entry| entry.rows >= fewest || 2.0 * squares(entry) > all),
+        );
+        let large = sorted_by(large, |left, right| left.part.total_cmp(&right.part));
         let quote = |entry: &Entry| {
-            format!("{} ({})", digits.signed(entry.shift), effect.words(entry, is_named))
+            format!("{}: {}", self.words(entry, is_named), self.amount(entry, digits))
         };
-        if pooled.is_some() {
-            let is_gap = |entry: &&Entry| effect.axes[0].label(entry.levels[0] as usize).is_none();
-            let (gaps, bins): (Vec<&Entry>, Vec<&Entry>) = large.iter().copied().partition(is_gap);
-            if let [first, .., last] = bins[..]
-                && is_steady(&bins)
-            {
-                let way = if last.shift > first.shift { "rises" } else { "falls" };
-                let trend = format!("{way} from {} to {}", quote(first), quote(last));
-                let gaps = gaps.iter().map(|gap| format!("missing: {}", digits.signed(gap.shift)));
-                return std::iter::once(trend).chain(gaps).collect();
-            }
-        }
-        large.sort_by(|left, right| left.shift.total_cmp(&right.shift));
         if let [lowest, .., highest] = large[..] {
             return vec![
                 format!("lowest {}", quote(lowest)),
                 format!("highest {}", quote(highest)),
             ];
         }
-        let cells = || self.entries.iter().map(|entry| (entry.rows as f64, entry.shift));
-        let squares: f64 = cells().map(|(rows, shift)| rows * shift * shift).sum();
-        let typical = digits.plain((squares / cells().map(|(rows, _)| rows).sum::<f64>()).sqrt());
+        let typical = digits.plain((all / self.row_count() as f64).sqrt());
         vec![format!(
             "about ±{typical}, over {} cells of few rows",
             grouped(self.entries.len() as f64, 16)
         )]
     }
 
-    /// An effect of one numeric column, with each bin of few rows joined to its neighbours. Its
-    /// tails can then be quoted.
-    fn with_thin_bins_pooled(&self, fewest: u64) -> Option<Self> {
-        let [axis @ Axis { lookup: Lookup::Bins { bins, is_whole }, .. }] = &self.axes[..] else {
-            return None;
+    /// A line as its rate, and a curve by its ends and the turns between them.
+    fn curve(&self, digits: Digits) -> Vec<String> {
+        let (corners, part) = (self.corners(), self.axes[0].part);
+        let quote = |corner: Corner| {
+            format!("{} at {}", self.height(corner.part, digits), part.rounded_text(corner.number))
         };
-        let is_bin = |entry: &Entry| entry.levels[0] as usize <= bins.edges().len();
-        let mut rows_left: u64 =
-            self.entries.iter().filter(|entry| is_bin(entry)).map(|entry| entry.rows).sum();
-        let (mut edges, mut entries) = (Vec::new(), Vec::<Entry>::new());
-        for entry in &self.entries {
-            match entries.last_mut() {
-                Some(last) if is_bin(entry) && last.rows.min(rows_left) < fewest => {
-                    last.rows += entry.rows;
-                    last.shift += (entry.shift - last.shift) * entry.rows as f64 / last.rows as f64;
-                }
-                last => {
-                    edges.extend(
-                        last.filter(|_| is_bin(entry))
-                            .map(|_| bins.edges()[entry.levels[0] as usize - 1]),
-                    );
-                    let level = edges.len() as u32 + u32::from(!is_bin(entry));
-                    entries.push(Entry { levels: vec![level], ..*entry });
-                }
-            }
-            rows_left = rows_left.saturating_sub(entry.rows);
+        let way = |from: Corner, to: Corner| if to.part > from.part { "rises" } else { "falls" };
+        if let ([[from, to]], Some((_, slope))) =
+            (&corners[..], self.present().find_map(|entry| self.line_of(entry)))
+        {
+            return vec![
+                self.rate(slope, to.number - from.number),
+                format!("from {} to {}", quote(*from), quote(*to)),
+            ];
         }
-        let lookup = Lookup::Bins { bins: Bins::from_edges(&edges).ok()?, is_whole: *is_whole };
-        Some(Self::new(vec![Axis { lookup, ..axis.clone() }], entries))
+        match turns(corners.as_flattened())[..] {
+            [from, to] => vec![
+                format!("{} from {}", way(from, to), quote(from)),
+                self.halfway(&corners, digits),
+                format!("to {}", quote(to)),
+            ],
+            [from, turn, to] => vec![
+                format!("{} from {} to {}", way(from, turn), quote(from), quote(turn)),
+                format!("then {} to {}", way(turn, to), quote(to)),
+            ],
+            ref all => {
+                let by_height = |left: &Corner, right: &Corner| left.part.total_cmp(&right.part);
+                let ends =
+                    [all.iter().copied().min_by(by_height), all.iter().copied().max_by(by_height)];
+                let ends = ["lowest", "highest"].into_iter().zip(ends.into_iter().flatten());
+                let ends = ends.map(|(word, corner)| format!("{word} {}", quote(corner)));
+                std::iter::once(format!("turns {} times", all.len() - 2)).chain(ends).collect()
+            }
+        }
+    }
+
+    /// The inner corner that is furthest from the chord between the ends, which shows how a curve bends.
+    fn halfway(&self, corners: &[[Corner; 2]], digits: Digits) -> String {
+        let all = corners.as_flattened();
+        let (from, to) = (all[0], all[all.len() - 1]);
+        let share = |corner: &Corner| {
+            (corner.number / 2.0 - from.number / 2.0) / (to.number / 2.0 - from.number / 2.0)
+        };
+        let distance = |corner: &Corner| {
+            (corner.part - from.part - share(corner) * (to.part - from.part)).abs()
+        };
+        let inner = all[1..all.len() - 1]
+            .iter()
+            .max_by(|left, right| distance(left).total_cmp(&distance(right)));
+        let inner = inner.expect("two pieces");
+        format!(
+            "through {} at {}",
+            self.height(inner.part, digits),
+            self.axes[0].part.rounded_text(inner.number)
+        )
+    }
+
+    /// A `slope` for a round step of the column, which is a small part of its `width`.
+    fn rate(&self, slope: f64, width: f64) -> String {
+        let (step, words) = self.axes[0].part.step_within(width);
+        match self.link {
+            Link::Identity => format!(
+                "{}{} for each {words}",
+                if slope > 0.0 { "+" } else { "" },
+                grouped(slope * step, 3)
+            ),
+            _ => format!("{} for each {words}", times(slope * step)),
+        }
     }
 
     /// A cell in words. If `is_named`, a label that does not speak for itself names its column.
@@ -177,48 +252,76 @@ impl Effect {
             let name = match axis.part {
                 Part::Value if self.axes.len() == 1 && axis.bins().is_none() => None,
                 Part::Value | Part::Trend => Some(axis.source.as_str()),
-                Part::Hour => Some("hour"),
-                Part::Weekday | Part::DayOfYear => None,
+                Part::Hour | Part::TimeOfDay => Some("hour"),
+                Part::DayOfMonth => Some("day"),
+                Part::Weekday | Part::Month | Part::DayOfYear => None,
             };
-            // An interval's brackets would be hard to read inside the report's own.
-            let plain = |label: String| match axis.bins() {
-                Some(_) => label.replace(['[', ')'], "").replace(", ", " to "),
-                None => label,
-            };
-            match (name.filter(|_| is_named), axis.label(level as usize).map(plain)) {
+            match (name.filter(|_| is_named), axis.label(level as usize)) {
                 (None, None) => "missing".into(),
                 (Some(name), None) => format!("{name} missing"),
                 (None, Some(label)) if label.is_empty() => "\"\"".into(),
                 (None, Some(label)) => label,
-                (Some(name), Some(label)) if axis.is_single(level as usize) => {
-                    format!("{name} = {label}")
-                }
-                (Some(name), Some(label)) => format!("{name} {label}"),
+                (Some(name), Some(label)) => axis
+                    .condition(level as usize, name)
+                    .unwrap_or_else(|| format!("{name} = {label}")),
             }
         };
         printable(&Vec::from_iter(self.axes.iter().zip(&entry.levels).map(word)).join(" & "))
     }
 }
 
-/// Whether the shifts go one way: they never turn back by over a fifth of their whole change.
-fn is_steady(bins: &[&Entry]) -> bool {
-    let change = bins[bins.len() - 1].shift - bins[0].shift;
-    let mut furthest = 0.0_f64;
-    bins.iter().all(|bin| {
-        let progress = (bin.shift - bins[0].shift) / change;
-        furthest = furthest.max(progress);
-        furthest - progress < 0.2
-    })
+/// The sum of squares that a cell accounts for, by which the most telling ones are chosen.
+pub(crate) fn squares(cell: &Entry) -> f64 {
+    cell.rows as f64 * cell.shift * cell.shift
+}
+
+fn counted(rows: u64) -> String {
+    format!("{rows} row{}", if rows == 1 { "" } else { "s" })
+}
+
+/// The first of some `corners`, each peak and trough that is more than a ripple, and the last.
+fn turns(corners: &[Corner]) -> Vec<Corner> {
+    let heights = || corners.iter().map(|corner| corner.part);
+    let least =
+        LEAST_TURN * (heights().fold(f64::MIN, f64::max) - heights().fold(f64::MAX, f64::min));
+    let (mut turns, mut furthest, mut way) = (vec![corners[0]], corners[0], 0.0);
+    for &corner in corners {
+        let change = corner.part - furthest.part;
+        if change * way > 0.0 {
+            furthest = corner;
+        } else if change.abs() > least {
+            turns.extend((way != 0.0).then_some(furthest));
+            (furthest, way) = (corner, change.signum());
+        }
+    }
+    turns.push(corners[corners.len() - 1]);
+    turns
 }
 
 impl fmt::Display for Effect {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (has_factors, has_slopes) = (self.link != Link::Identity, self.slopes.is_some());
+        let shown = [true, true, has_factors, has_slopes, has_slopes];
+        let kept = |texts: [String; 5]| {
+            texts.into_iter().zip(shown).filter_map(|(text, is)| is.then_some(text))
+        };
         let names = self.columns.iter().map(|name| format!("<{name}"));
-        let mut grid = TextTable::new(names.chain(["rows", "shift"].map(String::from)));
+        let mut table = TextTable::new(
+            names.chain(kept(["rows", "shift", "factor", "centre", "slope"].map(String::from))),
+        );
         for cell in self.cells() {
             let labels = cell.labels.into_iter().map(|label| label.unwrap_or("(missing)".into()));
-            grid.row(labels.chain([cell.row_count.to_string(), figure(cell.shift)]));
+            let [factor, centre] =
+                [cell.factor, cell.centre].map(|value| value.map_or(String::new(), figure));
+            let slope = cell.centre.map_or(String::new(), |_| figure(cell.slope));
+            table.row(labels.chain(kept([
+                cell.row_count.to_string(),
+                figure(cell.shift),
+                factor,
+                centre,
+                slope,
+            ])));
         }
-        grid.fmt(out)
+        table.fmt(out)
     }
 }

@@ -26,4 +26,4 @@ pub use self::discriminant::{axes, boundary, scores};
 pub use self::effects::effects;
 pub use self::histograms::{histogram, random_subsets};
 pub use self::roc::roc;
-pub use self::steps::{cross_validated_ranking, explanation, ranking};
+pub use self::steps::{cross_validated_ranking, ranking};

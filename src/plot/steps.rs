@@ -1,16 +1,13 @@
-//! The pictures of a ranking's steps and of an explanation's terms.
+//! The picture of a ranking's steps.
 
-use plotters::prelude::{BLACK, Color, Polygon, RGBColor, Rectangle};
+use plotters::prelude::{BLACK, Color, Polygon, Rectangle};
 
 use super::canvas::{Axis, BLUE, GREY, Marker, SKY, Shape, VERMILION};
-use super::canvas::{line, mark, render, row_height, rows_chart};
+use super::canvas::{line, render, row_height, rows_chart};
 use crate::audit::{Baseline, CrossValidation};
 use crate::base::error::{Error, Result};
-use crate::base::text::percent;
-use crate::decomposition::VarianceDecomposition;
 use crate::decomposition::term::Term;
 use crate::engine::Objective;
-use crate::explain::Explanation;
 use crate::soo::ranking::Ranking;
 
 const MOST_STEPS: usize = 60;
@@ -61,30 +58,6 @@ pub fn cross_validated_ranking(
     steps.render()
 }
 
-/// A bar for each chosen column's share, with their running total, and a line at the share that
-/// holds on new rows. Thin bars divide that share by the columns' importances.
-///
-/// # Errors
-/// The response is constant.
-///
-/// ```
-/// use condmean::{Explainer, Table, plot};
-///
-/// let weight: Vec<f64> = (0..100).map(f64::from).collect();
-/// let postage: Vec<f64> = (0..100).map(|grams| if grams < 20 { 1.0 } else { 3.0 }).collect();
-/// let table = Table::new().with_numbers("weight", &weight)?;
-/// let found = Explainer::new().explain(&postage, &table, ["weight"])?;
-/// assert!(plot::explanation(&found)?.contains("on new rows"));
-/// assert!(plot::classes(found.class_table(), found.leading_depth())?.contains("weight ≥ 20"));
-/// # Ok::<(), condmean::Error>(())
-/// ```
-pub fn explanation(found: &Explanation) -> Result<String> {
-    let mut steps = Steps::new(found.decomposition(), "cumulative, in sample")?;
-    steps.on_new_rows = found.cross_validated_share().map(|share| (share, found.standard_error()));
-    steps.importances = found.importances();
-    steps.render()
-}
-
 /// A share after each step.
 struct Curve {
     marker: Marker,
@@ -95,30 +68,21 @@ struct Curve {
 }
 
 /// What a picture of terms shows.
-#[derive(Default)]
 struct Steps<'a> {
     terms: &'a [Term],
     curves: Vec<Curve>,
     baseline: Option<&'a Baseline>,
-    /// One share for all the terms together, and its standard error if it has one.
-    on_new_rows: Option<(f64, Option<f64>)>,
-    /// Each term's part of that share.
-    importances: &'a [f64],
 }
 
 impl<'a> Steps<'a> {
-    fn new(parts: &'a VarianceDecomposition, cumulative: &'static str) -> Result<Self> {
+    fn of_ranking(ranking: &'a Ranking, baseline: Option<&'a Baseline>) -> Result<Self> {
+        let parts = ranking.decomposition();
         if parts.total() == 0.0 {
             let reason = "the response is constant, so no share is defined";
             return Err(Error::Unsupported { what: "a picture of the terms", reason });
         }
-        let mut steps = Self { terms: parts.terms(), ..Self::default() };
-        steps.add_curve(Marker(Shape::Circle, BLACK), cumulative, Term::cumulative_share);
-        Ok(steps)
-    }
-
-    fn of_ranking(ranking: &'a Ranking, baseline: Option<&'a Baseline>) -> Result<Self> {
-        let mut steps = Self { baseline, ..Self::new(ranking.decomposition(), "cumulative")? };
+        let mut steps = Self { terms: parts.terms(), curves: vec![], baseline };
+        steps.add_curve(Marker(Shape::Circle, BLACK), "cumulative", Term::cumulative_share);
         steps.add_curve(Marker(Shape::Triangle, VERMILION), "held out", Term::held_out_share);
         if let Some(baseline) = baseline {
             steps.check_names("baseline", baseline.steps.iter().map(|step| &step.name))?;
@@ -148,12 +112,6 @@ impl<'a> Steps<'a> {
             let share = if is_held_out { "held out" } else { "cumulative" };
             (Marker(Shape::Bar, GREY), format!("{share} by chance (5% to 95%)"))
         }));
-        if let Some((share, error)) = self.on_new_rows {
-            let error = error.map_or(String::new(), |_| format!(" ± {}", percent(error)));
-            let text = format!("on new rows: {}{error}", percent(Some(share)));
-            legend.push((Marker(Shape::Line, BLUE), text));
-            legend.push((Marker(Shape::Bar, BLUE), "each column's part of that".into()));
-        }
         legend
     }
 
@@ -172,8 +130,7 @@ impl<'a> Steps<'a> {
     fn render(&self) -> Result<String> {
         let band = self.chance_band();
         let curves = self.curves.iter().flat_map(|curve| points(curve.shares.iter().copied()));
-        let overall = points(self.on_new_rows.map(|(share, _)| share));
-        let shown = curves.chain(band.iter().chain(&overall).copied());
+        let shown = curves.chain(band.iter().copied());
         let (least, most) = (shown.map(|point| point.0 - 0.02).fold(0.0, f64::min), 1.02);
         let x = Axis { is_share: true, ..Axis::new("share of the variance", least..most) };
         let around =
@@ -188,20 +145,10 @@ impl<'a> Steps<'a> {
         let height = 70 + (row_height(&names) * drawn.len() as u32).max(144);
         render(&title, &self.legend(), height, |page, body| {
             let mut chart = rows_chart(page, body, &x, &names)?;
-            let bars = |shares: Vec<(f64, f64)>, reach: f64, colour: RGBColor| {
-                let corners = move |(share, y): (f64, f64)| [(0.0, y - reach), (share, y + reach)];
-                shares.into_iter().map(move |end| Rectangle::new(corners(end), colour.filled()))
-            };
-            chart.draw_series(bars(points(drawn.iter().filter_map(Term::share)), 0.35, SKY))?;
+            let bar =
+                |(share, y)| Rectangle::new([(0.0, y - 0.35), (share, y + 0.35)], SKY.filled());
+            chart.draw_series(points(drawn.iter().filter_map(Term::share)).into_iter().map(bar))?;
             chart.draw_series([Polygon::new(band, BLACK.mix(0.2))])?;
-            if let Some((share, error)) = self.on_new_rows {
-                let ([low, high], y) = (around(share, error.unwrap_or(0.0)), chart.y_range());
-                let corners = [(low, y.start), (high, y.end)];
-                chart.draw_series([Rectangle::new(corners, BLUE.mix(0.15).filled())])?;
-                let parts = self.importances.iter().map(|part| part * share);
-                chart.draw_series(bars(points(parts), 0.12, BLUE))?;
-                mark(&mut chart, share.max(LEAST_SHARE), BLUE)?;
-            }
             for Curve { marker, shares, errors, .. } in &self.curves {
                 let points = points(shares.iter().copied());
                 line(&mut chart, points.iter().copied(), marker.1)?;

@@ -11,12 +11,21 @@ use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
 use crate::input::observations::Observations;
 
-/// With more rows than this, leaving out a fifth of them hardly worsens a fit, so five folds do.
-const MANY_ROWS: f64 = 20_000.0;
-/// The share of a small table depends on how the folds happen to fall. So its cross-validation is
-/// repeated with other folds, until about this many rows have been tested.
-const ROWS_TO_TEST: f64 = 3000.0;
-const MOST_REPEATS: usize = 5;
+/// How many folds a table gets.
+struct Plan {
+    /// With more rows than this, leaving out a fifth of them hardly worsens a fit, so five folds do.
+    /// Fewer rows get ten.
+    many_rows: f64,
+    /// The share of a small table depends on how the folds happen to fall. So its cross-validation is
+    /// repeated with other folds, until about this many rows have been tested.
+    rows_to_test: f64,
+    most_repeats: usize,
+}
+
+/// Nested classes run out of rows, so their fits gain from every one.
+const FOR_CLASSES: Plan = Plan { many_rows: 20_000.0, rows_to_test: 3000.0, most_repeats: 5 };
+/// Shrunk effects need fewer rows and vary less, and each of their fits takes longer.
+const FOR_EFFECTS: Plan = Plan { many_rows: 1000.0, rows_to_test: 400.0, most_repeats: 2 };
 
 /// The independent units, divided into k folds once or several times.
 ///
@@ -39,8 +48,22 @@ pub(crate) struct Fold<'a> {
 }
 
 impl<'a> Folds<'a> {
-    /// `whole` holds the moments of `observations`.
+    /// The folds for a ranking. `whole` holds the moments of `observations`.
     pub(crate) fn new(observations: Observations<'a>, whole: Moments, seed: u64) -> Result<Self> {
+        Self::planned(&FOR_CLASSES, observations, whole, seed)
+    }
+
+    /// The folds for an explanation.
+    pub(crate) fn few(observations: Observations<'a>, whole: Moments, seed: u64) -> Result<Self> {
+        Self::planned(&FOR_EFFECTS, observations, whole, seed)
+    }
+
+    fn planned(
+        plan: &Plan,
+        observations: Observations<'a>,
+        whole: Moments,
+        seed: u64,
+    ) -> Result<Self> {
         let what = "cross-validation";
         observations.require_rows(what)?;
         if whole.squares == 0.0 {
@@ -56,15 +79,15 @@ impl<'a> Folds<'a> {
             }
             false => whole.weight,
         };
-        let per_repeat = units.count.min(if rows > MANY_ROWS { 5 } else { 10 });
+        let per_repeat = units.count.min(if rows > plan.many_rows { 5 } else { 10 });
         // With one unit to a fold, every repeat is the same.
         let repeats =
-            if per_repeat == units.count { 1 } else { (ROWS_TO_TEST / rows).ceil() as usize };
+            if per_repeat == units.count { 1 } else { (plan.rows_to_test / rows).ceil() as usize };
         Ok(Self {
             units,
             whole,
             per_repeat: per_repeat as usize,
-            repeats: repeats.min(MOST_REPEATS),
+            repeats: repeats.min(plan.most_repeats),
             seed,
         })
     }
@@ -145,6 +168,11 @@ impl Fold<'_> {
     /// The weight of each row in [`training`](Self::training).
     pub(crate) fn training_weights(&self) -> &[f64] {
         &self.training
+    }
+
+    /// The rows that have test weight, and how much.
+    pub(crate) fn test_rows(&self) -> &[(usize, f64)] {
+        &self.test
     }
 
     /// The errors of the test rows, given each one's `residual`: its value less its guess.

@@ -1,12 +1,12 @@
 //! The cells of a table that hold rows, and what its margins leave of their shifts.
 
 use super::division::Division;
-use super::estimate::{Totals, dot};
+use super::totals::{Totals, dot};
 use crate::input::codes::{Codes, Width, with_codes};
 
 /// The most combinations of bins that a joint table may have: what a `u16` can number.
 pub(super) const MOST_COMBINATIONS: usize = u16::MAX as usize;
-/// This many sweeps [purify](Margins::purify) a table well enough to fit it and to guess by it.
+/// This many sweeps [purify](Margins::purify) a table well enough to fit it.
 pub(super) const ROUGH_SWEEPS: usize = 3;
 
 /// A table's cells, as the bin of each along every axis. Those with no rows need not be listed.
@@ -110,7 +110,7 @@ impl Margins {
     /// sweep is exact for independent columns. It ends after `most_sweeps`, or when nothing moves.
     /// A cell of no weight gets 0.
     pub(super) fn purify(&self, shifts: &mut [f64], weights: &[f64], most_sweeps: usize) {
-        let negligible = 1e-14 * dot(&Totals::of_values(shifts, weights).sums, shifts);
+        let negligible = 1e-13 * dot(&Totals::of_values(shifts, weights).sums, shifts);
         let no_sums = |margin: &Division| Totals {
             weights: margin.gather(weights),
             sums: vec![0.0; margin.bin_count],

@@ -1,124 +1,297 @@
-//! An effect while it is being fitted.
+//! The part of an effect that is a shift for each cell, while it is being fitted.
 
-use super::cells::Cells;
-use super::curve;
-use super::division::Division;
-use super::estimate::{Estimate, Resolution, Totals, dot, variance_ratio};
+use super::bend::{Bend, SHAPES};
+use super::estimate::{BySize, Estimate, SIZES, optional};
 use super::joint::Joint;
-use super::residuals::{Residuals, Stratum};
+use super::levels::all_differ;
+use super::prior::{Doubt, Prior, Standing};
+use super::residuals::{Residuals, View};
+use super::spikes::{few_stand_out, level};
+use super::totals::{Totals, dot, squares, tabulate};
+use crate::explain::constants::EVIDENCE_OF_NOTHING;
 use crate::explain::grid::Grid;
-use crate::input::codes::Codes;
+use crate::explain::grouping::Grouping;
+use crate::input::codes::{Codes, with_codes};
 
-/// How the residuals' totals in an effect's cells become its shifts.
+/// How the residuals' totals in the cells become shifts.
 pub(super) enum Smoother<'a> {
-    Levels,
-    Curve(&'a Grid),
+    Labels,
+    /// A column's grid and its line at each point. The bend depends on the weights too.
+    Bend(&'a Grid, &'a [f64], Option<Bend<'a>>),
     Joint(Joint),
 }
 
-impl Smoother<'_> {
-    pub(super) fn estimate(&self, totals: &Totals, resolution: Resolution) -> Estimate {
-        match self {
-            Self::Levels => {
-                let ratio = variance_ratio(totals, resolution.noise);
-                Estimate::independent(totals, ratio, resolution.noise)
-            }
-            Self::Curve(grid) => curve::estimate(grid, totals, resolution),
-            Self::Joint(joint) => joint.estimate(totals, resolution),
-        }
-    }
-}
-
 pub(super) struct Component<'a> {
-    pub(super) columns: Vec<usize>,
+    /// The position of its belief.
+    pub(super) effect: usize,
     pub(super) smoother: Smoother<'a>,
     pub(super) cell_of_row: Codes,
-    pub(super) stratum: Stratum,
-    pub(super) estimate: Estimate,
-    /// The variance of its shifts over the rows.
-    pub(super) variance: f64,
-    /// Its effective degrees of freedom: the sum of the rows' leverages.
+    pub(super) grouping: &'a Grouping,
+    /// Σ w in each cell.
+    pub(super) weights: Vec<f64>,
+    /// Σ w² over Σ w in each cell.
+    typical_weights: Vec<f64>,
+    inner_squares: Vec<f64>,
+    /// The posterior mean, which the residuals allow for.
+    pub(super) shifts: Vec<f64>,
+    pub(super) evidence: f64,
+    /// The posterior chance that this part is there.
+    pub(super) chance: f64,
+    /// Its effective degrees of freedom.
     pub(super) freedom: f64,
-    /// Σ w·residual·shift.
-    explained: f64,
+    counted: Counted,
+}
+
+/// What a component has added to the shared weights.
+#[derive(Default)]
+struct Counted {
+    sizes: BySize,
+    label_shapes: [f64; 2],
+    bent: [f64; 2],
+    bend_shapes: [f64; SHAPES],
+}
+
+/// An estimate from the present residuals, which nothing allows for yet.
+pub(super) struct Proposal {
+    /// Its evidence is discounted.
+    pub(super) estimate: Estimate,
+    /// The posterior chances of its shapes, of which labels have two.
+    shapes: [f64; SHAPES],
+    /// The mean of the residuals without the component.
+    mean: f64,
+    noise: f64,
+    pub(super) least_variance: f64,
 }
 
 impl<'a> Component<'a> {
-    /// Fits the `residuals`, which stay as they are.
     pub(super) fn new(
-        columns: Vec<usize>,
+        effect: usize,
         smoother: Smoother<'a>,
         cell_of_row: Codes,
-        stratum: Stratum,
+        grouping: &'a Grouping,
         residuals: &Residuals<'_>,
     ) -> Self {
-        let (totals, estimate) = (residuals.totals(&cell_of_row, stratum), Estimate::zero(0));
         let mut new = Self {
-            columns,
+            effect,
             smoother,
+            shifts: vec![0.0; cell_of_row.levels],
             cell_of_row,
-            stratum,
-            estimate,
-            variance: 0.0,
+            grouping,
+            weights: vec![],
+            typical_weights: vec![],
+            inner_squares: vec![],
+            evidence: 0.0,
+            chance: 0.0,
             freedom: 0.0,
-            explained: 0.0,
+            counted: Counted::default(),
         };
-        new.estimate_from(&totals, residuals.resolution());
+        new.weigh(residuals);
         new
     }
 
-    /// The evidence of an offer, with the noise estimated anew.
-    ///
-    /// Its plain evidence takes the noise as known, but that noise still holds the effect. Estimating
-    /// it anew turns the explained squares q into −ν·ln(1 − q/ν), for ν degrees of freedom. Without
-    /// that, no table of a few rows could show even a perfect effect. Offers are still ranked by
-    /// their plain evidence, which lets a column of a few levels go before one that subdivides it.
-    pub(super) fn profiled_evidence(&self, residuals: &Residuals<'_>) -> f64 {
-        let (explained, freedom) =
-            (self.explained / residuals.resolution().noise, residuals.freedom(self.stratum));
-        self.estimate.evidence - explained - freedom * (1.0 - explained / freedom).max(1e-9).ln()
-    }
-
-    fn estimate_from(&mut self, totals: &Totals, resolution: Resolution) {
-        self.estimate = self.smoother.estimate(totals, resolution);
-        self.variance = totals.mean_square(&self.estimate.shifts);
-        self.explained = dot(&totals.sums, &self.estimate.shifts);
-        self.freedom = dot(&totals.weights, &self.estimate.leverages);
-    }
-
-    /// Fits what the other effects leave. Returns those totals, and the shifts that it had before,
-    /// which the `residuals` still allow for.
-    pub(super) fn estimate_again(&mut self, residuals: &Residuals<'_>) -> (Totals, Vec<f64>) {
-        let old = std::mem::take(&mut self.estimate.shifts);
-        let mut totals = residuals.totals(&self.cell_of_row, self.stratum);
-        totals.add(&old, 1.0);
-        totals.centre();
-        self.estimate_from(&totals, residuals.resolution());
-        (totals, old)
-    }
-
-    /// Makes the `residuals` allow for its shifts in place of the `old` ones. Returns the change.
-    pub(super) fn replace(&self, old: &[f64], residuals: &mut Residuals<'_>) -> Vec<f64> {
-        let change =
-            Vec::from_iter(self.estimate.shifts.iter().zip(old).map(|(new, old)| new - old));
-        residuals.subtract(&self.cell_of_row, &change);
-        change
-    }
-
-    /// One step of backfitting. Returns the mean square of the change in the shifts.
-    pub(super) fn refit(&mut self, residuals: &mut Residuals<'_>) -> f64 {
-        let (totals, old) = self.estimate_again(residuals);
-        totals.mean_square(&self.replace(&old, residuals))
-    }
-
-    /// How each axis divides the codes of its column, and the cells that the axes make.
-    pub(super) fn layout(&self) -> (Vec<Division>, Cells) {
-        match &self.smoother {
-            Smoother::Joint(joint) => (joint.axes.clone(), joint.cells.clone()),
-            Smoother::Levels | Smoother::Curve(_) => {
-                let axes = vec![Division::finest(self.cell_of_row.levels)];
-                (axes.clone(), Cells(axes))
-            }
+    /// Takes in the rows' present weights.
+    pub(super) fn weigh(&mut self, residuals: &Residuals<'_>) {
+        let [weights, sums] = residuals.sums_and_squares(&self.cell_of_row, &residuals.weights);
+        let totals = Totals { weights, sums };
+        (self.typical_weights, self.weights) = (totals.means(), totals.weights);
+        self.inner_squares = match &residuals.inner_squares[..] {
+            [] => vec![0.0; self.weights.len()],
+            inner => tabulate(&self.cell_of_row, inner, inner).weights,
+        };
+        if let Smoother::Bend(grid, line, bend) = &mut self.smoother {
+            let jumps = bend.take().map_or(vec![], |old| old.jumps);
+            *bend = Bend::new(grid, line, &self.weights);
+            bend.iter_mut().for_each(|new| new.jumps.clone_from(&jumps));
         }
+    }
+
+    pub(super) fn has_several_cells(&self) -> bool {
+        self.weights.iter().filter(|&&weight| weight > 0.0).count() > 1
+    }
+
+    /// Its evidence for each degree of freedom, if it were fitted now.
+    pub(super) fn strength(&mut self, residuals: &Residuals<'_>, prior: &Prior) -> f64 {
+        self.propose(residuals, prior, false).map_or(f64::MIN, |Proposal { estimate, .. }| {
+            estimate.evidence / (1.0 + dot(&self.weights, &estimate.leverages))
+        })
+    }
+
+    /// The variance of some `shifts` of its cells, which are centred.
+    pub(super) fn variance_of(&self, shifts: &[f64]) -> f64 {
+        squares(shifts, &self.weights) / self.weights.iter().sum::<f64>()
+    }
+
+    /// Fits what the other effects leave. `None` if these cells can hold no effect.
+    pub(super) fn propose(
+        &mut self,
+        residuals: &Residuals<'_>,
+        prior: &Prior,
+        is_control: bool,
+    ) -> Option<Proposal> {
+        let view = residuals.view(self.grouping);
+        let resolution = &view.resolution;
+        let [sums, squares] = residuals.sums_and_squares(&self.cell_of_row, &view.scores);
+        let mut totals = Totals { weights: self.weights.clone(), sums };
+        // The squared scores about each cell's own mean, which no shift changes.
+        let scatter = |cell: usize| {
+            let of_mean =
+                totals.sums[cell].powi(2) * self.typical_weights[cell] / self.weights[cell];
+            (squares[cell] + self.inner_squares[cell] - of_mean).max(0.0)
+        };
+        let scatter = Vec::from_iter((0..squares.len()).map(scatter));
+        totals.add(&self.shifts, 1.0);
+        let mean = totals.centre();
+
+        let (weights, typical_weights) = (&self.weights, &self.typical_weights);
+        // The variance of each cell's sum, by the noise or by its own rows. One row has none.
+        let variances = || {
+            let variance = |cell: usize| match 1.0 - typical_weights[cell] / weights[cell] {
+                others if others > 0.1 => {
+                    (scatter[cell] / others).max(resolution.noise * weights[cell])
+                }
+                _ => 0.0,
+            };
+            Vec::from_iter((0..weights.len()).map(variance))
+        };
+        let (mut estimate, shapes) = match &mut self.smoother {
+            Smoother::Labels if is_control => {
+                let largest =
+                    std::array::from_fn(|size| if size + 1 == SIZES { 1.0 } else { 1e-300 });
+                (all_differ(&totals, resolution, largest), [0.0; SHAPES])
+            }
+            Smoother::Labels => {
+                let shapes = [
+                    all_differ(&totals, resolution, prior.sizes.without(&self.counted.sizes)),
+                    few_stand_out(&totals, &variances(), resolution.noise, level(&totals), &level)
+                        .0,
+                ];
+                let (estimate, [all, few]) = Estimate::average(
+                    shapes,
+                    prior.label_shapes.without(&self.counted.label_shapes),
+                );
+                (estimate, [all, few, 0.0, 0.0, 0.0])
+            }
+            Smoother::Bend(grid, _, bend) => {
+                let shapes = prior.bend_shapes.without(&self.counted.bend_shapes);
+                let sizes = prior.bend_sizes.without(&self.counted.sizes);
+                let variances =
+                    if grid.may_be_codes { variances() } else { vec![0.0; weights.len()] };
+                bend.as_mut()?.estimate(&totals, &variances, resolution, (shapes, sizes))
+            }
+            Smoother::Joint(joint) => (joint.estimate(&totals, resolution), [0.0; SHAPES]),
+        };
+        if estimate.evidence > EVIDENCE_OF_NOTHING {
+            let doubt = self.doubt(&estimate, &totals, &scatter, &view, residuals);
+            estimate.evidence = doubt.discounted(estimate.evidence);
+        }
+        let (noise, least_variance) = (resolution.noise, resolution.least_variance);
+        estimate.evidence.is_finite().then_some(Proposal {
+            estimate,
+            shapes,
+            mean,
+            noise,
+            least_variance,
+        })
+    }
+
+    /// The sandwich variance along an estimate, with each row's residual as if it had been left out.
+    fn doubt(
+        &self,
+        estimate: &Estimate,
+        totals: &Totals,
+        scatter: &[f64],
+        view: &View<'_>,
+        residuals: &Residuals<'_>,
+    ) -> Doubt {
+        let [mut information, mut concentration, mut sandwich] = [0.0; 3];
+        for (cell, (weight, sum)) in
+            totals.cells().enumerate().filter(|(_, (weight, _))| *weight > 0.0)
+        {
+            let (shift, typical) = (estimate.shifts[cell], self.typical_weights[cell]);
+            let squares = scatter[cell] + (sum - weight * shift).powi(2) * typical / weight;
+            // A row that all but fits itself must not drown the others by a rounding error.
+            let left_out = (1.0 - typical * estimate.leverages[cell]).max(0.01);
+            information += weight * shift * shift;
+            concentration += weight * typical * shift.powi(4);
+            sandwich += squares * (shift / left_out).powi(2);
+        }
+        if let Some(clusters) = &residuals.clusters {
+            let (scores, pattern): (Vec<f64>, Vec<f64>) = with_codes!(self.cell_of_row, cells => {
+                let rows = view.scores.iter().zip(&residuals.weights).zip(cells);
+                rows.map(|((score, weight), &cell)| {
+                    let (old, new) = (self.shifts[cell as usize], estimate.shifts[cell as usize]);
+                    (score + weight * (old - new), new)
+                }).unzip()
+            });
+            sandwich = sandwich.max(clusters.sandwich(&scores, &pattern));
+        }
+        view.doubt([information, concentration, sandwich])
+    }
+
+    /// One step of backfitting. Returns the variance of the change, and the least worth listing.
+    /// A part that is `on_trial` is fitted as if it were certain to be there.
+    pub(super) fn refit(
+        &mut self,
+        residuals: &mut Residuals<'_>,
+        prior: &mut Prior,
+        on_trial: bool,
+    ) -> [f64; 2] {
+        let is_control = prior.beliefs[self.effect].standing == Standing::Forced;
+        let Some(Proposal { estimate, shapes, mean, noise, least_variance }) =
+            self.propose(residuals, prior, is_control)
+        else {
+            prior.revise(self.effect, &mut self.evidence, 0.0);
+            self.remove(residuals);
+            return [0.0; 2];
+        };
+        let counted = &mut self.counted;
+        if let Smoother::Bend(..) = self.smoother {
+            let (evidence, bent) =
+                optional(prior.bent.without(&counted.bent)[1], estimate.evidence);
+            let chance = prior.revise(self.effect, &mut self.evidence, evidence);
+            self.chance = chance * bent;
+            prior.bent.recount(&mut counted.bent, chance, [1.0 - bent, bent]);
+            prior.bend_shapes.recount(&mut counted.bend_shapes, self.chance, shapes);
+            prior.bend_sizes.recount(&mut counted.sizes, self.chance, estimate.sizes);
+        } else {
+            self.chance = prior.revise(self.effect, &mut self.evidence, estimate.evidence);
+            prior.label_shapes.recount(
+                &mut counted.label_shapes,
+                self.chance,
+                [shapes[0], shapes[1]],
+            );
+            prior.sizes.recount(&mut counted.sizes, self.chance * shapes[0].ceil(), estimate.sizes);
+        }
+        if on_trial {
+            self.chance = 1.0;
+        }
+        // Not knowing whether the part is there takes freedom too.
+        let in_doubt = (1.0 - self.chance) * squares(&estimate.shifts, &self.weights) / noise;
+        self.freedom = self.chance * (dot(&self.weights, &estimate.leverages) + in_doubt.min(1.0));
+
+        let shifts = Vec::from_iter(estimate.shifts.iter().map(|shift| self.chance * shift));
+        let change =
+            Vec::from_iter(shifts.iter().zip(&self.shifts).map(|(new, old)| new - old + mean));
+        let moved = self.variance_of(&change);
+        // A change that nothing could notice is not worth a pass over the rows.
+        if moved > 0.01 * noise / residuals.weight {
+            residuals.subtract(&self.cell_of_row, &change);
+            self.shifts = shifts;
+        }
+        [moved, least_variance]
+    }
+
+    /// Makes the `residuals` allow for other `shifts`.
+    pub(super) fn replace(&mut self, shifts: Vec<f64>, residuals: &mut Residuals<'_>) {
+        let change = Vec::from_iter(shifts.iter().zip(&self.shifts).map(|(new, old)| new - old));
+        if change.iter().any(|&change| change != 0.0) {
+            residuals.subtract(&self.cell_of_row, &change);
+        }
+        self.shifts = shifts;
+    }
+
+    pub(super) fn remove(&mut self, residuals: &mut Residuals<'_>) {
+        self.replace(vec![0.0; self.shifts.len()], residuals);
+        (self.chance, self.freedom) = (0.0, 0.0);
     }
 }

@@ -3,12 +3,16 @@
 use std::ops::Range;
 
 use super::division::Division;
-use super::estimate::{Resolution, Totals};
-use crate::explain::columns::Order;
+use super::totals::Totals;
+use crate::explain::constants::FEWEST_IN_A_BIN;
+use crate::explain::grid::Order;
 
-/// Bins of fewer rows would be a table of single responses. In a tiny table a quarter of the rows
-/// will do.
-const FEWEST_IN_A_BIN: f64 = 5.0;
+/// The least weight of a bin, among `row_count` rows of this `weight`. In a tiny table a quarter of
+/// the rows will do.
+pub(super) fn least_weight(weight: f64, row_count: f64) -> f64 {
+    // A bin of just the least weight passes, however its sum was rounded.
+    (FEWEST_IN_A_BIN / row_count).min(0.25) * weight * (1.0 - 1e-9)
+}
 
 /// The first position above a cut, and the sum of squares that the cut explains.
 #[derive(Clone, Copy)]
@@ -28,7 +32,7 @@ pub(super) struct Cutter {
 }
 
 impl Cutter {
-    pub(super) fn new(curves: &[Totals], order: Order, resolution: Resolution) -> Self {
+    pub(super) fn new(curves: &[Totals], order: Order, row_count: f64) -> Self {
         let running = |curve: &Totals| {
             let mut below = [0.0; 2];
             let add = |(weight, sum): (f64, f64)| {
@@ -40,9 +44,7 @@ impl Cutter {
         let curves = Vec::from_iter(curves.iter().map(running));
         let weight_below = |position: usize| curves.iter().map(|curve| curve[position][0]).sum();
         let below: Vec<f64> = (0..=order.len()).map(weight_below).collect();
-        let least_share = (FEWEST_IN_A_BIN / resolution.row_count).min(0.25);
-        // A bin of just the least weight passes, however its sum was rounded.
-        let least_weight = least_share * below[order.len()] * (1.0 - 1e-9);
+        let least_weight = least_weight(below[order.len()], row_count);
         Self { order, curves, below, least_weight }
     }
 

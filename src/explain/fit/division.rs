@@ -1,6 +1,7 @@
 //! A map from positions to bins, along which totals are gathered and shifts are spread.
 
-use super::estimate::Totals;
+use super::totals::Totals;
+use crate::input::codes::{Codes, with_codes};
 
 /// Puts some positions, such as a column's codes or a table's cells, into bins.
 #[derive(Clone, Debug)]
@@ -53,6 +54,11 @@ impl Division {
 
     pub(super) fn gather_totals(&self, totals: &Totals) -> Totals {
         Totals { weights: self.gather(&totals.weights), sums: self.gather(&totals.sums) }
+    }
+
+    /// The bin of each row, whose position is its code.
+    pub(super) fn of_codes(&self, codes: &Codes) -> Codes {
+        with_codes!(codes, codes => Codes::new(codes.iter().map(|&code| self.bin_of[code as usize]), self.bin_count))
     }
 
     /// The value of each position's bin.

@@ -1,183 +1,167 @@
-//! Shrinkage by empirical Bayes: from the residuals' totals in some cells to a shift for each.
+//! What every smoother shares: a few sizes of effect, and the average over them and over shapes.
 //!
-//! The true shifts get a normal prior whose variance is chosen by restricted maximum likelihood
-//! (REML). The estimate is their posterior mean, also known as the best linear unbiased predictor.
+//! Given its size, an effect has a normal prior, and its estimate is the posterior mean. Each size
+//! and shape then counts by its posterior probability (Bayesian model averaging).
 
-/// Fisher scoring is exact in one step for cells of equal weight, and settles in a few otherwise.
-const SCORING_STEPS: usize = 4;
-
-/// Σ w and Σ w·residual for each cell of a table.
-#[derive(Clone)]
-pub(super) struct Totals {
-    pub(super) weights: Vec<f64>,
-    pub(super) sums: Vec<f64>,
-}
-
-impl Totals {
-    /// The totals of rows that have just these `values` in their cells.
-    pub(super) fn of_values(values: &[f64], weights: &[f64]) -> Self {
-        let sums = values.iter().zip(weights).map(|(value, weight)| value * weight).collect();
-        Self { weights: weights.to_vec(), sums }
-    }
-
-    pub(super) fn weight(&self) -> f64 {
-        self.weights.iter().sum()
-    }
-
-    /// The mean in each cell, or 0 in an empty one.
-    pub(super) fn means(&self) -> Vec<f64> {
-        self.cells().map(|(weight, sum)| if weight > 0.0 { sum / weight } else { 0.0 }).collect()
-    }
-
-    pub(super) fn cells(&self) -> impl Iterator<Item = (f64, f64)> + Clone {
-        self.weights.iter().copied().zip(self.sums.iter().copied())
-    }
-
-    /// Adds `factor` times its cell's shift to every residual.
-    pub(super) fn add(&mut self, shifts: &[f64], factor: f64) {
-        for ((sum, weight), shift) in self.sums.iter_mut().zip(&self.weights).zip(shifts) {
-            *sum += factor * weight * shift;
-        }
-    }
-
-    /// Subtracts the mean of all the residuals from each.
-    pub(super) fn centre(&mut self) {
-        let mean = self.sums.iter().sum::<f64>() / self.weight();
-        self.sums.iter_mut().zip(&self.weights).for_each(|(sum, weight)| *sum -= weight * mean);
-    }
-
-    /// The weighted mean square of `shifts`, which is their variance if they are centred.
-    pub(super) fn mean_square(&self, shifts: &[f64]) -> f64 {
-        dot(&Self::of_values(shifts, &self.weights).sums, shifts) / self.weight()
-    }
-}
-
-pub(super) fn dot(left: &[f64], right: &[f64]) -> f64 {
-    left.iter().zip(right).map(|(left, right)| left * right).sum()
-}
-
-/// Subtracts the weighted mean from `shifts`.
-pub(super) fn centre(shifts: &mut [f64], weights: &[f64]) {
-    let mean = dot(shifts, weights) / weights.iter().sum::<f64>();
-    shifts.iter_mut().for_each(|shift| *shift -= mean);
-}
+/// The number of sizes. They are filtered side by side, which the compiler vectorises.
+pub(super) const SIZES: usize = 8;
+pub(super) type BySize = [f64; SIZES];
+pub(super) const EVEN_SIZES: BySize = [1.0 / SIZES as f64; SIZES];
 
 /// What the rows can resolve.
 #[derive(Clone, Copy)]
 pub(super) struct Resolution {
     /// The variance of a residual of weight 1.
     pub(super) noise: f64,
+    /// Each size of effect, as the ratio of its variance to the noise.
+    pub(super) ratios: BySize,
     /// Shifts of less variance than this are not worth listing.
     pub(super) least_variance: f64,
     /// The number of rows, each counted with its frequency.
     pub(super) row_count: f64,
 }
 
-/// A centred shift for each cell, and how well the rows support them.
+/// A centred shift for each cell, given that there is an effect.
 #[derive(Clone)]
 pub(super) struct Estimate {
-    /// Twice the log of the likelihood ratio against no effect. It is on the scale of χ².
+    /// The logarithm of the Bayes factor against no effect.
     pub(super) evidence: f64,
     pub(super) shifts: Vec<f64>,
     /// How far each cell's shift follows a change in its own sum. A row's leverage, in the usual
     /// sense, is this times its weight.
     pub(super) leverages: Vec<f64>,
+    /// The posterior probability of each size. A shape that has no size leaves these at 0.
+    pub(super) sizes: BySize,
 }
 
 impl Estimate {
-    pub(super) fn zero(cells: usize) -> Self {
-        Self { evidence: 0.0, shifts: vec![0.0; cells], leverages: vec![0.0; cells] }
+    /// What a shape gives that these cells cannot have.
+    pub(super) fn impossible(cells: usize) -> Self {
+        let [shifts, leverages] = [0; 2].map(|_| vec![0.0; cells]);
+        Self { evidence: f64::NEG_INFINITY, shifts, leverages, sizes: [0.0; SIZES] }
     }
 
-    /// Adds an estimate that was made from what this one leaves.
-    pub(super) fn add(&mut self, later: &Self, weights: &[f64]) {
-        self.evidence += later.evidence;
+    /// The average of the `shapes`' estimates, and the posterior probability of each shape.
+    /// The `prior` is rescaled to the shapes that are possible.
+    pub(super) fn average<const N: usize>(shapes: [Self; N], prior: [f64; N]) -> (Self, [f64; N]) {
+        let mut all = Self::impossible(shapes[0].shifts.len());
+        let is_possible = |at: &usize| shapes[*at].evidence > f64::NEG_INFINITY;
+        let possible: f64 = (0..N).filter(is_possible).map(|at| prior[at]).sum();
+        if possible == 0.0 {
+            return (all, [0.0; N]);
+        }
+        let evidence = std::array::from_fn(|at| shapes[at].evidence);
+        let chances;
+        (all.evidence, chances) = posterior(prior.map(|chance| chance / possible), evidence);
+        for (shape, &chance) in shapes.iter().zip(&chances).filter(|(_, chance)| **chance > 0.0) {
+            add_times(&mut all.shifts, chance, &shape.shifts);
+            add_times(&mut all.leverages, chance, &shape.leverages);
+            add_times(&mut all.sizes, chance, &shape.sizes);
+        }
+        (all, chances)
+    }
+
+    /// Adds `chance` times an estimate that was made from what this one leaves.
+    pub(super) fn add(&mut self, later: &Self, chance: f64, weights: &[f64]) {
         for (cell, weight) in weights.iter().enumerate() {
             let passed_on = (1.0 - weight * self.leverages[cell]).max(0.0);
-            self.leverages[cell] += passed_on * later.leverages[cell];
-            self.shifts[cell] += later.shifts[cell];
+            self.leverages[cell] += chance * passed_on * later.leverages[cell];
         }
-    }
-
-    /// A shrunk multiple of a centred `pattern`.
-    pub(super) fn along(pattern: &[f64], totals: &Totals, noise: f64) -> Self {
-        let information = totals.mean_square(pattern) * totals.weight();
-        let slope = Slope::new(dot(pattern, &totals.sums), information, noise);
-        Self {
-            evidence: slope.evidence,
-            shifts: pattern.iter().map(|value| slope.value * value).collect(),
-            leverages: pattern.iter().map(|value| slope.leverage * value * value).collect(),
-        }
-    }
-
-    /// Shifts that are independent under the prior, as in a one-way random-effects model.
-    /// `totals` must be centred, and `ratio` is the prior's variance over the noise's.
-    pub(super) fn independent(totals: &Totals, ratio: f64, noise: f64) -> Self {
-        if ratio == 0.0 {
-            return Self::zero(totals.sums.len());
-        }
-        // The part of each cell's own mean that is given up.
-        let shrinkages = Vec::from_iter(totals.weights.iter().map(|w| 1.0 / (1.0 + ratio * w)));
-        let (weight, precision) = (totals.weight(), dot(&shrinkages, &totals.weights));
-        let prior_mean = dot(&shrinkages, &totals.sums) / precision;
-        let shift = |(shrinkage, sum): (&f64, &f64)| shrinkage * (prior_mean + ratio * sum);
-        let shifts = Vec::from_iter(shrinkages.iter().zip(&totals.sums).map(shift));
-        let leverage =
-            |&shrinkage: &f64| shrinkage * (ratio + shrinkage / precision) - 1.0 / weight;
-        // One logarithm serves eight cells, whose product cannot underflow.
-        let logs = shrinkages.chunks(8).map(|chunk| chunk.iter().product::<f64>().ln());
-        let occam_factor = logs.sum::<f64>() - (precision / weight).ln();
-        Self {
-            evidence: dot(&shifts, &totals.sums) / noise + occam_factor,
-            shifts,
-            leverages: shrinkages.iter().map(leverage).collect(),
-        }
+        add_times(&mut self.shifts, chance, &later.shifts);
     }
 }
 
-/// The REML estimate of the variance of independent cells, over that of the noise.
-/// `totals` must be centred.
-pub(super) fn variance_ratio(totals: &Totals, noise: f64) -> f64 {
-    // The likelihood may have a second peak at 0, so the search starts from above.
-    let mut ratio = dot(&totals.means(), &totals.sums) / totals.weight() / noise;
-    for _ in 0..SCORING_STEPS {
-        // Σ p, Σ p² and Σ p³ over the precisions p of the cells' means m, then Σ pm, Σ p²m, Σ p²m².
-        let [mut p, mut pp, mut ppp, mut pm, mut ppm, mut ppmm] = [0.0; 6];
-        for (weight, sum) in totals.cells().filter(|&(weight, _)| weight > 0.0) {
-            let shrinkage = 1.0 / (1.0 + ratio * weight);
-            let (precision, score) = (shrinkage * weight, shrinkage * sum);
-            (p, pp, ppp) = (p + precision, pp + precision.powi(2), ppp + precision.powi(3));
-            (pm, ppm, ppmm) = (pm + score, ppm + precision * score, ppmm + score * score);
-        }
-        let mean = pm / p;
-        let slope = (ppmm - mean * (2.0 * ppm - mean * pp)) / noise - (p - pp / p);
-        let information = pp - 2.0 * ppp / p + (pp / p).powi(2);
-        ratio += slope / information;
-        // One cell alone has no information, and the ratio is then not a number.
-        if !(information > 1e-14 * pp && ratio > 0.0) {
-            return 0.0;
-        }
-    }
-    ratio
+pub(super) fn add_times(sums: &mut [f64], factor: f64, terms: &[f64]) {
+    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
 }
 
-/// One regression coefficient, shrunk by the factor 1 − 1/t², or to 0 if t² is below 1.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Slope {
-    pub(super) evidence: f64,
-    pub(super) value: f64,
-    /// The value for each unit of the score.
-    pub(super) leverage: f64,
+/// Bayes' rule for some alternatives: their joint evidence, and the probability of each.
+pub(super) fn posterior<const N: usize>(prior: [f64; N], evidence: [f64; N]) -> (f64, [f64; N]) {
+    let best = evidence.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let parts: [f64; N] = std::array::from_fn(|at| prior[at] * (evidence[at] - best).exp());
+    let sum: f64 = parts.iter().sum();
+    (best + sum.ln(), parts.map(|part| part / sum))
 }
 
-impl Slope {
-    /// For a regressor x, the `score` is Σ w·x·residual and the `information` Σ w·x².
-    pub(super) fn new(score: f64, information: f64, noise: f64) -> Self {
-        let t_squared = score * score / (information * noise);
-        if !(t_squared > 1.0 && t_squared.is_finite()) {
-            return Self::default();
+/// The evidence for a whole in which a part of this `evidence` is present with the `prior` chance,
+/// and the posterior chance that it is.
+pub(super) fn optional(prior: f64, evidence: f64) -> (f64, f64) {
+    let (whole, [_, present]) = posterior([1.0 - prior, prior], [0.0, evidence]);
+    (whole, present)
+}
+
+/// ln(x − 1) from ln x. Where each of several parts is optional, it takes out the case of none.
+pub(super) fn less_one(logarithm: f64) -> f64 {
+    logarithm + (-(-logarithm).exp_m1()).max(1e-300).ln()
+}
+
+/// One regressor x, whose coefficient has a prior variance of the size of the effect.
+#[derive(Clone, Copy)]
+pub(super) struct Direction {
+    /// Σ w·x·residual.
+    pub(super) score: f64,
+    /// Σ w·x².
+    pub(super) information: f64,
+}
+
+impl Direction {
+    /// The evidence of some orthogonal `directions` that share a size, and the chance of each size.
+    pub(super) fn weigh(
+        directions: &[Self],
+        resolution: &Resolution,
+        prior: BySize,
+    ) -> (f64, BySize) {
+        let (mut explained, mut occam) = ([0.0; SIZES], OccamFactors::new());
+        for Self { score, information } in directions {
+            let shrinkages = resolution.ratios.map(|ratio| 1.0 / (1.0 + ratio * information));
+            for size in 0..SIZES {
+                explained[size] += resolution.ratios[size] * shrinkages[size] * score * score;
+            }
+            occam.multiply(&shrinkages);
         }
-        let leverage = (1.0 - 1.0 / t_squared) / information;
-        Self { evidence: t_squared - 1.0 - t_squared.ln(), value: leverage * score, leverage }
+        let occam = occam.logarithms();
+        posterior(
+            prior,
+            std::array::from_fn(|at| (explained[at] / resolution.noise + occam[at]) / 2.0),
+        )
     }
+
+    /// The posterior mean of the coefficient for each unit of the score.
+    pub(super) fn leverage(self, resolution: &Resolution, sizes: &BySize) -> f64 {
+        let by_size = resolution.ratios.iter().zip(sizes);
+        by_size.map(|(ratio, chance)| chance * ratio / (1.0 + ratio * self.information)).sum()
+    }
+}
+
+/// For each size, a product of many shrinkages: the price that it pays for its freedom.
+pub(super) struct OccamFactors {
+    products: BySize,
+    logarithms: BySize,
+}
+
+impl OccamFactors {
+    pub(super) fn new() -> Self {
+        Self { products: [1.0; SIZES], logarithms: [0.0; SIZES] }
+    }
+
+    /// Logarithms are slow, so they wait until the largest size's product is about to underflow.
+    #[inline]
+    pub(super) fn multiply(&mut self, shrinkages: &BySize) {
+        self.products = std::array::from_fn(|at| self.products[at] * shrinkages[at]);
+        if self.products[SIZES - 1] < 1e-200 {
+            *self = Self { logarithms: self.logarithms(), ..Self::new() };
+        }
+    }
+
+    pub(super) fn logarithms(&self) -> BySize {
+        std::array::from_fn(|at| self.logarithms[at] + self.products[at].ln())
+    }
+}
+
+/// Σ chance·value over the sizes.
+#[inline]
+pub(super) fn over_sizes(chances: &BySize, value: impl Fn(usize) -> f64) -> f64 {
+    let terms: BySize = std::array::from_fn(|size| chances[size] * value(size));
+    ((terms[0] + terms[4]) + (terms[2] + terms[6]))
+        + ((terms[1] + terms[5]) + (terms[3] + terms[7]))
 }

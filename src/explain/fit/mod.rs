@@ -1,134 +1,234 @@
 //! One fit of the effects, to all the rows or to some of them.
 //!
-//! `search` chooses the effects and backfits them against the `residuals`. Each is a `component`,
-//! whose shifts come from `estimate` for labels, `curve` for a number, and `joint` for several
-//! columns. It must pass the test of `agreement`. At the end each becomes a `table`, and the guesses get their `limits`.
+//! A `model` backfits every column against the `residuals`, under a `prior` that the columns share.
+//! Slopes are solved together in `lines`. All else is a `component`, which turns the `totals` in
+//! its cells into an `estimate`: by `levels` and `spikes` for labels, by a `bend` for what a number
+//! has beyond its line (a `spline`, a `walk`, `steps` or those two), and by `joint` for the candidates of `pairs`. After the `selection`, each effect
+//! becomes a `table`, and that of a number a few straight `pieces`.
 
-mod agreement;
+mod bend;
 mod cells;
+mod clusters;
 mod component;
-mod curve;
 mod cuts;
 mod division;
 mod estimate;
 mod joint;
-mod limits;
+mod levels;
+mod lines;
+mod link_choice;
+mod model;
+mod pairs;
+mod pieces;
+mod prior;
+mod reasons;
 mod residuals;
-mod search;
+mod selection;
+mod spikes;
+mod spline;
+mod steps;
 mod table;
+mod totals;
+mod walk;
 
-use self::cells::ROUGH_SWEEPS;
-pub(super) use self::division::Division;
-use self::residuals::tabulate;
-use self::search::Search;
-pub(super) use self::table::FittedTable;
-use super::columns::{Column, Kind};
-use super::reason::Reason;
+pub(super) use self::link_choice::best_link;
+use self::model::Model;
+use self::prior::Standing;
+pub(super) use self::reasons::reasons;
+use self::residuals::mean_and_variance;
+pub(super) use self::table::{Cutting, FittedTable};
+use self::totals::sum_over;
+pub(super) use self::totals::tabulate;
+use super::columns::Column;
+use super::link::{InverseLink, Link};
 use super::sample::Sample;
 use crate::base::error::Result;
 use crate::base::progress::Progress;
-use crate::input::codes::{Codes, with_codes};
 
-/// In a column that mostly names single rows, a level needs this many to count as a group. Smaller
-/// ones are likelier to be one row that was entered again.
-const FEWEST_AMONG_SINGLES: f64 = 5.0;
-/// The tables that are shown are purified in full. That takes many sweeps for columns that go
-/// closely together, such as the two of a map.
-const FULL_SWEEPS: usize = 200;
+/// Under a logit link, guesses keep this far from 0 and 1.
+const NEAREST_TO_CERTAIN: f64 = 1e-12;
 
 /// What all the fits of one call share.
 pub(super) struct Problem<'a> {
-    pub(super) sample: Sample<'a>,
+    pub(super) sample: Sample,
     pub(super) columns: Vec<Column<'a>>,
     pub(super) max_columns: Option<usize>,
     pub(super) progress: &'a Progress<'a>,
 }
 
-/// The mean and the effects, in the units of the [`Sample`].
+impl Problem<'_> {
+    /// How many of the table's columns some rising `columns` are read from.
+    fn source_count(&self, columns: &[usize]) -> usize {
+        columns
+            .chunk_by(|&left, &right| self.columns[left].source == self.columns[right].source)
+            .count()
+    }
+
+    /// Whether the rows of these `weights` are all equal, or so nearly that the squares of their
+    /// differences underflow. Over all the rows, the variance is 1.
+    fn is_constant(&self, weights: &[f64]) -> bool {
+        let (mean, variance) = mean_and_variance(&self.sample, weights);
+        variance < 1e-100 + 1e-24 * mean * mean
+    }
+}
+
+/// The effects, in the response's own units or on the scale of the link.
 pub(super) struct Fit {
+    pub(super) inverse: InverseLink,
+    /// The mean of its rows, in the units of the [`Sample`].
     pub(super) mean: f64,
-    pub(super) limits: (f64, f64),
     pub(super) tables: Vec<FittedTable>,
-    /// For each character that has rare levels, how they are pooled.
-    pub(super) pools: Vec<Option<Division>>,
-    /// For every row, whether the fit saw it or not.
-    pub(super) guesses: Vec<f64>,
-    /// For each column, why it is left out, if it is. Empty unless that was asked for.
-    pub(super) reasons: Vec<Option<Reason>>,
+    /// The sum of the parts of every row, whether the fit saw it or not.
+    pub(super) sums: Vec<f64>,
+    /// Under a link, what turns each row's parts into its contributions.
+    pub(super) chords: Vec<f64>,
+    /// The columns that it would have used too, but for the limit.
+    over_limit: Vec<usize>,
+    /// Those that have a clear effect, which is too small to list.
+    too_small: Vec<usize>,
 }
 
 impl Fit {
-    /// Fits all the rows, and says why each column is left out.
-    pub(super) fn with_reasons(problem: &Problem<'_>) -> Result<Self> {
-        Self::new(problem, &problem.sample.weights, true)
+    /// Fits the rows with these `weights`, which are 0 for those that it must not see.
+    pub(super) fn new(problem: &Problem<'_>, link: Link, weights: &[f64]) -> Result<Self> {
+        let (mut tables, too_small) =
+            tables(problem, link, weights, &Vec::from_iter(0..problem.columns.len()))?;
+        let mut used = Vec::from_iter(tables.iter().flat_map(|table| table.columns.clone()));
+        used.sort_unstable();
+        used.dedup();
+        let mut over_limit = Vec::new();
+        if let Some(most) = problem.max_columns.filter(|&most| problem.source_count(&used) > most) {
+            let chosen = Model::new(problem, link, weights, &used, Standing::Waiting)
+                .choose_columns(most)?;
+            (tables, _) = self::tables(problem, link, weights, &chosen)?;
+            over_limit.extend(used.into_iter().filter(|column| !chosen.contains(column)));
+        }
+        Ok(Self { over_limit, too_small, ..Self::of_tables(problem, link, weights, tables) })
     }
 
-    /// Fits the rows with other `weights`, which are 0 for those that it must not see.
-    pub(super) fn of_rows(problem: &Problem<'_>, weights: &[f64]) -> Result<Self> {
-        Self::new(problem, weights, false)
-    }
-
-    fn new(problem: &Problem<'_>, weights: &[f64], is_shown: bool) -> Result<Self> {
-        let row_counts =
-            Vec::from_iter(weights.iter().map(|&weight| problem.sample.row_count(weight)));
-        let (pools, codes): (Vec<Option<Division>>, Vec<Codes>) = problem
-            .columns
-            .iter()
-            .map(|column| with_rare_levels_pooled(column, &row_counts))
-            .unzip();
-        let mut search = Search::new(problem, &codes, weights);
-        search.run()?;
-        let tables = search.finish(if is_shown { FULL_SWEEPS } else { ROUGH_SWEEPS });
-
-        let mut reasons = Vec::new();
-        if is_shown {
-            let fresh = Search::new(problem, &codes, weights);
-            for (column, pool) in pools.iter().enumerate() {
-                problem.progress.check()?;
-                let is_chosen = search.components.iter().any(|one| one.columns.contains(&column));
-                reasons.push((!is_chosen).then(|| match pool {
-                    Some(pool) if pool.bin_count == 1 => Reason::Identifier,
-                    _ => search.reason(column, &fresh),
-                }));
+    /// Adds the `tables` up, and moves them so that the guesses add up to the response's total.
+    fn of_tables(
+        problem: &Problem<'_>,
+        link: Link,
+        weights: &[f64],
+        mut tables: Vec<FittedTable>,
+    ) -> Self {
+        let (sample, columns) = (&problem.sample, &problem.columns[..]);
+        // A mean of all the rows is 0 but for rounding, and the exact one is known.
+        let mean =
+            if weights == sample.weights { 0.0 } else { mean_and_variance(sample, weights).0 };
+        let mut inverse = inverse_link(sample, link, sample.whole.mean() + sample.unit * mean);
+        let unit = if link == Link::Identity { sample.unit } else { 1.0 };
+        let mut sums = vec![0.0; weights.len()];
+        for table in &mut tables {
+            table.for_each_row(columns, |row, part| sums[row] += unit * part);
+            table.variance = table.mean_square(columns, weights, None);
+        }
+        // A curved link needs an offset, which grows with the variance of the sum. So each effect
+        // takes its share of that, and no guess needs an intercept beside the mean.
+        let all: f64 = tables.iter().map(|table| table.variance).sum();
+        let offset = if all > 0.0 { offset(&inverse, &sums, weights, unit) } else { 0.0 };
+        for table in &mut tables {
+            table.rescale(unit, offset * table.variance / all.max(f64::MIN_POSITIVE));
+        }
+        let is_seen = |table: &FittedTable| table.weights.iter().all(|&weight| weight > 0.0);
+        if tables.iter().all(is_seen) || offset == 0.0 {
+            sums.iter_mut().for_each(|sum| *sum += offset);
+        } else {
+            sums.fill(0.0);
+            tables
+                .iter()
+                .for_each(|table| table.for_each_row(columns, |row, part| sums[row] += part));
+        }
+        if link == Link::Log {
+            let seen = sums.iter().zip(weights).filter(|(_, weight)| **weight > 0.0);
+            inverse.highest_sum = seen.map(|(&sum, _)| sum).reduce(f64::max);
+            let sloped = tables
+                .iter()
+                .filter_map(|table| table.slopes.as_ref().zip(columns[table.columns[0]].grid()));
+            for (row, sum) in
+                sums.iter_mut().enumerate().filter(|(_, sum)| Some(**sum) > inverse.highest_sum)
+            {
+                *sum = inverse.capped(
+                    *sum,
+                    sloped
+                        .clone()
+                        .map(|(slopes, grid)| slopes.rise_beyond(grid.numbers[row]))
+                        .sum(),
+                );
             }
         }
-
-        let Search { residuals, components, .. } = search;
-        let mut guesses = vec![residuals.mean; weights.len()];
-        for component in &components {
-            with_codes!(component.cell_of_row, cells => for (guess, &cell) in guesses.iter_mut().zip(cells) {
-                *guess += component.estimate.shifts[cell as usize];
-            });
+        let mut chords = Vec::new();
+        if link != Link::Identity {
+            chords.extend(sums.iter().map(|&sum| inverse.chord(sum)));
+            let in_units = Vec::from_iter(chords.iter().map(|chord| chord / sample.unit));
+            for table in &mut tables {
+                table.variance = table.mean_square(columns, weights, Some(&in_units));
+            }
         }
-        let deviation = residuals.deviation();
-        let limits =
-            limits::limits(&guesses, &problem.sample.values, &residuals.weights, deviation);
-        guesses.iter_mut().for_each(|guess| *guess = guess.clamp(limits.0, limits.1));
-        Ok(Self { mean: residuals.mean, limits, tables, pools, guesses, reasons })
+        Self { inverse, mean, tables, sums, chords, over_limit: vec![], too_small: vec![] }
+    }
+
+    /// A row's value less its guess, in the response's own units.
+    pub(super) fn residual(&self, sample: &Sample, row: usize) -> f64 {
+        sample.unit * (sample.values[row] - self.mean) - self.inverse.gap(self.sums[row])
     }
 }
 
-/// A column's codes once a character's rare levels are one, the last, and how they were pooled.
-///
-/// A level of one row says nothing about its next row that the other such levels do not. Together
-/// they are the best guide to a level that was never seen.
-fn with_rare_levels_pooled(column: &Column<'_>, row_counts: &[f64]) -> (Option<Division>, Codes) {
-    let codes = column.codes();
-    if matches!(column.kind, Kind::Ordered(_)) {
-        return (None, codes.clone());
+/// The finished effects of some `columns`, and the columns whose effects are too small.
+fn tables(
+    problem: &Problem<'_>,
+    link: Link,
+    weights: &[f64],
+    columns: &[usize],
+) -> Result<(Vec<FittedTable>, Vec<usize>)> {
+    if problem.is_constant(weights) {
+        return Ok((vec![], vec![]));
     }
-    let counts = tabulate(codes, row_counts, row_counts).weights;
-    let singles = counts.iter().filter(|&&count| count == 1.0).count() as f64;
-    let fewest = if 2.0 * singles > counts.iter().sum() { FEWEST_AMONG_SINGLES } else { 2.0 };
-    let common = Vec::from_iter((0..counts.len()).filter(|&code| counts[code] >= fewest));
-    if common.len() == counts.len() {
-        return (None, codes.clone());
+    let mut model = Model::new(problem, link, weights, columns, Standing::Free);
+    model.fit_single_columns()?;
+    model.fit_joint_tables()?;
+    let is_clear = model.select()?;
+    let is_too_small =
+        |&effect: &usize| model.prior.chance(effect) == 0.0 && model.prior.is_clear(effect);
+    let too_small = (0..model.offers.len())
+        .filter(is_too_small)
+        .map(|effect| model.offers[effect].column)
+        .collect();
+    Ok((model.finish(&is_clear)?, too_small))
+}
+
+/// Guesses are possible values: they keep the response's sign, and a share stays a share.
+fn inverse_link(sample: &Sample, link: Link, mean: f64) -> InverseLink {
+    let (low, high) = match (link, sample.range) {
+        (Link::Logit, _) => (NEAREST_TO_CERTAIN, 1.0 - NEAREST_TO_CERTAIN),
+        (_, [low, high]) if low >= 0.0 && high == 1.0 => (0.0, 1.0),
+        (_, [low, _]) if low >= 0.0 => (0.0, f64::MAX),
+        (_, [_, high]) if high <= 0.0 => (f64::MIN, 0.0),
+        _ => (f64::MIN, f64::MAX),
+    };
+    InverseLink { link, mean, limits: (low.min(mean), high.max(mean)), highest_sum: None }
+}
+
+/// What must be added to every sum for the guesses to have the mean, by Newton's method. The sums
+/// are of the order of `unit`.
+fn offset(inverse: &InverseLink, sums: &[f64], weights: &[f64], unit: f64) -> f64 {
+    let mut offset = 0.0;
+    for _ in 0..50 {
+        let gaps = Vec::from_iter(sums.iter().map(|sum| inverse.gap(sum + offset)));
+        let slope = |gap: f64| match (inverse.link, inverse.mean + gap) {
+            (Link::Identity, guess) => {
+                f64::from(inverse.limits.0 < guess && guess < inverse.limits.1)
+            }
+            (Link::Log, guess) => guess,
+            (Link::Logit, guess) => guess * (1.0 - guess),
+        };
+        let excess = sum_over(weights, &gaps, |weight, gap| weight * gap);
+        let step = excess / sum_over(weights, &gaps, |weight, gap| weight * slope(gap));
+        if step.is_nan() || step.abs() < 1e-11 * unit {
+            break;
+        }
+        offset -= step.clamp(-2.0 * unit, 2.0 * unit);
     }
-    let mut pool =
-        Division { bin_of: vec![common.len() as u32; counts.len()], bin_count: common.len() + 1 };
-    common.into_iter().zip(0..).for_each(|(code, bin)| pool.bin_of[code] = bin);
-    let pooled = with_codes!(codes, codes => {
-        Codes::new(codes.iter().map(|&code| pool.bin_of[code as usize]), pool.bin_count)
-    });
-    (Some(pool), pooled)
+    offset
 }

@@ -1,74 +1,338 @@
-//! A finished effect: the fewest bins that lose nothing real, and nothing that simpler tables hold.
+//! A finished effect: the fewest cells that lose nothing real, and nothing that simpler tables hold.
 
+use super::Problem;
 use super::cells::Cells;
-use super::component::Component;
+use super::component::{Component, Smoother};
 use super::cuts::Cutter;
 use super::division::Division;
-use super::estimate::Totals;
-use super::residuals::{Residuals, Stratum};
+use super::estimate::Resolution;
+use super::model::{FURTHER_SWEEPS, Model};
+use super::pieces::Pieces;
+use super::prior::Standing;
+use super::totals::{Totals, centre, squares, tabulate};
+use crate::base::error::Result;
 use crate::explain::columns::Column;
+use crate::explain::constants::{BEYOND_CHANCE, TABLE_ERROR};
+use crate::explain::grid::Grid;
+use crate::explain::slopes::Slopes;
+use crate::input::bins::Bins;
+use crate::input::codes::{Codes, with_codes};
 
-/// Bins lose nothing real if they miss the smooth shifts by the noise of one row, which no test
-/// could detect, plus this part of the squares by which those shifts miss the truth, plus an amount
-/// that is too small to list. On real tables, twice this part begins to cost accuracy.
-const BINNING_ERROR: f64 = 0.15;
+/// A finished table is purified in full. That takes many sweeps for columns that go closely
+/// together, such as the two of a map.
+const FULL_SWEEPS: usize = 50;
+/// The nested view needs bins. Those that lose this part of a line are its four quarters.
+const LOST_AS_STEPS: f64 = 0.07;
+
+/// How one axis of a table divides its column.
+pub(in crate::explain) enum Cutting {
+    /// By its codes. For a character, the last bin may pool the rare ones.
+    Codes { division: Division, is_pooled: bool },
+    /// By its numbers, with one more level for gaps.
+    Edges(Bins),
+}
 
 pub(in crate::explain) struct FittedTable {
     pub(in crate::explain) columns: Vec<usize>,
-    /// How each axis divides its column's codes, once the rare levels are pooled.
-    pub(in crate::explain) axes: Vec<Division>,
+    pub(in crate::explain) axes: Vec<Cutting>,
     pub(in crate::explain) cells: Cells,
-    /// A cell that only rows of no weight fall in has 0.
-    pub(in crate::explain) shifts: Vec<f64>,
-    pub(in crate::explain) row_counts: Vec<f64>,
-    /// The variance of the shifts over the rows.
+    pub(in crate::explain) cell_of_row: Codes,
+    /// The rows' own weights in each cell.
+    pub(in crate::explain) weights: Vec<f64>,
+    /// Each cell's mean part of the sum. One that only rows of no weight fall in has 0.
+    pub(in crate::explain) parts: Vec<f64>,
+    pub(in crate::explain) slopes: Option<Slopes>,
+    pub(in crate::explain) is_clear: bool,
+    /// The mean square of its contributions, in units of the response's variance.
     pub(in crate::explain) variance: f64,
 }
 
 impl FittedTable {
-    /// Refits and finishes `component`, which takes the table's shifts. At most `sweeps` purify it.
-    pub(super) fn new(
-        component: &mut Component<'_>,
+    /// Calls `take(row, part)` for every row.
+    #[inline]
+    pub(in crate::explain) fn for_each_row(
+        &self,
         columns: &[Column<'_>],
-        residuals: &mut Residuals<'_>,
-        sweeps: usize,
-    ) -> Self {
-        let (mut axes, mut cells) = component.layout();
-        let (of_stratum, old) = component.estimate_again(residuals);
-        let precision = of_stratum.weight();
-        let weights = match component.stratum {
-            Stratum::Within => of_stratum.weights,
-            Stratum::Between => residuals.totals(&component.cell_of_row, Stratum::Within).weights,
+        mut take: impl FnMut(usize, f64),
+    ) {
+        let sloped = self.slopes.as_ref().zip(columns[self.columns[0]].grid());
+        with_codes!(self.cell_of_row, cells => match sloped {
+            None => cells.iter().enumerate().for_each(|(row, &cell)| take(row, self.parts[cell as usize])),
+            Some((slopes, grid)) => for (row, (&cell, &number)) in cells.iter().zip(&*grid.numbers).enumerate() {
+                take(row, self.parts[cell as usize] + slopes.rise(cell as usize, number));
+            }
+        });
+    }
+
+    /// The mean square of its rows' parts, each times its row's factor if there are any.
+    pub(super) fn mean_square(
+        &self,
+        columns: &[Column<'_>],
+        weights: &[f64],
+        factors: Option<&[f64]>,
+    ) -> f64 {
+        if self.slopes.is_none() && factors.is_none() {
+            return squares(&self.parts, &self.weights) / self.weights.iter().sum::<f64>();
+        }
+        let mut parts = vec![0.0; weights.len()];
+        self.for_each_row(columns, |row, part| {
+            parts[row] = part * factors.map_or(1.0, |factors| factors[row])
+        });
+        squares(&parts, weights) / weights.iter().sum::<f64>()
+    }
+
+    /// For a table with slopes, a few bins whose means keep nearly all of it.
+    pub(in crate::explain) fn as_steps(&self, problem: &Problem<'_>) -> Option<Cutting> {
+        let (sample, grid) =
+            (&problem.sample, self.slopes.as_ref().and(problem.columns[self.columns[0]].grid())?);
+        let mut parts = vec![0.0; sample.weights.len()];
+        self.for_each_row(&problem.columns, |row, part| parts[row] = part);
+        let largest = parts.iter().fold(f64::MIN_POSITIVE, |largest, part| part.abs().max(largest));
+        parts.iter_mut().for_each(|part| *part /= largest);
+        let mut totals = tabulate(&grid.codes, &sample.weights, &parts);
+        totals.centre();
+        let slack = LOST_AS_STEPS * totals.mean_square(&totals.means()) * totals.weight();
+        let division = Cutter::new(&[totals], grid.order, sample.row_count).fewest_bins(slack);
+        Some(Cutting::Codes { division, is_pooled: false })
+    }
+
+    /// Takes in a `margin` of this table if that is no more than its cells' chance imbalance gives it.
+    /// The parity of two coins is thus one table, though in any sample each coin shows a little.
+    fn absorbs(&mut self, margin: &Self, row_count: f64) -> bool {
+        let is_margin = margin.slopes.is_none()
+            && margin.columns.len() < self.columns.len()
+            && margin.columns.iter().all(|column| self.columns.contains(column));
+        // Few rows are likelier to come from a balanced design, so they count as 200.
+        let by_chance = BEYOND_CHANCE.powi(2) / row_count.max(200.0);
+        if !is_margin
+            || squares(&margin.parts, &margin.weights)
+                > by_chance * squares(&self.parts, &self.weights)
+        {
+            return false;
+        }
+        let mut within = vec![None; self.parts.len()];
+        let is_coarser = (0..self.cell_of_row.len()).all(|row| {
+            let cell = margin.cell_of_row.get(row);
+            *within[self.cell_of_row.get(row)].get_or_insert(cell) == cell
+        });
+        // A combination that was never seen would lose the margin.
+        let is_full = self.weights.iter().filter(|&&weight| weight > 0.0).count()
+            == self.cells.0.iter().map(|axis| axis.bin_count).product();
+        if is_coarser && is_full {
+            self.parts
+                .iter_mut()
+                .zip(within)
+                .for_each(|(part, cell)| *part += cell.map_or(0.0, |cell| margin.parts[cell]));
+        }
+        is_coarser && is_full
+    }
+
+    /// Turns every part into `factor` times itself plus `offset`.
+    pub(super) fn rescale(&mut self, factor: f64, offset: f64) {
+        for (part, &weight) in self.parts.iter_mut().zip(&self.weights) {
+            *part = if weight > 0.0 { factor * *part + offset } else { 0.0 };
+        }
+        self.slopes.iter_mut().for_each(|slopes| slopes.rescale(factor));
+    }
+}
+
+/// The squares by which a table may miss an effect of this `freedom`, and lose nothing real: a
+/// part of the effect's own error, and half each of one row's noise and of what is too small to list.
+fn slack(freedom: f64, weight: f64, resolution: &Resolution) -> f64 {
+    (0.5 + TABLE_ERROR * freedom) * resolution.noise + resolution.least_variance / 2.0 * weight
+}
+
+impl Model<'_> {
+    /// Makes each effect a table.
+    pub(super) fn finish(mut self, is_clear: &[bool]) -> Result<Vec<FittedTable>> {
+        let is_joint = |one: &Component<'_>| matches!(one.smoother, Smoother::Joint(_));
+        let (joint, single) =
+            std::mem::take(&mut self.components).into_iter().partition(|(one, _)| is_joint(one));
+        let mut tables = Vec::new();
+        let joint: Vec<_> = joint;
+        for (mut component, _) in joint.into_iter().rev() {
+            tables.push((component.effect, self.joint_table(&mut component)));
+        }
+        // What the joint tables have given up goes to their columns' own tables.
+        self.components = single;
+        if !tables.is_empty() {
+            self.wake();
+            self.backfit(FURTHER_SWEEPS)?;
+        }
+
+        let mut freedoms = vec![0.0; self.offers.len()];
+        let mut jumps = vec![&[][..]; self.offers.len()];
+        self.slopes().for_each(|slope| freedoms[slope.effect] += slope.freedom);
+        for (component, _) in &self.components {
+            freedoms[component.effect] += component.freedom;
+            if let (Smoother::Bend(_, _, Some(bend)), true) =
+                (&component.smoother, component.chance > 0.5)
+            {
+                jumps[component.effect] = &bend.jumps;
+            }
+        }
+        for (effect, shifts) in self.own_effects().into_iter().enumerate() {
+            if self.prior.beliefs[effect].standing != Standing::Dropped {
+                let table = match self.column_of(effect).grid() {
+                    Some(grid) => {
+                        self.straight_table(effect, grid, &shifts, jumps[effect], freedoms[effect])?
+                    }
+                    None => self.table_of_labels(effect, shifts),
+                };
+                tables.push((effect, table));
+            }
+        }
+        // An effect that was barely worth a table may have become flat.
+        tables.retain(|(effect, table)| {
+            let is_flat =
+                table.slopes.is_none() && table.parts.iter().all(|part| part.abs() < 1e-12);
+            !is_flat || self.prior.beliefs[*effect].standing == Standing::Forced
+        });
+        tables.iter_mut().for_each(|(effect, table)| table.is_clear = is_clear[*effect]);
+        let is_free = |effect: usize| self.prior.beliefs[effect].standing == Standing::Free;
+        let mut finished: Vec<FittedTable> = Vec::new();
+        for (effect, table) in tables {
+            let row_count = self.residuals.row_count;
+            if !(is_free(effect)
+                && finished.iter_mut().any(|larger| larger.absorbs(&table, row_count)))
+            {
+                finished.push(table);
+            }
+        }
+        Ok(finished)
+    }
+
+    fn table(
+        &self,
+        effect: usize,
+        axes: Vec<Cutting>,
+        cells: Cells,
+        cell_of_row: Codes,
+        mut parts: Vec<f64>,
+    ) -> FittedTable {
+        let row_weights = &self.residuals.row_weights;
+        let weights = tabulate(&cell_of_row, row_weights, row_weights).weights;
+        centre(&mut parts, &weights);
+        let columns = self.prior.beliefs[effect].columns.clone();
+        let mut table = FittedTable {
+            columns,
+            axes,
+            cells,
+            cell_of_row,
+            weights,
+            parts,
+            slopes: None,
+            is_clear: false,
+            variance: 0.0,
         };
-        let row_counts = residuals.row_counts(&component.cell_of_row, &weights);
-        let mut totals = Totals::of_values(&component.estimate.shifts, &weights);
+        table.rescale(1.0, 0.0);
+        table
+    }
+
+    /// How the `division` of an offer's codes divides those of its column.
+    fn cutting(&self, offer: usize, division: Division) -> Cutting {
+        let pool = self.offers[offer].pool.as_ref();
+        Cutting::Codes { division: pool.cloned().unwrap_or(division), is_pooled: pool.is_some() }
+    }
+
+    fn table_of_labels(&self, effect: usize, shifts: Vec<f64>) -> FittedTable {
+        let levels = Division::finest(shifts.len());
+        let axes = vec![self.cutting(effect, levels.clone())];
+        self.table(effect, axes, Cells(vec![levels]), self.offers[effect].codes.clone(), shifts)
+    }
+
+    fn straight_table(
+        &self,
+        effect: usize,
+        grid: &Grid,
+        shifts: &[f64],
+        jumps: &[usize],
+        freedom: f64,
+    ) -> Result<FittedTable> {
+        let residuals = &self.residuals;
+        let resolution = residuals.resolution(&self.column_of(effect).grouping);
+        let weights = tabulate(&grid.codes, &residuals.weights, &residuals.weights).weights;
+        let slack = slack(freedom, residuals.weight, &resolution);
+        // Beside a jump, a slope must earn its place, by the Bayesian information criterion.
+        let (jumps, slack_if_flat) = match (grid.order.points, jumps) {
+            (2, _) => (&[1][..], 0.0),
+            (_, []) => (jumps, resolution.least_variance / 2.0 * residuals.weight),
+            _ => (jumps, slack.max(resolution.noise * resolution.row_count.ln())),
+        };
+        let Pieces { edges, pieces, range, beyond } =
+            Pieces::new(grid, shifts, &weights, jumps, [slack, slack_if_flat]);
+
+        // Only a line that the rows show sharply is known not to bend. So beyond them, its slope is
+        // shrunk as by James and Stein, and one that chance could give does not go on at all.
+        let mut centred = shifts[..grid.order.points].to_vec();
+        centre(&mut centred, &weights[..grid.order.points]);
+        let trust =
+            (1.0 - BEYOND_CHANCE.powi(2) * resolution.noise / squares(&centred, &weights)).max(0.0);
+        let beyond = beyond.map(|slope| trust * slope);
+
+        let (bins, gap) = (Bins::from_edges(&edges)?, pieces.len());
+        let level = |&number: &f64| if number.is_nan() { gap } else { bins.bin_of(number, grid.epsilon) } as u32;
+        let cell_of_row = Codes::new(grid.numbers.iter().map(level), gap + 1);
+        let scaled =
+            grid.numbers.iter().map(|&number| grid.scaled(number.max(range[0]).min(range[1])));
+        let centres =
+            tabulate(&cell_of_row, &residuals.row_weights, &Vec::from_iter(scaled)).means();
+        let mut parts =
+            Vec::from_iter(pieces.iter().zip(&centres).map(|(piece, &centre)| piece.at(centre)));
+        parts.push(shifts.get(grid.order.points).copied().unwrap_or(0.0));
+        let of_bins = pieces
+            .iter()
+            .zip(centres)
+            .map(|(piece, centre)| (grid.unscaled(centre).clamp(range[0], range[1]), piece.slope));
+        let slopes =
+            Slopes { half_width: grid.half_width(), range, beyond, of_bins: of_bins.collect() };
+        let cells = Cells(vec![Division::finest(gap + 1)]);
+        Ok(FittedTable {
+            slopes: pieces.iter().any(|piece| piece.slope != 0.0).then_some(slopes),
+            ..self.table(effect, vec![Cutting::Edges(bins)], cells, cell_of_row, parts)
+        })
+    }
+
+    /// The `component` takes the table's shifts.
+    fn joint_table(&mut self, component: &mut Component<'_>) -> FittedTable {
+        let Smoother::Joint(joint) = &component.smoother else { unreachable!("a joint component") };
+        let (mut axes, mut cells) = (joint.axes.clone(), joint.cells.clone());
+        let mut totals = Totals::of_values(&component.shifts, &component.weights);
         let mut merging = Division::finest(cells.len());
 
-        let resolution = residuals.resolution();
-        let unreal = (1.0 + BINNING_ERROR * component.freedom) * resolution.noise / precision;
-        let slack = (unreal + resolution.least_variance / 2.0) * totals.weight();
-        let orders = component.columns.iter().map(|&column| columns[column].order());
+        let columns = &self.prior.beliefs[component.effect].columns;
+        let resolution = self.residuals.resolution(component.grouping);
+        let slack = slack(component.freedom, totals.weight(), &resolution);
+        let orders = columns.iter().map(|&column| self.problem.columns[column].order());
         let numeric = Vec::from_iter(
             orders.enumerate().filter_map(|(position, order)| Some((position, order?))),
         );
         for &(position, order) in &numeric {
-            let cutter = Cutter::new(
-                &curves(&cells, position, &totals),
-                order.with_len(axes[position].bin_count),
-                resolution,
-            );
+            let order = order.with_len(axes[position].bin_count);
+            let cutter =
+                Cutter::new(&curves(&cells, position, &totals), order, resolution.row_count);
             let bins = cutter.fewest_bins(slack / numeric.len() as f64);
             axes[position] = axes[position].then(&bins);
             let (merged, step) = cells.merged_along(position, bins);
             (cells, totals, merging) = (merged, step.gather_totals(&totals), merging.then(&step));
         }
-
         let mut shifts = totals.means();
-        cells.margins().purify(&mut shifts, &totals.weights, sweeps);
-        component.estimate.shifts = merging.spread(&shifts);
-        component.replace(&old, residuals);
-        let (columns, variance) = (component.columns.clone(), totals.mean_square(&shifts));
-        Self { columns, axes, cells, shifts, row_counts: merging.gather(&row_counts), variance }
+        cells.margins().purify(&mut shifts, &totals.weights, FULL_SWEEPS);
+
+        let offer = |column: &usize| {
+            self.offers.iter().position(|offer| offer.column == *column).expect("a leader")
+        };
+        let axes = columns
+            .iter()
+            .zip(axes)
+            .map(|(column, axis)| self.cutting(offer(column), axis))
+            .collect();
+        let cell_of_row = match numeric.is_empty() {
+            true => component.cell_of_row.clone(),
+            false => merging.of_codes(&component.cell_of_row),
+        };
+        component.replace(merging.spread(&shifts), &mut self.residuals);
+        self.table(component.effect, axes, cells, cell_of_row, shifts)
     }
 }
 

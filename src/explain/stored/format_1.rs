@@ -5,13 +5,13 @@
 
 use serde::Deserialize;
 
-use super::Loaded;
+use super::format_2::{self, PlainAxis, Steps};
+use super::{LeftOut, Loaded};
 use crate::decomposition::class_table::{ClassTable, FittedClass};
 use crate::decomposition::stored::StoredDecomposition;
-use crate::explain::axis::{Axis, Lookup};
+use crate::explain::axis::Lookup;
 use crate::explain::calendar::Part;
-use crate::explain::effect::{Effect, Entry, importances};
-use crate::explain::nested::NestedView;
+use crate::explain::effect::importances;
 use crate::input::bins::Bins;
 use crate::input::levels::Levels;
 
@@ -60,34 +60,34 @@ struct Branch {
 }
 
 /// A column as an axis, and where its stored levels are along that.
-type Along = (Axis, Vec<u32>);
+type Along = (PlainAxis, Vec<u32>);
 
 impl Explanation {
     pub(super) fn migrated(self) -> Loaded {
         let effects = self.effects().ok_or("model")?;
         let (share, standard_error) = self.on_new_rows.unzip();
-        Ok(crate::explain::Explanation {
+        let left_out = self.left_out.into_iter().map(|column| LeftOut { column, reason: None });
+        let next = format_2::Explanation {
             mean: self.model.mean,
             limits: self.model.range,
             effects,
-            reasons: vec![None; self.left_out.len()],
-            left_out: self.left_out,
+            left_out: left_out.collect(),
             share,
             standard_error,
             on_latest_rows: None,
             dominant_row: None,
-            nested: NestedView {
-                decomposition: self.decomposition.ranked(None).ok_or("decomposition")?,
-                importances: self.importances,
-                class_table: self.class_table,
-                leading_depth: self.leading_depth,
-            },
-        })
+            cluster_count: None,
+            decomposition: self.decomposition,
+            importances: self.importances,
+            leading_depth: self.leading_depth,
+            class_table: self.class_table,
+        };
+        next.migrated()
     }
 
     /// The cells come from the class table's deepest classes, which hold every combination of
     /// levels that was seen, with its rows.
-    fn effects(&self) -> Option<Vec<Effect>> {
+    fn effects(&self) -> Option<Vec<Steps>> {
         let Model { columns, steps, .. } = &self.model;
         let classes = self.class_table.classes(self.class_table.names().len()).ok()?;
         let levels_of = |column: &ColumnShifts| {
@@ -107,15 +107,9 @@ impl Explanation {
                 *total = total.saturating_add(rows);
                 squares += class.size * shift * shift;
             }
-            let entries =
-                cells.into_iter().map(|(levels, (rows, shift))| Entry { levels, rows, shift });
-            (
-                Effect::new(
-                    axes.iter().map(|(_, (axis, _))| axis.clone()).collect(),
-                    entries.collect(),
-                ),
-                squares,
-            )
+            let axes = axes.iter().map(|(_, (axis, _))| axis.clone()).collect();
+            let cells = cells.into_iter().map(|(levels, (rows, shift))| (levels, rows, shift));
+            (Steps { importance: 0.0, standard_error: None, axes, cells: cells.collect() }, squares)
         };
 
         let mut tables = Vec::new();
@@ -149,7 +143,7 @@ impl Explanation {
             tables
                 .into_iter()
                 .zip(parts)
-                .map(|((effect, _), importance)| Effect { importance, ..effect }),
+                .map(|((effect, _), importance)| Steps { importance, ..effect }),
         );
         effects.sort_by(|left, right| right.importance.total_cmp(&left.importance));
         Some(effects)
@@ -158,7 +152,7 @@ impl Explanation {
     /// A column with all its cuts, or with only those that some `steps` made.
     fn along(&self, at: usize, steps: Option<&[Step]>) -> Option<Along> {
         let levels = &self.model.columns.get(at)?.levels;
-        let axis = |lookup| Axis { source: levels.name.clone(), part: Part::Value, lookup };
+        let axis = |lookup| PlainAxis { source: levels.name.clone(), part: Part::Value, lookup };
         let Some((_, bins)) = self.bins.iter().find(|(name, _)| *name == levels.name) else {
             let lookup = Lookup::Labels { levels: levels.clone(), has_other: false };
             return Some((axis(lookup), (0..levels.labels().len() as u32).collect()));

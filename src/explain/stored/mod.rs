@@ -1,6 +1,7 @@
 //! The stored form of an explanation.
 
 mod format_1;
+mod format_2;
 
 use std::borrow::Cow;
 
@@ -10,8 +11,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::axis::{Axis, Lookup};
 use super::calendar::Part;
 use super::effect::{Effect, Entry};
-use super::nested::{NestedView, own_axis};
+use super::explanation::{OnNewRows, Remarks};
+use super::link::{InverseLink, Link};
+use super::nested::NestedView;
 use super::reason::Reason;
+use super::slopes::Slopes;
 use crate::base::error::Error;
 use crate::base::stored::{Stored, load};
 use crate::decomposition::class_table::ClassTable;
@@ -22,16 +26,14 @@ use crate::input::observations::MOST_FREQUENCY;
 struct Explanation<'a> {
     #[serde(skip_deserializing)]
     version: u32,
-    mean: f64,
-    limits: (f64, f64),
+    inverse_link: InverseLink,
     effects: Vec<StoredEffect<'a>>,
     left_out: Vec<LeftOut>,
-    share: Option<f64>,
-    standard_error: Option<f64>,
-    on_latest_rows: Option<(String, f64)>,
-    dominant_row: Option<(usize, f64)>,
+    checks: Cow<'a, OnNewRows>,
+    remarks: Cow<'a, Remarks>,
     cluster_count: Option<usize>,
     decomposition: StoredDecomposition,
+    axes: Cow<'a, [Axis]>,
     importances: Cow<'a, [f64]>,
     leading_depth: usize,
     class_table: Cow<'a, ClassTable>,
@@ -47,32 +49,53 @@ struct LeftOut {
 struct StoredEffect<'a> {
     importance: f64,
     standard_error: Option<f64>,
+    is_clear: bool,
     axes: Cow<'a, [Axis]>,
-    /// Each cell's levels, rows and shift.
+    /// Each cell's levels, rows and part.
     cells: Vec<(Cow<'a, [u32]>, u64, f64)>,
+    /// Their shifts, which under no link are their parts, and are then not listed.
+    shifts: Vec<f64>,
+    slopes: Cow<'a, Option<Slopes>>,
 }
 
-impl<'a> From<&'a Effect> for StoredEffect<'a> {
-    fn from(effect: &'a Effect) -> Self {
-        let cell = |entry: &'a Entry| (Cow::from(&entry.levels), entry.rows, entry.shift);
-        let &Effect { importance, standard_error, .. } = effect;
+impl<'a> StoredEffect<'a> {
+    fn new(effect: &'a Effect) -> Self {
+        let cell = |entry: &'a Entry| (Cow::from(&entry.levels), entry.rows, entry.part);
+        let &Effect { importance, standard_error, is_clear, link, .. } = effect;
         Self {
             importance,
             standard_error,
+            is_clear,
             axes: Cow::from(&effect.axes),
             cells: effect.entries.iter().map(cell).collect(),
+            shifts: effect
+                .entries
+                .iter()
+                .take_while(|_| link != Link::Identity)
+                .map(|entry| entry.shift)
+                .collect(),
+            slopes: Cow::Borrowed(&effect.slopes),
         }
     }
-}
 
-impl From<StoredEffect<'_>> for Effect {
-    fn from(StoredEffect { importance, standard_error, axes, cells }: StoredEffect<'_>) -> Self {
-        let entries = cells.into_iter().map(|(levels, rows, shift)| Entry {
-            levels: levels.into(),
-            rows,
-            shift,
-        });
-        Self { importance, standard_error, ..Self::new(axes.into(), entries.collect()) }
+    fn restored(self, link: Link) -> Option<Effect> {
+        let Self { importance, standard_error, is_clear, axes, cells, shifts, slopes } = self;
+        let entry = |(at, (levels, rows, part)): (usize, (Cow<'_, [u32]>, u64, f64))| {
+            let shift = if link == Link::Identity { part } else { *shifts.get(at)? };
+            Some(Entry { levels: levels.into(), rows, shift, part })
+        };
+        let steps = Effect::new(
+            axes.into(),
+            cells.into_iter().enumerate().map(entry).collect::<Option<_>>()?,
+        );
+        Some(Effect {
+            importance,
+            standard_error,
+            is_clear,
+            link,
+            slopes: slopes.into_owned(),
+            ..steps
+        })
     }
 }
 
@@ -81,16 +104,14 @@ impl Serialize for super::Explanation {
         let left_out = self.left_out.iter().cloned().zip(&self.reasons);
         let stored = Explanation {
             version: Self::VERSION,
-            mean: self.mean,
-            limits: self.limits,
-            effects: self.effects.iter().map(StoredEffect::from).collect(),
+            inverse_link: self.inverse,
+            effects: self.effects.iter().map(StoredEffect::new).collect(),
             left_out: left_out.map(|(column, &reason)| LeftOut { column, reason }).collect(),
-            share: self.share,
-            standard_error: self.standard_error,
-            on_latest_rows: self.on_latest_rows.clone(),
-            dominant_row: self.dominant_row,
+            checks: Cow::Borrowed(&self.on_new_rows),
+            remarks: Cow::Borrowed(&self.remarks),
             cluster_count: self.decomposition().cluster_count(),
             decomposition: StoredDecomposition::new(self.decomposition()),
+            axes: Cow::from(&self.nested.axes),
             importances: Cow::Borrowed(self.importances()),
             leading_depth: self.leading_depth(),
             class_table: Cow::Borrowed(self.class_table()),
@@ -101,22 +122,26 @@ impl Serialize for super::Explanation {
 
 impl<'de> Stored<'de> for super::Explanation {
     const NAME: &'static str = "Explanation";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const FIELDS: &'static [&'static str] = &[
         "version",
-        "mean",
-        "limits",
+        "inverse_link",
         "effects",
         "left_out",
+        "checks",
+        "remarks",
+        "cluster_count",
+        "decomposition",
+        "axes",
+        "importances",
+        "leading_depth",
+        "class_table",
+        "mean",
+        "limits",
         "share",
         "standard_error",
         "on_latest_rows",
         "dominant_row",
-        "cluster_count",
-        "decomposition",
-        "importances",
-        "leading_depth",
-        "class_table",
         "on_new_rows",
         "bins",
         "model",
@@ -125,6 +150,7 @@ impl<'de> Stored<'de> for super::Explanation {
     fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
         let found = match version {
             1 => format_1::Explanation::deserialize(fields)?.migrated(),
+            2 => format_2::Explanation::deserialize(fields)?.migrated(),
             _ => Explanation::deserialize(fields)?.restored(),
         };
         found.and_then(checked).map_err(|part| {
@@ -146,21 +172,21 @@ impl Explanation<'_> {
     fn restored(self) -> Loaded {
         let (left_out, reasons) =
             self.left_out.into_iter().map(|one| (one.column, one.reason)).unzip();
+        let effects =
+            self.effects.into_iter().map(|effect| effect.restored(self.inverse_link.link));
         Ok(super::Explanation {
-            mean: self.mean,
-            limits: self.limits,
-            effects: self.effects.into_iter().map(Effect::from).collect(),
+            inverse: self.inverse_link,
+            effects: effects.collect::<Option<_>>().ok_or("model")?,
             left_out,
             reasons,
-            share: self.share,
-            standard_error: self.standard_error,
-            on_latest_rows: self.on_latest_rows,
-            dominant_row: self.dominant_row,
+            on_new_rows: self.checks.into_owned(),
+            remarks: self.remarks.into_owned(),
             nested: NestedView {
                 decomposition: self
                     .decomposition
                     .ranked(self.cluster_count)
                     .ok_or("decomposition")?,
+                axes: self.axes.into(),
                 importances: self.importances.into(),
                 class_table: self.class_table.into_owned(),
                 leading_depth: self.leading_depth,
@@ -177,21 +203,32 @@ fn checked(found: super::Explanation) -> Loaded {
         Some(Reason::Covered { share_alone }) => Some(*share_alone),
         _ => None,
     });
-    let mut shares = alone
-        .chain(found.share)
-        .chain(found.latest_share())
-        .chain(found.dominant_row.map(|(_, share)| share));
-    let shifts =
-        found.effects.iter().flat_map(|effect| &effect.entries).map(|entry| entry.shift.abs());
-    let (low, high) = found.limits;
+    let (OnNewRows { share, standard_error, area, .. }, remarks) =
+        (found.on_new_rows.clone(), &found.remarks);
+    let dominant = remarks.dominant_row.map(|(_, share)| share);
+    let mut shares = alone.chain(
+        [share, area, found.latest_share(), dominant, remarks.unseen_share].into_iter().flatten(),
+    );
+    let entries = found.effects.iter().flat_map(|effect| &effect.entries);
+    let sizes: f64 = entries.map(|entry| entry.shift.abs() + entry.part.abs()).sum();
+    let InverseLink { link, mean, limits: (low, high), highest_sum } = found.inverse;
+    let suits_link = match link {
+        Link::Identity => true,
+        Link::Log => mean >= 0.0 && highest_sum.is_none_or(|sum| sum.abs() < 700.0),
+        Link::Logit => (0.0..=1.0).contains(&mean),
+    };
+    let axes = &found.nested.axes;
     let checks = [
-        ("share", shares.all(f64::is_finite) && found.standard_error.is_none_or(is_size)),
+        ("share", shares.all(f64::is_finite) && standard_error.is_none_or(is_size)),
         (
             "range of guesses",
-            low <= high && [found.mean, low, high].into_iter().all(f64::is_finite),
+            suits_link && low <= high && [mean, low, high].into_iter().all(f64::is_finite),
         ),
-        ("model", found.effects.iter().all(is_sound) && shifts.sum::<f64>().is_finite()),
-        ("list of terms", names().all(|name| own_axis(&found.effects, name).is_some())),
+        ("model", found.effects.iter().all(is_sound) && sizes.is_finite()),
+        (
+            "list of terms",
+            axes.iter().map(Axis::name).eq(names()) && axes.iter().all(suits_its_part),
+        ),
         ("class table", classes.names().eq(names().take(classes.names().len()))),
         ("leading depth", found.leading_depth() <= classes.names().len()),
         ("list of importances", found.importances().len() == terms.len()),
@@ -207,13 +244,38 @@ fn is_size(figure: f64) -> bool {
     (0.0..f64::INFINITY).contains(&figure)
 }
 
-fn is_sound(effect: &Effect) -> bool {
-    let suits_its_part = |axis: &Axis| match &axis.lookup {
+fn suits_its_part(axis: &Axis) -> bool {
+    let has_labels = axis.part.labels().is_some();
+    match &axis.lookup {
         Lookup::Labels { levels, .. } => {
-            matches!(axis.part, Part::Value | Part::Weekday) && levels.name == axis.name()
+            (has_labels || axis.part == Part::Value)
+                && levels.name == axis.name()
+                && axis.spans.is_empty()
         }
-        Lookup::Bins { .. } => axis.part != Part::Weekday,
-    };
+        Lookup::Bins { bins, .. } => {
+            !has_labels
+                && [0, bins.edges().len() + 1].contains(&axis.spans.len())
+                && axis.spans.as_flattened().iter().all(|end| end.is_finite())
+        }
+    }
+}
+
+fn has_sound_slopes(effect: &Effect) -> bool {
+    let Some(Slopes { half_width, range, beyond, of_bins }) = &effect.slopes else { return true };
+    let [axis] = &effect.axes[..] else { return false };
+    let is_moderate = |slope: &f64| slope.abs() < 1e200;
+    axis.bins().is_some_and(|bins| bins.edges().len() + 1 == of_bins.len())
+        && (0..of_bins.len() as u32).all(|level| effect.find(&[level]).is_some())
+        && (range[1] / 2.0 - range[0] / 2.0) / half_width <= 2.0
+        && half_width.is_normal()
+        && *half_width > 0.0
+        && beyond.iter().all(is_moderate)
+        && of_bins
+            .iter()
+            .all(|(centre, slope)| is_moderate(slope) && (range[0]..=range[1]).contains(centre))
+}
+
+fn is_sound(effect: &Effect) -> bool {
     let is_on_the_axes = |entry: &Entry| {
         entry.levels.len() == effect.axes.len()
             && entry
@@ -229,6 +291,7 @@ fn is_sound(effect: &Effect) -> bool {
         && effect.entries.iter().all(|entry| entry.rows > 0)
         && effect.entries.iter().map(|entry| entry.rows as f64).sum::<f64>() <= MOST_FREQUENCY
         && effect.entries.is_sorted_by(|left, right| left.levels < right.levels)
+        && has_sound_slopes(effect)
         && is_size(effect.importance)
         && effect.standard_error.is_none_or(is_size)
 }

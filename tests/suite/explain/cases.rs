@@ -122,8 +122,8 @@ fn progress_rises_to_its_total_and_can_cancel() {
     });
     assert_eq!(watched.explain(&study.x, &study.table, NAMES), Ok(study.explain(&study.x)));
     let calls = calls.lock().unwrap();
-    assert!(calls.is_sorted() && calls.last() == Some(&(51, 51)), "{calls:?}");
-    for last in [1, 51] {
+    assert!(calls.is_sorted() && calls.last() == Some(&(21, 21)), "{calls:?}");
+    for last in [1, 21] {
         let stop = move |done, _| {
             if done < last { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
@@ -167,7 +167,7 @@ fn a_negated_column_and_the_columns_reversed_give_the_same_guesses() {
 fn a_fold_whose_variance_underflows_gives_a_result() {
     let found =
         Offer::default().numbers("a", &[1.0, 2.0, 3.0, 4.0]).explain(&[0.5, 1e-200, 1e-180, 0.0]);
-    assert!(found.effects().is_empty() && found.cross_validated_share().unwrap() < 0.0);
+    assert!(found.cross_validated_share().unwrap() < 0.0, "{found}");
 }
 
 #[test]

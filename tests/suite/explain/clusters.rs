@@ -32,7 +32,11 @@ fn an_effect_of_the_clusters_is_found_despite_a_mistyped_row() {
     treated[7] = 1.0;
     let found = explain(&Offer::default().labels("treated", &treated), &x, |row| row / 50);
     let cells = found.effects()[0].cells();
-    close(cells[1].shift - cells[0].shift, 2.0, 0.7);
+    let mean = |arm: f64| {
+        mean_and_sd(&Vec::from_iter((0..2000).filter(|&row| treated[row] == arm).map(|row| x[row])))
+            .0
+    };
+    close(cells[1].shift - cells[0].shift, mean(1.0) - mean(0.0), 0.15);
     assert!(found.to_string().contains("over 40 clusters, standard error"), "{found}");
 }
 
@@ -119,7 +123,7 @@ fn a_few_clusters_show_a_plain_effect_and_seldom_a_false_one() {
             explain(&Offer::default().labels("dose", &dose).labels("arm", &arm), &x, |row| {
                 row / 20
             });
-        found.left_out().is_empty()
+        clear_tables(&found) != ["dose"]
     });
     assert!(false_alarms <= 5, "{false_alarms} of 100");
 

@@ -1,10 +1,14 @@
 //! The mean plus a few lookup tables.
 
+mod case_files;
 mod cases;
 mod clusters;
 mod dates;
+mod generator;
 mod model;
+mod must_find;
 mod public_data;
+mod random_truths;
 mod report;
 #[cfg(feature = "serde")]
 mod stored;
@@ -81,6 +85,14 @@ pub fn tables(found: &Explanation) -> Vec<String> {
     all
 }
 
+/// The same for the clear effects.
+pub fn clear_tables(found: &Explanation) -> Vec<String> {
+    let clear = found.effects().iter().filter(|effect| effect.is_clear());
+    let mut all = Vec::from_iter(clear.map(|effect| effect.columns().join("*")));
+    all.sort();
+    all
+}
+
 /// Simulated columns of a fixed number of rows.
 pub struct Draws {
     random: Xoshiro256PlusPlus,
@@ -139,6 +151,11 @@ impl Offer {
     pub fn fit(&self, x: &[f64]) -> Explanation {
         self.explain(Response::summarised(&vec![1.0; x.len()], x, &vec![0.0; x.len()]))
     }
+}
+
+/// The mean of a `figure` over the seeds from 0 to `runs`.
+pub fn mean_of(runs: u64, figure: impl Fn(u64) -> f64) -> f64 {
+    (0..runs).map(figure).sum::<f64>() / runs as f64
 }
 
 /// In how many of the seeds from 0 to `runs` something `holds`.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use condmean::{ClassTable, SooRanker};
+use condmean::{ClassTable, Effect, EffectCell, Link, SooRanker};
 
 use super::*;
 
@@ -15,36 +15,118 @@ fn three_way(rows: usize) -> (Offer, Vec<f64>) {
     (Offer::default().labels("a", &a).labels("b", &b).numbers("size", &size), x)
 }
 
-#[test]
-fn a_guess_can_be_worked_out_from_the_cells() {
-    let (offer, x) = three_way(4000);
-    let found = offer.fit(&x);
-    assert!(tables(&found).contains(&"a*b*size".into()));
-    let (parts, guesses) =
-        (found.contributions(&offer.table).unwrap(), guesses(&found, &offer.table));
-    for (effect, shifts) in found.effects().iter().zip(parts.column_iter()) {
-        let character = |name: &String| match effect.bins(name) {
-            Some(bins) => bins.character(name, offer.table.numbers(name).unwrap()).unwrap(),
-            None => offer.table.character(name).unwrap().clone(),
-        };
-        let characters = Vec::from_iter(effect.columns().iter().map(character));
-        let labels = Vec::from_iter(characters.iter().map(|all| Vec::from_iter(all.labels())));
-        let mut counted = BTreeMap::new();
-        for (row, &shift) in shifts.iter().enumerate() {
-            let key = Vec::from_iter(labels.iter().map(|all| all[row].map(String::from)));
-            counted.entry(key).or_insert((0, shift)).0 += 1;
+/// A row's part from the effect's public figures alone, as its documentation says, and how much of
+/// that comes from beyond the range.
+fn part_by_hand(effect: &Effect, table: &Table, row: usize) -> [f64; 2] {
+    let number = |name: &str| table.numbers(name).unwrap()[row];
+    let holds = |cell: &EffectCell, (at, name): (usize, &String)| match effect.bins(name) {
+        None => {
+            table.character(name).unwrap().labels().nth(row).unwrap() == cell.labels[at].as_deref()
         }
-        let cells =
-            effect.cells().into_iter().map(|cell| (cell.labels, (cell.row_count, cell.shift)));
-        assert_eq!(counted, cells.collect());
+        Some(bins) => {
+            let label = cell.labels[at].as_deref().unwrap();
+            let bin = |value: f64| {
+                bins.character(name, &[value]).unwrap().labels().next().flatten().map(String::from)
+            };
+            let own = bin(number(name));
+            label == "present"
+                || own.as_deref() == Some(label)
+                || label.parse().is_ok_and(|value| bin(value) == own)
+        }
+    };
+    let cells = effect.cells();
+    let Some(cell) = cells
+        .iter()
+        .find(|cell| effect.columns().iter().enumerate().all(|column| holds(cell, column)))
+    else {
+        return [0.0; 2];
+    };
+    let base = cell.factor.map_or(cell.shift, f64::ln);
+    let Some(([low, high], centre)) = effect.range().zip(cell.centre) else { return [base, 0.0] };
+    let x = number(&effect.columns()[0]);
+    let beyond = effect.slopes_beyond()[usize::from(x > high)] * (x - x.clamp(low, high));
+    [base + cell.slope * (x.clamp(low, high) - centre) + beyond, beyond]
+}
+
+#[test]
+fn a_guess_can_be_worked_out_from_the_effects_under_each_link() {
+    let (offer, x) = three_way(4000);
+    let far = Vec::from_iter((0..120).map(|row| f64::from(row - 30) / 40.0));
+    let new = Offer::default()
+        .labels("a", &[0.0, 1.0, 2.0].repeat(40))
+        .labels("b", &[0.0, 1.0].repeat(60))
+        .numbers("size", &far)
+        .table;
+    let responses: [fn(f64) -> f64; 3] = [|x| x, |x| (x / 3.0).exp(), |x| f64::from(x > 0.3)];
+    for (link, response) in [Link::Identity, Link::Log, Link::Logit].into_iter().zip(responses) {
+        let x = Vec::from_iter(x.iter().copied().map(response));
+        let found = Explainer::new().link(link).explain(&x, &offer.table, &offer.names).unwrap();
+        assert!(link == Link::Logit || tables(&found).contains(&"a*b*size".into()));
+        let (mean, (low, high)) = (found.mean(), found.limits());
+        let by_hand = |row: usize| {
+            let parts = found.effects().iter().map(|effect| part_by_hand(effect, &new, row));
+            let [sum, beyond] = parts.fold([0.0; 2], |all, own| [all[0] + own[0], all[1] + own[1]]);
+            let guess = match (link, found.highest_fitted_guess()) {
+                (Link::Logit, _) => 1.0 / (1.0 + (1.0 - mean) / mean / sum.exp()),
+                (_, Some(top)) if mean * sum.exp() > top => {
+                    top * (1.0 + (sum + (mean / top).ln()).min(beyond.max(0.0)))
+                }
+                (Link::Log, _) => mean * sum.exp(),
+                _ => mean + sum,
+            };
+            guess.clamp(low, high)
+        };
+        let guessed = guesses(&found, &new);
+        all_close(&Vec::from_iter((0..120).map(by_hand)), &guessed, 1e-9);
+        all_close(
+            &found.contributions(&new).unwrap().column_sum().add_scalar(mean),
+            &guessed,
+            1e-9,
+        );
+
+        // Over the fitted rows, the guesses add up to the total, and a shift is a mean contribution.
+        close(mean, mean_and_sd(&x).0, 1e-12);
+        close(mean_and_sd(&guesses(&found, &offer.table)).0, mean, 1e-9);
+        let contributions = found.contributions(&offer.table).unwrap();
+        let at = found.effects().iter().position(|effect| effect.columns() == ["b"]).unwrap();
+        let is_first = offer.table.character("b").unwrap().labels().map(|label| label == Some("0"));
+        let of_first = Vec::from_iter(
+            is_first.zip(contributions.column(at).iter()).filter(|pair| pair.0).map(|pair| *pair.1),
+        );
+        close(mean_and_sd(&of_first).0, found.effects()[at].cells()[0].shift, 1e-9);
     }
-    let (low, high) = found.limits();
-    all_close(
-        &Vec::from_iter(parts.row_iter().map(|row| (found.mean() + row.sum()).clamp(low, high))),
-        &guesses,
-        1e-12,
+}
+
+#[test]
+fn the_folds_run_the_fit_that_is_returned() {
+    // With a cluster to a fold, the share can be rebuilt from fits that leave each one out.
+    let mut draws = Draws::new(400, 0);
+    let (size, kind) = (draws.around(0.7, |row| (row / 50) as f64 / 4.0), draws.levels(3));
+    let x = Vec::from_iter(
+        draws
+            .around(0.2, |row| size[row].tanh() + size[row] * kind[row] / 3.0)
+            .into_iter()
+            .map(f64::exp),
     );
-    close(found.mean(), mean_and_sd(&x).0, 1e-12);
+    let offer = Offer::default().numbers("size", &size).labels("kind", &kind);
+    let clusters = Partition::from_labels((0..400).map(|row| row / 50)).unwrap();
+    let explainer = Explainer::new().link(Link::Log);
+    let explain = |counts: &[f64]| {
+        explainer
+            .explain(
+                Response::new(&x).frequencies(counts).clusters(&clusters),
+                &offer.table,
+                &offer.names,
+            )
+            .unwrap()
+    };
+    let without = |cluster: usize| {
+        let found = explain(&Vec::from_iter((0..400).map(|row| f64::from(row / 50 != cluster))));
+        guesses(&found, &offer.table)[50 * cluster..][..50].to_vec()
+    };
+    let rebuilt = share(&x, &Vec::from_iter((0..8).flat_map(without)));
+    // The grid of a column's points is laid over all the rows, which moves the figure a little.
+    close(explain(&[1.0; 400]).cross_validated_share().unwrap(), rebuilt, 0.02);
 }
 
 #[test]
@@ -99,36 +181,27 @@ fn the_papers_view_is_a_ranking_of_the_chosen_columns() {
 }
 
 #[test]
-fn the_lowest_guess_of_a_rate_is_that_of_its_rows() {
-    // Simulated risks that multiply, so a sum of shifts overshoots at both ends.
-    let draw = |seed| {
-        let mut draws = Draws::new(6000, seed);
-        let (risks, luck) = ([(); 6].map(|()| draws.normal()), draws.uniform(1.0));
-        let odds = |row: usize| (risks.iter().map(|risk| risk[row]).sum::<f64>() - 1.0).exp();
-        let x = Vec::from_iter(
-            (0..6000).map(|row| f64::from(luck[row] < odds(row) / (1.0 + odds(row)))),
-        );
-        let named = risks.iter().zip(["a", "b", "c", "d", "e", "f"]);
-        (named.fold(Offer::default(), |offer, (risk, name)| offer.numbers(name, risk)), x)
-    };
-    let ((old, x), (new, new_x)) = (draw(0), draw(1));
-    let found = old.fit(&x);
-    let (guesses, (low, high)) = (guesses(&found, &new.table), found.limits());
-    assert!(0.0 < low && high < 1.0);
-    for limit in [low, high] {
-        let rows =
-            Vec::from_iter((0..6000).filter(|&row| guesses[row] == limit).map(|row| new_x[row]));
-        assert!(rows.len() > 100);
-        close(mean_and_sd(&rows).0, limit, 0.03);
-    }
-
-    // Even rows that were all 0 are not said to be certain.
+fn guesses_are_possible_values() {
+    // Even rows that were all 0, or all 1, are not said to be certain.
     let dose = Vec::from_iter((0..200).map(f64::from));
-    let offer = Offer::default()
-        .numbers("dose", &dose)
-        .labels("odd", &Vec::from_iter(dose.iter().map(|dose| dose % 2.0)));
-    let is_ill = |row: u32| row >= 100 && (row % 2 == 1 || row.is_multiple_of(8));
+    let offer = Offer::default().numbers("dose", &dose);
+    let found = offer.fit(&Vec::from_iter(dose.iter().map(|&dose| f64::from(dose >= 100.0))));
+    let rates = guesses(&found, &offer.table);
+    assert!(found.link() == Link::Logit && rates[0] < 0.05 && rates[199] > 0.95, "{found}");
+    assert!(rates.iter().all(|rate| (1e-9..1.0 - 1e-9).contains(rate)), "{found}");
+
+    let far = Offer::default().numbers("dose", &[-1e6, 1e300]).table;
+    assert_eq!(guesses(&offer.fit(&dose), &far)[0], 0.0);
+    let growing = Draws::new(200, 0).around(0.1, |row| (2.0 + dose[row] / 50.0).exp());
+    let found = offer.fit(&growing);
+    assert_eq!(found.link(), Link::Log);
+    let twice_as_far = guesses(&found, &Offer::default().numbers("dose", &[400.0]).table)[0];
     assert!(
-        offer.fit(&Vec::from_iter((0..200).map(|row| f64::from(is_ill(row))))).limits().0 > 1e-3
+        (2.0..6.0).contains(&(twice_as_far / growing[199])) && guesses(&found, &far)[1].is_finite()
+    );
+
+    refused(
+        Explainer::new().link(Link::Logit).explain(&dose, &offer.table, ["dose"]),
+        &["logit", "row index 2"],
     );
 }

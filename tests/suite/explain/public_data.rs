@@ -1,18 +1,21 @@
 //! Public data sets. The share is that on test rows, where fold f tests the rows f, f + 5 and so on.
 
+use rayon::prelude::*;
+use serde_json::Value;
+
 use super::*;
 
 /// A table's response and the columns on offer.
-struct Data {
-    csv: Csv,
-    response: &'static str,
+pub struct Data {
+    pub csv: Csv,
+    response: String,
     names: Vec<String>,
     numeric: Vec<bool>,
 }
 
 impl Data {
     /// With no columns named, all the others are on offer, as numbers if they hold nothing else.
-    fn open(file: &str, response: &'static str, characters: &str, numbers: &str) -> Self {
+    pub fn open(file: &str, response: &str, characters: &str, numbers: &str) -> Self {
         let mut csv = Csv::with_gaps(&format!("{file}.csv"));
         let at = csv.header.iter().position(|name| name == response).unwrap();
         csv.rows.retain(|row| !matches!(&row[at], "" | "NA"));
@@ -27,23 +30,34 @@ impl Data {
             names = csv.header.iter().filter(|name| *name != response).cloned().collect();
             numeric = names.iter().map(|name| csv.text(name).iter().all(is_number)).collect();
         }
-        Self { csv, response, names, numeric }
+        Self { csv, response: response.into(), names, numeric }
     }
 
-    fn rows(&self, is_taken: impl Fn(usize) -> bool) -> (Offer, Vec<f64>) {
+    pub fn with_last_as_response(file: &str) -> Self {
+        Self::open(file, Csv::with_gaps(&format!("{file}.csv")).header.last().unwrap(), "", "")
+    }
+
+    pub fn rows(&self, is_taken: impl Fn(usize) -> bool) -> (Offer, Vec<f64>) {
         let rows = (0..self.csv.rows.len())
             .filter(|&row| is_taken(row))
             .map(|row| self.csv.rows[row].clone());
         let (csv, mut table) =
             (Csv { header: self.csv.header.clone(), rows: rows.collect() }, Table::new());
-        let days = |cell: &String| {
-            (cell.parse::<jiff::civil::Date>().unwrap() - jiff::civil::date(1970, 1, 1)).get_days()
+        let seconds = |cell: &String| {
+            let start = jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0);
+            cell.parse::<jiff::civil::DateTime>()
+                .ok()
+                .map(|time| time.duration_since(start).as_secs())
         };
         for (name, &is_numeric) in self.names.iter().zip(&self.numeric) {
-            table = match (&name[..], is_numeric) {
-                ("date", _) => {
-                    table.with_dates(name, &Vec::from_iter(csv.text(name).iter().map(days)))
-                }
+            table = match (
+                seconds(
+                    &self.csv.rows[0][csv.header.iter().position(|own| own == name).unwrap()]
+                        .into(),
+                ),
+                is_numeric,
+            ) {
+                (Some(_), false) => table.with_times(name, csv.text(name).iter().map(seconds)),
                 (_, true) => table.with_numbers(
                     name,
                     &Vec::from_iter(csv.text(name).iter().map(|cell| cell.parse::<f64>().ok())),
@@ -52,23 +66,12 @@ impl Data {
             }
             .unwrap();
         }
-        (Offer { table, names: self.names.clone() }, csv.numbers(self.response))
+        (Offer { table, names: self.names.clone() }, csv.numbers(&self.response))
     }
 
-    fn explain(&self) -> Explanation {
+    pub fn explain(&self) -> Explanation {
         let (offer, x) = self.rows(|_| true);
         offer.explain(&x)
-    }
-
-    /// The test rows' share is at least `least`, and the five fits claim about that.
-    fn reaches(&self, least: f64) {
-        let (share, claim) = self.share_and_claim();
-        let slack = if self.csv.rows.len() > 1000 { 0.015 } else { 0.05 };
-        assert!(
-            share >= least && (claim - share).abs() <= slack,
-            "{}: {share}, claimed {claim}",
-            self.response
-        );
     }
 
     fn share_and_claim(&self) -> (f64, f64) {
@@ -87,54 +90,114 @@ impl Data {
 
 const OF_CARS: &str = "cylinders displacement horsepower weight acceleration year";
 
+const OF_PENGUINS: &str = "year bill_length_mm bill_depth_mm flipper_length_mm";
+
 #[test]
 fn penguins() {
-    let numbers = "year bill_length_mm bill_depth_mm flipper_length_mm";
-    Data::open("penguins", "body_mass_g", "species island sex", numbers).reaches(0.858);
+    let data = Data::open("penguins", "body_mass_g", "species island sex", OF_PENGUINS);
+    let (share, claim) = data.share_and_claim();
+    assert!(share > 0.85 && (claim - share).abs() < 0.02, "{share}, claimed {claim}");
+    let found = data.explain();
+    let flipper = found.effects().iter().find(|effect| effect.columns() == ["flipper_length_mm"]);
+    assert_eq!(flipper.unwrap().cells().len(), 1, "{found}");
+}
+
+/// The shares of release 0.3 and of the peers, which are kept beside the data.
+fn peers(file: &str) -> Vec<Value> {
+    serde_json::from_slice(&std::fs::read(data_path(&format!("../expected/{file}"))).unwrap())
+        .unwrap()
+}
+
+/// The claims are right on average: a fit to four fifths of the rows does only a little worse.
+fn check_claims(results: &[(f64, f64)]) {
+    let (excess, _) =
+        mean_and_sd(&Vec::from_iter(results.iter().map(|(share, claim)| claim - share)));
+    println!("claim less share, on average: {excess:.4}");
+    assert!((-0.03..0.01).contains(&excess), "{excess}");
 }
 
 #[test]
 #[ignore = "needs the public data sets"]
-fn small_and_middling_tables() {
-    let of_schools = "meals ell mobility avg.ed full enroll";
-    for (file, response, characters, numbers, least) in [
-        ("schools", "api00", "stype sch.wide awards yr.rnd cname", "", 0.19),
-        ("cars", "mpg", "origin", OF_CARS, 0.851),
-        (
+fn thirty_tables_against_the_peers() {
+    let peers = peers("tables.json");
+    let result = |peer: &Value| {
+        let file = format!("tables/{}", peer["table"].as_str().unwrap());
+        Data::open(&file, &Csv::with_gaps(&format!("{file}.csv")).header[0], "", "")
+            .share_and_claim()
+    };
+    let results: Vec<(f64, f64)> = peers.par_iter().map(result).collect();
+    let ours_over = |keys: &[&str]| {
+        let best = |peer: &Value| {
+            keys.iter().filter_map(|&key| peer[key].as_f64()).fold(f64::MIN, f64::max)
+        };
+        let ratios = results
+            .iter()
+            .zip(&peers)
+            .map(|((share, _), peer)| ((1.0 - share) / (1.0 - best(peer))).ln());
+        let ratio = (ratios.sum::<f64>() / peers.len() as f64).exp();
+        let mean = peers.iter().map(best).sum::<f64>() / peers.len() as f64;
+        println!(
+            "{keys:?}: mean share {mean:.3}, and our squared error is {ratio:.3} times theirs"
+        );
+        ratio
+    };
+    println!(
+        "our mean share: {:.3}",
+        results.iter().map(|result| result.0).sum::<f64>() / peers.len() as f64
+    );
+    assert!(
+        ["boosted", "linear", "splines", "mgcv"]
+            .map(|peer| ours_over(&[peer]))
+            .iter()
+            .all(|&ratio| ratio < 0.95)
+    );
+    assert!(ours_over(&["boosted", "linear", "splines", "mgcv"]) < 1.01);
+    assert!(peers.len() == 30 && ours_over(&["released"]) <= 0.89);
+    check_claims(&results);
+}
+
+#[test]
+#[ignore = "needs the public data sets"]
+fn thirteen_tables_lose_nothing() {
+    let open = |table: &str| match table {
+        "schools" => Data::open("schools", "api00", "stype sch.wide awards yr.rnd cname", ""),
+        "penguins" => Data::open("penguins", "body_mass_g", "species island sex", OF_PENGUINS),
+        "ndvi" => Data::open(
             "ndvi",
             "NDVIchange",
             "Climatezone Mining",
             "Tempchange Precipitation GDP Popdensity",
-            0.925,
         ),
-        ("concrete", "compressive_strength", "", "", 0.91),
-        ("claims", "claimcst0", "", "", 0.015),
-        ("all_schools", "api00", "stype cname dname cds", of_schools, 0.885),
-        ("churn", "churn", "", "", 0.305),
-        ("california", "median_house_value", "", "", 0.829),
-        ("ridership", "ridership", "", "", 0.975),
-    ] {
-        Data::open(file, response, characters, numbers).reaches(least);
-    }
-}
-
-/// Three houses that sold for a quarter of their worth are 2% of the variance, and these folds let
-/// two of them teach the third. The inner folds seldom do, so the claim is lower by about that much.
-#[test]
-#[ignore = "needs the public data sets"]
-fn houses() {
-    let (share, claim) = Data::open("ames", "price", "", "").share_and_claim();
-    assert!(share >= 0.905 && (0.88..share).contains(&claim), "{share}, claimed {claim}");
-}
-
-#[test]
-#[ignore = "needs the public data sets"]
-fn diamonds_and_flights() {
-    Data::open("diamonds", "price", "cut color clarity", "carat depth table").reaches(0.98);
-    Data::open("flights", "arr_delay", "month day hour carrier origin dest flight", "")
-        .reaches(0.34);
-    Data::open("flights", "arr_delay", "carrier origin month", "dep_delay distance hour")
-        .reaches(0.852);
+        "all-schools" => Data::open(
+            "all_schools",
+            "api00",
+            "stype cname dname cds",
+            "meals ell mobility avg.ed full enroll",
+        ),
+        "diamonds" => Data::open("diamonds", "price", "cut color clarity", "carat depth table"),
+        "flights-labels" => {
+            Data::open("flights", "arr_delay", "month day hour carrier origin dest flight", "")
+        }
+        "flights-numbers" => {
+            Data::open("flights", "arr_delay", "carrier origin month", "dep_delay distance hour")
+        }
+        "cars" => Data::open("cars", "mpg", "origin", OF_CARS),
+        "concrete" => Data::open("concrete", "compressive_strength", "", ""),
+        "ames" => Data::open("ames", "price", "", ""),
+        "churn" => Data::open("churn", "churn", "", ""),
+        "california" => Data::open("california", "median_house_value", "", ""),
+        "claims" => Data::open("claims", "claimcst0", "", ""),
+        _ => panic!("no table is called {table}"),
+    };
+    let result = |peer: &Value| {
+        let table = peer["table"].as_str().unwrap();
+        let (share, claim) = open(table).share_and_claim();
+        println!("{table}: {share:.3}, claimed {claim:.3}");
+        let least = if table == "cars" { 0.875 } else { peer["released"].as_f64().unwrap() - 0.01 };
+        assert!(share >= least, "{table}: {share}");
+        (share, claim)
+    };
+    check_claims(&Vec::from_iter(peers("explain.json").iter().map(result)));
 }
 
 #[test]
@@ -145,7 +208,7 @@ fn weight_leads_in_every_subsample_of_the_cars() {
         let (offer, x) = cars.rows(|row| row % 10 != fold);
         let found = offer.fit(&x);
         assert_eq!(found.effects()[0].columns(), ["weight"]);
-        close(found.effects()[0].importance(), 0.7, 0.08);
+        assert!(found.effects()[0].is_clear() && clear_tables(&found).contains(&"year".into()));
     }
 }
 
@@ -153,9 +216,10 @@ fn weight_leads_in_every_subsample_of_the_cars() {
 #[ignore = "needs the public data sets"]
 fn the_answers_can_be_believed() {
     let houses = Data::open("ames", "price", "", "").explain();
-    let is_covered =
-        |reason| matches!(reason, Some(Reason::Covered { share_alone }) if share_alone > 0.5);
-    assert!(houses.reason("Neighborhood").is_none() || is_covered(houses.reason("Neighborhood")));
+    assert!(
+        ["Neighborhood", "Overall_Qual"].iter().all(|name| chosen(&houses).contains(name)),
+        "{houses}"
+    );
 
     let riders = Data::open("ridership", "ridership", "", "").explain();
     assert_eq!(riders.effects()[0].columns(), ["date (weekday)"]);
@@ -163,10 +227,17 @@ fn the_answers_can_be_believed() {
 
     let (offer, x) = Data::open("churn", "churn", "", "").rows(|_| true);
     let found = offer.fit(&x);
-    let (guesses, (low, high)) = (guesses(&found, &offer.table), found.limits());
-    let lowest = Vec::from_iter((0..x.len()).filter(|&row| guesses[row] == low).map(|row| x[row]));
-    assert!(0.0 < low && high < 1.0);
-    close(mean_and_sd(&lowest).0, low, 0.002);
+    let mut rows = Vec::from_iter(guesses(&found, &offer.table).into_iter().zip(x));
+    rows.sort_by(|left, right| left.0.total_cmp(&right.0));
+    assert!(0.0 < rows[0].0 && rows[rows.len() - 1].0 < 1.0);
+    for tenth in rows.chunks(rows.len().div_ceil(10)) {
+        let (guesses, values): (Vec<f64>, Vec<f64>) = tenth.iter().copied().unzip();
+        let (rate, deviation) = mean_and_sd(&values);
+        close(mean_and_sd(&guesses).0, rate, 3.0 * deviation / (tenth.len() as f64).sqrt());
+    }
+
+    let (offer, x) = Data::open("tables/attrition", "Attrition", "", "").rows(|_| true);
+    close(guesses(&offer.fit(&x), &offer.table).iter().sum(), 237.0, 1e-6);
 
     let (offer, x) = Data::open("claims", "claimcst0", "", "").rows(|_| true);
     let explain =

@@ -18,7 +18,7 @@ fn each_column_left_out_has_its_reason() {
   covered by the effects (share alone): manager (98.3%)
   too small to list: tiny
   no clear effect: noise
-  identifiers: id";
+  identifiers, or labels that hardly repeat: id";
     assert!(found.to_string().ends_with(expected), "{found}");
 }
 
@@ -34,11 +34,12 @@ fn a_line_says_which_way_and_how_far() {
         .to_string();
     let line = |name: &str| text.lines().find(|line| line.starts_with(name)).unwrap();
     assert!(line("A guess").contains("the mean, 46."), "{text}");
-    assert!(line("weight").contains("% ± ") && line("weight").contains("falls from +4."), "{text}");
     assert!(
-        line("speed").contains("lowest -1.") && line("speed").contains("highest +2."),
+        line("weight").contains("% ± ") && line("weight").contains("-0.994 for each 1 more"),
         "{text}"
     );
+    let hump = ["falls from +2.", " to -1.", "then rises to +2."];
+    assert!(hump.iter().all(|words| line("speed").contains(words)), "{text}");
     assert!(text.find("\nweight") < text.find("\nspeed"));
 }
 
@@ -52,7 +53,7 @@ fn whole_numbers_read_as_whole_numbers() {
         .numbers("failures", &failures)
         .fit(&x)
         .to_string();
-    assert!(text.contains("quality = 5: +1.") && text.contains("failures ≥ 1: +0."), "{text}");
+    assert!(text.contains("quality = 5: +1.") && text.contains("failures = 1: +0."), "{text}");
 }
 
 #[test]
@@ -61,7 +62,10 @@ fn no_cell_of_a_handful_of_rows_leads_a_line() {
     let mut town = draws.levels(20);
     town[..4].fill(99.0);
     let found = Offer::default().labels("town", &town).fit(&draws.around(1.0, |row| town[row]));
-    assert!(found.to_string().contains("(19)") && !found.to_string().contains("(99)"), "{found}");
+    assert!(
+        found.to_string().contains("highest 19: ") && !found.to_string().contains("99: "),
+        "{found}"
+    );
     assert!(found.effects()[0].to_string().lines().last().unwrap().starts_with("99"));
 }
 
@@ -86,15 +90,75 @@ fn many_effects_and_columns_fit_a_screen() {
 }
 
 #[test]
-fn thin_bins_at_the_ends_are_quoted_together() {
-    let size = Vec::from_iter((0..200).map(f64::from));
-    let found = Offer::default().numbers("size", &size).fit(&size);
-    assert!(found.effects()[0].cells().iter().all(|cell| cell.row_count < 10));
-    let text = found.to_string();
-    assert!(
-        text.contains("rises from -9") && text.contains("(< 1") && text.contains("(≥ 18"),
-        "{text}"
+fn a_link_gives_factors_and_a_rate_its_area() {
+    let mut draws = Draws::new(4000, 0);
+    let [member, age, luck] = [draws.levels(2), draws.uniform(40.0), draws.uniform(1.0)];
+    let odds = |row: usize| (2.0 + member[row] + age[row] / 20.0).exp();
+    let stays =
+        Vec::from_iter((0..4000).map(|row| f64::from(luck[row] < odds(row) / (1.0 + odds(row)))));
+    let found = Offer::default().numbers("union", &member).numbers("age", &age).explain(&stays);
+    let (text, union) =
+        (found.to_string(), found.effects().iter().find(|effect| effect.columns() == ["union"]));
+    let factor = union.unwrap().cells()[1].factor.unwrap();
+    for words in [
+        format!("the mean, {:.3}, with its odds", found.mean()),
+        format!("(×{factor:.2})"),
+        format!("ROC curve on new rows: {:.3}", found.cross_validated_area().unwrap()),
+        "union = 1: +0.01".into(),
+        "×1.0".into(),
+    ] {
+        assert!(text.contains(&words), "{words}\n{text}");
+    }
+}
+
+#[test]
+fn a_figure_is_rounded_and_not_cut() {
+    let x = Vec::from_iter((0..100).map(|row| 0.96 + f64::from(row % 2 * 2 - 1) * 60.0));
+    assert!(Offer::default().fit(&x).to_string().contains("the mean, 0.96."));
+}
+
+#[test]
+fn a_gap_that_carries_an_effect_leads_its_line() {
+    let mut draws = Draws::new(1000, 0);
+    let answers = Vec::from_iter(
+        draws
+            .levels(5)
+            .into_iter()
+            .zip(0..)
+            .map(|(answer, row)| (row % 100 >= 43).then_some(answer)),
     );
+    let x = draws.around(1.0, |row| answers[row].map_or(3.0, |answer| answer / 4.0));
+    let found = Explainer::new().explain(
+        &x,
+        &Table::new().with_numbers("divorce", &answers).unwrap(),
+        ["divorce"],
+    );
+    let text = found.unwrap().to_string();
+    assert!(text.contains("100.0%        missing (43.0% of the rows): +1."), "{text}");
+}
+
+#[test]
+fn uncertain_effects_are_summed_up_and_few_rows_rule_nothing_out() {
+    let mut draws = Draws::new(60, 0);
+    let columns = [(); 6].map(|()| draws.normal());
+    let offer = columns
+        .iter()
+        .zip('a'..)
+        .fold(Offer::default(), |offer, (x, name)| offer.numbers(&name.to_string(), x));
+    let has_both = count(20, |seed| {
+        let x = Draws::new(60, seed + 1)
+            .around(1.0, |row| 2.0 * columns[0][row] + 0.25 * (columns[1][row] + columns[2][row]));
+        let (found, text) = (offer.fit(&x), offer.fit(&x).to_string());
+        let uncertain = found.effects().iter().filter(|effect| !effect.is_clear()).count();
+        assert_eq!(
+            text.contains(&format!("\n{uncertain} uncertain, with ")),
+            uncertain > 0,
+            "{text}"
+        );
+        assert!(!text.contains("no clear effect:"), "{text}");
+        uncertain > 0 && text.contains("the rows are too few to rule out ")
+    });
+    assert!(has_both >= 5, "{has_both} of 20");
 }
 
 #[test]

@@ -12,7 +12,7 @@ fn the_true_tables_and_cuts_are_found() {
         assert!(found.bins("dose").unwrap().edges().len() > 1);
         // Of the true signal's variance 4.45, the age's own effect is 3.36.
         close(found.effects()[0].importance(), 3.36 / 4.45, 0.06);
-        tables(&found) == ["age", "dose", "shift", "shift*age"]
+        clear_tables(&found) == ["age", "dose", "shift", "shift*age"]
     });
     assert!(exact >= 16, "{exact} of 20");
 }
@@ -20,7 +20,7 @@ fn the_true_tables_and_cuts_are_found() {
 #[test]
 fn the_claimed_share_and_the_importances_errors_hold() {
     let new = Study::draw(20_000, 1000);
-    for (rows, runs, slack) in [(150, 40, 0.03), (1500, 20, 0.015)] {
+    for (rows, runs, slack) in [(150, 40, 0.03), (1500, 40, 0.015)] {
         let (mut gaps, mut importances, mut errors, mut covered) = (vec![], vec![], vec![], 0);
         for seed in 0..runs {
             let study = Study::draw(rows, seed);
@@ -63,13 +63,13 @@ fn noise_is_not_explained() {
 
 #[test]
 fn noise_beside_a_real_column_pays_for_its_rivals() {
-    for (rivals, most) in [(1, 10), (100, 20)] {
+    for (rivals, most) in [(1, 5), (100, 5)] {
         let false_alarms = count(100, |seed| {
             let mut draws = Draws::new(300, seed);
             let real = draws.levels(2);
             let add = |offer: Offer, at| offer.labels(&format!("noise {at}"), &draws.levels(4));
             let offer = (0..rivals).fold(Offer::default().labels("real", &real), add);
-            offer.fit(&draws.around(1.0, |row| real[row])).effects().len() > 1
+            clear_tables(&offer.fit(&draws.around(1.0, |row| real[row]))).len() > 1
         });
         assert!(false_alarms <= most, "{false_alarms} of 100 tables with {rivals} rivals");
     }
@@ -84,24 +84,27 @@ fn a_few_outliers_bear_out_no_table() {
     let offer = Offer::default().labels("rare", &rare).labels("real", &real);
     assert!(offer.fit(&x).effects().is_empty());
     x.iter_mut().zip(&real).for_each(|(x, real)| *x += real);
-    assert_eq!(tables(&offer.fit(&x)), ["real"]);
+    assert_eq!(clear_tables(&offer.fit(&x)), ["real"]);
 }
 
 #[test]
 fn many_small_groups_are_a_cause() {
     // A thousand schools of three pupils, where the school is 30% of the variance.
-    let mut draws = Draws::new(3000, 0);
-    let (quality, school) =
-        (draws.normal(), Vec::from_iter((0..3000).map(|row| f64::from(row / 3))));
-    let x = draws.around(0.7_f64.sqrt(), |row| 0.3_f64.sqrt() * quality[row / 3]);
-    let alone = Offer::default().labels("school", &school);
-    for offer in
-        [alone.clone(), alone.labels("sex", &draws.levels(2)).numbers("age", &draws.normal())]
-    {
+    let school = Vec::from_iter((0..3000).map(|row| f64::from(row / 3)));
+    let claimed = mean_of(10, |seed| {
+        let mut draws = Draws::new(3000, seed);
+        let quality = draws.normal();
+        let x = draws.around(0.7_f64.sqrt(), |row| 0.3_f64.sqrt() * quality[row / 3]);
+        let mut offer = Offer::default().labels("school", &school);
+        if seed % 2 == 1 {
+            offer = offer.labels("sex", &draws.levels(2)).numbers("age", &draws.normal());
+        }
         let found = offer.explain(&x);
-        assert_eq!(tables(&found), ["school"]);
-        assert!(found.cross_validated_share().unwrap() > 0.1, "{found}");
-    }
+        assert_eq!(clear_tables(&found), ["school"]);
+        found.cross_validated_share().unwrap()
+    });
+    // Two schoolmates give the best guess 13.8%.
+    close(claimed, 0.138, 0.02);
 }
 
 #[test]
@@ -115,7 +118,9 @@ fn a_parity_is_one_table_by_its_two_coins() {
             let offer = named.fold(Offer::default(), |offer, (coin, name)| {
                 offer.labels(&name.to_string(), coin)
             });
-            tables(&offer.fit(&x)) == ["d*i"]
+            let found = offer.fit(&x);
+            let has_own = |coin: &str| tables(&found).contains(&coin.into());
+            clear_tables(&found) == ["d*i"] && !has_own("d") && !has_own("i")
         });
         assert!(exact >= 45, "{exact} of 50");
     }
@@ -134,29 +139,34 @@ fn a_third_column_joins_only_if_it_adds() {
 }
 
 #[test]
-fn a_step_gives_one_edge_and_a_slope_a_few() {
+fn a_step_is_one_edge_and_a_slope_one_piece() {
     let exact = count(100, |seed| {
         let mut draws = Draws::new(2000, seed);
         let age = draws.uniform(80.0);
         let x = draws.around(1.0, |row| 2.0 * f64::from(age[row] >= 18.0));
-        Offer::default().numbers("age", &age).fit(&x).bins("age").unwrap().edges() == [18.0]
+        let found = Offer::default().numbers("age", &age).fit(&x);
+        found.effects()[0].bins("age").unwrap().edges() == [18.0]
+            && found.effects()[0].range().is_none()
     });
     assert!(exact >= 90, "{exact} of 100");
 
-    let mut draws = Draws::new(300, 0);
-    let size = draws.uniform(3.0);
-    let offer = Offer::default().numbers("size", &size);
-    let found = offer.fit(&draws.around(1.0, |row| size[row]));
-    assert!((8..=18).contains(&found.effects()[0].cells().len()), "{found}");
-    assert!(share(&size, &guesses(&found, &offer.table)) > 0.98);
+    let straight = count(100, |seed| {
+        let mut draws = Draws::new(300, seed);
+        let size = draws.uniform(3.0);
+        let found =
+            Offer::default().numbers("size", &size).fit(&draws.around(1.0, |row| size[row]));
+        found.effects()[0].cells().len() == 1
+    });
+    assert!(straight >= 85, "{straight} of 100");
 }
 
 #[test]
-fn no_bin_holds_a_handful_of_rows_in_a_long_tail() {
+fn an_exact_line_is_one_piece_in_a_long_tail_too() {
     let size = Vec::from_iter(Draws::new(1000, 0).normal().into_iter().map(f64::exp));
-    let cells = Offer::default().numbers("size", &size).fit(&size).effects()[0].cells();
-    assert_eq!(cells.iter().map(|cell| cell.row_count).min(), Some(5));
-    assert!(cells.len() < 100);
+    let offer = Offer::default().numbers("size", &size);
+    let found = offer.fit(&size);
+    assert_eq!(found.effects()[0].cells().len(), 1);
+    all_close(&guesses(&found, &offer.table), &size, 1e-5);
 }
 
 #[test]
@@ -312,5 +322,5 @@ fn a_wavy_curve_gets_no_bins_for_its_own_errors() {
     let phase = draws.uniform(60.0);
     let x = draws.around(1.0, |row| 0.5 * phase[row].sin());
     let bins = Offer::default().numbers("phase", &phase).fit(&x).effects()[0].cells().len();
-    assert!(bins <= 70, "{bins}");
+    assert!(bins <= 50, "{bins}");
 }

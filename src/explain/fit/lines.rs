@@ -1,0 +1,351 @@
+//! Slopes that are solved together, since backfitting crawls where columns go closely together.
+//!
+//! The slopes are those of a ridge regression with a penalty for each. To revise one, its penalty is
+//! lifted. That leaves what the rows say about it when the other slopes are free to adjust (the
+//! cavity of expectation propagation), which is weighed by the mixture prior. The new penalty is the
+//! one that gives the posterior mean. So a column gets no credit for what another could do as well.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::estimate::{BySize, Direction, SIZES, over_sizes};
+use super::prior::{Doubt, Prior, Standing};
+use super::residuals::Residuals;
+use super::totals::dot;
+use crate::explain::constants::BEYOND_CHANCE;
+use crate::explain::grouping::Grouping;
+use crate::explain::line::Line;
+
+/// A penalty stays within these multiples of its line's information, which keeps the solve stable.
+/// At the first a slope is exact to that part, and at the second it is all but 0.
+const PENALTIES: [f64; 2] = [1e-11, 1e7];
+/// The penalty at the start and for controls, which only keeps equal lines from being singular.
+const FAINT_PENALTY: f64 = 1e-8;
+/// The rows whose products are taken at a time.
+const BLOCK: usize = 256;
+
+#[derive(Clone)]
+pub(super) struct Slope<'a> {
+    /// The position of its belief.
+    pub(super) effect: usize,
+    pub(super) line: &'a Line,
+    pub(super) grouping: &'a Grouping,
+    /// The slope that the residuals allow for.
+    pub(super) applied: f64,
+    mean: f64,
+    /// The line's variance before a link has reweighted the rows, which the sizes refer to.
+    variance: f64,
+    /// As a multiple of the line's information.
+    penalty: f64,
+    pub(super) evidence: f64,
+    doubt: Doubt,
+    /// Its effective degrees of freedom.
+    pub(super) freedom: f64,
+    counted: BySize,
+}
+
+impl<'a> Slope<'a> {
+    pub(super) fn new(effect: usize, line: &'a Line, grouping: &'a Grouping) -> Self {
+        let doubt = Doubt { inflation: 1.0, freedom: f64::MAX };
+        let (penalty, counted) = (PENALTIES[1], [0.0; SIZES]);
+        Self {
+            effect,
+            line,
+            grouping,
+            applied: 0.0,
+            mean: 0.0,
+            variance: 0.0,
+            penalty,
+            evidence: 0.0,
+            doubt,
+            freedom: 0.0,
+            counted,
+        }
+    }
+
+    /// Σ factor·(x − mean)ᵖ over the rows, for p = 1 or 2.
+    fn moment<const P: i32>(&self, factors: &[f64]) -> f64 {
+        let [sum] = sums_over_rows(&self.line.of_rows, [factors], |x, [factor]| {
+            [factor * (x - self.mean).powi(P)]
+        });
+        sum
+    }
+
+    /// Takes in the rows' present weights, and returns the line's information.
+    fn centre(&mut self, residuals: &Residuals<'_>) -> f64 {
+        self.mean = 0.0;
+        self.mean = self.moment::<1>(&residuals.weights) / residuals.weight;
+        self.moment::<2>(&residuals.weights)
+    }
+
+    /// The squares that it would explain by itself, or `None` if it is constant among the rows.
+    pub(super) fn explained_alone(&mut self, residuals: &Residuals<'_>) -> Option<f64> {
+        let information = self.centre(residuals);
+        self.variance = information / residuals.weight;
+        let score = self.moment::<1>(&residuals.scores);
+        (information > 1e-20 * residuals.weight * self.mean * self.mean)
+            .then(|| score * score / information)
+    }
+
+    /// Returns its score, and renews its doubt.
+    fn read(&mut self, information: f64, residuals: &Residuals<'_>) -> f64 {
+        let view = residuals.view(self.grouping);
+        let (weights, scores) = (&residuals.weights[..], &view.scores[..]);
+        let (single_weights, single_scores) =
+            (residuals.of_one_row(weights), residuals.of_one_row(scores));
+        let (mean, leverage) = (self.mean, self.freedom / information);
+        let columns = [weights, scores, &single_weights, &single_scores];
+        let [score, concentration, mut sandwich] = sums_over_rows(
+            &self.line.of_rows,
+            columns,
+            |x, [weight, score, single_weight, single_score]| {
+                let (x, own) = (x - mean, single_weight * (x - mean) * (x - mean));
+                let left_out = 1.0 - own * leverage;
+                let left_out = if left_out > 0.01 { left_out } else { 0.01 };
+                [
+                    score * x,
+                    weight * x * x * own,
+                    score * single_score * x * x / (left_out * left_out),
+                ]
+            },
+        );
+        if !residuals.inner_squares.is_empty() {
+            sandwich += self.moment::<2>(&residuals.inner_squares);
+        }
+        if let Some(clusters) = &residuals.clusters {
+            let pattern = Vec::from_iter(self.line.of_rows.iter().map(|&x| f64::from(x) - mean));
+            sandwich = sandwich.max(clusters.sandwich(scores, &pattern));
+        }
+        self.doubt = view.doubt([information, concentration, sandwich]);
+        score
+    }
+}
+
+/// Some sums of terms over the rows, in running sums that do not wait for each other.
+#[inline]
+fn sums_over_rows<const IN: usize, const OUT: usize>(
+    xs: &[f32],
+    columns: [&[f64]; IN],
+    terms: impl Fn(f64, [f64; IN]) -> [f64; OUT],
+) -> [f64; OUT] {
+    const LANES: usize = 4;
+    let (whole, rest) = xs.as_chunks::<LANES>();
+    let chunks = columns.map(|column| &column.as_chunks::<LANES>().0[..whole.len()]);
+    let mut sums = [[0.0; LANES]; OUT];
+    for (at, xs) in whole.iter().enumerate() {
+        for lane in 0..LANES {
+            let terms =
+                terms(xs[lane].into(), std::array::from_fn(|column| chunks[column][at][lane]));
+            (0..OUT).for_each(|out| sums[out][lane] += terms[out]);
+        }
+    }
+    for (lane, (&x, row)) in rest.iter().zip(LANES * whole.len()..).enumerate() {
+        let terms = terms(x.into(), columns.map(|column| column[row]));
+        (0..OUT).for_each(|out| sums[out][lane] += terms[out]);
+    }
+    sums.map(|lanes| lanes.iter().sum())
+}
+
+/// Slopes that are solved together. The weakest come first, so that of twins the stronger stays.
+#[derive(Clone)]
+pub(super) struct Lines<'a> {
+    pub(super) slopes: Vec<Slope<'a>>,
+    /// The weighted sums of products of the centred lines.
+    products: DMatrix<f64>,
+    /// The inverse of the products plus the penalties, and the slopes that it gives.
+    inverse: DMatrix<f64>,
+    solution: DVector<f64>,
+}
+
+impl<'a> Lines<'a> {
+    pub(super) fn new(slopes: Vec<Slope<'a>>, residuals: &Residuals<'_>) -> Self {
+        let (products, solution) = (DMatrix::zeros(0, 0), DVector::zeros(0));
+        let mut new = Self { slopes, inverse: products.clone(), products, solution };
+        new.weigh(residuals);
+        new
+    }
+
+    /// Takes in the rows' present weights.
+    pub(super) fn weigh(&mut self, residuals: &Residuals<'_>) {
+        let count = self.slopes.len();
+        let diagonal = DVector::from_iterator(
+            count,
+            self.slopes.iter_mut().map(|slope| slope.centre(residuals)),
+        );
+        self.products = DMatrix::zeros(count, count);
+        if count > 1 {
+            let mut block = DMatrix::zeros(BLOCK, count);
+            for (weights, start) in residuals.weights.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
+                let mut roots = [0.0; BLOCK];
+                roots.iter_mut().zip(weights).for_each(|(root, weight)| *root = weight.sqrt());
+                for (column, slope) in block.as_mut_slice().chunks_mut(BLOCK).zip(&self.slopes) {
+                    column[weights.len()..].fill(0.0);
+                    for ((entry, root), &x) in
+                        column.iter_mut().zip(&roots).zip(&slope.line.of_rows[start..])
+                    {
+                        *entry = root * (f64::from(x) - slope.mean);
+                    }
+                }
+                self.products.gemm(1.0, &block.transpose(), &block, 1.0);
+            }
+        }
+        self.products.set_diagonal(&diagonal.map(|information| information.max(1e-300)));
+    }
+
+    /// Solves with the present penalties, from the present residuals.
+    fn solve(&mut self, residuals: &Residuals<'_>) {
+        let applied = DVector::from_iterator(
+            self.slopes.len(),
+            self.slopes.iter().map(|slope| slope.applied),
+        );
+        let (mut sums, mut system) = (&self.products * &applied, self.products.clone());
+        for (at, slope) in self.slopes.iter_mut().enumerate() {
+            sums[at] += slope.read(self.products[(at, at)], residuals);
+            system[(at, at)] *= 1.0 + slope.penalty;
+        }
+        // Should rounding spoil the factorisation, each slope is fitted by itself this time.
+        let alone = DMatrix::from_diagonal(&system.diagonal().map(f64::recip));
+        (self.inverse, self.solution) = match system.cholesky() {
+            Some(factor) => (factor.inverse(), factor.solve(&sums)),
+            None => (alone, applied),
+        };
+    }
+
+    /// Starts from a ridge regression with next to no penalty, in which every line is in.
+    pub(super) fn start(&mut self, residuals: &mut Residuals<'_>) {
+        self.slopes.iter_mut().for_each(|slope| slope.penalty = FAINT_PENALTY);
+        self.solve(residuals);
+        self.apply(residuals);
+    }
+
+    /// One step of backfitting. Returns the variance of the change, and the least worth listing.
+    pub(super) fn refit(&mut self, residuals: &mut Residuals<'_>, prior: &mut Prior) -> [f64; 2] {
+        self.solve(residuals);
+        // A second pass lets the first slopes answer the last, and costs no pass over the rows.
+        for _ in 0..self.slopes.len().min(2) {
+            (0..self.slopes.len()).for_each(|at| self.revise(at, residuals, prior));
+        }
+        let least =
+            self.slopes.iter().map(|slope| residuals.resolution(slope.grouping).least_variance);
+        let least = least.fold(f64::INFINITY, f64::min);
+        [self.apply(residuals), least]
+    }
+
+    /// What the rows say about one slope without its penalty, for a line of variance 1.
+    fn cavity(&self, at: usize) -> Direction {
+        let (own, precision) = (self.products[(at, at)], 1.0 / self.inverse[(at, at)]);
+        let information = (precision - self.slopes[at].penalty * own).max(1e-13 * own);
+        let variance = self.slopes[at].variance;
+        Direction {
+            score: self.solution[at] * precision / variance.sqrt(),
+            information: information / variance,
+        }
+    }
+
+    /// Renews the evidence for one slope, and with it the penalty.
+    pub(super) fn revise(&mut self, at: usize, residuals: &Residuals<'_>, prior: &mut Prior) {
+        let cavity = self.cavity(at);
+        let slope = &mut self.slopes[at];
+        let resolution = residuals.resolution(slope.grouping);
+        let (evidence, sizes) =
+            Direction::weigh(&[cavity], &resolution, prior.sizes.without(&slope.counted));
+        let chance =
+            prior.revise(slope.effect, &mut slope.evidence, slope.doubt.discounted(evidence));
+        prior.sizes.recount(&mut slope.counted, chance, sizes);
+
+        let lost =
+            over_sizes(&sizes, |size| 1.0 / (1.0 + resolution.ratios[size] * cavity.information));
+        let kept = cavity.leverage(&resolution, &sizes) * cavity.information;
+        let penalty = match prior.beliefs[slope.effect].standing {
+            Standing::Forced => FAINT_PENALTY,
+            _ => {
+                (1.0 - chance + chance * lost) / (chance * kept)
+                    * cavity.information
+                    * slope.variance
+                    / self.products[(at, at)]
+            }
+        };
+        self.set_penalty(at, penalty.clamp(PENALTIES[0], PENALTIES[1]));
+    }
+
+    /// Updates the solution by the formula of Sherman and Morrison.
+    fn set_penalty(&mut self, at: usize, penalty: f64) {
+        let (own, old) =
+            (self.products[(at, at)], std::mem::replace(&mut self.slopes[at].penalty, penalty));
+        let variance = self.inverse[(at, at)];
+        let information = (1.0 / variance - old * own).max(1e-13 * own);
+        let new_variance = 1.0 / (information + penalty * own);
+        // The regression of every slope on this one, which the change leaves as it is.
+        let along = self.inverse.column(at) / variance;
+        let slope = self.solution[at];
+        self.solution.axpy(slope * (new_variance / variance - 1.0), &along, 1.0);
+        self.inverse.ger(new_variance - variance, &along, &along, 1.0);
+        // Its own entries are set outright, since the update would cancel most of their digits.
+        self.solution[at] = slope * new_variance / variance;
+        for (other, coefficient) in along.iter().enumerate() {
+            self.inverse[(at, other)] = new_variance * coefficient;
+            self.inverse[(other, at)] = new_variance * coefficient;
+        }
+    }
+
+    /// Takes a slope out of the solution, and lets the others make up for it.
+    pub(super) fn silence(&mut self, at: usize) {
+        self.set_penalty(at, PENALTIES[1]);
+    }
+
+    /// The variance of the change in the guesses that silencing a slope would make.
+    pub(super) fn variance_at_stake(&self, at: usize, weight: f64) -> f64 {
+        let change = self.inverse.column(at) * (self.solution[at] / self.inverse[(at, at)]);
+        change.dot(&(&self.products * &change)) / weight
+    }
+
+    /// The largest variance that the rows claim for one line, less what chance would give it.
+    pub(super) fn largest_variance(&self, residuals: &Residuals<'_>) -> f64 {
+        let claimed = |at: usize| {
+            let Direction { score, information } = self.cavity(at);
+            let noise = residuals.resolution(self.slopes[at].grouping).noise;
+            let claimed = (score * score - BEYOND_CHANCE.powi(2) * noise * information)
+                / (information * information);
+            // Only what other lines cancel can exceed the response's variance.
+            claimed.min(
+                residuals.variance * self.products[(at, at)]
+                    / self.slopes[at].variance
+                    / information,
+            )
+        };
+        (0..self.slopes.len()).map(claimed).fold(0.0, f64::max)
+    }
+
+    /// Makes the residuals allow for the solution, and returns the variance of the change.
+    pub(super) fn apply(&mut self, residuals: &mut Residuals<'_>) -> f64 {
+        let mut changes = self.solution.clone();
+        for (at, slope) in self.slopes.iter_mut().enumerate() {
+            let own = self.products[(at, at)];
+            slope.freedom = (1.0 - slope.penalty * own * self.inverse[(at, at)]).max(0.0);
+            if slope.penalty == PENALTIES[1] {
+                changes[at] = 0.0;
+            }
+            let change = changes[at] - std::mem::replace(&mut slope.applied, changes[at]);
+            changes[at] = change;
+            if change != 0.0 {
+                let rows =
+                    residuals.scores.iter_mut().zip(&residuals.weights).zip(&slope.line.of_rows);
+                rows.for_each(|((score, weight), &x)| {
+                    *score -= weight * change * (f64::from(x) - slope.mean)
+                });
+            }
+        }
+        dot(changes.as_slice(), (&self.products * &changes).as_slice()) / residuals.weight
+    }
+
+    /// Forgets the slopes that are not `kept`, which must be silent.
+    pub(super) fn retain(&mut self, is_kept: impl Fn(&Slope<'_>) -> bool) {
+        let kept = Vec::from_iter((0..self.slopes.len()).filter(|&at| is_kept(&self.slopes[at])));
+        let part = |all: &DMatrix<f64>| {
+            DMatrix::from_fn(kept.len(), kept.len(), |i, j| all[(kept[i], kept[j])])
+        };
+        (self.products, self.inverse) = (part(&self.products), part(&self.inverse));
+        self.solution =
+            DVector::from_iterator(kept.len(), kept.iter().map(|&at| self.solution[at]));
+        self.slopes.retain(|slope| is_kept(slope));
+    }
+}

@@ -1,0 +1,229 @@
+//! A numeric effect as a few straight pieces, which meet except where the effect jumps.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::explain::grid::Grid;
+
+/// A point that has weight, or a knot at one. `x` is on the grid's scale.
+#[derive(Clone, Copy)]
+struct Point {
+    /// Its position in the grid.
+    index: usize,
+    x: f64,
+    y: f64,
+    weight: f64,
+    /// Which of the stretches between the jumps it is in.
+    stretch: usize,
+}
+
+/// The line y + slope·(u − x), for u on the grid's scale.
+#[derive(Clone, Copy)]
+pub(super) struct Piece {
+    x: f64,
+    y: f64,
+    pub(super) slope: f64,
+}
+
+impl Piece {
+    pub(super) fn at(self, x: f64) -> f64 {
+        self.y + self.slope * (x - self.x)
+    }
+}
+
+pub(super) struct Pieces {
+    /// The numbers at which one piece ends and the next begins.
+    pub(super) edges: Vec<f64>,
+    pub(super) pieces: Vec<Piece>,
+    /// The lowest and the highest number that has weight, and the slopes beyond them.
+    pub(super) range: [f64; 2],
+    pub(super) beyond: [f64; 2],
+}
+
+impl Pieces {
+    /// The fewest pieces that miss the `values` at the grid's points by a sum of squares of at most
+    /// `slack`. They are flat if that misses by at most `slack_if_flat`. `jumps` is sorted, and holds
+    /// the first point above each jump. Some point must have weight.
+    pub(super) fn new(
+        grid: &Grid,
+        values: &[f64],
+        weights: &[f64],
+        jumps: &[usize],
+        [slack, slack_if_flat]: [f64; 2],
+    ) -> Self {
+        let point = |index: usize| Point {
+            index,
+            x: grid.values[index],
+            y: values[index],
+            weight: weights[index],
+            stretch: jumps.partition_point(|&jump| jump <= index),
+        };
+        let points =
+            Vec::from_iter((0..grid.order.points).filter(|&at| weights[at] > 0.0).map(point));
+        let stretches = || points.chunk_by(|left, right| left.stretch == right.stretch);
+        let level = |stretch: &[Point]| {
+            let weight: f64 = stretch.iter().map(|point| point.weight).sum();
+            stretch.iter().map(|point| point.weight / weight * point.y).sum::<f64>()
+        };
+        let missed_if_flat = stretches().flat_map(|stretch| {
+            let level = level(stretch);
+            stretch.iter().map(move |point| point.weight * (point.y - level).powi(2))
+        });
+        let knots = match missed_if_flat.sum::<f64>() <= slack_if_flat {
+            true => stretches()
+                .map(|stretch| (Point { y: level(stretch), ..stretch[0] }, f64::NAN))
+                .collect(),
+            false => fewest_knots(grid, &points, slack),
+        };
+
+        let (mut edges, mut pieces) = (Vec::new(), Vec::new());
+        let mut below = None;
+        for (knots, stretch) in
+            knots.chunk_by(|left, right| left.0.stretch == right.0.stretch).zip(stretches())
+        {
+            edges.extend(below.map(|below| grid.edge_between(below, stretch[0].index)));
+            below = stretch.last().map(|point| point.index);
+            if let [(Point { x, y, .. }, _)] = *knots {
+                pieces.push(Piece { x, y, slope: 0.0 });
+            }
+            for (at, pair) in knots.windows(2).enumerate() {
+                let [(from, number), (to, _)] = [pair[0], pair[1]];
+                edges.extend((at > 0).then_some(number));
+                let slope = if to.x > from.x { (to.y - from.y) / (to.x - from.x) } else { 0.0 };
+                pieces.push(Piece { x: from.x, y: from.y, slope });
+            }
+        }
+        let ends = [points[0], points[points.len() - 1]];
+        let range = [grid.ranges[ends[0].index][0], grid.ranges[ends[1].index][1]];
+        // Beyond the rows, a line goes on. But the last piece of a curve rests on few of them, so it
+        // goes on no more steeply than the whole, and not at all if it has turned.
+        let whole = typical_slope(&points);
+        let limited = |piece: &Piece| piece.slope.clamp(whole.min(0.0), whole.max(0.0));
+        let beyond = match &pieces[..] {
+            [line] => [line.slope; 2],
+            all => [limited(&all[0]), limited(&all[all.len() - 1])],
+        };
+        Self { edges, pieces, range, beyond }
+    }
+}
+
+/// The slope between the first and the last decile.
+fn typical_slope(points: &[Point]) -> f64 {
+    let tenth = points.iter().map(|point| point.weight).sum::<f64>() / 10.0;
+    let decile = |points: &mut dyn Iterator<Item = &Point>| {
+        let mut passed = 0.0;
+        let mut beyond = points.skip_while(|point| {
+            passed += point.weight;
+            passed < tenth
+        });
+        *beyond.next().expect("a tenth is less than all")
+    };
+    let (low, high) = (decile(&mut points.iter()), decile(&mut points.iter().rev()));
+    if high.x > low.x { (high.y - low.y) / (high.x - low.x) } else { 0.0 }
+}
+
+/// The knots of the pieces, each with its number, which is of use for the inner ones.
+fn fewest_knots(grid: &Grid, points: &[Point], slack: f64) -> Vec<(Point, f64)> {
+    let is_end = |at: usize| {
+        let differs =
+            |other: Option<&Point>| other.is_none_or(|other| other.stretch != points[at].stretch);
+        differs(points.get(at.wrapping_sub(1))) || differs(points.get(at + 1))
+    };
+    let ends = Vec::from_iter((0..points.len()).filter(|&at| is_end(at)));
+    let (mut chosen, mut inner, mut count) = (ends.clone(), None, 0);
+    while least_squares(&mut Vec::from_iter(chosen.iter().map(|&at| points[at])), points) > slack
+        && chosen.len() < points.len()
+    {
+        let inner: &Vec<usize> = inner.get_or_insert_with(|| by_need(points, &is_end));
+        count = (count + 1 + count / 6).min(inner.len());
+        chosen = [&ends, &inner[..count]].concat();
+        chosen.sort_unstable();
+    }
+    // An inner knot moves to a round number, unless its piece would then lose its only point.
+    let placed = |(position, &at): (usize, &usize)| {
+        let point = points[at];
+        let number = match (is_end(at), chosen.get(position + 1) == Some(&(at + 1))) {
+            (true, _) => return (point, f64::NAN),
+            (false, true) => grid.ranges[point.index][0],
+            (false, false) => grid.number_near(point.index),
+        };
+        (Point { x: grid.scaled(number), ..point }, number)
+    };
+    let (mut knots, numbers): (Vec<Point>, Vec<f64>) =
+        chosen.iter().enumerate().map(placed).unzip();
+    least_squares(&mut knots, points);
+    knots.into_iter().zip(numbers).collect()
+}
+
+/// The inner points, from the one that a line through them needs most.
+///
+/// This is the method of Visvalingam and Whyatt: the point that is nearest to the chord of its
+/// neighbours is taken out, again and again. Nearness is weighted by the rows under that chord.
+fn by_need(points: &[Point], is_end: &dyn Fn(usize) -> bool) -> Vec<usize> {
+    let mut below = vec![0.0];
+    points.iter().for_each(|point| below.push(below[below.len() - 1] + point.weight));
+    let mut neighbours = Vec::from_iter((0..points.len()).map(|at| [at.wrapping_sub(1), at + 1]));
+    let entry = |at: usize, [before, after]: [usize; 2]| {
+        let [from, point, to] = [before, at, after].map(|at| points[at]);
+        let chord = from.y + (to.y - from.y) * (point.x - from.x) / (to.x - from.x).max(1e-300);
+        let cost = (point.y - chord).powi(2) * (below[after] - below[before + 1]);
+        // The bits of numbers that are not negative are in their order.
+        Reverse((cost.to_bits(), at, [before, after]))
+    };
+    let inner = (0..points.len()).filter(|&at| !is_end(at));
+    let (mut heap, mut order) =
+        (BinaryHeap::from_iter(inner.map(|at| entry(at, neighbours[at]))), Vec::new());
+    while let Some(Reverse((_, at, [before, after]))) = heap.pop() {
+        if neighbours[at] == [before, after] {
+            order.push(at);
+            (neighbours[before][1], neighbours[after][0]) = (after, before);
+            heap.extend(
+                [before, after]
+                    .into_iter()
+                    .filter(|&at| !is_end(at))
+                    .map(|at| entry(at, neighbours[at])),
+            );
+        }
+    }
+    order.reverse();
+    order
+}
+
+/// Gives the `knots` the heights whose lines fit the `points` best, and returns the squares missed.
+/// Each point depends on two neighbouring knots, so the normal equations are tridiagonal.
+fn least_squares(knots: &mut [Point], points: &[Point]) -> f64 {
+    // Each point's knot to the left, and the share of the next one.
+    let mut left = 0;
+    let place = |point: &Point| {
+        let is_passed = |next: &Point| (next.stretch, next.x) <= (point.stretch, point.x);
+        left += knots[left + 1..].iter().take_while(|next| is_passed(next)).count();
+        let next = knots.get(left + 1).filter(|next| next.stretch == point.stretch);
+        (left, next.map_or(0.0, |next| (point.x - knots[left].x) / (next.x - knots[left].x)))
+    };
+    let places = Vec::from_iter(points.iter().map(place));
+    // A faint pull towards its own point holds a knot that rounding has left without any.
+    let mut diagonal = Vec::from_iter(knots.iter().map(|knot| 1e-12 * knot.weight).chain([1.0]));
+    let mut sums =
+        Vec::from_iter(knots.iter().map(|knot| 1e-12 * knot.weight * knot.y).chain([0.0]));
+    let mut beside = vec![0.0; knots.len()];
+    for (point, &(left, share)) in points.iter().zip(&places) {
+        for (knot, part) in [(left, 1.0 - share), (left + 1, share)] {
+            diagonal[knot] += point.weight * part * part;
+            sums[knot] += point.weight * part * point.y;
+        }
+        beside[left] += point.weight * share * (1.0 - share);
+    }
+    for at in 1..knots.len() {
+        let factor = beside[at - 1] / diagonal[at - 1];
+        diagonal[at] = (diagonal[at] - factor * beside[at - 1]).max(1e-12 * knots[at].weight);
+        sums[at] -= factor * sums[at - 1];
+    }
+    for at in (0..knots.len()).rev() {
+        sums[at] = (sums[at] - beside[at] * sums[at + 1]) / diagonal[at].max(f64::MIN_POSITIVE);
+        knots[at].y = sums[at];
+    }
+    let missed = |(point, &(left, share)): (&Point, &(usize, f64))| {
+        point.weight * (point.y - (1.0 - share) * sums[left] - share * sums[left + 1]).powi(2)
+    };
+    points.iter().zip(&places).map(missed).sum()
+}

@@ -1,0 +1,109 @@
+//! How a column varies between the clusters and within them.
+//!
+//! The effect that best guesses the rows of new clusters is that of a plain regression. But where
+//! a column differs between the clusters only by chance, as a randomised dose does, those
+//! differences add nothing to it but the clusters' noise. So a fit uses as much of them as is real.
+
+use super::constants::BEYOND_CHANCE;
+use super::grid::Grid;
+use super::sample::Sample;
+use crate::input::partition::Partition;
+
+/// Without clusters, all is 0.
+#[derive(Default)]
+pub(super) struct Grouping {
+    /// The part of the column's squares that lies between the clusters.
+    pub(super) between: f64,
+    /// The part of that which is more than chance would give.
+    pub(super) reliability: f64,
+    /// How many rows share a cluster's effect along this column. For a column that is constant in
+    /// equal clusters it is their size, and for one that is balanced in each it is 0.
+    pub(super) sharing: f64,
+    /// For labels, each pair of a level and a cluster that holds it.
+    pub(super) pairs: Vec<[u32; 2]>,
+}
+
+/// A column's weighted sums of squares, or for labels those of their indicators.
+#[derive(Default)]
+struct Squares {
+    total: f64,
+    between: f64,
+    /// Each cluster's part of `between`, times its weight.
+    by_weight: f64,
+}
+
+impl Grouping {
+    pub(super) fn of_numbers(grid: &Grid, sample: &Sample) -> Self {
+        let Some(clusters) = &sample.clusters else { return Self::default() };
+        // A gap counts as a position beyond the last.
+        let position = |row: usize| grid.positions.get(grid.codes.get(row)).map_or(1.0, |&at| at);
+        let rows = || sample.weights.iter().enumerate();
+        let mean = rows().map(|(row, w)| w * position(row)).sum::<f64>() / sample.whole.weight;
+        let (mut squares, mut sums) = (Squares::default(), vec![0.0; clusters.levels]);
+        for (row, weight) in rows() {
+            sums[clusters.get(row)] += weight * (position(row) - mean);
+            squares.total += weight * (position(row) - mean).powi(2);
+        }
+        for (sum, weight) in sums.iter().zip(cluster_weights(sample)) {
+            squares.between += sum * sum / weight;
+            squares.by_weight += sum * sum;
+        }
+        Self::new(&squares, clusters.levels as f64, sample)
+    }
+
+    pub(super) fn of_labels(levels: &Partition, sample: &Sample) -> Self {
+        let Some(clusters) = &sample.clusters else { return Self::default() };
+        let cells = levels.refined_by(clusters);
+        let mut of_cells = vec![0.0; cells.class_count()];
+        let mut shares = vec![0.0; levels.class_count()];
+        for (row, weight) in sample.weights.iter().enumerate() {
+            of_cells[cells.codes.get(row)] += weight;
+            shares[levels.codes.get(row)] += weight / sample.whole.weight;
+        }
+        // Σ (weight of a level − its expected weight)² in each cluster, from the levels that it has.
+        let (weights, same_level) =
+            (cluster_weights(sample), shares.iter().map(|p| p * p).sum::<f64>());
+        let mut imbalances =
+            Vec::from_iter(weights.iter().map(|weight| weight * weight * same_level));
+        let mut pairs = Vec::new();
+        for (row, weight) in cells.first_rows().zip(of_cells).filter(|&(_, weight)| weight > 0.0) {
+            let (level, cluster) = (levels.codes.get(row), clusters.get(row));
+            imbalances[cluster] += weight * (weight - 2.0 * weights[cluster] * shares[level]);
+            pairs.push([level as u32, cluster as u32]);
+        }
+        let squares = Squares {
+            total: sample.whole.weight * (1.0 - same_level),
+            between: imbalances.iter().zip(&weights).map(|(sum, weight)| sum / weight).sum(),
+            by_weight: imbalances.iter().sum(),
+        };
+        Self { pairs, ..Self::new(&squares, clusters.levels as f64, sample) }
+    }
+
+    /// The reliability is 1 − 1/F of a one-way analysis of variance, with a margin for F's own error.
+    fn new(squares: &Squares, clusters: f64, sample: &Sample) -> Self {
+        let freedom = [clusters - 1.0, sample.row_count - clusters];
+        if !(freedom[0] > 0.0 && freedom[1] > 0.0 && squares.between > 0.0 && squares.total > 0.0) {
+            return Self::default();
+        }
+        let between = (squares.between / squares.total).min(1.0);
+        let f = between / freedom[0] / ((1.0 - between) / freedom[1]);
+        let chance = 1.0 + BEYOND_CHANCE * (2.0 / freedom[0] + 2.0 / freedom[1]).sqrt();
+        Self {
+            between,
+            reliability: (1.0 - chance / f).max(0.0),
+            sharing: squares.by_weight / squares.total * sample.row_count / sample.whole.weight,
+            pairs: vec![],
+        }
+    }
+}
+
+fn cluster_weights(sample: &Sample) -> Vec<f64> {
+    let Some(clusters) = &sample.clusters else { return vec![] };
+    let mut weights = vec![0.0; clusters.levels];
+    sample
+        .weights
+        .iter()
+        .enumerate()
+        .for_each(|(row, weight)| weights[clusters.get(row)] += weight);
+    weights
+}

@@ -1,0 +1,58 @@
+//! A column as the regressor of a slope.
+
+use super::grid::Grid;
+use crate::input::codes::{Codes, with_codes};
+
+/// The rows' own values are used, and not those of their points: the difference of two close
+/// columns can be smaller than the space between two points.
+pub(super) struct Line {
+    /// Single precision halves the memory, and keeps seven digits of each distance from the middle.
+    pub(super) of_rows: Vec<f32>,
+    /// The mean for each of the column's codes.
+    pub(super) of_codes: Vec<f64>,
+}
+
+impl Line {
+    /// 1 for the last code, and 0 for the others.
+    pub(super) fn of_last_code(codes: &Codes) -> Self {
+        let flag = |code: usize| f32::from(code + 1 == codes.levels);
+        Self {
+            of_rows: with_codes!(codes, all => all.iter().map(|&code| flag(code as usize)).collect()),
+            of_codes: (0..codes.levels).map(|code| flag(code).into()).collect(),
+        }
+    }
+
+    /// The numbers, with a gap at their middle. Those of one sign can be taken `in_logs`, where a
+    /// slope under a log link is a power law.
+    pub(super) fn of_numbers(grid: &Grid, weights: &[f64], in_logs: bool) -> Self {
+        let (low, high) = (grid.ranges[0][0], grid.ranges[grid.ranges.len() - 1][1]);
+        let middle = &grid.ranges[(grid.ranges.len() - 1) / 2..=grid.ranges.len() / 2];
+        let middle = middle[0][0].midpoint(middle[middle.len() - 1][1]);
+        // A column that starts at 0 is moved off it by its next number, as in ln(1 + count).
+        let mut others = grid.ranges.as_flattened().iter().filter(|&&number| number != 0.0);
+        let offset = match (low, high) {
+            (0.0, _) => others.next(),
+            (_, 0.0) => others.next_back(),
+            _ => None,
+        };
+        let offset = offset.copied().unwrap_or(0.0);
+        let in_logs = in_logs && (low >= 0.0 || high <= 0.0);
+        let (half_width, middle_log) =
+            (grid.half_width(), (middle / 2.0 + offset / 2.0).abs().ln());
+        let value = |(&number, &weight): (&f64, &f64)| match number.is_nan() || weight == 0.0 {
+            true => 0.0,
+            false if in_logs => {
+                ((number / 2.0 + offset / 2.0).abs().max(5e-324).ln() - middle_log) as f32
+            }
+            false => ((number / 2.0 - middle / 2.0) / half_width) as f32,
+        };
+        let of_rows = Vec::from_iter(grid.numbers.iter().zip(weights).map(value));
+        let mut totals = vec![[0.0; 2]; grid.codes.levels];
+        with_codes!(grid.codes, codes => for ((&code, weight), &value) in codes.iter().zip(weights).zip(&of_rows) {
+            let [total, sum] = &mut totals[code as usize];
+            (*total, *sum) = (*total + weight, *sum + weight * f64::from(value));
+        });
+        let mean = |[total, sum]: [f64; 2]| if total > 0.0 { sum / total } else { 0.0 };
+        Self { of_rows, of_codes: totals.into_iter().map(mean).collect() }
+    }
+}

@@ -1,0 +1,51 @@
+//! How a numeric effect changes within its bins, and beyond the numbers that it was fitted to.
+
+/// Slopes are kept as the rise over the column's whole width, which no unit can make overflow.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Slopes {
+    pub(super) half_width: f64,
+    /// The lowest and the highest number that was fitted, and the slope below and above them.
+    pub(crate) range: [f64; 2],
+    pub(super) beyond: [f64; 2],
+    /// Each bin's mean number, and its slope.
+    pub(super) of_bins: Vec<(f64, f64)>,
+}
+
+impl Slopes {
+    /// How far the effect at `number` is above that at the centre of its `bin`. A gap has 0.
+    #[inline]
+    pub(crate) fn rise(&self, bin: usize, number: f64) -> f64 {
+        let Some(&(centre, slope)) = self.of_bins.get(bin) else { return 0.0 };
+        slope * self.distance(centre, number.clamp(self.range[0], self.range[1]))
+            + self.rise_beyond(number)
+    }
+
+    /// The part of that rise which lies beyond the range.
+    #[inline]
+    pub(super) fn rise_beyond(&self, number: f64) -> f64 {
+        let side = match self.range {
+            [low, _] if number < low => 0,
+            [_, high] if number > high => 1,
+            _ => return 0.0,
+        };
+        // The limits keep a sum of such rises finite.
+        (self.beyond[side] * self.distance(self.range[side], number).clamp(-1e100, 1e100))
+            .clamp(-1e300, 1e300)
+    }
+
+    #[inline]
+    fn distance(&self, from: f64, to: f64) -> f64 {
+        (to / 2.0 - from / 2.0) / self.half_width
+    }
+
+    pub(super) fn rescale(&mut self, factor: f64) {
+        let of_bins = self.of_bins.iter_mut().map(|(_, slope)| slope);
+        of_bins.chain(&mut self.beyond).for_each(|slope| *slope *= factor);
+    }
+
+    /// A stored slope as the rise for each unit of the column.
+    pub(super) fn per_unit(&self, slope: f64) -> f64 {
+        (slope / 2.0 / self.half_width).clamp(f64::MIN, f64::MAX)
+    }
+}
