@@ -117,7 +117,7 @@ impl FittedTable {
         });
         // A combination that was never seen would lose the margin.
         let is_full = self.weights.iter().filter(|&&weight| weight > 0.0).count()
-            == self.cells.0.iter().map(|axis| axis.bin_count).product();
+            == self.cells.0.iter().map(|axis| axis.bin_count).product::<usize>();
         if is_coarser && is_full {
             self.parts
                 .iter_mut()
