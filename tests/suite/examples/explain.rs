@@ -112,6 +112,6 @@ fn no_row_to_predict_is_lost_silently_and_no_input_is_overwritten() {
 #[test]
 fn it_draws_the_effects() {
     let path = format!("{}/effects.svg", env!("CARGO_TARGET_TMPDIR"));
-    shows(run("explain", &["--plot", &path]), &["effects-terms.svg", "effects-classes.svg"]);
+    shows(run("explain", &["--plot", &path]), &["effects.svg"]);
     assert!(std::fs::read_to_string(path).unwrap().contains("Gentoo"));
 }

@@ -1,6 +1,6 @@
 //! Where the pictures of an explanation put their marks. All the data is simulated.
 
-use condmean::{Character, Explainer, Explanation, Response, Table, plot};
+use condmean::{Character, Explainer, Explanation, Table, plot};
 use rand::RngExt;
 
 use super::{all_text, attribute, content, elements, pixel, sound};
@@ -247,16 +247,8 @@ fn the_wide_tables_of_format_1_are_drawn() {
 }
 
 #[test]
-fn the_terms_and_the_classes_stand_at_their_figures() {
+fn the_classes_stand_at_their_figures() {
     let found = doses(1010);
-    let (svg, share) = (sound(plot::explanation(&found)), found.cross_validated_share().unwrap());
-    let line = elements(&svg, "polyline").find(|line| line.contains(BLUE)).unwrap();
-    close(attribute(line, "points"), pixel(&svg, share), 1.5);
-    let bars = blocks(&svg).into_iter().filter(|bar| bar.0 == BLUE);
-    let ends = Vec::from_iter(bars.map(|(_, [left, _, width, _])| left + width));
-    let parts = Vec::from_iter(found.importances().iter().map(|part| pixel(&svg, part * share)));
-    all_close(&ends[ends.len() - 2..], &parts, 1.5);
-
     let svg = sound(plot::classes(found.class_table(), 2));
     // The first dot is the legend's.
     let dots = Vec::from_iter(elements(&svg, "circle").skip(1).map(|dot| attribute(dot, "cx")));
@@ -266,16 +258,4 @@ fn the_terms_and_the_classes_stand_at_their_figures() {
         &Vec::from_iter(classes[..10].iter().map(|class| pixel(&svg, class.mean))),
         2.0,
     );
-}
-
-#[test]
-fn a_share_without_a_standard_error_is_drawn() {
-    let (site, side) = (labels("site", 200, |row| row / 100), labels("side", 200, |row| row % 2));
-    let values = Vec::from_iter((0..200).map(|row| f64::from(5 * (row % 2) + row % 3)));
-    let response = Response::new(&values).clusters(site.partition());
-    let table = Table::new().with_character(side).unwrap();
-    let found = Explainer::new().explain(response, &table, ["side"]).unwrap();
-    assert_eq!(found.standard_error(), None);
-    let (svg, share) = (sound(plot::explanation(&found)), found.cross_validated_share().unwrap());
-    position(&svg, &format!("on new rows: {:.1}%", 100.0 * share));
 }
