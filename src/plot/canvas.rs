@@ -93,25 +93,31 @@ pub(super) fn wrapped(text: &str, width: u32) -> Vec<String> {
     }
     let options = textwrap::Options::new((width / LETTER) as usize);
     let options = options.word_separator(WordSeparator::Custom(words));
-    textwrap::wrap(&printable(text), options).into_iter().map(String::from).collect()
+    textwrap::wrap(&legal(text), options).into_iter().map(String::from).collect()
 }
 
 /// A user's name as the title of an axis, if it fits there. If not, the picture's title holds it.
 pub(super) fn axis_title(name: &str) -> Option<String> {
-    Some(printable(name)).filter(|name| pixels(name) <= NAME_WIDTH)
+    Some(legal(name)).filter(|name| pixels(name) <= NAME_WIDTH)
 }
 
 pub(super) fn pixels(text: &str) -> u32 {
-    text.width() as u32 * LETTER
+    legal(text).width() as u32 * LETTER
+}
+
+/// All text passes through here on its way into a picture. Plotters escapes the markup in it, but
+/// XML also forbids most control characters, even as entities, so those are spelt out.
+fn legal(text: &str) -> String {
+    printable(text)
 }
 
 pub(super) fn write(page: &Area<'_>, text: &str, at: (i32, i32), anchor: HPos) -> Drawn {
-    page.draw_text(text, &TextStyle::from(FONT).pos(Pos::new(anchor, VPos::Center)), at)
+    page.draw_text(&legal(text), &TextStyle::from(FONT).pos(Pos::new(anchor, VPos::Center)), at)
 }
 
 pub(super) fn write_bold(page: &Area<'_>, text: &str, at: (i32, i32)) -> Drawn {
     let style = TextStyle::from((FONT.0, FONT.1, FontStyle::Bold));
-    page.draw_text(text, &style.pos(Pos::new(HPos::Left, VPos::Center)), at)
+    page.draw_text(&legal(text), &style.pos(Pos::new(HPos::Left, VPos::Center)), at)
 }
 
 /// Writes `lines` downwards, with the first at `(x, y)`.
@@ -218,13 +224,13 @@ pub(super) fn ticks(range: Range<f64>, most: usize) -> Vec<f64> {
 }
 
 /// One axis of a chart.
-pub(super) struct Axis {
+pub(super) struct ChartAxis {
     pub(super) title: String,
     pub(super) range: Range<f64>,
     pub(super) is_share: bool,
 }
 
-impl Axis {
+impl ChartAxis {
     pub(super) fn new(title: impl Into<String>, range: Range<f64>) -> Self {
         Self { title: title.into(), range, is_share: false }
     }
@@ -247,7 +253,11 @@ impl Axis {
 }
 
 /// A chart with two numeric axes.
-pub(super) fn chart<'a, 'b>(area: &'a Area<'b>, x: &Axis, y: &Axis) -> Drawn<Chart<'a, 'b>> {
+pub(super) fn chart<'a, 'b>(
+    area: &'a Area<'b>,
+    x: &ChartAxis,
+    y: &ChartAxis,
+) -> Drawn<Chart<'a, 'b>> {
     frame(area, x, y, 34 + y.tick_pixels(), 10)
 }
 
@@ -261,12 +271,13 @@ pub(super) fn row_height(names: &[String]) -> u32 {
 pub(super) fn rows_chart<'a, 'b>(
     page: &Area<'_>,
     area: &'a Area<'b>,
-    x: &Axis,
+    x: &ChartAxis,
     names: &[String],
 ) -> Drawn<Chart<'a, 'b>> {
     let names = Vec::from_iter(names.iter().map(|name| wrapped(name, NAME_WIDTH)));
     let widest = names.iter().flatten().map(|line| pixels(line)).max().unwrap_or(0);
-    let chart = frame(area, x, &Axis::new("", -(names.len().max(1) as f64)..0.0), 12 + widest, 0)?;
+    let chart =
+        frame(area, x, &ChartAxis::new("", -(names.len().max(1) as f64)..0.0), 12 + widest, 0)?;
     for (row, lines) in names.iter().enumerate() {
         let (left, middle) = chart.backend_coord(&(x.range.start, -0.5 - row as f64));
         let first = middle - LINE * (lines.len() as i32 - 1) / 2;
@@ -277,8 +288,8 @@ pub(super) fn rows_chart<'a, 'b>(
 
 fn frame<'a, 'b>(
     area: &'a Area<'b>,
-    x: &Axis,
-    y: &Axis,
+    x: &ChartAxis,
+    y: &ChartAxis,
     left: u32,
     y_ticks: usize,
 ) -> Drawn<Chart<'a, 'b>> {
@@ -294,10 +305,10 @@ fn frame<'a, 'b>(
         .configure_mesh()
         .x_labels(x_ticks as usize)
         .y_labels(y_ticks)
-        .x_label_formatter(&|&value| x.tick(value))
-        .y_label_formatter(&|&value| y.tick(value))
-        .x_desc(&x.title)
-        .y_desc(&y.title)
+        .x_label_formatter(&|&value| legal(&x.tick(value)))
+        .y_label_formatter(&|&value| legal(&y.tick(value)))
+        .x_desc(legal(&x.title))
+        .y_desc(legal(&y.title))
         .label_style(FONT)
         .max_light_lines(0)
         .bold_line_style(BLACK.mix(0.08))

@@ -3,7 +3,7 @@
 use plotters::prelude::{BLACK, Color, Rectangle};
 use plotters::style::text_anchor::HPos;
 
-use super::canvas::{Axis, BLUE, LINE, Marker, SKY, Shape};
+use super::canvas::{BLUE, ChartAxis, LINE, Marker, SKY, Shape};
 use super::canvas::{line, render, rows_chart, span, wrapped, write_lines};
 use crate::base::error::Result;
 use crate::base::real::ratio;
@@ -39,7 +39,7 @@ pub fn classes(table: &ClassTable, depth: usize) -> Result<String> {
     let spread = |class| around(class, class.standard_deviation.unwrap_or(0.0));
     let doubt = |class| around(class, 2.0 * class.standard_error.unwrap_or(0.0));
     let ends = drawn.iter().flat_map(|class| [spread(class), doubt(class)]).flatten();
-    let x = Axis::new("response", span(ends.chain([overall_mean]))?);
+    let x = ChartAxis::new("response", span(ends.chain([overall_mean]))?);
 
     let dot = Marker(Shape::Circle, BLUE);
     let has_errors = drawn.iter().any(|class| class.standard_error.is_some());

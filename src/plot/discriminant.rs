@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use plotters::prelude::BLACK;
 
-use super::canvas::{Area, Axis, Chart, Drawn, MOST_CLASSES, Marker, Shape};
+use super::canvas::{Area, Chart, ChartAxis, Drawn, MOST_CLASSES, Marker, Shape};
 use super::canvas::{axis_title, chart, line, mark, render, row_height, rows_chart, span};
 use super::histograms::Histogram;
 use crate::base::error::{Error, Result, check_limit};
@@ -51,7 +51,7 @@ pub fn scores<'a, L: Ord + Display>(
     let features = lda.arrange(features.into())?;
     let (members, scores) = (members(lda, &features, labels)?, lda.scores(&features)?);
     let range = span(members.iter().flatten().map(|&row| scores[row]).chain(lda.cutoff()))?;
-    let x = Axis::new("score on the leading axis (weights · x)", range.clone());
+    let x = ChartAxis::new("score on the leading axis (weights · x)", range.clone());
     let names: Vec<String> = lda.classes().iter().map(L::to_string).collect();
     let legend = Vec::from_iter(
         lda.cutoff()
@@ -197,11 +197,11 @@ impl Cloud {
         if shown < rows { format!("{title} ({shown} of {rows} rows)") } else { title.into() }
     }
 
-    fn axes(&self, [x, y]: [String; 2]) -> Result<(Axis, Axis)> {
+    fn axes(&self, [x, y]: [String; 2]) -> Result<(ChartAxis, ChartAxis)> {
         let points = || self.points.iter().map(|&(_, point)| point);
         Ok((
-            Axis::new(x, span(points().map(|point| point.0))?),
-            Axis::new(y, span(points().map(|point| point.1))?),
+            ChartAxis::new(x, span(points().map(|point| point.0))?),
+            ChartAxis::new(y, span(points().map(|point| point.1))?),
         ))
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use plotters::prelude::{Color, RGBColor, Rectangle};
 
 use super::canvas::{
-    Axis, Chart, Drawn, Marker, SKY, Shape, VERMILION, axis_title, chart, mark, render, span,
+    Chart, ChartAxis, Drawn, Marker, SKY, Shape, VERMILION, axis_title, chart, mark, render, span,
 };
 use crate::audit::checks::RandomSubsets;
 use crate::base::error::{Error, Result};
@@ -94,8 +94,11 @@ pub fn histogram<'a, T: Real>(response: impl Into<Response<'a, T>>, name: &str) 
     let total: f64 = rows().map(|row| row.weight).sum();
     let bars =
         Histogram::new(range.clone(), bins, rows().map(|row| (row.anchor, row.weight / total)));
-    let x = Axis::new(axis_title(name).unwrap_or("value".into()), range);
-    let y = Axis { is_share: true, ..Axis::new("share of the rows", 0.0..1.05 * bars.tallest()) };
+    let x = ChartAxis::new(axis_title(name).unwrap_or("value".into()), range);
+    let y = ChartAxis {
+        is_share: true,
+        ..ChartAxis::new("share of the rows", 0.0..1.05 * bars.tallest())
+    };
     render(&format!("Distribution of {name}"), &[], 400, |_, body| {
         bars.draw(&mut chart(body, &x, &y)?, 0.0, 1.0, SKY)
     })
@@ -124,8 +127,8 @@ pub fn random_subsets(subsets: &RandomSubsets) -> Result<String> {
     let range = range.start.min(ranked_remainder - 1e-3)..range.end.max(ranked_remainder + 1e-3);
     let counts = remainders.iter().map(|&remainder| (remainder, 1.0));
     let bars = Histogram::new(range.clone(), Histogram::bins_for(remainders.len()), counts);
-    let x = Axis { is_share: true, ..Axis::new("variance left unexplained", range) };
-    let y = Axis::new("sets", 0.0..1.05 * bars.tallest());
+    let x = ChartAxis { is_share: true, ..ChartAxis::new("variance left unexplained", range) };
+    let y = ChartAxis::new("sets", 0.0..1.05 * bars.tallest());
     let legend = [
         (Marker(Shape::Line, VERMILION), format!("the ranking's first {size}")),
         (Marker(Shape::Bar, SKY), format!("{} random sets", remainders.len())),

@@ -1,6 +1,6 @@
 //! The picture of a ROC curve.
 
-use super::canvas::{Axis, BLUE, GREY, Marker, Shape, VERMILION, chart, line, render};
+use super::canvas::{BLUE, ChartAxis, GREY, Marker, Shape, VERMILION, chart, line, render};
 use crate::base::error::Result;
 use crate::base::text::{percent, significant};
 use crate::lda::{Roc, RocPoint};
@@ -38,7 +38,7 @@ pub fn roc(roc: &Roc, chosen: Option<RocPoint>) -> Result<String> {
         (dot, format!("cutoff {cutoff}: sensitivity {sensitivity}, specificity {specificity}"))
     }));
     let [x, y] = ["false alarms (1 − specificity)", "sensitivity"]
-        .map(|title| Axis { is_share: true, ..Axis::new(title, -0.01..1.01) });
+        .map(|title| ChartAxis { is_share: true, ..ChartAxis::new(title, -0.01..1.01) });
     render("ROC curve", &legend, 640, |page, body| {
         // The margins make the chart about square.
         let body = body.margin(0, 0, 90, 90);

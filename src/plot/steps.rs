@@ -2,7 +2,7 @@
 
 use plotters::prelude::{BLACK, Color, Polygon, Rectangle};
 
-use super::canvas::{Axis, BLUE, GREY, Marker, SKY, Shape, VERMILION};
+use super::canvas::{BLUE, ChartAxis, GREY, Marker, SKY, Shape, VERMILION};
 use super::canvas::{line, render, row_height, rows_chart};
 use crate::audit::{Baseline, CrossValidation};
 use crate::base::error::{Error, Result};
@@ -23,7 +23,7 @@ const LEAST_SHARE: f64 = -0.5;
 /// # Errors
 /// The baseline is of another ranking, or the response is constant.
 pub fn ranking(ranking: &Ranking, baseline: Option<&Baseline>) -> Result<String> {
-    Steps::of_ranking(ranking, baseline)?.render()
+    StepChart::of_ranking(ranking, baseline)?.render()
 }
 
 /// The picture of [`ranking`], with the shares on new rows and one standard error to each side,
@@ -46,7 +46,7 @@ pub fn cross_validated_ranking(
     check: &CrossValidation,
     baseline: Option<&Baseline>,
 ) -> Result<String> {
-    let mut steps = Steps::of_ranking(ranking, baseline)?;
+    let mut steps = StepChart::of_ranking(ranking, baseline)?;
     steps.check_names("cross-validation", &check.names)?;
     let has_errors = !check.standard_errors.is_empty();
     steps.curves.push(Curve {
@@ -68,13 +68,13 @@ struct Curve {
 }
 
 /// What a picture of terms shows.
-struct Steps<'a> {
+struct StepChart<'a> {
     terms: &'a [Term],
     curves: Vec<Curve>,
     baseline: Option<&'a Baseline>,
 }
 
-impl<'a> Steps<'a> {
+impl<'a> StepChart<'a> {
     fn of_ranking(ranking: &'a Ranking, baseline: Option<&'a Baseline>) -> Result<Self> {
         let parts = ranking.decomposition();
         if parts.total() == 0.0 {
@@ -132,7 +132,8 @@ impl<'a> Steps<'a> {
         let curves = self.curves.iter().flat_map(|curve| points(curve.shares.iter().copied()));
         let shown = curves.chain(band.iter().copied());
         let (least, most) = (shown.map(|point| point.0 - 0.02).fold(0.0, f64::min), 1.02);
-        let x = Axis { is_share: true, ..Axis::new("share of the variance", least..most) };
+        let x =
+            ChartAxis { is_share: true, ..ChartAxis::new("share of the variance", least..most) };
         let around =
             |share: f64, error: f64| [-error, error].map(|d| (share + d).clamp(least, most));
 
