@@ -5,8 +5,9 @@ mod support;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
-use condmean::{Explainer, Explanation};
+use clap::{Parser, ValueEnum};
+use condmean::{Effect, Explainer, Explanation, Link, Table};
+use regex::{Captures, Regex};
 use support::column::{Column, table_of};
 use support::selection::{Reading, named};
 use support::sheet::{ROW, Sheet};
@@ -34,6 +35,9 @@ struct Options {
     /// Use at most this many columns, the controls included.
     #[arg(long, value_name = "N")]
     max_columns: Option<usize>,
+    /// How the effects combine [default: as fits best].
+    #[arg(long)]
+    link: Option<LinkName>,
     #[command(flatten)]
     weighting: Weighting,
     #[command(flatten)]
@@ -41,7 +45,7 @@ struct Options {
     /// The seed of the folds.
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// Write the mean, the limits and every effect's table here, as CSV.
+    /// Write the whole model here, as CSV.
     #[arg(long, value_name = "FILE")]
     tables: Option<PathBuf>,
     /// Print the guess and its parts for each row of this file, which has the chosen columns.
@@ -53,6 +57,16 @@ struct Options {
     /// Write the picture of the effects here, as SVG.
     #[arg(long, value_name = "FILE", value_parser = support::plot_path)]
     plot: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LinkName {
+    /// They add to the mean.
+    Identity,
+    /// They multiply the mean.
+    Log,
+    /// They multiply the odds.
+    Logit,
 }
 
 fn main() -> ExitCode {
@@ -79,13 +93,23 @@ fn run(options: &Options) -> Outcome {
     let values = sheet.numbers(response)?;
     let rows = weighting.load(&sheet, table_of(columns.iter().chain([&values]))?, &[&values])?;
 
-    let found = Explainer::new()
+    let explainer = Explainer::new()
         .seed(options.seed)
         .start_with(&controls)
         .max_columns(options.max_columns.unwrap_or(usize::MAX))
-        .on_progress(support::progress_bar("fitting"))
-        .explain(rows.response(rows.table.numbers(response)?)?, &rows.table, &names)?;
-    say!("what explains {response} in {} rows\n\n{found}", rows.table.row_count());
+        .on_progress(support::progress_bar("fitting"));
+    let explainer = match options.link {
+        None => explainer,
+        Some(LinkName::Identity) => explainer.link(Link::Identity),
+        Some(LinkName::Log) => explainer.link(Link::Log),
+        Some(LinkName::Logit) => explainer.link(Link::Logit),
+    };
+    let with_lines = |text: String| with_lines(&text, &sheet, &rows.table);
+    let found = explainer
+        .explain(rows.response(rows.table.numbers(response)?)?, &rows.table, &names)
+        .map_err(|error| with_lines(error.to_string()))?;
+    let report = with_lines(found.to_string());
+    say!("what explains {response} in {} rows\n\n{report}", rows.table.row_count());
 
     if let Some(path) = &options.tables {
         write_csv(path, tables(&found))?;
@@ -107,6 +131,17 @@ fn run(options: &Options) -> Outcome {
     Ok(())
 }
 
+/// The library counts the rows of `table` from 0. This adds the line of the file to each such index.
+fn with_lines(text: &str, sheet: &Sheet, table: &Table) -> String {
+    let add_line = |found: &Captures| {
+        let index: usize = found[1].parse().ok()?;
+        let line = sheet.lines().nth(*table.numbers(ROW).ok()?.get(index)? as usize - 1)?;
+        Some(format!("{} (line {line} of the file)", &found[0]))
+    };
+    let index = Regex::new(r"[Rr]ow index (\d+)").expect("a valid pattern");
+    index.replace(text, |found: &Captures| add_line(found).unwrap_or(found[0].into())).into()
+}
+
 /// Refuses to write over a file that is to be read.
 fn check_outputs(options: &Options) -> Outcome {
     let real = |path: &Option<PathBuf>| path.as_ref()?.canonicalize().ok();
@@ -119,29 +154,72 @@ fn check_outputs(options: &Options) -> Outcome {
     Ok(())
 }
 
-/// A row for the mean, for each limit and for each cell. A cell has a label in each of its
-/// effect's columns, of which there are up to three.
+const HEADER: [&str; 10] = [
+    "effect", "label 1", "label 2", "label 3", "rows", "value", "factor", "centre", "slope",
+    "clear",
+];
+
+/// A row of the tables, which is blank but for the `fields` under these headings.
+fn table_row(fields: impl IntoIterator<Item = (&'static str, Field)>) -> Vec<Field> {
+    let mut row = Vec::from(HEADER.map(|_| Field::from("")));
+    for (heading, field) in fields {
+        row[HEADER.iter().position(|name| *name == heading).expect("a heading")] = field;
+    }
+    row
+}
+
+/// The whole model: the figures that all effects share, and then each effect's rows.
 fn tables(found: &Explanation) -> Vec<Vec<Field>> {
-    let header = ["effect", "label 1", "label 2", "label 3", "rows", "value"];
-    let mut rows = vec![Vec::from(header.map(Field::from))];
+    let link = format!("{:?}", found.link()).to_lowercase();
+    let mut rows = vec![Vec::from(HEADER.map(Field::from))];
+    rows.push(table_row([("effect", "(link)".into()), ("value", link.into())]));
     let (lowest, highest) = found.limits();
-    for (name, value) in
-        [("(mean)", found.mean()), ("(lowest guess)", lowest), ("(highest guess)", highest)]
-    {
-        rows.push(
-            [name, "", "", "", ""].map(Field::from).into_iter().chain([value.into()]).collect(),
+    for (name, value) in [
+        ("(mean)", Some(found.mean())),
+        ("(lowest guess)", (lowest > f64::MIN).then_some(lowest)),
+        ("(highest guess)", (highest < f64::MAX).then_some(highest)),
+        ("(highest fitted guess)", found.highest_fitted_guess()),
+    ] {
+        rows.extend(
+            value.map(|value| table_row([("effect", name.into()), ("value", value.into())])),
         );
     }
-    for effect in found.effects() {
-        for cell in effect.cells() {
-            let mut row = vec![effect.columns().join(" × ").into()];
-            row.extend(
-                cell.labels.iter().map(|label| label.as_deref().unwrap_or("(missing)").into()),
-            );
-            row.resize_with(4, || "".into());
-            row.extend([cell.row_count as f64, cell.shift].map(Field::from));
-            rows.push(row);
+    rows.extend(found.effects().iter().flat_map(effect_rows));
+    rows
+}
+
+/// A row for each cell, with a label in each of the effect's columns, of which there are up to three.
+/// Then come the cuts of its numbers, and the ends of its range with the slopes beyond them.
+fn effect_rows(effect: &Effect) -> Vec<Vec<Field>> {
+    let (title, mut rows) = (effect.columns().join(" × "), Vec::new());
+    for cell in effect.cells() {
+        let mut fields = vec![
+            ("effect", title.as_str().into()),
+            ("rows", (cell.row_count as f64).into()),
+            ("value", cell.shift.into()),
+            ("clear", if effect.is_clear() { "yes" } else { "no" }.into()),
+        ];
+        let labels = cell.labels.iter().map(|label| label.as_deref().unwrap_or("(missing)").into());
+        fields.extend(["label 1", "label 2", "label 3"].into_iter().zip(labels));
+        fields.extend(cell.factor.map(|factor| ("factor", factor.into())));
+        if let Some(centre) = cell.centre {
+            fields.extend([("centre", centre.into()), ("slope", cell.slope.into())]);
         }
+        rows.push(table_row(fields));
+    }
+    let about = |name: &str, value: f64, last: (&'static str, Field)| {
+        let title = ("label 1", title.as_str().into());
+        table_row([("effect", name.into()), title, ("value", value.into()), last])
+    };
+    for column in effect.columns() {
+        let edges = effect.bins(column).map_or(&[][..], |bins| bins.edges());
+        rows.extend(
+            edges.iter().map(|&edge| about("(cut)", edge, ("label 2", column.as_str().into()))),
+        );
+    }
+    if let (Some([low, high]), [below, above]) = (effect.range(), effect.slopes_beyond()) {
+        rows.push(about("(below)", low, ("slope", below.into())));
+        rows.push(about("(above)", high, ("slope", above.into())));
     }
     rows
 }
@@ -163,14 +241,18 @@ fn guesses(found: &Explanation, columns: &[Column], path: &Path) -> Outcome<Vec<
     // The lines give the table its length even if no column was chosen.
     let table = table_of(&columns)?.with_numbers(ROW, &lines)?;
     let (guesses, parts) = (found.predict(&table)?, found.contributions(&table)?);
+    let beyond = lines.iter().zip(found.beyond_range(&table)?).filter(|&(_, is_beyond)| is_beyond);
+    if let beyond @ [(line, _), ..] = &Vec::from_iter(beyond)[..] {
+        let count = beyond.len();
+        note(&format!("{count} rows to predict are beyond the fitted range, first on line {line}"));
+    }
 
     let effects = found.effects().iter().map(|effect| effect.columns().join(" × ").into());
     let header = ["line", "guess", "(mean)"].map(Field::from).into_iter().chain(effects);
-    let mut rows = vec![Vec::from_iter(header.chain(["(limit)".into()]))];
+    let mut rows = vec![Vec::from_iter(header)];
     for ((line, guess), parts) in lines.into_iter().zip(guesses).zip(parts.row_iter()) {
-        let to_limit = guess.mean - (found.mean() + parts.iter().sum::<f64>());
         let row = [line, guess.mean, found.mean()].into_iter().chain(parts.iter().copied());
-        rows.push(row.chain([to_limit]).map(Field::from).collect());
+        rows.push(row.map(Field::from).collect());
     }
     Ok(rows)
 }

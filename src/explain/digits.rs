@@ -1,23 +1,33 @@
 //! How many digits an explanation's figures are printed with.
 
 use super::explanation::Explanation;
-use crate::base::text::{grouped, significant};
+use super::link::Link;
+use crate::base::text::{grouped, percent, significant};
 
-/// The decimal position to which the response's figures are rounded.
+/// The decimal positions to which figures are rounded.
 #[derive(Clone, Copy)]
-pub(crate) struct Digits(f64);
+pub(crate) struct Digits {
+    /// That of a figure in the response's units, as a power of ten.
+    position: f64,
+    /// The decimals of a factor, which make it about as fine.
+    decimals: usize,
+}
 
 impl Digits {
-    /// The highest that is at most a fiftieth of the response's standard deviation.
+    /// The highest that are at most a fiftieth of the response's standard deviation.
     pub(crate) fn of(found: &Explanation) -> Self {
-        let deviation = found.decomposition().total().sqrt();
-        let finest = if deviation > 0.0 { deviation / 50.0 } else { found.mean().abs() / 1e5 };
-        Self(finest.log10().floor())
+        let (deviation, mean) = (found.decomposition().total().sqrt(), found.mean().abs());
+        let finest = if deviation > 0.0 { deviation / 50.0 } else { mean / 1e5 };
+        let decimals = match found.link() {
+            Link::Log => (mean / finest).log10().ceil().clamp(2.0, 15.0) as usize,
+            _ => 2,
+        };
+        Self { position: finest.log10().floor(), decimals }
     }
 
     pub(crate) fn plain(self, value: f64) -> String {
-        let unit = 10_f64.powf(self.0);
-        match value.abs().log10().floor() - self.0 + 1.0 {
+        let unit = 10_f64.powf(self.position);
+        match value.abs().log10().floor() - self.position + 1.0 {
             digits if digits >= 1.0 => grouped(value, digits.min(16.0) as usize),
             _ if value.abs() >= unit / 2.0 && unit > 0.0 => grouped(unit.copysign(value), 1),
             _ => "0".into(),
@@ -31,19 +41,28 @@ impl Digits {
 
     /// The mean, which has two digits at least, however small it is beside the spread.
     pub(crate) fn mean(self, mean: f64) -> String {
-        let finest = (mean.abs().log10().floor() - 1.0).max(self.0 - 2.0);
-        Self(self.0.min(finest)).plain(mean)
+        let finest = (mean.abs().log10().floor() - 1.0).max(self.position - 2.0);
+        Self { position: self.position.min(finest), ..self }.plain(mean)
+    }
+
+    /// A part under a link as its factor.
+    pub(crate) fn factor(self, part: f64) -> String {
+        match part.exp().min(f64::MAX) {
+            factor if factor < 0.1 => format!("×{}", significant(factor, 2)),
+            factor if factor < 10.0 => format!("×{factor:.*}", self.decimals),
+            factor => format!("×{}", grouped(factor, 3)),
+        }
+    }
+
+    /// A slope under a link as its factor. Many steps multiply, so it keeps two digits of its
+    /// distance from 1.
+    pub(super) fn rate(self, slope: f64) -> String {
+        let decimals = (1.0 - slope.abs().log10().floor()).clamp(2.0, 15.0) as usize;
+        Self { decimals, ..self }.factor(slope)
     }
 }
 
-/// A part under a link as its factor, with two digits of its distance from 1.
-pub(crate) fn times(part: f64) -> String {
-    let factor = part.exp().min(f64::MAX);
-    match part.abs() {
-        size if size < 0.1 => format!(
-            "×{factor:.*}",
-            (1.0 - size.log10().floor()).min(if size < 1e-9 { 2.0 } else { 6.0 }) as usize
-        ),
-        _ => format!("×{}", significant(factor, if factor < 1.0 { 2 } else { 3 })),
-    }
+/// An importance is never rounded to nothing: beside two columns that cancel, a large effect has little.
+pub(crate) fn importance_text(importance: f64) -> String {
+    if importance < 0.0005 { "<0.1%".into() } else { percent(Some(importance)) }
 }

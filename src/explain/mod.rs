@@ -10,6 +10,7 @@ mod calendar;
 mod checks;
 mod columns;
 mod constants;
+mod curve;
 mod digits;
 mod effect;
 mod explanation;
@@ -41,7 +42,8 @@ pub use self::link::Link;
 pub use self::reason::Reason;
 use self::sample::Sample;
 #[cfg(feature = "plot")]
-pub(crate) use self::{digits::Digits, words::FEWEST_TO_QUOTE};
+pub(crate) use self::words::{FEWEST_TO_QUOTE, squares};
+pub(crate) use self::{calendar::Part, digits::Digits, digits::importance_text};
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
 use crate::base::progress::Callback;

@@ -4,18 +4,21 @@ use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::digits::Digits;
+use super::digits::{Digits, importance_text};
 use super::effect::Effect;
 use super::explanation::{Explanation, OnNewRows};
 use super::link::Link;
 use super::reason::Reason;
 use super::words::flow;
+use crate::base::sorting::sorted_by;
 use crate::base::text::{grouped, percent, printable};
 
 /// The report keeps to this many letters in a line, unless a name alone is longer.
 const WIDTH: usize = 100;
 /// It describes this many effects, and sums up the rest.
 const MOST_EFFECTS: usize = 12;
+/// Joint effects of less than this share of the variance are only named.
+const LEAST_JOINT_SHARE: f64 = 0.0005;
 /// Rows that would show an effect of this share are enough for "no clear effect" to stand alone.
 const SMALL_SHARE: f64 = 0.01;
 
@@ -114,7 +117,7 @@ impl Explanation {
             (false, true) => format!(", and at most {}", digits.plain(high)),
             (false, false) => String::new(),
         };
-        let shifts = "A shift is what that adds to the guesses of its rows, on average.";
+        let shifts = "A shift is what that factor adds to the guesses of its rows, on average.";
         match self.link() {
             Link::Identity => write!(
                 out,
@@ -131,14 +134,37 @@ impl Explanation {
         }
     }
 
+    /// The clear effects to show, of which there are at `most` so many, the other clear ones, and the
+    /// uncertain ones.
+    pub(crate) fn grouped_effects(&self, most: usize) -> [Vec<&Effect>; 3] {
+        let least = (LEAST_JOINT_SHARE * self.decomposition().total()).sqrt();
+        let [mut shown, mut others, mut uncertain] = [vec![], vec![], vec![]];
+        for effect in &self.effects {
+            let is_slight = effect.axes.len() > 1 && effect.typical(|entry| entry.shift) < least;
+            match effect.is_clear {
+                false => uncertain.push(effect),
+                true if is_slight || shown.len() == most => others.push(effect),
+                true => shown.push(effect),
+            }
+        }
+        [shown, others, uncertain]
+    }
+
     fn write_effects(&self, out: &mut fmt::Formatter<'_>, digits: Digits) -> fmt::Result {
-        let (clear, uncertain): (Vec<&Effect>, Vec<&Effect>) =
-            self.effects.iter().partition(|effect| effect.is_clear);
-        let (listed, others) = clear.split_at(clear.len().min(MOST_EFFECTS));
+        let [listed, others, uncertain] = self.grouped_effects(MOST_EFFECTS);
         // A name too long for its column gets a line to itself.
         let widths = listed.iter().map(|effect| effect.title().width());
-        let column = widths.filter(|&width| width <= WIDTH / 4).fold("effect".len(), usize::max);
+        let column =
+            widths.filter(|&width| width <= WIDTH * 3 / 10).fold("effect".len(), usize::max);
         let indent = column + "  importance   ".len();
+        if listed.len() > 1 {
+            out.write_str("\nEach effect holds the other chosen columns fixed. Importance is its part of the explained variance.")?;
+        }
+        if listed.iter().any(|effect| effect.axes.len() > 1) {
+            out.write_str(
+                "\nAn effect of A × B is what the combination adds to those of A and of B.",
+            )?;
+        }
         out.write_str("\n")?;
         if !listed.is_empty() {
             let heading = if self.link() == Link::Identity { "shift" } else { "shift (factor)" };
@@ -150,16 +176,18 @@ impl Explanation {
                 Some(padding) => write!(out, "\n{title}{:padding$}", "")?,
                 None => write!(out, "\n{title}\n{:column$}", "")?,
             }
-            let error = effect
-                .standard_error
-                .filter(|_| self.effects.len() > 1)
-                .map_or(String::new(), |error| format!("± {:.1}", 100.0 * error));
+            let error = match effect.standard_error.map(|error| 100.0 * error) {
+                Some(error) if error >= 9.95 => format!("± {error:.0}"),
+                Some(error) if error >= 0.05 => format!("± {error:.1}"),
+                _ => String::new(),
+            };
             let lines = effect.summary(digits, WIDTH - indent).join(&format!("\n{:indent$}", ""));
-            write!(out, "{:>7} {error:6} {lines}", percent(Some(effect.importance)))?;
+            write!(out, "{:>7} {error:6} {lines}", importance_text(effect.importance))?;
         }
-        for (effects, kind) in [(others, "more clear"), (&uncertain[..], "uncertain")] {
+        for (effects, kind) in [(others, "more clear"), (uncertain, "uncertain")] {
             if !effects.is_empty() {
-                let together = percent(Some(effects.iter().map(|effect| effect.importance).sum()));
+                let together =
+                    importance_text(effects.iter().map(|effect| effect.importance).sum());
                 let heading = format!("{} {kind}, with {together} in all:", effects.len());
                 write_list(
                     out,
@@ -177,8 +205,9 @@ impl Explanation {
             return Ok(());
         }
         out.write_str("\n\nLeft out")?;
-        let mut columns = Vec::from_iter(self.reasons.iter().zip(&self.left_out));
-        columns.sort_by(|left, right| right.0.partial_cmp(left.0).expect("finite shares"));
+        let columns = Vec::from_iter(self.reasons.iter().zip(&self.left_out));
+        let columns =
+            sorted_by(columns, |left, right| right.0.partial_cmp(left.0).expect("finite shares"));
         let unclear = match self.remarks.unseen_share.filter(|&share| share > SMALL_SHARE) {
             Some(share) => format!(
                 "no clear effect, but the rows are too few to rule out {:.0}% of the variance:",

@@ -1,7 +1,7 @@
 //! One effect in words: a line or two for the report, or its whole table.
 //!
 //! Every figure is one that the model holds: a cell's shift, factor or slope, or the height of a
-//! curve at one of its ends or knots.
+//! curve at a number that it was fitted to.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::axis::Axis;
 use super::calendar::Part;
-use super::digits::{Digits, times};
+use super::digits::Digits;
 use super::effect::{Effect, Entry};
 use super::link::Link;
 use crate::base::sorting::sorted_by;
@@ -19,8 +19,8 @@ use crate::base::text::{TextTable, figure, grouped, percent, printable};
 const SHORT: usize = 8;
 /// A cell of fewer rows is an anecdote: it stands for no effect, and leads no line.
 pub(crate) const FEWEST_TO_QUOTE: u64 = 10;
-/// A curve turns where it goes back by this part of its whole height. Less is a ripple.
-const LEAST_TURN: f64 = 0.1;
+/// So many spikes are named, and the rest are counted.
+const MOST_SPIKES: usize = 4;
 
 /// Divides `items` into lines that are at most `width` wide, with a comma after each item.
 pub(super) fn flow(items: &[String], width: usize) -> Vec<&[String]> {
@@ -36,20 +36,35 @@ pub(super) fn flow(items: &[String], width: usize) -> Vec<&[String]> {
     lines
 }
 
-/// One end of a straight piece: its number, and the effect's part there.
-#[derive(Clone, Copy)]
-pub(crate) struct Corner {
-    pub(crate) number: f64,
-    pub(crate) part: f64,
-}
-
 impl Effect {
+    /// Its columns, where the parts of one date share its name: `day (weekday × hour)`.
     pub(crate) fn title(&self) -> String {
-        printable(&self.columns.join(" × "))
+        let name = |axes: &[Axis]| {
+            let part = |axis: &Axis| match axis.part {
+                Part::Trend => "trend".into(),
+                part => part.name("").trim_matches([' ', '(', ')']).to_string(),
+            };
+            match axes {
+                [axis] => axis.name(),
+                _ => format!(
+                    "{} ({})",
+                    axes[0].source,
+                    Vec::from_iter(axes.iter().map(part)).join(" × ")
+                ),
+            }
+        };
+        let of_sources = self.axes.chunk_by(|left, right| left.source == right.source);
+        printable(&Vec::from_iter(of_sources.map(name)).join(" × "))
     }
 
-    fn row_count(&self) -> u64 {
+    pub(super) fn row_count(&self) -> u64 {
         self.entries.iter().map(|entry| entry.rows).sum()
+    }
+
+    /// The root mean square over the rows of a figure of their cells.
+    pub(crate) fn typical(&self, figure: fn(&Entry) -> f64) -> f64 {
+        let squares = self.entries.iter().map(|entry| entry.rows as f64 * figure(entry).powi(2));
+        (squares.sum::<f64>() / self.row_count().max(1) as f64).sqrt()
     }
 
     /// In a small table, a twentieth of the rows are worth quoting, down to half the usual number.
@@ -58,7 +73,7 @@ impl Effect {
     }
 
     /// The cell of the rows with a gap, in an effect of one column.
-    pub(crate) fn gap(&self) -> Option<&Entry> {
+    fn gap(&self) -> Option<&Entry> {
         let [axis] = &self.axes[..] else { return None };
         self.entries.iter().find(|entry| axis.label(entry.levels[0] as usize).is_none())
     }
@@ -69,43 +84,43 @@ impl Effect {
         self.entries.iter().filter(move |entry| Some(&entry.levels) != gap)
     }
 
-    /// Both ends of each piece of an effect with slopes.
-    pub(crate) fn corners(&self) -> Vec<[Corner; 2]> {
-        let (Some(slopes), Some(bins)) = (&self.slopes, self.axes[0].bins()) else { return vec![] };
-        let ends = |entry: &Entry| {
-            let (level, [low, high]) = (entry.levels[0] as usize, slopes.range);
-            let bin = bins.interval(level);
-            let corner =
-                |number: f64| Corner { number, part: entry.part + slopes.rise(level, number) };
-            [bin.low.max(low), bin.high.min(high)].map(corner)
-        };
-        self.present().map(ends).collect()
-    }
-
-    /// At most two lines of this `width`, if the labels allow, and one more for a gap.
+    /// Two or three lines of this `width`, if the labels allow, and more for spikes and a gap.
     pub(super) fn summary(&self, digits: Digits, width: usize) -> Vec<String> {
         let lines = |items: &[String]| {
             let mut lines = Vec::from_iter(flow(items, width).iter().map(|line| line.join(", ")));
             lines.iter_mut().rev().skip(1).for_each(|line| line.push(','));
             lines
         };
-        let fits = |items: &Vec<String>| {
+        let fits = |(items, most): &&(Vec<String>, usize)| {
             let lines = lines(items);
-            lines.len() <= 2 && lines.iter().all(|line| line.width() <= width)
+            lines.len() <= *most && lines.iter().all(|line| line.width() <= width)
         };
-        // Labels name their columns where there is room.
-        let is_short = self.present().count() <= SHORT;
-        let mut forms = match self.slopes {
-            Some(_) => vec![self.curve(digits)],
-            None if is_short => vec![self.every_cell(digits, true), self.every_cell(digits, false)],
-            None => vec![],
-        };
-        if self.slopes.is_none() {
-            forms
-                .extend([self.extremes(digits, self.axes.len() > 1), self.extremes(digits, false)]);
+        let is_short = self.slopes.is_none() && self.present().count() <= SHORT;
+        let spikes = if is_short { vec![] } else { self.spikes() };
+        let others = Vec::from_iter(
+            self.present().filter(|entry| spikes.iter().all(|spike| spike.0 != *entry)),
+        );
+        // The first form that fits its number of lines is taken. Labels name their columns where there is room.
+        let mut forms = Vec::new();
+        if is_short {
+            let amount = |entry: &Entry| self.amount(entry, digits);
+            forms.extend([true, false].map(|is_named| (self.every_cell(&amount, is_named), 2)));
+            forms.push((self.every_cell(&|entry| self.height(entry.part, digits), false), 3));
         }
-        let mut items =
-            forms.iter().find(|items| fits(items)).or(forms.last()).cloned().unwrap_or_default();
+        match self.slopes {
+            Some(_) => forms.push((self.course(&others, digits), 3)),
+            None => forms.extend(
+                [self.axes.len() > 1, false]
+                    .map(|is_named| (self.extremes(&others, digits, is_named), 2)),
+            ),
+        }
+        let mut items = forms.iter().find(fits).or(forms.last()).expect("a form").0.clone();
+        for (&(_, tip), at) in spikes.iter().zip(0..MOST_SPIKES) {
+            items.push(format!("{}{}", if at == 0 { "but " } else { "" }, self.quote(tip, digits)));
+        }
+        if spikes.len() > MOST_SPIKES {
+            items.push(format!("and {} more", spikes.len() - MOST_SPIKES));
+        }
         if let Some(gap) = self.gap() {
             let rows = match gap.rows < self.fewest_to_quote() {
                 true => counted(gap.rows),
@@ -115,135 +130,98 @@ impl Effect {
                 ),
             };
             let item = format!("missing ({rows}): {}", self.amount(gap, digits));
-            let leads = 2.0 * squares(gap) > self.entries.iter().map(squares).sum();
-            items.insert(if leads { 0 } else { items.len() }, item);
+            if self.holds_most(gap) {
+                items.insert(0, item);
+            } else if gap.rows >= FEWEST_TO_QUOTE / 2 {
+                items.push(item);
+            }
         }
         lines(&items)
     }
 
+    /// Whether a cell has over half of the sum of squared parts. The rows of a straight piece are
+    /// taken to be spread evenly along it.
+    fn holds_most(&self, cell: &Entry) -> bool {
+        let squares = |entry: &Entry| {
+            let rise = self.corners(entry).map_or(0.0, |[from, to]| to.part - from.part);
+            entry.rows as f64 * (entry.part.powi(2) + rise.powi(2) / 12.0)
+        };
+        2.0 * squares(cell) > self.entries.iter().map(squares).sum()
+    }
+
     /// A cell's shift, and under a link its factor too.
-    pub(crate) fn amount(&self, entry: &Entry, digits: Digits) -> String {
+    fn amount(&self, entry: &Entry, digits: Digits) -> String {
         match self.link {
             Link::Identity => digits.signed(entry.shift),
-            _ => format!("{} ({})", digits.signed(entry.shift), times(entry.part)),
+            _ => format!("{} ({})", digits.signed(entry.shift), digits.factor(entry.part)),
         }
     }
 
     /// A part as a shift, or under a link as a factor.
     pub(crate) fn height(&self, part: f64, digits: Digits) -> String {
-        if self.link == Link::Identity { digits.signed(part) } else { times(part) }
+        if self.link == Link::Identity { digits.signed(part) } else { digits.factor(part) }
     }
 
-    /// Cells of few rows say so, and come last unless they are in the order of numbers.
-    fn every_cell(&self, digits: Digits, is_named: bool) -> Vec<String> {
+    /// Whether it is of one column of labels, whose order says nothing.
+    pub(crate) fn is_unordered(&self) -> bool {
+        matches!(&self.axes[..], [axis] if axis.part == Part::Value && axis.bins().is_none())
+    }
+
+    /// Labels go from the lowest to the highest. Cells of few rows say so, and come last unless they
+    /// are in the order of numbers.
+    fn every_cell(&self, amount: &dyn Fn(&Entry) -> String, is_named: bool) -> Vec<String> {
         let fewest = self.fewest_to_quote();
         // Where all the cells are small, it is the table that is.
         let has_large = self.present().any(|entry| entry.rows >= fewest);
+        let is_small = |entry: &Entry| has_large && entry.rows < fewest;
         let item = |entry: &Entry| {
             let mut words = self.words(entry, is_named);
-            if has_large && entry.rows < fewest {
+            if is_small(entry) {
                 words += &format!(" ({})", counted(entry.rows));
             }
-            format!("{words}: {}", self.amount(entry, digits))
+            format!("{words}: {}", amount(entry))
         };
-        let entries = Vec::from_iter(self.present());
-        let is_small =
-            |entry: &&Entry| has_large && entry.rows < fewest && self.axes[0].bins().is_none();
-        let entries = sorted_by(entries, |left, right| is_small(left).cmp(&is_small(right)));
+        let mut entries = Vec::from_iter(self.present());
+        if self.is_unordered() {
+            entries = sorted_by(entries, |left, right| left.part.total_cmp(&right.part));
+        }
+        if self.axes[0].bins().is_none() {
+            entries = sorted_by(entries, |left, right| is_small(left).cmp(&is_small(right)));
+        }
         entries.into_iter().map(item).collect()
     }
 
-    /// The lowest and the highest of the larger cells, or of those that hold most of the effect.
-    fn extremes(&self, digits: Digits, is_named: bool) -> Vec<String> {
+    /// The lowest and the highest of the larger `cells`, or of those that hold most of the effect.
+    fn extremes(&self, cells: &[&Entry], digits: Digits, is_named: bool) -> Vec<String> {
         let (fewest, all) = (self.fewest_to_quote(), self.entries.iter().map(squares).sum::<f64>());
-        let large = Vec::from_iter(
-            self.present().filter(|entry| entry.rows >= fewest || 2.0 * squares(entry) > all),
-        );
+        let is_large = |entry: &&Entry| entry.rows >= fewest || 2.0 * squares(entry) > all;
+        let large = Vec::from_iter(cells.iter().copied().filter(is_large));
         let large = sorted_by(large, |left, right| left.part.total_cmp(&right.part));
         let quote = |entry: &Entry| {
             format!("{}: {}", self.words(entry, is_named), self.amount(entry, digits))
         };
-        if let [lowest, .., highest] = large[..] {
-            return vec![
-                format!("lowest {}", quote(lowest)),
-                format!("highest {}", quote(highest)),
-            ];
+        match large[..] {
+            [lowest, .., highest] => {
+                match [lowest, highest].map(|entry| self.amount(entry, digits)) {
+                    [low, high] if low == high => vec![format!("mostly {low}")],
+                    _ => vec![
+                        format!("lowest {}", quote(lowest)),
+                        format!("highest {}", quote(highest)),
+                    ],
+                }
+            }
+            [only] if cells.len() == 1 => vec![quote(only)],
+            _ => vec![self.spread(digits)],
         }
-        let typical = digits.plain((all / self.row_count() as f64).sqrt());
-        vec![format!(
+    }
+
+    /// All that can be said of many cells of few rows.
+    pub(crate) fn spread(&self, digits: Digits) -> String {
+        let typical = digits.plain(self.typical(|entry| entry.shift));
+        format!(
             "about ±{typical}, over {} cells of few rows",
             grouped(self.entries.len() as f64, 16)
-        )]
-    }
-
-    /// A line as its rate, and a curve by its ends and the turns between them.
-    fn curve(&self, digits: Digits) -> Vec<String> {
-        let (corners, part) = (self.corners(), self.axes[0].part);
-        let quote = |corner: Corner| {
-            format!("{} at {}", self.height(corner.part, digits), part.rounded_text(corner.number))
-        };
-        let way = |from: Corner, to: Corner| if to.part > from.part { "rises" } else { "falls" };
-        if let ([[from, to]], Some((_, slope))) =
-            (&corners[..], self.present().find_map(|entry| self.line_of(entry)))
-        {
-            return vec![
-                self.rate(slope, to.number - from.number),
-                format!("from {} to {}", quote(*from), quote(*to)),
-            ];
-        }
-        match turns(corners.as_flattened())[..] {
-            [from, to] => vec![
-                format!("{} from {}", way(from, to), quote(from)),
-                self.halfway(&corners, digits),
-                format!("to {}", quote(to)),
-            ],
-            [from, turn, to] => vec![
-                format!("{} from {} to {}", way(from, turn), quote(from), quote(turn)),
-                format!("then {} to {}", way(turn, to), quote(to)),
-            ],
-            ref all => {
-                let by_height = |left: &Corner, right: &Corner| left.part.total_cmp(&right.part);
-                let ends =
-                    [all.iter().copied().min_by(by_height), all.iter().copied().max_by(by_height)];
-                let ends = ["lowest", "highest"].into_iter().zip(ends.into_iter().flatten());
-                let ends = ends.map(|(word, corner)| format!("{word} {}", quote(corner)));
-                std::iter::once(format!("turns {} times", all.len() - 2)).chain(ends).collect()
-            }
-        }
-    }
-
-    /// The inner corner that is furthest from the chord between the ends, which shows how a curve bends.
-    fn halfway(&self, corners: &[[Corner; 2]], digits: Digits) -> String {
-        let all = corners.as_flattened();
-        let (from, to) = (all[0], all[all.len() - 1]);
-        let share = |corner: &Corner| {
-            (corner.number / 2.0 - from.number / 2.0) / (to.number / 2.0 - from.number / 2.0)
-        };
-        let distance = |corner: &Corner| {
-            (corner.part - from.part - share(corner) * (to.part - from.part)).abs()
-        };
-        let inner = all[1..all.len() - 1]
-            .iter()
-            .max_by(|left, right| distance(left).total_cmp(&distance(right)));
-        let inner = inner.expect("two pieces");
-        format!(
-            "through {} at {}",
-            self.height(inner.part, digits),
-            self.axes[0].part.rounded_text(inner.number)
         )
-    }
-
-    /// A `slope` for a round step of the column, which is a small part of its `width`.
-    fn rate(&self, slope: f64, width: f64) -> String {
-        let (step, words) = self.axes[0].part.step_within(width);
-        match self.link {
-            Link::Identity => format!(
-                "{}{} for each {words}",
-                if slope > 0.0 { "+" } else { "" },
-                grouped(slope * step, 3)
-            ),
-            _ => format!("{} for each {words}", times(slope * step)),
-        }
     }
 
     /// A cell in words. If `is_named`, a label that does not speak for itself names its column.
@@ -277,25 +255,6 @@ pub(crate) fn squares(cell: &Entry) -> f64 {
 
 fn counted(rows: u64) -> String {
     format!("{rows} row{}", if rows == 1 { "" } else { "s" })
-}
-
-/// The first of some `corners`, each peak and trough that is more than a ripple, and the last.
-fn turns(corners: &[Corner]) -> Vec<Corner> {
-    let heights = || corners.iter().map(|corner| corner.part);
-    let least =
-        LEAST_TURN * (heights().fold(f64::MIN, f64::max) - heights().fold(f64::MAX, f64::min));
-    let (mut turns, mut furthest, mut way) = (vec![corners[0]], corners[0], 0.0);
-    for &corner in corners {
-        let change = corner.part - furthest.part;
-        if change * way > 0.0 {
-            furthest = corner;
-        } else if change.abs() > least {
-            turns.extend((way != 0.0).then_some(furthest));
-            (furthest, way) = (corner, change.signum());
-        }
-    }
-    turns.push(corners[corners.len() - 1]);
-    turns
 }
 
 impl fmt::Display for Effect {

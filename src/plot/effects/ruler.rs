@@ -2,11 +2,15 @@
 
 use std::ops::Range;
 
-use super::{MOST_LABELS, has_enough_rows, squares, typical_shift};
-use crate::explain::Effect;
+use super::{MOST_LABELS, has_enough_rows};
+use crate::base::sorting::{order_by, sorted_by};
+use crate::base::text::round;
+use crate::explain::{Effect, Part, squares};
+use crate::plot::canvas;
 
 /// On the column's own axis, the middle half of the rows must get this share of the length.
 const LEAST_MIDDLE: f64 = 1.0 / 8.0;
+const DAYS_PER_YEAR: f64 = 365.2425;
 
 /// Distances are in pixels from the ruler's start.
 pub(super) struct Ruler {
@@ -25,10 +29,11 @@ impl Ruler {
         for cell in effect.entries.iter().filter(has_enough_rows) {
             *sums[cell.levels[at] as usize].get_or_insert(0.0) += squares(cell);
         }
-        let mut levels = Vec::from_iter((0..sums.len()).filter(|&level| sums[level].is_some()));
-        levels.sort_by(|&left, &right| sums[right].partial_cmp(&sums[left]).expect("no NaN"));
-        levels.truncate(MOST_LABELS);
-        levels.sort_unstable();
+        let telling = order_by(sums.len(), &|left, right| {
+            sums[right].partial_cmp(&sums[left]).expect("no NaN")
+        });
+        let telling = telling.into_iter().filter(|&level| sums[level].is_some());
+        let levels = sorted_by(telling.take(MOST_LABELS).collect(), usize::cmp);
 
         let (mut stretches, mut ticks) = (vec![None; sums.len()], Vec::new());
         let width = length / levels.len().max(1) as i32;
@@ -43,7 +48,7 @@ impl Ruler {
     }
 
     /// The bins of the numeric column at position `at`, and then its missing level. A tick takes
-    /// the `room` that its text needs. Sharp jumps get theirs first, and then round edges.
+    /// the `room` that its text needs. Spikes get theirs first, then sharp jumps, and then round numbers.
     pub(super) fn of_bins(effect: &Effect, at: usize, length: i32, room: fn(&str) -> i32) -> Self {
         let axis = &effect.axes[at];
         let edges = axis.bins().expect("a numeric column").edges();
@@ -55,14 +60,21 @@ impl Ruler {
             let next = effect.find(&above).map(|next| &effect.entries[next]);
             if let Some(next) = next.filter(|next| has_enough_rows(next) && has_enough_rows(&cell))
             {
-                jumps[level] = jumps[level].max((next.shift - cell.shift).abs());
+                let Some(&edge) = edges.get(level) else { continue };
+                let jump = effect.part_within(next, edge) - effect.part_within(cell, edge);
+                jumps[level] = jumps[level].max(jump.abs());
             }
         }
         let has_gaps = rows.pop() > Some(0.0);
         let end = if has_gaps { length - room("missing") } else { length };
-        // So few edges make no axis, and the bins are named instead.
-        let names_bins = edges.len() < 3;
-        let own = own_axis(edges, &rows).filter(|_| !names_bins);
+        // So few steps make no axis, and are named instead, as are steps of one number each.
+        let are_points = !axis.spans.is_empty() && axis.spans.iter().all(|[low, high]| low == high);
+        let names_bins = effect.slopes.is_none() && (edges.len() < 3 || are_points);
+        let ends = own_axis(effect, &rows).filter(|_| !names_bins);
+        let own = ends.as_ref().map(|ends| {
+            let inner = edges.iter().map(|&edge| share_along(ends, edge));
+            Vec::from_iter([0.0].into_iter().chain(inner).chain([1.0]))
+        });
         let note = (own.is_none() && !names_bins)
             .then(|| format!("{}: bins at equal widths", effect.columns()[at]));
         let equal = || (0..=rows.len()).map(|bound| bound as f64 / rows.len() as f64).collect();
@@ -73,18 +85,38 @@ impl Ruler {
 
         let mut wanted = Vec::new();
         wanted.extend(has_gaps.then(|| (length - 3 * room("missing") / 8, "missing".into())));
+        let named = |bin: usize| Some((bounds[bin].midpoint(bounds[bin + 1]), axis.label(bin)?));
+        for (spike, tip) in effect.spikes() {
+            let bin = spike.levels[0] as usize;
+            let x = match (&ends, &effect.slopes) {
+                (Some(ends), Some(_)) => pixel(share_along(ends, tip.number)),
+                _ => bounds[bin].midpoint(bounds[bin + 1]),
+            };
+            wanted.push((x, axis.part.rounded_text(tip.number)));
+        }
         if names_bins {
-            let middle = |level: usize| bounds[level].midpoint(bounds[level + 1]);
-            wanted.extend((0..rows.len()).filter_map(|bin| Some((middle(bin), axis.label(bin)?))));
+            wanted.extend((0..rows.len()).filter_map(named));
         } else {
-            // A jump is sharp if it exceeds the effect's typical shift.
-            let typical = typical_shift(effect);
+            // A jump is sharp if it exceeds the effect's typical part.
+            let typical = effect.typical(|cell| cell.part);
             let sharpness = |edge: usize| jumps[edge].max(typical);
             let texts = Vec::from_iter(edges.iter().map(|&edge| axis.part.text(edge)));
-            let mut order = Vec::from_iter(0..edges.len());
-            order.sort_by_key(|&edge| texts[edge].trim_end_matches('0').len());
-            order.sort_by(|&left, &right| sharpness(right).total_cmp(&sharpness(left)));
-            wanted.extend(order.iter().map(|&edge| (bounds[edge + 1], texts[edge].clone())));
+            let length = |edge: usize| texts[edge].trim_end_matches('0').len();
+            let order = order_by(edges.len(), &|left, right| {
+                sharpness(right).total_cmp(&sharpness(left)).then(length(left).cmp(&length(right)))
+            });
+            // The edges of steps mean something, while the knots of a line are mostly arbitrary.
+            let round = match (&ends, &effect.slopes) {
+                (Some(ends), Some(_)) => Vec::from_iter(
+                    round_numbers(axis.part, ends)
+                        .into_iter()
+                        .map(|(number, text)| (pixel(share_along(ends, number)), text)),
+                ),
+                _ => vec![],
+            };
+            let shown = order.iter().filter(|&&edge| round.is_empty() || jumps[edge] > typical);
+            wanted.extend(shown.map(|&edge| (bounds[edge + 1], texts[edge].clone())));
+            wanted.extend(round);
         }
         let mut ticks: Vec<(i32, String)> = Vec::new();
         for (pixel, text) in wanted {
@@ -101,30 +133,57 @@ impl Ruler {
     }
 }
 
-/// The bounds of the bins on the column's own axis, from 0 to 1, if that axis reads well.
-///
-/// The two outer bins have no end. Each gets the width that its `rows` would fill at the density
-/// of the inner bins, which is its true width for evenly spread values such as dates. It is
-/// no narrower than any of those, and no wider than them all.
-fn own_axis(edges: &[f64], rows: &[f64]) -> Option<Vec<f64>> {
-    let ([low, .., high], [first, inner @ .., last]) = (edges, rows) else { return None };
-    let inner: f64 = inner.iter().sum();
-    // Halves cannot overflow when they are subtracted.
-    let share = |edge: &f64| (edge / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0);
-    let narrowest =
-        edges.windows(2).map(|ends| share(&ends[1]) - share(&ends[0])).fold(1.0, f64::min);
-    let [before, after] =
-        [first, last].map(|rows| (rows / inner.max(1.0)).clamp(narrowest.max(0.01), 1.0));
-    let inside = edges.iter().map(|edge| (before + share(edge)) / (before + 1.0 + after));
-    let bounds = Vec::from_iter([0.0].into_iter().chain(inside).chain([1.0]));
+/// How far a `number` is from one of the `ends` to the other. Halves cannot overflow when subtracted.
+fn share_along(ends: &Range<f64>, number: f64) -> f64 {
+    ((number / 2.0 - ends.start / 2.0) / (ends.end / 2.0 - ends.start / 2.0)).clamp(0.0, 1.0)
+}
 
+/// The ends of the own axis of an effect of one column, if that axis reads well for the `rows` of its bins.
+fn own_axis(effect: &Effect, rows: &[f64]) -> Option<Range<f64>> {
+    let [axis] = &effect.axes[..] else { return None };
+    let edges = axis.bins()?.edges();
+    let mut ends = axis.spans.first()?[0]..axis.spans.last()?[1];
+    if let (None, [first, .., last]) = (&effect.slopes, edges) {
+        // An outer step of a single number needs some width.
+        let narrowest = edges.windows(2).map(|pair| pair[1] - pair[0]).fold(f64::MAX, f64::min);
+        ends = ends.start.min(first - narrowest)..ends.end.max(last + narrowest);
+    }
     let bin_of_quantile = |share: f64| {
-        let mut left = share * (first + inner + last);
+        let mut left = share * rows.iter().sum::<f64>();
         rows.iter().position(|rows| {
             left -= rows;
             left <= 0.0
         })
     };
-    let middle = bounds[bin_of_quantile(0.75)? + 1] - bounds[bin_of_quantile(0.25)?];
-    (middle >= LEAST_MIDDLE).then_some(bounds)
+    let from = bin_of_quantile(0.25)?.checked_sub(1).map_or(ends.start, |edge| edges[edge]);
+    let to = edges.get(bin_of_quantile(0.75)?).copied().unwrap_or(ends.end);
+    (share_along(&ends, to) - share_along(&ends, from) >= LEAST_MIDDLE).then_some(ends)
+}
+
+/// Round numbers between the `ends` of a column's axis, or else those ends, with their labels.
+fn round_numbers(part: Part, ends: &Range<f64>) -> Vec<(f64, String)> {
+    let whole = |range| canvas::ticks(range, 7).into_iter().filter(|tick| tick.fract() == 0.0);
+    let (day, year) = (part.unit(), DAYS_PER_YEAR * part.unit());
+    let mut numbers = match part {
+        Part::Trend if ends.end - ends.start >= 3.0 * year => {
+            let years = whole(1970.0 + ends.start / year..1970.0 + ends.end / year);
+            return years.map(|at| ((at - 1970.0) * year, at.to_string())).collect();
+        }
+        Part::Trend => whole(ends.start / day..ends.end / day).map(|at| at * day).collect(),
+        // The first days of the quarters.
+        Part::DayOfYear => vec![1.0, 92.0, 183.0, 275.0],
+        Part::Value
+            if ends.start.fract() != 0.0
+                || ends.end.fract() != 0.0
+                || ends.end - ends.start <= 1.0 =>
+        {
+            canvas::ticks(ends.clone(), 7).into_iter().map(|tick| round(tick, 13)).collect()
+        }
+        _ => whole(ends.clone()).collect(),
+    };
+    numbers.retain(|number| (ends.start..=ends.end).contains(number));
+    if numbers.len() < 2 {
+        numbers = vec![ends.start, ends.end];
+    }
+    numbers.into_iter().map(|number| (number, part.text(number))).collect()
 }

@@ -44,6 +44,38 @@ fn a_line_says_which_way_and_how_far() {
 }
 
 #[test]
+fn a_trend_with_ripples_reads_as_a_trend() {
+    let week = Vec::from_iter((0..2000).map(|row| f64::from(row / 10)));
+    let x = Draws::new(2000, 0).around(0.2, |row| week[row] / 20.0 + (week[row] / 2.0).sin() - 5.0);
+    let text = Offer::default().numbers("week", &week).fit(&x).to_string();
+    assert!(text.contains("rises from -5.") && text.contains("with ups and downs"), "{text}");
+}
+
+#[test]
+fn each_spike_of_a_long_table_is_named() {
+    let day = Vec::from_iter((0..4000).map(|row| f64::from(row % 200)));
+    let spikes = [(20.0, 9.0), (60.0, -8.0), (110.0, 7.0), (150.0, 6.0)];
+    let spike =
+        |row: usize| spikes.iter().find(|spike| spike.0 == day[row]).map_or(0.0, |spike| spike.1);
+    let text = Offer::default()
+        .numbers("day", &day)
+        .fit(&Draws::new(4000, 0).around(0.2, spike))
+        .to_string();
+    let places = [" at 20", " at 60", " at 110", " at 150"].map(|words| text.find(words));
+    assert!(text.contains("but +8.") && places[0].is_some() && places.is_sorted(), "{text}");
+}
+
+#[test]
+fn a_single_gap_goes_unmentioned_beside_a_line() {
+    let size = Vec::from_iter((0..300).map(|row| (row > 0).then_some(f64::from(row))));
+    let x = Draws::new(300, 0).around(10.0, |row| size[row].unwrap_or(100.0));
+    let found =
+        Explainer::new().explain(&x, &Table::new().with_numbers("size", &size).unwrap(), ["size"]);
+    let text = found.unwrap().to_string();
+    assert!(text.contains("for each 1 more") && !text.contains("missing"), "{text}");
+}
+
+#[test]
 fn whole_numbers_read_as_whole_numbers() {
     let mut draws = Draws::new(2000, 0);
     let [quality, failures] = [draws.levels(10), draws.levels(2)];

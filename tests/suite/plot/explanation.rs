@@ -1,6 +1,6 @@
 //! Where the pictures of an explanation put their marks. All the data is simulated.
 
-use condmean::{Character, Explainer, Explanation, Table, plot};
+use condmean::{Character, Explainer, Explanation, Link, Table, plot};
 use rand::RngExt;
 
 use super::{all_text, attribute, content, elements, pixel, sound};
@@ -73,11 +73,11 @@ fn steps_and_bars_stand_at_their_shifts_on_one_scale() {
         close(top + if cell.shift > 0.0 { 0.0 } else { height }, zero - per_unit * cell.shift, 1.5);
     }
     assert_eq!(bars.len(), 3);
-    for (&(_, [_, top, width, height]), cell) in bars.iter().zip(site.cells()) {
+    for (&(_, [_, top, width, height]), cell) in bars.iter().zip(site.cells().iter().rev()) {
         close(width, per_unit * cell.shift.abs(), 1.5);
         close(top + height / 2.0, position(&svg, cell.labels[0].as_ref().unwrap())[1], 0.5);
     }
-    assert_eq!(bars[0].1[0] + bars[0].1[2], bars[2].1[0], "the bars start from one line");
+    assert_eq!(bars[2].1[0] + bars[2].1[2], bars[0].1[0], "the bars start from one line");
 
     // The steps are on the dose's own axis, from 0 to 100, and the gaps are apart.
     let [low, high] = ["10", "70"].map(|edge| position(&svg, edge)[0]);
@@ -92,25 +92,95 @@ fn steps_and_bars_stand_at_their_shifts_on_one_scale() {
     assert!(sound(plot::effects(&doses(60_600))).len() < svg.len() * 11 / 10);
 }
 
+/// The corners of the first line.
+fn line(svg: &str) -> Vec<[f64; 2]> {
+    let points = elements(svg, "polyline").next().unwrap().split_once("points=\"").unwrap().1;
+    let point =
+        |text: &str| <[&str; 2]>::from(text.split_once(',').unwrap()).map(|at| at.parse().unwrap());
+    points.split_once('"').unwrap().0.split_whitespace().map(point).collect()
+}
+
+#[test]
+fn a_line_passes_through_the_guesses_on_a_scale_of_shifts_or_of_factors() {
+    let mut random = random(0);
+    let age = Vec::from_iter((0..2000).map(|row| f64::from(row % 101)));
+    let table = Table::new().with_numbers("age", &age).unwrap();
+    let hump = |age: &f64| 4.0 - (age - 60.0).abs() / 20.0 + random.random_range(-0.2..0.2);
+    let values = Vec::from_iter(age.iter().map(hump));
+    for link in [Link::Identity, Link::Log] {
+        let found = Explainer::new().link(link).explain(&values, &table, ["age"]).unwrap();
+        let svg = sound(plot::effects(&found));
+        let share = format!("explain {:.1}% of", 100.0 * found.cross_validated_share().unwrap());
+        assert!(svg.contains(&share) && blocks(&svg).is_empty() && line(&svg).len() > 2);
+        let rule = |text: &str| match content(text).strip_prefix('×') {
+            Some(factor) => (factor.parse::<f64>().unwrap().ln(), attribute(text, "y")),
+            None => (content(text).parse().unwrap(), attribute(text, "y")),
+        };
+        let rules = elements(&svg, "text").filter(|text| text.contains(r#"anchor="end""#));
+        let [(lowest, bottom), .., (highest, top)] = Vec::from_iter(rules.map(rule))[..] else {
+            panic!("too few rules")
+        };
+        let [low, high] = ["20", "80"].map(|tick| position(&svg, tick)[0]);
+        for [x, y] in line(&svg) {
+            let age = Table::new().with_numbers("age", &[20.0 + 60.0 * (x - low) / (high - low)]);
+            let guess = found.predict(&age.unwrap()).unwrap()[0].mean;
+            let part =
+                if link == Link::Log { (guess / found.mean()).ln() } else { guess - found.mean() };
+            close(y, bottom + (top - bottom) * (part - lowest) / (highest - lowest), 3.0);
+        }
+    }
+}
+
+#[test]
+fn uncertain_effects_are_only_counted() {
+    // The noise has the seed 0.
+    let mut random = random(1);
+    let names = Vec::from_iter((0..20).map(|at| format!("item{at}")));
+    let columns = Vec::from_iter(
+        names.iter().map(|_| Vec::from_iter((0..200).map(|_| random.random::<f64>()))),
+    );
+    let table = names
+        .iter()
+        .zip(&columns)
+        .try_fold(Table::new(), |table, (name, x)| table.with_numbers(name, x));
+    let found =
+        explain(&table.unwrap(), &Vec::from_iter(names.iter().map(|name| &**name)), |row| {
+            2.0 * columns[0][row] + columns[1..].iter().map(|x| 0.15 * x[row]).sum::<f64>()
+        });
+    let text = all_text(&sound(plot::effects(&found)));
+    let uncertain = Vec::from_iter(found.effects().iter().filter(|effect| !effect.is_clear()));
+    assert!(
+        text.contains(&format!("{} uncertain.", uncertain.len())) && text.contains("item0:"),
+        "{text}"
+    );
+    assert!(uncertain.iter().all(|effect| !text.contains(&format!("{}:", effect.columns()[0]))));
+}
+
 #[test]
 fn a_long_tail_gets_bins_of_equal_width() {
     let size = |row: usize| 10_f64.powi(row as i32 % 8);
     let table = Table::new().with_numbers("size", &Vec::from_iter((0..800).map(size))).unwrap();
     let svg = sound(plot::effects(&explain(&table, &["size"], |row| 5.0 * size(row).log10())));
-    let widths = Vec::from_iter(blocks(&svg).iter().map(|step| step.1[2]));
-    all_close(&widths, &[widths[0]; 8], 1.0);
+    let widths = Vec::from_iter(line(&svg).chunks(2).map(|piece| piece[1][0] - piece[0][0]));
+    assert!(widths.len() > 4);
+    all_close(&widths, &vec![widths[0]; widths.len()], 1.0);
     assert!(svg.contains("equal widths"));
 }
 
 #[test]
-fn a_curve_of_narrow_steps_is_grey_only_at_its_ends() {
-    // The two wide steps are in the middle, and the others have four rows each.
-    let level = |row: usize| if row < 80 { (row / 4) as f64 } else { (9 + row % 2) as f64 };
+fn narrow_steps_are_grey_only_where_they_stand_out() {
+    // The two wide steps are of middle height, and the others have four rows each.
+    let level = |row: usize| if row < 80 { (row / 4) as f64 } else { (7 + 3 * (row % 2)) as f64 };
     let table = Table::new().with_numbers("level", &Vec::from_iter((0..120).map(level))).unwrap();
-    let found = explain(&table, &["level"], |row| 20.0 * level(row));
-    let rows = Vec::from_iter(found.effects()[0].cells().iter().map(|cell| cell.row_count));
-    let is_end =
-        |at: usize| [&rows[..=at], &rows[at..]].iter().any(|end| end.iter().sum::<u64>() < 10);
+    let found = explain(&table, &["level"], |row| 20.0 * (level(row).powi(3) % 23.0));
+    let cells = found.effects()[0].cells();
+    let rows = Vec::from_iter(cells.iter().map(|cell| cell.row_count));
+    let is_end = |at: usize| {
+        [-1.0, 1.0].iter().any(|way| {
+            let further = cells.iter().filter(|cell| way * (cell.shift - cells[at].shift) >= 0.0);
+            further.map(|cell| cell.row_count).sum::<u64>() < 10
+        })
+    };
     let svg = sound(plot::effects(&found));
     let greys = Vec::from_iter(blocks(&svg).iter().map(|step| step.0 == GREY));
     assert_eq!(greys, Vec::from_iter((0..rows.len()).map(is_end)));
@@ -142,7 +212,7 @@ fn dates_are_drawn_as_dates() {
 }
 
 #[test]
-fn a_pair_is_a_grid_whose_key_has_its_colours() {
+fn a_small_grid_has_its_figures_in_it() {
     let long =
         |word: &str| format!("the customer said that the parcel was {word} packed when it came");
     let (across, side) = (|row: usize| row % 2, |row: usize| row % 3);
@@ -163,11 +233,14 @@ fn a_pair_is_a_grid_whose_key_has_its_colours() {
         blocks(&svg).into_iter().find(holds).unwrap().0
     };
     let cell = |letter, van| fill([position(&svg, letter)[0], position(&svg, van)[1]]);
-    let key = |shift| fill([position(&svg, shift)[0] - 10.0, position(&svg, shift)[1]]);
-    assert_eq!([cell("A", "p"), cell("B", "p")], [key("+9"), key("-9")]);
+    assert_eq!(
+        [cell("A", "p"), cell("B", "p")],
+        ["+9", "-9"].map(|shift| fill(position(&svg, shift)))
+    );
+    assert_eq!(position(&svg, "+9"), [position(&svg, "A")[0], position(&svg, "p")[1]]);
     // The redder a cell, the less blue is in it.
     let blue = |fill: &str| u8::from_str_radix(&fill[5..], 16).unwrap();
-    assert!([cell("A", "p"), cell("B", "r"), cell("B", "q"), key("0")].map(blue).is_sorted());
+    assert!([cell("A", "p"), cell("B", "r"), cell("B", "q"), "#EEEEEE"].map(blue).is_sorted());
     let text = all_text(&svg);
     assert!(text.contains(&format!("A: {} B: {}", long("badly"), long("well"))), "{text}");
 }
@@ -192,7 +265,7 @@ fn cells_of_a_few_rows_neither_lead_nor_set_the_scale() {
     let shop = |row: usize| if row < 5 { 0 } else { 1 + row % 2 };
     let table = Table::new().with_character(labels("shop", 2000, shop)).unwrap();
     let svg = sound(plot::effects(&explain(&table, &["shop"], |row| [99.0, 0.0, 9.0][shop(row)])));
-    assert_eq!(Vec::from_iter(blocks(&svg).iter().map(|bar| bar.0)), [BLUE, VERMILION, GREY]);
+    assert_eq!(Vec::from_iter(blocks(&svg).iter().map(|bar| bar.0)), [VERMILION, BLUE, GREY]);
     assert!(svg.contains("fewer than 10 rows"));
 
     let table = Table::new().with_character(labels("school", 900, |row| row / 3)).unwrap();
@@ -210,8 +283,11 @@ fn three_columns_are_bars_and_only_six_effects_are_drawn() {
         (0..8).map(|at| bit(row, at)).sum::<f64>() + 40.0 * bit(row, 0) * bit(row, 1) * bit(row, 2)
     });
     let text = all_text(&sound(plot::effects(&found)));
-    assert!(text.contains(&format!("6 of {} effects", found.effects().len())), "{text}");
-    assert_eq!(text.matches('%').count(), 6);
+    assert!(
+        text.contains(&format!("not drawn: {} more clear", found.effects().len() - 6)),
+        "{text}"
+    );
+    assert_eq!(text.matches('%').count(), 1 + 6);
 
     let table = (0..3).try_fold(Table::new(), |table, at| table.with_character(column(at)));
     let found = explain(&table.unwrap(), &names[..3], |row| {
