@@ -42,8 +42,11 @@ pub use self::link::Link;
 pub use self::reason::Reason;
 use self::sample::Sample;
 #[cfg(feature = "plot")]
-pub(crate) use self::words::{FEWEST_TO_QUOTE, squares};
-pub(crate) use self::{calendar::Part, digits::Digits, digits::importance_text};
+pub(crate) use self::{
+    calendar::Part,
+    digits::{Digits, importance_text},
+    words::{FEWEST_TO_QUOTE, squares},
+};
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
 use crate::base::progress::Callback;

@@ -150,6 +150,16 @@ impl Explanation {
         [shown, others, uncertain]
     }
 
+    /// Whether an effect varies over twice as much as the response, so that others must undo it.
+    /// Its variance is not stored. But n rows that span a height h have a variance of at least h²/2n.
+    fn is_cancelled(&self, effect: &Effect) -> bool {
+        let corners = effect.present().filter_map(|entry| effect.corners(entry)).flatten();
+        let parts = corners.map(|corner| corner.part).filter(|_| self.link() == Link::Identity);
+        let height = parts.clone().fold(0.0, f64::max) - parts.fold(0.0, f64::min);
+        let within = height / (2.0 * effect.row_count() as f64).sqrt();
+        effect.typical(|entry| entry.shift).max(within) > 2.0 * self.decomposition().total().sqrt()
+    }
+
     fn write_effects(&self, out: &mut fmt::Formatter<'_>, digits: Digits) -> fmt::Result {
         let [listed, others, uncertain] = self.grouped_effects(MOST_EFFECTS);
         // A name too long for its column gets a line to itself.
@@ -159,6 +169,9 @@ impl Explanation {
         let indent = column + "  importance   ".len();
         if listed.len() > 1 {
             out.write_str("\nEach effect holds the other chosen columns fixed. Importance is its part of the explained variance.")?;
+        }
+        if self.effects.len() > 1 && self.is_cancelled(&self.effects[0]) {
+            out.write_str("\nThe largest effects mostly cancel, so read them together. The others matter more than they seem.")?;
         }
         if listed.iter().any(|effect| effect.axes.len() > 1) {
             out.write_str(

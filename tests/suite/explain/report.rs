@@ -76,6 +76,19 @@ fn a_single_gap_goes_unmentioned_beside_a_line() {
 }
 
 #[test]
+fn effects_that_cancel_say_so() {
+    let mut draws = Draws::new(400, 0);
+    let [start, gain, other] = [(); 3].map(|()| draws.normal());
+    let end = Vec::from_iter(start.iter().zip(&gain).map(|(start, gain)| start + 0.01 * gain));
+    let offer =
+        Offer::default().numbers("start", &start).numbers("end", &end).numbers("other", &other);
+    let text = offer.fit(&draws.around(0.3, |row| gain[row] + other[row])).to_string();
+    assert!(text.contains("mostly cancel") && text.contains("<0.1%"), "{text}");
+    let text = offer.fit(&draws.around(0.3, |row| start[row] + other[row])).to_string();
+    assert!(!text.contains("cancel"), "{text}");
+}
+
+#[test]
 fn whole_numbers_read_as_whole_numbers() {
     let mut draws = Draws::new(2000, 0);
     let [quality, failures] = [draws.levels(10), draws.levels(2)];
