@@ -5,7 +5,7 @@ use std::ops::{Add, AddAssign};
 use crate::base::by_field;
 
 /// What a table of levels holds for each level.
-pub(super) trait Sums:
+pub(super) trait LevelSums:
     Copy + Default + Add<Output = Self> + AddAssign + Send + Sync
 {
 }
@@ -65,6 +65,6 @@ impl Quadratic {
     }
 }
 
-impl Sums for Linear {}
-impl Sums for Quadratic {}
-impl Sums for BootstrapSums {}
+impl LevelSums for Linear {}
+impl LevelSums for Quadratic {}
+impl LevelSums for BootstrapSums {}

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use super::bins::Bins;
 use super::character::Character;
 use super::interval::Interval;
-use super::meaning::{LabelKind, Value};
+use super::meaning::{LabelKind, LabelValue};
 use super::numbering::IndexSet;
 use super::order::arranged;
 use super::partition::Partition;
@@ -33,7 +33,7 @@ pub(crate) struct Levels {
 /// The levels' positions, by what they stand for.
 #[derive(Clone, Debug, Default)]
 struct Meanings {
-    values: foldhash::HashMap<Value, u32>,
+    values: foldhash::HashMap<LabelValue, u32>,
     categories: BTreeSet<&'static str>,
     /// By lower edge.
     bins: BTreeMap<i64, (Interval, u32)>,
@@ -44,8 +44,8 @@ struct Meanings {
 impl Meanings {
     fn add(&mut self, label: Option<&str>, bin: Option<Interval>, position: u32) {
         let Some(label) = label else { return };
-        let value = Value::parse(label);
-        self.categories.insert(Value::category(value));
+        let value = LabelValue::parse(label);
+        self.categories.insert(LabelValue::category(value));
         if let Some(value) = value {
             self.values.entry(value).or_insert(position);
         }
@@ -160,7 +160,8 @@ impl Levels {
         if !any_met && self.kind.max(character.kind()) == LabelKind::Values {
             let known = &self.meanings().categories;
             let labels = character.levels().flatten();
-            let mut given = labels.map(|label| (label, Value::category(Value::parse(label))));
+            let mut given =
+                labels.map(|label| (label, LabelValue::category(LabelValue::parse(label))));
             if let (Some(ours), Some((label, theirs))) = (known.first(), given.clone().next())
                 && !given.any(|(_, category)| known.contains(category))
             {
@@ -204,7 +205,7 @@ impl Levels {
         match self.kind.max(kind) {
             LabelKind::Text => Ok(None),
             LabelKind::Values => {
-                Ok(Value::parse(label).and_then(|v| self.meanings().values.get(&v)).copied())
+                Ok(LabelValue::parse(label).and_then(|v| self.meanings().values.get(&v)).copied())
             }
             LabelKind::Bins => (self.find_bin(bin()))
                 .map_err(|reason| Error::unknown_level(&self.name, label, reason)),

@@ -49,7 +49,7 @@ pub(super) fn hashes_as_number(label: &impl Hash, text: &str) -> bool {
 
 /// What a label says, however it is spelt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Value {
+pub(super) enum LabelValue {
     Whole(i128),
     /// The bits of any other number.
     Real(u64),
@@ -61,7 +61,7 @@ pub(super) enum Value {
     },
 }
 
-impl Value {
+impl LabelValue {
     pub(super) fn parse(label: &str) -> Option<Self> {
         let value = match label {
             "false" => Some(Self::Whole(0)),
@@ -95,10 +95,10 @@ pub(crate) fn trim_zeros(decimal: &str) -> &str {
     }
 }
 
-fn number(label: &str) -> Option<Value> {
+fn number(label: &str) -> Option<LabelValue> {
     let label = trim_zeros(label);
     if let Ok(whole) = label.parse() {
-        return Some(Value::Whole(whole));
+        return Some(LabelValue::Whole(whole));
     }
     let real = label.parse::<f64>().ok().filter(|real| !real.is_nan())?;
     let digits = label.split(['e', 'E']).next()?.trim_start_matches(['-', '+', '0', '.']);
@@ -106,19 +106,19 @@ fn number(label: &str) -> Option<Value> {
         // An `f64` cannot hold so many digits, and would make different numbers equal.
         None
     } else if real.fract() == 0.0 && real.abs() < 1e38 {
-        Some(Value::Whole(real as i128))
+        Some(LabelValue::Whole(real as i128))
     } else if f64::from(real as f32) == real {
         // 0.10000000149011612 is the `f32` 0.1, widened.
-        Some(Value::Real(shortest(real, f32::EPSILON.into()).to_bits()))
+        Some(LabelValue::Real(shortest(real, f32::EPSILON.into()).to_bits()))
     } else {
-        Some(Value::Real(real.to_bits()))
+        Some(LabelValue::Real(real.to_bits()))
     }
 }
 
 #[cfg(feature = "arrow")]
-fn time(label: &str) -> Option<Value> {
+fn time(label: &str) -> Option<LabelValue> {
     let utc: arrow_array::timezone::Tz = "+00:00".parse().ok()?;
     let time = arrow_cast::parse::string_to_datetime(&utc, label).ok()?;
     let has_zone = label.get("1970-01-01".len()..)?.contains(['Z', '+', '-']);
-    Some(Value::Time { has_zone, since: (time.timestamp(), time.timestamp_subsec_nanos()) })
+    Some(LabelValue::Time { has_zone, since: (time.timestamp(), time.timestamp_subsec_nanos()) })
 }

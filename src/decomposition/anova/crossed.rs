@@ -69,7 +69,7 @@ impl VarianceComponents {
         let (response, factors) = (response.into(), [part.clone(), operator.clone()]);
         let by_cell = VarianceDecomposition::new(response, &factors)?;
         let within_cells = by_cell.mean_squares("a table of variance components")?.residual;
-        let layout = Layout::new(response, &factors)?;
+        let layout = TwoWayTable::new(response, &factors)?;
         let fit = layout.fit()?;
 
         let [part, operator] = [part, operator].map(Character::name);
@@ -115,7 +115,7 @@ impl VarianceComponents {
 }
 
 /// The two-way table of the readings.
-struct Layout {
+struct TwoWayTable {
     /// The cells that have readings, with their level of each factor.
     cells: Vec<([usize; 2], Moments)>,
     /// For each factor, the readings at each level.
@@ -132,7 +132,7 @@ struct AdditiveFit {
     interaction_trace: f64,
 }
 
-impl Layout {
+impl TwoWayTable {
     fn new<T: Real>(response: Response<'_, T>, factors: &[Character; 2]) -> Result<Self> {
         let observations = response.validate(factors)?;
         let [parts, operators] = factors.each_ref().map(Character::partition);

@@ -1,6 +1,6 @@
 //! Each class's figures, from the rows.
 
-use super::{ClassTable, Figures, Layer, Node, sort_nodes};
+use super::{ClassLayer, ClassTable, Figures, Node, sort_nodes};
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
 use crate::base::real::Real;
@@ -56,7 +56,7 @@ impl ClassTable {
             let classes;
             (classes, positions) =
                 sort_nodes(measurer.figures(&depth)?.into_iter().zip(keys).map(node).collect());
-            layers.push(Layer::new(Levels::of(character), classes));
+            layers.push(ClassLayer::new(Levels::of(character), classes));
         }
         Ok(Self { whole, layers })
     }

@@ -36,12 +36,12 @@ use crate::input::levels::Levels;
 pub struct ClassTable {
     /// The one class at depth 0.
     whole: Figures,
-    layers: Vec<Layer>,
+    layers: Vec<ClassLayer>,
 }
 
 /// The classes at one depth.
 #[derive(Clone, Debug, PartialEq)]
-struct Layer {
+struct ClassLayer {
     /// In the order in which they are listed.
     levels: Levels,
     /// Sorted by key, and so in that order too.
@@ -202,7 +202,7 @@ impl Figures {
     }
 }
 
-impl Layer {
+impl ClassLayer {
     /// From classes that are sorted by key, and among which each parent has some.
     fn new(levels: Levels, classes: Vec<Node>) -> Self {
         let mut starts = vec![0];

@@ -1,6 +1,6 @@
 //! The deepest known class of a new row.
 
-use super::{ClassTable, Layer};
+use super::{ClassLayer, ClassTable};
 use crate::base::error::{Error, Result, find_name};
 use crate::base::hints::on_huge_pages;
 use crate::base::parallel::{self, GRAIN};
@@ -87,7 +87,7 @@ impl ClassTable {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn predict_table(&self, table: &Table) -> Result<Vec<Prediction>> {
-        let character = |layer: &Layer| layer.levels.character_in(table);
+        let character = |layer: &ClassLayer| layer.levels.character_in(table);
         let own: Vec<_> = self.layers.iter().map(character).collect::<Result<_>>()?;
         self.predict_rows(&own, table.row_count())
     }
@@ -104,7 +104,7 @@ impl ClassTable {
             let reason = format!("{} given for {} characters", labels.len(), self.layers.len());
             return Err(Error::invalid("labels", reason));
         }
-        let find = |(layer, &label): (&Layer, _)| layer.levels.find(label);
+        let find = |(layer, &label): (&ClassLayer, _)| layer.levels.find(label);
         let levels: Vec<_> = self.layers.iter().zip(labels).map(find).collect::<Result<_>>()?;
         self.check_order(labels, &levels)?;
         let mut class = ClassId::default();
@@ -170,7 +170,7 @@ impl ClassTable {
     }
 }
 
-impl Layer {
+impl ClassLayer {
     /// The position of the class that has this parent and level.
     fn child(&self, parent: u32, level: Option<u32>) -> Option<u32> {
         let (start, end) = (self.starts[parent as usize], self.starts[parent as usize + 1]);
@@ -181,7 +181,7 @@ impl Layer {
 
 /// Takes new rows from the classes at `depth` into those of the next layer.
 struct Descent<'a> {
-    layer: &'a Layer,
+    layer: &'a ClassLayer,
     depth: u32,
     codes: &'a Codes,
     /// The layer's level for each code.
@@ -191,7 +191,7 @@ struct Descent<'a> {
 }
 
 impl<'a> Descent<'a> {
-    fn new(layer: &'a Layer, depth: u32, character: &'a Character) -> Result<Self> {
+    fn new(layer: &'a ClassLayer, depth: u32, character: &'a Character) -> Result<Self> {
         let (codes, parents) = (&character.partition().codes, layer.starts.len() - 1);
         let mut step =
             Self { layer, depth, codes, levels: layer.levels.find_all(character)?, table: None };

@@ -17,11 +17,12 @@ struct ClassTable<'a> {
     #[serde(skip_deserializing)]
     version: u32,
     whole: Figures,
-    layers: Vec<Layer<'a>>,
+    layers: Vec<LayerV3<'a>>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Layer<'a> {
+#[serde(rename = "Layer")]
+struct LayerV3<'a> {
     character: Cow<'a, Levels>,
     classes: Cow<'a, [Node]>,
 }
@@ -79,7 +80,7 @@ struct NodeV1 {
 
 impl Serialize for super::ClassTable {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let layers = self.layers.iter().map(|layer| Layer {
+        let layers = self.layers.iter().map(|layer| LayerV3 {
             character: Cow::Borrowed(&layer.levels),
             classes: Cow::Borrowed(&layer.classes),
         });
@@ -121,7 +122,7 @@ impl ClassTableV2 {
             clusters: None,
         };
         let node = |old: NodeV2| Node { key: old.key, figures: figures(old.figures) };
-        let layer = |old: LayerV2| Layer {
+        let layer = |old: LayerV2| LayerV3 {
             character: Cow::Owned(old.character),
             classes: old.classes.into_iter().map(node).collect(),
         };
@@ -156,7 +157,7 @@ impl ClassTableV1 {
             let classes;
             (classes, positions) = sort_nodes(nodes);
             let character = Cow::Owned(Levels::new(name, kind, arranged(labels, &ranks))?);
-            layers.push(Layer { character, classes: classes.into() });
+            layers.push(LayerV3 { character, classes: classes.into() });
         }
         Ok(ClassTable { version: 1, whole: figures(self.size, self.mean), layers })
     }
@@ -169,7 +170,7 @@ impl ClassTable<'_> {
             return Err(damaged(0));
         }
         let (mut layers, mut parent_sizes) = (Vec::new(), vec![whole.size]);
-        for (Layer { character, classes }, depth) in self.layers.into_iter().zip(1..) {
+        for (LayerV3 { character, classes }, depth) in self.layers.into_iter().zip(1..) {
             // The children must add up to their parent. Shares are summed, as sizes could overflow.
             let mut shares = vec![0.0; parent_sizes.len()];
             for &Node { key: (parent, level), figures } in classes.iter() {
@@ -185,7 +186,7 @@ impl ClassTable<'_> {
                 return Err(damaged(depth));
             }
             parent_sizes = classes.iter().map(|class| class.figures.size).collect();
-            layers.push(super::Layer::new(character.into_owned(), classes.into_owned()));
+            layers.push(super::ClassLayer::new(character.into_owned(), classes.into_owned()));
         }
         Ok(super::ClassTable { whole, layers })
     }

@@ -7,7 +7,7 @@
 
 use fearless_simd::{Level, dispatch};
 
-use super::tables::{Plan, Tables};
+use super::tables::{ScoringPlan, Tables};
 use super::{Scorer, gain_if_split};
 use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
@@ -183,7 +183,7 @@ struct Singles {
 }
 
 impl Singles {
-    fn new(plan: &Plan<'_>) -> Self {
+    fn new(plan: &ScoringPlan<'_>) -> Self {
         let [weights, sums, draws] = [[0.0; BLOCK]; 3];
         Self { weights, sums, draws, bytes: vec![[0; BLOCK]; plan.packs.words_per_row * LANES] }
     }

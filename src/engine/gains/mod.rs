@@ -18,7 +18,7 @@ mod scoring;
 mod tables;
 
 use self::scoring::{Bootstrap, InSample, OneCountOut, Scoring};
-use self::tables::Plan;
+use self::tables::ScoringPlan;
 use super::class::{Class, sum_over};
 use super::held_out::HoldOut;
 use super::packs::BYTE_VALUES;
@@ -70,7 +70,7 @@ fn varies<R: Record>(rows: &[Row<R>], class: &Class) -> bool {
 /// Scores the wanted columns in the current classes.
 struct Scorer<'a> {
     classes: &'a Classes,
-    plan: Plan<'a>,
+    plan: ScoringPlan<'a>,
     most_levels: usize,
     /// The fewest rows worth a task of their own, which must allocate sums for `most_levels`.
     grain: usize,
@@ -79,7 +79,7 @@ struct Scorer<'a> {
 impl<'a> Scorer<'a> {
     fn new(classes: &'a Classes, wanted: &'a [bool]) -> Self {
         let packs = &classes.columns.packs;
-        let plan = Plan::new(packs, wanted);
+        let plan = ScoringPlan::new(packs, wanted);
         let levels = plan.unpacked.iter().map(|&column| packs.columns[column].levels);
         let most_levels = levels.fold(BYTE_VALUES, usize::max);
         Self { classes, plan, most_levels, grain: GRAIN.max(most_levels) }

@@ -5,11 +5,11 @@ use crate::base::moments::Centre;
 use crate::engine::Objective;
 use crate::engine::held_out::CountGain;
 use crate::engine::rows::{Record, Row};
-use crate::engine::sums::{BootstrapSums, Linear, Quadratic, Sums};
+use crate::engine::sums::{BootstrapSums, LevelSums, Linear, Quadratic};
 
 /// Which sums a level needs, and the gain that follows from them.
 pub(super) trait Scoring: Copy + Sync {
-    type Sums: Sums;
+    type Sums: LevelSums;
 
     /// What `row` adds to its level, in a class whose mean is `centre`.
     fn sums<R: Record>(self, row: &Row<R>, centre: Centre) -> Self::Sums;

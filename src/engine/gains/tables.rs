@@ -10,7 +10,7 @@ use crate::base::parallel::{self, GRAIN};
 use crate::engine::class::added;
 use crate::engine::packs::{BYTE_VALUES, LANES, Member, Pack, Packs, Word};
 use crate::engine::rows::Row;
-use crate::engine::sums::Sums;
+use crate::engine::sums::LevelSums;
 
 /// Rows that pass through all the tables before the next ones are fetched.
 const BLOCK: usize = 512;
@@ -21,7 +21,7 @@ const AHEAD: usize = 32;
 pub(super) type Tables<S> = [[S; BYTE_VALUES]; LANES];
 
 /// Which columns are to be scored, and where their codes are.
-pub(super) struct Plan<'a> {
+pub(super) struct ScoringPlan<'a> {
     pub(super) packs: &'a Packs,
     pub(super) wanted: &'a [bool],
     /// The wanted columns that are packed, each with its pack's position.
@@ -40,7 +40,7 @@ struct WantedWord {
     wanted: [bool; LANES],
 }
 
-impl<'a> Plan<'a> {
+impl<'a> ScoringPlan<'a> {
     pub(super) fn new(packs: &'a Packs, wanted: &'a [bool]) -> Self {
         debug_assert!(packs.are_complete() && wanted.len() == packs.columns.len());
         let (mut packed, mut cells) = (Vec::new(), 0);
@@ -82,7 +82,7 @@ impl<'a> Plan<'a> {
 
     /// Writes the `sums` of every level of the wanted packed columns to its position in
     /// `levels`. `tables` is a buffer, empty or zeroed before and after.
-    pub(super) fn level_sums<R: Sync, S: Sums>(
+    pub(super) fn level_sums<R: Sync, S: LevelSums>(
         &self,
         rows: &[Row<R>],
         sums: impl Fn(&Row<R>) -> S + Copy + Sync,
@@ -111,7 +111,7 @@ impl<'a> Plan<'a> {
 
     /// It does not depend on the kind of row, and is kept apart so that it is compiled less often.
     #[inline(never)]
-    fn marginalise_all<S: Sums>(&self, tables: &mut [Tables<S>], levels: &mut [S]) {
+    fn marginalise_all<S: LevelSums>(&self, tables: &mut [Tables<S>], levels: &mut [S]) {
         for (word, tables) in self.words.iter().zip(tables) {
             for (pack, table) in self.packs.packs[word.position * LANES..].iter().zip(tables) {
                 self.marginalise(pack, table, levels);
@@ -120,7 +120,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Adds every row to the joint table of each pack.
-    fn fill<R: Sync, S: Sums>(
+    fn fill<R: Sync, S: LevelSums>(
         &self,
         rows: &[Row<R>],
         sums: impl Fn(&Row<R>) -> S + Copy + Sync,
@@ -166,7 +166,12 @@ impl<'a> Plan<'a> {
     }
 
     /// Sums a joint table to the margin of each wanted member, and leaves it zeroed.
-    fn marginalise<S: Sums>(&self, pack: &Pack, table: &mut [S; BYTE_VALUES], levels: &mut [S]) {
+    fn marginalise<S: LevelSums>(
+        &self,
+        pack: &Pack,
+        table: &mut [S; BYTE_VALUES],
+        levels: &mut [S],
+    ) {
         let mut size = pack.size;
         let Some(last) = pack.members.iter().rposition(|member| self.wanted[member.column]) else {
             return;
@@ -196,7 +201,7 @@ impl<'a> Plan<'a> {
 impl WantedWord {
     /// Adds each row's sums to its cell in the table of each wanted pack. Most time is spent here.
     #[inline]
-    fn tabulate<'w, S: Sums>(
+    fn tabulate<'w, S: LevelSums>(
         &self,
         tables: &mut Tables<S>,
         rows: impl Iterator<Item = (S, &'w Word)>,

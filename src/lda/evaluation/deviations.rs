@@ -5,7 +5,7 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 
 use crate::base::error::Result;
-use crate::lda::input::cells::{EncodedRows, Entry};
+use crate::lda::input::cells::{EncodedRows, SparseEntry};
 use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
 use crate::lda::model::predict::{project, project_entries};
@@ -93,8 +93,8 @@ impl<'a> Deviations<'a> {
                 let entries = rows.entries(range, |row, at, value| {
                     self.means[self.actual[row]].deviation(at, value)
                 });
-                let length = |(row, &class): (&[Entry], &usize)| {
-                    let term = |&(at, value): &Entry| {
+                let length = |(row, &class): (&[SparseEntry], &usize)| {
+                    let term = |&(at, value): &SparseEntry| {
                         let with_row: f64 =
                             row.iter().map(|&(other, own)| own * inverse[(other, at)]).sum();
                         value * (with_row - 2.0 * products[(at, class)])

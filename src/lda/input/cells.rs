@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::lines::Line;
+use super::lines::PanelRow;
 use crate::input::codes::{Codes, wide, with_codes};
 use crate::input::copies::key_of;
 
@@ -13,14 +13,14 @@ const SPARSE_WIDTH: usize = 4;
 
 /// The values of a run of features.
 #[derive(Clone, Debug)]
-pub(crate) enum Cells {
+pub(crate) enum FeatureRun {
     /// One feature.
     Numbers(Arc<Vec<f64>>),
     /// Which of the run's features is 1 in each row. The last code stands for none.
     Indicators(Codes),
 }
 
-impl Cells {
+impl FeatureRun {
     pub(super) fn width(&self) -> usize {
         match self {
             Self::Numbers(_) => 1,
@@ -30,20 +30,20 @@ impl Cells {
 }
 
 /// One feature of a row, and its value.
-pub(crate) type Entry = (usize, f64);
+pub(crate) type SparseEntry = (usize, f64);
 
 /// All the features of a table's rows.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct EncodedRows {
     pub(super) row_count: usize,
     /// Each run with its first feature. None is empty.
-    runs: Vec<(usize, Cells)>,
+    runs: Vec<(usize, FeatureRun)>,
     /// For each feature, the position of its run.
     run_of: Vec<u32>,
 }
 
 impl EncodedRows {
-    pub(super) fn new(row_count: usize, runs: impl IntoIterator<Item = Cells>) -> Self {
+    pub(super) fn new(row_count: usize, runs: impl IntoIterator<Item = FeatureRun>) -> Self {
         let mut rows = Self { row_count, ..Self::default() };
         for cells in runs.into_iter().filter(|cells| cells.width() > 0) {
             let first = rows.run_of.len();
@@ -63,7 +63,7 @@ impl EncodedRows {
     }
 
     pub(crate) fn is_indicator(&self, feature: usize) -> bool {
-        matches!(self.runs[self.run_of[feature] as usize].1, Cells::Indicators(_))
+        matches!(self.runs[self.run_of[feature] as usize].1, FeatureRun::Indicators(_))
     }
 
     /// A value for each feature, with those of the numbers set to 0.
@@ -78,8 +78,8 @@ impl EncodedRows {
     /// Each feature that is a number, with its values.
     pub(crate) fn numbers(&self) -> impl Iterator<Item = (usize, &[f64])> {
         self.runs.iter().filter_map(|(feature, cells)| match cells {
-            Cells::Numbers(values) => Some((*feature, &values[..])),
-            Cells::Indicators(_) => None,
+            FeatureRun::Numbers(values) => Some((*feature, &values[..])),
+            FeatureRun::Indicators(_) => None,
         })
     }
 
@@ -89,15 +89,15 @@ impl EncodedRows {
         &self,
         rows: Range<usize>,
         number: impl Fn(usize, usize, f64) -> f64,
-    ) -> Vec<Entry> {
+    ) -> Vec<SparseEntry> {
         let mut entries = vec![(0, 0.0); rows.len() * self.runs.len()];
         for (run, &(first, ref cells)) in self.runs.iter().enumerate() {
             let places = entries.chunks_exact_mut(self.runs.len()).map(|row| &mut row[run]);
             let (places, width) = (places.zip(rows.clone()), cells.width());
             match cells {
-                Cells::Numbers(values) => places
+                FeatureRun::Numbers(values) => places
                     .for_each(|(entry, row)| *entry = (first, number(row, first, values[row]))),
-                Cells::Indicators(codes) => {
+                FeatureRun::Indicators(codes) => {
                     with_codes!(codes, codes => for (entry, row) in places {
                         let code = codes[row] as usize;
                         *entry = if code < width { (first + code, 1.0) } else { (first, 0.0) };
@@ -114,10 +114,10 @@ impl EncodedRows {
         for (first, cells) in &self.runs {
             let (sums, weights) = (sums.iter_mut(), &weights[*first..][..cells.width()]);
             match cells {
-                Cells::Numbers(values) => sums
+                FeatureRun::Numbers(values) => sums
                     .zip(&values[rows.clone()])
                     .for_each(|(sum, value)| *sum += weights[0] * value),
-                Cells::Indicators(codes) => {
+                FeatureRun::Indicators(codes) => {
                     with_codes!(codes, codes => for (sum, &code) in sums.zip(&codes[rows.clone()]) {
                         *sum += weights.get(code as usize).unwrap_or(&0.0);
                     })
@@ -128,14 +128,20 @@ impl EncodedRows {
     }
 
     /// Fills one `lane` of the `lines` with a feature of the rows from `first_row` on.
-    pub(super) fn read(&self, first_row: usize, feature: usize, lines: &mut [Line], lane: usize) {
+    pub(super) fn read(
+        &self,
+        first_row: usize,
+        feature: usize,
+        lines: &mut [PanelRow],
+        lane: usize,
+    ) {
         let (first, cells) = &self.runs[self.run_of[feature] as usize];
         let places = lines.iter_mut().map(|line| &mut line.0[lane]);
         match cells {
-            Cells::Numbers(values) => {
+            FeatureRun::Numbers(values) => {
                 places.zip(&values[first_row..]).for_each(|(place, &value)| *place = value)
             }
-            Cells::Indicators(codes) => {
+            FeatureRun::Indicators(codes) => {
                 with_codes!(codes, codes => for (place, &code) in places.zip(&codes[first_row..]) {
                     *place = f64::from(code as usize == feature - first);
                 })
@@ -146,17 +152,17 @@ impl EncodedRows {
     /// What tells a row's cell in one run from the others.
     pub(super) fn key(&self, row: usize, run: usize) -> u64 {
         match &self.runs[run].1 {
-            Cells::Numbers(values) => key_of(values[row]),
-            Cells::Indicators(codes) => codes.get(row) as u64,
+            FeatureRun::Numbers(values) => key_of(values[row]),
+            FeatureRun::Indicators(codes) => codes.get(row) as u64,
         }
     }
 
     pub(super) fn of_rows(&self, rows: &[usize]) -> Self {
-        let gather = |(_, cells): &(usize, Cells)| match cells {
-            Cells::Numbers(values) => {
-                Cells::Numbers(Arc::new(rows.iter().map(|&row| values[row]).collect()))
+        let gather = |(_, cells): &(usize, FeatureRun)| match cells {
+            FeatureRun::Numbers(values) => {
+                FeatureRun::Numbers(Arc::new(rows.iter().map(|&row| values[row]).collect()))
             }
-            Cells::Indicators(all) => Cells::Indicators(with_codes!(all, codes => {
+            FeatureRun::Indicators(all) => FeatureRun::Indicators(with_codes!(all, codes => {
                 Codes::new(rows.iter().map(|&row| wide(codes[row])), all.levels)
             })),
         };

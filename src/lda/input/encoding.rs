@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::cells::Cells;
+use super::cells::FeatureRun;
 use super::lines::LANES;
 use crate::base::error::{Error, Result};
 use crate::base::real::{Floats, ratio};
@@ -107,7 +107,7 @@ impl Encoding {
     }
 
     /// This column of `table` as features, with their relative rounding error.
-    pub(super) fn apply(&self, table: &Table) -> Result<(Vec<Cells>, f64)> {
+    pub(super) fn apply(&self, table: &Table) -> Result<(Vec<FeatureRun>, f64)> {
         let (name, fill, has_indicator) = match self {
             Self::Number { name, fill, has_indicator } => (name, *fill, *has_indicator),
             Self::Character(indicators) => {
@@ -123,8 +123,8 @@ impl Encoding {
             ),
         };
         let indicator = has_indicator
-            .then(|| Cells::Indicators(Codes::new(gaps().map(|is| u32::from(!is)), 2)));
-        Ok(([Cells::Numbers(values)].into_iter().chain(indicator).collect(), column.epsilon))
+            .then(|| FeatureRun::Indicators(Codes::new(gaps().map(|is| u32::from(!is)), 2)));
+        Ok(([FeatureRun::Numbers(values)].into_iter().chain(indicator).collect(), column.epsilon))
     }
 
     /// Marks the rows of `table` that have a gap in this column, and those that have a new label.
@@ -180,13 +180,13 @@ impl Indicators {
         levels.map(|level| (self.levels.label(level).unwrap_or(GAP), self.features[level]))
     }
 
-    fn apply(&self, table: &Table) -> Result<Cells> {
+    fn apply(&self, table: &Table) -> Result<FeatureRun> {
         let (character, width) = (self.levels.character_in(table)?, self.width());
         let feature =
             |level: Option<u32>| level.map_or(self.others, |at| self.features[at as usize]);
         let found = self.levels.find_all(&character)?.into_iter();
         let features = Vec::from_iter(found.map(|level| feature(level).unwrap_or(width as u32)));
-        Ok(Cells::Indicators(with_codes!(character.partition().codes, codes => {
+        Ok(FeatureRun::Indicators(with_codes!(character.partition().codes, codes => {
             Codes::new(codes.iter().map(|&code| features[code as usize]), width + 1)
         })))
     }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use nalgebra::{Dim, Matrix, RawStorage, U1};
 
 use super::cells::EncodedRows;
-use super::layout::Layout;
-use super::lines::{LANES, Line};
+use super::layout::FeatureLayout;
+use super::lines::{LANES, PanelRow};
 use super::schema::Schema;
 use crate::base::error::{Error, Result, check_length, check_limit};
 use crate::base::real::{Floats, Real};
@@ -43,7 +43,7 @@ pub(crate) const MOST_FEATURES: f64 = 1e7;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Features<'a> {
-    pub(super) layout: Layout<'a>,
+    pub(super) layout: FeatureLayout<'a>,
     pub(crate) schema: Schema,
     /// Each column's relative rounding error.
     pub(crate) epsilons: Vec<f64>,
@@ -58,7 +58,7 @@ pub struct Features<'a> {
 }
 
 impl<'a> Features<'a> {
-    pub(super) fn new(layout: Layout<'a>, epsilons: Vec<f64>) -> Self {
+    pub(super) fn new(layout: FeatureLayout<'a>, epsilons: Vec<f64>) -> Self {
         let schema = Schema { count: epsilons.len(), ..Schema::default() };
         Self {
             layout,
@@ -76,7 +76,7 @@ impl<'a> Features<'a> {
     pub fn row_major<T: Real>(values: &'a [T], columns: usize) -> Self {
         let values = T::floats(values);
         let epsilons = vec![values.epsilon(); columns.min(MOST_FEATURES as usize)];
-        let mut features = Self::new(Layout::Rows { values, columns }, epsilons);
+        let mut features = Self::new(FeatureLayout::Rows { values, columns }, epsilons);
         features.schema.count = columns;
         features
     }
@@ -100,8 +100,11 @@ impl<'a> Features<'a> {
                 Floats::Double(column) => doubles.push(column),
             }
         }
-        let layout =
-            if singles.is_empty() { Layout::Doubles(doubles) } else { Layout::Singles(singles) };
+        let layout = if singles.is_empty() {
+            FeatureLayout::Doubles(doubles)
+        } else {
+            FeatureLayout::Singles(singles)
+        };
         Self::new(layout, epsilons)
     }
 
@@ -172,8 +175,8 @@ impl<'a> Features<'a> {
         debug_assert!(self.subset.is_none());
         let plain = Features { frequencies: None, clusters: None, table: None, ..self.clone() };
         match &self.layout {
-            Layout::Encoded(all) => {
-                Features { layout: Layout::Encoded(all.of_rows(rows).into()), ..plain }
+            FeatureLayout::Encoded(all) => {
+                Features { layout: FeatureLayout::Encoded(all.of_rows(rows).into()), ..plain }
             }
             _ => Features { subset: Some(rows), ..plain },
         }
@@ -186,8 +189,8 @@ impl<'a> Features<'a> {
         let epsilons = features.iter().map(|&feature| self.epsilons[feature]).collect();
         let fewer = Self { schema, epsilons, ..self };
         match &fewer.layout {
-            Layout::Encoded(all) => {
-                Self { layout: Layout::Encoded(all.of_features(&features).into()), ..fewer }
+            FeatureLayout::Encoded(all) => {
+                Self { layout: FeatureLayout::Encoded(all.of_features(&features).into()), ..fewer }
             }
             _ => Self { picked: Some(features.into()), ..fewer },
         }
@@ -195,7 +198,7 @@ impl<'a> Features<'a> {
 
     /// The rows, if they come from a table.
     pub(crate) fn encoded(&self) -> Option<&EncodedRows> {
-        if let Layout::Encoded(rows) = &self.layout { Some(rows) } else { None }
+        if let FeatureLayout::Encoded(rows) = &self.layout { Some(rows) } else { None }
     }
 
     /// Those rows, if most of their features are indicators that are 0.
@@ -238,16 +241,16 @@ impl<'a> Features<'a> {
             return Err(Error::invalid("feature names", reason));
         }
         let rows = match &self.layout {
-            Layout::Rows { values, columns } if values.len().is_multiple_of(*columns) => {
+            FeatureLayout::Rows { values, columns } if values.len().is_multiple_of(*columns) => {
                 values.len() / columns
             }
-            Layout::Rows { values, .. } => {
+            FeatureLayout::Rows { values, .. } => {
                 let reason = format!("{} values are not whole rows of {columns}", values.len());
                 return Err(Error::invalid("features", reason));
             }
-            Layout::Singles(columns) => self.common_length(columns)?,
-            Layout::Doubles(columns) => self.common_length(columns)?,
-            Layout::Encoded(rows) => rows.row_count,
+            FeatureLayout::Singles(columns) => self.common_length(columns)?,
+            FeatureLayout::Doubles(columns) => self.common_length(columns)?,
+            FeatureLayout::Encoded(rows) => rows.row_count,
         };
         let rows = self.subset.map_or(rows, <[usize]>::len);
         self.frequencies.map(|counts| check_counts(counts, rows)).transpose()?;
@@ -267,7 +270,7 @@ impl<'a> Features<'a> {
 
     /// Fills `lines` with one panel of the rows from `first_row` on. Lanes past the last
     /// column repeat it.
-    pub(crate) fn read_panel(&self, first_row: usize, panel: usize, lines: &mut [Line]) {
+    pub(crate) fn read_panel(&self, first_row: usize, panel: usize, lines: &mut [PanelRow]) {
         let last = self.column_count() - 1;
         let lanes: [usize; LANES] = std::array::from_fn(|lane| last.min(panel * LANES + lane));
         let lanes = self.picked.as_ref().map_or(lanes, |picked| lanes.map(|at| picked[at]));
@@ -278,13 +281,13 @@ impl<'a> Features<'a> {
     pub(crate) fn checked_rows(&self, rows: Range<usize>) -> Result<Vec<f64>> {
         let size = self.column_count();
         let mut block = Vec::new();
-        if let (&Layout::Rows { values, .. }, None, None) =
+        if let (&FeatureLayout::Rows { values, .. }, None, None) =
             (&self.layout, self.subset, &self.picked)
         {
             block.extend((rows.start * size..rows.end * size).map(|at| values.get(at)));
         } else {
             block.resize(rows.len() * size, 0.0);
-            let mut lines = vec![Line::default(); rows.len()];
+            let mut lines = vec![PanelRow::default(); rows.len()];
             for panel in 0..size.div_ceil(LANES) {
                 self.read_panel(rows.start, panel, &mut lines);
                 for (row, line) in block.chunks_exact_mut(size).zip(&lines) {

@@ -3,20 +3,20 @@
 use std::sync::Arc;
 
 use super::cells::EncodedRows;
-use super::lines::{BLOCK, LANES, Line};
+use super::lines::{BLOCK, LANES, PanelRow};
 use crate::base::hints::prefetch;
 use crate::base::real::{Floats, Real};
 use crate::input::copies::key_of;
 
 #[derive(Clone, Debug)]
-pub(super) enum Layout<'a> {
+pub(super) enum FeatureLayout<'a> {
     Rows { values: Floats<'a>, columns: usize },
     Singles(Vec<&'a [f32]>),
     Doubles(Vec<&'a [f64]>),
     Encoded(Arc<EncodedRows>),
 }
 
-impl Layout<'_> {
+impl FeatureLayout<'_> {
     /// Fills `lines` with the features in `lanes`, for the rows from `first_row` on. Those are
     /// counted within the `subset`, if there is one.
     pub(super) fn read(
@@ -24,7 +24,7 @@ impl Layout<'_> {
         subset: Option<&[usize]>,
         first_row: usize,
         lanes: [usize; LANES],
-        lines: &mut [Line],
+        lines: &mut [PanelRow],
     ) {
         match self {
             Self::Rows { values: Floats::Single(values), columns } => match subset {
@@ -66,7 +66,7 @@ impl Layout<'_> {
 }
 
 /// Reads scattered `rows` of columns whose values lie `stride` apart.
-fn gather<T: Real>(columns: [&[T]; LANES], stride: usize, rows: &[usize], lines: &mut [Line]) {
+fn gather<T: Real>(columns: [&[T]; LANES], stride: usize, rows: &[usize], lines: &mut [PanelRow]) {
     for (line, &row) in lines.iter_mut().zip(rows) {
         line.0
             .iter_mut()
@@ -75,7 +75,7 @@ fn gather<T: Real>(columns: [&[T]; LANES], stride: usize, rows: &[usize], lines:
     }
 }
 
-fn copy<T: Real>(values: &[T], size: usize, lanes: [usize; LANES], lines: &mut [Line]) {
+fn copy<T: Real>(values: &[T], size: usize, lanes: [usize; LANES], lines: &mut [PanelRow]) {
     for (at, (line, row)) in lines.iter_mut().zip(values.chunks_exact(size)).enumerate() {
         // The same features, one block of rows further on, are the next to be read from here.
         let ahead = (at + BLOCK) * size + lanes[0];
@@ -88,7 +88,7 @@ fn transpose<T: Real>(
     columns: &[&[T]],
     first_row: usize,
     lanes: [usize; LANES],
-    lines: &mut [Line],
+    lines: &mut [PanelRow],
 ) {
     let rows = lines.len();
     let panel = lanes.map(|column| &columns[column][first_row..][..rows]);

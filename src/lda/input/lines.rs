@@ -8,4 +8,4 @@ pub(crate) const LANES: usize = 8;
 /// Eight coordinates of one vector: one cache line, and at best one register.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
-pub(crate) struct Line(pub(crate) [f64; LANES]);
+pub(crate) struct PanelRow(pub(crate) [f64; LANES]);

@@ -18,7 +18,7 @@ pub(crate) struct Schema {
 
 /// The choice of [`Lda::stepwise`](crate::Lda::stepwise), which holding out repeats.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Choice {
+pub(crate) struct ColumnChoice {
     pub(crate) most: usize,
     pub(crate) candidates: Schema,
     /// The positions of the chosen columns among those, in rising order.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::cells::EncodedRows;
 use super::encoding::Encoding;
 use super::features::Features;
-use super::layout::Layout;
-use super::schema::{Choice, Schema};
+use super::layout::FeatureLayout;
+use super::schema::{ColumnChoice, Schema};
 use crate::base::error::Result;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Floats;
@@ -73,7 +73,7 @@ impl Schema {
 /// A whole table, from which a fitted model takes its own features by name.
 impl<'a> From<&'a Table> for Features<'a> {
     fn from(table: &'a Table) -> Self {
-        Self { table: Some(table), ..Self::new(Layout::Encoded(Arc::default()), Vec::new()) }
+        Self { table: Some(table), ..Self::new(FeatureLayout::Encoded(Arc::default()), Vec::new()) }
     }
 }
 
@@ -102,12 +102,14 @@ impl<'a> Features<'a> {
             epsilons.push(epsilon);
             epsilons.resize(epsilons.len() - 1 + encoding.width(), f64::EPSILON);
         }
-        let mut layout = Layout::Encoded(Arc::new(EncodedRows::new(table.row_count(), runs)));
+        let mut layout =
+            FeatureLayout::Encoded(Arc::new(EncodedRows::new(table.row_count(), runs)));
         if schema.encodings.is_empty() {
             // A model of a named matrix knows of no means to put in gaps.
             let names = || schema.names.iter().flat_map(|names| names.iter());
-            layout =
-                Layout::Doubles(names().map(|name| table.numbers(name)).collect::<Result<_>>()?);
+            layout = FeatureLayout::Doubles(
+                names().map(|name| table.numbers(name)).collect::<Result<_>>()?,
+            );
             epsilons =
                 names().map(|name| Ok(table.column(name)?.epsilon)).collect::<Result<_>>()?;
         }
@@ -138,7 +140,11 @@ impl<'a> Features<'a> {
 
     /// [`arranged_as`](Self::arranged_as) for a schema that may come of a `choice`. All the candidates
     /// then do too.
-    pub(crate) fn arranged_for(self, schema: &Schema, choice: Option<&Choice>) -> Result<Self> {
+    pub(crate) fn arranged_for(
+        self,
+        schema: &Schema,
+        choice: Option<&ColumnChoice>,
+    ) -> Result<Self> {
         let Some(choice) = choice else { return self.arranged_as(schema) };
         self.clone().arranged_as(schema).or_else(|error| {
             let all = self.arranged_as(&choice.candidates).map_err(|_| error)?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Lda;
 use crate::base::error::{Error, Result};
-use crate::lda::input::schema::Choice;
+use crate::lda::input::schema::ColumnChoice;
 use crate::lda::scatter::Scatter;
 use crate::lda::solve::stepwise::choose_columns;
 
@@ -51,12 +51,12 @@ impl<L: Ord + Clone> Scatter<L> {
         let mut short = self.of_columns(&columns);
         // A second choice takes the first steps of the earlier one again.
         let choice = match self.choice.as_deref() {
-            Some(first) => Choice {
+            Some(first) => ColumnChoice {
                 most: most.min(first.most),
                 candidates: first.candidates.clone(),
                 columns: columns.iter().map(|&at| first.columns[at]).collect(),
             },
-            None => Choice { most, candidates: self.schema.clone(), columns },
+            None => ColumnChoice { most, candidates: self.schema.clone(), columns },
         };
         short.choice = Some(Arc::new(choice));
         Ok(short)

@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result, check_limit};
 use crate::base::hints::on_huge_pages;
 use crate::base::parallel;
 use crate::base::real::{Floats, Real};
-use crate::lda::input::cells::{EncodedRows, Entry};
+use crate::lda::input::cells::{EncodedRows, SparseEntry};
 use crate::lda::input::features::Features;
 use crate::lda::input::lines::BLOCK;
 use crate::lda::solve::Solution;
@@ -280,7 +280,7 @@ fn map_points<T: Clone + Default + Send>(
 /// [`project`] for sparse rows of `width` entries, each measured from its `origin` on the axes.
 pub(crate) fn project_entries<'a>(
     axes: &DMatrix<f64>,
-    entries: &[Entry],
+    entries: &[SparseEntry],
     width: usize,
     origin: impl Fn(usize) -> &'a [f64],
 ) -> DMatrix<f64> {

@@ -11,7 +11,7 @@ use crate::base::text::{TextTable, exact, printable, round};
 use crate::input::AsLabel;
 use crate::lda::input::encoding::{Encoding, GAP, OTHER};
 use crate::lda::input::features::Features;
-use crate::lda::input::schema::{Choice, Schema};
+use crate::lda::input::schema::{ColumnChoice, Schema};
 
 /// A two-class model as the formula `weights·x > cutoff → class`, from [`Lda::rule`].
 ///
@@ -37,7 +37,7 @@ pub struct Rule<L> {
     #[cfg_attr(feature = "serde", serde(skip))]
     schema: Schema,
     #[cfg_attr(feature = "serde", serde(skip))]
-    choice: Option<Arc<Choice>>,
+    choice: Option<Arc<ColumnChoice>>,
     weights: Vec<f64>,
     cutoff: Cutoff,
 }

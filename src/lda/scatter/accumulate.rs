@@ -14,7 +14,7 @@ use super::within::{Within, check_size};
 use crate::base::error::Result;
 use crate::base::parallel::{self, GRAIN};
 use crate::lda::input::features::Features;
-use crate::lda::input::lines::{BLOCK, LANES, Line};
+use crate::lda::input::lines::{BLOCK, LANES, PanelRow};
 
 /// The classes that have rows, by their numbers.
 pub(super) type MeansByClass = BTreeMap<u32, ClassMean>;
@@ -104,7 +104,7 @@ fn keep_vectors(
     means.count_rows(features, classes, rows.clone());
     let kept: Vec<usize> = rows.clone().filter(|&row| means.updates[row].scale > 0.0).collect();
     let mut entries = Vec::with_capacity(kept.len() * size);
-    let (mut lines, mut is_finite) = (vec![Line::default(); rows.len()], true);
+    let (mut lines, mut is_finite) = (vec![PanelRow::default(); rows.len()], true);
     for panel in 0..size.div_ceil(LANES) {
         features.read_panel(0, panel, &mut lines);
         is_finite &= lines.iter().flat_map(|line| line.0).fold(true, |all, x| all & x.is_finite());
@@ -132,8 +132,8 @@ struct Update {
 /// One panel of a [`ClassMean`].
 #[derive(Clone, Copy, Default)]
 struct PanelMean {
-    anchor: Line,
-    offset: Line,
+    anchor: PanelRow,
+    offset: PanelRow,
 }
 
 /// The class means so far. A block of rows is first counted, and then centred panel by panel.
@@ -163,7 +163,7 @@ impl RunningMeans {
         }));
     }
 
-    fn centre_panel(&mut self, panel: usize, lines: &mut [Line]) {
+    fn centre_panel(&mut self, panel: usize, lines: &mut [PanelRow]) {
         let means = &mut self.panels[panel];
         dispatch!(Level::new(), simd => welford(simd, lines, &self.updates, means));
     }
@@ -171,7 +171,7 @@ impl RunningMeans {
     fn into_classes(self, size: usize) -> MeansByClass {
         let Self { counts, panels, .. } = self;
         let class_mean = |class: usize| {
-            let part = |line: fn(&PanelMean) -> Line| {
+            let part = |line: fn(&PanelMean) -> PanelRow| {
                 let mut part = Vec::with_capacity(panels.len() * LANES);
                 panels.iter().for_each(|panel| part.extend(line(&panel[class]).0));
                 part.truncate(size);
@@ -188,11 +188,11 @@ impl RunningMeans {
 /// Welford's update: each row moves its class's mean, and is replaced by the vector whose
 /// outer product it adds to the scatter.
 #[inline(always)]
-fn welford<S: Simd>(simd: S, lines: &mut [Line], updates: &[Update], means: &mut [PanelMean]) {
+fn welford<S: Simd>(simd: S, lines: &mut [PanelRow], updates: &[Update], means: &mut [PanelMean]) {
     for (line, update) in lines.iter_mut().zip(updates) {
         let mean = &mut means[update.class];
         if update.fraction == 1.0 {
-            *mean = PanelMean { anchor: *line, offset: Line::default() };
+            *mean = PanelMean { anchor: *line, offset: PanelRow::default() };
         }
         let offset = f64x8::from_slice(simd, &mean.offset.0);
         let gap =

@@ -7,11 +7,11 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 use nalgebra::DMatrix;
 
-use crate::lda::input::lines::{BLOCK, LANES, Line};
+use crate::lda::input::lines::{BLOCK, LANES, PanelRow};
 
 /// Vectors cut into panels of eight coordinates, stored panel after panel.
 pub(super) struct Block {
-    lines: Vec<Line>,
+    lines: Vec<PanelRow>,
     count: usize,
     panels: usize,
 }
@@ -24,9 +24,9 @@ impl Block {
 
     /// Makes room for `count` vectors, at least one, and returns each panel to be filled.
     /// Lanes past the last coordinate may hold anything.
-    pub(super) fn refill(&mut self, count: usize) -> impl Iterator<Item = &mut [Line]> {
+    pub(super) fn refill(&mut self, count: usize) -> impl Iterator<Item = &mut [PanelRow]> {
         self.count = count;
-        self.lines.resize(count * self.panels, Line::default());
+        self.lines.resize(count * self.panels, PanelRow::default());
         self.lines.chunks_exact_mut(count)
     }
 
@@ -86,7 +86,7 @@ impl Block {
         sign: f64,
     ) {
         let panel = |panel: usize| &self.lines[panel * self.count..][..self.count];
-        let lefts: [&[Line]; HIGH] = std::array::from_fn(|at| panel(left + at));
+        let lefts: [&[PanelRow]; HIGH] = std::array::from_fn(|at| panel(left + at));
         let mut tile = [[f64x8::splat(simd, 0.0); HIGH]; WIDE];
         for (vector, factors) in panel(right).iter().enumerate() {
             let mut lines = [f64x8::splat(simd, 0.0); HIGH];
@@ -117,7 +117,7 @@ impl Block {
     }
 }
 
-/// Whether one register holds a whole [`Line`].
+/// Whether one register holds a whole [`PanelRow`].
 #[inline(always)]
 fn is_wide<S: Simd>(_: S) -> bool {
     S::f64s::LEN == LANES

@@ -20,7 +20,7 @@ use crate::base::error::{Error, Result, check_length, check_limit};
 use crate::base::moments::Moments;
 use crate::input::observations::MOST_FREQUENCY;
 use crate::lda::input::features::Features;
-use crate::lda::input::schema::{Choice, Schema};
+use crate::lda::input::schema::{ColumnChoice, Schema};
 
 /// The largest Sw + Sb of a feature. It leaves room for rounding in every sum that follows.
 const LARGEST_SCATTER: f64 = f64::MAX / 8.0;
@@ -57,7 +57,7 @@ pub struct Scatter<L> {
     /// The number of clusters, if any rows came in clusters.
     pub(super) cluster_count: Option<usize>,
     /// How the columns were chosen, if they were.
-    pub(super) choice: Option<Arc<Choice>>,
+    pub(super) choice: Option<Arc<ColumnChoice>>,
     /// Each feature's moments over all the classes. They tell whether a merge would overflow,
     /// before it changes anything and without a visit to every class.
     totals: Vec<Moments>,

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::Scatter;
 use super::class_mean::ClassMean;
 use crate::base::error::{Error, Result};
-use crate::lda::input::cells::Entry;
+use crate::lda::input::cells::SparseEntry;
 use crate::lda::input::encoding::{Encoding, Indicators};
 use crate::lda::input::schema::Schema;
 
@@ -14,11 +14,11 @@ use crate::lda::input::schema::Schema;
 #[derive(Clone, Default)]
 pub(super) struct Combination {
     constant: f64,
-    pub(super) terms: Vec<Entry>,
+    pub(super) terms: Vec<SparseEntry>,
 }
 
 impl Combination {
-    fn of(terms: impl IntoIterator<Item = Entry>) -> Self {
+    fn of(terms: impl IntoIterator<Item = SparseEntry>) -> Self {
         Self { constant: 0.0, terms: terms.into_iter().collect() }
     }
 

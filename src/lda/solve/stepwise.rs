@@ -95,7 +95,7 @@ pub(crate) fn choose_columns<L>(scatter: &Scatter<L>, most: usize) -> Result<Vec
 }
 
 /// What one column would add to those taken so far.
-struct Candidate {
+struct EnteringColumn {
     column: usize,
     /// Λ after / Λ before.
     ratio: f64,
@@ -106,7 +106,7 @@ struct Candidate {
     contrasts: f64,
 }
 
-impl Candidate {
+impl EnteringColumn {
     fn spare_rows(&self, freedom: f64) -> f64 {
         freedom - (self.rank + self.width) as f64
     }
@@ -163,7 +163,7 @@ impl<'a> Selection<'a> {
     }
 
     /// `None` for a column that adds nothing.
-    fn candidate(&self, column: usize) -> Option<Candidate> {
+    fn candidate(&self, column: usize) -> Option<EnteringColumn> {
         let (rank, contrasts) = (self.within.pivots.len(), self.scaled.counts.len() as f64 - 1.0);
         if self.columns[column].len() <= 1 {
             let feature = self.features_of(column).next()?;
@@ -173,7 +173,7 @@ impl<'a> Selection<'a> {
                 self.total.residuals[feature],
                 rank,
             )?;
-            return Some(Candidate {
+            return Some(EnteringColumn {
                 column,
                 ratio,
                 rank,
@@ -197,7 +197,13 @@ impl<'a> Selection<'a> {
                 total.follow(&within);
             }
         }
-        Some(Candidate { column, ratio: product?, rank, width: within.pivots.len(), contrasts })
+        Some(EnteringColumn {
+            column,
+            ratio: product?,
+            rank,
+            width: within.pivots.len(),
+            contrasts,
+        })
     }
 
     /// Takes the features of `column` that pass the rule of rank, and says whether any did.
@@ -218,9 +224,9 @@ impl<'a> Selection<'a> {
 }
 
 impl Iterator for Selection<'_> {
-    type Item = Candidate;
+    type Item = EnteringColumn;
 
-    fn next(&mut self) -> Option<Candidate> {
+    fn next(&mut self) -> Option<EnteringColumn> {
         loop {
             let candidates = self.waiting.iter().filter_map(|&column| self.candidate(column));
             let merits = candidates.map(|own| (own.merit(self.scaled.degrees_of_freedom), own));

@@ -6,7 +6,7 @@ use crate::input::levels::Levels;
 use crate::input::meaning::LabelKind;
 use crate::lda::input::encoding::{Encoding, Indicators};
 use crate::lda::input::features::MOST_FEATURES;
-use crate::lda::input::schema::{Choice, Schema};
+use crate::lda::input::schema::{ColumnChoice, Schema};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredChoice {
@@ -18,8 +18,8 @@ pub(super) struct StoredChoice {
     columns: Vec<usize>,
 }
 
-impl From<&Choice> for StoredChoice {
-    fn from(Choice { most, candidates, columns }: &Choice) -> Self {
+impl From<&ColumnChoice> for StoredChoice {
+    fn from(ColumnChoice { most, candidates, columns }: &ColumnChoice) -> Self {
         let (names, encodings) =
             (candidates.names.as_deref().map(<[_]>::to_vec), candidates.encodings.to_vec());
         Self { most: *most, count: candidates.count, names, encodings, columns: columns.clone() }
@@ -28,7 +28,7 @@ impl From<&Choice> for StoredChoice {
 
 impl StoredChoice {
     /// The choice, if it gives the `chosen` features.
-    pub(super) fn validate(self, chosen: &Schema) -> Option<Choice> {
+    pub(super) fn validate(self, chosen: &Schema) -> Option<ColumnChoice> {
         let Self { most, count, names, encodings, columns } = self;
         let candidates =
             sound_schema(count, names, encodings).filter(|_| count as f64 <= MOST_FEATURES)?;
@@ -36,7 +36,7 @@ impl StoredChoice {
             && columns.is_sorted_by(|a, b| a < b)
             && *columns.last()? < candidates.columns().len()
             && candidates.of_columns(&columns).0 == *chosen;
-        is_sound.then_some(Choice { most, candidates, columns })
+        is_sound.then_some(ColumnChoice { most, candidates, columns })
     }
 }
 
