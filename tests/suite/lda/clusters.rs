@@ -79,7 +79,7 @@ fn subjects(
 }
 
 #[test]
-#[ignore = "a long simulation"]
+#[ignore = "a simulation of five seconds or more"]
 fn labels_that_mean_nothing_give_a_half_only_by_clusters() {
     let (mut random, labels) = (random(0), Vec::from_iter((0..80).map(|row| row < 40)));
     let mut area = |features: usize, runs: usize, by_clusters: bool| {

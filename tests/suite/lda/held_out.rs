@@ -69,17 +69,18 @@ fn one_flag_keeps_its_area_and_its_one_cutoff() {
     }
 }
 
-/// Some of these refits have equal means. One area has a standard deviation of 0.14.
+/// Some of these refits have equal means. One area has a standard deviation of 0.14, so the
+/// tolerance is three standard errors.
 #[test]
 fn a_flag_under_shuffled_labels_has_an_area_of_a_half() {
     let (mut random, mut labels) = (random(0), Vec::from_iter((0..21).map(|row| row % 2)));
     let x = DMatrix::from_fn(21, 1, |row, _| f64::from(row < 8));
     for shrinkage in SHRINKAGES {
-        let area = mean(80, |_| {
+        let area = mean(200, |_| {
             labels.shuffle(&mut random);
             held_out(&Lda::fit_with(&x, &labels, shrinkage).unwrap(), &x, &labels).area()
         });
-        close(area, 0.5, 0.045);
+        close(area, 0.5, 0.03);
     }
 }
 
@@ -201,7 +202,7 @@ fn a_shrunk_model_of_many_rows_is_held_out_nearly_as_by_refits() {
 
 /// One area has a standard deviation of about 0.18, so each mean is within 0.01 or so of its own.
 #[test]
-#[ignore = "a long simulation"]
+#[ignore = "a simulation of five seconds or more"]
 fn the_area_of_noise_is_a_half() {
     let mut random = random(0);
     for (sizes, features) in
@@ -236,7 +237,6 @@ fn areas_of_pilots<L: Ord + Clone + Sync>(data: &(DMatrix<f64>, Vec<L>), runs: u
 }
 
 #[test]
-#[ignore = "a long simulation"]
 fn a_pilot_study_keeps_a_weak_signature() {
     let (mut random, labels) = (random(0), Vec::from_iter((0..400).map(|row| row % 2)));
     let shared = noise(400, 4, &mut random);

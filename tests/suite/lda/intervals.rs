@@ -136,7 +136,7 @@ fn intervals_cover_on_new_rows() {
 
 /// The truth is what the fitted model and its cutoff achieve on 2,000 new rows.
 #[test]
-#[ignore = "a long simulation"]
+#[ignore = "a simulation of five seconds or more"]
 fn intervals_cover_on_held_out_scores() {
     let mut random = random(0);
     let new_labels = Vec::from_iter((0..2000).map(|row| row % 2));
