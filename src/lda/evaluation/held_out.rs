@@ -14,6 +14,7 @@ use crate::input::partition::Partition;
 use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
 use crate::lda::scatter::Scatter;
+use crate::lda::scatter::clustering::Clustering;
 use crate::lda::solve::shrinkage::Shrinkage;
 
 /// So many rows or clusters always get a refit each: in so small a study, every one counts.
@@ -41,6 +42,8 @@ pub(super) struct TrainingRows<'a> {
     /// The rows that are held out together: the clusters, or else any copies.
     groups: Option<Partition>,
     pub(super) copy_count: u64,
+    /// What a choice of columns needs to know of the clusters.
+    clustering: Option<Clustering>,
     /// With two classes, each row's score under the full model.
     scores: Vec<f64>,
     /// The rows of positive frequency, by rising score where there is one.
@@ -67,14 +70,26 @@ impl<'a> TrainingRows<'a> {
                 "the model's rows came in clusters, so pass them with `Features::clusters`",
             );
         }
-        let model = lda.refit(scatter)?;
+        let is_needed = lda.scatter.choice.is_some() && lda.scatter.clustering.is_some();
+        let clustering =
+            is_needed.then(|| Clustering::measure(&scatter, &features, &actual)).flatten();
+        let model = lda.refit(scatter, clustering.as_ref())?;
         if !model.is_regularised() && model.rank() as f64 == model.scatter.degrees_of_freedom() {
             let reason = "no row is spare, so no exact fit exists without one";
             return Err(Error::Unsupported { what: "leave-one-out", reason });
         }
         let scores = if lda.classes.len() == 2 { lda.scores(&features)? } else { Vec::new() };
         let (groups, copy_count) = groups_of(&features, &actual);
-        Ok(Self { features, actual, model, groups, copy_count, scores, in_order: OnceLock::new() })
+        Ok(Self {
+            features,
+            actual,
+            model,
+            groups,
+            copy_count,
+            clustering,
+            scores,
+            in_order: OnceLock::new(),
+        })
     }
 
     /// The row with all its counts.
@@ -194,7 +209,13 @@ impl<'a> TrainingRows<'a> {
     }
 
     fn refits(&self, detail: Detail) -> Refits<'_> {
-        Refits { model: &self.model, features: &self.features, actual: &self.actual, detail }
+        Refits {
+            model: &self.model,
+            features: &self.features,
+            actual: &self.actual,
+            clustering: self.clustering.as_ref(),
+            detail,
+        }
     }
 
     fn deck(&self) -> Deck {

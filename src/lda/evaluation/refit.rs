@@ -6,6 +6,7 @@ use crate::base::parallel;
 use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
 use crate::lda::scatter::Scatter;
+use crate::lda::scatter::clustering::Clustering;
 
 /// Scatters of more entries than this are refitted one at a time, to bound the memory.
 const MOST_SHARED_ENTRIES: usize = 20_000_000;
@@ -40,8 +41,13 @@ pub(super) fn posteriors_from(logs: &[f64]) -> Box<[f64]> {
 
 impl<L> Lda<L> {
     /// A fit with this model's settings, to a scatter whose labels are positions among its classes.
-    pub(super) fn refit(&self, mut scatter: Scatter<usize>) -> Result<Lda<usize>> {
-        // The choice of columns asks how many clusters are left.
+    pub(super) fn refit(
+        &self,
+        mut scatter: Scatter<usize>,
+        clustering: Option<&Clustering>,
+    ) -> Result<Lda<usize>> {
+        // The choice of columns asks how many clusters are left, and how alike their rows are.
+        scatter.clustering = clustering.cloned();
         let share = scatter.row_count as f64 / self.scatter.row_count as f64;
         scatter.cluster_count =
             self.scatter.cluster_count.map(|all| (all as f64 * share).round() as usize);
@@ -59,6 +65,8 @@ pub(super) struct Refits<'a> {
     pub(super) model: &'a Lda<usize>,
     pub(super) features: &'a Features<'a>,
     pub(super) actual: &'a [usize],
+    /// That of all the rows and all the candidate columns.
+    pub(super) clustering: Option<&'a Clustering>,
     pub(super) detail: Detail,
 }
 
@@ -118,7 +126,7 @@ impl Refits<'_> {
     /// The verdicts of a fit to `scatter`, which may lack some of the classes.
     fn judge(&self, fold: &[Lot], scatter: Scatter<usize>) -> Result<Vec<Verdict>> {
         let present = Vec::from_iter(scatter.classes.keys().copied());
-        let fit = match self.model.refit(scatter) {
+        let fit = match self.model.refit(scatter, self.clustering) {
             Err(Error::NoDiscriminant { .. }) if !present.is_empty() => {
                 return Ok(vec![self.by_priors(&present); fold.len()]);
             }

@@ -13,9 +13,13 @@ impl<L: Ord + Clone> Lda<L> {
     /// [stepwise order](Scatter::stepwise_order), with the same shrinkage, priors and costs.
     ///
     /// The first column always enters. The choice ends when the next adds no more than chance would:
-    /// its p-value, times the number of columns left, is 0.05 or more. With
-    /// [clusters](crate::Features::clusters) that p-value counts each cluster as one row, so it errs
-    /// towards fewer columns.
+    /// its p-value, times the number of columns left, is 0.05 or more.
+    ///
+    /// With [clusters](crate::Features::clusters), both the order and the p-value divide the number of
+    /// rows by each column's design effect, 1 + (m − 1)·ρx·ρy. Here m is the mean size of a row's
+    /// cluster, and ρx and ρy are the intracluster correlations of the column and the label. A scatter
+    /// of several chunks, or one stored in format 3, lacks those, and counts each cluster as one row.
+    /// Copies of a row count as evidence, unless they are given as a cluster.
     ///
     /// The model needs only its [columns](Self::column_names), but takes the full matrix too.
     /// [Holding out](Self::leave_one_out) needs them all, since it repeats the choice in every fit.

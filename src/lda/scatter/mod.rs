@@ -3,6 +3,7 @@
 mod accumulate;
 pub(super) mod block;
 pub(super) mod class_mean;
+pub(super) mod clustering;
 mod recode;
 mod sparse;
 pub(super) mod summary;
@@ -15,6 +16,7 @@ use nalgebra::DMatrix;
 
 use self::accumulate::{accumulate, number_classes};
 use self::class_mean::{ClassMean, pool};
+use self::clustering::Clustering;
 use self::within::{MOST_ENTRIES, Within, check_size};
 use crate::base::error::{Error, Result, check_length, check_limit};
 use crate::base::moments::Moments;
@@ -56,6 +58,8 @@ pub struct Scatter<L> {
     pub(super) row_count: u64,
     /// The number of clusters, if any rows came in clusters.
     pub(super) cluster_count: Option<usize>,
+    /// How alike the rows of a cluster are, if all the rows came in one chunk.
+    pub(super) clustering: Option<Clustering>,
     /// How the columns were chosen, if they were.
     pub(super) choice: Option<Arc<ColumnChoice>>,
     /// Each feature's moments over all the classes. They tell whether a merge would overflow,
@@ -69,6 +73,7 @@ impl<L: PartialEq> PartialEq for Scatter<L> {
         (&self.classes, &self.within, &self.schema, &self.epsilons, self.mean_error)
             == (&other.classes, &other.within, &other.schema, &other.epsilons, other.mean_error)
             && (self.cluster_count, &self.choice) == (other.cluster_count, &other.choice)
+            && self.clustering == other.clustering
     }
 }
 
@@ -109,6 +114,7 @@ impl<L> Scatter<L> {
             mean_error,
             row_count,
             cluster_count: None,
+            clustering: None,
             choice: None,
             totals,
         }
@@ -244,7 +250,9 @@ impl<L: Ord> Scatter<L> {
         }
         check_length("labels", labels.len(), features.validate()?)?;
         let chunk = Self::of_rows(&features, labels)?;
-        self.merge(Self { cluster_count: features.cluster_count(), ..chunk })
+        let is_first = self.classes.is_empty();
+        let clustering = is_first.then(|| Clustering::measure(&chunk, &features, labels)).flatten();
+        self.merge(Self { cluster_count: features.cluster_count(), clustering, ..chunk })
     }
 
     /// The scatter of validated rows.
@@ -317,6 +325,8 @@ impl<L: Ord> Scatter<L> {
         }
         self.mean_error = self.mean_error.max(other.mean_error);
         (self.row_count, self.cluster_count, self.totals) = (row_count, cluster_count, totals);
+        // It was measured from class means that have now moved.
+        self.clustering = None;
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use super::Scatter;
 use super::class_mean::ClassMean;
+use super::clustering::Clustering;
 use crate::base::error::{Error, Result};
 use crate::lda::input::cells::SparseEntry;
 use crate::lda::input::encoding::{Encoding, Indicators};
@@ -35,9 +36,13 @@ impl<L: Ord> Scatter<L> {
         L: Clone,
     {
         let (schema, features) = self.schema.of_columns(columns);
+        let clustering = self.clustering.as_ref().map(|all| Clustering {
+            of_features: features.iter().map(|&at| all.of_features[at]).collect(),
+            ..*all
+        });
         let combinations =
             Vec::from_iter(features.into_iter().map(|at| Combination::of([(at, 1.0)])));
-        self.recoded(self.classes.clone(), schema, &combinations)
+        Self { clustering, ..self.recoded(self.classes.clone(), schema, &combinations) }
     }
 
     /// The scatter that these rows would have given under the encodings of `schema`.

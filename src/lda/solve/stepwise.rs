@@ -9,6 +9,7 @@ use super::wilks::rao_test;
 use crate::base::error::Result;
 use crate::base::f_test::FTest;
 use crate::lda::scatter::Scatter;
+use crate::lda::scatter::clustering::Clustering;
 
 /// How often a column of noise may follow the real ones into a short rule: the usual 5%.
 const FALSE_ENTRY: f64 = 0.05;
@@ -56,7 +57,7 @@ impl<L> Scatter<L> {
     pub fn stepwise_order(&self) -> Result<Vec<WilksStep>> {
         let scaled = Scaled::new(self, LEAST_SHARE)?;
         let (columns, mut steps, mut lambda) = (self.schema.columns(), Vec::new(), 1.0);
-        for step in Selection::new(&scaled, &columns) {
+        for step in Selection::new(&scaled, &columns, None) {
             lambda *= step.ratio;
             let test = step.test(scaled.degrees_of_freedom).filter(|_| self.is_testable());
             let (feature, name) =
@@ -73,12 +74,18 @@ impl<L> Scatter<L> {
 /// The positions of the columns that [`Lda::stepwise`](crate::Lda::stepwise) takes, in rising order.
 pub(crate) fn choose_columns<L>(scatter: &Scatter<L>, most: usize) -> Result<Vec<usize>> {
     let (scaled, columns) = (Scaled::new(scatter, LEAST_SHARE)?, scatter.schema.columns());
-    let units = scatter.cluster_count.map_or(scatter.row_count as f64, |count| count as f64);
-    let (freedom, mut chosen) = (units - scaled.counts.len() as f64, Vec::new());
-    for step in Selection::new(&scaled, &columns).take(most) {
+    let (clustering, mut chosen) = (Clustering::of(scatter), Vec::new());
+    let (rows, classes) = (scatter.row_count as f64, scaled.counts.len() as f64);
+    for step in Selection::new(&scaled, &columns, clustering.as_ref()).take(most) {
+        let freedom = rows / step.design_effect - classes;
+        let most_freedom =
+            clustering.as_ref().zip(scatter.cluster_count).map_or(f64::INFINITY, |(own, count)| {
+                own.effect_freedom(step.correlation, count as f64, classes)
+            });
         let rivals = (columns.len() - chosen.len()) as f64;
         let is_real = match step.test(freedom) {
-            Some(test) => test.p_value * rivals < FALSE_ENTRY,
+            Some(test) => FTest::new(test.f, (test.df.0, test.df.1.min(most_freedom)))
+                .is_some_and(|test| test.p_value * rivals < FALSE_ENTRY),
             None => step.ratio == 0.0 && step.spare_rows(freedom) > 0.0,
         };
         if !(is_real || chosen.is_empty()) {
@@ -104,6 +111,9 @@ struct EnteringColumn {
     width: usize,
     /// K − 1.
     contrasts: f64,
+    /// Its intracluster correlation, and how many of its rows are worth one independent row.
+    correlation: f64,
+    design_effect: f64,
 }
 
 impl EnteringColumn {
@@ -135,6 +145,8 @@ impl EnteringColumn {
 struct Selection<'a> {
     scaled: &'a Scaled<'a>,
     columns: &'a [Range<usize>],
+    /// With this, columns are compared by their evidence, and not by lambda alone.
+    clustering: Option<&'a Clustering>,
     waiting: Vec<usize>,
     /// The factors of Sw and of Sw + Sb, on the features taken so far.
     within: Factor,
@@ -142,10 +154,14 @@ struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    fn new(scaled: &'a Scaled<'a>, columns: &'a [Range<usize>]) -> Self {
+    fn new(
+        scaled: &'a Scaled<'a>,
+        columns: &'a [Range<usize>],
+        clustering: Option<&'a Clustering>,
+    ) -> Self {
         let (within, total) =
             (Factor::new(scaled.within_scatter()), Factor::new(scaled.total_scatter()));
-        Self { scaled, columns, waiting: (0..columns.len()).collect(), within, total }
+        Self { scaled, columns, clustering, waiting: (0..columns.len()).collect(), within, total }
     }
 
     fn features_of(&self, column: usize) -> impl Iterator<Item = usize> + use<'a> {
@@ -162,9 +178,37 @@ impl<'a> Selection<'a> {
         Some(inside / all.max(inside))
     }
 
+    /// The mean intracluster correlation of what the columns so far leave of this one's features.
+    ///
+    /// They are taken to explain none of the part that a cluster shares. Otherwise a near copy of one of
+    /// them, which differs by an error for each cluster, would seem to vary from row to row. So small
+    /// a shared part can also hide in the noise of what they do explain, for which two standard errors
+    /// are allowed. That of a correlation near 0 is √(2/(N·m)).
+    fn correlation(&self, column: usize, clustering: &Clustering) -> f64 {
+        let error = (2.0 / (self.scaled.degrees_of_freedom * clustering.size)).sqrt();
+        let of_residual = |feature: usize| {
+            let (all, residual) = (self.scaled.within[feature], self.within.residuals[feature]);
+            let shared = clustering.of_features[feature] * all + 2.0 * error * (all - residual);
+            if residual > shared { shared / residual } else { 1.0 }
+        };
+        self.features_of(column).map(of_residual).sum::<f64>()
+            / self.features_of(column).count().max(1) as f64
+    }
+
     /// `None` for a column that adds nothing.
     fn candidate(&self, column: usize) -> Option<EnteringColumn> {
         let (rank, contrasts) = (self.within.pivots.len(), self.scaled.counts.len() as f64 - 1.0);
+        let correlation = self.clustering.map_or(0.0, |own| self.correlation(column, own));
+        let design_effect = self.clustering.map_or(1.0, |own| own.design_effect(correlation));
+        let with = |ratio, width| EnteringColumn {
+            column,
+            ratio,
+            rank,
+            width,
+            contrasts,
+            correlation,
+            design_effect,
+        };
         if self.columns[column].len() <= 1 {
             let feature = self.features_of(column).next()?;
             let ratio = self.ratio(
@@ -173,13 +217,7 @@ impl<'a> Selection<'a> {
                 self.total.residuals[feature],
                 rank,
             )?;
-            return Some(EnteringColumn {
-                column,
-                ratio,
-                rank,
-                width: usize::from(ratio > 0.0),
-                contrasts,
-            });
+            return Some(with(ratio, usize::from(ratio > 0.0)));
         }
         let features = Vec::from_iter(self.features_of(column));
         let [mut within, mut total] =
@@ -197,13 +235,7 @@ impl<'a> Selection<'a> {
                 total.follow(&within);
             }
         }
-        Some(EnteringColumn {
-            column,
-            ratio: product?,
-            rank,
-            width: within.pivots.len(),
-            contrasts,
-        })
+        Some(with(product?, within.pivots.len()))
     }
 
     /// Takes the features of `column` that pass the rule of rank, and says whether any did.
@@ -229,7 +261,8 @@ impl Iterator for Selection<'_> {
     fn next(&mut self) -> Option<EnteringColumn> {
         loop {
             let candidates = self.waiting.iter().filter_map(|&column| self.candidate(column));
-            let merits = candidates.map(|own| (own.merit(self.scaled.degrees_of_freedom), own));
+            let merits = candidates
+                .map(|own| (own.merit(self.scaled.degrees_of_freedom / own.design_effect), own));
             let better = |best: (f64, _), next: (f64, _)| {
                 if next.0 - best.0 > 1e-10 * (1.0 + best.0.abs()) { next } else { best }
             };

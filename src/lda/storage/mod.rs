@@ -11,8 +11,8 @@ use crate::base::error::Error;
 use crate::lda::model::Lda;
 use crate::lda::model::decision::check_positive;
 
-/// Format 3 added the number of clusters to the scatter, and 4 a table's encodings and the choice
-/// of columns. The model's own fields are those of 2.
+/// Format 3 added the number of clusters to the scatter, and 4 a table's encodings, the choice
+/// of columns and the correlation within clusters. The model's own fields are those of 2.
 const VERSION: u32 = 4;
 
 fn with_priors_and_costs<L>(

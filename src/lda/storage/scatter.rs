@@ -16,6 +16,7 @@ use crate::input::observations::MOST_FREQUENCY;
 use crate::lda::input::encoding::Encoding;
 use crate::lda::scatter::Scatter;
 use crate::lda::scatter::class_mean::ClassMean;
+use crate::lda::scatter::clustering::Clustering;
 use crate::lda::scatter::summary::{LEAST_DATABASE_ERROR, check_covariances};
 use crate::lda::scatter::within::Within;
 
@@ -34,6 +35,7 @@ struct StoredScatter<L, M> {
     within: StoredWithin,
     cluster_count: Option<usize>,
     choice: Option<StoredChoice>,
+    clustering: Option<Clustering>,
 }
 
 /// Format 3 gave every level of a character a feature, and had no gaps or choice.
@@ -62,6 +64,7 @@ impl<L: Ord> Format3<L> {
             within,
             cluster_count,
             choice,
+            clustering: None,
         };
         let mut loaded = stored.validate()?;
         let encodings =
@@ -146,6 +149,7 @@ impl<L: Serialize> Serialize for Scatter<L> {
             within,
             cluster_count: self.cluster_count,
             choice: self.choice.as_deref().map(StoredChoice::from),
+            clustering: self.clustering.clone(),
         };
         stored.serialize(serializer)
     }
@@ -177,6 +181,7 @@ impl<'de, L: Ord + Deserialize<'de>> Stored<'de> for LoadedScatter<L> {
         "cluster_count",
         "encodings",
         "choice",
+        "clustering",
     ];
 
     fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
@@ -205,6 +210,7 @@ impl<L: Ord> StoredScatter<L, ClassMean> {
             within,
             cluster_count,
             choice,
+            clustering,
             ..
         } = self;
         let within = within.validate()?;
@@ -232,6 +238,16 @@ impl<L: Ord> StoredScatter<L, ClassMean> {
         if cluster_count.is_some_and(|count| !(1.0..=rows).contains(&(count as f64))) {
             return Err(damaged("the number of clusters"));
         }
+        let is_sound = |own: &Clustering| {
+            cluster_count.is_some()
+                && (1.0..=f64::MAX).contains(&own.size)
+                && (0.0..f64::INFINITY).contains(&own.of_label)
+                && own.of_features.len() == size
+                && own.of_features.iter().all(|share| (0.0..=1.0).contains(share))
+        };
+        if !clustering.as_ref().is_none_or(is_sound) {
+            return Err(damaged("the correlation within clusters"));
+        }
         let freedom = rows - sorted.len() as f64;
         match &within {
             Within::Matrix(matrix) => check_covariances(matrix, freedom > 0.0, &schema)?,
@@ -243,6 +259,7 @@ impl<L: Ord> StoredScatter<L, ClassMean> {
         let mut scatter = Scatter::from_parts(classes, within, schema, epsilons, mean_error);
         (scatter.cluster_count, scatter.choice) =
             (cluster_count, choice.transpose()?.map(Arc::new));
+        scatter.clustering = clustering;
         Ok(LoadedScatter { scatter, positions })
     }
 }
