@@ -50,3 +50,41 @@ pub(super) fn all_differ(totals: &Totals, resolution: &Resolution, prior: BySize
         sizes,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::{DMatrix, DVector};
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::explain::fit::estimate::EVEN_SIZES;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..ProptestConfig::with_cases(32) })]
+
+        /// The plain version inverts the covariance of centred shifts. The largest ratio makes the
+        /// product of the shrinkages underflow.
+        #[test]
+        fn the_closed_form_is_the_dense_solve(
+            cells in prop::collection::vec((1.0..9.0, -3.0..3.0), 2..90),
+            ratio in prop::sample::select(vec![0.01, 1.0, 1e4]),
+        ) {
+            let (weights, means): (Vec<f64>, Vec<f64>) = cells.into_iter().unzip();
+            let mut totals = Totals::of_values(&means, &weights);
+            totals.centre();
+            let resolution = Resolution { noise: 0.5, ratios: [ratio; SIZES], least_variance: 0.0, row_count: 0.0 };
+            let found = all_differ(&totals, &resolution, EVEN_SIZES);
+
+            let (count, shares) = (weights.len(), DVector::from_vec(weights.clone()) / totals.weight());
+            let centring = DMatrix::from_fn(count, count, |i, j| f64::from(i == j) - shares[j]);
+            let covariance = &centring * centring.transpose() * ratio / (1.0 - shares.norm_squared());
+            let system = DMatrix::from_fn(count, count, |i, j| f64::from(i == j) + covariance[(i, j)] * weights[j]).lu();
+            let (posterior, sums) = (system.solve(&covariance).unwrap(), DVector::from_vec(totals.sums.clone()));
+            let shifts = &posterior * &sums;
+            prop_assert!((DVector::from_vec(found.shifts) - &shifts).amax() < 1e-7);
+            prop_assert!((DVector::from_vec(found.leverages) - posterior.diagonal()).amax() < 1e-7);
+            let occam: f64 = system.u().diagonal().iter().map(|pivot| pivot.abs().ln()).sum();
+            prop_assert!((found.evidence - (shifts.dot(&sums) / 0.5 - occam) / 2.0).abs() < 1e-5);
+        }
+    }
+}

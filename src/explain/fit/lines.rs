@@ -349,3 +349,47 @@ impl<'a> Lines<'a> {
         self.slopes.retain(|slope| is_kept(slope));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::real::Floats;
+    use crate::engine::Classes;
+    use crate::explain::link::Link;
+    use crate::explain::sample::Sample;
+    use crate::input::observations::{Observations, Values};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..ProptestConfig::with_cases(32) })]
+
+        /// The rows fill several blocks and end in part of one.
+        #[test]
+        fn updated_penalties_give_the_plain_ridge_regression(
+            rows in prop::collection::vec(prop::array::uniform5(0.1..2.0_f32), 5..700),
+            penalties in prop::collection::vec((0..3_usize, -9..7), 0..9),
+        ) {
+            let column = |at: usize| Vec::from_iter(rows.iter().map(|row| f64::from(row[at])));
+            let (values, weights) = (column(3), column(4));
+            let (values, weights) = (Floats::Double(&values), Floats::Double(&weights));
+            let observations = Observations::from(Values::Sampled { values, weights, unit: 2.0 });
+            let sample = Sample::new(&observations, Classes::new(&observations, vec![]).unwrap().whole());
+            let residuals = Residuals::new(&sample, Link::Identity, &sample.weights);
+            let line = |at: usize| Line { of_rows: rows.iter().map(|row| row[at] + row[0]).collect(), of_codes: vec![] };
+            let (all, grouping) = ([0, 1, 2].map(line), Grouping::default());
+            let mut lines = Lines::new(all.iter().map(|line| Slope::new(0, line, &grouping)).collect(), &residuals);
+            lines.solve(&residuals);
+            penalties.into_iter().for_each(|(at, power)| lines.set_penalty(at, 10_f64.powi(power)));
+
+            let weights = DVector::from_vec(residuals.weights.clone());
+            let x = DMatrix::from_fn(rows.len(), 3, |row, at| f64::from(all[at].of_rows[row]));
+            let means = x.tr_mul(&weights) / weights.sum();
+            let x = DMatrix::from_fn(rows.len(), 3, |row, at| x[(row, at)] - means[at]);
+            let mut system = x.tr_mul(&DMatrix::from_fn(rows.len(), 3, |row, at| weights[row] * x[(row, at)]));
+            (0..3).for_each(|at| system[(at, at)] *= 1.0 + lines.slopes[at].penalty);
+            let plain = system.try_inverse().unwrap() * x.tr_mul(&DVector::from_vec(residuals.scores.clone()));
+            prop_assert!((&lines.solution - &plain).amax() < 1e-6 * plain.amax().max(1.0));
+        }
+    }
+}

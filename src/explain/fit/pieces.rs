@@ -227,3 +227,37 @@ fn least_squares(knots: &mut [Point], points: &[Point]) -> f64 {
     };
     points.iter().zip(&places).map(missed).sum()
 }
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::{DMatrix, DVector};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..ProptestConfig::with_cases(32) })]
+
+        #[test]
+        fn the_tridiagonal_solve_is_the_plain_regression(
+            cells in prop::collection::vec((1.0..9.0, -3.0..3.0, any::<bool>()), 3..40),
+        ) {
+            let point = |(index, &(weight, y, _)): (usize, &(f64, f64, bool))| {
+                Point { index, x: (index * index) as f64, y, weight, stretch: 0 }
+            };
+            let points = Vec::from_iter(cells.iter().enumerate().map(point));
+            let is_knot = |point: &Point| cells[point.index].2 || [0, cells.len() - 1].contains(&point.index);
+            let mut knots = Vec::from_iter(points.iter().copied().filter(is_knot));
+            let missed = least_squares(&mut knots, &points);
+
+            // A constant, and a hinge at each knot but the last.
+            let hinges = DMatrix::from_fn(points.len(), knots.len(), |row, at| {
+                let hinge = at.checked_sub(1).map_or(1.0, |at| (points[row].x - knots[at].x).max(0.0));
+                points[row].weight.sqrt() * hinge
+            });
+            let values = DVector::from_iterator(points.len(), points.iter().map(|point| point.weight.sqrt() * point.y));
+            let basis = hinges.qr().q();
+            prop_assert!((missed - (&values - &basis * basis.tr_mul(&values)).norm_squared()).abs() < 1e-6);
+        }
+    }
+}
