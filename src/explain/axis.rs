@@ -6,6 +6,7 @@ use super::fit::Cutting;
 use super::grid::Grid;
 use crate::base::error::Result;
 use crate::base::real::shortest;
+use crate::base::sorting::sorted_by;
 use crate::input::bins::Bins;
 use crate::input::character::Character;
 use crate::input::interval::{Interval, Wording};
@@ -46,8 +47,8 @@ pub(super) struct RowLevels {
 impl Axis {
     /// The axis that a fit's `cutting` of the column makes, and the level of each of the cutting's bins.
     pub(super) fn new(column: &Column<'_>, cutting: &Cutting) -> Result<(Self, Vec<u32>)> {
-        let (division, has_other) = match cutting {
-            Cutting::Codes { division, is_pooled } => (division, *is_pooled),
+        let division = match cutting {
+            Cutting::Codes(division) => division,
             Cutting::Edges(bins) => {
                 let axis = Self::of_bins(column, column.grid().expect("numbers"), bins.clone());
                 return Ok((axis, (0..bins.edges().len() as u32 + 2).collect()));
@@ -66,9 +67,14 @@ impl Axis {
                 return Ok((Self::of_bins(column, grid, Bins::from_edges(&edges)?), level_of));
             }
         };
-        let is_own = |&code: &usize| !has_other || bin(code) + 1 < division.bin_count;
-        let mut codes = Vec::from_iter((0..division.bin_of.len()).filter(is_own));
-        codes.sort_unstable_by_key(|&code| character.level_ranks()[code]);
+        let (has_other, count) = (column.pool.is_some(), character.partition().class_count());
+        let bin = |label: usize| column.pool.as_ref().map_or(label, |pool| pool[label] as usize);
+        let codes = Vec::from_iter(
+            (0..count).filter(|&label| !has_other || bin(label) + 1 < division.bin_count),
+        );
+        let codes = sorted_by(codes, |&left, &right| {
+            character.level_ranks()[left].cmp(&character.level_ranks()[right])
+        });
         codes.iter().zip(0..).for_each(|(&code, level)| level_of[bin(code)] = level);
         let labels = codes.iter().map(|&code| character.level(code).map(String::from));
         let levels = Levels::new(column.name(), character.kind(), labels.collect())?;

@@ -10,12 +10,17 @@ use super::sample::Sample;
 use crate::base::area::{ScoredRow, area};
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
+use crate::base::sorting::sorted_by;
+use crate::input::bins::fit::Distribution;
 use crate::input::observations::Observations;
 use crate::input::table::Table;
 use crate::resample::folds::{Folds, TestErrors};
 
 /// The share of the rows that the check in time holds back.
 const LATEST: f64 = 0.2;
+
+/// One row's error is worth a remark if it costs this much of the share.
+const LARGE_ERROR: f64 = 0.1;
 
 /// A fit for each fold, and then one to the earlier rows if there is a date.
 pub(super) struct Checks<'a> {
@@ -34,6 +39,8 @@ pub(super) struct FoldOutcome {
     errors: TestErrors,
     /// The errors of the training rows' mean alone.
     errors_of_mean: TestErrors,
+    /// The test row with the largest squared error, and that as a part of the variance.
+    worst: (usize, f64),
     /// The test rows with their guesses, if the response is 0 or 1.
     scored: Vec<ScoredRow>,
     /// Each effect's column names, in the order given, and its importance.
@@ -72,6 +79,12 @@ impl<'a> Checks<'a> {
         };
         let fold = folds.get(index);
         let fit = Fit::new(problem, link, fold.training_weights())?;
+        let error = |&(row, weight): &(usize, f64)| {
+            let of_one = weight / sample.count_of(weight) / sample.whole.weight;
+            (row, of_one * (fit.residual(sample, row) / sample.unit).powi(2))
+        };
+        let worst =
+            fold.test_rows().iter().map(error).max_by(|left, right| left.1.total_cmp(&right.1));
         let scored = |&(row, weight): &(usize, f64)| ScoredRow {
             score: fit.sums[row],
             is_positive: sample.values[row] > 0.0,
@@ -80,13 +93,13 @@ impl<'a> Checks<'a> {
             cluster: sample.clusters.as_ref().map(|clusters| clusters.get(row) as u32),
         };
         let names = fit.tables.iter().map(|table| {
-            let mut columns = table.columns.clone();
-            columns.sort_unstable();
+            let columns = sorted_by(table.columns.clone(), Ord::cmp);
             columns.into_iter().map(|column| problem.columns[column].name()).collect()
         });
         Ok(Outcome::Fold(FoldOutcome {
             errors: fold.errors(|row| fit.residual(sample, row)),
             scored: fold.test_rows().iter().take_while(|_| sample.is_binary).map(scored).collect(),
+            worst: worst.unwrap_or_default(),
             errors_of_mean: fold.errors(|row| sample.unit * (sample.values[row] - fit.mean)),
             importances: names
                 .zip(importances(fit.tables.iter().map(|table| table.variance)))
@@ -113,6 +126,16 @@ impl<'a> Checks<'a> {
         };
         let (share, error) = folds.share(&Vec::from_iter(of_folds.iter().map(errors)))?;
         found.on_new_rows.share = Some(share);
+        // A mistyped number sends its row's guess far along a line, and so can decide the share.
+        let worst =
+            of_folds.iter().map(|fold| fold.worst).max_by(|left, right| left.1.total_cmp(&right.1));
+        if let Some((row, _)) = worst.filter(|_| !found.effects.is_empty()) {
+            let errors =
+                of_folds.iter().filter(|fold| fold.worst.0 == row).map(|fold| fold.worst.1);
+            let error = errors.sum::<f64>() / folds.repeats() as f64;
+            let is_most = error > (1.0 - share) / 2.0 && error > LARGE_ERROR;
+            found.remarks.worst_row = is_most.then_some((row, (share + error).min(1.0)));
+        }
         let scored = Vec::from_iter(of_folds.iter().flat_map(|fold| &fold.scored).copied());
         found.on_new_rows.area =
             area(&scored).map(|area| if found.effects.is_empty() { 0.5 } else { area });
@@ -139,8 +162,8 @@ impl<'a> Checks<'a> {
 /// row without one counts as earlier. `None` if that leaves either side empty.
 fn latest_rows(times: &[f64], weights: &[f64]) -> Option<Vec<bool>> {
     let rows = times.iter().copied().zip(weights.iter().copied());
-    let mut rows = Vec::from_iter(rows.filter(|&(time, weight)| !time.is_nan() && weight > 0.0));
-    rows.sort_unstable_by(|left, right| right.0.total_cmp(&left.0));
+    let Distribution { values, weights, .. } = Distribution::new(rows, f64::EPSILON)?;
+    let rows = Vec::from_iter(values.into_iter().zip(weights).rev());
     let mut wanted = LATEST * (1.0 - 1e-9) * rows.iter().map(|(_, weight)| weight).sum::<f64>();
     let &(first, _) = rows.iter().find(|(_, weight)| {
         wanted -= weight;

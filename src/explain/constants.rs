@@ -27,7 +27,7 @@ pub(super) const SMALLEST_SIZE: f64 = 3.0;
 /// About what rows give that show nothing. Doubt takes evidence towards this, and not towards 0.
 pub(super) const EVIDENCE_OF_NOTHING: f64 = -1.0;
 /// An effect that a few rows carry is judged as by Student's t, with this many degrees of freedom for
-/// each. It is over 1 since the variance is never less than the model's, which all rows estimate.
+/// each and for one more. It is over 1 since the variance is never less than the model's, which all rows estimate.
 pub(super) const FREEDOM_OF_A_ROW: f64 = 2.0;
 /// A clear effect of k columns has a Bayes factor above this times k²·(rivals + 2). That is
 /// Bonferroni's rule, and on noise it chooses something in about one table of a hundred.

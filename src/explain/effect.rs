@@ -5,6 +5,7 @@ use super::fit::{Fit, FittedTable, Problem, tabulate};
 use super::link::Link;
 use super::slopes::Slopes;
 use crate::base::error::Result;
+use crate::base::sorting::{order_by, sorted_by};
 use crate::input::bins::Bins;
 use crate::input::partition::Partition;
 use crate::input::table::Table;
@@ -21,7 +22,7 @@ use crate::input::table::Table;
 /// of its [`slopes_beyond`](Self::slopes_beyond). A row that falls in no cell has the part 0.
 ///
 /// A joint table averages 0 along each of its columns, so it holds only what tables of fewer columns
-/// cannot. `Display` prints every cell.
+/// cannot, or what the chance imbalance of its cells would give them. `Display` prints every cell.
 ///
 /// ```
 /// use condmean::{Explainer, Table};
@@ -92,8 +93,8 @@ pub struct EffectCell {
 
 impl Effect {
     /// A clear effect of steps that add to the mean, whose importance is not known yet.
-    pub(super) fn new(axes: Vec<Axis>, mut entries: Vec<Entry>) -> Self {
-        entries.sort_unstable_by(|left, right| left.levels.cmp(&right.levels));
+    pub(super) fn new(axes: Vec<Axis>, entries: Vec<Entry>) -> Self {
+        let entries = sorted_by(entries, |left, right| left.levels.cmp(&right.levels));
         Self {
             columns: axes.iter().map(Axis::name).collect(),
             importance: 0.0,
@@ -108,8 +109,9 @@ impl Effect {
 
     /// One of the tables of a `fit` to all the rows, with its columns in the order given.
     pub(super) fn from_fit(table: &FittedTable, fit: &Fit, problem: &Problem<'_>) -> Result<Self> {
-        let mut positions = Vec::from_iter(0..table.columns.len());
-        positions.sort_unstable_by_key(|&at| table.columns[at]);
+        let positions = order_by(table.columns.len(), &|left, right| {
+            table.columns[left].cmp(&table.columns[right])
+        });
         let axis = |&at: &usize| Axis::new(&problem.columns[table.columns[at]], &table.axes[at]);
         let (axes, levels_of): (Vec<Axis>, Vec<Vec<u32>>) =
             positions.iter().map(axis).collect::<Result<_>>()?;

@@ -12,6 +12,7 @@ use super::reason::Reason;
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::real::narrow;
+use crate::base::sorting::sorted_by;
 use crate::decomposition::VarianceDecomposition;
 use crate::decomposition::class_table::{ClassTable, Prediction};
 use crate::input::bins::Bins;
@@ -67,6 +68,8 @@ pub(super) struct Remarks {
     /// Whether the fit leaves that row out.
     pub(super) is_set_aside: bool,
     pub(super) copies: u64,
+    /// A row that holds most of the error on new rows, and the share if it were guessed exactly.
+    pub(super) worst_row: Option<(usize, f64)>,
     /// The share of the variance that a column without a clear effect could still have.
     pub(super) unseen_share: Option<f64>,
 }
@@ -90,7 +93,8 @@ impl Explanation {
                 steps.push(Axis::new(&columns[table.columns[0]], &cutting)?.0);
             }
         }
-        effects.sort_by(|left, right| right.importance.total_cmp(&left.importance));
+        let effects =
+            sorted_by(effects, |left, right| right.importance.total_cmp(&left.importance));
 
         // A date is left out only if all its parts are, and the most telling reason is given.
         let (of_parts, unseen_share) = reasons(problem, &fit)?;

@@ -19,8 +19,8 @@ pub(super) struct Grouping {
     /// How many rows share a cluster's effect along this column. For a column that is constant in
     /// equal clusters it is their size, and for one that is balanced in each it is 0.
     pub(super) sharing: f64,
-    /// For labels, each pair of a level and a cluster that holds it.
-    pub(super) pairs: Vec<[u32; 2]>,
+    /// For labels, the number of clusters that hold each, if there are several and some rows share one.
+    pub(super) clusters_of_labels: Option<Vec<f64>>,
 }
 
 /// A column's weighted sums of squares, or for labels those of their indicators.
@@ -65,18 +65,22 @@ impl Grouping {
             (cluster_weights(sample), shares.iter().map(|p| p * p).sum::<f64>());
         let mut imbalances =
             Vec::from_iter(weights.iter().map(|weight| weight * weight * same_level));
-        let mut pairs = Vec::new();
+        let mut counts = vec![0.0; levels.class_count()];
         for (row, weight) in cells.first_rows().zip(of_cells).filter(|&(_, weight)| weight > 0.0) {
             let (level, cluster) = (levels.codes.get(row), clusters.get(row));
             imbalances[cluster] += weight * (weight - 2.0 * weights[cluster] * shares[level]);
-            pairs.push([level as u32, cluster as u32]);
+            counts[level] += 1.0;
         }
         let squares = Squares {
             total: sample.whole.weight * (1.0 - same_level),
             between: imbalances.iter().zip(&weights).map(|(sum, weight)| sum / weight).sum(),
             by_weight: imbalances.iter().sum(),
         };
-        Self { pairs, ..Self::new(&squares, clusters.levels as f64, sample) }
+        let are_groups = 1 < clusters.levels && (clusters.levels as f64) < sample.row_count;
+        Self {
+            clusters_of_labels: are_groups.then_some(counts),
+            ..Self::new(&squares, clusters.levels as f64, sample)
+        }
     }
 
     /// The reliability is 1 − 1/F of a one-way analysis of variance, with a margin for F's own error.
@@ -92,7 +96,7 @@ impl Grouping {
             between,
             reliability: (1.0 - chance / f).max(0.0),
             sharing: squares.by_weight / squares.total * sample.row_count / sample.whole.weight,
-            pairs: vec![],
+            clusters_of_labels: None,
         }
     }
 }

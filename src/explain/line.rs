@@ -15,10 +15,17 @@ pub(super) struct Line {
 impl Line {
     /// 1 for the last code, and 0 for the others.
     pub(super) fn of_last_code(codes: &Codes) -> Self {
-        let flag = |code: usize| f32::from(code + 1 == codes.levels);
+        Self::of_codes(
+            codes,
+            (1..=codes.levels).map(|count| f32::from(count == codes.levels)).collect(),
+        )
+    }
+
+    /// The line that has one of some `values` for each code.
+    pub(super) fn of_codes(codes: &Codes, values: Vec<f32>) -> Self {
         Self {
-            of_rows: with_codes!(codes, all => all.iter().map(|&code| flag(code as usize)).collect()),
-            of_codes: (0..codes.levels).map(|code| flag(code).into()).collect(),
+            of_rows: with_codes!(codes, all => all.iter().map(|&code| values[code as usize]).collect()),
+            of_codes: values.into_iter().map(f64::from).collect(),
         }
     }
 

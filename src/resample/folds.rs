@@ -97,6 +97,11 @@ impl<'a> Folds<'a> {
         self.per_repeat * self.repeats
     }
 
+    /// How many times each unit is tested.
+    pub(crate) fn repeats(&self) -> usize {
+        self.repeats
+    }
+
     /// The fold of this `index`. The folds of one repeat are consecutive.
     pub(crate) fn get(&self, index: usize) -> Fold<'_> {
         let (repeat, size) = ((index / self.per_repeat) as u64, self.per_repeat as u64);

@@ -47,10 +47,6 @@ impl<'a> Clusters<'a> {
         })
     }
 
-    pub(super) fn has_weight(&self, cluster: u32) -> bool {
-        self.weights[cluster as usize] > 0.0
-    }
-
     pub(super) fn weigh(&mut self, weights: &[f64], counts: Option<&Vec<f64>>) {
         self.single_weights = match counts {
             Some(counts) => {

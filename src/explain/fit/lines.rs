@@ -5,6 +5,8 @@
 //! cavity of expectation propagation), which is weighed by the mixture prior. The new penalty is the
 //! one that gives the posterior mean. So a column gets no credit for what another could do as well.
 
+use std::sync::Arc;
+
 use nalgebra::{DMatrix, DVector};
 
 use super::estimate::{BySize, Direction, SIZES, over_sizes};
@@ -27,7 +29,7 @@ const BLOCK: usize = 256;
 pub(super) struct Slope<'a> {
     /// The position of its belief.
     pub(super) effect: usize,
-    pub(super) line: &'a Line,
+    pub(super) line: Arc<Line>,
     pub(super) grouping: &'a Grouping,
     /// The slope that the residuals allow for.
     pub(super) applied: f64,
@@ -44,7 +46,7 @@ pub(super) struct Slope<'a> {
 }
 
 impl<'a> Slope<'a> {
-    pub(super) fn new(effect: usize, line: &'a Line, grouping: &'a Grouping) -> Self {
+    pub(super) fn new(effect: usize, line: Arc<Line>, grouping: &'a Grouping) -> Self {
         let doubt = Doubt { inflation: 1.0, freedom: f64::MAX };
         let (penalty, counted) = (PENALTIES[1], [0.0; SIZES]);
         Self {
@@ -77,6 +79,11 @@ impl<'a> Slope<'a> {
         self.moment::<2>(&residuals.weights)
     }
 
+    /// The line in each row, less its mean.
+    pub(super) fn centred(&self) -> Vec<f64> {
+        self.line.of_rows.iter().map(|&x| f64::from(x) - self.mean).collect()
+    }
+
     /// The squares that it would explain by itself, or `None` if it is constant among the rows.
     pub(super) fn explained_alone(&mut self, residuals: &Residuals<'_>) -> Option<f64> {
         let information = self.centre(residuals);
@@ -87,33 +94,45 @@ impl<'a> Slope<'a> {
     }
 
     /// Returns its score, and renews its doubt.
+    ///
+    /// The sandwich variance takes each row's residual as if the slope had been fitted in full, and
+    /// without that row. It is then the same however far the slope is shrunk at present.
     fn read(&mut self, information: f64, residuals: &Residuals<'_>) -> f64 {
         let view = residuals.view(self.grouping);
         let (weights, scores) = (&residuals.weights[..], &view.scores[..]);
-        let (single_weights, single_scores) =
-            (residuals.of_one_row(weights), residuals.of_one_row(scores));
-        let (mean, leverage) = (self.mean, self.freedom / information);
-        let columns = [weights, scores, &single_weights, &single_scores];
-        let [score, concentration, mut sandwich] = sums_over_rows(
+        let (mean, score) = (self.mean, self.moment::<1>(scores));
+        let (step, of_slope, of_mean) =
+            (score / information, 1.0 / information, 1.0 / residuals.weight);
+        let columns =
+            [weights, scores, &residuals.of_one_row(weights), &residuals.of_one_row(scores)];
+        let [concentration, mut sandwich] = sums_over_rows(
             &self.line.of_rows,
             columns,
             |x, [weight, score, single_weight, single_score]| {
-                let (x, own) = (x - mean, single_weight * (x - mean) * (x - mean));
-                let left_out = 1.0 - own * leverage;
-                let left_out = if left_out > 0.01 { left_out } else { 0.01 };
-                [
-                    score * x,
-                    weight * x * x * own,
-                    score * single_score * x * x / (left_out * left_out),
-                ]
+                let x = x - mean;
+                let left_out = 1.0 - single_weight * (x * x * of_slope + of_mean);
+                let squares =
+                    (score - step * weight * x) * (single_score - step * single_weight * x);
+                // A row that alone makes the slope has nothing to be checked against.
+                let own = if left_out > 1e-7 {
+                    squares * x * x / (left_out * left_out)
+                } else {
+                    f64::INFINITY
+                };
+                [weight * single_weight * x.powi(4), own]
             },
         );
         if !residuals.inner_squares.is_empty() {
             sandwich += self.moment::<2>(&residuals.inner_squares);
         }
         if let Some(clusters) = &residuals.clusters {
-            let pattern = Vec::from_iter(self.line.of_rows.iter().map(|&x| f64::from(x) - mean));
-            sandwich = sandwich.max(clusters.sandwich(scores, &pattern));
+            let line = self.centred();
+            let left = scores
+                .iter()
+                .zip(weights)
+                .zip(&line)
+                .map(|((score, weight), x)| score - step * weight * x);
+            sandwich = sandwich.max(clusters.sandwich(&Vec::from_iter(left), &line));
         }
         self.doubt = view.doubt([information, concentration, sandwich]);
         score
@@ -377,8 +396,8 @@ mod tests {
             let sample = Sample::new(&observations, Classes::new(&observations, vec![]).unwrap().whole());
             let residuals = Residuals::new(&sample, Link::Identity, &sample.weights);
             let line = |at: usize| Line { of_rows: rows.iter().map(|row| row[at] + row[0]).collect(), of_codes: vec![] };
-            let (all, grouping) = ([0, 1, 2].map(line), Grouping::default());
-            let mut lines = Lines::new(all.iter().map(|line| Slope::new(0, line, &grouping)).collect(), &residuals);
+            let (all, grouping) = ([0, 1, 2].map(line).map(Arc::new), Grouping::default());
+            let mut lines = Lines::new(all.iter().map(|line| Slope::new(0, line.clone(), &grouping)).collect(), &residuals);
             lines.solve(&residuals);
             penalties.into_iter().for_each(|(at, power)| lines.set_penalty(at, 10_f64.powi(power)));
 

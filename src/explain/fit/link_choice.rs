@@ -4,6 +4,7 @@ use super::Problem;
 use super::model::Model;
 use super::prior::Standing;
 use super::residuals::on_scale;
+use super::totals::dot;
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::explain::constants::CLEARLY_BETTER;
@@ -19,15 +20,19 @@ pub(in crate::explain) fn best_link(problem: &Problem<'_>) -> Result<Link> {
     if links.len() == 1 || problem.is_constant(&sample.weights) {
         return Ok(links[0]);
     }
-    let (added, multiplied) = parallel::join(|| Trial::new(problem, Link::Identity), || Trial::new(problem, Link::Log));
+    let (added, multiplied) =
+        parallel::join(|| Trial::new(problem, Link::Identity), || Trial::new(problem, Link::Log));
     let (added, multiplied) = (added?, multiplied?);
-    let by_squares = paired_t(sample, |value, row| added.error(value, row) - multiplied.error(value, row));
+    let by_squares =
+        paired_t(sample, |value, row| added.error(value, row) - multiplied.error(value, row));
 
     // Vuong's test, between normal noise of one variance and of a variance that follows the guess.
     let of_added = mean(sample, |value, row| added.error(value, row));
-    let of_multiplied = mean(sample, |value, row| multiplied.error(value, row) / multiplied.guesses[row]);
+    let of_multiplied =
+        mean(sample, |value, row| multiplied.error(value, row) / multiplied.guesses[row]);
     let by_likelihood = paired_t(sample, |value, row| {
-        let misfit = |trial: &Trial, variance: f64| trial.error(value, row) / variance + variance.ln();
+        let misfit =
+            |trial: &Trial, variance: f64| trial.error(value, row) / variance + variance.ln();
         misfit(&added, of_added) - misfit(&multiplied, of_multiplied * multiplied.guesses[row])
     });
     let is_likelier = sample.range[0] > 0.0 && by_likelihood > CLEARLY_BETTER && by_squares > -1.0;
@@ -48,7 +53,8 @@ impl Trial {
         let mut model = Model::new(problem, link, &sample.weights, &columns, Standing::Free);
         model.fit_single_columns()?;
         let (offset, scale) = on_scale(sample, Link::Log);
-        let guess = |sum: f64| if link == Link::Log { sum.exp() } else { (offset + scale * sum).max(0.0) };
+        let guess =
+            |sum: f64| if link == Link::Log { sum.exp() } else { (offset + scale * sum).max(0.0) };
         Ok(Self {
             guesses: model.residuals.sums().into_iter().map(guess).collect(),
             growth: (model.residuals.row_count / model.residuals.freedom).powi(2),
@@ -68,7 +74,9 @@ fn for_each_value(sample: &Sample, mut take: impl FnMut(f64, usize, f64)) {
         let value = offset + scale * sample.values[row];
         match sample.inner_variances.get(row).map(|variance| scale * variance.sqrt()) {
             None => take(value, row, weight),
-            Some(spread) => [-spread, spread].into_iter().for_each(|step| take(value + step, row, weight / 2.0)),
+            Some(spread) => {
+                [-spread, spread].into_iter().for_each(|step| take(value + step, row, weight / 2.0))
+            }
         }
     }
 }
@@ -79,11 +87,15 @@ fn mean(sample: &Sample, figure: impl Fn(f64, usize) -> f64) -> f64 {
     sum / sample.whole.weight
 }
 
-/// The t statistic of the mean of some `difference`.
+/// The t statistic of the mean of some `difference`, by the larger of its variances over the rows and
+/// over the clusters.
 fn paired_t(sample: &Sample, difference: impl Fn(f64, usize) -> f64) -> f64 {
     let (mean, mut squares) = (mean(sample, &difference), 0.0);
+    let mut of_clusters = vec![0.0; sample.clusters.as_ref().map_or(0, |clusters| clusters.levels)];
     for_each_value(sample, |value, row, weight| {
-        squares += (weight * (difference(value, row) - mean)).powi(2) / sample.count_of(weight);
+        let excess = weight * (difference(value, row) - mean);
+        squares += excess * excess / sample.count_of(weight);
+        sample.clusters.iter().for_each(|clusters| of_clusters[clusters.get(row)] += excess);
     });
-    mean * sample.whole.weight / squares.sqrt()
+    mean * sample.whole.weight / dot(&of_clusters, &of_clusters).max(squares).sqrt()
 }

@@ -10,6 +10,7 @@ mod bend;
 mod cells;
 mod clusters;
 mod component;
+mod confounding;
 mod cuts;
 mod division;
 mod estimate;
@@ -30,6 +31,8 @@ mod steps;
 mod table;
 mod totals;
 mod walk;
+
+use std::collections::BTreeSet;
 
 pub(super) use self::link_choice::best_link;
 use self::model::Model;
@@ -91,15 +94,14 @@ pub(super) struct Fit {
 impl Fit {
     /// Fits the rows with these `weights`, which are 0 for those that it must not see.
     pub(super) fn new(problem: &Problem<'_>, link: Link, weights: &[f64]) -> Result<Self> {
-        let (mut tables, too_small) =
-            tables(problem, link, weights, &Vec::from_iter(0..problem.columns.len()))?;
-        let mut used = Vec::from_iter(tables.iter().flat_map(|table| table.columns.clone()));
-        used.sort_unstable();
-        used.dedup();
+        let all = Vec::from_iter(0..problem.columns.len());
+        let (mut tables, too_small) = tables(problem, link, weights, &all)?;
+        let used = BTreeSet::from_iter(tables.iter().flat_map(|table| table.columns.clone()));
+        let used = Vec::from_iter(used);
         let mut over_limit = Vec::new();
         if let Some(most) = problem.max_columns.filter(|&most| problem.source_count(&used) > most) {
-            let chosen = Model::new(problem, link, weights, &used, Standing::Waiting)
-                .choose_columns(most)?;
+            let chosen =
+                Model::new(problem, link, weights, &all, Standing::Waiting).choose_columns(most)?;
             (tables, _) = self::tables(problem, link, weights, &chosen)?;
             over_limit.extend(used.into_iter().filter(|column| !chosen.contains(column)));
         }
@@ -191,10 +193,8 @@ fn tables(
     let is_clear = model.select()?;
     let is_too_small =
         |&effect: &usize| model.prior.chance(effect) == 0.0 && model.prior.is_clear(effect);
-    let too_small = (0..model.offers.len())
-        .filter(is_too_small)
-        .map(|effect| model.offers[effect].column)
-        .collect();
+    let too_small =
+        (0..model.offers.len()).filter(is_too_small).map(|effect| model.offers[effect]).collect();
     Ok((model.finish(&is_clear)?, too_small))
 }
 

@@ -2,19 +2,16 @@
 
 use super::Problem;
 use super::component::{Component, Smoother};
-use super::division::Division;
+use super::confounding::patterns;
 use super::estimate::add_times;
 use super::lines::{Lines, Slope};
 use super::prior::{Prior, Standing};
 use super::residuals::Residuals;
-use super::totals::tabulate;
 use crate::base::error::Result;
 use crate::base::sorting::sorted_by;
 use crate::explain::calendar::Part;
 use crate::explain::columns::{Column, Content};
 use crate::explain::link::Link;
-use crate::input::codes::Codes;
-use crate::input::pooling::fewest_rows;
 
 /// This many lines, the strongest, are solved together, and any others one by one. So time stays
 /// linear in the columns.
@@ -29,21 +26,13 @@ const STILL: f64 = 2.0;
 /// A part that has settled is refitted once the others have moved by this part of the noise.
 const WAKING: f64 = 0.01;
 
-/// A column as this fit's rows have it.
-pub(super) struct Offer {
-    pub(super) column: usize,
-    /// For a character that has rare levels, how they are pooled.
-    pub(super) pool: Option<Division>,
-    pub(super) codes: Codes,
-}
-
 pub(super) struct Model<'a> {
     pub(super) problem: &'a Problem<'a>,
     pub(super) residuals: Residuals<'a>,
     /// Its first beliefs are those in the `offers`, in their order.
     pub(super) prior: Prior,
     /// The columns that vary among these rows.
-    pub(super) offers: Vec<Offer>,
+    pub(super) offers: Vec<usize>,
     pub(super) lines: Vec<(Lines<'a>, Pace)>,
     pub(super) components: Vec<(Component<'a>, Pace)>,
     /// The sum of the variances of all the changes so far.
@@ -67,17 +56,14 @@ impl<'a> Model<'a> {
         standing: Standing,
     ) -> Self {
         let residuals = Residuals::new(&problem.sample, link, weights);
-        let counts = Vec::from_iter(weights.iter().map(|&weight| problem.sample.count_of(weight)));
         let (mut prior, mut offers) = (Prior::new(), Vec::new());
         let (mut slopes, mut components) = (Vec::new(), Vec::new());
         for &index in columns {
             let (column, effect) = (&problem.columns[index], offers.len());
-            let (pool, codes) = with_rare_levels_pooled(column, &counts, &residuals);
-            let lines =
-                if pool.is_some() { &[] } else { column.lines(link, &problem.sample.weights) };
+            let (codes, lines) = (&column.codes, column.lines(link, &problem.sample.weights));
             let before = slopes.len() + components.len();
             for line in lines {
-                let mut slope = Slope::new(effect, line, &column.grouping);
+                let mut slope = Slope::new(effect, line.clone(), &column.grouping);
                 slopes.extend(
                     slope.explained_alone(&residuals).map(|squares| (squares as f32, slope)),
                 );
@@ -95,7 +81,7 @@ impl<'a> Model<'a> {
             components.extend(smoother.map(component).filter(Component::has_several_cells));
             if slopes.len() + components.len() > before {
                 prior.add(vec![index], if column.is_control { Standing::Forced } else { standing });
-                offers.push(Offer { column: index, pool, codes });
+                offers.push(index);
             }
         }
         prior.open(offers.len());
@@ -104,7 +90,11 @@ impl<'a> Model<'a> {
         slopes.reverse();
         let slopes = sorted_by(slopes, |left, right| left.0.total_cmp(&right.0));
         let mut slopes = Vec::from_iter(slopes.into_iter().map(|(_, slope)| slope));
-        let together = slopes.split_off(slopes.len().saturating_sub(MOST_LINES_TOGETHER));
+        let mut together = slopes.split_off(slopes.len().saturating_sub(MOST_LINES_TOGETHER));
+        if slopes.is_empty() {
+            together
+                .splice(0..0, patterns(&components, &together, &residuals, MOST_LINES_TOGETHER));
+        }
         let alone = slopes.into_iter().rev().map(|slope| vec![slope]);
         let lines = std::iter::once(together).filter(|all| !all.is_empty()).chain(alone);
         let lines = lines.map(|slopes| (Lines::new(slopes, &residuals), Pace::default())).collect();
@@ -153,7 +143,7 @@ impl<'a> Model<'a> {
 
     /// The column of an effect of one column.
     pub(super) fn column_of(&self, effect: usize) -> &'a Column<'a> {
-        &self.problem.columns[self.offers[effect].column]
+        &self.problem.columns[self.offers[effect]]
     }
 
     /// Refits each part to what the others leave, again and again until all have settled.
@@ -253,7 +243,9 @@ impl<'a> Model<'a> {
 
     /// The shifts at each code of every offer: its lines plus its component.
     pub(super) fn own_effects(&self) -> Vec<Vec<f64>> {
-        let mut all = Vec::from_iter(self.offers.iter().map(|offer| vec![0.0; offer.codes.levels]));
+        let mut all = Vec::from_iter(
+            self.offers.iter().map(|offer| vec![0.0; self.problem.columns[*offer].codes.levels]),
+        );
         for slope in self.slopes() {
             add_times(&mut all[slope.effect], slope.applied, &slope.line.of_codes);
         }
@@ -264,37 +256,4 @@ impl<'a> Model<'a> {
         }
         all
     }
-}
-
-/// A column's codes once a character's rare levels are one, the last, and how they were pooled.
-/// With clusters, a level is as common as the number of them that hold it.
-fn with_rare_levels_pooled(
-    column: &Column<'_>,
-    row_counts: &[f64],
-    residuals: &Residuals<'_>,
-) -> (Option<Division>, Codes) {
-    let codes = column.codes();
-    if column.grid().is_some() {
-        return (None, codes.clone());
-    }
-    let counts = match &residuals.clusters {
-        None => tabulate(codes, row_counts, row_counts).weights,
-        Some(clusters) => {
-            let mut counts = vec![0.0; codes.levels];
-            for &[level, cluster] in &column.grouping.pairs {
-                counts[level as usize] += f64::from(clusters.has_weight(cluster));
-            }
-            counts
-        }
-    };
-    let fewest = fewest_rows(&counts);
-    let common = Vec::from_iter((0..counts.len()).filter(|&code| counts[code] >= fewest));
-    if common.len() == counts.len() {
-        return (None, codes.clone());
-    }
-    let mut pool =
-        Division { bin_of: vec![common.len() as u32; counts.len()], bin_count: common.len() + 1 };
-    common.into_iter().zip(0..).for_each(|(code, bin)| pool.bin_of[code] = bin);
-    let pooled = pool.of_codes(codes);
-    (Some(pool), pooled)
 }

@@ -47,7 +47,7 @@ impl<'a> Model<'a> {
     fn leaders(&self) -> Vec<Leader> {
         let (residuals, mut ranked) = (&self.residuals, Vec::new());
         for (offer, mut shifts) in self.own_effects().into_iter().enumerate() {
-            let codes = &self.offers[offer].codes;
+            let codes = &self.column_of(offer).codes;
             let weights = tabulate(codes, &residuals.weights, &residuals.weights).weights;
             centre(&mut shifts, &weights);
             let size =
@@ -104,8 +104,7 @@ impl<'a> Model<'a> {
             if candidate.iter().any(|&at| leaders[at].halvings.len() > SCREENING_LAYERS) {
                 component = self.joint(leaders, &candidate, MOST_LAYERS).expect("it was screened");
             }
-            let columns =
-                candidate.iter().map(|&at| self.offers[leaders[at].offer].column).collect();
+            let columns = candidate.iter().map(|&at| self.offers[leaders[at].offer]).collect();
             component.effect = self.prior.add(columns, Standing::Free);
             // Effects that hide in each other's noise show only once all are in, so each starts in full.
             let [variance, least] = component.refit(&mut self.residuals, &mut self.prior, true);
@@ -136,7 +135,7 @@ impl<'a> Model<'a> {
     ) -> Option<Component<'a>> {
         let members = || candidate.iter().map(|&at| &leaders[at]);
         let halvings = Vec::from_iter(members().map(|leader| &leader.halvings));
-        let codes = Vec::from_iter(members().map(|leader| &self.offers[leader.offer].codes));
+        let codes = Vec::from_iter(members().map(|leader| &self.column_of(leader.offer).codes));
         let (joint, cells) = Joint::new(&halvings, &codes, self.residuals.row_count, most_layers)?;
         // It varies within the clusters if any of its columns does.
         let groupings = members().map(|leader| &self.column_of(leader.offer).grouping);

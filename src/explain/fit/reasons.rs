@@ -38,7 +38,8 @@ pub(in crate::explain) fn reasons(
             Model::new(problem, Link::Identity, &sample.weights, &[column], Standing::Free);
         let (is_small, column) = (fit.too_small.contains(&column), &problem.columns[column]);
         if alone.offers.is_empty() {
-            let has_labels = column.grid().is_none() && column.codes().levels > 1;
+            let has_labels =
+                column.pool.as_ref().is_some_and(|pool| pool.len() > 1) && column.codes.levels == 1;
             reasons.push(Some(if has_labels { Reason::Identifier } else { Reason::NoClearEffect }));
             continue;
         }

@@ -262,7 +262,7 @@ impl View<'_> {
         // `max` and `min` pass over the NaN that a pattern of 0 gives.
         Doubt {
             inflation: (sandwich / information / self.resolution.noise).max(1.0),
-            freedom: (information * information / concentration * FREEDOM_OF_A_ROW)
+            freedom: ((information * information / concentration + 1.0) * FREEDOM_OF_A_ROW)
                 .min(self.freedom)
                 .max(1.0),
         }

@@ -142,9 +142,8 @@ impl Model<'_> {
                 .by_evidence()
                 .into_iter()
                 .partition(|&effect| self.prior.beliefs[effect].standing == Standing::Waiting);
-            let mut chosen =
-                Vec::from_iter(chosen.into_iter().map(|effect| self.offers[effect].column));
-            chosen.sort_unstable();
+            let chosen = Vec::from_iter(chosen.into_iter().map(|effect| self.offers[effect]));
+            let chosen = sorted_by(chosen, Ord::cmp);
             if waiting.is_empty() || self.problem.source_count(&chosen) >= most {
                 return Ok(chosen);
             }

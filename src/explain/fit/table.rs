@@ -26,8 +26,8 @@ const LOST_AS_STEPS: f64 = 0.07;
 
 /// How one axis of a table divides its column.
 pub(in crate::explain) enum Cutting {
-    /// By its codes. For a character, the last bin may pool the rare ones.
-    Codes { division: Division, is_pooled: bool },
+    /// By its codes. Each label has a bin of its own.
+    Codes(Division),
     /// By its numbers, with one more level for gaps.
     Edges(Bins),
 }
@@ -93,7 +93,7 @@ impl FittedTable {
         totals.centre();
         let slack = LOST_AS_STEPS * totals.mean_square(&totals.means()) * totals.weight();
         let division = Cutter::new(&[totals], grid.order, sample.row_count).fewest_bins(slack);
-        Some(Cutting::Codes { division, is_pooled: false })
+        Some(Cutting::Codes(division))
     }
 
     /// Takes in a `margin` of this table if that is no more than its cells' chance imbalance gives it.
@@ -229,16 +229,10 @@ impl Model<'_> {
         table
     }
 
-    /// How the `division` of an offer's codes divides those of its column.
-    fn cutting(&self, offer: usize, division: Division) -> Cutting {
-        let pool = self.offers[offer].pool.as_ref();
-        Cutting::Codes { division: pool.cloned().unwrap_or(division), is_pooled: pool.is_some() }
-    }
-
     fn table_of_labels(&self, effect: usize, shifts: Vec<f64>) -> FittedTable {
         let levels = Division::finest(shifts.len());
-        let axes = vec![self.cutting(effect, levels.clone())];
-        self.table(effect, axes, Cells(vec![levels]), self.offers[effect].codes.clone(), shifts)
+        let axes = vec![Cutting::Codes(levels.clone())];
+        self.table(effect, axes, Cells(vec![levels]), self.column_of(effect).codes.clone(), shifts)
     }
 
     fn straight_table(
@@ -319,14 +313,7 @@ impl Model<'_> {
         let mut shifts = totals.means();
         cells.margins().purify(&mut shifts, &totals.weights, FULL_SWEEPS);
 
-        let offer = |column: &usize| {
-            self.offers.iter().position(|offer| offer.column == *column).expect("a leader")
-        };
-        let axes = columns
-            .iter()
-            .zip(axes)
-            .map(|(column, axis)| self.cutting(offer(column), axis))
-            .collect();
+        let axes = axes.into_iter().map(Cutting::Codes).collect();
         let cell_of_row = match numeric.is_empty() {
             true => component.cell_of_row.clone(),
             false => merging.of_codes(&component.cell_of_row),

@@ -207,7 +207,16 @@ fn checked(found: super::Explanation) -> Loaded {
         (found.on_new_rows.clone(), &found.remarks);
     let dominant = remarks.dominant_row.map(|(_, share)| share);
     let mut shares = alone.chain(
-        [share, area, found.latest_share(), dominant, remarks.unseen_share].into_iter().flatten(),
+        [
+            share,
+            area,
+            found.latest_share(),
+            dominant,
+            remarks.unseen_share,
+            remarks.worst_row.map(|(_, share)| share),
+        ]
+        .into_iter()
+        .flatten(),
     );
     let entries = found.effects.iter().flat_map(|effect| &effect.entries);
     let sizes: f64 = entries.map(|entry| entry.shift.abs() + entry.part.abs()).sum();

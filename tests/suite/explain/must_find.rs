@@ -296,3 +296,85 @@ fn a_constant_an_identifier_and_the_order_of_the_clusters_change_nothing() {
     all_close(&guesses(&other, &table), &guesses(&found, &table), 1e-7);
     assert_eq!(clear_tables(&other), clear_tables(&found));
 }
+
+#[test]
+fn a_line_within_labels_that_goes_the_other_way_between_them() {
+    for rows in [100, 3000] {
+        let exact = count(10, |seed| {
+            let mut draws = Draws::new(rows, seed);
+            let department = draws.levels(5);
+            let age = draws.around(1.0, |row| 3.0 * department[row]);
+            let x = draws.around(1.0, |row| 5.0 * department[row] - age[row]);
+            let found =
+                Offer::default().labels("department", &department).numbers("age", &age).fit(&x);
+            let line =
+                found.effects().iter().find(|effect| effect.columns() == ["age"]).unwrap().cells();
+            clear_tables(&found) == ["age", "department"]
+                && line.len() == 1
+                && (line[0].slope + 1.0).abs() < 0.3
+        });
+        assert!(exact >= 9, "{exact} of 10 tables of {rows} rows");
+    }
+}
+
+#[test]
+fn the_bands_of_a_number_add_nothing_to_its_line() {
+    let false_alarms = count(40, |seed| {
+        let mut draws = Draws::new(500, seed);
+        let age = draws.uniform(50.0);
+        let band = Vec::from_iter(age.iter().map(|age| (age / 10.0).floor()));
+        let x = draws.around(5.0, |row| age[row]);
+        clear_tables(&Offer::default().labels("band", &band).numbers("age", &age).fit(&x))
+            != ["age"]
+    });
+    assert!(false_alarms <= 2, "{false_alarms} of 40");
+}
+
+#[test]
+fn a_giant_on_the_line_hides_nothing() {
+    let missed = count(100, |seed| {
+        let mut draws = Draws::new(200, seed);
+        let size = Vec::from_iter(draws.normal().iter().map(|z| (2.0 * z).exp()));
+        let x = Vec::from_iter(
+            draws.around(0.1, |_| 1.0).iter().zip(&size).map(|(luck, size)| 10.0 * size * luck),
+        );
+        Offer::default().numbers("size", &size).fit(&x).effects().is_empty()
+    });
+    assert!(missed <= 2, "{missed} of 100");
+}
+
+#[test]
+fn a_flag_of_one_wild_row_is_no_effect() {
+    let mut x = Draws::new(200, 0).normal();
+    x[0] = 12.0;
+    let flag = Vec::from_iter((0..200).map(|row| f64::from(row == 0)));
+    assert!(Offer::default().numbers("flag", &flag).fit(&x).effects().is_empty());
+}
+
+#[test]
+fn a_limit_of_one_column_takes_the_best_summary() {
+    let mut draws = Draws::new(1000, 0);
+    let items = [(); 6].map(|()| draws.normal());
+    let [mock, x] =
+        [(); 2].map(|()| draws.around(1.0, |row| items.iter().map(|item| item[row]).sum()));
+    let offer = items
+        .iter()
+        .zip('a'..)
+        .fold(Offer::default(), |offer, (item, name)| offer.numbers(&name.to_string(), item));
+    let offer = offer.numbers("mock", &mock);
+    assert_eq!(
+        tables(&Explainer::new().max_columns(1).explain(&x, &offer.table, &offer.names).unwrap()),
+        ["mock"]
+    );
+}
+
+#[test]
+fn subjects_that_are_measured_twice_keep_their_share() {
+    let mut draws = Draws::new(400, 0);
+    let (own, subject) = (draws.normal(), Vec::from_iter((0..400).map(|row| f64::from(row / 2))));
+    let after = [0.0, 1.0].repeat(200);
+    let x = draws.around(1.0, |row| 5.0 * own[row / 2] + 3.0 * after[row]);
+    let found = Offer::default().labels("subject", &subject).numbers("after", &after).explain(&x);
+    assert_eq!(clear_tables(&found), ["after", "subject"]);
+    assert!(found.cross_validated_share() > Some(0.88), "{found}");
+}

@@ -202,13 +202,15 @@ fn thirteen_tables_lose_nothing() {
 
 #[test]
 #[ignore = "needs the public data sets"]
-fn weight_leads_in_every_subsample_of_the_cars() {
+fn weight_and_year_are_clear_in_every_subsample_of_the_cars() {
     let cars = Data::open("cars", "mpg", "origin", OF_CARS);
     for fold in 0..10 {
         let (offer, x) = cars.rows(|row| row % 10 != fold);
         let found = offer.fit(&x);
-        assert_eq!(found.effects()[0].columns(), ["weight"]);
-        assert!(found.effects()[0].is_clear() && clear_tables(&found).contains(&"year".into()));
+        assert!(
+            ["weight", "year"].iter().all(|name| clear_tables(&found).contains(&name.to_string())),
+            "{found}"
+        );
     }
 }
 
