@@ -103,6 +103,14 @@ impl<'a> Bend<'a> {
         (self.off_the_line(found, totals), spikes)
     }
 
+    /// The `shifts` without what a line could hold, under the present `weights`.
+    pub(super) fn beyond_line(&self, shifts: &[f64], weights: &[f64]) -> Vec<f64> {
+        let (mut shifts, points) = (shifts.to_vec(), self.line.len());
+        let line = self.take_line(&mut Totals::of_values(&shifts[..points], &weights[..points]));
+        add_times(&mut shifts, -1.0, &line);
+        shifts
+    }
+
     /// Takes the best line from some `totals`, and returns it.
     fn take_line(&self, totals: &mut Totals) -> Vec<f64> {
         let mean = totals.centre();

@@ -105,6 +105,14 @@ impl<'a> Component<'a> {
         }
     }
 
+    /// Under new weights, a bend is no longer orthogonal to its line. It must give that part back
+    /// before the lines are refitted, or the two would chase each other.
+    pub(super) fn yield_to_line(&mut self, residuals: &mut Residuals<'_>) {
+        if let Smoother::Bend(_, _, Some(bend)) = &self.smoother {
+            self.replace(bend.beyond_line(&self.shifts, &self.weights), residuals);
+        }
+    }
+
     pub(super) fn has_several_cells(&self) -> bool {
         self.weights.iter().filter(|&&weight| weight > 0.0).count() > 1
     }

@@ -209,6 +209,9 @@ impl<'a> Model<'a> {
             self.lines.iter_mut().for_each(|(lines, _)| lines.weigh(&self.residuals));
             self.components.iter_mut().for_each(|(component, _)| component.weigh(&self.residuals));
             self.refit_noise();
+            self.components
+                .iter_mut()
+                .for_each(|(component, _)| component.yield_to_line(&mut self.residuals));
             self.wake();
         }
         error > 0.0

@@ -194,9 +194,11 @@ fn guesses_are_possible_values() {
     assert_eq!(guesses(&offer.fit(&dose), &far)[0], 0.0);
     let growing = Draws::new(200, 0).around(0.1, |row| (2.0 + dose[row] / 50.0).exp());
     let found = Explainer::new().link(Link::Log).explain(&growing, &offer.table, ["dose"]).unwrap();
+    assert!(found.cross_validated_share() > Some(0.999), "{found}");
     let twice_as_far = guesses(&found, &Offer::default().numbers("dose", &[400.0]).table)[0];
     assert!(
-        (2.0..6.0).contains(&(twice_as_far / growing[199])) && guesses(&found, &far)[1].is_finite()
+        (2.0..6.0).contains(&(twice_as_far / growing[199])) && guesses(&found, &far)[1].is_finite(),
+        "{twice_as_far} {found}"
     );
 
     refused(

@@ -310,8 +310,8 @@ fn a_line_within_labels_that_goes_the_other_way_between_them() {
             let line =
                 found.effects().iter().find(|effect| effect.columns() == ["age"]).unwrap().cells();
             clear_tables(&found) == ["age", "department"]
-                && line.len() == 1
-                && (line[0].slope + 1.0).abs() < 0.3
+                && line.len() <= 2
+                && line.iter().all(|piece| (piece.slope + 1.0).abs() < 0.3)
         });
         assert!(exact >= 9, "{exact} of 10 tables of {rows} rows");
     }

@@ -63,6 +63,7 @@ fn check_answers(found: &Explanation, expected: &Value) {
     let depths = Vec::from_iter(guesses.iter().map(|guess| guess.depth));
     assert_eq!(depths, parsed::<Vec<usize>>(&expected["depths"]));
 
+    let (low, high) = found.limits();
     let contributions = found.contributions(&table).unwrap();
     let effects = expected["effects"].as_array().unwrap();
     assert_eq!(found.effects().len(), effects.len());
@@ -72,8 +73,15 @@ fn check_answers(found: &Explanation, expected: &Value) {
         let cells =
             effect.cells().into_iter().map(|cell| (cell.labels, cell.row_count, cell.shift));
         assert_eq!(Vec::from_iter(cells), parsed::<Vec<_>>(&expected["cells"]));
-        near(contributions.column(at).iter().copied(), &expected["contributions"]);
+        // At a limit, a row's contributions are now scaled to add up to its guess.
+        let stored = parsed::<Vec<f64>>(&expected["contributions"]);
+        for row in
+            (0..stored.len()).filter(|&row| low < guesses[row].mean && guesses[row].mean < high)
+        {
+            close(contributions[(row, at)], stored[row], 1e-12);
+        }
     }
+    near(contributions.row_iter().map(|row| found.mean() + row.sum()), &expected["guesses"]);
 }
 
 fn answers(name: &str) -> Value {
