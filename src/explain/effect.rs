@@ -19,7 +19,7 @@ use crate::input::table::Table;
 ///
 /// The base is the cell's `shift`, or under a link the logarithm of its `factor`. Only an effect of
 /// one number x has slopes. Outside its [`range`](Self::range) it goes on from the nearer end, at one
-/// of its [`slopes_beyond`](Self::slopes_beyond). A row that falls in no cell has the part 0.
+/// of its [`slopes_beyond`](Self::slopes_beyond), as far as its [`reach`](Self::reach). A row that falls in no cell has the part 0.
 ///
 /// A joint table averages 0 along each of its columns, so it holds only what tables of fewer columns
 /// cannot, or what the chance imbalance of its cells would give them. `Display` prints every cell.
@@ -190,7 +190,6 @@ impl Effect {
 
     /// The slopes below and above its [`range`](Self::range). A line goes on as it is. The end of a
     /// curve goes on no more steeply than the curve does as a whole, and not at all if it has turned.
-    /// Either is shrunk by 1 − 9/z², where z is the effect's size in standard errors.
     ///
     /// ```
     /// use condmean::{Explainer, Table};
@@ -201,6 +200,7 @@ impl Effect {
     /// let line = &found.effects()[0];
     /// assert!(line.is_clear() && line.range() == Some([50.0, 149.0]) && line.cells().len() == 1);
     /// assert!((line.cells()[0].slope - 3.0).abs() < 1e-6 && (line.slopes_beyond()[1] - 3.0).abs() < 1e-6);
+    /// assert!(line.reach().unwrap()[1] > 1e6);
     /// # Ok::<(), condmean::Error>(())
     /// ```
     #[must_use]
@@ -208,6 +208,14 @@ impl Effect {
         self.slopes
             .as_ref()
             .map_or([0.0; 2], |slopes| slopes.beyond.map(|slope| slopes.per_unit(slope)))
+    }
+
+    /// The numbers beyond which an effect with slopes goes no further. They lie z/9 times the width of
+    /// its [`range`](Self::range) outside that, where z is the effect's size in standard errors. So a
+    /// sharp line goes on for long, and a mistyped number cannot carry a faint one far.
+    #[must_use]
+    pub fn reach(&self) -> Option<[f64; 2]> {
+        Some(self.slopes.as_ref()?.reach)
     }
 
     /// How this table cuts one of its numeric columns. A date's edges are seconds since 1970.

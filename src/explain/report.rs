@@ -97,6 +97,17 @@ impl Explanation {
                 percent(Some(share))
             )?;
         }
+        if let Some((row, share)) = self
+            .remarks
+            .worst_row
+            .filter(|_| self.row_set_aside().is_some() || self.remarks.dominant_row.is_none())
+        {
+            let share = percent(Some(share));
+            write!(
+                out,
+                "\nRow index {row} alone has most of the error: check its cells. Without it the share is {share}."
+            )?;
+        }
         match self.remarks.copies {
             0 => Ok(()),
             copies => write!(

@@ -8,6 +8,8 @@ pub(crate) struct Slopes {
     /// The lowest and the highest number that was fitted, and the slope below and above them.
     pub(crate) range: [f64; 2],
     pub(super) beyond: [f64; 2],
+    /// The numbers at which those slopes end.
+    pub(super) reach: [f64; 2],
     /// Each bin's mean number, and its slope.
     pub(super) of_bins: Vec<(f64, f64)>,
 }
@@ -29,9 +31,9 @@ impl Slopes {
             [_, high] if number > high => 1,
             _ => return 0.0,
         };
-        // The limits keep a sum of such rises finite.
-        (self.beyond[side] * self.distance(self.range[side], number).clamp(-1e100, 1e100))
-            .clamp(-1e300, 1e300)
+        let distance =
+            self.distance(self.range[side], number.max(self.reach[0]).min(self.reach[1]));
+        self.beyond[side] * distance
     }
 
     #[inline]

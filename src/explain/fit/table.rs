@@ -256,13 +256,13 @@ impl Model<'_> {
         let Pieces { edges, pieces, range, beyond } =
             Pieces::new(grid, shifts, &weights, jumps, [slack, slack_if_flat]);
 
-        // Only a line that the rows show sharply is known not to bend. So beyond them, its slope is
-        // shrunk as by James and Stein, and one that chance could give does not go on at all.
+        // Only a line that the rows show sharply is known not to bend. A curve that they cannot rule
+        // out grows with the square of the distance, so the line holds for a distance that follows z.
         let mut centred = shifts[..grid.order.points].to_vec();
         centre(&mut centred, &weights[..grid.order.points]);
-        let trust =
-            (1.0 - BEYOND_CHANCE.powi(2) * resolution.noise / squares(&centred, &weights)).max(0.0);
-        let beyond = beyond.map(|slope| trust * slope);
+        let z = (squares(&centred, &weights) / resolution.noise).sqrt();
+        let distance = z / BEYOND_CHANCE.powi(2) * (range[1] - range[0]);
+        let reach = [(range[0] - distance).max(f64::MIN), (range[1] + distance).min(f64::MAX)];
 
         let (bins, gap) = (Bins::from_edges(&edges)?, pieces.len());
         let level = |&number: &f64| if number.is_nan() { gap } else { bins.bin_of(number, grid.epsilon) } as u32;
@@ -278,8 +278,13 @@ impl Model<'_> {
             .iter()
             .zip(centres)
             .map(|(piece, centre)| (grid.unscaled(centre).clamp(range[0], range[1]), piece.slope));
-        let slopes =
-            Slopes { half_width: grid.half_width(), range, beyond, of_bins: of_bins.collect() };
+        let slopes = Slopes {
+            half_width: grid.half_width(),
+            range,
+            beyond,
+            reach,
+            of_bins: of_bins.collect(),
+        };
         let cells = Cells(vec![Division::finest(gap + 1)]);
         Ok(FittedTable {
             slopes: pieces.iter().any(|piece| piece.slope != 0.0).then_some(slopes),

@@ -270,12 +270,16 @@ fn suits_its_part(axis: &Axis) -> bool {
 }
 
 fn has_sound_slopes(effect: &Effect) -> bool {
-    let Some(Slopes { half_width, range, beyond, of_bins }) = &effect.slopes else { return true };
+    let Some(Slopes { half_width, range, beyond, reach, of_bins }) = &effect.slopes else {
+        return true;
+    };
     let [axis] = &effect.axes[..] else { return false };
     let is_moderate = |slope: &f64| slope.abs() < 1e200;
     axis.bins().is_some_and(|bins| bins.edges().len() + 1 == of_bins.len())
         && (0..of_bins.len() as u32).all(|level| effect.find(&[level]).is_some())
         && (range[1] / 2.0 - range[0] / 2.0) / half_width <= 2.0
+        && [reach[0], range[0], range[1], reach[1]].is_sorted()
+        && (reach[1] / 2.0 - reach[0] / 2.0) / half_width < 1e50
         && half_width.is_normal()
         && *half_width > 0.0
         && beyond.iter().all(is_moderate)

@@ -44,7 +44,9 @@ fn part_by_hand(effect: &Effect, table: &Table, row: usize) -> [f64; 2] {
     let base = cell.factor.map_or(cell.shift, f64::ln);
     let Some(([low, high], centre)) = effect.range().zip(cell.centre) else { return [base, 0.0] };
     let x = number(&effect.columns()[0]);
-    let beyond = effect.slopes_beyond()[usize::from(x > high)] * (x - x.clamp(low, high));
+    let [first, last] = effect.reach().unwrap();
+    let beyond =
+        effect.slopes_beyond()[usize::from(x > high)] * (x.clamp(first, last) - x.clamp(low, high));
     [base + cell.slope * (x.clamp(low, high) - centre) + beyond, beyond]
 }
 

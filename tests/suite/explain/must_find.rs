@@ -378,3 +378,22 @@ fn subjects_that_are_measured_twice_keep_their_share() {
     assert_eq!(clear_tables(&found), ["after", "subject"]);
     assert!(found.cross_validated_share() > Some(0.88), "{found}");
 }
+
+#[test]
+fn a_mistyped_number_goes_only_so_far_and_its_row_is_named() {
+    let mut draws = Draws::new(300, 0);
+    let mut height = draws.around(10.0, |_| 170.0);
+    let x = draws.around(1.0, |row| 0.2 * height[row]);
+    let clean = Offer::default().numbers("height", &height);
+    height[7] *= 10.0;
+    let found = Offer::default().numbers("height", &height).explain(&x);
+    assert!(share(&x, &guesses(&found, &clean.table)) > 0.75, "{found}");
+    assert!(found.cross_validated_share() > Some(-2.0), "{found}");
+    let remark =
+        "Row index 7 alone has most of the error: check its cells. Without it the share is ";
+    assert!(
+        ["7", "8"].iter().any(|tens| found.to_string().contains(&format!("{remark}{tens}"))),
+        "{found}"
+    );
+    assert!(!clean.explain(&x).to_string().contains("Row index"));
+}
