@@ -189,7 +189,8 @@ fn tables(found: &Explanation) -> Vec<Vec<Field>> {
 }
 
 /// A row for each cell, with a label in each of the effect's columns, of which there are up to three.
-/// Then come the cuts of its numbers, and the ends of its range with the slopes beyond them.
+/// Then come the cuts of its numbers, and the ends of its range with the slopes beyond them
+/// and their reach.
 fn effect_rows(effect: &Effect) -> Vec<Vec<Field>> {
     let (title, mut rows) = (effect.columns().join(" × "), Vec::new());
     for cell in effect.cells() {
@@ -220,6 +221,9 @@ fn effect_rows(effect: &Effect) -> Vec<Vec<Field>> {
     if let (Some([low, high]), [below, above]) = (effect.range(), effect.slopes_beyond()) {
         rows.push(about("(below)", low, ("slope", below.into())));
         rows.push(about("(above)", high, ("slope", above.into())));
+    }
+    for (end, side) in effect.reach().into_iter().flatten().zip(["lowest", "highest"]) {
+        rows.push(about("(reach)", end, ("label 2", side.into())));
     }
     rows
 }

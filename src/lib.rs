@@ -1,6 +1,6 @@
 //! Two questions about a table of data:
 //!
-//! - **Which categories explain this number?** [`Explainer`] explains a raw table as a mean plus a
+//! - **Which categories explain this number?** [`Explainer`] explains a raw table by a mean and a
 //!   few small lookup tables. [`VarianceDecomposition`] splits a variance into orthogonal terms,
 //!   and [`SooRanker`] orders given categories by what they add.
 //! - **Which direction separates these groups?** [`Lda`] finds Fisher's linear discriminant:

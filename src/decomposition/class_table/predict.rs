@@ -26,8 +26,8 @@ const BLOCK: usize = 2048;
 #[non_exhaustive]
 pub struct Prediction {
     /// The predicted response. From a class table, it is the mean of the row's deepest known
-    /// class. From an explanation, it is the overall mean plus one shift from each effect, kept
-    /// within its [limits](crate::Explanation::limits), and so is no class's own mean.
+    /// class. From an explanation, it is the overall mean plus the row's
+    /// [contributions](crate::Explanation::contributions), and so is no class's own mean.
     pub mean: f64,
     /// The number of characters that the row's deepest known class matched. An explanation finds
     /// that class in its [class table](crate::Explanation::class_table).

@@ -9,12 +9,12 @@ const MOST_STEPS: usize = 12;
 
 /// Σ w, Σ w·line and Σ w·residual over some points.
 #[derive(Clone, Copy, Default)]
-struct Sums {
+struct LineSums {
     weight: f64,
     x: f64,
     r: f64,
 }
-crate::base::by_field!(Sums: weight, x, r);
+crate::base::by_field!(LineSums: weight, x, r);
 
 /// The estimate, and the first point above each step. `line` is centred, and `totals` are
 /// orthogonal to it and to a constant.
@@ -24,9 +24,9 @@ pub(super) fn steps(
     resolution: &Resolution,
     prior: BySize,
 ) -> (Estimate, Vec<usize>) {
-    let mut below = vec![Sums::default()];
+    let mut below = vec![LineSums::default()];
     for ((weight, r), x) in totals.cells().zip(line) {
-        below.push(below[below.len() - 1] + Sums { weight, x: weight * x, r });
+        below.push(below[below.len() - 1] + LineSums { weight, x: weight * x, r });
     }
     let (weight, information) = (totals.weight(), squares(line, &totals.weights));
     let least = least_weight(weight, resolution.row_count);
@@ -46,7 +46,7 @@ pub(super) fn steps(
             for cut in stretch[0] + 1..stretch[1] {
                 let lower = below[cut] - below[stretch[0]];
                 let share = lower.weight * per_weight;
-                let contrast = Sums {
+                let contrast = LineSums {
                     weight: lower.weight * (1.0 - share),
                     x: lower.x - share * all.x,
                     r: lower.r - share * all.r,
@@ -81,10 +81,11 @@ pub(super) fn steps(
     for stretch in bounds.windows(2) {
         let all = below[stretch[1]] - below[stretch[0]];
         let level = (all.r - slope * all.x) / all.weight;
-        for point in stretch[0]..stretch[1] {
-            found.shifts[point] = kept * (level + slope * line[point]);
+        let points = stretch[0]..stretch[1];
+        for (shift, x) in found.shifts[points.clone()].iter_mut().zip(&line[points.clone()]) {
+            *shift = kept * (level + slope * x);
         }
-        found.leverages[stretch[0]..stretch[1]].fill(kept * (1.0 / all.weight - 1.0 / weight));
+        found.leverages[points].fill(kept * (1.0 / all.weight - 1.0 / weight));
     }
     (found, bounds[1..bounds.len() - 1].to_vec())
 }

@@ -24,15 +24,15 @@ pub(super) struct Explanation {
     left_out: Vec<String>,
     leading_depth: usize,
     class_table: ClassTable,
-    model: Model,
+    model: ChainModel,
 }
 
 #[derive(Deserialize)]
-struct Model {
+struct ChainModel {
     mean: f64,
     range: (f64, f64),
     columns: Vec<ColumnShifts>,
-    steps: Vec<Step>,
+    steps: Vec<ChainStep>,
 }
 
 #[derive(Deserialize)]
@@ -42,8 +42,8 @@ struct ColumnShifts {
 }
 
 #[derive(Deserialize)]
-struct Step {
-    /// Its position in [`Model::columns`].
+struct ChainStep {
+    /// Its position in [`ChainModel::columns`].
     column: usize,
     /// The side of this step's cuts that each of the column's levels is on.
     sides: Vec<u32>,
@@ -88,7 +88,7 @@ impl Explanation {
     /// The cells come from the class table's deepest classes, which hold every combination of
     /// levels that was seen, with its rows.
     fn effects(&self) -> Option<Vec<Steps>> {
-        let Model { columns, steps, .. } = &self.model;
+        let ChainModel { columns, steps, .. } = &self.model;
         let classes = self.class_table.classes(self.class_table.names().len()).ok()?;
         let levels_of = |column: &ColumnShifts| {
             let depth = self.class_table.names().position(|name| name == column.levels.name)?;
@@ -150,7 +150,7 @@ impl Explanation {
     }
 
     /// A column with all its cuts, or with only those that some `steps` made.
-    fn along(&self, at: usize, steps: Option<&[Step]>) -> Option<Along> {
+    fn along(&self, at: usize, steps: Option<&[ChainStep]>) -> Option<Along> {
         let levels = &self.model.columns.get(at)?.levels;
         let axis = |lookup| PlainAxis { source: levels.name.clone(), part: Part::Value, lookup };
         let Some((_, bins)) = self.bins.iter().find(|(name, _)| *name == levels.name) else {

@@ -131,6 +131,8 @@ fn a_guess_under_a_link_and_beyond_the_range_can_be_worked_out_too() {
         (first("(below)"), first("(above)"), first("(highest fitted guess)"));
     assert_eq!(guesses.len(), 1 + new.len());
     for ((size, kind), guess) in new.into_iter().zip(&guesses[1..]) {
+        let reach = Vec::from_iter(rows("(reach)").map(value));
+        let size = f64::clamp(size, reach[0], reach[1]);
         let within = f64::clamp(size, value(below), value(above));
         let piece =
             rows("size").nth(rows("(cut)").filter(|cut| value(cut) <= within).count()).unwrap();

@@ -44,7 +44,7 @@ fn the_trend_the_weekday_and_a_holiday_are_named() {
     assert!(found.to_string().starts_with("Explained on new rows of the same period: "));
 
     // Sunday 2029-01-07, the day after, and a gap.
-    let new = Table::new().with_dates("day", &[Some(21_556), Some(21_557), None]).unwrap();
+    let new = Table::new().with_dates("day", [Some(21_556), Some(21_557), None]).unwrap();
     all_close(&guesses(&found, &new), &[-2.1, 2.9, found.mean()], 0.2);
     refused(
         found.predict(&Table::new().with_numbers("day", &[21_556.0]).unwrap()),
@@ -102,7 +102,7 @@ fn useless_dates_are_left_out_by_their_own_name() {
     );
     assert_eq!(explain(&x, &dates(&[START; 700])).latest_share(), None);
     assert_eq!(
-        explain(&x, &Table::new().with_dates("day", &[None; 700]).unwrap()).latest_share(),
+        explain(&x, &Table::new().with_dates("day", [None; 700]).unwrap()).latest_share(),
         None
     );
 }

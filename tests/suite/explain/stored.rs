@@ -21,7 +21,7 @@ fn new_rows() -> Table {
     let table = || {
         Table::new()
             .with_numbers("age", &age)?
-            .with_dates("date", &Vec::from_iter(rows().map(|row| 17_000 + 2 * row as i32)))?
+            .with_dates("date", Vec::from_iter(rows().map(|row| 17_000 + 2 * row as i32)))?
             .with_character(Character::with_missing("shift", &shift)?)?
             .with_character(Character::new("line", rows().map(|row| row / 7 % 3))?)
     };
@@ -40,7 +40,7 @@ fn answers(found: &Explanation, table: &Table) -> Result<Vec<f64>, condmean::Err
 fn a_fresh_explanation_loads_as_it_was() {
     let study = Study::draw(600, 0);
     let clusters = Partition::from_labels((0..600).map(|row| row / 5)).unwrap();
-    let dated = study.table.clone().with_dates("day", &Vec::from_iter(0..600)).unwrap();
+    let dated = study.table.clone().with_dates("day", Vec::from_iter(0..600)).unwrap();
     let by_weekday =
         Vec::from_iter(study.x.iter().zip(0..).map(|(x, day)| x + f64::from(day % 7 + day / 200)));
     for found in [
@@ -121,45 +121,4 @@ fn format_3_answers_as_it_did_and_damage_is_refused() {
         serde_json::from_slice(&fixture("explanation_v3_guesses.json")).unwrap();
     all_close(&guesses(&stored, &new_rows()), &expected, 1e-9);
     check("explanation_v3", &stored, |found| answers(found, &new_rows()));
-}
-
-#[test]
-#[ignore = "TEMP"]
-fn write_v3() {
-    let rows = || 0..360_u32;
-    let age =
-        Vec::from_iter(rows().map(|row| (row % 11 != 0).then_some((row * 13 % 59) as f32 / 10.0)));
-    let shift = Vec::from_iter(
-        rows().map(|row| [Some("day"), Some("night"), None][(row / 7 % 3) as usize]),
-    );
-    let date = Vec::from_iter(rows().map(|row| 18_700 + row as i32));
-    let table = Table::new()
-        .with_numbers("age", &age)
-        .unwrap()
-        .with_dates("date", &date)
-        .unwrap()
-        .with_character(Character::with_missing("shift", &shift).unwrap())
-        .unwrap()
-        .with_character(Character::new("line", rows().map(|row| row / 2 % 2)).unwrap())
-        .unwrap();
-    let x = Draws::new(360, 0).around(0.15, |row| {
-        let night = f64::from(shift[row] == Some("night"));
-        age[row].map_or(0.8, |age| f64::from(age - 2.0).abs() / 4.0)
-            + row as f64 / 500.0
-            + 0.5 * night * (row / 2 % 2) as f64
-    });
-    let x = Vec::from_iter(x.into_iter().map(f64::exp));
-    let found = Explainer::new()
-        .link(condmean::Link::Log)
-        .explain(&x, &table, ["age", "date", "shift", "line"])
-        .unwrap();
-    println!("{found}");
-    let at = "/tmp/wt/lead/tests/fixtures/stored/explanation_v3";
-    std::fs::write(format!("{at}.json"), serde_json::to_string(&found).unwrap()).unwrap();
-    std::fs::write(format!("{at}.postcard"), postcard::to_stdvec(&found).unwrap()).unwrap();
-    std::fs::write(
-        format!("{at}_guesses.json"),
-        serde_json::to_string(&guesses(&found, &new_rows())).unwrap(),
-    )
-    .unwrap();
 }
