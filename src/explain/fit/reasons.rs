@@ -56,7 +56,8 @@ pub(in crate::explain) fn reasons(
                     unexplained * residuals.resolution(&column.grouping).noise / residuals.weight;
                 // An effect one standard error beyond chance would nearly always have shown.
                 let odds = (BEYOND_CHANCE + 1.0).powi(2) * error;
-                let share = odds / (1.0 + odds);
+                // Where one unit has all the weight, the error is unbounded and anything could hide.
+                let share = if odds.is_finite() { odds / (1.0 + odds) } else { 1.0 };
                 unseen_share = Some(unseen_share.map_or(share, |other| other.max(share)));
                 Reason::NoClearEffect
             }
