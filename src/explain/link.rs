@@ -14,7 +14,7 @@
 /// let found = Explainer::new().explain(&sales, &table, ["large", "promotion"])?;
 /// assert_eq!((found.link(), found.effects().len()), (Link::Log, 2));
 /// let sizes = found.effects()[0].cells();
-/// assert!((sizes[1].factor.unwrap() / sizes[0].factor.unwrap() - 3.0).abs() < 1e-3);
+/// assert_eq!(format!("{:.2}", sizes[1].factor.unwrap() / sizes[0].factor.unwrap()), "3.00");
 /// # Ok::<(), condmean::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -278,6 +278,7 @@ impl Explainer {
         table: &Table,
         names: &[String],
     ) -> Result<Explanation> {
+        sample.check_spread()?;
         let copies = copies(&sample, table, names)?;
         let units = match &copies {
             Some(copies) => Observations { clusters: Some(&copies.groups), ..observations },

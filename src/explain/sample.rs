@@ -60,6 +60,14 @@ impl Sample {
         }
     }
 
+    /// Refuses a row that is so light, and so far out, that the fourth powers in a fit would overflow.
+    pub(super) fn check_spread(&self) -> Result<()> {
+        self.values.iter().position(|value| value.abs() > 1e75).map_or(Ok(()), |index| {
+            let problem = format!("row index {index} has under 10⁻¹⁵⁰ of the weight; give it 0");
+            Err(Error::invalid("sampling weights", problem))
+        })
+    }
+
     /// The links that its values allow, the default first.
     pub(super) fn links(&self) -> &'static [Link] {
         match self.range {

@@ -124,6 +124,32 @@ impl<'a> Component<'a> {
         })
     }
 
+    /// The squared residuals over the noise, and the bend's degrees of freedom, if this bend and its
+    /// line were fitted now. It changes nothing.
+    pub(super) fn error_and_freedom(
+        &mut self,
+        residuals: &Residuals<'_>,
+        prior: &Prior,
+    ) -> Option<[f64; 2]> {
+        let Smoother::Bend(_, _, Some(bend)) = &self.smoother else { return None };
+        let jumps = bend.jumps.clone();
+        let proposal = self.propose(residuals, prior, false);
+        let Smoother::Bend(_, _, Some(bend)) = &mut self.smoother else { return None };
+        bend.jumps = jumps;
+        let Proposal { estimate, noise, .. } = proposal?;
+
+        let means = tabulate(&self.cell_of_row, &residuals.weights, &residuals.scores).means();
+        let rows = residuals.scores.iter().zip(&residuals.weights).enumerate();
+        let within =
+            rows.filter(|(_, (_, weight))| **weight > 0.0).map(|(row, (score, weight))| {
+                weight * (score / weight - means[self.cell_of_row.get(row)]).powi(2)
+            });
+        let missed = |cell: usize| means[cell] + self.shifts[cell] - estimate.shifts[cell];
+        let missed = bend.beyond_line(&Vec::from_iter((0..means.len()).map(missed)), &self.weights);
+        let error = within.sum::<f64>() + squares(&missed, &self.weights);
+        Some([error / noise, dot(&self.weights, &estimate.leverages)])
+    }
+
     /// The variance of some `shifts` of its cells, which are centred.
     pub(super) fn variance_of(&self, shifts: &[f64]) -> f64 {
         squares(shifts, &self.weights) / self.weights.iter().sum::<f64>()

@@ -5,8 +5,8 @@
 //! scale of the `link_choice`. All else is a `component`, which turns the `totals` in
 //! its cells into an `estimate`: by `levels` and `spikes` for labels, by a `bend` for what a number
 //! has beyond its line (a `spline`, a `walk`, `steps` or those two), and by `joint` for the
-//! candidates of `pairs`. After the `selection`, each effect becomes a `table`, and that of a
-//! number a few straight `pieces`.
+//! candidates of `pairs`. After the `selection`, which also sees through a `disguise`, each effect
+//! becomes a `table`, and that of a number a few straight `pieces`.
 
 mod bend;
 mod cells;
@@ -14,6 +14,7 @@ mod clusters;
 mod component;
 mod confounding;
 mod cuts;
+mod disguise;
 mod division;
 mod estimate;
 mod joint;

@@ -65,11 +65,16 @@ impl<'a> Residuals<'a> {
     pub(super) fn new(sample: &'a Sample, link: Link, weights: &[f64]) -> Self {
         let row_count = sum_over(weights, weights, |weight, _| sample.count_of(weight));
         let total = sum_over(weights, weights, |weight, _| weight);
-        let row_weights = Vec::from_iter(weights.iter().map(|weight| weight * (row_count / total)));
+        let row_weights = Vec::from_iter(weights.iter().map(|weight| weight * row_count / total));
         let (variance, start) = {
             let (offset, scale) = on_scale(sample, link);
             let (mean, variance) = mean_and_variance(sample, &row_weights);
-            let mean = offset + scale * mean;
+            // Where a few rows have all the weight, the mean can round to the end of the link's range.
+            let mean = match link {
+                Link::Identity => offset + scale * mean,
+                _ => (offset + scale * mean)
+                    .clamp(link.inverse(-FURTHEST_SUM), link.inverse(FURTHEST_SUM)),
+            };
             let variance = match link {
                 Link::Identity => variance,
                 // Those of a lognormal and of a logistic variable.

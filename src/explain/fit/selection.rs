@@ -30,6 +30,11 @@ impl Model<'_> {
     /// Drops the effects that are not likelier than not, or that hardly change the guesses, and then
     /// all of them if none is clear. Returns which are clear.
     pub(super) fn select(&mut self) -> Result<Vec<bool>> {
+        while let Some(effect) = self.disguised_effect() {
+            self.drop_effect(effect, &self.places()[effect]);
+            self.wake();
+            self.forget_dropped()?;
+        }
         while self.drop_needless() {
             self.forget_dropped()?;
         }

@@ -48,7 +48,7 @@ fn controls_stay_in_and_columns_can_be_limited() {
     let explain = |options: &str| run("explain", &Vec::from_iter(options.split(' ')));
     for options in ["--columns sex", "--columns sex,island", "--max-columns 2"] {
         let output = explain(&format!("--start-with ISLAND {options}"));
-        assert!(output.as_ref().unwrap().lines().any(|line| line.starts_with("ISLAND ")));
+        assert!(output.unwrap().split("Left out").next().unwrap().contains("ISLAND"));
     }
     shows(explain("--columns sex,species --max-columns 1"), &["species 100.0%", "columns: sex"]);
     refused(explain("--start-with isle"), &["no column is named `isle`"]);

@@ -397,3 +397,24 @@ fn a_mistyped_number_goes_only_so_far_and_its_row_is_named() {
     );
     assert!(!clean.explain(&x).to_string().contains("Row index"));
 }
+
+#[test]
+fn bands_made_from_a_number_get_no_effect_that_the_number_takes_back() {
+    for (is_whole, bands) in [(true, 2.0), (false, 2.0), (true, 4.0)] {
+        let is_credited = |seed, signal: fn(f64) -> f64| {
+            let mut draws = Draws::new(2000, seed);
+            let age = if is_whole { draws.levels(100) } else { draws.uniform(100.0) };
+            let band = Vec::from_iter(age.iter().map(|age| (age / 30.0).floor().min(bands - 1.0)));
+            let x = draws.around(0.5, |row| signal(age[row]));
+            let found = Offer::default().numbers("age", &age).labels("band", &band).fit(&x);
+            clear_tables(&found).contains(&"band".into())
+        };
+        let step_elsewhere = |age: f64| 2.0 * f64::from(age >= 20.0);
+        let step_on_a_hump = |age: f64| f64::from(age >= 30.0) - (age / 50.0 - 1.0).powi(2);
+        let [invented, found] = [step_elsewhere, step_on_a_hump]
+            .map(|signal: fn(f64) -> f64| count(20, |seed| is_credited(seed, signal)));
+        println!("{is_whole} {bands}: {invented} {found}");
+        // A step at 30 is the same model whichever column carries it, but the bands mostly should.
+        assert!(invented <= 2 && found > 10, "{invented} invented and {found} found, of 20");
+    }
+}

@@ -87,6 +87,9 @@ fn claims_hold_and_plain_effects_are_found() {
          claim less truth {excess:.4}, error over the oracle's {error:.4}"
     );
     assert!(overclaiming <= 0.05 && missed <= 0.02 && called_clear <= 0.05);
-    // The oracle knows each shape, and fits a product of long tails by a line where a table has bins.
-    assert!(excess < 0.015 && products < 0.2 && error < 1.15);
+    assert!(excess < 0.015 && error < 1.15);
+    // The oracle fits a product by one slope, where a table has bins, so about one in six is missed.
+    // A short run has only some ten products, and so gets two standard errors.
+    let product_count = runs as f64 * mean(|one| one.products[0] as f64);
+    assert!(products < 0.17 + 2.0 * (0.17 * 0.83 / product_count).sqrt());
 }

@@ -61,6 +61,10 @@ impl Rows {
             Error::ZeroWeights { .. } => {
                 [&self.weights, &self.counts].iter().any(|all| all.iter().all(|&one| one == 0.0))
             }
+            Error::Invalid { what: "sampling weights", .. } => {
+                let heaviest = self.weights.iter().copied().fold(0.0, f64::max);
+                self.weights.iter().any(|&weight| 0.0 < weight && weight < 1e-140 * heaviest)
+            }
             Error::TooLarge { .. } => self.counts.iter().any(|&count| count >= 1e9),
             // These turn on the design, such as a constant response, and not on any size.
             Error::Unsupported { .. } | Error::Invalid { what: "design", .. } => true,
