@@ -189,7 +189,7 @@ fn tables(found: &Explanation) -> Vec<Vec<Field>> {
 }
 
 /// A row for each cell, with a label in each of the effect's columns, of which there are up to three.
-/// Then come the cuts of its numbers, and the ends of its range with the slopes beyond them
+/// Then come the cuts and origins of its numbers, and the ends of its range with the slopes beyond them
 /// and their reach.
 fn effect_rows(effect: &Effect) -> Vec<Vec<Field>> {
     let (title, mut rows) = (effect.columns().join(" × "), Vec::new());
@@ -216,6 +216,11 @@ fn effect_rows(effect: &Effect) -> Vec<Vec<Field>> {
         let edges = effect.bins(column).map_or(&[][..], |bins| bins.edges());
         rows.extend(
             edges.iter().map(|&edge| about("(cut)", edge, ("label 2", column.as_str().into()))),
+        );
+        rows.extend(
+            effect
+                .origin(column)
+                .map(|origin| about("(origin)", origin, ("label 2", column.as_str().into()))),
         );
     }
     if let (Some([low, high]), [below, above]) = (effect.range(), effect.slopes_beyond()) {

@@ -106,7 +106,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::with_cases(200) })]
+        #![proptest_config(crate::base::seeded(200))]
 
         #[test]
         fn only_rows_of_one_fit_and_of_two_clusters_are_paired(

@@ -8,6 +8,7 @@ pub(crate) mod moments;
 pub(crate) mod parallel;
 pub(crate) mod progress;
 pub(crate) mod real;
+pub(crate) mod simd;
 pub(crate) mod sorting;
 #[cfg(feature = "serde")]
 pub(crate) mod stored;
@@ -23,6 +24,13 @@ pub(crate) fn positions(rows: usize, is_kept: impl Fn(usize) -> bool) -> Vec<u32
     }
     kept.truncate(count);
     kept
+}
+
+/// The settings of a property test that draws the same `cases` every time.
+#[cfg(test)]
+pub(crate) fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::with_cases(cases) }
 }
 
 /// Gives a struct `+`, `+=` and `−`, field by field.

@@ -18,6 +18,9 @@ pub(super) const IMAGINED_BENDS: [f64; 5] = [2.0, 1.0, 0.5, 0.25, 0.25];
 pub(super) const IMAGINED_LABELS: [f64; 2] = [1.6, 0.4];
 /// Each size of effect is this much as likely as the next smaller one. By trial.
 pub(super) const SIZE_DECAY: f64 = 0.75;
+/// The prior deviation of a smooth curve's straight terms, at which each varies about as much as its
+/// first sine.
+pub(super) const STRAIGHT: f64 = 1.5;
 /// The smallest size, as the z² that it gives a slope. A smaller one could not be told from no effect,
 /// and would let every useless column stay.
 pub(super) const SMALLEST_SIZE: f64 = 3.0;
@@ -48,12 +51,14 @@ pub(super) const HOPEFUL_LAYER: f64 = 0.25;
 pub(super) const LEAST_SHARES: [f64; 2] = [2e-4, 3e-3];
 /// A table may miss an effect by this part of the effect's own squared error. By trial.
 pub(super) const TABLE_ERROR: f64 = 0.1;
+/// The nested view needs bins. Those that lose this part of a line are its four quarters.
+pub(super) const LOST_AS_STEPS: f64 = 0.07;
 /// The noise is taken to be at least this part of the variance, so that evidence stays finite.
 pub(super) const LEAST_NOISE: f64 = 1e-12;
 
 // Rows enough.
 
-/// A step or a bin of fewer rows would be a table of single responses.
+/// A step, a bin or a label's own slope of fewer rows would only follow single responses.
 pub(super) const FEWEST_IN_A_BIN: f64 = 5.0;
 /// A joint table is halved only while it has this many rows for each cell, so that few new rows fall
 /// into cells that were never seen.
@@ -61,6 +66,9 @@ pub(super) const ROWS_TO_A_CELL: f64 = 4.0;
 /// Whole numbers may be mere codes if each has this many rows. With fewer, their levels could explain
 /// little on new rows.
 pub(super) const ROWS_TO_A_CODE: f64 = 3.0;
+/// A point of a long grid holds several numbers. So a flag counts as a cut of that grid even if this
+/// part of the rows lies astride the cut.
+pub(super) const ASTRIDE: f64 = 0.02;
 /// A cycle can be told from the trend only once a good part of it has come round again.
 pub(super) const FEWEST_CYCLES: f64 = 1.5;
 /// A row looks mistyped if it holds over this part of the variance, and the other rows' effects miss

@@ -1,11 +1,13 @@
-//! The course of an effect of one number: its corners, turns and spikes, and those in words.
+//! The course of an effect along a number: its corners, turns and spikes, and those in words.
 
+use super::axis::Axis;
 use super::calendar::Part;
 use super::digits::Digits;
 use super::effect::{Effect, Entry};
 use super::link::Link;
+use super::product::Factor;
 use crate::base::sorting::sorted_by;
-use crate::base::text::grouped;
+use crate::base::text::{grouped, printable};
 
 /// A curve turns where it goes back by this part of its whole height. Less is a ripple.
 const LEAST_TURN: f64 = 0.05;
@@ -98,7 +100,8 @@ impl Effect {
             return vec![];
         }
         if let (&[from, to], Some((_, slope))) = (&corners[..], self.line_of(entries[0])) {
-            let rate = self.rate(slope, to.number - from.number, digits);
+            let (step, words) = self.axes[0].part.step_within(to.number - from.number);
+            let rate = format!("{} for each {words}", self.rate(slope * step, digits));
             return vec![rate, format!("from {} to {}", quote(from), quote(to))];
         }
         let (mut path, least) = (turns(&corners), LEAST_TURN * height(&corners));
@@ -132,13 +135,52 @@ impl Effect {
         items
     }
 
-    /// A `slope` for a round step of the column, which is a small part of its `width`.
-    fn rate(&self, slope: f64, width: f64, digits: Digits) -> String {
-        let (step, words) = self.axes[0].part.step_within(width);
-        let sign = if slope > 0.0 { "+" } else { "" };
+    /// For a joint effect with slopes: what it adds to one number's slope for each label of the other
+    /// column, or at each end of the other number.
+    pub(crate) fn slopes_in_words(&self, digits: Digits) -> Vec<String> {
+        let Some(product) = &self.product else { return vec![] };
+        // Labels have no spans, and the bins of a flag each hold one number.
+        let is_wide = |axis: &Axis| axis.spans.iter().any(|[low, high]| low < high);
+        let (own, other) =
+            if is_wide(&self.axes[0]) || product.factors[1].is_none() { (0, 1) } else { (1, 0) };
+        let (number, by) = (&self.axes[own], &self.axes[other]);
+        let ends = |axis: &Axis| [axis.spans[0][0], axis.spans[axis.spans.len() - 1][1]];
+        let [low, high] = ends(number);
+        let (step, words) = number.part.step_within(high - low);
+
+        let sloped = self
+            .entries
+            .iter()
+            .filter_map(|entry| Some((entry.levels[other], self.line_of(entry)?.1)));
+        let mut sloped = sorted_by(sloped.collect(), |left, right| {
+            left.1.total_cmp(&right.1).then(left.0.cmp(&right.0))
+        });
+        sloped.dedup();
+        let cases = match (product.factors[other], &sloped[..]) {
+            (Some(Factor { origin, .. }), [(_, slope), ..]) => {
+                ends(by).map(|end| (slope * (end - origin), by.part.rounded_text(end))).into()
+            }
+            _ => Vec::from_iter(sloped.iter().map(|&(level, slope)| {
+                (slope, by.label(level as usize).unwrap_or("missing".into()))
+            })),
+        };
+        let item = |(at, (slope, value)): (usize, &(f64, String))| {
+            let rate = self.rate(slope * step, digits);
+            printable(&match at {
+                0 => {
+                    format!("{}: {rate} for each {words} if {} = {value}", number.name(), by.name())
+                }
+                _ => format!("{rate} if {value}"),
+            })
+        };
+        cases.iter().enumerate().map(item).collect()
+    }
+
+    /// The `rise` of a part over one step, as a shift or a factor.
+    fn rate(&self, rise: f64, digits: Digits) -> String {
         match self.link {
-            Link::Identity => format!("{sign}{} for each {words}", grouped(slope * step, 3)),
-            _ => format!("{} for each {words}", digits.rate(slope * step)),
+            Link::Identity => format!("{}{}", if rise > 0.0 { "+" } else { "" }, grouped(rise, 3)),
+            _ => digits.rate(rise),
         }
     }
 }

@@ -3,6 +3,7 @@
 use super::axis::{Axis, RowLevels};
 use super::fit::{Fit, FittedTable, Problem, tabulate};
 use super::link::Link;
+use super::product::Product;
 use super::slopes::Slopes;
 use crate::base::error::Result;
 use crate::base::sorting::{order_by, sorted_by};
@@ -17,12 +18,16 @@ use crate::input::table::Table;
 ///
 /// part = base + slope·(x − centre)
 ///
-/// The base is the cell's `shift`, or under a link the logarithm of its `factor`. Only an effect of
-/// one number x has slopes. Outside its [`range`](Self::range) it goes on from the nearer end, at one
-/// of its [`slopes_beyond`](Self::slopes_beyond), as far as its [`reach`](Self::reach). A row that falls in no cell has the part 0.
+/// The base is the cell's `shift`, or under a link the logarithm of its `factor`. A row that falls in
+/// no cell has the part 0. What x is depends on the effect, and it is held within the [`reach`](Self::reach):
 ///
-/// A joint table averages 0 along each of its columns, so it holds only what tables of fewer columns
-/// cannot, or what the chance imbalance of its cells would give them. `Display` prints every cell.
+/// - In an effect of one number, x is that number. Outside its [`range`](Self::range), the part goes
+///   on from the nearer end at one of the [`slopes_beyond`](Self::slopes_beyond).
+/// - In an effect of two columns, x is the product of its numbers' distances from their
+///   [`origin`](Self::origin). So a slope can differ between labels, or change with another number.
+///
+/// A joint effect holds what effects of fewer columns cannot, or what the chance imbalance of its cells
+/// would give them. One without slopes averages 0 along each of its columns. `Display` prints every cell.
 ///
 /// ```
 /// use condmean::{Explainer, Table};
@@ -53,6 +58,8 @@ pub struct Effect {
     /// Sorted by their levels.
     pub(crate) entries: Vec<Entry>,
     pub(crate) slopes: Option<Slopes>,
+    /// Its cells are the entries.
+    pub(super) product: Option<Product>,
 }
 
 /// A cell as it is looked up.
@@ -85,9 +92,9 @@ pub struct EffectCell {
     pub shift: f64,
     /// What it multiplies the guess by under a log link, or the odds under a logit link.
     pub factor: Option<f64>,
-    /// For a straight piece, the mean number of its rows, at which the shift or the factor holds.
+    /// For a cell that has a slope, the mean x of its rows, at which the shift or the factor holds.
     pub centre: Option<f64>,
-    /// The rise of its part for each unit of the number, or for each second of a date.
+    /// The rise of its part for each unit of x. Dates count in seconds.
     pub slope: f64,
 }
 
@@ -104,6 +111,7 @@ impl Effect {
             axes,
             entries,
             slopes: None,
+            product: None,
         }
     }
 
@@ -127,8 +135,8 @@ impl Effect {
         };
         let mut shifts = table.parts.clone();
         if link != Link::Identity {
-            let mut contributions = fit.chords.clone();
-            table.for_each_row(&problem.columns, |row, part| contributions[row] *= part);
+            let mut contributions = table.parts_of_rows(&problem.columns);
+            contributions.iter_mut().zip(&fit.chords).for_each(|(part, chord)| *part *= chord);
             shifts = tabulate(&table.cell_of_row, &sample.weights, &contributions).means();
         }
         let entry = |cell: usize| {
@@ -142,11 +150,20 @@ impl Effect {
                 part: table.parts[cell],
             }
         };
-        let entries = (0..shifts.len()).map(entry).filter(|entry| entry.rows > 0).collect();
+        let cells =
+            (0..shifts.len()).map(|cell| (cell, entry(cell))).filter(|(_, entry)| entry.rows > 0);
+        let cells = sorted_by(cells.collect(), |left, right| left.1.levels.cmp(&right.1.levels));
+        let product = table.product.as_ref().map(|product| Product {
+            factors: positions.iter().map(|&at| product.factors[at]).collect(),
+            of_cells: cells.iter().map(|&(cell, _)| product.of_cells[cell]).collect(),
+            ..*product
+        });
+        let entries = cells.into_iter().map(|(_, entry)| entry).collect();
         Ok(Self {
             is_clear: table.is_clear,
             link,
             slopes: table.slopes.clone(),
+            product,
             ..Self::new(axes, entries)
         })
     }
@@ -182,10 +199,34 @@ impl Effect {
         self.is_clear
     }
 
-    /// For an effect that has slopes, the lowest and the highest number that it was fitted to.
+    /// For an effect of one number that has slopes, the lowest and the highest that it was fitted to.
     #[must_use]
     pub fn range(&self) -> Option<[f64; 2]> {
         Some(self.slopes.as_ref()?.range)
+    }
+
+    /// For a numeric column of a joint effect that has slopes, the number from which it is measured.
+    /// That effect's x is the product of its numeric columns' distances from their origins.
+    ///
+    /// ```
+    /// use condmean::{Explainer, Table};
+    ///
+    /// let width: Vec<f64> = (0..400).map(|row| f64::from(row % 20)).collect();
+    /// let height: Vec<f64> = (0..400).map(|row| f64::from(row / 20 - 5)).collect();
+    /// let area: Vec<f64> = width.iter().zip(&height).map(|(width, height)| width * height).collect();
+    /// let table = Table::new().with_numbers("width", &width)?.with_numbers("height", &height)?;
+    /// let found = Explainer::new().explain(&area, &table, ["width", "height"])?;
+    ///
+    /// // Beside two lines, it holds 1 × (width − 9.5) × (height − 4.5).
+    /// let joint = found.effects().iter().find(|effect| effect.columns().len() == 2).unwrap();
+    /// assert!((joint.origin("width").unwrap() - 9.5).abs() < 1e-9);
+    /// assert!(joint.cells().iter().all(|cell| (cell.slope - 1.0).abs() < 1e-4));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn origin(&self, column: &str) -> Option<f64> {
+        let at = self.columns.iter().position(|name| name == column)?;
+        Some(self.product.as_ref()?.factors[at]?.origin)
     }
 
     /// The slopes below and above its [`range`](Self::range). A line goes on as it is. The end of a
@@ -210,12 +251,14 @@ impl Effect {
             .map_or([0.0; 2], |slopes| slopes.beyond.map(|slope| slopes.per_unit(slope)))
     }
 
-    /// The numbers beyond which an effect with slopes goes no further. They lie z/9 times the width of
-    /// its [`range`](Self::range) outside that, where z is the effect's size in standard errors. So a
-    /// sharp line goes on for long, and a mistyped number cannot carry a faint one far.
+    /// The values of x beyond which an effect with slopes goes no further. They lie z/9 times the width
+    /// of the fitted ones outside those, where z is the effect's size in standard errors. So a sharp
+    /// line goes on for long, and a mistyped number cannot carry a faint one far.
     #[must_use]
     pub fn reach(&self) -> Option<[f64; 2]> {
-        Some(self.slopes.as_ref()?.reach)
+        let of_product =
+            self.product.as_ref().map(|product| product.reach.map(|end| product.in_units(end)));
+        of_product.or(self.slopes.as_ref().map(|slopes| slopes.reach))
     }
 
     /// How this table cuts one of its numeric columns. A date's edges are seconds since 1970.
@@ -243,8 +286,16 @@ impl Effect {
         self.entries.iter().map(cell).collect()
     }
 
-    /// The centre of a straight piece, and its slope for each unit.
+    /// The centre of a cell that has a slope, and its slope for each unit.
     pub(super) fn line_of(&self, entry: &Entry) -> Option<(f64, f64)> {
+        if let Some(product) = &self.product {
+            let (centre, slope) = product.of_cells[self.find(&entry.levels)?];
+            let is_present = |(axis, &level): (&Axis, &u32)| {
+                axis.bins().is_none_or(|bins| level as usize <= bins.edges().len())
+            };
+            let line = (product.in_units(centre), product.per_unit(slope));
+            return self.axes.iter().zip(&entry.levels).all(is_present).then_some(line);
+        }
         let slopes = self.slopes.as_ref()?;
         let &(centre, slope) = slopes.of_bins.get(entry.levels[0] as usize)?;
         Some((centre, slopes.per_unit(slope)))
@@ -259,17 +310,13 @@ impl Effect {
         self.entries.binary_search_by(|entry| entry.levels[..].cmp(levels)).ok()
     }
 
-    fn part_at(&self, levels: &[u32]) -> f64 {
-        self.find(levels).map_or(0.0, |at| self.entries[at].part)
-    }
-
     /// The part of each row of `table`. Rows with the same levels are looked up once.
     pub(super) fn parts(&self, table: &Table) -> Result<Vec<f64>> {
         if let [axis] = &self.axes[..]
             && let Some(bins) = axis.bins()
         {
-            let bases =
-                Vec::from_iter((0..axis.level_count() as u32).map(|level| self.part_at(&[level])));
+            let base = |level: u32| self.find(&[level]).map_or(0.0, |at| self.entries[at].part);
+            let bases = Vec::from_iter((0..axis.level_count() as u32).map(base));
             let rise = |number, level| {
                 self.slopes.as_ref().map_or(0.0, |slopes| slopes.rise(level, number))
             };
@@ -282,13 +329,29 @@ impl Effect {
             self.axes.iter().map(|axis| axis.row_levels(table)).collect::<Result<_>>()?;
         let refine = |classes: Partition, next: &RowLevels| classes.refine(&next.partition);
         let classes = along_axes[1..].iter().try_fold(along_axes[0].partition.clone(), refine)?;
-        let part = |row: usize| {
+        let cell = |row: usize| {
             let level = |along: &RowLevels| along.levels[along.partition.codes.get(row)];
-            let levels: Option<Vec<u32>> = along_axes.iter().map(level).collect();
-            levels.map_or(0.0, |levels| self.part_at(&levels))
+            self.find(&along_axes.iter().map(level).collect::<Option<Vec<u32>>>()?)
         };
-        let parts = Vec::from_iter(classes.first_rows().map(part));
-        Ok(classes.class_indexes().map(|class| parts[class]).collect())
+        let cells = Vec::from_iter(classes.first_rows().map(cell));
+        let bases =
+            Vec::from_iter(cells.iter().map(|cell| cell.map_or(0.0, |at| self.entries[at].part)));
+        let mut parts = Vec::from_iter(classes.class_indexes().map(|class| bases[class]));
+        if let Some(product) = &self.product {
+            let mut products = vec![1.0; parts.len()];
+            for (axis, factor) in self.axes.iter().zip(&product.factors) {
+                if let Some(factor) = factor {
+                    factor.multiply(
+                        &mut products,
+                        &axis.part.numbers(&axis.source, table.column(&axis.source)?)?,
+                    );
+                }
+            }
+            for ((part, class), x) in parts.iter_mut().zip(classes.class_indexes()).zip(products) {
+                *part += cells[class].map_or(0.0, |cell| product.rise(cell, x));
+            }
+        }
+        Ok(parts)
     }
 }
 

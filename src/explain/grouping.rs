@@ -44,7 +44,7 @@ impl Grouping {
             sums[clusters.get(row)] += weight * (position(row) - mean);
             squares.total += weight * (position(row) - mean).powi(2);
         }
-        for (sum, weight) in sums.iter().zip(cluster_weights(sample)) {
+        for (sum, weight) in sums.iter().zip(&sample.cluster_weights) {
             squares.between += sum * sum / weight;
             squares.by_weight += sum * sum;
         }
@@ -62,7 +62,7 @@ impl Grouping {
         }
         // Σ (weight of a level − its expected weight)² in each cluster, from the levels that it has.
         let (weights, same_level) =
-            (cluster_weights(sample), shares.iter().map(|p| p * p).sum::<f64>());
+            (&sample.cluster_weights, shares.iter().map(|p| p * p).sum::<f64>());
         let mut imbalances =
             Vec::from_iter(weights.iter().map(|weight| weight * weight * same_level));
         let mut counts = vec![0.0; levels.class_count()];
@@ -73,7 +73,7 @@ impl Grouping {
         }
         let squares = Squares {
             total: sample.whole.weight * (1.0 - same_level),
-            between: imbalances.iter().zip(&weights).map(|(sum, weight)| sum / weight).sum(),
+            between: imbalances.iter().zip(weights).map(|(sum, weight)| sum / weight).sum(),
             by_weight: imbalances.iter().sum(),
         };
         let are_groups = 1 < clusters.levels && (clusters.levels as f64) < sample.row_count;
@@ -99,15 +99,4 @@ impl Grouping {
             clusters_of_labels: None,
         }
     }
-}
-
-fn cluster_weights(sample: &Sample) -> Vec<f64> {
-    let Some(clusters) = &sample.clusters else { return vec![] };
-    let mut weights = vec![0.0; clusters.levels];
-    sample
-        .weights
-        .iter()
-        .enumerate()
-        .for_each(|(row, weight)| weights[clusters.get(row)] += weight);
-    weights
 }

@@ -2,8 +2,8 @@
 //!
 //! `sample` and `columns` prepare the input once, with a `grid`, a `line` and a `grouping` for each
 //! column, and the `calendar` for dates. `fit` fits the effects, to all the rows and again for each of
-//! the `checks`. `explanation`, `effect`, `axis`, `slopes` and `link` are the result, with its `nested`
-//! view, and `report`, `words` and `digits` print it. `constants` holds the statistical settings.
+//! the `checks`. `explanation`, `effect`, `axis`, `slopes`, `product` and `link` are the result, with
+//! its `nested` view, and `report`, `words` and `digits` print it. `constants` holds the statistical settings.
 
 mod axis;
 mod calendar;
@@ -20,6 +20,7 @@ mod grouping;
 mod line;
 mod link;
 mod nested;
+mod product;
 mod reason;
 mod report;
 mod sample;
@@ -273,18 +274,21 @@ impl Explainer {
 
     fn explain_sample(
         &self,
-        mut sample: Sample,
+        sample: Sample,
         observations: Observations<'_>,
         table: &Table,
         names: &[String],
     ) -> Result<Explanation> {
         sample.check_spread()?;
-        let copies = copies(&sample, table, names)?;
+        let copies = match observations.clusters {
+            None => copies(&sample, table, names)?,
+            Some(_) => None,
+        };
         let units = match &copies {
             Some(copies) => Observations { clusters: Some(&copies.groups), ..observations },
             None => observations,
         };
-        sample.clusters = units.cluster_codes();
+        let sample = sample.clustered(units.cluster_codes());
         let columns = Column::read_all(&sample, table, names, &self.controls)?;
         let checks = Checks::new(units, &sample, &columns, table, self.seed)?;
 
@@ -313,10 +317,10 @@ impl Explainer {
     }
 }
 
-/// The rows that are copies in the response and in all the `names`, unless the rows have clusters or
+/// The rows that are copies in the response and in all the `names`, unless the rows
 /// are summaries of several values. A label for every row is no part of what was copied.
 fn copies(sample: &Sample, table: &Table, names: &[String]) -> Result<Option<CopiedRows>> {
-    if sample.clusters.is_some() || !sample.inner_variances.is_empty() {
+    if !sample.inner_variances.is_empty() {
         return Ok(None);
     }
     let (rows, mut numbers, mut labels) =

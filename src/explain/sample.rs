@@ -1,6 +1,7 @@
 //! The response as the fits read it: centred, and in units of its standard deviation.
 
 use super::constants::WILD_SHARE;
+use super::fit::tabulate;
 use super::link::Link;
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
@@ -14,6 +15,7 @@ pub(super) struct Sample {
     /// The variance inside each summarised row. Empty for other responses.
     pub(super) inner_variances: Vec<f64>,
     pub(super) clusters: Option<Codes>,
+    pub(super) cluster_weights: Vec<f64>,
     pub(super) is_sampled: bool,
     /// Whether some row stands for several.
     pub(super) has_frequencies: bool,
@@ -30,7 +32,7 @@ pub(super) struct Sample {
 }
 
 impl Sample {
-    /// `whole` holds the moments of `observations`.
+    /// `whole` holds the moments of `observations`. It has no clusters yet.
     pub(super) fn new(observations: &Observations<'_>, whole: Moments) -> Self {
         let unit = if whole.squares > 0.0 { (whole.squares / whole.weight).sqrt() } else { 1.0 };
         let rows = || (0..observations.len()).map(|row| observations.get(row));
@@ -49,7 +51,8 @@ impl Sample {
             values: rows().map(value).collect(),
             weights: rows().map(|row| row.weight).collect(),
             inner_variances: rows().take_while(|_| is_summarised).map(inner_variance).collect(),
-            clusters: observations.cluster_codes(),
+            clusters: None,
+            cluster_weights: vec![],
             is_sampled,
             has_frequencies: !is_sampled && rows().any(|row| row.weight > 1.0),
             row_count: if is_sampled { present().count() as f64 } else { whole.weight },
@@ -58,6 +61,12 @@ impl Sample {
             range: present().map(|row| row.mean()).fold([f64::MAX, f64::MIN], widen),
             is_binary: whole.squares > 0.0 && present().all(is_binary),
         }
+    }
+
+    /// The same rows in these `clusters`.
+    pub(super) fn clustered(self, clusters: Option<Codes>) -> Self {
+        let weights = |clusters| tabulate(clusters, &self.weights, &self.weights).weights;
+        Self { cluster_weights: clusters.as_ref().map_or(vec![], weights), clusters, ..self }
     }
 
     /// Refuses a row that is so light, and so far out, that the fourth powers in a fit would overflow.

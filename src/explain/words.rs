@@ -95,6 +95,9 @@ impl Effect {
             let lines = lines(items);
             lines.len() <= *most && lines.iter().all(|line| line.width() <= width)
         };
+        if self.product.as_ref().is_some_and(|product| !product.has_steps) {
+            return lines(&self.slopes_in_words(digits));
+        }
         let is_short = self.slopes.is_none() && self.present().count() <= SHORT;
         let spikes = if is_short { vec![] } else { self.spikes() };
         let others = Vec::from_iter(
@@ -136,7 +139,7 @@ impl Effect {
                 items.push(item);
             }
         }
-        lines(&items)
+        lines(&[self.slopes_in_words(digits), items].concat())
     }
 
     /// Whether a cell has over half of the sum of squared parts. The rows of a straight piece are
@@ -259,7 +262,7 @@ fn counted(rows: u64) -> String {
 
 impl fmt::Display for Effect {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (has_factors, has_slopes) = (self.link != Link::Identity, self.slopes.is_some());
+        let (has_factors, has_slopes) = (self.link != Link::Identity, self.reach().is_some());
         let shown = [true, true, has_factors, has_slopes, has_slopes];
         let kept = |texts: [String; 5]| {
             texts.into_iter().zip(shown).filter_map(|(text, is)| is.then_some(text))
@@ -281,6 +284,21 @@ impl fmt::Display for Effect {
                 slope,
             ])));
         }
-        table.fmt(out)
+        table.fmt(out)?;
+        let distance = |name: &String| {
+            let origin = self.origin(name)?;
+            Some(format!(
+                "({} {} {})",
+                printable(name),
+                if origin < 0.0 { "+" } else { "-" },
+                figure(origin.abs())
+            ))
+        };
+        match &Vec::from_iter(self.columns.iter().filter_map(distance))[..] {
+            [] => Ok(()),
+            distances => {
+                write!(out, "\nThe centres and slopes are those of {}.", distances.join(" × "))
+            }
+        }
     }
 }

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use super::totals::{dot, tabulate};
+use super::totals::{dot, sum_of, tabulate};
 use crate::explain::grouping::Grouping;
 use crate::explain::sample::Sample;
 use crate::input::codes::{Codes, with_codes};
@@ -47,13 +47,9 @@ impl<'a> Clusters<'a> {
         })
     }
 
-    pub(super) fn weigh(&mut self, weights: &[f64], counts: Option<&Vec<f64>>) {
-        self.single_weights = match counts {
-            Some(counts) => {
-                weights.iter().zip(counts).map(|(w, count)| w / count.max(1.0)).collect()
-            }
-            None => weights.to_vec(),
-        };
+    /// `single_weights` are those of one of the rows that each row stands for.
+    pub(super) fn weigh(&mut self, weights: &[f64], single_weights: Vec<f64>) {
+        self.single_weights = single_weights;
         let totals = tabulate(self.codes, weights, &self.single_weights);
         (self.weights, self.squared_weights) = (totals.weights, totals.sums);
     }
@@ -73,7 +69,7 @@ impl<'a> Clusters<'a> {
             between += mean * sum;
             of_means += squared_weights / weight;
         }
-        let weight: f64 = self.weights.iter().sum();
+        let weight = sum_of(&self.weights);
         let freedom = [self.row_count - self.count, self.count - 1.0];
         self.freedom = [0, 1].map(|at| (freedom[at] - taken[at]).max(1.0));
         let within_weight = (weight - of_means).max(1e-9 * weight);
@@ -97,7 +93,7 @@ impl<'a> Clusters<'a> {
     /// The noise of an effect with this grouping, and its degrees of freedom by Satterthwaite's rule.
     pub(super) fn noise_along(&self, grouping: &Grouping) -> (f64, f64) {
         let left = self.information_left(grouping).max(1e-3);
-        let weight_of_row = self.weights.iter().sum::<f64>() / self.row_count;
+        let weight_of_row = sum_of(&self.weights) / self.row_count;
         let exposure = grouping.reliability.powi(2) * grouping.sharing * weight_of_row;
         let (own, shared) = (self.within / left, exposure * self.between / (left * left));
         let part_shared = if shared > 0.0 { shared / (own + shared) } else { 0.0 };

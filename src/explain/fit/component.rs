@@ -7,7 +7,7 @@ use super::levels::all_differ;
 use super::prior::{Doubt, Prior, Standing};
 use super::residuals::{Residuals, View};
 use super::spikes::{few_stand_out, level};
-use super::totals::{Totals, dot, squares, tabulate};
+use super::totals::{Totals, dot, squares, sum_of, tabulate};
 use crate::explain::constants::EVIDENCE_OF_NOTHING;
 use crate::explain::grid::Grid;
 use crate::explain::grouping::Grouping;
@@ -55,6 +55,8 @@ struct Counted {
 pub(super) struct Proposal {
     /// Its evidence is discounted.
     pub(super) estimate: Estimate,
+    /// The evidence before that, by which shapes are compared.
+    pub(super) face_value: f64,
     /// The posterior chances of its shapes, of which labels have two.
     shapes: [f64; SHAPES],
     /// The mean of the residuals without the component.
@@ -152,7 +154,7 @@ impl<'a> Component<'a> {
 
     /// The variance of some `shifts` of its cells, which are centred.
     pub(super) fn variance_of(&self, shifts: &[f64]) -> f64 {
-        squares(shifts, &self.weights) / self.weights.iter().sum::<f64>()
+        squares(shifts, &self.weights) / sum_of(&self.weights)
     }
 
     /// Fits what the other effects leave. `None` if these cells can hold no effect.
@@ -164,28 +166,25 @@ impl<'a> Component<'a> {
     ) -> Option<Proposal> {
         let view = residuals.view(self.grouping);
         let resolution = &view.resolution;
-        let [sums, squares] = residuals.sums_and_squares(&self.cell_of_row, &view.scores);
+        let [sums, mut scatter] = residuals.sums_and_squares(&self.cell_of_row, &view.scores);
         let mut totals = Totals { weights: self.weights.clone(), sums };
         // The squared scores about each cell's own mean, which no shift changes.
-        let scatter = |cell: usize| {
-            let of_mean =
-                totals.sums[cell].powi(2) * self.typical_weights[cell] / self.weights[cell];
-            (squares[cell] + self.inner_squares[cell] - of_mean).max(0.0)
-        };
-        let scatter = Vec::from_iter((0..squares.len()).map(scatter));
+        let cells = totals.cells().zip(&self.typical_weights).zip(&self.inner_squares);
+        for (squares, (((weight, sum), typical), inner)) in scatter.iter_mut().zip(cells) {
+            *squares = (*squares + inner - sum * sum * typical / weight).max(0.0);
+        }
         totals.add(&self.shifts, 1.0);
         let mean = totals.centre();
 
         let (weights, typical_weights) = (&self.weights, &self.typical_weights);
         // The variance of each cell's sum, by the noise or by its own rows. One row has none.
         let variances = || {
-            let variance = |cell: usize| match 1.0 - typical_weights[cell] / weights[cell] {
-                others if others > 0.1 => {
-                    (scatter[cell] / others).max(resolution.noise * weights[cell])
-                }
-                _ => 0.0,
+            let variance = |((weight, typical), scatter): ((&f64, &f64), &f64)| {
+                let others = 1.0 - typical / weight;
+                let variance = (scatter / others).max(resolution.noise * weight);
+                if others > 0.1 { variance } else { 0.0 }
             };
-            Vec::from_iter((0..weights.len()).map(variance))
+            Vec::from_iter(weights.iter().zip(typical_weights).zip(&scatter).map(variance))
         };
         let (mut estimate, shapes) = match &mut self.smoother {
             Smoother::Labels if is_control => {
@@ -214,6 +213,7 @@ impl<'a> Component<'a> {
             }
             Smoother::Joint(joint) => (joint.estimate(&totals, resolution), [0.0; SHAPES]),
         };
+        let face_value = estimate.evidence;
         if estimate.evidence > EVIDENCE_OF_NOTHING {
             let doubt = self.doubt(&estimate, &totals, &scatter, &view, residuals);
             estimate.evidence = doubt.discounted(estimate.evidence);
@@ -221,6 +221,7 @@ impl<'a> Component<'a> {
         let (noise, least_variance) = (resolution.noise, resolution.least_variance);
         estimate.evidence.is_finite().then_some(Proposal {
             estimate,
+            face_value,
             shapes,
             mean,
             noise,
@@ -271,7 +272,7 @@ impl<'a> Component<'a> {
         on_trial: bool,
     ) -> [f64; 2] {
         let is_control = prior.beliefs[self.effect].standing == Standing::Forced;
-        let Some(Proposal { estimate, shapes, mean, noise, least_variance }) =
+        let Some(Proposal { estimate, shapes, mean, noise, least_variance, .. }) =
             self.propose(residuals, prior, is_control)
         else {
             prior.revise(self.effect, &mut self.evidence, 0.0);

@@ -7,18 +7,13 @@
 
 use super::component::Smoother;
 use super::model::Model;
-use super::prior::Standing;
+use crate::explain::constants::ASTRIDE;
 use crate::input::codes::Codes;
-
-/// A point of a long grid holds several numbers, so this part of the rows may lie astride a cut.
-const ASTRIDE: f64 = 0.02;
 
 impl Model<'_> {
     /// An effect of one column that only makes another column's bend more complex.
     pub(super) fn disguised_effect(&mut self) -> Option<usize> {
-        let is_in = |effect: usize| {
-            self.prior.beliefs[effect].standing == Standing::Free && self.prior.chance(effect) > 0.5
-        };
+        let is_in = |effect: usize| self.is_free(effect) && self.prior.chance(effect) > 0.5;
         let effects = Vec::from_iter((0..self.offers.len()).filter(|&effect| is_in(effect)));
         let mut pairs = Vec::new();
         for (at, (bend, _)) in self.components.iter().enumerate() {

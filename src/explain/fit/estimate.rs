@@ -3,7 +3,7 @@
 //! Given its size, an effect has a normal prior, and its estimate is the posterior mean. Each size
 //! and shape then counts by its posterior probability (Bayesian model averaging).
 
-/// The number of sizes. They are filtered side by side, which the compiler vectorises.
+/// The number of sizes. They are filtered side by side, in the lanes of one vector.
 pub(super) const SIZES: usize = 8;
 pub(super) type BySize = [f64; SIZES];
 pub(super) const EVEN_SIZES: BySize = [1.0 / SIZES as f64; SIZES];
@@ -119,10 +119,9 @@ impl Direction {
             }
             occam.multiply(&shrinkages);
         }
-        let occam = occam.logarithms();
         posterior(
             prior,
-            std::array::from_fn(|at| (explained[at] / resolution.noise + occam[at]) / 2.0),
+            occam.evidence(explained.map(|squares| squares / resolution.noise), [1.0; SIZES]),
         )
     }
 
@@ -134,6 +133,7 @@ impl Direction {
 }
 
 /// For each size, a product of many shrinkages: the price that it pays for its freedom.
+#[derive(Clone, Copy)]
 pub(super) struct OccamFactors {
     products: BySize,
     logarithms: BySize,
@@ -145,23 +145,32 @@ impl OccamFactors {
     }
 
     /// Logarithms are slow, so they wait until the largest size's product is about to underflow.
-    #[inline]
+    #[inline(always)]
     pub(super) fn multiply(&mut self, shrinkages: &BySize) {
-        self.products = std::array::from_fn(|at| self.products[at] * shrinkages[at]);
+        (0..SIZES).for_each(|at| self.products[at] *= shrinkages[at]);
         if self.products[SIZES - 1] < 1e-200 {
             *self = Self { logarithms: self.logarithms(), ..Self::new() };
         }
     }
 
-    pub(super) fn logarithms(&self) -> BySize {
+    #[inline(never)]
+    fn logarithms(self) -> BySize {
         std::array::from_fn(|at| self.logarithms[at] + self.products[at].ln())
+    }
+
+    /// The evidence for each size, from the squares that it has `explained` over the noise, and from a
+    /// `last` factor, which may be above 1.
+    #[inline(never)]
+    pub(super) fn evidence(mut self, explained: BySize, last: BySize) -> BySize {
+        (0..SIZES).for_each(|at| self.products[at] *= last[at]);
+        let logarithms = self.logarithms();
+        std::array::from_fn(|at| (explained[at] + logarithms[at]) / 2.0)
     }
 }
 
-/// Σ chance·value over the sizes.
-#[inline]
-pub(super) fn over_sizes(chances: &BySize, value: impl Fn(usize) -> f64) -> f64 {
-    let terms: BySize = std::array::from_fn(|size| chances[size] * value(size));
+/// The sum over the sizes, in an order that suits a vector.
+#[inline(always)]
+pub(super) fn total(terms: BySize) -> f64 {
     ((terms[0] + terms[4]) + (terms[2] + terms[6]))
         + ((terms[1] + terms[5]) + (terms[3] + terms[7]))
 }

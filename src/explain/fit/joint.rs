@@ -27,8 +27,10 @@ const MOST_AFTER_HALVING: usize = 10_000;
 pub(super) struct Halvings {
     /// Ever finer divisions of its codes, each within the last. A character has just one.
     divisions: Vec<Division>,
-    /// Its factor in the product, at each code: the position of a number, or a label's own shift.
-    factors: Totals,
+    /// Its factor in the product, in each bin of those: the position of a number, or a label's own shift.
+    factors: Vec<Vec<f64>>,
+    /// How the bins of each division lie in those of the one before.
+    mergings: Vec<Division>,
 }
 
 impl Halvings {
@@ -40,8 +42,10 @@ impl Halvings {
         row_count: f64,
     ) -> Self {
         let Some(Grid { order, positions, .. }) = grid else {
-            let factors = standardised(own_effect, weights);
-            return Self { divisions: vec![Division::finest(weights.len())], factors };
+            return Self::of(
+                vec![Division::finest(weights.len())],
+                &standardised(own_effect, weights),
+            );
         };
         let midrank = |below: &mut f64, weight: &f64| {
             *below += weight;
@@ -63,14 +67,28 @@ impl Halvings {
             bounds.sort_unstable();
             divisions.push(cutter.division(bounds[1..bounds.len() - 1].iter().copied()));
         }
-        Self { divisions, factors: standardised(positions, weights) }
+        Self::of(divisions, &standardised(positions, weights))
+    }
+
+    fn of(divisions: Vec<Division>, factors: &Totals) -> Self {
+        Self {
+            factors: divisions.iter().map(|bins| bins.gather_totals(factors).means()).collect(),
+            mergings: divisions.windows(2).map(|pair| pair[1].within(&pair[0])).collect(),
+            divisions,
+        }
+    }
+
+    /// How the bins of the layer `fine` lie in those of the layer `coarse`.
+    fn merging(&self, fine: usize, coarse: usize) -> Division {
+        let steps = self.mergings.iter().take(fine).skip(coarse).rev();
+        steps.fold(Division::finest(self.in_layer(fine).bin_count), |all, step| all.then(step))
     }
 
     pub(super) fn len(&self) -> usize {
         self.divisions.len()
     }
 
-    fn in_layer(&self, layer: usize) -> &Division {
+    pub(super) fn in_layer(&self, layer: usize) -> &Division {
         &self.divisions[layer.min(self.divisions.len() - 1)]
     }
 }
@@ -133,16 +151,15 @@ impl Joint {
         let of_product = (row_count.cbrt().log2() as usize).min(finest);
         let mut product = Vec::new();
         let layer = |layer: usize| {
-            let within = axes.iter().zip(axes_of(layer)).map(|(fine, coarse)| fine.within(coarse));
+            let within = columns.iter().map(|column| column.merging(finest, layer));
             let (merged, merging) = match layer < finest {
                 true => cells.merged(&Vec::from_iter(within)),
                 false => (cells.clone(), Division::finest(cells.len())),
             };
             if layer == of_product {
                 product = vec![1.0; merged.len()];
-                for ((column, axis), of_cells) in columns.iter().zip(axes_of(layer)).zip(&merged.0)
-                {
-                    let factors = of_cells.spread(&axis.gather_totals(&column.factors).means());
+                for (column, of_cells) in columns.iter().zip(&merged.0) {
+                    let factors = of_cells.spread(&column.factors[layer.min(column.len() - 1)]);
                     product
                         .iter_mut()
                         .zip(factors)

@@ -1,54 +1,48 @@
 //! The shape of an effect whose cells all differ, in no order.
 
-use super::estimate::{BySize, Estimate, OccamFactors, Resolution, SIZES};
-use super::estimate::{over_sizes, posterior};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x8};
+
+use super::estimate::{BySize, Estimate, OccamFactors, Resolution, posterior, total};
 use super::totals::{Totals, dot};
 
 /// Shifts that are independent under the prior, as in a one-way random-effects model.
 /// `totals` must be centred.
 pub(super) fn all_differ(totals: &Totals, resolution: &Resolution, prior: BySize) -> Estimate {
+    dispatch!(Level::new(), simd => shrink(simd, totals, resolution, prior))
+}
+
+/// Each vector holds one figure for each size.
+#[inline(always)]
+fn shrink<S: Simd>(simd: S, totals: &Totals, resolution: &Resolution, prior: BySize) -> Estimate {
     let weight = totals.weight();
     // Centring takes this much of the variance of independent shifts, which the prior makes up for.
     let same_cell = dot(&totals.weights, &totals.weights) / weight / weight;
-    let ratios = resolution.ratios.map(|ratio| ratio / (1.0 - same_cell).max(1e-9));
-    let [mut precisions, mut scores, mut explained] = [[0.0; SIZES]; 3];
-    let mut occam = OccamFactors::new();
+    let ratios = f64x8::simd_from(simd, resolution.ratios) / (1.0 - same_cell).max(1e-9);
+    let [mut precision, mut score, mut explained] = [f64x8::splat(simd, 0.0); 3];
     // The part of each cell's own mean that is given up.
-    let mut shrinkages = Vec::with_capacity(totals.sums.len());
-    for (weight, sum) in totals.cells() {
-        let own = ratios.map(|ratio| 1.0 / (1.0 + ratio * weight));
-        for size in 0..SIZES {
-            precisions[size] += own[size] * weight;
-            scores[size] += own[size] * sum;
-            explained[size] += own[size] * (sum * sum);
-        }
-        occam.multiply(&own);
-        shrinkages.push(own);
+    let (mut shrinkages, mut occam) = (vec![[0.0; 8]; totals.sums.len()], OccamFactors::new());
+    for ((weight, sum), shrinkage) in totals.cells().zip(&mut shrinkages) {
+        let own = 1.0 / (ratios * weight + 1.0);
+        (precision, score, explained) =
+            (precision + own * weight, score + own * sum, explained + own * (sum * sum));
+        *shrinkage = own.into();
+        occam.multiply(shrinkage);
     }
     // The mean that the cells are shrunk towards, and its variance.
-    let variances = precisions.map(f64::recip);
-    let means: BySize = std::array::from_fn(|size| scores[size] * variances[size]);
-    let occam = occam.logarithms();
-    let evidence = std::array::from_fn(|size| {
-        let explained = ratios[size] * explained[size] + means[size] * scores[size];
-        (explained / resolution.noise + occam[size] + (weight * variances[size]).ln()) / 2.0
-    });
+    let (mean, variance) = (score / precision, 1.0 / precision);
+    let explained = (ratios * explained + mean * score) / resolution.noise;
+    let mut found = Estimate::impossible(shrinkages.len());
+    (found.evidence, found.sizes) =
+        posterior(prior, occam.evidence(explained.into(), (variance * weight).into()));
 
-    let (evidence, sizes) = posterior(prior, evidence);
-    let shift = |(own, sum): (&BySize, &f64)| {
-        over_sizes(&sizes, |size| own[size] * (means[size] + ratios[size] * sum))
-    };
-    let of_mean = 1.0 / weight;
-    let leverage = |own: &BySize| {
-        over_sizes(&sizes, |size| own[size] * (ratios[size] + own[size] * variances[size]))
-            - of_mean
-    };
-    Estimate {
-        evidence,
-        shifts: shrinkages.iter().zip(&totals.sums).map(shift).collect(),
-        leverages: shrinkages.iter().map(leverage).collect(),
-        sizes,
+    let (chances, of_mean) = (f64x8::simd_from(simd, found.sizes), 1.0 / weight);
+    for (cell, (&own, &sum)) in shrinkages.iter().zip(&totals.sums).enumerate() {
+        let own = f64x8::simd_from(simd, own);
+        found.shifts[cell] = total((chances * own * (mean + ratios * sum)).into());
+        found.leverages[cell] = total((chances * own * (ratios + own * variance)).into()) - of_mean;
     }
+    found
 }
 
 #[cfg(test)]
@@ -57,10 +51,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::explain::fit::estimate::EVEN_SIZES;
+    use crate::explain::fit::estimate::{EVEN_SIZES, SIZES};
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..ProptestConfig::with_cases(32) })]
+        #![proptest_config(crate::base::seeded(32))]
 
         /// The plain version inverts the covariance of centred shifts. The largest ratio makes the
         /// product of the shrinkages underflow.

@@ -9,11 +9,12 @@ use std::sync::Arc;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::estimate::{BySize, Direction, SIZES, over_sizes};
+use super::estimate::{BySize, Direction, SIZES, add_times, total};
 use super::prior::{Doubt, Prior, Standing};
 use super::residuals::Residuals;
 use super::totals::dot;
-use crate::explain::constants::BEYOND_CHANCE;
+use crate::base::simd::vectorised;
+use crate::explain::constants::{BEYOND_CHANCE, EVIDENCE_OF_NOTHING};
 use crate::explain::grouping::Grouping;
 use crate::explain::line::Line;
 
@@ -22,6 +23,8 @@ use crate::explain::line::Line;
 const PENALTIES: [f64; 2] = [1e-11, 1e7];
 /// The penalty at the start and for controls, which only keeps equal lines from being singular.
 const FAINT_PENALTY: f64 = 1e-8;
+/// With this much evidence, after its discount, a slope's doubt is not worth renewing.
+const BEYOND_DOUBT: f64 = 100.0;
 /// The rows whose products are taken at a time.
 const BLOCK: usize = 256;
 
@@ -39,7 +42,8 @@ pub(super) struct Slope<'a> {
     /// As a multiple of the line's information.
     penalty: f64,
     pub(super) evidence: f64,
-    doubt: Doubt,
+    /// It takes a pass over the rows, so it waits until there is evidence to discount.
+    doubt: Option<Doubt>,
     /// Its effective degrees of freedom.
     pub(super) freedom: f64,
     counted: BySize,
@@ -47,7 +51,6 @@ pub(super) struct Slope<'a> {
 
 impl<'a> Slope<'a> {
     pub(super) fn new(effect: usize, line: Arc<Line>, grouping: &'a Grouping) -> Self {
-        let doubt = Doubt { inflation: 1.0, freedom: f64::MAX };
         let (penalty, counted) = (PENALTIES[1], [0.0; SIZES]);
         Self {
             effect,
@@ -58,25 +61,31 @@ impl<'a> Slope<'a> {
             variance: 0.0,
             penalty,
             evidence: 0.0,
-            doubt,
+            doubt: None,
             freedom: 0.0,
             counted,
         }
     }
 
-    /// Σ factor·(x − mean)ᵖ over the rows, for p = 1 or 2.
-    fn moment<const P: i32>(&self, factors: &[f64]) -> f64 {
-        let [sum] = sums_over_rows(&self.line.of_rows, [factors], |x, [factor]| {
-            [factor * (x - self.mean).powi(P)]
-        });
-        sum
+    /// Σ factor·(x − mean) and Σ factor·(x − mean)² over the rows.
+    fn moments(&self, factors: &[f64]) -> [f64; 2] {
+        let mean = self.mean;
+        sums_over_rows(&self.line.of_rows, [factors], |x, [factor]| {
+            [factor * (x - mean), factor * (x - mean) * (x - mean)]
+        })
     }
 
     /// Takes in the rows' present weights, and returns the line's information.
     fn centre(&mut self, residuals: &Residuals<'_>) -> f64 {
-        self.mean = 0.0;
-        self.mean = self.moment::<1>(&residuals.weights) / residuals.weight;
-        self.moment::<2>(&residuals.weights)
+        let [sum, squares] = self.moments(&residuals.weights);
+        let step = sum / residuals.weight;
+        self.mean += step;
+        // One pass does, unless the mean moves so far that the subtraction would cancel the digits.
+        if step * sum < 0.9 * squares {
+            squares - step * sum
+        } else {
+            self.moments(&residuals.weights)[1]
+        }
     }
 
     /// The line in each row, less its mean.
@@ -88,21 +97,28 @@ impl<'a> Slope<'a> {
     pub(super) fn explained_alone(&mut self, residuals: &Residuals<'_>) -> Option<f64> {
         let information = self.centre(residuals);
         self.variance = information / residuals.weight;
-        let score = self.moment::<1>(&residuals.scores);
+        let score = self.moments(&residuals.scores)[0];
         (information > 1e-20 * residuals.weight * self.mean * self.mean)
             .then(|| score * score / information)
     }
 
-    /// Returns its score, and renews its doubt.
-    ///
+    /// Its `evidence` as far as it can be trusted.
+    fn discounted(&mut self, evidence: f64, information: f64, residuals: &Residuals<'_>) -> f64 {
+        if self.doubt.is_none() && evidence > EVIDENCE_OF_NOTHING {
+            self.doubt = Some(self.new_doubt(information, residuals));
+        }
+        self.doubt.map_or(evidence, |doubt| doubt.discounted(evidence))
+    }
+
     /// The sandwich variance takes each row's residual as if the slope had been fitted in full, and
     /// without that row. It is then the same however far the slope is shrunk at present.
-    fn read(&mut self, information: f64, residuals: &Residuals<'_>) -> f64 {
+    fn new_doubt(&self, information: f64, residuals: &Residuals<'_>) -> Doubt {
         let view = residuals.view(self.grouping);
         let (weights, scores) = (&residuals.weights[..], &view.scores[..]);
-        let (mean, score) = (self.mean, self.moment::<1>(scores));
+        let (mean, score) = (self.mean, self.moments(scores)[0]);
         let (step, of_slope, of_mean) =
             (score / information, 1.0 / information, 1.0 / residuals.weight);
+        let faint = 1e-7 * view.resolution.noise;
         let columns =
             [weights, scores, &residuals.of_one_row(weights), &residuals.of_one_row(scores)];
         let [concentration, mut sandwich] = sums_over_rows(
@@ -113,17 +129,13 @@ impl<'a> Slope<'a> {
                 let left_out = 1.0 - single_weight * (x * x * of_slope + of_mean);
                 let squares =
                     (score - step * weight * x) * (single_score - step * single_weight * x);
-                // A row that alone makes the slope has nothing to be checked against.
-                let own = if left_out > 1e-7 {
-                    squares * x * x / (left_out * left_out)
-                } else {
-                    f64::INFINITY
-                };
+                // A row that alone makes the slope has nothing to be checked against, and so drowns it.
+                let own = (squares + faint * weight) * x * x / (left_out * left_out + 1e-30);
                 [weight * single_weight * x.powi(4), own]
             },
         );
         if !residuals.inner_squares.is_empty() {
-            sandwich += self.moment::<2>(&residuals.inner_squares);
+            sandwich += self.moments(&residuals.inner_squares)[1];
         }
         if let Some(clusters) = &residuals.clusters {
             let line = self.centred();
@@ -134,8 +146,7 @@ impl<'a> Slope<'a> {
                 .map(|((score, weight), x)| score - step * weight * x);
             sandwich = sandwich.max(clusters.sandwich(&Vec::from_iter(left), &line));
         }
-        self.doubt = view.doubt([information, concentration, sandwich]);
-        score
+        view.doubt([information, concentration, sandwich])
     }
 }
 
@@ -146,22 +157,50 @@ fn sums_over_rows<const IN: usize, const OUT: usize>(
     columns: [&[f64]; IN],
     terms: impl Fn(f64, [f64; IN]) -> [f64; OUT],
 ) -> [f64; OUT] {
-    const LANES: usize = 4;
+    const LANES: usize = 8;
     let (whole, rest) = xs.as_chunks::<LANES>();
     let chunks = columns.map(|column| &column.as_chunks::<LANES>().0[..whole.len()]);
-    let mut sums = [[0.0; LANES]; OUT];
-    for (at, xs) in whole.iter().enumerate() {
-        for lane in 0..LANES {
-            let terms =
-                terms(xs[lane].into(), std::array::from_fn(|column| chunks[column][at][lane]));
-            (0..OUT).for_each(|out| sums[out][lane] += terms[out]);
-        }
-    }
+    let mut sums = vectorised(
+        #[inline(always)]
+        || {
+            let mut sums = [[0.0; LANES]; OUT];
+            for (at, xs) in whole.iter().enumerate() {
+                for lane in 0..LANES {
+                    let terms = terms(
+                        xs[lane].into(),
+                        std::array::from_fn(|column| chunks[column][at][lane]),
+                    );
+                    (0..OUT).for_each(|out| sums[out][lane] += terms[out]);
+                }
+            }
+            sums
+        },
+    );
     for (lane, (&x, row)) in rest.iter().zip(LANES * whole.len()..).enumerate() {
         let terms = terms(x.into(), columns.map(|column| column[row]));
         (0..OUT).for_each(|out| sums[out][lane] += terms[out]);
     }
     sums.map(|lanes| lanes.iter().sum())
+}
+
+/// Adds the products of all pairs of `columns` below the diagonal of `sums`.
+fn add_products(columns: &[[f64; BLOCK]], sums: &mut DMatrix<f64>) {
+    vectorised(
+        #[inline(always)]
+        || {
+            for (at, column) in columns.iter().enumerate() {
+                for (before, other) in columns[..at].iter().enumerate() {
+                    let mut lanes = [0.0; 16];
+                    for (left, right) in
+                        column.as_chunks::<16>().0.iter().zip(other.as_chunks::<16>().0)
+                    {
+                        (0..16).for_each(|lane| lanes[lane] += left[lane] * right[lane]);
+                    }
+                    sums[(at, before)] += lanes.iter().sum::<f64>();
+                }
+            }
+        },
+    );
 }
 
 /// Slopes that are solved together. The weakest come first, so that of twins the stronger stays.
@@ -204,9 +243,10 @@ impl<'a> Lines<'a> {
                         *entry = root * (f64::from(x) - slope.mean);
                     }
                 }
-                self.products.gemm(1.0, &block.transpose(), &block, 1.0);
+                add_products(block.as_slice().as_chunks().0, &mut self.products);
             }
         }
+        self.products.fill_upper_triangle_with_lower_triangle();
         self.products.set_diagonal(&diagonal.map(|information| information.max(1e-300)));
     }
 
@@ -218,7 +258,8 @@ impl<'a> Lines<'a> {
         );
         let (mut sums, mut system) = (&self.products * &applied, self.products.clone());
         for (at, slope) in self.slopes.iter_mut().enumerate() {
-            sums[at] += slope.read(self.products[(at, at)], residuals);
+            slope.doubt.take_if(|_| slope.evidence < BEYOND_DOUBT);
+            sums[at] += slope.moments(&residuals.view(slope.grouping).scores)[0];
             system[(at, at)] *= 1.0 + slope.penalty;
         }
         // Should rounding spoil the factorisation, each slope is fitted by itself this time.
@@ -234,6 +275,34 @@ impl<'a> Lines<'a> {
         self.slopes.iter_mut().for_each(|slope| slope.penalty = FAINT_PENALTY);
         self.solve(residuals);
         self.apply(residuals);
+    }
+
+    /// Lets in more `slopes` with next to no penalty. They count as the weakest.
+    pub(super) fn add(&mut self, mut slopes: Vec<Slope<'a>>, residuals: &mut Residuals<'_>) {
+        slopes.iter_mut().for_each(|slope| slope.penalty = FAINT_PENALTY);
+        self.slopes.splice(0..0, slopes);
+        self.weigh(residuals);
+        self.solve(residuals);
+        self.apply(residuals);
+    }
+
+    /// The evidence for some `new` slopes, at face value and discounted, when some `others` are free
+    /// to adjust. Also gives how far each of those would.
+    pub(super) fn trial(
+        new: &[Slope<'a>],
+        others: Vec<Slope<'a>>,
+        residuals: &Residuals<'_>,
+        prior: &Prior,
+    ) -> ([f64; 2], Vec<f64>) {
+        let (count, sizes) = (others.len(), prior.sizes.without(&[0.0; SIZES]));
+        let free = |slope: Slope<'a>| Slope { applied: 0.0, penalty: FAINT_PENALTY, ..slope };
+        let mut all =
+            Self::new(others.into_iter().chain(new.iter().cloned()).map(free).collect(), residuals);
+        all.solve(residuals);
+        let mut evidence = [0.0; 2];
+        (count..all.slopes.len())
+            .for_each(|at| add_times(&mut evidence, 1.0, &all.evidence(at, residuals, sizes).0));
+        (evidence, all.solution.as_slice()[..count].to_vec())
     }
 
     /// One step of backfitting. Returns the variance of the change, and the least worth listing.
@@ -260,19 +329,34 @@ impl<'a> Lines<'a> {
         }
     }
 
+    /// One slope's evidence, at face value and discounted, and the chance of each size.
+    fn evidence(
+        &mut self,
+        at: usize,
+        residuals: &Residuals<'_>,
+        prior: BySize,
+    ) -> ([f64; 2], BySize) {
+        let resolution = residuals.resolution(self.slopes[at].grouping);
+        let (evidence, sizes) = Direction::weigh(&[self.cavity(at)], &resolution, prior);
+        (
+            [evidence, self.slopes[at].discounted(evidence, self.products[(at, at)], residuals)],
+            sizes,
+        )
+    }
+
     /// Renews the evidence for one slope, and with it the penalty.
     pub(super) fn revise(&mut self, at: usize, residuals: &Residuals<'_>, prior: &mut Prior) {
         let cavity = self.cavity(at);
+        let ([_, evidence], sizes) =
+            self.evidence(at, residuals, prior.sizes.without(&self.slopes[at].counted));
         let slope = &mut self.slopes[at];
         let resolution = residuals.resolution(slope.grouping);
-        let (evidence, sizes) =
-            Direction::weigh(&[cavity], &resolution, prior.sizes.without(&slope.counted));
-        let chance =
-            prior.revise(slope.effect, &mut slope.evidence, slope.doubt.discounted(evidence));
+        let chance = prior.revise(slope.effect, &mut slope.evidence, evidence);
         prior.sizes.recount(&mut slope.counted, chance, sizes);
 
-        let lost =
-            over_sizes(&sizes, |size| 1.0 / (1.0 + resolution.ratios[size] * cavity.information));
+        let lost = total(std::array::from_fn(|at| {
+            sizes[at] / (1.0 + resolution.ratios[at] * cavity.information)
+        }));
         let kept = cavity.leverage(&resolution, &sizes) * cavity.information;
         let penalty = match prior.beliefs[slope.effect].standing {
             Standing::Forced => FAINT_PENALTY,
@@ -346,11 +430,16 @@ impl<'a> Lines<'a> {
             let change = changes[at] - std::mem::replace(&mut slope.applied, changes[at]);
             changes[at] = change;
             if change != 0.0 {
-                let rows =
-                    residuals.scores.iter_mut().zip(&residuals.weights).zip(&slope.line.of_rows);
-                rows.for_each(|((score, weight), &x)| {
-                    *score -= weight * change * (f64::from(x) - slope.mean)
-                });
+                let (mean, rows) =
+                    (slope.mean, residuals.scores.iter_mut().zip(&residuals.weights));
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for ((score, weight), &x) in rows.zip(&slope.line.of_rows) {
+                            *score -= weight * change * (f64::from(x) - mean);
+                        }
+                    },
+                );
             }
         }
         dot(changes.as_slice(), (&self.products * &changes).as_slice()) / residuals.weight
@@ -381,7 +470,7 @@ mod tests {
     use crate::input::observations::{Observations, Values};
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..ProptestConfig::with_cases(32) })]
+        #![proptest_config(crate::base::seeded(32))]
 
         /// The rows fill several blocks and end in part of one.
         #[test]

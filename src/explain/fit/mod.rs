@@ -5,7 +5,7 @@
 //! scale of the `link_choice`. All else is a `component`, which turns the `totals` in
 //! its cells into an `estimate`: by `levels` and `spikes` for labels, by a `bend` for what a number
 //! has beyond its line (a `spline`, a `walk`, `steps` or those two), and by `joint` for the
-//! candidates of `pairs`. After the `selection`, which also sees through a `disguise`, each effect
+//! candidates of `pairs`, whose `products` are more lines. After the `selection`, which also sees through a `disguise`, each effect
 //! becomes a `table`, and that of a number a few straight `pieces`.
 
 mod bend;
@@ -25,6 +25,7 @@ mod model;
 mod pairs;
 mod pieces;
 mod prior;
+mod products;
 mod reasons;
 mod residuals;
 mod selection;
@@ -37,14 +38,15 @@ mod walk;
 
 use std::collections::BTreeSet;
 
+use self::estimate::add_times;
 pub(super) use self::link_choice::best_link;
 use self::model::Model;
 use self::prior::Standing;
 pub(super) use self::reasons::reasons;
 use self::residuals::mean_and_variance;
 pub(super) use self::table::{Cutting, FittedTable};
-use self::totals::sum_over;
 pub(super) use self::totals::tabulate;
+use self::totals::{squares, sum_of, sum_over};
 use super::columns::Column;
 use super::link::{InverseLink, Link};
 use super::sample::Sample;
@@ -124,10 +126,11 @@ impl Fit {
             if weights == sample.weights { 0.0 } else { mean_and_variance(sample, weights).0 };
         let mut inverse = inverse_link(sample, link, sample.whole.mean() + sample.unit * mean);
         let unit = if link == Link::Identity { sample.unit } else { 1.0 };
-        let mut sums = vec![0.0; weights.len()];
+        let (mut sums, weight) = (vec![0.0; weights.len()], sum_of(weights));
         for table in &mut tables {
-            table.for_each_row(columns, |row, part| sums[row] += unit * part);
-            table.variance = table.mean_square(columns, weights, None);
+            let parts = table.parts_of_rows(columns);
+            add_times(&mut sums, unit, &parts);
+            table.variance = squares(&parts, weights) / weight;
         }
         // A curved link needs an offset, which grows with the variance of the sum. So each effect
         // takes its share of that, and no guess needs an intercept beside the mean.
@@ -143,7 +146,7 @@ impl Fit {
             sums.fill(0.0);
             tables
                 .iter()
-                .for_each(|table| table.for_each_row(columns, |row, part| sums[row] += part));
+                .for_each(|table| add_times(&mut sums, 1.0, &table.parts_of_rows(columns)));
         }
         if link == Link::Log {
             let seen = sums.iter().zip(weights).filter(|(_, weight)| **weight > 0.0);
@@ -166,9 +169,10 @@ impl Fit {
         let mut chords = Vec::new();
         if link != Link::Identity {
             chords.extend(sums.iter().map(|&sum| inverse.chord(sum)));
-            let in_units = Vec::from_iter(chords.iter().map(|chord| chord / sample.unit));
+            let in_units = |(chord, weight): (&f64, &f64)| weight * (chord / sample.unit).powi(2);
+            let weights = Vec::from_iter(chords.iter().zip(weights).map(in_units));
             for table in &mut tables {
-                table.variance = table.mean_square(columns, weights, Some(&in_units));
+                table.variance = squares(&table.parts_of_rows(columns), &weights) / weight;
             }
         }
         Self { inverse, mean, tables, sums, chords, over_limit: vec![], too_small: vec![] }

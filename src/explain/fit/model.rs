@@ -6,11 +6,13 @@ use super::confounding::patterns;
 use super::estimate::add_times;
 use super::lines::{Lines, Slope};
 use super::prior::{Prior, Standing};
+use super::products::Term;
 use super::residuals::Residuals;
 use crate::base::error::Result;
 use crate::base::sorting::sorted_by;
 use crate::explain::calendar::Part;
 use crate::explain::columns::{Column, Content};
+use crate::explain::constants::BEYOND_CHANCE;
 use crate::explain::link::Link;
 
 /// This many lines, the strongest, are solved together, and any others one by one. So time stays
@@ -25,6 +27,8 @@ const SETTLED: f64 = 0.1;
 const STILL: f64 = 2.0;
 /// A part that has settled is refitted once the others have moved by this part of the noise.
 const WAKING: f64 = 0.01;
+/// One with less than this chance also waits until they could have moved its z by [`BEYOND_CHANCE`].
+const RULED_OUT: f64 = 0.001;
 
 pub(super) struct Model<'a> {
     pub(super) problem: &'a Problem<'a>,
@@ -35,6 +39,8 @@ pub(super) struct Model<'a> {
     pub(super) offers: Vec<usize>,
     pub(super) lines: Vec<(Lines<'a>, Pace)>,
     pub(super) components: Vec<(Component<'a>, Pace)>,
+    /// The products of pairs, each with the position of its belief.
+    pub(super) terms: Vec<(usize, Term)>,
     /// The sum of the variances of all the changes so far.
     pub(super) moved: f64,
 }
@@ -99,7 +105,7 @@ impl<'a> Model<'a> {
         let lines = std::iter::once(together).filter(|all| !all.is_empty()).chain(alone);
         let lines = lines.map(|slopes| (Lines::new(slopes, &residuals), Pace::default())).collect();
         let components = components.into_iter().map(|one| (one, Pace::default())).collect();
-        Self { problem, residuals, prior, offers, lines, components, moved: 0.0 }
+        Self { problem, residuals, prior, offers, lines, components, terms: vec![], moved: 0.0 }
     }
 
     /// Fits the effects of single columns: the lines first, and then everything.
@@ -113,7 +119,9 @@ impl<'a> Model<'a> {
         let mut ranked = Vec::new();
         for (mut component, pace) in components {
             self.problem.progress.check()?;
-            component.weigh(&self.residuals);
+            if self.residuals.link != Link::Identity {
+                component.weigh(&self.residuals);
+            }
             let strength = component.strength(&self.residuals, &self.prior);
             let column = self.column_of(component.effect);
             ranked.push((
@@ -176,9 +184,10 @@ impl<'a> Model<'a> {
     fn sweep(&mut self) -> bool {
         let Self { residuals, prior, lines, components, moved, .. } = self;
         let wakes_all = WAKING * residuals.unexplained();
+        let wakes_absent = wakes_all + BEYOND_CHANCE.powi(2) * residuals.noise / residuals.weight;
         let mut any_refitted = false;
-        let mut step = |pace: &mut Pace, refit: &mut dyn FnMut() -> [f64; 2]| {
-            if pace.settled_at.is_none_or(|then| *moved - then > wakes_all) {
+        let mut step = |pace: &mut Pace, waking: f64, refit: &mut dyn FnMut() -> [f64; 2]| {
+            if pace.settled_at.is_none_or(|then| *moved - then > waking) {
                 let [change, least_variance] = refit();
                 *moved += change;
                 pace.settled_at = (change <= SETTLED * least_variance).then_some(*moved);
@@ -186,10 +195,12 @@ impl<'a> Model<'a> {
             }
         };
         for (lines, pace) in lines.iter_mut() {
-            step(pace, &mut || lines.refit(residuals, prior));
+            step(pace, wakes_all, &mut || lines.refit(residuals, prior));
         }
         for (component, pace) in components.iter_mut() {
-            step(pace, &mut || component.refit(residuals, prior, false));
+            let waking =
+                if prior.chance(component.effect) < RULED_OUT { wakes_absent } else { wakes_all };
+            step(pace, waking, &mut || component.refit(residuals, prior, false));
         }
         any_refitted
     }
@@ -249,7 +260,7 @@ impl<'a> Model<'a> {
         let mut all = Vec::from_iter(
             self.offers.iter().map(|offer| vec![0.0; self.problem.columns[*offer].codes.levels]),
         );
-        for slope in self.slopes() {
+        for slope in self.slopes().filter(|slope| slope.effect < self.offers.len()) {
             add_times(&mut all[slope.effect], slope.applied, &slope.line.of_codes);
         }
         for (component, _) in

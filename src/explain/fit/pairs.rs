@@ -1,13 +1,14 @@
-//! The candidates for joint tables: pairs of the leading columns, and a third column for each pair.
+//! The candidates for joint effects: pairs of the leading columns, and a third column for each pair.
 
-use super::component::{Component, Smoother};
+use super::component::{Component, Proposal, Smoother};
 use super::joint::{Halvings, Joint, MOST_LAYERS};
 use super::model::{FURTHER_SWEEPS, Model, Pace};
 use super::prior::Standing;
-use super::totals::{centre, squares, tabulate};
+use super::products::Trial;
+use super::totals::{Totals, centre, squares, tabulate};
 use crate::base::error::Result;
 use crate::base::sorting::sorted_by;
-use crate::explain::constants::HOPEFUL_TABLE;
+use crate::explain::constants::{EVIDENCE_OF_NOTHING, HOPEFUL_TABLE};
 
 /// Joint tables are sought among this many columns, so that time stays linear in their number.
 const MOST_LEADERS: usize = 20;
@@ -17,10 +18,23 @@ const MOST_ADMITTED: usize = 40;
 const SCREENING_LAYERS: usize = 3;
 
 /// A column that may be in joint tables.
-struct Leader {
+pub(super) struct Leader {
     /// The position of its offer.
-    offer: usize,
-    halvings: Halvings,
+    pub(super) offer: usize,
+    pub(super) own_effect: Totals,
+    pub(super) halvings: Halvings,
+}
+
+/// The candidates with the most evidence, each a list of positions among the leaders.
+struct Hopefuls<T>(Vec<(f32, Vec<usize>, T)>);
+
+impl<T> Hopefuls<T> {
+    /// Rounding must not decide between equals: the earlier stays ahead.
+    fn offer(&mut self, evidence: f64, candidate: &[usize], fitted: T) {
+        let at = self.0.partition_point(|other| other.0 >= evidence as f32);
+        self.0.insert(at, (evidence as f32, candidate.to_vec(), fitted));
+        self.0.truncate(MOST_ADMITTED);
+    }
 }
 
 impl<'a> Model<'a> {
@@ -65,9 +79,47 @@ impl<'a> Model<'a> {
         let leader = |(_, offer, shifts, weights): (_, usize, Vec<f64>, Vec<f64>)| {
             let halvings =
                 Halvings::new(&shifts, &weights, self.column_of(offer).grid(), residuals.row_count);
-            Leader { offer, halvings }
+            Leader { offer, own_effect: Totals::of_values(&shifts, &weights), halvings }
         };
         ranked.into_iter().take(MOST_LEADERS).map(leader).collect()
+    }
+
+    /// The tables and the products of those `candidates` that have a chance.
+    fn screen(
+        &self,
+        leaders: &[Leader],
+        candidates: Vec<Vec<usize>>,
+    ) -> Result<(Hopefuls<Component<'a>>, Hopefuls<Trial<'a>>)> {
+        let (mut tables, mut products) = (Hopefuls(vec![]), Hopefuls(vec![]));
+        for candidate in candidates {
+            self.problem.progress.check()?;
+            let Some(mut component) = self.joint(leaders, &candidate, SCREENING_LAYERS) else {
+                continue;
+            };
+            let is_hopeful =
+                |evidence| self.prior.chance_of_new(candidate.len(), evidence) > HOPEFUL_TABLE;
+            let proposal = component.propose(&self.residuals, &self.prior, false);
+            // A product takes many passes over the rows, which a table that shows nothing spares.
+            // It must fit better than the table, or it would only take a part of that table's steps.
+            if let [first, second] = candidate[..]
+                && proposal
+                    .as_ref()
+                    .is_none_or(|table| table.estimate.evidence > EVIDENCE_OF_NOTHING)
+                && let Some(trial) =
+                    self.try_product([&leaders[first], &leaders[second]], component.grouping)
+                && is_hopeful(trial.evidence)
+                && proposal.as_ref().is_none_or(|table| trial.face_value > table.face_value)
+            {
+                products.offer(trial.evidence, &candidate, trial);
+            }
+            if let Some(Proposal { estimate, least_variance, .. }) = proposal
+                && is_hopeful(estimate.evidence)
+                && component.variance_of(&estimate.shifts) > least_variance
+            {
+                tables.offer(estimate.evidence, &candidate, component);
+            }
+        }
+        Ok((tables, products))
     }
 
     /// Fits those of the `candidates` that have a chance, each a list of positions among the
@@ -77,29 +129,19 @@ impl<'a> Model<'a> {
         leaders: &[Leader],
         candidates: Vec<Vec<usize>>,
     ) -> Result<Vec<Vec<usize>>> {
-        let Some(order) = candidates.first().map(Vec::len) else { return Ok(vec![]) };
-        self.prior.open(candidates.len());
-        let mut hopeful = Vec::new();
-        for candidate in candidates {
-            self.problem.progress.check()?;
-            let Some(mut component) = self.joint(leaders, &candidate, SCREENING_LAYERS) else {
-                continue;
-            };
-            let Some(proposal) = component.propose(&self.residuals, &self.prior, false) else {
-                continue;
-            };
-            let evidence = proposal.estimate.evidence;
-            if self.prior.chance_of_new(order, evidence) > HOPEFUL_TABLE
-                && component.variance_of(&proposal.estimate.shifts) > proposal.least_variance
-            {
-                hopeful.push((evidence as f32, candidate, component));
-                hopeful = sorted_by(hopeful, |left, right| right.0.total_cmp(&left.0));
-                hopeful.truncate(MOST_ADMITTED);
-            }
+        if candidates.is_empty() {
+            return Ok(vec![]);
         }
-
+        self.prior.open(candidates.len());
+        let (Hopefuls(tables), Hopefuls(products)) = self.screen(leaders, candidates)?;
         let mut admitted = Vec::new();
-        for (_, candidate, mut component) in hopeful {
+        if !products.is_empty() {
+            let (pairs, trials): (Vec<_>, _) =
+                products.into_iter().map(|(_, pair, trial)| (pair, trial)).unzip();
+            admitted.extend(self.add_products(trials).into_iter().zip(pairs));
+            self.backfit(1)?;
+        }
+        for (_, candidate, mut component) in tables {
             self.problem.progress.check()?;
             if candidate.iter().any(|&at| leaders[at].halvings.len() > SCREENING_LAYERS) {
                 component = self.joint(leaders, &candidate, MOST_LAYERS).expect("it was screened");

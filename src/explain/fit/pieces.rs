@@ -236,7 +236,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..ProptestConfig::with_cases(32) })]
+        #![proptest_config(crate::base::seeded(32))]
 
         #[test]
         fn the_tridiagonal_solve_is_the_plain_regression(

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use super::clusters::Clusters;
 use super::estimate::{Resolution, SIZES};
 use super::prior::Doubt;
-use super::totals::{Totals, dot, sum_over, tabulate};
+use super::totals::{Totals, dot, sum_of, sum_over, tabulate};
 use crate::explain::constants::{FREEDOM_OF_A_ROW, LEAST_NOISE, LEAST_SHARES, SMALLEST_SIZE};
 use crate::explain::grouping::Grouping;
 use crate::explain::link::Link;
@@ -64,7 +64,7 @@ impl<'a> Residuals<'a> {
     /// among the others.
     pub(super) fn new(sample: &'a Sample, link: Link, weights: &[f64]) -> Self {
         let row_count = sum_over(weights, weights, |weight, _| sample.count_of(weight));
-        let total = sum_over(weights, weights, |weight, _| weight);
+        let total = sum_of(weights);
         let row_weights = Vec::from_iter(weights.iter().map(|weight| weight * row_count / total));
         let (variance, start) = {
             let (offset, scale) = on_scale(sample, link);
@@ -167,10 +167,11 @@ impl<'a> Residuals<'a> {
                 *inner *= self.weights[row] * scale * scale / slope;
             }
         }
-        self.weight = sum_over(&self.weights, &self.weights, |weight, _| weight);
-        self.typical_weight = dot(&self.weights, &self.of_one_row(&self.weights)) / self.weight;
+        self.weight = sum_of(&self.weights);
+        let single_weights = self.of_one_row(&self.weights);
+        self.typical_weight = dot(&self.weights, &single_weights) / self.weight;
         if let Some(clusters) = &mut self.clusters {
-            clusters.weigh(&self.weights, sample.has_frequencies.then_some(&self.row_weights));
+            clusters.weigh(&self.weights, single_weights.into_owned());
         }
     }
 
@@ -204,7 +205,7 @@ impl<'a> Residuals<'a> {
     /// Refits the intercept and the noise. The effects have `taken` some degrees of freedom, of which
     /// `taken_between` are between the clusters, where they absorb the squares `absorbed`.
     pub(super) fn refit_noise(&mut self, taken: f64, taken_between: f64, absorbed: f64) {
-        let mean = sum_over(&self.scores, &self.scores, |score, _| score) / self.weight;
+        let mean = sum_of(&self.scores) / self.weight;
         self.scores
             .iter_mut()
             .zip(&self.weights)
@@ -293,7 +294,7 @@ pub(super) fn on_scale(sample: &Sample, link: Link) -> (f64, f64) {
 
 /// The mean and the variance of the sample's values under some `weights`.
 pub(super) fn mean_and_variance(sample: &Sample, weights: &[f64]) -> (f64, f64) {
-    let total = sum_over(weights, weights, |weight, _| weight);
+    let total = sum_of(weights);
     let mean = dot(weights, &sample.values) / total;
     let squares =
         sum_over(weights, &sample.values, |weight, value| weight * (value - mean).powi(2));

@@ -49,7 +49,7 @@ impl Model<'_> {
         Ok(is_clear)
     }
 
-    fn is_free(&self, effect: usize) -> bool {
+    pub(super) fn is_free(&self, effect: usize) -> bool {
         self.prior.beliefs[effect].standing == Standing::Free
     }
 

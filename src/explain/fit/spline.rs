@@ -7,18 +7,19 @@ use nalgebra::{DMatrix, SymmetricEigen};
 
 use super::estimate::{BySize, Direction, Estimate, Resolution};
 use super::totals::{Totals, dot};
+use crate::base::simd::vectorised;
+use crate::explain::constants::STRAIGHT;
 use crate::explain::grid::Grid;
 
 /// The positions, the values and six sines. A seventh would have 0.04% of the first one's variance.
 const TERMS: usize = 8;
-/// The prior deviation of the straight terms, at which each varies about as much as the first sine.
-const STRAIGHT: f64 = 1.5;
 type Terms = [f64; TERMS];
 
 /// The terms, rotated so that they are orthogonal both under the prior and over the rows (the basis
 /// of Demmler and Reinsch). Each coefficient can then be shrunk by itself.
 pub(super) struct Spline {
-    at_points: Vec<Terms>,
+    /// Each term at every point, one term after another.
+    terms: Vec<f64>,
     information: Terms,
 }
 
@@ -30,25 +31,36 @@ impl Spline {
         let (weight, line_squares) = (of_line.weight(), dot(&of_line.sums, line));
         let means = sums(&at_points, weights).map(|sum| sum / weight);
         let slopes = sums(&at_points, &of_line.sums).map(|sum| sum / line_squares);
-        let mut products = [[0.0; TERMS]; TERMS];
-        for ((terms, x), weight) in at_points.iter_mut().zip(line).zip(weights) {
-            *terms = std::array::from_fn(|at| terms[at] - means[at] - slopes[at] * x);
-            for (row, term) in products.iter_mut().zip(*terms) {
-                *row = std::array::from_fn(|at| row[at] + weight * term * terms[at]);
-            }
-        }
+        let products = vectorised(
+            #[inline(always)]
+            || {
+                let mut products = [[0.0; TERMS]; TERMS];
+                for ((terms, x), weight) in at_points.iter_mut().zip(line).zip(weights) {
+                    (0..TERMS).for_each(|at| terms[at] -= means[at] + slopes[at] * x);
+                    for (row, term) in products.iter_mut().zip(*terms) {
+                        (0..TERMS).for_each(|at| row[at] += weight * term * terms[at]);
+                    }
+                }
+                products
+            },
+        );
         // A curve's variance over the rows is then the size of the effect.
         let variance = (0..TERMS).map(|at| products[at][at]).sum::<f64>() / weight;
         let products = DMatrix::from_row_slice(TERMS, TERMS, products.as_flattened()) / variance;
         let eigen = (variance > 1e-20).then(|| SymmetricEigen::try_new(products, 1e-12, 1000));
         let Some(eigen) = eigen.flatten() else {
-            return Self { at_points: vec![[0.0; TERMS]; line.len()], information: [0.0; TERMS] };
+            return Self { terms: vec![0.0; TERMS * line.len()], information: [0.0; TERMS] };
         };
         let rotation: [Terms; TERMS] = std::array::from_fn(|term| {
             std::array::from_fn(|axis| eigen.eigenvectors[(term, axis)] / variance.sqrt())
         });
-        at_points.iter_mut().for_each(|terms| *terms = sums(&rotation, terms));
-        Self { at_points, information: std::array::from_fn(|at| eigen.eigenvalues[at].max(0.0)) }
+        let mut terms = vec![0.0; TERMS * line.len()];
+        for (point, unrotated) in at_points.iter().enumerate() {
+            for (at, term) in sums(&rotation, unrotated).into_iter().enumerate() {
+                terms[at * line.len() + point] = term;
+            }
+        }
+        Self { terms, information: std::array::from_fn(|at| eigen.eigenvalues[at].max(0.0)) }
     }
 
     pub(super) fn estimate(
@@ -57,24 +69,29 @@ impl Spline {
         resolution: &Resolution,
         prior: BySize,
     ) -> Estimate {
-        let scores = sums(&self.at_points, &totals.sums);
+        let points = totals.sums.len();
+        let terms: [&[f64]; TERMS] = std::array::from_fn(|at| &self.terms[at * points..][..points]);
         let directions: [Direction; TERMS] = std::array::from_fn(|at| Direction {
-            score: scores[at],
+            score: dot(terms[at], &totals.sums),
             information: self.information[at],
         });
-        let (evidence, sizes) = Direction::weigh(&directions, resolution, prior);
-        let leverages = directions.map(|direction| direction.leverage(resolution, &sizes));
-        let over_terms = |of_term: &dyn Fn(usize, f64) -> f64| -> Vec<f64> {
-            let at_point =
-                |terms: &Terms| (0..TERMS).map(|at| leverages[at] * of_term(at, terms[at])).sum();
-            self.at_points.iter().map(at_point).collect()
-        };
-        Estimate {
-            evidence,
-            shifts: over_terms(&|at, term| term * scores[at]),
-            leverages: over_terms(&|_, term| term * term),
-            sizes,
-        }
+        let mut found = Estimate::impossible(points);
+        (found.evidence, found.sizes) = Direction::weigh(&directions, resolution, prior);
+        let leverages = directions.map(|direction| direction.leverage(resolution, &found.sizes));
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((term, direction), leverage) in terms.iter().zip(directions).zip(leverages) {
+                    for ((shift, sum), x) in
+                        found.shifts.iter_mut().zip(&mut found.leverages).zip(*term)
+                    {
+                        *shift += leverage * direction.score * x;
+                        *sum += leverage * x * x;
+                    }
+                }
+            },
+        );
+        found
     }
 }
 

@@ -9,11 +9,13 @@ use super::estimate::Resolution;
 use super::model::{FURTHER_SWEEPS, Model};
 use super::pieces::Pieces;
 use super::prior::Standing;
+use super::products::products;
 use super::totals::{Totals, centre, squares, tabulate};
 use crate::base::error::Result;
 use crate::explain::columns::Column;
-use crate::explain::constants::{BEYOND_CHANCE, TABLE_ERROR};
+use crate::explain::constants::{BEYOND_CHANCE, LOST_AS_STEPS, TABLE_ERROR};
 use crate::explain::grid::Grid;
+use crate::explain::product::Product;
 use crate::explain::slopes::Slopes;
 use crate::input::bins::Bins;
 use crate::input::codes::{Codes, with_codes};
@@ -21,8 +23,6 @@ use crate::input::codes::{Codes, with_codes};
 /// A finished table is purified in full. That takes many sweeps for columns that go closely
 /// together, such as the two of a map.
 const FULL_SWEEPS: usize = 50;
-/// The nested view needs bins. Those that lose this part of a line are its four quarters.
-const LOST_AS_STEPS: f64 = 0.07;
 
 /// How one axis of a table divides its column.
 pub(in crate::explain) enum Cutting {
@@ -42,51 +42,38 @@ pub(in crate::explain) struct FittedTable {
     /// Each cell's mean part of the sum. One that only rows of no weight fall in has 0.
     pub(in crate::explain) parts: Vec<f64>,
     pub(in crate::explain) slopes: Option<Slopes>,
+    pub(in crate::explain) product: Option<Product>,
     pub(in crate::explain) is_clear: bool,
     /// The mean square of its contributions, in units of the response's variance.
     pub(in crate::explain) variance: f64,
 }
 
 impl FittedTable {
-    /// Calls `take(row, part)` for every row.
-    #[inline]
-    pub(in crate::explain) fn for_each_row(
-        &self,
-        columns: &[Column<'_>],
-        mut take: impl FnMut(usize, f64),
-    ) {
+    /// The part of every row.
+    pub(in crate::explain) fn parts_of_rows(&self, columns: &[Column<'_>]) -> Vec<f64> {
         let sloped = self.slopes.as_ref().zip(columns[self.columns[0]].grid());
-        with_codes!(self.cell_of_row, cells => match sloped {
-            None => cells.iter().enumerate().for_each(|(row, &cell)| take(row, self.parts[cell as usize])),
-            Some((slopes, grid)) => for (row, (&cell, &number)) in cells.iter().zip(&*grid.numbers).enumerate() {
-                take(row, self.parts[cell as usize] + slopes.rise(cell as usize, number));
+        with_codes!(self.cell_of_row, cells => {
+            let cells = cells.iter().map(|&cell| cell as usize);
+            if let Some((slopes, grid)) = sloped {
+                cells.zip(&*grid.numbers).map(|(cell, &x)| self.parts[cell] + slopes.rise(cell, x)).collect()
+            } else if let Some(product) = &self.product {
+                let rows = cells.zip(products(&product.factors, &self.columns, columns));
+                rows.map(|(cell, x)| self.parts[cell] + product.rise(cell, x)).collect()
+            } else {
+                cells.map(|cell| self.parts[cell]).collect()
             }
-        });
+        })
     }
 
-    /// The mean square of its rows' parts, each times its row's factor if there are any.
-    pub(super) fn mean_square(
-        &self,
-        columns: &[Column<'_>],
-        weights: &[f64],
-        factors: Option<&[f64]>,
-    ) -> f64 {
-        if self.slopes.is_none() && factors.is_none() {
-            return squares(&self.parts, &self.weights) / self.weights.iter().sum::<f64>();
-        }
-        let mut parts = vec![0.0; weights.len()];
-        self.for_each_row(columns, |row, part| {
-            parts[row] = part * factors.map_or(1.0, |factors| factors[row])
-        });
-        squares(&parts, weights) / weights.iter().sum::<f64>()
+    fn has_slopes(&self) -> bool {
+        self.slopes.is_some() || self.product.is_some()
     }
 
     /// For a table with slopes, a few bins whose means keep nearly all of it.
     pub(in crate::explain) fn as_steps(&self, problem: &Problem<'_>) -> Option<Cutting> {
         let (sample, grid) =
             (&problem.sample, self.slopes.as_ref().and(problem.columns[self.columns[0]].grid())?);
-        let mut parts = vec![0.0; sample.weights.len()];
-        self.for_each_row(&problem.columns, |row, part| parts[row] = part);
+        let mut parts = self.parts_of_rows(&problem.columns);
         let largest = parts.iter().fold(f64::MIN_POSITIVE, |largest, part| part.abs().max(largest));
         parts.iter_mut().for_each(|part| *part /= largest);
         let mut totals = tabulate(&grid.codes, &sample.weights, &parts);
@@ -99,7 +86,7 @@ impl FittedTable {
     /// Takes in a `margin` of this table if that is no more than its cells' chance imbalance gives it.
     /// The parity of two coins is thus one table, though in any sample each coin shows a little.
     fn absorbs(&mut self, margin: &Self, row_count: f64) -> bool {
-        let is_margin = margin.slopes.is_none()
+        let is_margin = !margin.has_slopes()
             && margin.columns.len() < self.columns.len()
             && margin.columns.iter().all(|column| self.columns.contains(column));
         // Few rows are likelier to come from a balanced design, so they count as 200.
@@ -133,6 +120,10 @@ impl FittedTable {
             *part = if weight > 0.0 { factor * *part + offset } else { 0.0 };
         }
         self.slopes.iter_mut().for_each(|slopes| slopes.rescale(factor));
+        let of_cells = self.product.iter_mut().flat_map(|product| &mut product.of_cells);
+        for ((_, slope), &weight) in of_cells.zip(&self.weights) {
+            *slope *= if weight > 0.0 { factor } else { 0.0 };
+        }
     }
 }
 
@@ -140,6 +131,15 @@ impl FittedTable {
 /// part of the effect's own error, and half each of one row's noise and of what is too small to list.
 fn slack(freedom: f64, weight: f64, resolution: &Resolution) -> f64 {
     (0.5 + TABLE_ERROR * freedom) * resolution.noise + resolution.least_variance / 2.0 * weight
+}
+
+/// How far a slope holds beyond the `range` of its numbers, if its effect is `z` standard errors.
+///
+/// Only a line that the rows show sharply is known not to bend. A curve that they cannot rule out
+/// grows with the square of the distance, so the line holds for a distance that follows z.
+pub(super) fn reach([low, high]: [f64; 2], z: f64) -> [f64; 2] {
+    let distance = z / BEYOND_CHANCE.powi(2) * (high - low);
+    [(low - distance).max(f64::MIN), (high + distance).min(f64::MAX)]
 }
 
 impl Model<'_> {
@@ -160,7 +160,7 @@ impl Model<'_> {
             self.backfit(FURTHER_SWEEPS)?;
         }
 
-        let mut freedoms = vec![0.0; self.offers.len()];
+        let mut freedoms = vec![0.0; self.prior.beliefs.len()];
         let mut jumps = vec![&[][..]; self.offers.len()];
         self.slopes().for_each(|slope| freedoms[slope.effect] += slope.freedom);
         for (component, _) in &self.components {
@@ -182,18 +182,17 @@ impl Model<'_> {
                 tables.push((effect, table));
             }
         }
+        tables.iter_mut().for_each(|(effect, table)| table.is_clear = is_clear[*effect]);
+        self.finish_products(&mut tables, is_clear);
         // An effect that was barely worth a table may have become flat.
         tables.retain(|(effect, table)| {
-            let is_flat =
-                table.slopes.is_none() && table.parts.iter().all(|part| part.abs() < 1e-12);
+            let is_flat = !table.has_slopes() && table.parts.iter().all(|part| part.abs() < 1e-12);
             !is_flat || self.prior.beliefs[*effect].standing == Standing::Forced
         });
-        tables.iter_mut().for_each(|(effect, table)| table.is_clear = is_clear[*effect]);
-        let is_free = |effect: usize| self.prior.beliefs[effect].standing == Standing::Free;
         let mut finished: Vec<FittedTable> = Vec::new();
         for (effect, table) in tables {
             let row_count = self.residuals.row_count;
-            if !(is_free(effect)
+            if !(self.is_free(effect)
                 && finished.iter_mut().any(|larger| larger.absorbs(&table, row_count)))
             {
                 finished.push(table);
@@ -202,7 +201,7 @@ impl Model<'_> {
         Ok(finished)
     }
 
-    fn table(
+    pub(super) fn table(
         &self,
         effect: usize,
         axes: Vec<Cutting>,
@@ -222,6 +221,7 @@ impl Model<'_> {
             weights,
             parts,
             slopes: None,
+            product: None,
             is_clear: false,
             variance: 0.0,
         };
@@ -256,13 +256,9 @@ impl Model<'_> {
         let Pieces { edges, pieces, range, beyond } =
             Pieces::new(grid, shifts, &weights, jumps, [slack, slack_if_flat]);
 
-        // Only a line that the rows show sharply is known not to bend. A curve that they cannot rule
-        // out grows with the square of the distance, so the line holds for a distance that follows z.
         let mut centred = shifts[..grid.order.points].to_vec();
         centre(&mut centred, &weights[..grid.order.points]);
         let z = (squares(&centred, &weights) / resolution.noise).sqrt();
-        let distance = z / BEYOND_CHANCE.powi(2) * (range[1] - range[0]);
-        let reach = [(range[0] - distance).max(f64::MIN), (range[1] + distance).min(f64::MAX)];
 
         let (bins, gap) = (Bins::from_edges(&edges)?, pieces.len());
         let level = |&number: &f64| if number.is_nan() { gap } else { bins.bin_of(number, grid.epsilon) } as u32;
@@ -282,7 +278,7 @@ impl Model<'_> {
             half_width: grid.half_width(),
             range,
             beyond,
-            reach,
+            reach: reach(range, z),
             of_bins: of_bins.collect(),
         };
         let cells = Cells(vec![Division::finest(gap + 1)]);

@@ -1,5 +1,6 @@
 //! Sums over the rows of each cell, which are all that an estimate needs.
 
+use super::estimate::total;
 use crate::input::codes::{Codes, with_codes};
 
 /// Σ w and Σ w·residual for each cell of a table.
@@ -17,7 +18,7 @@ impl Totals {
     }
 
     pub(super) fn weight(&self) -> f64 {
-        self.weights.iter().sum()
+        sum_of(&self.weights)
     }
 
     /// The mean in each cell, or 0 in an empty one.
@@ -38,7 +39,7 @@ impl Totals {
 
     /// Subtracts the mean of all the residuals from each, and returns it.
     pub(super) fn centre(&mut self) -> f64 {
-        let mean = self.sums.iter().sum::<f64>() / self.weight();
+        let mean = sum_of(&self.sums) / self.weight();
         self.sums.iter_mut().zip(&self.weights).for_each(|(sum, weight)| *sum -= weight * mean);
         mean
     }
@@ -47,6 +48,10 @@ impl Totals {
     pub(super) fn mean_square(&self, shifts: &[f64]) -> f64 {
         squares(shifts, &self.weights) / self.weight()
     }
+}
+
+pub(super) fn sum_of(values: &[f64]) -> f64 {
+    sum_over(values, values, |value, _| value)
 }
 
 pub(super) fn dot(left: &[f64], right: &[f64]) -> f64 {
@@ -60,7 +65,7 @@ pub(super) fn squares(values: &[f64], weights: &[f64]) -> f64 {
 
 /// Subtracts the weighted mean from `shifts`.
 pub(super) fn centre(shifts: &mut [f64], weights: &[f64]) {
-    let mean = dot(shifts, weights) / weights.iter().sum::<f64>();
+    let mean = dot(shifts, weights) / sum_of(weights);
     shifts.iter_mut().for_each(|shift| *shift -= mean);
 }
 
@@ -97,11 +102,11 @@ fn tabulate_in<const COPIES: usize>(cells: &Codes, weights: &[f64], values: &[f6
 /// Σ term(weight, value), in eight running sums that do not wait for each other.
 pub(super) fn sum_over(weights: &[f64], values: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     let length = weights.len().min(values.len());
-    let (mut sums, whole) = ([0.0; 8], length / 8 * 8);
+    let mut sums = [0.0; 8];
     for (weights, values) in weights.as_chunks::<8>().0.iter().zip(values.as_chunks::<8>().0) {
-        sums = std::array::from_fn(|at| sums[at] + term(weights[at], values[at]));
+        (0..8).for_each(|at| sums[at] += term(weights[at], values[at]));
     }
-    (whole..length).map(|row| term(weights[row], values[row])).chain(sums).sum()
+    (length / 8 * 8..length).fold(total(sums), |sum, row| sum + term(weights[row], values[row]))
 }
 
 #[cfg(test)]
@@ -111,7 +116,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..ProptestConfig::with_cases(64) })]
+        #![proptest_config(crate::base::seeded(64))]
 
         #[test]
         fn sums_in_turns_are_the_plain_sums(

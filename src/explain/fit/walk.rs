@@ -5,21 +5,15 @@
 //! smoother in information form. The line's slope is a generalised least-squares estimate, for which
 //! the line goes through the same passes as the residuals.
 
-use super::estimate::{BySize, Estimate, OccamFactors, Resolution, SIZES, over_sizes, posterior};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x8};
+
+use super::estimate::{BySize, Estimate, OccamFactors, Resolution, posterior, total};
 use super::totals::{Totals, squares};
 use crate::explain::grid::Grid;
 
 /// A walk over the distance 1 strays from its best line by a fifteenth of its variance.
 const STRAYING: f64 = 1.0 / 15.0;
-
-/// What the points so far say about the current one, for each size: a weight, and sums of the
-/// residuals r and of the line x.
-#[derive(Clone, Copy, Default)]
-struct State {
-    weight: BySize,
-    r: BySize,
-    x: BySize,
-}
 
 /// `line` is centred, and `totals` are orthogonal to it and to a constant.
 pub(super) fn walk(
@@ -29,67 +23,61 @@ pub(super) fn walk(
     resolution: &Resolution,
     prior: BySize,
 ) -> Estimate {
-    let variances = resolution.ratios.map(|ratio| ratio / STRAYING);
-    // The sums of squares and products that the walk explains.
-    let [mut rr, mut rx, mut xx] = [[0.0; SIZES]; 3];
-    let (mut state, mut occam) = (State::default(), OccamFactors::new());
-    // For each point, the state of the one before and the shrinkage between them.
-    let mut passed = Vec::with_capacity(line.len());
-    for (point, (weight, sum)) in totals.cells().enumerate() {
-        let (distance, line_sum, before) = (grid.distance_to(point), weight * line[point], state);
-        let mut shrinkages = [0.0; SIZES];
-        for size in 0..SIZES {
-            let step = variances[size] * distance;
-            let shrinkage = 1.0 / (1.0 + step * before.weight[size]);
-            let (r, x) = (before.r[size], before.x[size]);
-            rr[size] += step * shrinkage * r * r;
-            rx[size] += step * shrinkage * r * x;
-            xx[size] += step * shrinkage * x * x;
-            state.weight[size] = shrinkage * before.weight[size] + weight;
-            state.r[size] = shrinkage * r + sum;
-            state.x[size] = shrinkage * x + line_sum;
-            shrinkages[size] = shrinkage;
-        }
-        occam.multiply(&shrinkages);
-        passed.push((before.r, before.x, shrinkages));
+    dispatch!(Level::new(), simd => filter_and_smooth(simd, grid, line, totals, resolution, prior))
+}
+
+/// Each vector holds one figure for each size.
+#[inline(always)]
+fn filter_and_smooth<S: Simd>(
+    simd: S,
+    grid: &Grid,
+    line: &[f64],
+    totals: &Totals,
+    resolution: &Resolution,
+    prior: BySize,
+) -> Estimate {
+    let variances = f64x8::simd_from(simd, resolution.ratios) / STRAYING;
+    // What the points so far say about the current one: a weight, and sums of the residuals r and of
+    // the line x. Then the sums of squares and products that the walk explains.
+    let [mut known, mut r, mut x, mut rr, mut rx, mut xx] = [f64x8::splat(simd, 0.0); 6];
+    // For each point, the sums of the one before and the shrinkage between them.
+    let (mut passed, mut occam) = (vec![[[0.0; 8]; 3]; line.len()], OccamFactors::new());
+    for (point, ((weight, sum), passed)) in totals.cells().zip(&mut passed).enumerate() {
+        let step = variances * grid.distance_to(point);
+        let shrinkage = 1.0 / (step * known + 1.0);
+        *passed = [r.into(), x.into(), shrinkage.into()];
+        occam.multiply(&passed[2]);
+        let (of_r, of_x) = (shrinkage * r, shrinkage * x);
+        (rr, rx, xx) = (rr + step * of_r * r, rx + step * of_r * x, xx + step * of_x * x);
+        (known, r, x) = (shrinkage * known + weight, of_r + sum, of_x + weight * line[point]);
     }
 
     let (weight, information) = (totals.weight(), squares(line, &totals.weights));
-    let by_size = |of_size: &dyn Fn(usize) -> f64| -> BySize { std::array::from_fn(of_size) };
-    // The posterior means at the last point, and their variance.
-    let mut variance = state.weight.map(f64::recip);
-    let mut r = by_size(&|size| state.r[size] * variance[size]);
-    let mut x = by_size(&|size| state.x[size] * variance[size]);
-    let slope_variance = by_size(&|size| {
-        1.0 / (information - xx[size] - x[size] * state.x[size]).max(1e-9 * information)
-    });
-    let slope = by_size(&|size| -(rx[size] + r[size] * state.x[size]) * slope_variance[size]);
-    let occam = occam.logarithms();
-    let evidence = by_size(&|size| {
-        let explained =
-            rr[size] + r[size] * state.r[size] + slope[size].powi(2) / slope_variance[size];
-        let of_line = weight * variance[size] * information * slope_variance[size];
-        (explained / resolution.noise + occam[size] + of_line.ln()) / 2.0
-    });
-
+    let mut variance = 1.0 / known;
+    let slope_variance = 1.0 / (information - xx - variance * x * x).max(1e-9 * information);
+    let slope = -(rx + variance * r * x) * slope_variance;
+    let explained = (rr + variance * r * r + slope * slope / slope_variance) / resolution.noise;
+    let of_line = variance * slope_variance * (weight * information);
     let mut found = Estimate::impossible(line.len());
-    (found.evidence, found.sizes) = posterior(prior, evidence);
-    let (of_mean, of_slope) = (1.0 / weight, 1.0 / information);
-    for (point, (r_before, x_before, shrinkages)) in passed.iter().enumerate().rev() {
-        let beyond_walk = x.map(|followed| line[point] - followed);
-        found.shifts[point] =
-            over_sizes(&found.sizes, |size| r[size] + slope[size] * beyond_walk[size]);
-        found.leverages[point] = over_sizes(&found.sizes, |size| {
-            variance[size] + slope_variance[size] * beyond_walk[size] * beyond_walk[size]
-        }) - (of_mean + of_slope * line[point] * line[point]);
+    (found.evidence, found.sizes) =
+        posterior(prior, occam.evidence(explained.into(), of_line.into()));
+
+    // From here on, r and x are the posterior means at the current point, which have this variance.
+    (r, x) = (r * variance, x * variance);
+    let (chances, of_mean, of_slope) =
+        (f64x8::simd_from(simd, found.sizes), 1.0 / weight, 1.0 / information);
+    for (point, &[r_before, x_before, shrinkage]) in passed.iter().enumerate().rev() {
+        let beyond_walk = line[point] - x;
+        found.shifts[point] = total((chances * (r + slope * beyond_walk)).into());
+        found.leverages[point] =
+            total((chances * (variance + slope_variance * beyond_walk * beyond_walk)).into())
+                - (of_mean + of_slope * line[point] * line[point]);
         // The point before is its shrinkage times this one, plus a part of its own.
-        let distance = grid.distance_to(point);
-        for size in 0..SIZES {
-            let (step, shrinkage) = (variances[size] * distance, shrinkages[size]);
-            r[size] = shrinkage * (r[size] + step * r_before[size]);
-            x[size] = shrinkage * (x[size] + step * x_before[size]);
-            variance[size] = shrinkage * (step + shrinkage * variance[size]);
-        }
+        let (step, shrinkage) =
+            (variances * grid.distance_to(point), f64x8::simd_from(simd, shrinkage));
+        r = shrinkage * (r + step * f64x8::simd_from(simd, r_before));
+        x = shrinkage * (x + step * f64x8::simd_from(simd, x_before));
+        variance = shrinkage * (step + shrinkage * variance);
     }
     found
 }
@@ -101,11 +89,11 @@ mod tests {
 
     use super::*;
     use crate::explain::calendar::Part;
-    use crate::explain::fit::estimate::EVEN_SIZES;
+    use crate::explain::fit::estimate::{EVEN_SIZES, SIZES};
     use crate::explain::fit::totals::{centre, dot};
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..ProptestConfig::with_cases(16) })]
+        #![proptest_config(crate::base::seeded(16))]
 
         /// The plain version projects the line out of the walk's covariance, and inverts the result.
         #[test]

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::format_2::{self, PlainAxis, Steps};
 use super::{LeftOut, Loaded};
+use crate::base::sorting::sorted_by;
 use crate::decomposition::class_table::{ClassTable, FittedClass};
 use crate::decomposition::stored::StoredDecomposition;
 use crate::explain::axis::Lookup;
@@ -139,14 +140,13 @@ impl Explanation {
             ));
         }
         let parts = importances(tables.iter().map(|&(_, squares)| squares));
-        let mut effects = Vec::from_iter(
+        let effects = Vec::from_iter(
             tables
                 .into_iter()
                 .zip(parts)
                 .map(|((effect, _), importance)| Steps { importance, ..effect }),
         );
-        effects.sort_by(|left, right| right.importance.total_cmp(&left.importance));
-        Some(effects)
+        Some(sorted_by(effects, |left, right| right.importance.total_cmp(&left.importance)))
     }
 
     /// A column with all its cuts, or with only those that some `steps` made.
@@ -160,8 +160,8 @@ impl Explanation {
         // Each stored level's lower edge, with NaN for the gaps.
         let low = |level: usize| levels.interval(level).map_or(f64::NAN, |bin| bin.low);
         let lows = Vec::from_iter((0..levels.labels().len()).map(low));
-        let mut rising = Vec::from_iter((0..lows.len()).filter(|&level| !lows[level].is_nan()));
-        rising.sort_by(|&left, &right| lows[left].total_cmp(&lows[right]));
+        let rising = Vec::from_iter((0..lows.len()).filter(|&level| !lows[level].is_nan()));
+        let rising = sorted_by(rising, |&left, &right| lows[left].total_cmp(&lows[right]));
         let bins = match steps {
             None => bins.clone(),
             Some(steps) => {

@@ -14,6 +14,7 @@ use super::effect::{Effect, Entry};
 use super::explanation::{OnNewRows, Remarks};
 use super::link::{InverseLink, Link};
 use super::nested::NestedView;
+use super::product::{Factor, Product};
 use super::reason::Reason;
 use super::slopes::Slopes;
 use crate::base::error::Error;
@@ -56,6 +57,7 @@ struct StoredEffect<'a> {
     /// Their shifts, which under no link are their parts, and are then not listed.
     shifts: Vec<f64>,
     slopes: Cow<'a, Option<Slopes>>,
+    product: Cow<'a, Option<Product>>,
 }
 
 impl<'a> StoredEffect<'a> {
@@ -75,11 +77,13 @@ impl<'a> StoredEffect<'a> {
                 .map(|entry| entry.shift)
                 .collect(),
             slopes: Cow::Borrowed(&effect.slopes),
+            product: Cow::Borrowed(&effect.product),
         }
     }
 
     fn restored(self, link: Link) -> Option<Effect> {
-        let Self { importance, standard_error, is_clear, axes, cells, shifts, slopes } = self;
+        let Self { importance, standard_error, is_clear, axes, cells, shifts, slopes, product } =
+            self;
         let entry = |(at, (levels, rows, part)): (usize, (Cow<'_, [u32]>, u64, f64))| {
             let shift = if link == Link::Identity { part } else { *shifts.get(at)? };
             Some(Entry { levels: levels.into(), rows, shift, part })
@@ -94,6 +98,7 @@ impl<'a> StoredEffect<'a> {
             is_clear,
             link,
             slopes: slopes.into_owned(),
+            product: product.into_owned(),
             ..steps
         })
     }
@@ -288,6 +293,24 @@ fn has_sound_slopes(effect: &Effect) -> bool {
             .all(|(centre, slope)| is_moderate(slope) && (range[0]..=range[1]).contains(centre))
 }
 
+fn has_sound_product(effect: &Effect) -> bool {
+    let Some(Product { factors, reach, of_cells, .. }) = &effect.product else { return true };
+    let suits = |(axis, factor): (&Axis, &Option<Factor>)| match factor {
+        Some(Factor { origin, half_width }) => {
+            !axis.spans.is_empty()
+                && origin.is_finite()
+                && half_width.is_normal()
+                && *half_width > 0.0
+        }
+        None => axis.bins().is_none(),
+    };
+    [effect.axes.len(), factors.len(), of_cells.len()] == [2, 2, effect.entries.len()]
+        && factors.iter().any(Option::is_some)
+        && effect.axes.iter().zip(factors).all(suits)
+        && [-1e50, reach[0], reach[1], 1e50].is_sorted()
+        && of_cells.iter().all(|(centre, slope)| centre.abs() <= 1.0 && slope.abs() < 1e200)
+}
+
 fn is_sound(effect: &Effect) -> bool {
     let is_on_the_axes = |entry: &Entry| {
         entry.levels.len() == effect.axes.len()
@@ -305,6 +328,7 @@ fn is_sound(effect: &Effect) -> bool {
         && effect.entries.iter().map(|entry| entry.rows as f64).sum::<f64>() <= MOST_FREQUENCY
         && effect.entries.is_sorted_by(|left, right| left.levels < right.levels)
         && has_sound_slopes(effect)
+        && has_sound_product(effect)
         && is_size(effect.importance)
         && effect.standard_error.is_none_or(is_size)
 }

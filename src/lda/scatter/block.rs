@@ -150,7 +150,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::with_cases(60) })]
+        #![proptest_config(crate::base::seeded(60))]
 
         #[test]
         fn every_instruction_set_gives_the_plain_product(size in 1..60_usize, count in 1..40_usize, skipped in 0..20_usize) {

@@ -61,6 +61,8 @@ impl Panel {
             }
             _ => panel.add_bars(effect, scale),
         }
+        let slopes = effect.slopes_in_words(scale.digits);
+        panel.add_notes((!slopes.is_empty()).then(|| slopes.join(", ")));
         panel
     }
 

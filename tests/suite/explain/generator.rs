@@ -60,6 +60,7 @@ pub struct Truth {
 }
 
 /// Rows drawn from a truth.
+#[derive(Clone)]
 pub struct Rows {
     pub offer: Offer,
     pub values: Vec<f64>,
@@ -67,6 +68,15 @@ pub struct Rows {
     cluster_size: usize,
     /// The oracle's regressors for each term.
     regressors: Vec<Vec<Vec<f64>>>,
+}
+
+impl Rows {
+    /// The same rows, for an oracle that does not know one `term`.
+    pub fn without(&self, term: usize) -> Self {
+        let mut rows = self.clone();
+        rows.regressors.remove(term);
+        rows
+    }
 }
 
 fn pick<T: Copy>(random: &mut Xoshiro256PlusPlus, options: &[T]) -> T {

@@ -7,6 +7,7 @@ mod dates;
 mod generator;
 mod model;
 mod must_find;
+mod products;
 mod public_data;
 mod random_truths;
 mod report;

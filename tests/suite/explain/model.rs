@@ -17,7 +17,7 @@ fn three_way(rows: usize) -> (Offer, Vec<f64>) {
 
 /// A row's part from the effect's public figures alone, as its documentation says, and how much of
 /// that comes from beyond the range.
-fn part_by_hand(effect: &Effect, table: &Table, row: usize) -> [f64; 2] {
+pub fn part_by_hand(effect: &Effect, table: &Table, row: usize) -> [f64; 2] {
     let number = |name: &str| table.numbers(name).unwrap()[row];
     let holds = |cell: &EffectCell, (at, name): (usize, &String)| match effect.bins(name) {
         None => {
@@ -42,6 +42,11 @@ fn part_by_hand(effect: &Effect, table: &Table, row: usize) -> [f64; 2] {
         return [0.0; 2];
     };
     let base = cell.factor.map_or(cell.shift, f64::ln);
+    if let (None, Some([low, high]), Some(centre)) = (effect.range(), effect.reach(), cell.centre) {
+        let distance = |name: &String| effect.origin(name).map(|origin| number(name) - origin);
+        let x: f64 = effect.columns().iter().filter_map(distance).product();
+        return [base + cell.slope * (x.clamp(low, high) - centre), 0.0];
+    }
     let Some(([low, high], centre)) = effect.range().zip(cell.centre) else { return [base, 0.0] };
     let x = number(&effect.columns()[0]);
     let [first, last] = effect.reach().unwrap();
@@ -134,7 +139,10 @@ fn the_folds_run_the_fit_that_is_returned() {
 #[test]
 fn a_table_holds_nothing_that_one_of_fewer_columns_could() {
     let (offer, x) = three_way(4000);
-    for effect in offer.fit(&x).effects() {
+    let found = offer.fit(&x);
+    assert!(tables(&found).contains(&"a*b*size".into()));
+    let has_product = |effect: &&Effect| effect.origin("size").is_some();
+    for effect in found.effects().iter().filter(|effect| !has_product(effect)) {
         for summed_over in 0..effect.columns().len() {
             let mut margin = BTreeMap::<_, [f64; 2]>::new();
             for mut cell in effect.cells() {

@@ -26,8 +26,17 @@ fn outcome(seed: u64, most_rows: f64) -> Outcome {
     let found = truth.explain(&rows);
     let Some(claim) = found.cross_validated_share() else { return Outcome::default() };
     let (of_oracle, z) = truth.oracle(&rows, &fresh);
-    let [reached, of_oracle] =
-        [guesses(&found, &fresh.offer.table), of_oracle].map(|all| share(&fresh.values, &all));
+    let ours = guesses(&found, &fresh.offer.table);
+    // The part of what a term adds to the oracle's guesses that ours lack.
+    let lost = |term: usize| {
+        let (without, _) = truth.oracle(&rows.without(term), &fresh.without(term));
+        let added = |row: usize| of_oracle[row] - without[row];
+        let along = |all: &[f64]| {
+            (0..all.len()).map(|row| added(row) * (of_oracle[row] - all[row])).sum::<f64>()
+        };
+        along(&ours) / along(&without)
+    };
+    let [reached, of_oracle] = [&ours, &of_oracle].map(|all| share(&fresh.values, all));
     let regret = ((1.0 - reached) / (1.0 - of_oracle)).ln();
 
     let is_in = |names: &[String]| {
@@ -41,9 +50,7 @@ fn outcome(seed: u64, most_rows: f64) -> Outcome {
     );
     // A twin that stands in for a term is no miss, if the guesses lose less than half of the term.
     let is_missed = |(term, names): &&(usize, Vec<String>)| {
-        !is_in(names)
-            && (!truth.has_twin(*term)
-                || regret > (z[*term].powi(2) / truth.rows as f64).ln_1p() / 2.0)
+        !is_in(names) && (!truth.has_twin(*term) || lost(*term) > 0.5)
     };
     let is_clear = |name: &&String| {
         found.effects().iter().any(|effect| effect.is_clear() && effect.columns().contains(name))
@@ -78,18 +85,16 @@ fn claims_hold_and_plain_effects_are_found() {
         (0..runs).into_par_iter().map(|seed| outcome(seed, most_rows)).collect();
     let mean = |figure: fn(&Outcome) -> f64| all.iter().map(figure).sum::<f64>() / runs as f64;
     let overclaiming = mean(|one| f64::from(one.overclaims));
-    let missed = mean(|one| one.plain[1] as f64) / mean(|one| one.plain[0] as f64);
+    let singles = mean(|one| one.plain[1] as f64) / mean(|one| one.plain[0] as f64);
     let products = mean(|one| one.products[1] as f64) / mean(|one| one.products[0] as f64);
+    let missed = mean(|one| (one.plain[1] + one.products[1]) as f64)
+        / mean(|one| (one.plain[0] + one.products[0]) as f64);
     let called_clear = mean(|one| one.useless[1] as f64) / mean(|one| one.useless[0] as f64);
     let (excess, error) = (mean(|one| one.excess.clamp(-1.0, 1.0)), mean(|one| one.regret).exp());
     println!(
-        "\noverclaiming {overclaiming:.4}, missed {missed:.4}, products missed {products:.4}, useless but clear {called_clear:.4}, \
-         claim less truth {excess:.4}, error over the oracle's {error:.4}"
+        "\noverclaiming {overclaiming:.4}, missed {missed:.4} (single columns {singles:.4}, products {products:.4}), \
+         useless but clear {called_clear:.4}, claim less truth {excess:.4}, error over the oracle's {error:.4}"
     );
     assert!(overclaiming <= 0.05 && missed <= 0.02 && called_clear <= 0.05);
     assert!(excess < 0.015 && error < 1.15);
-    // The oracle fits a product by one slope, where a table has bins, so about one in six is missed.
-    // A short run has only some ten products, and so gets two standard errors.
-    let product_count = runs as f64 * mean(|one| one.products[0] as f64);
-    assert!(products < 0.17 + 2.0 * (0.17 * 0.83 / product_count).sqrt());
 }
