@@ -32,6 +32,9 @@ pub(super) const EVIDENCE_OF_NOTHING: f64 = -1.0;
 /// An effect that a few rows carry is judged as by Student's t, with this many degrees of freedom for
 /// each and for one more. It is over 1 since the variance is never less than the model's, which all rows estimate.
 pub(super) const FREEDOM_OF_A_ROW: f64 = 2.0;
+/// A bin's noise is estimated as if it had this many more rows of the common noise. A variance from so
+/// many is good to a third.
+pub(super) const IMAGINED_EVEN_ROWS: f64 = 20.0;
 /// A clear effect of k columns has a Bayes factor above this times k²·(rivals + 2). That is
 /// Bonferroni's rule, and on noise it chooses something in about one table of a hundred.
 pub(super) const CLEAR_ODDS: f64 = 2.0;

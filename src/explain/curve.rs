@@ -17,6 +17,9 @@ const LEAST_TO_STAND_OUT: f64 = 0.2;
 /// with the effect twice as far away, so that the days around a holiday do not hide it.
 const WIDEST_SPIKE: f64 = 0.01;
 
+/// Of more labels than this, only the lowest and the highest slope are given.
+const MOST_SLOPES: usize = 8;
+
 /// One end of a straight piece: its number, and the effect's part there.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Corner {
@@ -156,6 +159,9 @@ impl Effect {
             left.1.total_cmp(&right.1).then(left.0.cmp(&right.0))
         });
         sloped.dedup();
+        if sloped.len() > MOST_SLOPES {
+            sloped.drain(1..sloped.len() - 1);
+        }
         let cases = match (product.factors[other], &sloped[..]) {
             (Some(Factor { origin, .. }), [(_, slope), ..]) => {
                 ends(by).map(|end| (slope * (end - origin), by.part.rounded_text(end))).into()
@@ -166,14 +172,15 @@ impl Effect {
         };
         let item = |(at, (slope, value)): (usize, &(f64, String))| {
             let rate = self.rate(slope * step, digits);
-            printable(&match at {
-                0 => {
-                    format!("{}: {rate} for each {words} if {} = {value}", number.name(), by.name())
-                }
+            match at {
+                0 => format!("{rate} extra if {} = {value}", by.name()),
+                _ if by.bins().is_some() => format!("{rate} if {} = {value}", by.name()),
                 _ => format!("{rate} if {value}"),
-            })
+            }
         };
-        cases.iter().enumerate().map(item).collect()
+        let items = std::iter::once(format!("for each {words} of {}", number.name()))
+            .chain(cases.iter().enumerate().map(item));
+        items.map(|item| printable(&item)).collect()
     }
 
     /// The `rise` of a part over one step, as a shift or a factor.

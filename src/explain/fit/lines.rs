@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::estimate::{BySize, Direction, SIZES, add_times, total};
+use super::estimate::{BySize, Direction, SIZES, total};
 use super::prior::{Doubt, Prior, Standing};
 use super::residuals::Residuals;
 use super::totals::dot;
@@ -44,6 +44,8 @@ pub(super) struct Slope<'a> {
     pub(super) evidence: f64,
     /// It takes a pass over the rows, so it waits until there is evidence to discount.
     doubt: Option<Doubt>,
+    /// The factor by which its variance would grow if the components that it overlaps were solved with it.
+    overlap: f64,
     /// Its effective degrees of freedom.
     pub(super) freedom: f64,
     counted: BySize,
@@ -62,6 +64,7 @@ impl<'a> Slope<'a> {
             penalty,
             evidence: 0.0,
             doubt: None,
+            overlap: 1.0,
             freedom: 0.0,
             counted,
         }
@@ -107,7 +110,9 @@ impl<'a> Slope<'a> {
         if self.doubt.is_none() && evidence > EVIDENCE_OF_NOTHING {
             self.doubt = Some(self.new_doubt(information, residuals));
         }
-        self.doubt.map_or(evidence, |doubt| doubt.discounted(evidence))
+        let with_overlap =
+            |doubt: Doubt| Doubt { inflation: doubt.inflation * self.overlap, ..doubt };
+        self.doubt.map_or(evidence, |doubt| with_overlap(doubt).discounted(evidence))
     }
 
     /// The sandwich variance takes each row's residual as if the slope had been fitted in full, and
@@ -286,23 +291,31 @@ impl<'a> Lines<'a> {
         self.apply(residuals);
     }
 
-    /// The evidence for some `new` slopes, at face value and discounted, when some `others` are free
-    /// to adjust. Also gives how far each of those would.
+    /// The evidence for each of some `new` slopes, at face value and discounted, when some other `lines`
+    /// and the shifts of some `components` are free to adjust. Also gives how far each of those would.
+    /// The `residuals` are left as they were.
     pub(super) fn trial(
-        new: &[Slope<'a>],
-        others: Vec<Slope<'a>>,
-        residuals: &Residuals<'_>,
+        new: &mut [Slope<'a>],
+        [components, lines]: [Vec<Slope<'a>>; 2],
+        residuals: &mut Residuals<'_>,
         prior: &Prior,
-    ) -> ([f64; 2], Vec<f64>) {
-        let (count, sizes) = (others.len(), prior.sizes.without(&[0.0; SIZES]));
+    ) -> (Vec<[f64; 2]>, Vec<f64>) {
+        let (count, first) = (components.len(), components.len() + lines.len());
         let free = |slope: Slope<'a>| Slope { applied: 0.0, penalty: FAINT_PENALTY, ..slope };
-        let mut all =
-            Self::new(others.into_iter().chain(new.iter().cloned()).map(free).collect(), residuals);
+        let slopes = components.into_iter().chain(lines).chain(new.iter().cloned());
+        let mut all = Self::new(slopes.map(free).collect(), residuals);
         all.solve(residuals);
-        let mut evidence = [0.0; 2];
-        (count..all.slopes.len())
-            .for_each(|at| add_times(&mut evidence, 1.0, &all.evidence(at, residuals, sizes).0));
-        (evidence, all.solution.as_slice()[..count].to_vec())
+        let (changes, scores) =
+            (all.solution.as_slice()[..count].to_vec(), residuals.scores.clone());
+        all.apply(residuals);
+        let (mut evidence, mut held) = (Vec::new(), all.clone());
+        (0..count).for_each(|at| held.silence(at));
+        for (slope, at) in new.iter_mut().zip(first..) {
+            evidence.push(all.evidence(at, residuals, prior.sizes.without(&[0.0; SIZES])).0);
+            slope.overlap = (held.cavity(at).information / all.cavity(at).information).max(1.0);
+        }
+        residuals.scores = scores;
+        (evidence, changes)
     }
 
     /// One step of backfitting. Returns the variance of the change, and the least worth listing.

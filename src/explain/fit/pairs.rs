@@ -2,7 +2,7 @@
 
 use super::component::{Component, Proposal, Smoother};
 use super::joint::{Halvings, Joint, MOST_LAYERS};
-use super::model::{FURTHER_SWEEPS, Model, Pace};
+use super::model::{FURTHER_SWEEPS, MOST_SWEEPS, Model, Pace};
 use super::prior::Standing;
 use super::products::Trial;
 use super::totals::{Totals, centre, squares, tabulate};
@@ -37,13 +37,26 @@ impl<T> Hopefuls<T> {
     }
 }
 
+fn all_pairs(count: usize) -> Vec<Vec<usize>> {
+    (0..count).flat_map(|last| (0..last).map(move |first| vec![first, last])).collect()
+}
+
 impl<'a> Model<'a> {
+    /// Adds the products of pairs, but no tables. Returns whether any had a chance.
+    pub(super) fn fit_products(&mut self) -> Result<bool> {
+        let leaders = self.leaders();
+        let (_, Hopefuls(products)) = self.screen(&leaders, all_pairs(leaders.len()))?;
+        if products.is_empty() {
+            return Ok(false);
+        }
+        self.add_products(products.into_iter().map(|(.., trial)| trial).collect());
+        self.backfit(FURTHER_SWEEPS).map(|()| true)
+    }
+
     /// Adds pairs, and then triples. Each stage sees only what the simpler ones leave.
     pub(super) fn fit_joint_tables(&mut self) -> Result<()> {
         let leaders = self.leaders();
-        let pairs_with = |last: usize| (0..last).map(move |first| vec![first, last]);
-        let pairs =
-            self.admit(&leaders, Vec::from_iter((0..leaders.len()).flat_map(pairs_with)))?;
+        let pairs = self.admit(&leaders, all_pairs(leaders.len()))?;
         let mut triples = Vec::new();
         for pair in pairs {
             for third in (0..leaders.len()).filter(|third| !pair.contains(third)) {
@@ -84,20 +97,23 @@ impl<'a> Model<'a> {
         ranked.into_iter().take(MOST_LEADERS).map(leader).collect()
     }
 
-    /// The tables and the products of those `candidates` that have a chance.
+    fn is_hopeful(&self, candidate: &[usize], evidence: f64) -> bool {
+        self.prior.chance_of_new(candidate.len(), evidence) > HOPEFUL_TABLE
+    }
+
+    /// Opens the contest of some `candidates`, and gives the tables and products that have a chance.
     fn screen(
-        &self,
+        &mut self,
         leaders: &[Leader],
         candidates: Vec<Vec<usize>>,
     ) -> Result<(Hopefuls<Component<'a>>, Hopefuls<Trial<'a>>)> {
+        self.prior.open(candidates.len());
         let (mut tables, mut products) = (Hopefuls(vec![]), Hopefuls(vec![]));
         for candidate in candidates {
             self.problem.progress.check()?;
             let Some(mut component) = self.joint(leaders, &candidate, SCREENING_LAYERS) else {
                 continue;
             };
-            let is_hopeful =
-                |evidence| self.prior.chance_of_new(candidate.len(), evidence) > HOPEFUL_TABLE;
             let proposal = component.propose(&self.residuals, &self.prior, false);
             // A product takes many passes over the rows, which a table that shows nothing spares.
             // It must fit better than the table, or it would only take a part of that table's steps.
@@ -107,13 +123,13 @@ impl<'a> Model<'a> {
                     .is_none_or(|table| table.estimate.evidence > EVIDENCE_OF_NOTHING)
                 && let Some(trial) =
                     self.try_product([&leaders[first], &leaders[second]], component.grouping)
-                && is_hopeful(trial.evidence)
-                && proposal.as_ref().is_none_or(|table| trial.face_value > table.face_value)
+                && self.is_hopeful(&candidate, trial.evidence)
+                && Some(trial.face_value) > component.face_value(&self.residuals)
             {
                 products.offer(trial.evidence, &candidate, trial);
             }
             if let Some(Proposal { estimate, least_variance, .. }) = proposal
-                && is_hopeful(estimate.evidence)
+                && self.is_hopeful(&candidate, estimate.evidence)
                 && component.variance_of(&estimate.shifts) > least_variance
             {
                 tables.offer(estimate.evidence, &candidate, component);
@@ -132,14 +148,14 @@ impl<'a> Model<'a> {
         if candidates.is_empty() {
             return Ok(vec![]);
         }
-        self.prior.open(candidates.len());
         let (Hopefuls(tables), Hopefuls(products)) = self.screen(leaders, candidates)?;
         let mut admitted = Vec::new();
         if !products.is_empty() {
             let (pairs, trials): (Vec<_>, _) =
                 products.into_iter().map(|(_, pair, trial)| (pair, trial)).unzip();
             admitted.extend(self.add_products(trials).into_iter().zip(pairs));
-            self.backfit(1)?;
+            // Until they have settled, a table would take what is left of them.
+            self.backfit(MOST_SWEEPS)?;
         }
         for (_, candidate, mut component) in tables {
             self.problem.progress.check()?;

@@ -12,7 +12,7 @@ use super::model::Model;
 use super::pairs::Leader;
 use super::prior::Standing;
 use super::table::{Cutting, FittedTable, reach};
-use super::totals::{centre, dot, squares, sum_of, tabulate};
+use super::totals::{Totals, centre, dot, squares, sum_of, tabulate};
 use crate::base::sorting::order_by;
 use crate::explain::columns::Column;
 use crate::explain::constants::FEWEST_IN_A_BIN;
@@ -21,7 +21,7 @@ use crate::explain::line::Line;
 use crate::explain::product::{Factor, Product};
 use crate::input::codes::{Codes, with_codes};
 
-/// Each label costs a line. With more than this many, a table's shrunk cells must do.
+/// Each label with a slope of its own costs a line. Only so many get one.
 const MOST_LABELS: usize = 8;
 
 /// The product of a pair of columns. Its slopes are among a model's lines.
@@ -73,29 +73,41 @@ fn centre_within(groups: &Codes, products: &mut [f64], weights: &[f64]) -> Vec<f
     means
 }
 
-/// Helmert's contrasts of the labels in this `order`: each against all before it. They are orthogonal
-/// under the `information` that each label has about its slope.
-fn contrasts(order: &[usize], information: &[f64]) -> Vec<Vec<f64>> {
-    let contrast = |count: usize| {
-        let (earlier, last) = (&order[..count], order[count]);
-        let before: f64 = earlier.iter().map(|&label| information[label]).sum();
-        let (mut contrast, share) =
-            (vec![0.0; information.len()], before / (before + information[last]));
-        earlier.iter().for_each(|&label| contrast[label] = share - 1.0);
-        contrast[last] = share;
-        contrast
-    };
-    (1..order.len()).map(contrast).collect()
+/// Contrasts of some labels, orthogonal under the `information` that each has about its slope.
+///
+/// The first follows their own `shifts`, since lines that start together differ in both alike (Tukey,
+/// 1949). Each other frees one more label, of those that have the `least` information or more.
+fn contrasts(shifts: Vec<f64>, information: &[f64], least: f64) -> Vec<Vec<f64>> {
+    let order = order_by(shifts.len(), &|left, right| {
+        (information[right] as f32).total_cmp(&(information[left] as f32))
+    });
+    let freed = order.into_iter().take(MOST_LABELS).filter(|&label| information[label] > least);
+    let indicator =
+        |label: usize| Vec::from_iter((0..information.len()).map(|at| f64::from(at == label)));
+    let mut basis = vec![vec![1.0; information.len()]];
+    for mut contrast in std::iter::once(shifts).chain(freed.map(indicator)) {
+        let before = squares(&contrast, information);
+        for earlier in &basis {
+            let weighted = Totals::of_values(earlier, information).sums;
+            let multiple = dot(&contrast, &weighted) / dot(earlier, &weighted);
+            add_times(&mut contrast, -multiple, earlier);
+        }
+        // What only labels below the least information keep apart is no contrast either.
+        let largest = contrast.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+        let left = squares(&contrast, information);
+        if left > 1e-9 * before && left > least * largest * largest / 2.0 {
+            basis.push(contrast.iter().map(|value| value / largest).collect());
+        }
+    }
+    basis.split_off(1)
 }
 
 impl<'a> Model<'a> {
-    /// The product of a `pair`, unless it has too many labels, or its table could hold no more.
+    /// The product of a `pair`, unless one is constant, or its table could hold as much.
     fn term(&self, pair: [&Leader; 2]) -> Option<Term> {
         let columns = pair.map(|leader| self.column_of(leader.offer));
         let points = |column: &Column<'_>| column.order().map(|order| order.points);
-        let can_be_factor = |column: &Column<'_>| {
-            points(column).map_or(column.codes.levels <= MOST_LABELS, |points| points > 1)
-        };
+        let can_be_factor = |column: &Column<'_>| points(column).is_none_or(|points| points > 1);
         let factor = |leader: &Leader| {
             let grid = self.column_of(leader.offer).grid()?;
             let weights = &leader.own_effect.weights[..grid.order.points];
@@ -123,15 +135,9 @@ impl<'a> Model<'a> {
         let multiples = labels.map_or(vec![vec![1.0]], |leader| {
             let squares = Vec::from_iter(products.iter().map(|x| x * x));
             let information = tabulate(&groups, &residuals.weights, &squares).sums;
-            // Neither the labels' names nor the order of the rows may decide the contrasts.
-            let shifts = leader.own_effect.means();
-            let mut order = order_by(shifts.len(), &|left, right| {
-                (shifts[left] as f32).total_cmp(&(shifts[right] as f32))
-            });
             // The slope of a few close numbers would send their label's new rows far astray.
             let least = FEWEST_IN_A_BIN * sum_of(&information) / residuals.row_count;
-            order.retain(|&label| information[label] > least);
-            contrasts(&order, &information)
+            contrasts(leader.own_effect.means(), &information, least)
         });
         let line = |of_codes: Vec<f64>| Line {
             of_rows: with_codes!(groups, groups => {
@@ -147,7 +153,7 @@ impl<'a> Model<'a> {
     /// Where two columns go together, their own effects have already taken much of their product. So
     /// it is judged with the parts of those effects free to grow or shrink.
     pub(super) fn try_product(
-        &self,
+        &mut self,
         pair: [&Leader; 2],
         grouping: &'a Grouping,
     ) -> Option<Trial<'a>> {
@@ -167,9 +173,15 @@ impl<'a> Model<'a> {
                 components.push(at);
             }
         }
-        others.extend(self.slopes().filter(|slope| is_own(slope.effect)).cloned());
-        let ([face_value, evidence], changes) =
-            Lines::trial(&slopes, others, &self.residuals, &self.prior);
+        let lines = self.slopes().filter(|slope| is_own(slope.effect)).cloned().collect();
+        let (mut evidence, changes) =
+            Lines::trial(&mut slopes, [others, lines], &mut self.residuals, &self.prior);
+        // Labels that only follow their shifts need no more lines than the first.
+        if evidence[1..].iter().map(|[_, discounted]| discounted).sum::<f64>() < 0.0 {
+            slopes.truncate(1);
+            evidence.truncate(1);
+        }
+        let [face_value, evidence] = [0, 1].map(|at| evidence.iter().map(|both| both[at]).sum());
         let left = changes.into_iter().map(|change| 1.0 + change);
         Some(Trial {
             face_value,

@@ -248,7 +248,7 @@ impl<'a> Residuals<'a> {
     }
 
     /// The sizes rise by equal factors, from the least that the rows could show to the largest.
-    fn resolution_at(&self, noise: f64) -> Resolution {
+    pub(super) fn resolution_at(&self, noise: f64) -> Resolution {
         let least = SMALLEST_SIZE / self.weight;
         // Where the rows could show next to nothing, the sizes still span a factor of 4 in z.
         let factor = (self.largest / noise / least).max(16.0).powf(1.0 / (SIZES - 1) as f64);

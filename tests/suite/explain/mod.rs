@@ -16,6 +16,7 @@ mod stored;
 #[cfg(feature = "serde")]
 mod stored_2;
 mod truth;
+mod uneven_noise;
 
 use condmean::{Character, Explainer, Explanation, Partition, Reason, Response, Table};
 use rand::RngExt;

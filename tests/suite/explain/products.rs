@@ -56,6 +56,55 @@ fn a_hump_is_no_product_with_a_close_column() {
     assert!(invented <= 2, "{invented}");
 }
 
+#[test]
+fn the_curves_of_two_close_columns_are_no_product() {
+    let invented = count(100, |seed| {
+        let mut draws = Draws::new(150, seed);
+        let a = draws.normal();
+        let b = draws.around(0.6, |row| 0.8 * a[row]);
+        let found = Offer::default()
+            .numbers("a", &a)
+            .numbers("b", &b)
+            .fit(&draws.around(1.0, |row| a[row].powi(2) + b[row].powi(2)));
+        joint(&found).is_some_and(Effect::is_clear)
+    });
+    assert!(invented <= 5, "{invented}");
+}
+
+#[test]
+fn lines_that_start_together_get_slopes_however_many_the_labels() {
+    for labels in [5, 20] {
+        let sloped = count(20, |seed| {
+            let mut draws = Draws::new(800, seed);
+            let (size, kind) = (draws.uniform(10.0), draws.levels(labels));
+            let x = draws.around(2.0, |row| size[row] * kind[row] / f64::from(labels - 1));
+            let found = Offer::default().numbers("size", &size).labels("kind", &kind).fit(&x);
+            joint(&found).is_some_and(|effect| effect.reach().is_some())
+        });
+        assert!(sloped >= 15, "{sloped}");
+    }
+}
+
+#[test]
+fn straight_lines_get_no_log_link_but_counts_with_a_product_do() {
+    let links = |is_count: bool| {
+        count(20, |seed| {
+            let mut draws = Draws::new(800, seed);
+            let (size, kind) = (draws.uniform(10.0), draws.levels(3));
+            let sum = |row: usize| 30.0 + 5.0 * kind[row] + (1.0 + kind[row]) * size[row];
+            let count = |row| rand_distr::Poisson::new((sum(row) / 10.0 - 3.0).exp()).unwrap();
+            let x = match is_count {
+                true => Vec::from_iter((0..800).map(|row| draws.random.sample(count(row)))),
+                false => draws.around(3.0, sum),
+            };
+            Offer::default().numbers("size", &size).labels("kind", &kind).fit(&x).link()
+                == Link::Log
+        })
+    };
+    let (of_lines, of_counts) = (links(false), links(true));
+    assert!(of_lines <= 4 && of_counts >= 18, "{of_lines}, {of_counts}");
+}
+
 /// Three drugs, each given at its own doses, whose slopes are 0, 1 and 2.
 fn doses(draws: &mut Draws) -> (Offer, Vec<f64>) {
     let drug = draws.levels(3);
@@ -77,8 +126,9 @@ fn each_label_gets_its_slope_and_the_report_gives_them() {
         let drug: f64 = cell.labels[0].as_ref().unwrap().parse().unwrap();
         close(own.cells()[0].slope + cell.slope, drug, 0.01);
     }
-    let words =
-        regex::Regex::new(r"dose: -[\d.]+ for each 1 more if drug = 0, \S+ if 1, \+[\d.]+ if 2");
+    let words = regex::Regex::new(
+        r"for each 1 more of dose, -[\d.]+ extra if drug = 0, \S+ if 1,\s+\+[\d.]+ if 2",
+    );
     assert!(words.unwrap().is_match(&found.to_string()), "{found}");
 }
 

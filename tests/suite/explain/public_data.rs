@@ -225,7 +225,9 @@ fn the_answers_can_be_believed() {
 
     let riders = Data::open("ridership", "ridership", "", "").explain();
     assert_eq!(riders.effects()[0].columns(), ["date (weekday)"]);
-    assert!(riders.latest_share() > Some(0.94) && riders.reason("Bears_Home").is_some());
+    assert!(riders.latest_share() > Some(0.94));
+    let by_games = |effect: &&condmean::Effect| effect.columns().concat().contains("_Home");
+    assert!(riders.effects().iter().filter(by_games).all(|effect| effect.importance() < 0.001));
 
     let (offer, x) = Data::open("churn", "churn", "", "").rows(|_| true);
     let found = offer.fit(&x);
