@@ -160,11 +160,17 @@ class Sweep:
         def overall(sizes: Array, sums: Array, _squares: Array) -> float:
             return float(np.sum(sums) / np.sum(sizes))
 
+        def with_intervals() -> float:
+            """The cells' sums, and the χ² points that an interval for each of six variances takes."""
+            stats.chi2.ppf([[0.025], [0.975]], [2, 11, 22, 30, 40, self.rows])
+            return overall(*moments(2))
+
         fitted = class_means(self.cells(3), y)
         yield "`anova`", "NumPy", anova
         yield "decompose, weighted", "NumPy", weighted_terms
         yield "`components`", "NumPy", components
-        yield "`crossed`", "NumPy", lambda: overall(*moments(2))
+        yield "`crossed`", "SciPy", with_intervals
+        yield "`variance_components`", "SciPy", with_intervals
         yield "`rank`", "NumPy", lambda: self.ranking(y, self.wide(5))
         yield "`ClassTable::new`", "NumPy", lambda: overall(*moments(3))
         yield "`ClassTable::new`", "Polars", lambda: grouped().select(pl.col("n").dot("mean")).item() / self.rows
@@ -201,6 +207,26 @@ class Sweep:
                 self.ranking(generator.permutation(y), columns)
             return len(self.ranking(y, columns))
 
+        def item_shuffles() -> int:
+            columns = self.wide(3)
+            for _ in range(4):
+                items = [generator.permutation(column) for column in columns]
+                self.ranking(np.sum(items, axis=0, dtype=float), items)
+            return len(self.ranking(np.sum(columns, axis=0, dtype=float), columns))
+
+        def drop_one() -> int:
+            columns = self.wide(3)
+            for kept in combinations(range(3), 2):
+                levels = tuple(LEVELS[at] for at in kept)
+                numpy_ranking(Workload("soo", self.rows, levels, 2), y, [columns[at] for at in kept])
+            return len(self.ranking(y, columns))
+
+        def random_subsets() -> int:
+            columns, deviations = self.wide(5), y - np.mean(y)
+            self.ranking(y, columns)
+            sets = [tuple(generator.choice(5, 3, replace=False)) for _ in range(10)]
+            return len([between_squares(list(self.chain(columns, own))[-1], deviations) for own in sets])
+
         def shares(sizes: list[int]) -> dict[tuple[int, ...], float]:
             columns, deviations = self.wide(5), y - np.mean(y)
             sets = [chosen for size in sizes for chosen in combinations(range(5), size)]
@@ -222,6 +248,9 @@ class Sweep:
         yield "`cross_validate`", "NumPy", cross_validate
         yield "`stability`", "NumPy", stability
         yield "`shuffle_baseline`", "NumPy", shuffles
+        yield "`drop_one`", "NumPy", drop_one
+        yield "`random_subsets`", "NumPy", random_subsets
+        yield "`item_baseline`", "NumPy", item_shuffles
         yield "`shapley`", "NumPy", shapley
         yield "`best_subset`", "NumPy", best_subset
 
@@ -229,6 +258,24 @@ class Sweep:
         x, labels, library = self.x, self.codes[0], "scikit-learn"
         new = partial(LinearDiscriminantAnalysis, priors=np.full(3, 1 / 3))
         model = new(solver="eigen").fit(x, labels)
+
+        def scatters() -> tuple[Array, Array]:
+            """Within the classes and in all, from raw products, which lose digits far from 0."""
+            sums, products = np.eye(3)[labels].T @ x, x.T @ x
+            total = products - np.outer(sums.sum(axis=0), sums.sum(axis=0)) / self.rows
+            return products - sums.T / np.bincount(labels) @ sums, total
+
+        def stepwise_order() -> int:
+            within, total = scatters()
+            order: list[int] = []
+            for _ in range(FEATURES):
+                blocks = {at: np.ix_([*order, at], [*order, at]) for at in range(FEATURES) if at not in order}
+                lambdas = {at: np.linalg.det(within[own]) / np.linalg.det(total[own]) for at, own in blocks.items()}
+                order.append(min(lambdas, key=lambdas.__getitem__))
+            return order[0]
+
+        yield "`Scatter::push`", "NumPy", lambda: len(scatters()[0])
+        yield "`stepwise_order`", "NumPy", stepwise_order
         yield "`Lda::fit`", library, lambda: len(new(solver="lsqr").fit(x, labels).classes_)
         yield "`Lda::predict`", library, lambda: model.predict(x)[:3]
         yield "`posteriors`", library, lambda: model.predict_proba(x).shape[1]

@@ -8,7 +8,7 @@ use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray, 
 use condmean::nalgebra::DMatrix;
 use condmean::{
     Audit, Bins, CellTable, Character, ClassTable, ConditionalMean, Features, Lda, Objective,
-    Partition, Response, Roc, SooRanker, Table, VarianceComponents, VarianceDecomposition,
+    Partition, Response, Roc, Scatter, SooRanker, Table, VarianceComponents, VarianceDecomposition,
 };
 use serde_json::{Value, json};
 
@@ -192,6 +192,9 @@ impl Sweep<'_> {
         self.on_characters("`crossed`", 2, &|y, by| {
             Ok(json!(VarianceComponents::crossed(y, &by[0], &by[1])?.mean()))
         })?;
+        self.on_characters("`variance_components`", 2, &|y, by| {
+            Ok(json!(VarianceDecomposition::new(y, by)?.variance_components()?.mean()))
+        })?;
         self.on_characters("`rank`", 5, &|y, by| Ok(json!(SooRanker::new().rank(y, by)?.order())))?;
         let fitted = ClassTable::new(&self.y, &self.characters(3)?)?;
         self.on_characters("`ClassTable::new`", 3, &|y, by| {
@@ -214,6 +217,19 @@ impl Sweep<'_> {
         })?;
         self.on_characters("`shuffle_baseline`", 3, &|y, by| {
             Ok(json!(Audit::new(y, by)?.repeats(4).shuffle_baseline()?.steps.len()))
+        })?;
+        self.on_characters("`drop_one`", 3, &|y, by| {
+            Ok(json!(Audit::new(y, by)?.drop_one()?.len()))
+        })?;
+        self.on_characters("`random_subsets`", 5, &|y, by| {
+            Ok(json!(Audit::new(y, by)?.repeats(10).random_subsets(3)?.remainders.len()))
+        })?;
+        let score = Vec::from_iter(
+            (0..self.y.len())
+                .map(|row| self.codes[..3].iter().map(|item| f64::from(item[row])).sum::<f64>()),
+        );
+        self.on_characters("`item_baseline`", 3, &|_, by| {
+            Ok(json!(Audit::new(&score, by)?.repeats(4).item_baseline()?.steps.len()))
         })?;
         self.on_characters("`shapley`", 5, &|y, by| {
             Ok(json!(Audit::new(y, by)?.shapley(Objective::InSample)?.shares))
@@ -240,6 +256,14 @@ impl Sweep<'_> {
         let (labels, is_positive) = (&self.codes[0], &self.codes[3]);
         let model = Lda::fit(Features::from(&self.x).names(FEATURES), labels)?;
         self.on_features("`Lda::fit`", &|x| Ok(json!(Lda::fit(x, labels)?.classes().len())))?;
+        self.on_features("`Scatter::push`", &|x| {
+            let mut scatter = Scatter::new();
+            scatter.push(x, labels)?;
+            Ok(json!(scatter.within().nrows()))
+        })?;
+        self.on_features("`stepwise_order`", &|x| {
+            Ok(json!(Lda::fit(x, labels)?.scatter().stepwise_order()?[0].feature))
+        })?;
         self.on_features("`Lda::predict`", &|x| Ok(json!(model.predict(x)?[..3])))?;
         self.on_features("`posteriors`", &|x| Ok(json!(model.posteriors(x)?.ncols())))?;
         self.on_features("`transform`", &|x| Ok(json!(model.transform(x, 2)?.ncols())))?;
