@@ -42,6 +42,10 @@ pub(super) const CLEAR_ODDS: f64 = 2.0;
 pub(super) const CLEARLY_BETTER: f64 = 1.645;
 /// A figure is more than chance if it lies this many standard errors off: the three-sigma rule.
 pub(super) const BEYOND_CHANCE: f64 = 3.0;
+/// Backfitting closes this part of the gap between a line and a label in each sweep: one less the part
+/// of the line's variance that the label explains. Above the upper figure that is quick enough. Below
+/// the lower one the line is a function of the label, and its mean would only be its twin.
+pub(super) const CLOSING: std::ops::Range<f64> = 0.005..0.7;
 /// A joint table, or a layer of one, is fitted only if it is at least this likely. By trial.
 pub(super) const HOPEFUL_TABLE: f64 = 0.05;
 pub(super) const HOPEFUL_LAYER: f64 = 0.25;

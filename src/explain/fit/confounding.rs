@@ -10,12 +10,9 @@ use super::lines::Slope;
 use super::residuals::Residuals;
 use super::totals::{dot, squares, tabulate};
 use crate::base::sorting::sorted_by;
+use crate::explain::constants::CLOSING;
 use crate::explain::line::Line;
 
-/// Backfitting closes this part of the gap between a line and a label in each sweep: one less the
-/// part of the line's variance that the label explains. Above the upper figure that is quick enough.
-/// Below the lower one the line is a function of the label, and its mean would only be its twin.
-const CLOSING: std::ops::Range<f64> = 0.005..0.7;
 /// A label gets this many lines at most.
 const MOST_FOR_A_LABEL: usize = 3;
 

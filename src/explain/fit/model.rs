@@ -18,8 +18,8 @@ use crate::explain::link::Link;
 /// This many lines, the strongest, are solved together, and any others one by one. So time stays
 /// linear in the columns.
 const MOST_LINES_TOGETHER: usize = 128;
-/// The sweeps for a fit that must settle, and for each smaller change to it.
-pub(super) const MOST_SWEEPS: usize = 30;
+/// The sweeps for the first fit of all the columns, and for each smaller change to it.
+const MOST_SWEEPS: usize = 30;
 pub(super) const FURTHER_SWEEPS: usize = 4;
 /// As multiples of the least variance worth listing: the change at which one part has settled, and
 /// that at which the guesses stand still.

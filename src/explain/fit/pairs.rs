@@ -2,7 +2,7 @@
 
 use super::component::{Component, Proposal, Smoother};
 use super::joint::{Halvings, Joint, MOST_LAYERS};
-use super::model::{FURTHER_SWEEPS, MOST_SWEEPS, Model, Pace};
+use super::model::{FURTHER_SWEEPS, Model, Pace};
 use super::prior::Standing;
 use super::products::Trial;
 use super::totals::{Totals, centre, squares, tabulate};
@@ -115,14 +115,16 @@ impl<'a> Model<'a> {
                 continue;
             };
             let proposal = component.propose(&self.residuals, &self.prior, false);
+            let of_table = proposal.as_ref().map_or(0.0, |table| table.estimate.evidence);
             // A product takes many passes over the rows, which a table that shows nothing spares.
             // It must fit better than the table, or it would only take a part of that table's steps.
             if let [first, second] = candidate[..]
-                && proposal
-                    .as_ref()
-                    .is_none_or(|table| table.estimate.evidence > EVIDENCE_OF_NOTHING)
-                && let Some(trial) =
-                    self.try_product([&leaders[first], &leaders[second]], component.grouping)
+                && of_table > EVIDENCE_OF_NOTHING
+                && let Some(trial) = self.try_product(
+                    [&leaders[first], &leaders[second]],
+                    component.grouping,
+                    of_table,
+                )
                 && self.is_hopeful(&candidate, trial.evidence)
                 && Some(trial.face_value) > component.face_value(&self.residuals)
             {
@@ -155,7 +157,7 @@ impl<'a> Model<'a> {
                 products.into_iter().map(|(_, pair, trial)| (pair, trial)).unzip();
             admitted.extend(self.add_products(trials).into_iter().zip(pairs));
             // Until they have settled, a table would take what is left of them.
-            self.backfit(MOST_SWEEPS)?;
+            self.backfit(FURTHER_SWEEPS)?;
         }
         for (_, candidate, mut component) in tables {
             self.problem.progress.check()?;

@@ -124,7 +124,9 @@ impl<'a> Model<'a> {
 
     /// The lines of a `term`, of which one column may hold `labels`. Each is the product, centred
     /// within each label, times a multiple for that label.
-    fn lines_of(&self, term: &Term, labels: Option<&Leader>) -> Vec<Line> {
+    ///
+    /// Labels take many lines, so they get none if their slopes could not come near the evidence `to_beat`.
+    fn lines_of(&self, term: &Term, labels: Option<&Leader>, to_beat: f64) -> Vec<Line> {
         let residuals = &self.residuals;
         let mut products = products(&term.factors, &term.columns, &self.problem.columns);
         let groups = match labels {
@@ -133,8 +135,14 @@ impl<'a> Model<'a> {
         };
         centre_within(&groups, &mut products, &residuals.weights);
         let multiples = labels.map_or(vec![vec![1.0]], |leader| {
-            let squares = Vec::from_iter(products.iter().map(|x| x * x));
-            let information = tabulate(&groups, &residuals.weights, &squares).sums;
+            let weighted = Totals::of_values(&products, &residuals.weights).sums;
+            let information = tabulate(&groups, &weighted, &products).sums;
+            let scores = tabulate(&groups, &residuals.scores, &products).sums;
+            let totals = Totals { weights: information.clone(), sums: scores };
+            // This is twice their gain in likelihood, which leaves room for what the bends have taken.
+            if dot(&totals.means(), &totals.sums) / residuals.noise < to_beat {
+                return vec![];
+            }
             // The slope of a few close numbers would send their label's new rows far astray.
             let least = FEWEST_IN_A_BIN * sum_of(&information) / residuals.row_count;
             contrasts(leader.own_effect.means(), &information, least)
@@ -148,7 +156,7 @@ impl<'a> Model<'a> {
         multiples.into_iter().map(line).collect()
     }
 
-    /// Tries the product of a `pair`, if it has one.
+    /// Tries the product of a `pair`, if it has one that might show more evidence than that `to_beat`.
     ///
     /// Where two columns go together, their own effects have already taken much of their product. So
     /// it is judged with the parts of those effects free to grow or shrink.
@@ -156,11 +164,13 @@ impl<'a> Model<'a> {
         &mut self,
         pair: [&Leader; 2],
         grouping: &'a Grouping,
+        to_beat: f64,
     ) -> Option<Trial<'a>> {
         let term = self.term(pair)?;
         let labels = term.factors.iter().position(Option::is_none).map(|at| pair[at]);
         let slope = |line: Line| Slope::new(usize::MAX, line.into(), grouping);
-        let mut slopes = Vec::from_iter(self.lines_of(&term, labels).into_iter().map(slope));
+        let mut slopes =
+            Vec::from_iter(self.lines_of(&term, labels, to_beat).into_iter().map(slope));
         slopes.retain_mut(|slope| slope.explained_alone(&self.residuals).is_some());
         slopes.first()?;
 
