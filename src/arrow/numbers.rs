@@ -11,6 +11,7 @@ use crate::base::hints::on_huge_pages;
 use crate::base::real::{EXACT_BELOW, Floats};
 use crate::input::column::rounded;
 use crate::input::meaning::trim_zeros;
+use crate::input::shared::SharedValues;
 use crate::input::table::Numbers;
 
 impl Chunks<'_> {
@@ -22,6 +23,14 @@ impl Chunks<'_> {
         }
         if !(value_type.is_numeric() || matches!(value_type, Boolean | Null)) {
             return Err(self.refusal(format!("holds {value_type}, not numbers")));
+        }
+        if let [array] = &self.arrays[..]
+            && let Some(floats) = array.as_primitive_opt::<Float64Type>()
+            && floats.null_count() == 0
+            && Floats::Double(floats.values()).first_not_finite().is_none()
+        {
+            let values = SharedValues::Arrow(floats.clone());
+            return Ok(Numbers::new(self.name.into(), values, f64::EPSILON).known_complete());
         }
         let mut values = on_huge_pages(Vec::with_capacity(self.rows));
         for array in &self.arrays {

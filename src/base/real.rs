@@ -6,6 +6,7 @@ use std::ops::Range;
 use num_traits::Float;
 
 use super::parallel::{self, GRAIN};
+use super::simd::vectorised;
 use super::text::round;
 
 /// `f32` or `f64`. Sums run in `f64` for both.
@@ -82,7 +83,10 @@ impl Floats<'_> {
         // The first scan never stops early, which lets the compiler vectorise it.
         let scan = |rows: Range<usize>| match self {
             Self::Single(all) => all[rows].iter().fold(false, |any, &v| any | is_sought(v.into())),
-            Self::Double(all) => all[rows].iter().fold(false, |any, &v| any | is_sought(v)),
+            Self::Double(all) => vectorised(
+                #[inline(always)]
+                || all[rows].iter().fold(false, |any, &v| any | is_sought(v)),
+            ),
         };
         let is_any = parallel::reduce(0..self.len(), 4 * GRAIN, &scan, &|left, right| left | right);
         is_any.then(|| self.iter().position(&is_sought))?

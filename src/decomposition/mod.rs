@@ -13,9 +13,10 @@ use std::fmt;
 use self::nesting::{MOST_NESTED_TERMS, size_sums};
 use self::term::Term;
 use crate::base::error::{Error, Result, check_length};
-use crate::base::moments::Centre;
+use crate::base::moments::{Centre, Moments};
 use crate::base::real::{Real, ratio};
 use crate::base::text::{TextTable, figure, percent};
+use crate::engine::cells::collapse;
 use crate::engine::chain::Depth;
 use crate::engine::means::{spread, subtract, zeros};
 use crate::engine::{Classes, Objective};
@@ -135,7 +136,7 @@ impl VarianceDecomposition {
     ) -> Result<Vec<Vec<T>>> {
         let observations = response.into().validate(characters)?;
         let values = observations.row_values("a set of component vectors")?;
-        let mut depth = Depth::root(&observations)?;
+        let (mut depth, mut is_finite) = (Depth::root(&observations)?, true);
         let mut vectors = Vec::from_iter((0..=characters.len()).map(|_| zeros(values.len())));
         for (character, vector) in characters.iter().zip(&mut vectors) {
             let finer = depth.refined(&observations, character.partition())?;
@@ -143,12 +144,14 @@ impl VarianceDecomposition {
             let gaps: Vec<T> = pairs
                 .map(|(class, &parent)| T::narrow(class.gap(&depth.classes[parent])))
                 .collect();
+            is_finite &= T::floats(&gaps).first_not_finite().is_none();
             spread(&gaps, &finer.partition, vector);
             depth = finer;
         }
         let centres = Vec::from_iter(depth.classes.into_iter().map(Centre::from));
-        subtract(values, &centres, &depth.partition, &mut vectors[characters.len()]);
-        if vectors.iter().all(|vector| T::floats(vector).first_not_finite().is_none()) {
+        let remainder = &mut vectors[characters.len()];
+        subtract(values, &centres, &depth.partition, remainder);
+        if is_finite && T::floats(remainder).first_not_finite().is_none() {
             Ok(vectors)
         } else {
             Err(observations.explain_overflow())
@@ -329,6 +332,20 @@ impl VarianceDecomposition {
                 write!(out, "{grid}\nthe rows form {count} clusters, each held out whole")
             }
         }
+    }
+}
+
+/// The cells of some `characters`, if those are far fewer than the rows, and how each character
+/// divides the cells, or else the rows.
+fn in_cells(
+    observations: &Observations<'_>,
+    characters: &[Character],
+) -> (Option<Vec<Moments>>, Vec<Partition>) {
+    match collapse(observations, &columns_of(characters)) {
+        Some((cells, columns)) => {
+            (Some(cells), columns.into_iter().map(Partition::from_codes).collect())
+        }
+        None => (None, characters.iter().map(|character| character.partition().clone()).collect()),
     }
 }
 

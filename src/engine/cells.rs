@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
-
 use super::queue::Queue;
 use crate::base::hints::on_huge_pages;
 use crate::base::moments::Moments;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Floats;
+use crate::base::simd::vectorised;
 use crate::input::codes::{Codes, Width, wide, with_codes};
 use crate::input::observations::{Observations, Values};
 
@@ -18,6 +17,9 @@ const BLOCK: usize = 2048;
 pub(super) const FEW_CELLS: usize = 1 << 15;
 /// Every thread that fills a large table reads all the keys, so more threads would gain little.
 const MOST_READERS: usize = 8;
+/// A table of up to this many cells is filled in several copies.
+const CROWDED_CELLS: usize = 16;
+const COPIES: usize = 4;
 
 /// The moments of every combination of levels, the last column varying fastest.
 /// The caller has checked that the combinations are no more numerous than the rows.
@@ -76,18 +78,27 @@ pub(super) fn fill_small<V: Sync, C: Copy + Send + Sync>(
     merge: fn(&mut C, C),
 ) -> Vec<C> {
     let chunk = |range: Range<usize>| {
-        let mut cells = empty.clone();
-        if let [Codes { width: Width::Byte(codes), .. }] = columns {
-            add_rows(&mut cells, &codes[range.clone()], range.start, values, add);
-        } else {
-            for_keys(range, columns, &mut |start, keys| {
-                add_rows(&mut cells, keys, start, values, add)
-            });
+        // Among so few cells, successive rows often share one, and each addition would wait for the
+        // last. So there are copies of each cell, which take the rows in turn.
+        let takes_turns = empty.len() <= CROWDED_CELLS && range.len() >= BLOCK;
+        let mut cells = empty.repeat(if takes_turns { COPIES } else { 1 });
+        match columns {
+            [Codes { width: Width::Byte(codes), .. }] if !takes_turns => {
+                add_rows(&mut cells, &codes[range.clone()], range.start, values, add);
+            }
+            _ => for_keys(
+                range,
+                columns,
+                if takes_turns { empty.len() } else { 0 },
+                &mut |start, keys| add_rows(&mut cells, keys, start, values, add),
+            ),
         }
+        let copies = cells.split_off(empty.len());
+        copies.chunks(empty.len()).for_each(|copy| merge_all(&mut cells, copy, merge));
         cells
     };
     let merged = |mut left: Vec<C>, right: Vec<C>| {
-        left.iter_mut().zip(right).for_each(|(cell, other)| merge(cell, other));
+        merge_all(&mut left, &right, merge);
         left
     };
     parallel::reduce(0..values.len(), (2 * GRAIN).max(16 * empty.len()), &chunk, &merged)
@@ -107,6 +118,10 @@ fn add_rows<V, C>(
     }
 }
 
+fn merge_all<C: Copy>(cells: &mut [C], others: &[C], merge: fn(&mut C, C)) {
+    cells.iter_mut().zip(others).for_each(|(cell, &other)| merge(cell, other));
+}
+
 /// Threads divide the cells instead of the rows, so that
 /// the cache holds only one table. Each cell gets its rows in order, on any number of threads.
 pub(super) fn fill_large<V: Sync, C: Copy + Send>(
@@ -121,15 +136,23 @@ pub(super) fn fill_large<V: Sync, C: Copy + Send>(
     let share = cells.len().div_ceil(parallel::threads().min(MOST_READERS));
     parallel::for_chunks(&mut cells, share, |first_key, cells| {
         let mut queue = Queue::new(cells, first_key);
-        for_keys(0..values.len(), columns, &mut |start, keys| queue.take(keys, start, values, add));
+        for_keys(0..values.len(), columns, 0, &mut |start, keys| {
+            queue.take(keys, start, values, add)
+        });
         queue.finish(add);
     });
     cells
 }
 
 /// Calls `work(first row, keys)` for each block of `rows`. A row's key is the position of its cell.
-fn for_keys(rows: Range<usize>, columns: &[Codes], work: &mut dyn FnMut(usize, &[u32])) {
-    if let [Codes { width: Width::Word(codes), .. }] = columns {
+/// The keys of successive rows are moved on by `stride` from one of the [`COPIES`] to the next.
+fn for_keys(
+    rows: Range<usize>,
+    columns: &[Codes],
+    stride: usize,
+    work: &mut dyn FnMut(usize, &[u32]),
+) {
+    if let ([Codes { width: Width::Word(codes), .. }], 0) = (columns, stride) {
         return codes[rows.clone()]
             .chunks(BLOCK)
             .zip(rows.step_by(BLOCK))
@@ -139,7 +162,13 @@ fn for_keys(rows: Range<usize>, columns: &[Codes], work: &mut dyn FnMut(usize, &
     for start in rows.clone().step_by(BLOCK) {
         let keys = &mut keys[..BLOCK.min(rows.end - start)];
         // The oldest x86-64 processors cannot multiply vectors of 32-bit numbers.
-        dispatch!(Level::new(), _ => write_keys(columns, start, keys));
+        vectorised(
+            #[inline(always)]
+            || write_keys(columns, start, keys),
+        );
+        for turn in keys.as_chunks_mut::<COPIES>().0.iter_mut().take_while(|_| stride > 0) {
+            (0..COPIES).for_each(|copy| turn[copy] += (copy * stride) as u32);
+        }
         work(start, keys);
     }
 }
@@ -147,6 +176,9 @@ fn for_keys(rows: Range<usize>, columns: &[Codes], work: &mut dyn FnMut(usize, &
 /// The keys of the rows from `start` on. With no column, they are left as they are.
 #[inline(always)]
 fn write_keys(columns: &[Codes], start: usize, keys: &mut [u32]) {
+    if columns.is_empty() {
+        keys.fill(0);
+    }
     for (at, column) in columns.iter().enumerate() {
         let radix = if at == 0 { 0 } else { column.levels as u32 };
         with_codes!(column, codes => {

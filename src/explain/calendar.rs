@@ -1,7 +1,5 @@
 //! What an effect reads from a column: its values, or one part of its dates and times.
 
-use std::sync::Arc;
-
 use jiff::SignedDuration;
 use jiff::civil::{DateTime, Time, date};
 
@@ -10,6 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text::{exact, grouped, round};
 use crate::input::bins::fit::Distribution;
 use crate::input::character::Character;
+use crate::input::shared::SharedValues;
 use crate::input::table::Numbers;
 use crate::input::times::SECONDS_PER_DAY;
 
@@ -120,7 +119,7 @@ impl Part {
     }
 
     /// Its number in each row, with NaN for a gap.
-    pub(super) fn numbers(self, name: &str, column: &Numbers) -> Result<Arc<Vec<f64>>> {
+    pub(super) fn numbers(self, name: &str, column: &Numbers) -> Result<SharedValues> {
         if column.is_time == (self == Self::Value) {
             let [before, now] =
                 if column.is_time { ["numbers", "dates"] } else { ["dates", "numbers"] };
@@ -145,7 +144,7 @@ impl Part {
             }
         };
         let number = |&seconds: &f64| clock(seconds).map_or(f64::NAN, part);
-        Ok(Arc::new(column.values.iter().map(number).collect()))
+        Ok(SharedValues::from(column.values.iter().map(number).collect::<Vec<_>>()))
     }
 
     /// The step between its neighbouring whole values.

@@ -1,12 +1,11 @@
 //! The points of a numeric column, between which it may be cut. The response plays no part in them.
 
-use std::sync::Arc;
-
 use super::calendar::Part;
 use super::constants::ROWS_TO_A_CODE;
 use crate::base::real::narrow;
 use crate::input::bins::fit::{Distribution, edge_between};
 use crate::input::codes::Codes;
+use crate::input::shared::SharedValues;
 
 /// A column of up to this many values has a point for each: enough for the days of a year.
 const MOST_POINTS: usize = 400;
@@ -34,7 +33,7 @@ impl Order {
 pub(super) struct Grid {
     pub(super) order: Order,
     /// Each row's number, with NaN for a gap.
-    pub(super) numbers: Arc<Vec<f64>>,
+    pub(super) numbers: SharedValues,
     /// Each row's point. The code after the last point marks a gap.
     pub(super) codes: Codes,
     /// Each point's mean number, on a [scale](Self::scaled) from 0 to 1.
@@ -57,7 +56,7 @@ impl Grid {
     /// From the `numbers` of some `part` of a column, of precision `epsilon` and with NaN for a gap.
     /// The `weights` stand for `row_count` rows.
     pub(super) fn new(
-        numbers: Arc<Vec<f64>>,
+        numbers: SharedValues,
         weights: &[f64],
         row_count: f64,
         epsilon: f64,

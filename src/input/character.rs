@@ -264,10 +264,7 @@ impl Character {
 
     /// The character of some of the rows, of which there is at least one.
     pub(crate) fn of_rows(&self, rows: &[u32]) -> Self {
-        let (partition, levels) = with_codes!(self.partition.codes, codes => {
-            Partition::encode_indexes(rows.iter().map(|&row| Some(codes[row as usize].into())))
-        });
-        let kept = Vec::from_iter(levels.into_iter().flatten().map(|level| level as usize));
+        let (partition, kept) = self.partition.of_rows(rows);
         let missing_level = kept.iter().position(|&level| Some(level) == self.missing_level);
         let bins = kept.iter().filter_map(|&level| self.bins.get(level).copied()).collect();
         let rank = |ranks: &Vec<u32>| Vec::from_iter(kept.iter().map(|&at| Some(ranks[at].into())));

@@ -15,6 +15,7 @@ pub(crate) mod order;
 pub(crate) mod partition;
 pub(crate) mod pooling;
 pub(crate) mod response;
+pub(crate) mod shared;
 pub(crate) mod table;
 pub(crate) mod texts;
 pub(crate) mod times;

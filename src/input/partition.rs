@@ -166,6 +166,26 @@ impl Partition {
         pairs.position(|(class, parent)| parents[class] != parent)
     }
 
+    /// The partition of some `rows`, and the class here of each of its classes.
+    pub(super) fn of_rows(&self, rows: &[u32]) -> (Self, Vec<usize>) {
+        let (mut numbers, mut kept) = (vec![None; self.class_count()], Vec::new());
+        // Most columns show all their classes in the first rows.
+        for class in rows.iter().map(|&row| self.codes.get(row as usize)) {
+            if numbers[class].is_none() {
+                numbers[class] = Some(kept.len() as u32);
+                kept.push(class);
+                if kept.len() == numbers.len() {
+                    break;
+                }
+            }
+        }
+        let numbers = Vec::from_iter(numbers.into_iter().map(Option::unwrap_or_default));
+        let codes = with_codes!(self.codes, codes => {
+            Codes::new(rows.iter().map(|&row| numbers[codes[row as usize] as usize]), kept.len())
+        });
+        (Self::from_codes(codes), kept)
+    }
+
     /// The first row of each class, in class order.
     pub(crate) fn first_rows(&self) -> impl Iterator<Item = usize> {
         self.classes.iter().map(|class| class.first_row as usize)

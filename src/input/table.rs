@@ -1,6 +1,6 @@
 //! Named columns that may have gaps.
 
-use std::sync::Arc;
+use std::sync::OnceLock;
 
 use indexmap::IndexMap;
 
@@ -14,6 +14,7 @@ use crate::input::character::Character;
 use crate::input::codes::with_codes;
 use crate::input::column::{IntoColumn, MaybeCount, read_numbers};
 use crate::input::label::Label;
+use crate::input::shared::SharedValues;
 use crate::input::times::{SECONDS_PER_DAY, check_times};
 
 /// Named numeric columns and characters over the same rows, any of which may have gaps.
@@ -55,7 +56,9 @@ type ByName<T> = IndexMap<String, T, foldhash::fast::RandomState>;
 pub(crate) struct Numbers {
     name: String,
     /// NaN marks a gap; all else is finite.
-    pub(crate) values: Arc<Vec<f64>>,
+    pub(crate) values: SharedValues,
+    /// The index of the first gap, which is sought once.
+    first_gap: OnceLock<Option<usize>>,
     /// The precision that the values came with.
     pub(crate) epsilon: f64,
     /// Whether the values are seconds since 1970-01-01 00:00, on the local clock.
@@ -64,8 +67,17 @@ pub(crate) struct Numbers {
 
 impl Numbers {
     /// From finite values of precision `epsilon`, with NaN for a gap.
-    pub(crate) fn new(name: String, values: Vec<f64>, epsilon: f64) -> Self {
-        Self { name, values: Arc::new(values), epsilon, is_time: false }
+    pub(crate) fn new(name: String, values: impl Into<SharedValues>, epsilon: f64) -> Self {
+        Self { name, values: values.into(), first_gap: OnceLock::new(), epsilon, is_time: false }
+    }
+
+    /// The same column, whose maker has seen that it has no gap.
+    pub(crate) fn known_complete(self) -> Self {
+        Self { first_gap: None.into(), ..self }
+    }
+
+    pub(crate) fn first_gap(&self) -> Option<usize> {
+        *self.first_gap.get_or_init(|| Floats::Double(&self.values).first_not_finite())
     }
 
     /// From seconds since 1970-01-01 00:00 on the local clock, with NaN for a gap.
@@ -82,7 +94,7 @@ impl Numbers {
     fn of_rows(&self, rows: &[u32]) -> Self {
         let (all, mut values) = (&self.values[..], on_huge_pages(Vec::with_capacity(rows.len())));
         values.extend(rows.iter().map(|&row| all[row as usize]));
-        Self { name: self.name.clone(), values: Arc::new(values), ..*self }
+        Self { name: self.name.clone(), values: values.into(), first_gap: OnceLock::new(), ..*self }
     }
 }
 
@@ -103,8 +115,9 @@ impl Table {
         values: impl IntoColumn<Form, Cell = V>,
     ) -> Result<Self> {
         let name = name.into();
-        let values = read_numbers(&name, values.into_cells())?;
-        self.with_column(Numbers::new(name, values, V::CELL_EPSILON))
+        let (values, has_gaps) = read_numbers(&name, values.into_cells())?;
+        let column = Numbers::new(name, values, V::CELL_EPSILON);
+        self.with_column(if has_gaps { column } else { column.known_complete() })
     }
 
     pub(crate) fn with_column(mut self, column: Numbers) -> Result<Self> {
@@ -239,10 +252,10 @@ impl Table {
     /// # Errors
     /// An unknown name, or a gap.
     pub fn numbers(&self, name: &str) -> Result<&[f64]> {
-        let values = &self.column(name)?.values;
-        match Floats::Double(values).first_not_finite() {
+        let column = self.column(name)?;
+        match column.first_gap() {
             Some(row) => Err(Error::Missing { column: name.into(), row }),
-            None => Ok(values),
+            None => Ok(&column.values),
         }
     }
 

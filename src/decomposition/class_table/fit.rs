@@ -4,9 +4,9 @@ use super::{ClassLayer, ClassTable, Figures, Node, sort_nodes};
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
 use crate::base::real::Real;
-use crate::engine::cells::collapse;
+use crate::decomposition::in_cells;
 use crate::engine::chain::Depth;
-use crate::input::character::{Character, columns_of};
+use crate::input::character::Character;
 use crate::input::levels::Levels;
 use crate::input::observations::{Observations, Values};
 use crate::input::partition::Partition;
@@ -29,15 +29,7 @@ impl ClassTable {
     /// From a response that has been validated with these characters.
     pub(crate) fn fit(observations: &Observations<'_>, characters: &[Character]) -> Result<Self> {
         // Each depth takes a pass of its own, which is far shorter over cells than over rows.
-        let (cells, partitions): (_, Vec<_>) = match collapse(observations, &columns_of(characters))
-        {
-            Some((cells, columns)) => {
-                (Some(cells), columns.into_iter().map(Partition::from_codes).collect())
-            }
-            None => {
-                (None, characters.iter().map(|character| character.partition().clone()).collect())
-            }
-        };
+        let (cells, partitions) = in_cells(observations, characters);
         let records = cells.as_deref().map_or(*observations, |cells| Values::Cells(cells).into());
         let overflow = |_| observations.explain_overflow();
         let mut depth = Depth::root(&records).map_err(overflow)?;

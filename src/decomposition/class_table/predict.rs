@@ -2,14 +2,10 @@
 
 use super::{ClassLayer, ClassTable};
 use crate::base::error::{Error, Result, find_name};
-use crate::base::hints::on_huge_pages;
 use crate::base::parallel::{self, GRAIN};
 use crate::input::character::{Character, check_lengths};
-use crate::input::codes::{Codes, with_codes};
+use crate::input::codes::Codes;
 use crate::input::table::Table;
-
-/// Rows that go down the layers together, so that their state stays in the first-level cache.
-const BLOCK: usize = 2048;
 
 /// The answer for one new row, from a [`ClassTable`] or an [`Explanation`](crate::Explanation).
 ///
@@ -121,14 +117,17 @@ impl ClassTable {
         let step = |((layer, character), depth)| Descent::new(layer, depth, character);
         let steps: Vec<_> =
             self.layers.iter().zip(characters).zip(0..).map(step).collect::<Result<_>>()?;
-        let mut classes = on_huge_pages(Vec::with_capacity(rows));
-        classes.resize(rows, ClassId::default());
-        parallel::for_chunks(&mut classes, BLOCK, |start, classes| {
-            steps.iter().for_each(|step| step.descend(start, classes));
-        });
-        Ok(parallel::map_rows(rows, |row| self.answer(classes[row])))
+        let class_of = |row: usize| {
+            steps.iter().fold(ClassId::default(), |class, step| step.descend(class, row))
+        };
+        Ok(parallel::map_rows(
+            rows,
+            #[inline(always)]
+            |row| self.answer(class_of(row)),
+        ))
     }
 
+    #[inline]
     fn answer(&self, class: ClassId) -> Prediction {
         let figures = self.figures(class.depth as usize, class.position as usize);
         Prediction { mean: figures.mean, depth: class.depth as usize, size: figures.size }
@@ -208,15 +207,13 @@ impl<'a> Descent<'a> {
         }
     }
 
-    /// Moves the rows from `start` on. One that stopped at a coarser depth stays there.
-    fn descend(&self, start: usize, classes: &mut [ClassId]) {
-        let (depth, width) = (self.depth, self.codes.levels);
-        with_codes!(self.codes, codes => {
-            let rows = classes.iter_mut().zip(&codes[start..]).filter(|(class, _)| class.depth == depth);
-            match self.table.as_deref() {
-                Some(table) => rows.for_each(|(class, &code)| *class = table[class.position as usize * width + code as usize]),
-                None => rows.for_each(|(class, &code)| *class = self.search(class.position, code as usize)),
-            }
-        });
+    /// Moves one `row` on from its `class`. One that stopped at a coarser depth stays there.
+    #[inline]
+    fn descend(&self, class: ClassId, row: usize) -> ClassId {
+        match (&self.table, self.codes.get(row)) {
+            _ if class.depth != self.depth => class,
+            (Some(table), code) => table[class.position as usize * self.codes.levels + code],
+            (None, code) => self.search(class.position, code),
+        }
     }
 }

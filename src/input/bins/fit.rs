@@ -1,5 +1,6 @@
 //! Where to put the edges.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use crate::base::real::narrow;
@@ -24,13 +25,18 @@ pub(crate) struct Distribution {
 impl Distribution {
     /// From values in any order, each with its weight. Gaps (NaN) and weights of 0 are left out.
     pub(crate) fn new(pairs: impl Iterator<Item = (f64, f64)>, epsilon: f64) -> Option<Self> {
-        let pairs = pairs.filter(|&(value, weight)| !value.is_nan() && weight > 0.0);
+        let mut kept = Vec::with_capacity(pairs.size_hint().1.unwrap_or(0));
         // Adding 0 turns −0 into 0.
-        Self::of_pairs(pairs.map(|(value, weight)| (value + 0.0, weight)).collect(), epsilon)
+        pairs
+            .filter(|&(value, weight)| !value.is_nan() && weight > 0.0)
+            .for_each(|(value, weight)| kept.push((value + 0.0, weight)));
+        Self::of_pairs(kept, epsilon)
     }
 
     fn of_pairs(mut pairs: Vec<(f64, f64)>, epsilon: f64) -> Option<Self> {
-        pairs.sort_unstable_by(|left, right| left.0.total_cmp(&right.0));
+        pairs.sort_unstable_by(|left, right| {
+            left.0.partial_cmp(&right.0).unwrap_or(Ordering::Equal)
+        });
         let (mut values, mut weights) = (Vec::new(), Vec::new());
         for (value, weight) in pairs {
             match weights.last_mut() {

@@ -10,10 +10,11 @@ use std::ops::Range;
 
 use super::fit::{Distribution, SLACK_PARTS};
 use crate::base::parallel::{self, GRAIN};
-use crate::base::positions;
 use crate::base::real::{Floats, WHOLE, narrow};
+use crate::base::simd::vectorised;
 use crate::base::sorting::sort_floats;
 
+const LANES: usize = 8;
 const BUCKETS: usize = 4096;
 const LAST: f64 = (BUCKETS - 1) as f64;
 /// Rows whose values set the range of the buckets.
@@ -53,10 +54,7 @@ impl WeightedValues<'_> {
     /// The edges of `count` bins of equal width, or `None` if there is no value. They depend only
     /// on the range, and on the values that an edge could pass as it is rounded.
     pub(super) fn equal_widths(self, count: usize) -> Option<Vec<f64>> {
-        let values = Floats::Double(self.values);
-        let low = values.fold(f64::INFINITY, |low, value| if value < low { value } else { low });
-        let high =
-            values.fold(f64::NEG_INFINITY, |high, value| if value > high { value } else { high });
+        let [low, high] = self.range();
         let bins_per_unit = count as f64 / (high - low);
         let rounding = 8.0 * self.epsilon * low.abs().max(high.abs()) * bins_per_unit;
         let reach = 2.0 / SLACK_PARTS + rounding;
@@ -114,6 +112,25 @@ impl WeightedValues<'_> {
         }
     }
 
+    /// The least value and the greatest, in several lanes so that the comparisons vectorise.
+    fn range(self) -> [f64; 2] {
+        let widen = |[low, high]: [f64; 2], [least, greatest]: [f64; 2]| {
+            [if least < low { least } else { low }, if greatest > high { greatest } else { high }]
+        };
+        let piece = |rows: Range<usize>| {
+            let (groups, rest) = self.values[rows].as_chunks::<LANES>();
+            let (mut lows, mut highs) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
+            for group in groups {
+                (0..LANES).for_each(|at| {
+                    [lows[at], highs[at]] = widen([lows[at], highs[at]], [group[at]; 2])
+                });
+            }
+            let lanes = (0..LANES).map(|at| [lows[at], highs[at]]);
+            lanes.chain(rest.iter().map(|&value| [value; 2])).reduce(widen).expect("some lanes")
+        };
+        parallel::reduce(0..self.values.len(), 4 * GRAIN, &piece, &widen)
+    }
+
     /// A row's value and weight, if it has both.
     #[inline]
     fn row(self, row: usize) -> Option<(f64, f64)> {
@@ -156,9 +173,24 @@ impl WeightedValues<'_> {
 
     fn rows_where(self, is_wanted: impl Fn(f64) -> bool + Copy + Sync) -> Vec<(f64, f64)> {
         let piece = |rows: Range<usize>| {
-            let values = &self.values[rows.clone()];
-            let found = positions(values.len(), move |at| is_wanted(values[at]));
-            found.into_iter().filter_map(|at| self.row(rows.start + at as usize)).collect()
+            let (mut found, values) = (Vec::new(), &self.values[rows.clone()]);
+            // Few rows are wanted. Marking 64 at a time takes no branch, and vectorises.
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (block, start) in values.chunks(64).zip(rows.step_by(64)) {
+                        let mark = |marks: u64, (at, &value): (usize, &f64)| {
+                            marks | u64::from(is_wanted(value)) << at
+                        };
+                        let mut marks = block.iter().enumerate().fold(0, mark);
+                        while marks != 0 {
+                            found.extend(self.row(start + marks.trailing_zeros() as usize));
+                            marks &= marks - 1;
+                        }
+                    }
+                },
+            );
+            found
         };
         parallel::reduce(0..self.values.len(), 8 * GRAIN, &piece, &|mut left: Vec<_>, right| {
             left.extend(right);

@@ -162,7 +162,10 @@ impl Bins {
     /// The character of finite values of precision `epsilon`, with NaN for a gap.
     pub(super) fn cut(&self, name: String, values: &[f64], epsilon: f64) -> Result<Character> {
         check_rows(&name, values.len())?;
-        let bin = |&value: &f64| (!value.is_nan()).then(|| self.bin_of(value, epsilon) as u64);
+        let narrowed =
+            Self { edges: self.edges.iter().map(|&edge| narrow(edge, epsilon)).collect() };
+        let bin =
+            |&value: &f64| (!value.is_nan()).then(|| narrowed.bin_of(value, f64::EPSILON) as u64);
         let (partition, bins) = Partition::encode_indexes(values.iter().map(bin));
         let intervals =
             Vec::from_iter(bins.iter().map(|bin| bin.map(|bin| self.interval(bin as usize))));

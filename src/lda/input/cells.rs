@@ -1,11 +1,11 @@
 //! A table's rows once they are encoded. A character stays one code a row, however many its features.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::lines::PanelRow;
 use crate::input::codes::{Codes, wide, with_codes};
 use crate::input::copies::key_of;
+use crate::input::shared::SharedValues;
 
 /// With this many features to a column, adding up the entries that are not 0 is quicker than
 /// multiplying whole rows with vector instructions.
@@ -15,7 +15,7 @@ const SPARSE_WIDTH: usize = 4;
 #[derive(Clone, Debug)]
 pub(crate) enum FeatureRun {
     /// One feature.
-    Numbers(Arc<Vec<f64>>),
+    Numbers(SharedValues),
     /// Which of the run's features is 1 in each row. The last code stands for none.
     Indicators(Codes),
 }
@@ -159,9 +159,9 @@ impl EncodedRows {
 
     pub(super) fn of_rows(&self, rows: &[usize]) -> Self {
         let gather = |(_, cells): &(usize, FeatureRun)| match cells {
-            FeatureRun::Numbers(values) => {
-                FeatureRun::Numbers(Arc::new(rows.iter().map(|&row| values[row]).collect()))
-            }
+            FeatureRun::Numbers(values) => FeatureRun::Numbers(SharedValues::from(
+                rows.iter().map(|&row| values[row]).collect::<Vec<_>>(),
+            )),
             FeatureRun::Indicators(all) => FeatureRun::Indicators(with_codes!(all, codes => {
                 Codes::new(rows.iter().map(|&row| wide(codes[row])), all.levels)
             })),

@@ -1,7 +1,5 @@
 //! How a column of a table becomes features: learnt from the first rows, and applied to any others.
 
-use std::sync::Arc;
-
 use super::cells::FeatureRun;
 use super::lines::LANES;
 use crate::base::error::{Error, Result};
@@ -116,11 +114,12 @@ impl Encoding {
         };
         let column = table.column(name)?;
         let gaps = || column.values.iter().map(|value| value.is_nan());
-        let values = match Floats::Double(&column.values).first_not_finite() {
+        let values = match column.first_gap() {
             None => column.values.clone(),
-            Some(_) => Arc::new(
-                column.values.iter().map(|&own| if own.is_nan() { fill } else { own }).collect(),
-            ),
+            Some(_) => Vec::from_iter(
+                column.values.iter().map(|&own| if own.is_nan() { fill } else { own }),
+            )
+            .into(),
         };
         let indicator = has_indicator
             .then(|| FeatureRun::Indicators(Codes::new(gaps().map(|is| u32::from(!is)), 2)));

@@ -1,5 +1,7 @@
 //! Which class is the most probable at a point on the axes.
 
+use std::hint::select_unpredictable;
+
 use nalgebra::DMatrix;
 
 /// Classes are screened this many at a time, so that their scores stay in the cache.
@@ -18,18 +20,19 @@ pub(super) struct Posteriors<'a> {
 impl Posteriors<'_> {
     /// ln P(class) − ln P(other) at `point`. Measuring from the midpoint of the two keeps
     /// the digits that a difference of squared distances would lose.
+    #[inline(always)]
     pub(super) fn log_odds(&self, point: &[f64], class: usize, other: usize) -> f64 {
-        let [ours, theirs] =
-            [class, other].map(|at| &self.centres.as_slice()[at * point.len()..][..point.len()]);
-        let pairs = ours.iter().zip(theirs).zip(point);
+        let centre = |class: usize| &self.centres.as_slice()[class * point.len()..][..point.len()];
+        let pairs = centre(class).iter().zip(centre(other)).zip(point);
         let log_ratio: f64 = pairs.map(|((a, b), z)| (a - b) * (z - 0.5 * (a + b))).sum();
         self.calibration * log_ratio + (self.log_priors[class] - self.log_priors[other])
     }
 
     /// The most probable of `candidates`; the earliest if they tie.
     pub(super) fn best(&self, point: &[f64], candidates: impl Iterator<Item = usize>) -> usize {
-        let better =
-            |best, class| if self.log_odds(point, class, best) > 0.0 { class } else { best };
+        let better = |best, class| {
+            select_unpredictable(self.log_odds(point, class, best) > 0.0, class, best)
+        };
         candidates.reduce(better).unwrap_or(0)
     }
 }
