@@ -344,6 +344,41 @@ fn a_giant_on_the_line_hides_nothing() {
 }
 
 #[test]
+fn one_label_of_sixty_stands_out_and_the_others_stay_level() {
+    let label = Vec::from_iter((0..1200).map(|row| f64::from(row % 60)));
+    let (offer, truth) =
+        (Offer::default().labels("label", &label), |row: usize| 2.0 * f64::from(row % 60 == 0));
+    let reached = mean_of(20, |seed| {
+        let found = offer.fit(&Draws::new(1200, seed).around(1.0, truth));
+        share(&Vec::from_iter((0..1200).map(truth)), &guesses(&found, &offer.table))
+    });
+    // Shrinking all the labels alike could reach 0.57.
+    assert!(reached > 0.9, "{reached}");
+}
+
+#[test]
+fn small_effects_that_add_seldom_get_a_log_link() {
+    let logs = count(100, |seed| {
+        let mut draws = Draws::new(300, seed);
+        let (a, b) = (draws.levels(2), draws.levels(2));
+        let x = draws.around(1.0, |row| 20.0 + a[row] + b[row]);
+        Offer::default().labels("a", &a).labels("b", &b).fit(&x).link() == Link::Log
+    });
+    assert!(logs <= 10, "{logs}");
+}
+
+#[test]
+fn an_exact_effect_leaves_no_effects_of_rounding() {
+    let mut draws = Draws::new(500, 0);
+    let (kind, other, size) = (draws.levels(7), draws.levels(5), draws.uniform(1.0));
+    let offer =
+        Offer::default().labels("kind", &kind).labels("other", &other).numbers("size", &size);
+    let found = offer.explain(&Vec::from_iter(kind.iter().map(|kind| (kind * 0.7).sin())));
+    assert_eq!(tables(&found), ["kind"]);
+    assert!(found.cross_validated_share() > Some(1.0 - 1e-9));
+}
+
+#[test]
 fn a_flag_of_one_wild_row_is_no_effect() {
     let mut x = Draws::new(200, 0).normal();
     x[0] = 12.0;
@@ -400,19 +435,22 @@ fn a_mistyped_number_goes_only_so_far_and_its_row_is_named() {
 
 #[test]
 fn bands_made_from_a_number_get_no_effect_that_the_number_takes_back() {
-    for (is_whole, bands) in [(true, 2.0), (false, 2.0), (true, 4.0)] {
-        let is_credited = |seed, signal: fn(f64) -> f64| {
+    // No point of a grid ends at 31.37, so some rows lie astride that cut.
+    for (is_whole, bands, width) in
+        [(true, 2.0, 30.0), (false, 2.0, 30.0), (true, 4.0, 30.0), (false, 2.0, 31.37)]
+    {
+        let is_credited = |seed, signal: &dyn Fn(f64) -> f64| {
             let mut draws = Draws::new(2000, seed);
             let age = if is_whole { draws.levels(100) } else { draws.uniform(100.0) };
-            let band = Vec::from_iter(age.iter().map(|age| (age / 30.0).floor().min(bands - 1.0)));
+            let band = Vec::from_iter(age.iter().map(|age| (age / width).floor().min(bands - 1.0)));
             let x = draws.around(0.5, |row| signal(age[row]));
             let found = Offer::default().numbers("age", &age).labels("band", &band).fit(&x);
             clear_tables(&found).contains(&"band".into())
         };
         let step_elsewhere = |age: f64| 2.0 * f64::from(age >= 20.0);
-        let step_on_a_hump = |age: f64| f64::from(age >= 30.0) - (age / 50.0 - 1.0).powi(2);
-        let [invented, found] = [step_elsewhere, step_on_a_hump]
-            .map(|signal: fn(f64) -> f64| count(20, |seed| is_credited(seed, signal)));
+        let step_on_a_hump = |age: f64| f64::from(age >= width) - (age / 50.0 - 1.0).powi(2);
+        let [invented, found] = [&step_elsewhere as &dyn Fn(f64) -> f64, &step_on_a_hump]
+            .map(|signal| count(20, |seed| is_credited(seed, signal)));
         println!("{is_whole} {bands}: {invented} {found}");
         // A step at 30 is the same model whichever column carries it, but the bands mostly should.
         assert!(invented <= 2 && found > 10, "{invented} invented and {found} found, of 20");
