@@ -15,7 +15,8 @@ use crate::base::real::HALF_EPSILON;
 use crate::input::table::Table;
 
 impl Table {
-    /// Copies the named columns of an Arrow 60 `batch`. Nulls are gaps.
+    /// Reads the named columns of an Arrow 60 `batch`. Nulls are gaps. A `Float64` column that has none
+    /// is shared, and the others are copied.
     ///
     /// `numbers` may be floats, integers, decimals or booleans (as 0 and 1). They may also be
     /// dates or timestamps, which become [time columns](Self::with_times). A timestamp with a zone

@@ -101,7 +101,6 @@ fn pairs_within(rows: &[ScoredRow], group: fn(&ScoredRow) -> u64) -> Vec<Pairs> 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 

@@ -60,8 +60,6 @@ pub(super) const LEAST_SHARES: [f64; 2] = [2e-4, 3e-3];
 pub(super) const TABLE_ERROR: f64 = 0.1;
 /// The nested view needs bins. Those that lose this part of a line are its four quarters.
 pub(super) const LOST_AS_STEPS: f64 = 0.07;
-/// The noise is taken to be at least this part of the variance, so that evidence stays finite.
-pub(super) const LEAST_NOISE: f64 = 1e-12;
 
 // Rows enough.
 

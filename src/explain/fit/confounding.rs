@@ -6,8 +6,8 @@
 //! left for their table is then all but orthogonal to the number.
 
 use super::component::{Component, Smoother};
-use super::lines::Slope;
 use super::residuals::Residuals;
+use super::slope::Slope;
 use super::totals::{dot, squares, tabulate};
 use crate::base::sorting::sorted_by;
 use crate::explain::constants::CLOSING;

@@ -1,12 +1,12 @@
 //! One fit of the effects, to all the rows or to some of them.
 //!
-//! A `model` backfits every column against the `residuals`, under a `prior` that the columns share.
-//! Slopes are solved together in `lines`, with the labels that they go with (`confounding`), on the
-//! scale of the `link_choice`. All else is a `component`, which turns the `totals` in
-//! its cells into an `estimate`: by `levels` and `spikes` for labels, by a `bend` for what a number
-//! has beyond its line (a `spline`, a `walk`, `steps` or those two), and by `joint` for the
-//! candidates of `pairs`, whose `products` are more lines. After the `selection`, which also sees through a `disguise`, each effect
-//! becomes a `table`, and that of a number a few straight `pieces`.
+//! A `model` backfits every column against the `residuals`, under a `prior` that the columns share,
+//! on the scale of the `link_choice`. Each `slope` is solved with the other `lines`, and with the labels
+//! that it goes with (`confounding`). All else is a `component`, whose `proposal` turns the `totals` in
+//! its cells into an `estimate`: by `levels` and `spikes` for labels, by a `bend` for what a number has
+//! beyond its line (a `spline`, a `walk`, `steps` or those two), and by `joint` for the candidates of
+//! `pairs`, whose `products` are more lines. After the `selection`, which also sees through a
+//! `disguise`, each effect becomes a `table`, and that of a number a few straight `pieces`.
 
 mod bend;
 mod cells;
@@ -26,9 +26,11 @@ mod pairs;
 mod pieces;
 mod prior;
 mod products;
+mod proposal;
 mod reasons;
 mod residuals;
 mod selection;
+mod slope;
 mod spikes;
 mod spline;
 mod steps;

@@ -1,10 +1,11 @@
 //! The candidates for joint effects: pairs of the leading columns, and a third column for each pair.
 
-use super::component::{Component, Proposal, Smoother};
+use super::component::{Component, Smoother};
 use super::joint::{Halvings, Joint, MOST_LAYERS};
 use super::model::{FURTHER_SWEEPS, Model, Pace};
 use super::prior::Standing;
 use super::products::Trial;
+use super::proposal::Proposal;
 use super::totals::{Totals, centre, squares, tabulate};
 use crate::base::error::Result;
 use crate::base::sorting::sorted_by;

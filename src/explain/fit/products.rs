@@ -7,10 +7,11 @@
 use super::cells::Cells;
 use super::division::Division;
 use super::estimate::add_times;
-use super::lines::{Lines, Slope};
+use super::lines::Lines;
 use super::model::Model;
 use super::pairs::Leader;
 use super::prior::Standing;
+use super::slope::Slope;
 use super::table::{Cutting, FittedTable, reach};
 use super::totals::{Totals, centre, dot, squares, sum_of, tabulate};
 use crate::base::sorting::order_by;

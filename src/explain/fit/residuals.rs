@@ -10,7 +10,7 @@ use super::clusters::Clusters;
 use super::estimate::{Resolution, SIZES};
 use super::prior::Doubt;
 use super::totals::{Totals, dot, sum_of, sum_over, tabulate};
-use crate::explain::constants::{FREEDOM_OF_A_ROW, LEAST_NOISE, LEAST_SHARES, SMALLEST_SIZE};
+use crate::explain::constants::{FREEDOM_OF_A_ROW, LEAST_SHARES, SMALLEST_SIZE};
 use crate::explain::grouping::Grouping;
 use crate::explain::link::Link;
 use crate::explain::sample::Sample;
@@ -21,6 +21,8 @@ use crate::input::codes::{Codes, with_codes};
 const LONGEST_MOVE: f64 = 2.0;
 /// No sum on the scale of a link goes beyond this, where weights would underflow.
 const FURTHEST_SUM: f64 = 30.0;
+/// The noise is taken to be at least this part of the variance, so that nothing is divided by 0.
+const LEAST_NOISE: f64 = 1e-12;
 
 pub(super) struct Residuals<'a> {
     pub(super) sample: &'a Sample,

@@ -136,7 +136,6 @@ pub(crate) fn add_outer_products(sum: &mut DMatrix<f64>, first: usize, vectors: 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 

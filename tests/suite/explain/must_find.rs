@@ -346,8 +346,9 @@ fn a_giant_on_the_line_hides_nothing() {
 #[test]
 fn one_label_of_sixty_stands_out_and_the_others_stay_level() {
     let label = Vec::from_iter((0..1200).map(|row| f64::from(row % 60)));
-    let (offer, truth) =
-        (Offer::default().labels("label", &label), |row: usize| 2.0 * f64::from(row % 60 == 0));
+    let (offer, truth) = (Offer::default().labels("label", &label), |row: usize| {
+        2.0 * f64::from(row.is_multiple_of(60))
+    });
     let reached = mean_of(20, |seed| {
         let found = offer.fit(&Draws::new(1200, seed).around(1.0, truth));
         share(&Vec::from_iter((0..1200).map(truth)), &guesses(&found, &offer.table))
