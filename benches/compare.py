@@ -55,7 +55,7 @@ def time_peer(peer: Peer) -> tuple[float, float, Any]:
         end = time.perf_counter()
         del call
         whole, alone = min(whole, end - start), min(alone, end - prepared)
-        if end - first_start > (1.0 if runs < 3 else 0.03):
+        if end - first_start > (1.0 if runs < 3 else 0.12):
             break
     return whole, alone, answer
 

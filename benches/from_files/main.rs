@@ -22,7 +22,7 @@ fn time(job: &str, way: &str, run: &mut dyn FnMut() -> Outcome<Value>) -> Outcom
         let start = Instant::now();
         answer = run()?;
         seconds = seconds.min(start.elapsed().as_secs_f64());
-        if first_start.elapsed().as_secs_f64() > if runs < 3 { 1.0 } else { 0.03 } {
+        if first_start.elapsed().as_secs_f64() > if runs < 3 { 1.0 } else { 0.12 } {
             break;
         }
     }

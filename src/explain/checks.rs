@@ -55,7 +55,7 @@ impl<'a> Checks<'a> {
         table: &Table,
         seed: u64,
     ) -> Result<Self> {
-        let folds = match Folds::few(observations, sample.whole, seed) {
+        let folds = match Folds::few(observations, sample.whole, columns.len(), seed) {
             Err(Error::Unsupported { .. }) => None,
             folds => Some(folds?),
         };

@@ -66,8 +66,10 @@ impl Grid {
         let (values, weights) = Distribution::new(rows, epsilon)
             .map_or((vec![], vec![]), |distinct| (distinct.values, distinct.weights));
         let is_whole = values.iter().all(|value| value.abs() < 1e15 && value % part.unit() == 0.0);
-        let may_be_codes = (is_whole || part == Part::TimeOfDay)
-            && ROWS_TO_A_CODE * values.len() as f64 <= row_count;
+        // A cycle is on offer only if it comes round again, and any of its days may be a holiday.
+        let is_cycle = !matches!(part, Part::Value | Part::Trend);
+        let may_be_codes =
+            is_cycle || (is_whole && ROWS_TO_A_CODE * values.len() as f64 <= row_count);
         let (scaled, positions) = scales(&values, &weights);
         let most = if part == Part::Value { MOST_POINTS } else { MOST_DATES };
         let starts = match values.len() <= most || may_be_codes {

@@ -53,9 +53,16 @@ impl<'a> Folds<'a> {
         Self::planned(&FOR_CLASSES, observations, whole, seed)
     }
 
-    /// The folds for an explanation.
-    pub(crate) fn few(observations: Observations<'a>, whole: Moments, seed: u64) -> Result<Self> {
-        Self::planned(&FOR_EFFECTS, observations, whole, seed)
+    /// The folds for an explanation by this many `columns`. With more of those than rows, each fit is
+    /// slow although the table is short, so the folds are not repeated.
+    pub(crate) fn few(
+        observations: Observations<'a>,
+        whole: Moments,
+        columns: usize,
+        seed: u64,
+    ) -> Result<Self> {
+        let most_repeats = if columns > observations.len() { 1 } else { FOR_EFFECTS.most_repeats };
+        Self::planned(&Plan { most_repeats, ..FOR_EFFECTS }, observations, whole, seed)
     }
 
     fn planned(

@@ -18,6 +18,9 @@ const MOST_ADMITTED: usize = 40;
 /// Candidates are screened with this many layers: up to eight bins of each number.
 const SCREENING_LAYERS: usize = 3;
 
+/// A table's bins hold at least this part of a product's variance, even of long-tailed numbers.
+const BINNED_PART: f64 = 0.25;
+
 /// A column that may be in joint tables.
 pub(super) struct Leader {
     /// The position of its offer.
@@ -117,10 +120,15 @@ impl<'a> Model<'a> {
             };
             let proposal = component.propose(&self.residuals, &self.prior, false);
             let of_table = proposal.as_ref().map_or(0.0, |table| table.estimate.evidence);
-            // A product takes many passes over the rows, which a table that shows nothing spares.
+            // A product takes many passes over the rows, which a table that shows nothing, or
+            // far too little to list, spares.
             // It must fit better than the table, or it would only take a part of that table's steps.
             if let [first, second] = candidate[..]
                 && of_table > EVIDENCE_OF_NOTHING
+                && proposal.as_ref().is_none_or(|table| {
+                    component.variance_of(&table.estimate.shifts)
+                        > BINNED_PART * table.least_variance
+                })
                 && let Some(trial) = self.try_product(
                     [&leaders[first], &leaders[second]],
                     component.grouping,

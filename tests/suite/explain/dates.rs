@@ -136,6 +136,20 @@ fn first_days(months: i32) -> Vec<i32> {
 }
 
 #[test]
+fn a_day_that_is_closed_in_each_of_three_years_stands_out() {
+    // Days 18,262 to 19,357 are 2020 to 2022, and these are their Christmas Days.
+    let (days, closed) = (Vec::from_iter(18_262..19_358), [18_621, 18_986, 19_351]);
+    let x = Draws::new(days.len(), 0)
+        .around(20.0, |row| 500.0 * f64::from(!closed.contains(&days[row])));
+    let found = Explainer::new()
+        .explain(&x, &Table::new().with_dates("day", &days).unwrap(), ["day"])
+        .unwrap();
+    let next = guesses(&found, &Table::new().with_dates("day", [19_716, 19_717]).unwrap());
+    assert_eq!(clear_tables(&found), ["day (day of year)"]);
+    all_close(&next, &[0.0, 500.0], 40.0);
+}
+
+#[test]
 fn monthly_rows_are_labelled_by_month_and_have_no_weekday() {
     let season = [80.0, 85.0, 100.0, 105.0, 110.0, 120.0, 125.0, 120.0, 105.0, 100.0, 130.0, 190.0];
     let (x, table) =
