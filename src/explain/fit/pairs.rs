@@ -17,7 +17,6 @@ const MOST_LEADERS: usize = 20;
 const MOST_ADMITTED: usize = 40;
 /// Candidates are screened with this many layers: up to eight bins of each number.
 const SCREENING_LAYERS: usize = 3;
-
 /// A table's bins hold at least this part of a product's variance, even of long-tailed numbers.
 const BINNED_PART: f64 = 0.25;
 
@@ -105,6 +104,27 @@ impl<'a> Model<'a> {
         self.prior.chance_of_new(candidate.len(), evidence) > HOPEFUL_TABLE
     }
 
+    /// The product of a `pair`, if it fits better than their `table` and its `proposal`. A worse one
+    /// would only take a part of that table's steps.
+    fn better_product(
+        &mut self,
+        pair: [&Leader; 2],
+        table: &Component<'a>,
+        proposal: Option<&Proposal>,
+    ) -> Option<Trial<'a>> {
+        // A trial takes many passes over the rows, which a table that shows next to nothing spares.
+        let shows_little = |Proposal { estimate, least_variance, .. }: &Proposal| {
+            estimate.evidence <= EVIDENCE_OF_NOTHING
+                || table.variance_of(&estimate.shifts) <= BINNED_PART * least_variance
+        };
+        if proposal.is_some_and(shows_little) {
+            return None;
+        }
+        let to_beat = proposal.map_or(0.0, |proposal| proposal.estimate.evidence);
+        let trial = self.try_product(pair, table.grouping, to_beat)?;
+        (Some(trial.face_value) > table.face_value(&self.residuals)).then_some(trial)
+    }
+
     /// Opens the contest of some `candidates`, and gives the tables and products that have a chance.
     fn screen(
         &mut self,
@@ -119,23 +139,13 @@ impl<'a> Model<'a> {
                 continue;
             };
             let proposal = component.propose(&self.residuals, &self.prior, false);
-            let of_table = proposal.as_ref().map_or(0.0, |table| table.estimate.evidence);
-            // A product takes many passes over the rows, which a table that shows nothing, or
-            // far too little to list, spares.
-            // It must fit better than the table, or it would only take a part of that table's steps.
             if let [first, second] = candidate[..]
-                && of_table > EVIDENCE_OF_NOTHING
-                && proposal.as_ref().is_none_or(|table| {
-                    component.variance_of(&table.estimate.shifts)
-                        > BINNED_PART * table.least_variance
-                })
-                && let Some(trial) = self.try_product(
+                && let Some(trial) = self.better_product(
                     [&leaders[first], &leaders[second]],
-                    component.grouping,
-                    of_table,
+                    &component,
+                    proposal.as_ref(),
                 )
                 && self.is_hopeful(&candidate, trial.evidence)
-                && Some(trial.face_value) > component.face_value(&self.residuals)
             {
                 products.offer(trial.evidence, &candidate, trial);
             }

@@ -16,6 +16,15 @@ fn batch(array: impl Array + 'static) -> RecordBatch {
     RecordBatch::try_from_iter([("key", array.slice(0, array.len()))]).unwrap()
 }
 
+#[test]
+fn a_slice_of_complete_floats_is_shared_and_still_checked() {
+    let floats = Float64Array::from(vec![f64::NAN, 1.0, 2.0, f64::INFINITY]);
+    let read = |length| Table::from_arrow(&batch(floats.slice(1, length)), &["key"], &[]);
+    let table = read(2).unwrap();
+    assert!(std::ptr::eq(table.numbers("key").unwrap(), &floats.values()[1..3]));
+    refused(read(3), &["`key`", "row index 2"]);
+}
+
 fn cast(array: impl Array, to: DataType) -> ArrayRef {
     arrow_cast::cast(&array, &to).unwrap()
 }
