@@ -5,11 +5,12 @@
 //! So the level sums can come from the joint tables, for all columns at once. What is left is one
 //! division for each part, with no branch, and vector instructions do eight of those at a time.
 
+use fearless_simd::{Level, dispatch};
+
 use super::tables::{ScoringPlan, Tables};
 use super::{Scorer, gain_if_split};
 use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
-use crate::base::simd::vectorised;
 use crate::engine::class::added;
 use crate::engine::held_out::{can_downdate, downdated_reduction};
 use crate::engine::packs::{BYTE_VALUES, LANES, Member};
@@ -92,10 +93,7 @@ impl ClassSums<'_> {
             .take_while(|_| rows.len() > GRAIN)
             .find(|&at| !self.units.are_same(&rows[at - 1], &rows[at]));
         let Some((left, right)) = second_half.map(|at| rows.split_at(at)) else {
-            return vectorised(
-                #[inline(always)]
-                || self.tally_units(rows, tables),
-            );
+            return dispatch!(Level::new(), _ => self.tally_units(rows, tables));
         };
         let (left, right) =
             parallel::join(|| self.tally(left, tables), || self.tally(right, &mut Vec::new()));

@@ -1,8 +1,8 @@
 //! A pivoted Cholesky factor, whose pivots the caller chooses one at a time.
 
+use fearless_simd::{Level, dispatch};
 use nalgebra::{DMatrix, DMatrixView, DVectorViewMut};
 
-use crate::base::simd::vectorised;
 use crate::lda::scatter::block::add_outer_products;
 use crate::lda::scatter::within::Within;
 
@@ -52,14 +52,9 @@ impl Factor {
             self.columns.extend((first..size).map(|row| self.rest.entry(row, feature)));
         }
         let (earlier, column) = self.columns.split_at_mut(end);
-        vectorised(
-            #[inline(always)]
-            || {
-                for earlier in earlier[panel_start..].chunks_exact(size) {
-                    subtract(&mut column[first..], &earlier[first..], earlier[feature]);
-                }
-            },
-        );
+        dispatch!(Level::new(), _ => for earlier in earlier[panel_start..].chunks_exact(size) {
+            subtract(&mut column[first..], &earlier[first..], earlier[feature]);
+        });
         let root = self.residuals[feature].sqrt();
 
         for (entry, residual) in column.iter_mut().zip(&mut self.residuals).skip(first) {
