@@ -23,7 +23,7 @@ const BEYOND_DOUBT: f64 = 100.0;
 const BLOCK: usize = 256;
 
 /// Adds the products of all pairs of `columns` below the diagonal of `sums`.
-fn add_products(columns: &[[f64; BLOCK]], sums: &mut DMatrix<f64>) {
+fn add_lower_triangle(columns: &[[f64; BLOCK]], sums: &mut DMatrix<f64>) {
     vectorised(
         #[inline(always)]
         || {
@@ -82,7 +82,7 @@ impl<'a> Lines<'a> {
                         *entry = root * (f64::from(x) - slope.mean);
                     }
                 }
-                add_products(block.as_slice().as_chunks().0, &mut self.products);
+                add_lower_triangle(block.as_slice().as_chunks().0, &mut self.products);
             }
         }
         self.products.fill_upper_triangle_with_lower_triangle();

@@ -120,6 +120,7 @@ impl<'a> Model<'a> {
         let mut ranked = Vec::new();
         for (mut component, pace) in components {
             self.problem.progress.check()?;
+            // Only a link has changed the weights since the component was made.
             if self.residuals.link != Link::Identity {
                 component.weigh(&self.residuals);
             }

@@ -100,12 +100,12 @@ impl<'a> Model<'a> {
         ranked.into_iter().take(MOST_LEADERS).map(leader).collect()
     }
 
-    fn is_hopeful(&self, candidate: &[usize], evidence: f64) -> bool {
-        self.prior.chance_of_new(candidate.len(), evidence) > HOPEFUL_TABLE
+    fn is_hopeful(&self, columns: usize, evidence: f64) -> bool {
+        self.prior.chance_of_new(columns, evidence) > HOPEFUL_TABLE
     }
 
-    /// The product of a `pair`, if it fits better than their `table` and its `proposal`. A worse one
-    /// would only take a part of that table's steps.
+    /// The product of a `pair`, if it has a chance and fits better than their `table` and its `proposal`.
+    /// A worse one would only take a part of that table's steps.
     fn better_product(
         &mut self,
         pair: [&Leader; 2],
@@ -122,7 +122,9 @@ impl<'a> Model<'a> {
         }
         let to_beat = proposal.map_or(0.0, |proposal| proposal.estimate.evidence);
         let trial = self.try_product(pair, table.grouping, to_beat)?;
-        (Some(trial.face_value) > table.face_value(&self.residuals)).then_some(trial)
+        let is_better = self.is_hopeful(pair.len(), trial.evidence)
+            && Some(trial.face_value) > table.face_value(&self.residuals);
+        is_better.then_some(trial)
     }
 
     /// Opens the contest of some `candidates`, and gives the tables and products that have a chance.
@@ -145,12 +147,11 @@ impl<'a> Model<'a> {
                     &component,
                     proposal.as_ref(),
                 )
-                && self.is_hopeful(&candidate, trial.evidence)
             {
                 products.offer(trial.evidence, &candidate, trial);
             }
             if let Some(Proposal { estimate, least_variance, .. }) = proposal
-                && self.is_hopeful(&candidate, estimate.evidence)
+                && self.is_hopeful(candidate.len(), estimate.evidence)
                 && component.variance_of(&estimate.shifts) > least_variance
             {
                 tables.offer(estimate.evidence, &candidate, component);

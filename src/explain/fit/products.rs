@@ -137,13 +137,15 @@ impl<'a> Model<'a> {
         centre_within(&groups, &mut products, &residuals.weights);
         let multiples = labels.map_or(vec![vec![1.0]], |leader| {
             let weighted = Totals::of_values(&products, &residuals.weights).sums;
-            let information = tabulate(&groups, &weighted, &products).sums;
-            let scores = tabulate(&groups, &residuals.scores, &products).sums;
-            let totals = Totals { weights: information.clone(), sums: scores };
+            let totals = Totals {
+                weights: tabulate(&groups, &weighted, &products).sums,
+                sums: tabulate(&groups, &residuals.scores, &products).sums,
+            };
             // This is twice their gain in likelihood, which leaves room for what the bends have taken.
             if dot(&totals.means(), &totals.sums) / residuals.noise < to_beat {
                 return vec![];
             }
+            let information = totals.weights;
             // The slope of a few close numbers would send their label's new rows far astray.
             let least = FEWEST_IN_A_BIN * sum_of(&information) / residuals.row_count;
             contrasts(leader.own_effect.means(), &information, least)
