@@ -111,43 +111,28 @@
 
 #[cfg(feature = "arrow")]
 mod arrow;
-mod audit;
+pub mod audit;
 mod base;
 mod conditional_mean;
-mod decomposition;
+pub mod decomposition;
 mod engine;
-mod explain;
-mod input;
-mod lda;
+pub mod explain;
+pub mod input;
+pub mod lda;
 #[cfg(feature = "plot")]
 pub mod plot;
 mod resample;
-mod soo;
+pub mod soo;
 
 pub use nalgebra;
 
-pub use crate::audit::{
-    Audit, Baseline, BaselineStep, CrossValidation, Omission, RandomSubsets, Shapley, Stability,
-    Subset,
-};
+pub use crate::audit::*;
 pub use crate::base::error::{Error, Result};
-pub use crate::base::f_test::FTest;
-pub use crate::base::real::{MaybeReal, Real};
-pub use crate::conditional_mean::{ConditionalMean, Variables};
-pub use crate::decomposition::VarianceDecomposition;
-pub use crate::decomposition::anova::{Anova, AnovaRow, VarianceComponent, VarianceComponents};
-pub use crate::decomposition::cell_table::CellTable;
-pub use crate::decomposition::class_table::{ClassTable, FittedClass, Prediction};
-pub use crate::decomposition::term::Term;
-pub use crate::engine::Objective;
-pub use crate::explain::{Effect, EffectCell, Explainer, Explanation, Link, Reason};
-pub use crate::input::{AsLabel, Bins, Character, IntoColumn, Label, Partition, Response, Table};
-pub use crate::lda::{
-    AxisTest, Confusion, Cutoff, Features, Lda, LeaveOneOut, Priors, Rates, Roc, RocPoint, Rule,
-    Scatter, Shrinkage, WilksStep,
-};
-pub use crate::soo::SooRanker;
-pub use crate::soo::ranking::{Candidate, Choice, Ranking, Step};
+pub use crate::decomposition::*;
+pub use crate::explain::*;
+pub use crate::input::*;
+pub use crate::lda::*;
+pub use crate::soo::*;
 
 /// The manual's code runs as doc-tests.
 #[cfg(doctest)]

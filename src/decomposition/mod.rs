@@ -10,12 +10,17 @@ pub(crate) mod term;
 
 use std::fmt;
 
+pub use self::anova::{Anova, AnovaRow, VarianceComponent, VarianceComponents};
+pub use self::cell_table::CellTable;
+pub use self::class_table::{ClassTable, FittedClass, Prediction};
 use self::nesting::{MOST_NESTED_TERMS, size_sums};
-use self::term::Term;
+pub use self::term::Term;
 use crate::base::error::{Error, Result, check_length};
+pub use crate::base::f_test::FTest;
 use crate::base::moments::{Centre, Moments};
 use crate::base::real::{Real, ratio};
 use crate::base::text::{TextTable, figure, percent};
+pub use crate::conditional_mean::{ConditionalMean, Variables};
 use crate::engine::cells::collapse;
 use crate::engine::chain::Depth;
 use crate::engine::means::{spread, subtract, zeros};

@@ -28,3 +28,4 @@ pub use self::label::{AsLabel, Label};
 pub use self::partition::Partition;
 pub use self::response::Response;
 pub use self::table::Table;
+pub use crate::base::real::{MaybeReal, Real};

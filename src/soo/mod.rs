@@ -5,13 +5,14 @@ pub(crate) mod ranking;
 use std::fmt;
 use std::ops::ControlFlow;
 
-use self::ranking::{Candidate, Choice, Ranking, Step};
+pub use self::ranking::{Candidate, Choice, Ranking, Step};
 use crate::base::error::{Error, Result, check_limit, find_name};
 use crate::base::progress::Callback;
 use crate::base::real::Real;
 use crate::base::text::{percent, printable};
 use crate::decomposition::VarianceDecomposition;
-use crate::engine::{Classes, Objective, is_clearly_less};
+pub use crate::engine::Objective;
+use crate::engine::{Classes, is_clearly_less};
 use crate::input::character::{Character, columns_of};
 use crate::input::response::Response;
 
