@@ -251,10 +251,11 @@ fn check(
     say!("\nwith the whole selection repeated in each fold\n\n{folds}");
     let (null, baseline) = if options.score {
         ("each item shuffled and the score added up again", with_bar("shuffling").item_baseline())
-    } else if options.weighting.has_units() {
-        ("the signs of the residuals flipped", with_bar("flipping").shuffle_baseline())
     } else {
-        ("the response shuffled", with_bar("shuffling").shuffle_baseline())
+        (
+            "the response shuffled and the residuals' signs flipped",
+            with_bar("shuffling").shuffle_baseline(),
+        )
     };
     match &baseline {
         Ok(baseline) => say!("\nagainst chance, with {null}\n\n{baseline}"),

@@ -29,11 +29,6 @@ pub struct Rows<'a> {
 }
 
 impl Weighting {
-    /// Whether rows are held out by their cluster, or with their whole sampling weight.
-    pub fn has_units(&self) -> bool {
-        self.clusters.is_some() || self.weights.is_some()
-    }
-
     fn weight_column(&self) -> Option<&str> {
         self.weights.as_deref().or(self.frequencies.as_deref())
     }

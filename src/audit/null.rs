@@ -1,27 +1,26 @@
 //! The null distributions against which a step of a ranking is tested.
 
-use rand::RngExt;
-
 use crate::base::real::ratio;
 use crate::engine::{Classes, Objective};
+use crate::input::codes::Codes;
 use crate::resample::jobs::Random;
-use crate::resample::units::SamplingUnits;
 
 /// A way to draw data in which no character matters beyond the classes already chosen.
 #[derive(Clone, Copy)]
 pub(super) enum Null<'a> {
     /// A permutation test: the response is shuffled within each class.
     ///
-    /// With units it backs up the sign flips, which assume symmetric residuals. If a small level
+    /// It backs up the sign flips, which assume symmetric residuals. If a small level
     /// has no case of a rare event, its residuals are all equal, and flips call that significant.
     Shuffle,
     /// Each item is shuffled within each class, and the points of its levels are added up again.
     Items(&'a [Vec<f64>]),
-    /// A wild cluster bootstrap: the residuals of each unit get a random sign.
+    /// A wild bootstrap: the residuals of each of these clusters, or else of each row, get a random
+    /// sign. Every residual keeps its size, so the test holds where the levels' variances differ.
     ///
     /// The residuals are held out, as in the jackknife variant of that bootstrap. A heavy unit
     /// pulls its class's mean towards itself, so its ordinary residuals understate its variance.
-    Flip(&'a SamplingUnits<'a>),
+    Flip(Option<&'a Codes>),
 }
 
 /// Draws from one [`Null`] at one step of a ranking.
@@ -57,18 +56,16 @@ impl<'a> Sampler<'a> {
         match self.null {
             Null::Shuffle => self.source.shuffled(random),
             Null::Items(points) => self.source.with_items_shuffled(points, random),
-            Null::Flip(units) => {
-                let flips: Vec<bool> = (0..units.count).map(|_| random.random()).collect();
-                self.source.with_signs_flipped(|row| flips[units.of_row(row).start as usize])
-            }
+            Null::Flip(clusters) => self.source.with_signs_flipped(clusters, random),
         }
     }
 
     /// Whether any of the `rivals` gains as much in a new draw as the observed `gain`.
     pub(super) fn reaches(&self, gain: f64, rivals: &[bool], random: &mut Random) -> bool {
         let (drawn, mut threshold) = (self.draw(random), gain - self.observed.tolerance());
-        // With units, a draw changes the remainder, so gains are compared as fractions of it.
-        if self.observed.has_units() {
+        // A draw changes the remainder, so gains are compared as fractions of it. Not so for items:
+        // their correlation raises the variance of their sum, which is part of the evidence.
+        if !matches!(self.null, Null::Items(_)) {
             let remainder = self.observed.totals().squares;
             threshold *= ratio(drawn.totals().squares, remainder).unwrap_or(1.0);
         }

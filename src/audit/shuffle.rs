@@ -36,44 +36,50 @@ pub struct BaselineStep {
     pub name: String,
     /// The share that the ranking has reached.
     pub share: f64,
-    /// The mean share that rankings of wholly shuffled data reach in as many steps.
+    /// The mean R² that rankings reach in as many steps when no character matters.
     pub chance_mean: f64,
     /// Its standard deviation; `None` with one repeat.
     pub chance_sd: Option<f64>,
     /// Its 5th and 95th percentiles.
     pub chance_band: (f64, f64),
-    /// (1 + shuffles whose best candidate gains as much as this step) / (1 + repeats),
-    /// shuffling within the classes of the earlier steps. `None` if the step is not ranked.
+    /// (1 + draws whose best candidate gains as much as this step) / (1 + repeats), drawing within
+    /// the classes of the earlier steps. `None` if the step is not ranked.
     pub p_value: Option<f64>,
 }
 
 impl Audit<'_> {
-    /// Repeats the whole selection on a shuffled response, to show what chance reaches.
+    /// Tests each step against chance, and shows what R² chance alone reaches.
     ///
-    /// Each step's p-value shuffles the response only within the classes already chosen, so
-    /// a late step cannot borrow significance from earlier ones. A forced step is compared
-    /// with its own character alone. The cost is a few rankings for each repeat.
+    /// A step's null hypothesis is that no character matters within the classes of the earlier
+    /// steps, so a late step cannot borrow their significance. The statistic is the best candidate's
+    /// gain as a fraction of the remainder. A forced step has only its own character as a candidate.
     ///
-    /// Rows with sampling weights or clusters are not exchangeable, so their p-value is the larger
-    /// of two. One flips the sign of each cluster's or weighted row's held-out residuals at random,
-    /// which allows for unequal variances and gives the chance columns. The other shuffles the
-    /// values, which allows for a skewed response such as a rare event. Both compare gains as
-    /// fractions of the remainder.
+    /// The p-value is the larger of those of two tests, since each fails where the other holds:
+    ///
+    /// | test | draws | allows for |
+    /// | --- | --- | --- |
+    /// | wild bootstrap | a random sign for each row's or cluster's leave-one-out residuals | unequal variances, weights and clusters |
+    /// | permutation | the response shuffled within each class | a skewed response, such as a rare event |
+    ///
+    /// Under random signs, a level of k rows agrees in sign once in 2ᵏ⁻¹ draws. So an effect that is
+    /// confined to five rows or fewer is not significant at 5%, however large it is: those rows could
+    /// just be noisier than the rest.
+    ///
+    /// The chance columns repeat the whole selection on the wild bootstrap's draws. The cost is a few
+    /// rankings for each repeat.
     ///
     /// # Errors
     /// Summarised rows, or frequencies that add up to more than 2·10⁷.
     ///
     /// See [`Audit`] for an example.
+    #[doc(alias = "permutation test", alias = "p-value")]
     pub fn shuffle_baseline(&self) -> Result<Baseline> {
-        let (root, units) = self.rows_to_resample("a shuffle baseline")?;
+        let (root, _) = self.rows_to_resample("a shuffle baseline")?;
         if !self.observations.is_sampled() {
             self.check_resampled_rows(root.whole().weight)?;
         }
-        let nulls = match root.has_units() {
-            true => &[Null::Shuffle, Null::Flip(&units)][..],
-            false => &[Null::Shuffle],
-        };
-        self.baseline(root.into_individuals(), nulls)
+        let clusters = self.observations.cluster_codes();
+        self.baseline(root.into_individuals(), &[Null::Shuffle, Null::Flip(clusters.as_ref())])
     }
 
     /// The baseline for a response that is the sum of its characters, such as an exam's

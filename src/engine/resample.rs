@@ -8,6 +8,7 @@ use rand::{Rng, RngExt};
 use super::held_out::UnitGuesses;
 use super::packs::Packs;
 use super::rows::{Record, Row, Rows, Weighted, with_rows};
+use super::units::Units;
 use super::{Classes, Columns};
 use crate::base::moments::Moments;
 use crate::base::real::{Floats, ratio};
@@ -118,15 +119,14 @@ impl Classes {
         copy
     }
 
-    /// Each value replaced by its held-out residual: its deviation from the mean of the other units
-    /// in its class. In a class of a single unit, it is the deviation from the class's own mean.
+    /// Each value of the [individuals](Self::into_individuals) replaced by its leave-one-out
+    /// residual: its deviation from the mean of the other units in its class. In a class of a single
+    /// unit, it is the deviation from the class's own mean.
     pub(crate) fn held_out_residuals(&self) -> Self {
+        let units = self.hold_out.units().unwrap_or(&Units { clusters: None });
         let mut copy = self.clone();
-        let (Some(units), Rows::Weighted(rows)) = (self.hold_out.units(), &mut copy.rows) else {
-            unreachable!("signs are flipped only where several units are held out");
-        };
         let mut residuals = Vec::new();
-        for class in &self.open {
+        with_rows!(&mut copy.rows, rows => for class in &self.open {
             let rows = &mut rows[class.range()];
             if units.is_single(rows) {
                 residuals.extend(rows.iter().map(|row| row.record.deviation(class.centre)));
@@ -137,18 +137,28 @@ impl Classes {
             for (row, residual) in rows.iter_mut().zip(residuals.drain(..)) {
                 row.record = row.record.with_value(residual);
             }
-        }
+        });
         copy.measure_again();
         copy
     }
 
-    /// Each value negated if `is_flipped(row index)`.
-    pub(crate) fn with_signs_flipped(&self, is_flipped: impl Fn(usize) -> bool) -> Self {
-        debug_assert!(self.has_units);
+    /// The values of each of the `clusters`, or else of each [individual](Self::into_individuals),
+    /// multiplied by a random sign.
+    pub(crate) fn with_signs_flipped(
+        &self,
+        clusters: Option<&Codes>,
+        random: &mut impl Rng,
+    ) -> Self {
+        // Arithmetic, since a branch on a random bit would be mispredicted half the time.
+        let mut draw_sign = || 1.0 - 2.0 * f64::from(random.random::<bool>());
+        let signs = Vec::from_iter((0..self.cluster_count.unwrap_or(0)).map(|_| draw_sign()));
         let mut copy = self.clone();
         with_rows!(&mut copy.rows, rows => for class in &self.open {
             for Row { record, index, .. } in &mut rows[class.range()] {
-                let sign = if is_flipped(*index as usize) { -1.0 } else { 1.0 };
+                let sign = match clusters {
+                    Some(clusters) => signs[clusters.get(*index as usize)],
+                    None => draw_sign(),
+                };
                 *record = record.with_value(sign * record.moments().anchor);
             }
         });

@@ -2,7 +2,6 @@
 
 use condmean::{Audit, Objective, SooRanker};
 use rand::RngExt;
-use rand::seq::SliceRandom;
 
 use crate::support::plain::{self, State};
 use crate::support::*;
@@ -12,8 +11,14 @@ fn is_one_in_twenty(hits: usize, runs: usize) -> bool {
     (hits as f64 - 0.05 * runs as f64).abs() < 3.0 * (0.05 * 0.95 * runs as f64).sqrt()
 }
 
+/// The larger of two p-values is conservative, so only the upper side is held to 5%.
+fn keeps_its_level(hits: usize, runs: usize) -> bool {
+    let most = 0.05 + 2.0 * (0.05 * 0.95 / runs as f64).sqrt();
+    (0.02..=most).contains(&(hits as f64 / runs as f64))
+}
+
 #[test]
-fn noise_after_two_true_characters_is_significant_one_time_in_twenty() {
+fn noise_after_two_true_characters_is_significant_at_most_one_time_in_twenty() {
     let (runs, mut hits) = (1000, 0);
     for seed in 0..runs as u64 {
         let mut survey = Shape { seed, ..Shape::plain(80, &[2, 3, 2, 2, 3, 4]) }.draw();
@@ -30,7 +35,7 @@ fn noise_after_two_true_characters_is_significant_one_time_in_twenty() {
         assert_eq!([steps[0].p_value, steps[1].p_value], [Some(0.05); 2]);
         hits += usize::from(steps[2].p_value.unwrap() <= 0.05);
     }
-    assert!(is_one_in_twenty(hits, runs), "{hits} of {runs}");
+    assert!(keeps_its_level(hits, runs), "{hits} of {runs}");
 }
 
 #[test]
@@ -73,19 +78,21 @@ fn held_out_and_forced_steps_keep_their_size() {
             *hits += usize::from(steps.get(1).is_some_and(|step| step.p_value <= Some(0.05)));
         }
     }
-    assert!(hits.iter().all(|&hits| is_one_in_twenty(hits, runs)), "{hits:?} of {runs}");
+    assert!(hits.iter().all(|&hits| keeps_its_level(hits, runs)), "{hits:?} of {runs}");
 }
 
 #[test]
-fn the_chance_band_holds_nine_tenths_of_plainly_shuffled_rankings() {
+fn the_chance_band_holds_nine_tenths_of_rankings_of_plainly_flipped_residuals() {
     let mut survey = Shape::plain(60, &[2, 3, 4]).draw();
     let (characters, runs) = (survey.characters(), 3000);
     let audit = Audit::new(&survey.x, &characters).unwrap().ranker(SooRanker::new().max_steps(2));
     let steps = audit.repeats(runs).shuffle_baseline().unwrap().steps;
 
     let (mut random, mut shares) = (random(1), [vec![], vec![]]);
+    let mean = mean_and_sd(&survey.x).0;
+    let residuals = Vec::from_iter(survey.x.iter().map(|x| x - mean));
     for _ in 0..runs {
-        survey.x.shuffle(&mut random);
+        survey.x = residuals.iter().map(|&x| if random.random() { x } else { -x }).collect();
         let (root, order) = (State::new(&survey), plain::rank(&survey, Objective::InSample, 2));
         for (step, shares) in shares.iter_mut().enumerate() {
             let left = root.refine_all(order[..=step].iter().map(|step| step.0)).remainder();
@@ -129,16 +136,13 @@ fn flipped_p_value(
 fn flipped_signs_keep_their_size_and_their_power() {
     for clusters in [Some(15), Some(60), None] {
         for objective in [Objective::InSample, Objective::HeldOut] {
-            let rate = |effect, runs: u64| {
+            let hits = |effect, runs: u64| {
                 let p_values =
                     (0..runs).filter_map(|seed| flipped_p_value(clusters, objective, effect, seed));
-                p_values.filter(|&p| p <= 0.05).count() as f64 / runs as f64
+                p_values.filter(|&p| p <= 0.05).count()
             };
-            let (size, power) = (rate(0.0, 800), rate(3.0, 50));
-            println!("{clusters:?} {objective:?}: size {size}, power {power}");
-            // The larger of two p-values is cautious, so only the upper side is held to 5%.
-            let most = 0.05 + 2.0 * (0.05 * 0.95 / 800.0_f64).sqrt();
-            assert!((0.02..=most).contains(&size) && power > 0.8);
+            assert!(keeps_its_level(hits(0.0, 800), 800), "{clusters:?} {objective:?}");
+            assert!(hits(3.0, 50) > 40, "{clusters:?} {objective:?}");
         }
     }
 }

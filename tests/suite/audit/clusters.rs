@@ -7,6 +7,7 @@ use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand_distr::StandardNormal;
 
+use super::runs;
 use crate::support::*;
 
 const OBJECTIVES: [Objective; 2] = [Objective::InSample, Objective::HeldOut];
@@ -96,11 +97,6 @@ fn check_rate(name: &str, most: f64, design: impl Fn(&mut Random) -> Sample) {
     assert!(rates.iter().all(|&rate| rate <= most), "{name}: {rates:?}");
 }
 
-/// The number of samples from each design.
-fn runs() -> u64 {
-    std::env::var("CONDMEAN_RUNS").map_or(1000, |runs| runs.parse().unwrap())
-}
-
 /// One sample in six has no ones in the rare level. Sign flips alone call that significant.
 #[test]
 fn a_rare_event_in_a_rare_level_keeps_its_size_under_weights() {
@@ -162,7 +158,7 @@ fn power_is_near_that_of_the_t_test() {
 }
 
 #[test]
-fn equal_weights_never_make_a_p_value_smaller() {
+fn equal_weights_and_clusters_of_one_row_change_no_p_value() {
     for seed in 0..40 {
         let plain = Sample::rare_events(&mut random(seed));
         let weighted =
@@ -172,7 +168,7 @@ fn equal_weights_never_make_a_p_value_smaller() {
         for objective in OBJECTIVES {
             let [plain, weighted, clustered] =
                 [&plain, &weighted, &clustered].map(|sample| sample.p_value(objective, 199, seed));
-            assert!(weighted >= plain && clustered == weighted, "{plain} {weighted} {clustered}");
+            assert!(weighted == plain && clustered == weighted, "{plain} {weighted} {clustered}");
         }
     }
 }

@@ -8,3 +8,9 @@ mod new_rows;
 pub mod picture;
 mod public_data;
 mod stability;
+mod unequal_variances;
+
+/// The number of samples from each simulated design.
+fn runs() -> u64 {
+    std::env::var("CONDMEAN_RUNS").map_or(1000, |runs| runs.parse().unwrap())
+}
