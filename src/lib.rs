@@ -1,65 +1,52 @@
-//! Two questions about a table of data:
+//! Which categories explain a number, and which direction separates groups?
 //!
-//! - **Which categories explain this number?** [`Explainer`] explains a raw table by a mean and a
-//!   few small lookup tables. [`VarianceDecomposition`] splits a variance into orthogonal terms,
-//!   and [`SooRanker`] orders given categories by what they add.
-//! - **Which direction separates these groups?** [`Lda`] finds Fisher's linear discriminant:
-//!   a weight vector and a cutoff.
+//! Five types answer those two questions:
+//!
+//! | type | what it does |
+//! | --- | --- |
+//! | [`Partition`] | puts the rows into classes |
+//! | [`ConditionalMean`] | replaces each value by the mean of its class |
+//! | [`VarianceDecomposition`] | splits a variance into orthogonal terms, one for each categorical column in turn |
+//! | [`SooRanker`] | chooses the order of those columns, by Stepwise Optimal Ordering (SOO) |
+//! | [`Lda`] | finds Fisher's linear discriminant: a weight for each feature, and a cutoff |
+//!
+//! The first four follow Figà-Talamanca and others (2007), *Decomposition of variance in terms of
+//! conditional means*. The last follows Winters (2015), *Lines in Pleasant Places*.
 //!
 //! # Which categories explain this number?
 //!
-//! A [`Table`] holds numbers, dates and [`Character`]s, which are categorical columns. One call
-//! says which of them matter, which way and how far, and how much of that holds on new rows.
+//! A [`Character`] is the paper's word for a factor: a named partition that keeps its labels. Its
+//! class means account for part of the variance. Each further character divides the classes again,
+//! and its *term* is the variance that the finer means add.
 //!
 //! ```
-//! use condmean::{Character, Explainer, Table};
+//! use condmean::{Character, ConditionalMean, Partition, SooRanker, VarianceDecomposition};
 //!
-//! // Simulated fares, which rise at the age of 18.
-//! let age: Vec<f64> = (0..200).map(|row| f64::from(row % 50)).collect();
-//! let fare: Vec<f64> = (0..200).map(|row| f64::from(10 * u8::from(row % 50 >= 18) + row % 3)).collect();
-//! let table = Table::new().with_numbers("age", &age)?.with_character(Character::new("ticket", 0..200)?)?;
-//! let found = Explainer::new().explain(&fare, &table, ["ticket", "age"])?;
-//! println!("{found}");
-//! let adults = &found.effects()[0].cells()[1];
-//! assert_eq!(adults.labels[0].as_deref(), Some("≥ 18"));
-//! assert!((found.mean() + adults.shift - 11.0).abs() < 0.1);
-//! assert!(found.left_out() == ["ticket"] && found.cross_validated_share() > Some(0.95));
-//! # Ok::<(), condmean::Error>(())
-//! ```
+//! let income = [1.0, 3.0, 5.0, 7.0];
+//! let regions = ["N", "N", "S", "S"];
+//! let by_region = Partition::from_labels(regions)?;
+//! assert_eq!(ConditionalMean::new(&by_region).apply(&income)?, [2.0, 2.0, 6.0, 6.0]);
 //!
-//! Behind that is one idea. A character divides the rows into classes, and the class
-//! means account for part of the variance. Each further character divides the classes
-//! again, and its *term* is the variance that this adds.
+//! // In the order given, the degree adds 1 to the variance of 5, and the region 4.
+//! let characters = [Character::new("degree", [0, 1, 0, 1])?, Character::new("region", regions)?];
+//! let parts = VarianceDecomposition::new(&income, &characters)?;
+//! assert!(parts.terms().iter().map(|term| term.variance()).eq([1.0, 4.0]));
 //!
-//! ```
-//! use condmean::{Character, SooRanker};
-//!
-//! let income = [21.0, 24.0, 30.0, 33.0, 41.0, 46.0, 50.0, 55.0];
-//! let characters = [
-//!     Character::new("pet", ["cat", "dog", "dog", "cat", "dog", "cat", "cat", "dog"])?,
-//!     Character::new("degree", [false, false, true, true, false, false, true, true])?,
-//!     Character::new("region", ["N", "N", "N", "N", "S", "S", "S", "S"])?,
-//! ];
+//! // A ranking takes the largest term first.
 //! let ranking = SooRanker::new().rank(&income, &characters)?;
+//! assert_eq!(ranking.order(), [1, 0]);
 //! println!("{ranking}");
-//! assert_eq!(ranking.order(), [2, 1, 0]);
-//!
-//! // With the pet, every row has a class of its own, and all the variance is "explained".
-//! let terms = ranking.decomposition().terms();
-//! assert_eq!(terms[2].cumulative_share(), Some(1.0));
-//! // Guessing each row from the others shows that only two steps are worth taking.
-//! assert_eq!(ranking.held_out_peak(), 2);
-//! assert!((terms[1].held_out_share().unwrap() - 0.87).abs() < 0.01);
 //! # Ok::<(), condmean::Error>(())
 //! ```
 //!
-//! Small classes flatter, so every term has a [held-out share](Term::held_out_share) beside
-//! its own. Choosing the order flatters too: [`Audit::cross_validate`] gives the share on new rows.
+//! A term's *share* of the variance is its R². Small classes overfit, so each term also has a
+//! leave-one-out R², its [held-out share](Term::held_out_share).
 //!
 //! # Which direction separates these groups?
 //!
-//! The discriminant is the weighted sum of the features on which the classes lie furthest
-//! apart, measured against their own spread.
+//! The discriminant is the weighted sum of the features on which the classes lie furthest apart,
+//! relative to the spread within them. [`Lda::fit`] takes equal priors, and shrinks the covariance
+//! below 15 rows a feature.
 //!
 //! ```
 //! use condmean::{Features, Lda};
@@ -68,7 +55,6 @@
 //! let kinds = ["pear", "pear", "pear", "apple", "apple", "apple"];
 //! let features = Features::row_major(rows.as_flattened(), 2).names(["width", "height"]);
 //! let lda = Lda::fit(&features, &kinds)?;
-//! println!("{lda}");
 //!
 //! let rule = lda.rule("pear")?.rounded_for(&features)?;
 //! assert_eq!(rule.to_string(), "-0.719·width + 0.695·height > -0.062 → pear");
@@ -79,43 +65,52 @@
 //!
 //! # Where to look
 //!
-//! | to | use |
+//! Each module opens with its method. Every name is also at the root, so `use condmean::Lda` works.
+//!
+//! | module | go there for |
 //! | --- | --- |
-//! | say why a row has its value | [`Explanation::contributions`] |
-//! | use dates and times | [`Table::with_dates`], [`Table::with_times`] |
-//! | allow for rows that are not independent | [`Response::clusters`], [`Features::clusters`] |
-//! | weight the rows | [`Response`], [`Features::frequencies`] |
-//! | handle missing cells | [`Table`], [`Character::with_missing`] |
-//! | use a numeric column as a character | [`Bins`] |
-//! | replace values by their class means | [`Partition`], [`ConditionalMean`] |
-//! | test an order fixed in advance | [`VarianceDecomposition::anova`] |
-//! | measure the variance of random days, runs or batches | [`VarianceDecomposition::variance_components`] |
-//! | analyse a gauge study of parts and operators | [`VarianceComponents::crossed`] |
-//! | choose a cutoff for screening | [`Lda::leave_one_out_rows`], [`Roc`] |
-//! | predict new rows from their labels | [`ClassTable`] |
-//! | go beyond memory | [`CellTable`], [`Response::summarised`], [`Scatter`] |
+//! | [`input`] | labels, missing values, weights, clusters, bins and tables |
+//! | [`decomposition`] | conditional means, terms, ANOVA, variance components, predicting from classes, and chunks of rows |
+//! | [`soo`] | the ranking, and when it should stop |
+//! | [`lda`] | weights and cutoffs, posteriors, confusion tables, ROC curves and AUC, and scorecards |
+#![cfg_attr(
+    feature = "audit",
+    doc = "| [`audit`] | whether a ranking holds: cross-validation, p-values, the bootstrap and Shapley values |"
+)]
+#![cfg_attr(
+    feature = "explain",
+    doc = "| [`explain`] | an extra: an additive model (GAM) of a raw table, shown as small lookup tables |"
+)]
+#![cfg_attr(feature = "plot", doc = "| [`plot`] | pictures, as SVG text |")]
 //!
 //! Bad input gives an [`Error`] that names the cause and the place. An undefined figure is
 //! `None`, never NaN. Results have the same bits on any number of threads.
 //!
 //! # Cargo features
 //!
-//! | feature | adds |
-//! | --- | --- |
-//! | `parallel` (default) | threads, from rayon's current pool |
-//! | `serde` | `Serialize` for results; `Deserialize` too for [`Explanation`], [`Lda`], [`Scatter`], [`ClassTable`], [`CellTable`] and [`Bins`] |
-//! | `arrow` | `Table::from_arrow` and `from_arrow_batches` |
-//! | `plot` | the `plot` module: pictures as SVG text |
+//! The five types need none of these, and no feature changes another's results.
+//!
+//! | feature | default | adds |
+//! | --- | --- | --- |
+//! | `parallel` | on | threads, from rayon's current pool |
+//! | `audit`, `explain` | on | the modules of those names |
+//! | `serde` | off | `Serialize` for results; `Deserialize` too for [`Lda`], [`Scatter`], [`ClassTable`], [`CellTable`], [`Bins`] and `Explanation` |
+//! | `arrow` | off | `Table::from_arrow` and `from_arrow_batches` |
+//! | `plot` | off | the `plot` module, and `audit` with it |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
+// The core has helpers that only those two modules call. A default build still finds dead code.
+#![cfg_attr(not(all(feature = "audit", feature = "explain")), allow(dead_code))]
 
 #[cfg(feature = "arrow")]
 mod arrow;
+#[cfg(feature = "audit")]
 pub mod audit;
 mod base;
 mod conditional_mean;
 pub mod decomposition;
 mod engine;
+#[cfg(feature = "explain")]
 pub mod explain;
 pub mod input;
 pub mod lda;
@@ -126,9 +121,11 @@ pub mod soo;
 
 pub use nalgebra;
 
+#[cfg(feature = "audit")]
 pub use crate::audit::*;
 pub use crate::base::error::{Error, Result};
 pub use crate::decomposition::*;
+#[cfg(feature = "explain")]
 pub use crate::explain::*;
 pub use crate::input::*;
 pub use crate::lda::*;
@@ -141,10 +138,12 @@ mod manual {
     mod readme {}
     #[doc = include_str!("../docs/decomposition.md")]
     mod decomposition {}
+    #[cfg(feature = "explain")]
     #[doc = include_str!("../docs/explaining.md")]
     mod explaining {}
     #[doc = include_str!("../docs/precision.md")]
     mod precision {}
+    #[cfg(feature = "audit")]
     #[doc = include_str!("../docs/trust.md")]
     mod trust {}
     #[doc = include_str!("../docs/discriminant.md")]

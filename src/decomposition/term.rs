@@ -75,7 +75,7 @@ impl Term {
     /// `None` if all the rows are one cluster.
     ///
     /// It allows for small classes, but not for choosing the order on the same rows. The share on
-    /// new rows is that of [`Audit::cross_validate`](crate::Audit::cross_validate).
+    /// new rows is that of `Audit::cross_validate`.
     #[must_use]
     pub fn held_out_share(&self) -> Option<f64> {
         self.held_out_share

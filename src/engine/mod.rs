@@ -14,10 +14,12 @@ pub(crate) mod means;
 mod objective;
 mod packs;
 mod queue;
+#[cfg(feature = "audit")]
 mod resample;
 mod rows;
 mod sort;
 mod split;
+#[cfg(feature = "audit")]
 mod subsets;
 mod sums;
 mod units;

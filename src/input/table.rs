@@ -149,7 +149,7 @@ impl Table {
     /// Adds a column of times, each an `i64` count of seconds since 1970-01-01 00:00, with `None`
     /// for a gap.
     ///
-    /// An [`Explainer`](crate::Explainer) reads the weekday and the hour from the count as it is.
+    /// An `Explainer` reads the weekday and the hour from the count as it is.
     /// For Unix times that is in UTC: add your zone's offset to have them read on the local clock.
     /// To everything else, the column is a numeric one of those seconds.
     ///
@@ -177,7 +177,7 @@ impl Table {
 
     /// Adds a character. It may share its name with a numeric column, such as the one that it
     /// bins. Wherever either kind will do, as in [`features`](Self::features) and in an
-    /// [`Explainer`](crate::Explainer), the name then means the character.
+    /// `Explainer`, the name then means the character.
     ///
     /// # Errors
     /// Another length than the table's, or a name that a character has already.

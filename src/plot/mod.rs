@@ -16,6 +16,7 @@
 mod canvas;
 mod classes;
 mod discriminant;
+#[cfg(feature = "explain")]
 mod effects;
 mod histograms;
 mod roc;
@@ -23,6 +24,7 @@ mod steps;
 
 pub use self::classes::classes;
 pub use self::discriminant::{axes, boundary, scores};
+#[cfg(feature = "explain")]
 pub use self::effects::effects;
 pub use self::histograms::{histogram, random_subsets};
 pub use self::roc::roc;

@@ -29,7 +29,7 @@ const MOST_GAINS: f64 = 1e8;
 ///
 /// A step takes time in proportion to rows × candidates at most, and the ranking has the same
 /// bits on any number of threads. `Display` puts the options in words. To learn what holds on new
-/// rows and which steps beat chance, use an [`Audit`](crate::Audit).
+/// rows and which steps beat chance, use an `Audit`.
 ///
 /// The method is that of Figà-Talamanca, Guerriero, Leone, Mignoli and Rogora (2007),
 /// *Decomposition of variance in terms of conditional means*, arXiv:0710.0849.

@@ -126,7 +126,7 @@ impl Ranking {
 
     /// The number of steps after which the held-out share is highest: 0 if no step beats
     /// the overall mean. Later steps fit noise, and some earlier ones may:
-    /// [`Audit::cross_validate`](crate::Audit::cross_validate) gives the best length on new rows.
+    /// `Audit::cross_validate` gives the best length on new rows.
     #[must_use]
     pub fn held_out_peak(&self) -> usize {
         self.held_out_peak

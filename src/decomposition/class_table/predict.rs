@@ -7,7 +7,7 @@ use crate::input::character::{Character, check_lengths};
 use crate::input::codes::Codes;
 use crate::input::table::Table;
 
-/// The answer for one new row, from a [`ClassTable`] or an [`Explanation`](crate::Explanation).
+/// The answer for one new row, from a [`ClassTable`] or an `Explanation`.
 ///
 /// ```
 /// use condmean::{Character, ClassTable};
@@ -23,10 +23,10 @@ use crate::input::table::Table;
 pub struct Prediction {
     /// The predicted response. From a class table, it is the mean of the row's deepest known
     /// class. From an explanation, it is the overall mean plus the row's
-    /// [contributions](crate::Explanation::contributions), and so is no class's own mean.
+    /// contributions, and so is no class's own mean.
     pub mean: f64,
     /// The number of characters that the row's deepest known class matched. An explanation finds
-    /// that class in its [class table](crate::Explanation::class_table).
+    /// that class in its class table.
     pub depth: usize,
     /// The rows of that class, or the sum of their weights.
     pub size: f64,

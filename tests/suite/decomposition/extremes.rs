@@ -1,9 +1,12 @@
 //! At any magnitude, a decomposition, an audit or a search gives finite figures, or an error that
 //! its rows call for.
 
+#[cfg(feature = "audit")]
+use condmean::Audit;
+#[cfg(feature = "explain")]
+use condmean::Explainer;
 use condmean::{
-    Audit, ConditionalMean, Explainer, Objective, Partition, Response, SooRanker, Table,
-    VarianceDecomposition,
+    ConditionalMean, Objective, Partition, Response, SooRanker, Table, VarianceDecomposition,
 };
 
 use crate::input::extremes::{Rows, Tally, check_loads};
@@ -26,6 +29,7 @@ fn check_calls(tally: &mut Tally, rows: &Rows, response: Response<'_>) {
     for objective in [Objective::InSample, Objective::HeldOut] {
         let ranker = SooRanker::new().objective(objective);
         tally.check("ranking", rows, ranker.rank(response, characters));
+        #[cfg(feature = "audit")]
         if let Some(audit) = tally.check("audit", rows, Audit::new(response, characters)) {
             let audit = audit.ranker(ranker).repeats(3);
             tally.check("folds", rows, audit.cross_validate());
@@ -59,6 +63,7 @@ fn decompositions_rankings_and_audits() {
     });
 }
 
+#[cfg(feature = "explain")]
 #[test]
 fn explanations() {
     let mut tally = Tally::default();
@@ -108,6 +113,7 @@ fn a_variance_that_is_negative_by_rounding_is_zero() {
     refused(parts(-0.01), &["row index 1", "-1e-2"]);
 }
 
+#[cfg(feature = "audit")]
 #[test]
 fn work_that_would_exhaust_the_memory_is_refused_or_small() {
     let response = Response::new(&[1.0, 2.0, 4.0, 8.0]).frequencies(&[5e7; 4]);

@@ -1,6 +1,8 @@
 //! Public data against exact arithmetic, NIST's certified values and R.
 
-use condmean::{Audit, Character, Objective, Response, SooRanker, VarianceDecomposition};
+#[cfg(feature = "audit")]
+use condmean::Audit;
+use condmean::{Character, Objective, Response, SooRanker, VarianceDecomposition};
 use serde_json::Value;
 
 use crate::support::*;
@@ -42,6 +44,7 @@ fn check(file: &str) {
     let ranking = SooRanker::new().rank(response, &characters).unwrap();
     assert_eq!(ranking.order(), parsed::<Vec<usize>>(&case["soo_order"]));
     check_parts(ranking.decomposition(), &case["in_soo_order"]);
+    #[cfg(feature = "audit")]
     if let Some(shares) = parsed::<Option<Vec<f64>>>(&case["shapley_shares"]) {
         all_close(
             &Audit::new(response, &characters)
@@ -128,6 +131,7 @@ fn the_assay_has_r_s_anova_table() {
     );
 }
 
+#[cfg(feature = "audit")]
 #[test]
 #[ignore = "needs ../shared"]
 fn the_exam_s_figures() {

@@ -1,20 +1,25 @@
 //! The examples, run as a user runs them.
 
+#[cfg(all(feature = "audit", feature = "explain"))]
 mod explain;
+#[cfg(all(feature = "audit", feature = "explain"))]
 mod exports;
+#[cfg(feature = "audit")]
+mod rank;
+#[cfg(feature = "audit")]
 mod reader;
 
 use std::collections::BTreeMap;
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 
-use crate::support::*;
-
 /// The path of an example's program. It has the features of this build, so that `cargo test` has
 /// compiled it already.
 fn build(example: &str) -> String {
     let features = [
         ("default", cfg!(feature = "default")),
+        ("audit", cfg!(feature = "audit")),
+        ("explain", cfg!(feature = "explain")),
         ("parallel", cfg!(feature = "parallel")),
         ("serde", cfg!(feature = "serde")),
         ("arrow", cfg!(feature = "arrow")),
@@ -91,6 +96,7 @@ pub fn shows(output: Result<String, String>, parts: &[&str]) {
 
 const PENGUINS: &str = include_str!("../../../data/penguins.csv");
 
+#[cfg(feature = "audit")]
 #[test]
 fn the_defaults_analyse_the_penguins() {
     shows(run("rank", &[]), &["dropped 2 of 344", "kept 9 rows with no sex", "1 species 3"]);
@@ -101,6 +107,7 @@ fn the_defaults_analyse_the_penguins() {
     shows(run("discriminate", &[]), &["cutoff 28.2747", "→ male", "(302 of 333)", "(300 of 333)"]);
 }
 
+#[cfg(feature = "audit")]
 #[test]
 fn the_stories_run() {
     shows(run("moonshine", &[]), &["·beard + ", "→ Elect", "of 1000)"]);
@@ -111,6 +118,7 @@ fn the_stories_run() {
     shows(run("stream", &["--rows", "50000"]), &["50000 simulated rows", "1 27 levels"]);
 }
 
+#[cfg(all(feature = "audit", feature = "explain"))]
 #[test]
 fn a_closed_pipe_ends_an_example_quietly() {
     let examples = [("rank", ""), ("explain", ""), ("paper", "--runs 1"), ("stream", "--rows 10")];
@@ -121,59 +129,4 @@ fn a_closed_pipe_ends_an_example_quietly() {
         let output = command.stdout(writer).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
-}
-
-#[test]
-fn rank_takes_weights_and_bins() {
-    shows(
-        run_on("counts", "x,a,n\n1,a,3\n5,b,1\n", "rank", "--response x --frequencies n"),
-        &["total 3.00000"],
-    );
-    shows(
-        run("rank", &["--characters", "flipper_length_mm", "--bins", "2"]),
-        &["binned flipper_length_mm", "1 flipper_length_mm 2"],
-    );
-}
-
-#[test]
-fn frequencies_give_the_table_of_the_rows_written_out() {
-    for rare in [2, 0] {
-        let (mut counted, mut written) = ("id,y,age,n\n".to_string(), "y,age\n".to_string());
-        for age in 18..78 {
-            let (count, row) =
-                (if age < 28 { 200 } else { rare }, format!("{},{age}", age.min(28)));
-            counted += &format!("{age},{row},{count}\n");
-            written += &format!("{row}\n").repeat(count);
-        }
-        let table = |output: Result<String, String>| {
-            output.unwrap().split_once("\n\n").unwrap().1.to_string()
-        };
-        assert_eq!(
-            table(run_on("counted", counted, "rank", "--response y --frequencies n")),
-            table(run_on("written", written, "rank", "--response y"))
-        );
-    }
-}
-
-#[test]
-fn rank_holds_out_whole_clusters() {
-    // A ward is guessed perfectly from its own rows, and not at all from the others.
-    let file = "y,ward\n1,a\n1,a\n2,b\n2,b\n6,c\n6,c\n4,\n";
-    let rank = |options: &str| run_on("clusters", file, "rank", &format!("--response y {options}"));
-    shows(rank("--characters ward --missing drop"), &["100.0% 100.0% 100.0%"]);
-    shows(
-        rank("--characters ward --clusters ward"),
-        &["dropped 1 of 7 rows for gaps in ward (1)", "100.0% 100.0% -125.0%"],
-    );
-}
-
-#[test]
-#[ignore = "needs ../shared"]
-fn rank_shortens_the_exam() {
-    let output =
-        run("rank", &[data_path("ecpe.csv").to_str().unwrap(), "--score", "--steps", "10"]);
-    let items =
-        output.as_ref().unwrap().split_whitespace().filter_map(|word| word.strip_prefix("Item"));
-    assert_eq!(Vec::from_iter(items), ["12", "07", "20", "22", "21", "24", "27", "04", "16", "25"]);
-    shows(output, &["85.9% 73.0% held-out peak"]);
 }

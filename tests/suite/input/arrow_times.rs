@@ -5,7 +5,9 @@ use std::sync::Arc;
 use arrow_array::{
     Array, RecordBatch, TimestampMicrosecondArray, TimestampNanosecondArray, TimestampSecondArray,
 };
-use condmean::{Error, Explainer, Table};
+#[cfg(feature = "explain")]
+use condmean::Explainer;
+use condmean::{Error, Table};
 
 use crate::support::*;
 
@@ -44,6 +46,7 @@ fn an_offset_is_read_in_each_of_its_forms() {
     }
 }
 
+#[cfg(feature = "explain")]
 #[test]
 fn the_last_instant_of_a_friday_is_on_that_friday() {
     // Simulated sales from Saturday 2023-01-07, which are higher by 10 on Fridays.

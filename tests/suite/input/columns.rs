@@ -189,6 +189,7 @@ const _: () = {
     const fn check<T: Clone + std::fmt::Debug + Send + Sync>() {}
     check::<(Partition, Character, Bins, Table, Response<'_>, ConditionalMean<'_>, Error)>();
     check::<(VarianceDecomposition, Anova, ClassTable, CellTable, SooRanker, Ranking)>();
+    #[cfg(feature = "audit")]
     check::<(Audit<'_>, Baseline, Stability, Omission, RandomSubsets, Subset)>();
     check::<(Lda<String>, Scatter<u8>, Features<'_>, Confusion<u8>, Rule<u8>, Priors, WilksStep)>();
 };

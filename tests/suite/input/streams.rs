@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use condmean::{
-    Audit, CellTable, ConditionalMean, Objective, Response, SooRanker, VarianceDecomposition,
-};
+#[cfg(feature = "audit")]
+use condmean::Audit;
+use condmean::{CellTable, ConditionalMean, Objective, Response, SooRanker, VarianceDecomposition};
 use proptest::prelude::*;
 
 use crate::support::*;
@@ -22,6 +22,7 @@ fn check_against_rows(response: Response<'_>, cells: &[condmean::Character], sur
         assert_eq!(ours.order(), theirs.order());
         same_parts(ours.decomposition(), theirs.decomposition(), 1e-11);
     }
+    #[cfg(feature = "audit")]
     if let Ok(audit) = Audit::new(survey.response(), &characters) {
         all_close(
             &Audit::new(response, cells).unwrap().shapley(Objective::HeldOut).unwrap().shares,
@@ -78,10 +79,13 @@ proptest! {
 fn what_needs_the_rows_is_refused() {
     let (response, columns) =
         (Response::summarised(&[2.0, 3.0], &[1.0, 5.0], &[1.0, 2.0]), characters(&[vec![0, 1]]));
-    let audit = Audit::new(response, &columns).unwrap();
-    refused(audit.shuffle_baseline(), &["needs the rows"]);
-    refused(audit.item_baseline(), &["needs the rows"]);
-    refused(audit.stability(), &["needs the rows"]);
+    #[cfg(feature = "audit")]
+    {
+        let audit = Audit::new(response, &columns).unwrap();
+        refused(audit.shuffle_baseline(), &["needs the rows"]);
+        refused(audit.item_baseline(), &["needs the rows"]);
+        refused(audit.stability(), &["needs the rows"]);
+    }
     refused(VarianceDecomposition::components(response, &columns), &["needs the rows"]);
     refused(ConditionalMean::new(columns[0].partition()).residuals(response), &["needs the rows"]);
     for variances in [[1.0, 0.0], [0.0, -1.0], [0.0, f64::NAN]] {

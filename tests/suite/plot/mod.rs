@@ -1,5 +1,6 @@
 //! Pictures stay small, keep names as text, and survive degenerate data.
 
+#[cfg(feature = "explain")]
 mod explanation;
 
 use condmean::{Audit, Character, ClassTable, Features, Lda, Response, SooRanker, plot};

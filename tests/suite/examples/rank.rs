@@ -1,0 +1,59 @@
+//! The `rank` example.
+
+use super::{run, run_on, shows};
+use crate::support::*;
+
+#[test]
+fn rank_takes_weights_and_bins() {
+    shows(
+        run_on("counts", "x,a,n\n1,a,3\n5,b,1\n", "rank", "--response x --frequencies n"),
+        &["total 3.00000"],
+    );
+    shows(
+        run("rank", &["--characters", "flipper_length_mm", "--bins", "2"]),
+        &["binned flipper_length_mm", "1 flipper_length_mm 2"],
+    );
+}
+
+#[test]
+fn frequencies_give_the_table_of_the_rows_written_out() {
+    for rare in [2, 0] {
+        let (mut counted, mut written) = ("id,y,age,n\n".to_string(), "y,age\n".to_string());
+        for age in 18..78 {
+            let (count, row) =
+                (if age < 28 { 200 } else { rare }, format!("{},{age}", age.min(28)));
+            counted += &format!("{age},{row},{count}\n");
+            written += &format!("{row}\n").repeat(count);
+        }
+        let table = |output: Result<String, String>| {
+            output.unwrap().split_once("\n\n").unwrap().1.to_string()
+        };
+        assert_eq!(
+            table(run_on("counted", counted, "rank", "--response y --frequencies n")),
+            table(run_on("written", written, "rank", "--response y"))
+        );
+    }
+}
+
+#[test]
+fn rank_holds_out_whole_clusters() {
+    // A ward is guessed perfectly from its own rows, and not at all from the others.
+    let file = "y,ward\n1,a\n1,a\n2,b\n2,b\n6,c\n6,c\n4,\n";
+    let rank = |options: &str| run_on("clusters", file, "rank", &format!("--response y {options}"));
+    shows(rank("--characters ward --missing drop"), &["100.0% 100.0% 100.0%"]);
+    shows(
+        rank("--characters ward --clusters ward"),
+        &["dropped 1 of 7 rows for gaps in ward (1)", "100.0% 100.0% -125.0%"],
+    );
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn rank_shortens_the_exam() {
+    let output =
+        run("rank", &[data_path("ecpe.csv").to_str().unwrap(), "--score", "--steps", "10"]);
+    let items =
+        output.as_ref().unwrap().split_whitespace().filter_map(|word| word.strip_prefix("Item"));
+    assert_eq!(Vec::from_iter(items), ["12", "07", "20", "22", "21", "24", "27", "04", "16", "25"]);
+    shows(output, &["85.9% 73.0% held-out peak"]);
+}
