@@ -3,7 +3,9 @@
 //! The files in `fixtures/stored` are what each version wrote: version 1, unless the name says
 //! otherwise. They must never be regenerated.
 
-use condmean::{Bins, CellTable, ClassTable, Features, Lda, SooRanker, VarianceDecomposition};
+use condmean::{
+    Bins, CellTable, Character, ClassTable, Features, Lda, SooRanker, VarianceDecomposition,
+};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
@@ -334,4 +336,18 @@ fn results_serialise() {
         (&value["order"], &value["decomposition"]["terms"][0]["share"]),
         (&json!([0]), &json!(0.8))
     );
+}
+
+/// This runs with the `arrow` feature and without.
+#[test]
+fn stored_times_meet_other_spellings_in_every_build() {
+    let days = Character::new("day", ["2024-02-29", "2024-03-01"]).unwrap();
+    let mut stored = serde_json::to_value(ClassTable::new(&[1.0, 3.0], &[days]).unwrap()).unwrap();
+    // This is all that sets Arrow's dates apart from text.
+    stored["layers"][0]["character"]["kind"] = "Values".into();
+    let table: ClassTable = serde_json::from_value(stored).unwrap();
+    let mean = |time| table.predict_row(&[Some(time)]).unwrap().mean;
+    let times = ["2024-02-29T00:00:00", "2024-03-01 00:00:00.000", "2024-02-30", "2024-03-02"];
+    assert_eq!(times.map(mean), [1.0, 3.0, 2.0, 2.0]);
+    refused(table.predict(&[Character::new("day", ["Monday"]).unwrap()]), &["`day`", "dates"]);
 }
