@@ -14,7 +14,7 @@ use std::hash::Hash;
 
 pub(crate) use self::integers::IndexNumbers;
 pub(super) use self::reading::{index_of, is_number_type};
-use self::reading::{integer_printer, is_text_type, push_text};
+use self::reading::{integer_printer, is_text_type, read_text};
 pub(crate) use self::texts::TextNumbers;
 use super::codes::BLOCK;
 use super::partition::Partition;
@@ -45,7 +45,11 @@ pub(super) fn number<C: Hash + Eq, L: Hash>(
         let mut numbers = TextNumbers::new(rows);
         for cell in cells {
             match label(&cell) {
-                Some(text) => push_text(text, &mut numbers),
+                Some(text) => read_text(
+                    text,
+                    #[inline(always)]
+                    |bytes| numbers.push(Some(bytes)),
+                ),
                 None => numbers.push(None),
             }
         }

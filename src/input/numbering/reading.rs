@@ -6,9 +6,7 @@
 use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
-use std::sync::Arc;
-
-use super::texts::TextNumbers;
+use std::sync::{Arc, LazyLock};
 
 /// Whether the first type is one of the others, or a reference to one.
 macro_rules! is_any_of {
@@ -20,7 +18,18 @@ macro_rules! is_any_of {
 
 #[inline(always)]
 pub(super) fn is_text_type<L>() -> bool {
-    is_any_of!(L: &str, String, Box<str>, Cow<'_, str>, Rc<str>, Arc<str>)
+    is_any_of!(L: &str, String, Box<str>, Cow<'_, str>, Rc<str>, Arc<str>) && *STRINGS_ARE_READABLE
+}
+
+/// How a `str` hashes is unspecified. So it is tried once, and strings take the general path unless
+/// each hands over all of its bytes in one call.
+static STRINGS_ARE_READABLE: LazyLock<bool> =
+    LazyLock::new(|| ["", "é", &"long ".repeat(99)].iter().all(|text| is_read_as(text, text)));
+
+fn is_read_as(label: &impl Hash, text: &str) -> bool {
+    let mut calls = Vec::new();
+    read_text(label, |bytes| calls.push(bytes == text.as_bytes()));
+    calls == [true]
 }
 
 /// Whether `L` is a boolean or a primitive number.
@@ -42,18 +51,18 @@ pub(super) fn integer_printer<L>() -> Option<fn(u64) -> String> {
     }
 }
 
-/// Adds a row whose label is of [a text type](is_text_type).
+/// Calls `take` with the bytes of a label of [a text type](is_text_type).
 #[inline(always)]
-pub(super) fn push_text(label: &impl Hash, numbers: &mut TextNumbers) {
-    label.hash(&mut TextReader(numbers));
+pub(super) fn read_text(label: &impl Hash, take: impl FnMut(&[u8])) {
+    label.hash(&mut TextReader(take));
 }
 
-struct TextReader<'a>(&'a mut TextNumbers);
+struct TextReader<F>(F);
 
-impl Hasher for TextReader<'_> {
+impl<F: FnMut(&[u8])> Hasher for TextReader<F> {
     #[inline(always)]
     fn write(&mut self, text: &[u8]) {
-        self.0.push(Some(text));
+        self.0(text);
     }
 
     // Beside its bytes, a string may hash a closing byte or its length.
@@ -119,5 +128,17 @@ impl Hasher for IndexReader {
 
     fn finish(&self) -> u64 {
         0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{is_read_as, is_text_type};
+
+    #[test]
+    fn the_check_passes_strings_and_fails_other_ways_to_hash_them() {
+        assert!(is_text_type::<String>());
+        assert!(!is_read_as(&("a", "b"), "ab") && !is_read_as(&(b'a', b'b'), "ab"));
+        assert!(!is_read_as(&"ab\0", "ab"));
     }
 }
