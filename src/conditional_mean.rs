@@ -6,6 +6,7 @@ use crate::base::error::{Error, Result, check_length};
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Real;
 use crate::engine::means::{class_centres, spread, subtract, zeros};
+use crate::input::numeric::Numeric;
 use crate::input::observations::Observations;
 use crate::input::partition::Partition;
 use crate::input::response::Response;
@@ -15,7 +16,7 @@ use crate::input::response::Response;
 /// E<sub>π</sub>(x)ᵢ = Σ wⱼ·xⱼ / Σ wⱼ, over the rows j in the class of row i.
 ///
 /// It is the orthogonal projection onto the vectors that are constant on each class. It
-/// takes `f32` or `f64` and returns the same type. A class whose weights are all 0 takes
+/// returns `f32` for `f32`, and `f64` for `f64` or integers. A class whose weights are all 0 takes
 /// the overall mean. A matrix holds [one variable in each column](Variables), and gives a matrix.
 ///
 /// # Errors
@@ -33,19 +34,37 @@ use crate::input::response::Response;
 /// assert_eq!(mean.class_means(Response::new(&income).frequencies(&[2.0, 1.0, 1.0]))?, [2.0, 5.0]);
 /// # Ok::<(), condmean::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[must_use]
-pub struct ConditionalMean<'a> {
-    partition: &'a Partition,
+pub struct ConditionalMean {
+    partition: Partition,
 }
 
-impl<'a> ConditionalMean<'a> {
-    /// The operator of `partition`.
-    pub fn new(partition: &'a Partition) -> Self {
-        Self { partition }
+impl ConditionalMean {
+    /// The operator of a [`Partition`] or a [`Character`](crate::Character). It keeps a clone,
+    /// which shares the rows.
+    pub fn new(partition: impl AsRef<Partition>) -> Self {
+        Self { partition: partition.as_ref().clone() }
     }
 
-    /// The mean of each class, in class order.
+    /// The mean of each class. Classes are in order of first appearance, whatever their labels,
+    /// indexes or codes. [`Character::levels`](crate::Character::levels) gives the labels in that
+    /// order, and [`Partition::first_rows`] a row of each class.
+    ///
+    /// ```
+    /// use condmean::{Character, ConditionalMean, Partition};
+    ///
+    /// let income = [10.0, 1.0, 30.0, 3.0];
+    /// let region = Character::from_codes("region", &[1, 0, 1, 0], &["north", "south"])?;
+    /// let means = ConditionalMean::new(&region).class_means(&income)?;
+    /// assert!(region.levels().zip(means).eq([(Some("south"), 20.0), (Some("north"), 2.0)]));
+    ///
+    /// let indexes = [1, 0, 1, 0];
+    /// let partition = Partition::from_indexes(&indexes)?;
+    /// let means = ConditionalMean::new(&partition).class_means(&income)?;
+    /// assert!(partition.first_rows().map(|row| indexes[row]).zip(means).eq([(1, 20.0), (0, 2.0)]));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
     pub fn class_means<'r, T: Real, X: Variables<'r, T>>(&self, values: X) -> Result<X::Output> {
         values.map_each(self.partition.class_count(), &|response, means| {
             self.write_means(&self.checked(response)?, means)
@@ -78,7 +97,7 @@ impl<'a> ConditionalMean<'a> {
         check_length("buffer", buffer.len(), self.partition.row_count())?;
         let mut means = zeros(self.partition.class_count());
         self.write_means(&self.checked(response.into())?, &mut means)?;
-        spread(&means, self.partition, buffer);
+        spread(&means, &self.partition, buffer);
         Ok(())
     }
 
@@ -87,8 +106,8 @@ impl<'a> ConditionalMean<'a> {
         values.map_each(self.partition.row_count(), &|response, residuals| {
             let observations = self.checked(response)?;
             let values = observations.row_values("a vector of residuals")?;
-            let centres = class_centres(&observations, self.partition);
-            subtract(values, &centres, self.partition, residuals);
+            let centres = class_centres(&observations, &self.partition);
+            subtract(values, &centres, &self.partition, residuals);
             let Some(row) = T::floats(residuals).first_not_finite() else { return Ok(()) };
             observations.check_finite()?;
             Err(Error::Overflow { what: format!("the residual at row index {row}") })
@@ -102,7 +121,7 @@ impl<'a> ConditionalMean<'a> {
     }
 
     fn write_means<T: Real>(&self, observations: &Observations<'_>, means: &mut [T]) -> Result<()> {
-        let centres = class_centres(observations, self.partition);
+        let centres = class_centres(observations, &self.partition);
         parallel::for_chunks(means, GRAIN, |start, means| {
             let pairs = means.iter_mut().zip(&centres[start..]);
             pairs.for_each(|(mean, centre)| *mean = T::narrow(centre.mean()));
@@ -146,9 +165,9 @@ impl<'a, T: Real, X: Into<Response<'a, T>>> Variables<'a, T> for X {
     }
 }
 
-impl<'a, T: Real, R: Dim, S> Variables<'a, T> for &'a Matrix<T, R, Dyn, S>
+impl<'a, T: Real, V: Numeric<T> + Sync, R: Dim, S> Variables<'a, T> for &'a Matrix<V, R, Dyn, S>
 where
-    S: RawStorage<T, R, Dyn, RStride = U1>,
+    S: RawStorage<V, R, Dyn, RStride = U1>,
 {
     type Output = DMatrix<T>;
 
@@ -158,7 +177,7 @@ where
         let mut jobs = Vec::from_iter(results.chunks_mut(length).enumerate().map(job));
         parallel::for_chunks(&mut jobs, GRAIN.div_ceil(self.nrows().max(1)), |_, jobs| {
             for (column, result, outcome) in jobs {
-                *outcome = write(Response::new(column), result);
+                *outcome = write(Response::new::<V>(column), result);
             }
         });
         for (at, (_, _, outcome)) in jobs.into_iter().enumerate() {
@@ -176,8 +195,8 @@ where
     }
 }
 
-impl<'a, T: Real, R: Dim, Stride: Dim> Variables<'a, T>
-    for Matrix<T, R, Dyn, ViewStorage<'a, T, R, Dyn, U1, Stride>>
+impl<'a, T: Real, V: Numeric<T> + Sync, R: Dim, Stride: Dim> Variables<'a, T>
+    for Matrix<V, R, Dyn, ViewStorage<'a, V, R, Dyn, U1, Stride>>
 {
     type Output = DMatrix<T>;
 

@@ -21,7 +21,7 @@ pub(crate) fn prefetch<T>(items: &[T], range: Range<usize>) {
 /// The same for a stretch of a long sweep, which is read once and should not stay in the cache.
 #[inline(always)]
 pub(crate) fn prefetch_once<T>(items: &[T], range: Range<usize>) {
-    for at in range.step_by((CACHE_LINE / size_of::<T>()).max(1)) {
+    for at in range.step_by((CACHE_LINE / size_of::<T>().max(1)).max(1)) {
         fetch(items.as_ptr().wrapping_add(at).cast(), false);
     }
 }

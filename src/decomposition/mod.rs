@@ -15,7 +15,7 @@ pub use self::cell_table::CellTable;
 pub use self::class_table::{ClassTable, FittedClass, Prediction};
 use self::nesting::{MOST_NESTED_TERMS, size_sums};
 pub use self::term::Term;
-use crate::base::error::{Error, Result, check_length};
+use crate::base::error::{Error, Result};
 pub use crate::base::f_test::FTest;
 use crate::base::moments::{Centre, Moments};
 use crate::base::real::{Real, ratio};
@@ -25,6 +25,7 @@ use crate::engine::cells::collapse;
 use crate::engine::chain::Depth;
 use crate::engine::means::{spread, subtract, zeros};
 use crate::engine::{Classes, Objective};
+use crate::input::Characters;
 use crate::input::character::{Character, columns_of};
 use crate::input::codes::Codes;
 use crate::input::observations::Observations;
@@ -49,7 +50,7 @@ use crate::input::response::Response;
 /// let region = Character::new("region", ["north", "north", "south", "south"])?;
 /// let parts = VarianceDecomposition::new(&income, &[region])?;
 /// assert_eq!((parts.total(), parts.terms()[0].variance(), parts.remainder()), (5.0, 4.0, 1.0));
-/// assert_eq!(parts.terms()[0].share(), Some(0.8));
+/// assert_eq!((parts.explained(), parts.terms()[0].share()), (4.0, Some(0.8)));
 /// # Ok::<(), condmean::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -78,15 +79,15 @@ impl VarianceDecomposition {
     /// An invalid [`Response`], or a character of another length.
     pub fn new<'a, T: Real>(
         response: impl Into<Response<'a, T>>,
-        characters: &[Character],
+        characters: &(impl Characters + ?Sized),
     ) -> Result<Self> {
+        let characters = &characters.characters();
         let observations = response.into().validate(characters)?;
         let names = characters.iter().map(|character| character.name().into()).collect();
         Self::along(&observations, columns_of(characters), names)
     }
 
-    /// Decomposes the variance along partitions of which each refines the one before.
-    /// The terms are named `partition 0`, `partition 1` and so on.
+    /// As [`new`](Self::new), but checks that each partition refines the one before.
     ///
     /// # Errors
     /// [`Error::NotNested`], an invalid [`Response`], or a partition of another length.
@@ -103,20 +104,13 @@ impl VarianceDecomposition {
         response: impl Into<Response<'a, T>>,
         chain: &[Partition],
     ) -> Result<Self> {
-        let observations = response.into().validate(&[])?;
-        let names: Vec<String> = (0..chain.len()).map(|at| format!("partition {at}")).collect();
-        for (index, partition) in chain.iter().enumerate() {
-            check_length(&names[index], partition.row_count(), observations.len())?;
-            if let Some(row) = chain[..index].last().and_then(|last| partition.straddling_row(last))
-            {
+        let parts = Self::new(response, chain)?;
+        for index in 1..chain.len() {
+            if let Some(row) = chain[index].straddling_row(&chain[index - 1]) {
                 return Err(Error::NotNested { index, row });
             }
         }
-        Self::along(
-            &observations,
-            chain.iter().map(|partition| partition.codes.clone()).collect(),
-            names,
-        )
+        Ok(parts)
     }
 
     /// The orthogonal vectors behind the terms: Eⱼx − Eⱼ₋₁x for each character, then the
@@ -137,8 +131,9 @@ impl VarianceDecomposition {
     /// ```
     pub fn components<'a, T: Real>(
         response: impl Into<Response<'a, T>>,
-        characters: &[Character],
+        characters: &(impl Characters + ?Sized),
     ) -> Result<Vec<Vec<T>>> {
+        let characters = &characters.characters();
         let observations = response.into().validate(characters)?;
         let values = observations.row_values("a set of component vectors")?;
         let (mut depth, mut is_finite) = (Depth::root(&observations)?, true);
@@ -179,6 +174,12 @@ impl VarianceDecomposition {
     #[must_use]
     pub fn terms(&self) -> &[Term] {
         &self.terms
+    }
+
+    /// The sum of the terms, ‖Eₙx − mean‖². It does not depend on their order.
+    #[must_use]
+    pub fn explained(&self) -> f64 {
+        self.terms.last().map_or(0.0, |term| term.explained)
     }
 
     /// The variance within the finest classes, ‖x − Eₙx‖².
@@ -277,7 +278,7 @@ impl VarianceDecomposition {
         held_out_share: Option<f64>,
         class_count: usize,
     ) {
-        let explained = self.terms.last().map_or(0.0, |term| term.explained) + variance;
+        let explained = self.explained() + variance;
         // This equals the total but for rounding. Dividing by it keeps the shares within 0 and 1.
         let whole = explained + remainder;
         self.remainder = remainder;

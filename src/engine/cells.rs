@@ -9,6 +9,7 @@ use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Floats;
 use crate::base::simd::vectorised;
 use crate::input::codes::{Codes, Width, wide, with_codes};
+use crate::input::numeric::NumericColumn;
 use crate::input::observations::{Observations, Values};
 
 /// Rows whose keys are computed together, to stay in the first-level cache.
@@ -24,31 +25,27 @@ const COPIES: usize = 4;
 /// The moments of every combination of levels, the last column varying fastest.
 /// The caller has checked that the combinations are no more numerous than the rows.
 pub(crate) fn tabulate(observations: &Observations<'_>, columns: &[Codes]) -> Vec<Moments> {
+    // The slice serves only for prefetching. Each row is read through `observations`.
     fn of<V: Sync>(
         values: &[V],
         observations: &Observations<'_>,
         columns: &[Codes],
     ) -> Vec<Moments> {
-        fill(
-            columns,
-            values,
-            |cell: &mut Moments, _, row| cell.merge(observations.get(row)),
-            Moments::merge,
-        )
+        let add = |cell: &mut Moments, _: &V, row| cell.merge(observations.get(row));
+        fill(columns, values, add, Moments::merge)
     }
+    use NumericColumn::Floats as Typed;
     match observations.values {
-        Values::Plain(Floats::Double(values)) => {
+        Values::Plain(Typed(Floats::Double(values))) => {
             let add = |cell: &mut Moments, &value: &f64, _| cell.merge(Moments::point(value, 1.0));
             fill(columns, values, add, Moments::merge)
         }
         Values::Cells(cells) => of(cells, observations, columns),
-        Values::Plain(values)
-        | Values::Counted { values, .. }
-        | Values::Sampled { values, .. }
-        | Values::Summarised { means: values, .. } => match values {
-            Floats::Single(values) => of(values, observations, columns),
-            Floats::Double(values) => of(values, observations, columns),
-        },
+        Values::Counted { values: Typed(Floats::Double(values)), .. }
+        | Values::Sampled { values: Typed(Floats::Double(values)), .. } => {
+            of(values, observations, columns)
+        }
+        _ => of(&vec![(); observations.len()], observations, columns),
     }
 }
 

@@ -8,6 +8,7 @@ use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::{Floats, Real};
 use crate::input::codes::with_codes;
+use crate::input::numeric::NumericColumn;
 use crate::input::observations::{Observations, Values};
 use crate::input::partition::Partition;
 
@@ -19,12 +20,17 @@ pub(crate) fn class_centres(observations: &Observations<'_>, partition: &Partiti
         Floats::Double(values) => weighted(values, weights, unit, partition),
     };
     match observations.values {
-        Values::Plain(Floats::Single(values)) => unweighted(values, partition),
-        Values::Plain(Floats::Double(values)) => unweighted(values, partition),
-        Values::Sampled { values, weights, unit } => of_columns(values, weights, unit),
-        Values::Counted { values, counts } | Values::Summarised { means: values, counts, .. } => {
-            of_columns(values, counts, 1.0)
+        Values::Plain(values) => values.with_floats(|values| match values {
+            Floats::Single(values) => unweighted(values, partition),
+            Floats::Double(values) => unweighted(values, partition),
+        }),
+        Values::Sampled { values, weights, unit } => {
+            values.with_floats(|values| of_columns(values, weights, unit))
         }
+        Values::Counted { values, counts } => {
+            values.with_floats(|values| of_columns(values, counts, 1.0))
+        }
+        Values::Summarised { means, counts, .. } => of_columns(means, counts, 1.0),
         Values::Cells(cells) => {
             let (means, counts): (Vec<_>, Vec<_>) =
                 cells.iter().map(|cell| (cell.mean(), cell.weight)).unzip();
@@ -127,7 +133,7 @@ pub(crate) fn spread<T: Real>(of_classes: &[T], partition: &Partition, rows: &mu
 /// Writes each value less its class's mean. Taking that in its two parts keeps the digits of the
 /// `residuals` under a large common offset.
 pub(crate) fn subtract<T: Real>(
-    values: Floats<'_>,
+    values: NumericColumn<'_>,
     centres: &[Centre],
     partition: &Partition,
     residuals: &mut [T],

@@ -11,7 +11,8 @@ use super::rows::{Record, Row, Rows, Weighted, with_rows};
 use super::units::Units;
 use super::{Classes, Columns};
 use crate::base::moments::Moments;
-use crate::base::real::{Floats, ratio};
+use crate::base::real::ratio;
+use crate::input::Numeric;
 use crate::input::codes::Codes;
 use crate::input::observations::Values;
 
@@ -108,7 +109,7 @@ impl Classes {
         // The new rows are in the order of the old ones, so each class keeps its range of rows.
         let packs = Packs::new(items);
         let mut copy = Self {
-            rows: Rows::new(&Values::Plain(Floats::Double(&scores)).into(), &packs),
+            rows: Rows::new(&Values::Plain(Numeric::column(&scores)).into(), &packs),
             columns: Arc::new(Columns { packs, uncollapsed: None }),
             open: self.open.clone(),
             hold_out: self.hold_out.clone(),

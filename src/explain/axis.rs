@@ -76,8 +76,8 @@ impl Axis {
             character.level_ranks()[left].cmp(&character.level_ranks()[right])
         });
         codes.iter().zip(0..).for_each(|(&code, level)| level_of[bin(code)] = level);
-        let labels = codes.iter().map(|&code| character.level(code).map(String::from));
-        let levels = Levels::new(column.name(), character.kind(), labels.collect())?;
+        let mut levels = Levels::some_of(character, &codes);
+        levels.name = column.name();
         let lookup = Lookup::Labels { levels, has_other };
         Ok((
             Self { source: column.source.into(), part: column.part, lookup, spans: vec![] },

@@ -43,6 +43,19 @@ pub struct Character {
     /// Each level's rank. Bins and codes bring their own order. Other labels are sorted only when
     /// the ranks are first needed, since most uses of a character need none.
     ranks: Arc<OnceLock<Vec<u32>>>,
+    /// Set if the labels are only the class numbers of a partition.
+    pub(super) numbering: Option<Numbering>,
+}
+
+/// Stands for the class numbers of one [`Character::from_partition`]. Two calls can give one
+/// number to different groups even if their partitions are equal, so only clones compare equal.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Numbering(Arc<()>);
+
+impl PartialEq for Numbering {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
 }
 
 type WriteTexts = Box<dyn FnOnce() -> Texts + Send + UnwindSafe>;
@@ -56,6 +69,12 @@ impl PartialEq for Character {
 }
 
 impl Eq for Character {}
+
+impl AsRef<Partition> for Character {
+    fn as_ref(&self) -> &Partition {
+        &self.partition
+    }
+}
 
 impl Character {
     /// A character from one label a row. For numbers on a continuous scale, see
@@ -90,7 +109,9 @@ impl Character {
     }
 
     /// A character whose levels are the classes of `partition`, labelled by their numbers from 0.
-    /// Those follow the order of the rows, so they cannot name the classes of other rows.
+    ///
+    /// Those follow the order of the rows, so they cannot name the classes of other rows. A model
+    /// therefore refuses this character unless it was fitted on it, or on a clone.
     ///
     /// ```
     /// use condmean::{Character, Partition};
@@ -103,13 +124,15 @@ impl Character {
     #[must_use]
     pub fn from_partition(name: impl Into<String>, partition: &Partition) -> Self {
         let classes = (0..partition.class_count() as u64).map(Some).collect();
-        Self::of_integers(name.into(), partition.clone(), classes, |class| class.to_string())
+        let print = |class: u64| class.to_string();
+        let character = Self::of_integers(name.into(), partition.clone(), classes, print);
+        Self { numbering: Some(Numbering::default()), ..character }
     }
 
     /// A character from a column that is already coded, as a factor or a categorical is: row
     /// `i` has the label `labels[codes[i]]`, and the code −1 marks a missing one. Unused labels
     /// form no level, and repeated ones form one. A [`ClassTable`](crate::ClassTable) lists the
-    /// levels in the order of `labels`.
+    /// levels in the order of `labels`, but classes are numbered by first appearance, as always.
     ///
     /// # Errors
     /// No rows, more than `u32::MAX`, or another code that has no label.
@@ -231,6 +254,7 @@ impl Character {
             missing_level,
             bins: Arc::default(),
             ranks: Arc::default(),
+            numbering: None,
         }
     }
 
@@ -271,8 +295,8 @@ impl Character {
         let ranks = self.ranks.get().map(rank);
         let texts = self.texts.clone();
         let write = Box::new(move || kept.into_iter().map(|level| texts.get(level)).collect());
-        let character = Self::lazy(self.name.clone(), self.kind, partition, missing_level, write)
-            .with_bins(bins);
+        let character = Self::lazy(self.name.clone(), self.kind, partition, missing_level, write);
+        let character = Self { bins, numbering: self.numbering.clone(), ..character };
         match ranks {
             Some(ranks) => character.in_order_of(&ranks),
             None => character,
@@ -286,7 +310,6 @@ impl Character {
     }
 
     /// The rows' classes, one for each level.
-    #[must_use]
     pub fn partition(&self) -> &Partition {
         &self.partition
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use super::bins::Bins;
-use super::character::Character;
+use super::character::{Character, Numbering};
 use super::interval::Interval;
 use super::meaning::{LabelKind, LabelValue};
 use super::numbering::IndexSet;
@@ -26,8 +26,10 @@ pub(crate) struct Levels {
     labels: IndexSet<Option<String>>,
     /// Each level's interval, if it is a bin.
     bins: Vec<Option<Interval>>,
+    /// Set if the labels are only the class numbers of a partition. It is not stored.
+    numbering: Option<Numbering>,
     /// Built when a label is first not found by its text.
-    meanings: OnceLock<Meanings>,
+    meanings: OnceLock<Box<Meanings>>,
 }
 
 /// The levels' positions, by what they stand for.
@@ -75,6 +77,7 @@ impl PartialEq for Levels {
 impl Levels {
     /// Levels with these labels, in the order given, unless a label is repeated. Stored levels
     /// hold a bin only as its label, so that is read back here.
+    #[cfg(feature = "serde")]
     pub(crate) fn new(name: String, kind: LabelKind, labels: Vec<Option<String>>) -> Result<Self> {
         let count = labels.len();
         let bins = labels.iter().map(|label| Interval::parse(label.as_deref()?)).collect();
@@ -82,14 +85,20 @@ impl Levels {
         if labels.len() < count {
             return Err(Error::invalid("labels", format!("a label of `{name}` is repeated")));
         }
-        Ok(Self { name, kind, labels, bins, meanings: OnceLock::new() })
+        Ok(Self { name, kind, labels, bins, ..Self::default() })
     }
 
     /// The levels of `character`, each at the position of its [rank](Character::level_ranks).
     pub(crate) fn of(character: &Character) -> Self {
         let levels = arranged(0..character.levels().len(), character.level_ranks());
+        Self::some_of(character, &levels)
+    }
+
+    /// Some distinct `levels` of `character`, in the order given.
+    pub(crate) fn some_of(character: &Character, levels: &[usize]) -> Self {
         Self {
             name: character.name().into(),
+            numbering: character.numbering.clone(),
             kind: character.kind(),
             labels: levels.iter().map(|&level| character.level(level).map(String::from)).collect(),
             bins: levels.iter().map(|&level| character.interval(level)).collect(),
@@ -102,8 +111,9 @@ impl Levels {
         let (partition, used) = Partition::encode_indexes(positions.map(|at| Some(at.into())));
         let used = || used.iter().flatten().map(|&position| position as usize);
         let texts = used().map(|position| self.label(position)).collect();
-        Character::of_texts(self.name.clone(), self.kind, partition, texts)
-            .with_bins(used().map(|position| self.bins[position]).collect())
+        let mut character = Character::of_texts(self.name.clone(), self.kind, partition, texts);
+        character.numbering = self.numbering.clone();
+        character.with_bins(used().map(|position| self.bins[position]).collect())
     }
 
     /// The character of this name in `table`. If these levels are bins, the table may hold the raw
@@ -151,8 +161,18 @@ impl Levels {
     /// [`find`](Self::find) for each level of `character`.
     ///
     /// # Errors
-    /// Also when no label could ever match, as with numbers against words.
+    /// Also when no label could ever match, as with numbers against words, or with the class numbers
+    /// of another partition.
     pub(crate) fn find_all(&self, character: &Character) -> Result<Vec<Option<u32>>> {
+        if character.numbering.is_some() && character.numbering != self.numbering {
+            let reason = "`Character::from_partition` gives no labels, only class numbers that \
+                          follow the order of its own rows; use `Character::new`";
+            return Err(Error::unknown_level(
+                &self.name,
+                character.level(0).unwrap_or("0"),
+                reason,
+            ));
+        }
         let find =
             |(level, label)| self.find_level(label, || character.interval(level), character.kind());
         let found: Vec<_> = character.levels().enumerate().map(find).collect::<Result<_>>()?;
@@ -238,7 +258,7 @@ impl Levels {
 
     fn meanings(&self) -> &Meanings {
         self.meanings.get_or_init(|| {
-            let mut meanings = Meanings::default();
+            let mut meanings = Box::<Meanings>::default();
             let length = |at: usize| self.label(at).map(str::len);
             // Of two spellings of one value, such as `0.0` and `-0.0`, the shorter stands for it.
             let positions =

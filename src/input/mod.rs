@@ -2,6 +2,7 @@
 
 pub(crate) mod bins;
 pub(crate) mod character;
+mod characters;
 pub(crate) mod codes;
 pub(crate) mod column;
 pub(crate) mod copies;
@@ -10,6 +11,7 @@ pub(crate) mod label;
 pub(crate) mod levels;
 pub(crate) mod meaning;
 pub(crate) mod numbering;
+pub(crate) mod numeric;
 pub(crate) mod observations;
 pub(crate) mod order;
 pub(crate) mod partition;
@@ -23,8 +25,10 @@ mod units;
 
 pub use self::bins::Bins;
 pub use self::character::Character;
+pub use self::characters::Characters;
 pub use self::column::IntoColumn;
 pub use self::label::{AsLabel, Label};
+pub use self::numeric::Numeric;
 pub use self::partition::Partition;
 pub use self::response::Response;
 pub use self::table::Table;

@@ -1,5 +1,6 @@
 //! A response as the rest of the crate reads it, and the checks on its weights.
 
+use super::numeric::NumericColumn;
 use super::partition::Partition;
 use crate::base::error::{Error, Result, check_length, check_limit, check_rows};
 use crate::base::moments::Moments;
@@ -24,14 +25,14 @@ impl<'a> From<Values<'a>> for Observations<'a> {
 /// The columns of each kind of response.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Values<'a> {
-    Plain(Floats<'a>),
+    Plain(NumericColumn<'a>),
     Counted {
-        values: Floats<'a>,
+        values: NumericColumn<'a>,
         counts: Floats<'a>,
     },
     /// Weights are divided by `unit`, the largest of them, so that their sums cannot overflow.
     Sampled {
-        values: Floats<'a>,
+        values: NumericColumn<'a>,
         weights: Floats<'a>,
         unit: f64,
     },
@@ -121,7 +122,7 @@ impl Observations<'_> {
     }
 
     /// The value of each individual row, which `what` needs.
-    pub(crate) fn row_values(&self, what: &'static str) -> Result<Floats<'_>> {
+    pub(crate) fn row_values(&self, what: &'static str) -> Result<NumericColumn<'_>> {
         match self.values {
             Values::Plain(values)
             | Values::Counted { values, .. }
@@ -134,16 +135,13 @@ impl Observations<'_> {
     }
 
     pub(crate) fn check_finite(&self) -> Result<()> {
-        let row = match self.values {
+        match self.values {
             Values::Plain(values)
             | Values::Counted { values, .. }
-            | Values::Sampled { values, .. }
-            | Values::Summarised { means: values, .. } => values.first_not_finite(),
-            Values::Cells(cells) => cells.iter().position(|cell| !cell.anchor.is_finite()),
-        };
-        match row {
-            Some(row) => Err(Error::not_finite("response", row, self.get(row).anchor)),
-            None => Ok(()),
+            | Values::Sampled { values, .. } => values.check_finite(),
+            Values::Summarised { means, .. } => NumericColumn::Floats(means).check_finite(),
+            // Cells are made from rows that were checked.
+            Values::Cells(_) => Ok(()),
         }
     }
 

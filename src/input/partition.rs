@@ -25,6 +25,7 @@ const FEW_CLASSES: usize = 8;
 /// # Ok::<(), condmean::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[must_use]
 pub struct Partition {
     pub(crate) codes: Codes,
     pub(crate) classes: Arc<Vec<ClassRows>>,
@@ -116,6 +117,12 @@ impl Partition {
         self.classes.iter().map(|class| class.size as usize).collect()
     }
 
+    /// The first row of each class, in class order. The caller's own label or index of a class is
+    /// the one in that row.
+    pub fn first_rows(&self) -> impl ExactSizeIterator<Item = usize> + Clone {
+        self.classes.iter().map(|class| class.first_row as usize)
+    }
+
     /// The common refinement: two rows share a class when they do in both partitions.
     ///
     /// # Errors
@@ -186,11 +193,6 @@ impl Partition {
         (Self::from_codes(codes), kept)
     }
 
-    /// The first row of each class, in class order.
-    pub(crate) fn first_rows(&self) -> impl Iterator<Item = usize> {
-        self.classes.iter().map(|class| class.first_row as usize)
-    }
-
     /// From codes that are already numbered by first appearance.
     pub(crate) fn from_codes(codes: Codes) -> Self {
         let classes = with_codes!(codes, slice => class_rows(slice, codes.levels));
@@ -209,6 +211,12 @@ impl Partition {
         let mut numbers = IndexNumbers::new(indexes.len());
         numbers.extend(indexes);
         numbers.finish()
+    }
+}
+
+impl AsRef<Self> for Partition {
+    fn as_ref(&self) -> &Self {
+        self
     }
 }
 

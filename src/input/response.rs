@@ -2,18 +2,19 @@
 
 use std::marker::PhantomData;
 
-use nalgebra::{Dim, IsContiguous, RawStorage, U1, Vector, ViewStorage};
+use nalgebra::{Dim, IsContiguous, RawStorage, Scalar, U1, Vector, ViewStorage};
 
 use super::character::{Character, check_lengths};
+use super::numeric::{Numeric, NumericColumn};
 use super::observations::{Observations, Values};
 use super::partition::Partition;
 use crate::base::error::{Error, Result};
-use crate::base::real::{Floats, Real};
+use crate::base::real::Real;
 
 /// The variable to explain: borrowed values, with any frequencies, sampling weights or clusters.
 ///
-/// Wherever a `Response` goes, a borrowed `Vec`, array, slice or nalgebra vector of `f32` or `f64`
-/// goes too, and so does a column of a matrix. A row of weight 0 counts for nothing.
+/// Wherever a `Response` goes, a borrowed `Vec`, array, slice or nalgebra vector of floats or
+/// [integers](Numeric) goes too, and so does a column of a matrix. A row of weight 0 counts for nothing.
 ///
 /// # Errors
 /// The call that uses the response checks it, and refuses: no rows; columns of different
@@ -37,8 +38,8 @@ pub struct Response<'a, T = f64> {
 
 impl<'a, T: Real> Response<'a, T> {
     /// Values that each count once.
-    pub fn new(values: &'a (impl AsRef<[T]> + ?Sized)) -> Self {
-        Self::from_values(Values::Plain(T::floats(values.as_ref())))
+    pub fn new<V: Numeric<T> + 'a>(values: &'a (impl AsRef<[V]> + ?Sized)) -> Self {
+        Self::from_values(Values::Plain(V::column(values.as_ref())))
     }
 
     /// Rows that an engine has summarised: for each group of `GROUP BY` the characters,
@@ -118,7 +119,7 @@ impl<'a, T: Real> Response<'a, T> {
         self
     }
 
-    fn weighted(mut self, weigh: impl FnOnce(Floats<'a>) -> Values<'a>) -> Self {
+    fn weighted(mut self, weigh: impl FnOnce(NumericColumn<'a>) -> Values<'a>) -> Self {
         match self.observations.values {
             Values::Plain(values) => self.observations.values = weigh(values),
             _ => self.weighted_twice = true,
@@ -150,37 +151,37 @@ impl<'a, T: Real> Response<'a, T> {
     }
 }
 
-impl<'a, T: Real> From<&'a [T]> for Response<'a, T> {
-    fn from(values: &'a [T]) -> Self {
+impl<'a, T: Real, V: Numeric<T>> From<&'a [V]> for Response<'a, T> {
+    fn from(values: &'a [V]) -> Self {
         Self::new(values)
     }
 }
 
-impl<'a, T: Real> From<&'a Vec<T>> for Response<'a, T> {
-    fn from(values: &'a Vec<T>) -> Self {
+impl<'a, T: Real, V: Numeric<T>> From<&'a Vec<V>> for Response<'a, T> {
+    fn from(values: &'a Vec<V>) -> Self {
         Self::new(values)
     }
 }
 
-impl<'a, T: Real, const N: usize> From<&'a [T; N]> for Response<'a, T> {
-    fn from(values: &'a [T; N]) -> Self {
+impl<'a, T: Real, V: Numeric<T>, const N: usize> From<&'a [V; N]> for Response<'a, T> {
+    fn from(values: &'a [V; N]) -> Self {
         Self::new(values)
     }
 }
 
-impl<'a, T: Real, R: Dim, S> From<&'a Vector<T, R, S>> for Response<'a, T>
+impl<'a, T: Real, V: Numeric<T> + Scalar, R: Dim, S> From<&'a Vector<V, R, S>> for Response<'a, T>
 where
-    S: RawStorage<T, R> + IsContiguous,
+    S: RawStorage<V, R> + IsContiguous,
 {
-    fn from(values: &'a Vector<T, R, S>) -> Self {
+    fn from(values: &'a Vector<V, R, S>) -> Self {
         Self::new(values)
     }
 }
 
-impl<'a, T: Real, R: Dim, Stride: Dim> From<Vector<T, R, ViewStorage<'a, T, R, U1, U1, Stride>>>
-    for Response<'a, T>
+impl<'a, T: Real, V: Numeric<T>, R: Dim, Stride: Dim>
+    From<Vector<V, R, ViewStorage<'a, V, R, U1, U1, Stride>>> for Response<'a, T>
 {
-    fn from(column: Vector<T, R, ViewStorage<'a, T, R, U1, U1, Stride>>) -> Self {
+    fn from(column: Vector<V, R, ViewStorage<'a, V, R, U1, U1, Stride>>) -> Self {
         Self::new(column.data.into_slice())
     }
 }

@@ -13,6 +13,7 @@ use crate::base::text::{percent, printable};
 use crate::decomposition::VarianceDecomposition;
 pub use crate::engine::Objective;
 use crate::engine::{Classes, is_clearly_less};
+use crate::input::Characters;
 use crate::input::character::{Character, columns_of};
 use crate::input::response::Response;
 
@@ -43,7 +44,7 @@ const MOST_GAINS: f64 = 1e8;
 ///     Character::new("region", ["north", "north", "south", "south"])?,
 /// ];
 /// let ranking = SooRanker::new().rank(&income, &characters)?;
-/// assert_eq!(ranking.order(), [1, 0]);
+/// assert_eq!(ranking.names(), ["region", "sex"]);
 /// assert_eq!(ranking.decomposition().terms()[0].variance(), 25.0);
 /// # Ok::<(), condmean::Error>(())
 /// ```
@@ -139,8 +140,9 @@ impl SooRanker {
     pub fn rank<'a, T: Real>(
         &self,
         response: impl Into<Response<'a, T>>,
-        characters: &[Character],
+        characters: &(impl Characters + ?Sized),
     ) -> Result<Ranking> {
+        let characters = &characters.characters();
         let observations = response.into().validate(characters)?;
         self.validate(characters)?;
         let root = Classes::new(&observations, columns_of(characters))?;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::base::error::{Result, find_name};
 use crate::base::text::percent;
-use crate::decomposition::VarianceDecomposition;
+use crate::decomposition::{Term, VarianceDecomposition};
 use crate::engine::Objective;
 use crate::input::character::Character;
 
@@ -98,6 +98,12 @@ impl Ranking {
     ) -> Self {
         let order = steps.iter().map(|step| step.character).collect();
         Self { objective, names, order, steps, held_out_peak, decomposition }
+    }
+
+    /// The names of the characters taken, in the order chosen.
+    #[must_use]
+    pub fn names(&self) -> Vec<&str> {
+        self.decomposition.terms().iter().map(Term::name).collect()
     }
 
     /// The characters taken, as positions in the slice that was ranked.

@@ -146,9 +146,7 @@ impl CellTable {
         }
         check_limit("rows in the frequencies", whole.weight, MOST_FREQUENCY)?;
         if self.cells.is_empty() {
-            let no_levels =
-                |first: &Character| Levels::new(first.name().into(), first.kind(), vec![]);
-            self.characters = characters.iter().map(no_levels).collect::<Result<_>>()?;
+            self.characters = characters.iter().map(|first| Levels::some_of(first, &[])).collect();
         }
         let pairs = self.characters.iter().zip(&characters);
         let found: Vec<_> =

@@ -331,7 +331,7 @@ mod tests {
         ) {
             let column = |at: usize| Vec::from_iter(rows.iter().map(|row| f64::from(row[at])));
             let (values, weights) = (column(3), column(4));
-            let (values, weights) = (Floats::Double(&values), Floats::Double(&weights));
+            let (values, weights) = (crate::Numeric::column(&values), Floats::Double(&weights));
             let observations = Observations::from(Values::Sampled { values, weights, unit: 2.0 });
             let sample = Sample::new(&observations, Classes::new(&observations, vec![]).unwrap().whole());
             let residuals = Residuals::new(&sample, Link::Identity, &sample.weights);

@@ -59,7 +59,7 @@ fn equal_values_have_no_variance_and_no_shares() {
         );
         assert_eq!(parts.anova().unwrap().rows[0].test, None);
         assert_eq!(
-            ConditionalMean::new(&Partition::trivial(10).unwrap()).apply(&[value; 10]).unwrap(),
+            ConditionalMean::new(Partition::trivial(10).unwrap()).apply(&[value; 10]).unwrap(),
             [value; 10]
         );
     }

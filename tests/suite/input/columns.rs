@@ -187,7 +187,7 @@ const _: () = {
     use condmean::*;
 
     const fn check<T: Clone + std::fmt::Debug + Send + Sync>() {}
-    check::<(Partition, Character, Bins, Table, Response<'_>, ConditionalMean<'_>, Error)>();
+    check::<(Partition, Character, Bins, Table, Response<'_>, ConditionalMean, Error)>();
     check::<(VarianceDecomposition, Anova, ClassTable, CellTable, SooRanker, Ranking)>();
     #[cfg(feature = "audit")]
     check::<(Audit<'_>, Baseline, Stability, Omission, RandomSubsets, Subset)>();

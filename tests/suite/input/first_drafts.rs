@@ -139,3 +139,91 @@ fn a_ranking_that_overfits_names_the_objective_that_does_not() -> Result<()> {
     assert!(!printed(SooRanker::new().objective(Objective::HeldOut))?.contains("HeldOut"));
     Ok(())
 }
+
+#[test]
+fn integers_go_wherever_values_go() -> Result<()> {
+    // Enough rows for the cells to replace them, and few enough that they do not.
+    for rows in [6, 600] {
+        let score = Vec::from_iter((0..rows).map(|row: u32| row * row % 17));
+        let floats = Vec::from_iter(score.iter().map(|&points| f64::from(points)));
+        let weights = Vec::from_iter((0..rows).map(|row| f64::from(row % 3)));
+        let item = |levels| Character::new(format!("Q{levels}"), (0..rows).map(|row| row % levels));
+        let items = vec![item(2)?, item(5)?];
+        let rank = |response: Response<'_>| SooRanker::new().rank(response, &items);
+        let mean = ConditionalMean::new(&items[1]);
+        let [ours, theirs] = [Response::new(&score), Response::new(&floats)]
+            .map(|plain| [plain, plain.frequencies(&weights), plain.sampling_weights(&weights)]);
+        for (ours, theirs) in ours.into_iter().zip(theirs) {
+            assert_eq!(rank(ours)?, rank(theirs)?);
+            assert_eq!(mean.residuals(ours)?, mean.residuals(theirs)?);
+            assert_eq!(ClassTable::new(ours, &items)?, ClassTable::new(theirs, &items)?);
+        }
+        assert_eq!(SooRanker::new().rank(&score, &items)?, rank((&floats).into())?);
+        assert_eq!(mean.apply(&DVector::from_vec(score.clone()))?, mean.apply(&floats)?);
+        let matrix = DMatrix::from_vec(score.len(), 1, score);
+        assert_eq!(mean.apply(&matrix)?.as_slice(), mean.apply(&floats)?);
+    }
+    assert_eq!(VarianceDecomposition::new(&[-1, 3], &[])?.total(), 4.0);
+    let inexact = [0, 1 << 53, (1_u64 << 53) + 1];
+    refused(VarianceDecomposition::new(&inexact, &[]), &["9007199254740993", "row index 2"]);
+    refused(ConditionalMean::new(Partition::trivial(3)?).apply(&inexact), &["row index 2"]);
+    Ok(())
+}
+
+#[test]
+fn plain_partitions_are_ranked_and_decomposed() -> Result<()> {
+    let y = [1.0, 2.0, 11.0, 12.0];
+    let crossed =
+        vec![Partition::from_labels([0, 1, 0, 1])?, Partition::from_labels([0, 0, 1, 1])?];
+    assert_eq!(SooRanker::new().rank(&y, &crossed)?.names(), ["partition 1", "partition 0"]);
+    assert_eq!(VarianceDecomposition::new(&y, &crossed[..1])?.explained(), 0.25);
+    assert_eq!(VarianceDecomposition::new(&y, &crossed)?.explained(), 25.25);
+    assert_eq!(VarianceDecomposition::new(&y, &[])?.explained(), 0.0);
+    assert_eq!(VarianceDecomposition::components(&y, &crossed)?[1], [-5.0, -5.0, 5.0, 5.0]);
+    Ok(())
+}
+
+#[test]
+fn a_class_mean_is_found_by_the_callers_index_or_label() -> Result<()> {
+    let indexes = [1, 0, 1, 0];
+    let y = [10.0, 1.0, 30.0, 3.0];
+    let coded = Character::from_codes("x", &indexes, &["north", "south"])?;
+    let means = ConditionalMean::new(&coded).class_means(&y)?;
+    assert!(coded.levels().zip(means).eq([(Some("south"), 20.0), (Some("north"), 2.0)]));
+    let partition = Partition::from_indexes(&indexes)?;
+    let means = ConditionalMean::new(&partition).class_means(&y)?;
+    assert!(partition.first_rows().map(|row| indexes[row]).zip(means).eq([(1, 20.0), (0, 2.0)]));
+    Ok(())
+}
+
+#[test]
+fn class_numbers_name_only_the_rows_that_they_were_fitted_on() -> Result<()> {
+    let numbered = |labels: &[&str]| -> Result<[Character; 1]> {
+        Ok([Character::from_partition("region", &Partition::from_labels(labels)?)])
+    };
+    let y = [1.0, 3.0, 11.0, 13.0];
+    let own = numbered(&["N", "N", "S", "S"])?;
+    let fitted = ClassTable::new(&y, &own)?;
+    assert_eq!(fitted.predict(&own)?[3].mean, 12.0);
+    let words = ["`region`", "from_partition"];
+    refused(fitted.predict(&numbered(&["S", "N"])?), &words);
+    // This partition equals the fitted one.
+    let swapped = numbered(&["S", "S", "N", "N"])?;
+    refused(fitted.predict(&swapped), &words);
+
+    let [mut cells, mut other] = [CellTable::new(), CellTable::new()];
+    cells.push(&y, &own)?;
+    other.push(&y, &swapped)?;
+    refused(cells.push(&y, &swapped), &words);
+    refused(cells.merge(&other), &words);
+
+    let table = |[region]: &[Character; 1]| {
+        Table::new()
+            .with_character(region.clone())?
+            .with_numbers("x", [Some(0), Some(1), Some(3), None])
+    };
+    let lda = Lda::fit(table(&own)?.features(["region", "x"])?, &[0, 1, 0, 1])?;
+    assert_eq!(lda.predict(&table(&own)?.complete_rows(["x"])?)?.len(), 3);
+    refused(lda.predict(&table(&swapped)?), &words);
+    Ok(())
+}
