@@ -16,7 +16,6 @@ pub(crate) const OTHER: &str = "(other)";
 
 /// One column's features.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Encoding {
     /// The number, with `fill` in its gaps. If the first rows had any, an indicator of them follows.
     Number {
@@ -29,7 +28,6 @@ pub(crate) enum Encoding {
 
 /// A character as features, each of which is 1 in the rows of its levels and 0 in the others.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Indicators {
     /// Every level of the first rows, however rare.
     pub(crate) levels: Levels,

@@ -6,7 +6,6 @@ use std::collections::btree_map::Entry;
 /// A class's count and mean. The mean is `anchor + offset`, where the anchor is one of its
 /// rows, so a large common offset costs no digits and a constant feature is exact.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct ClassMean {
     pub(crate) count: f64,
     pub(crate) anchor: Vec<f64>,

@@ -14,7 +14,6 @@ use crate::lda::input::lines::{BLOCK, LANES, PanelRow};
 
 /// The parts of the design effect.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Clustering {
     /// m: the size of a row's cluster, averaged over the rows.
     pub(crate) size: f64,

@@ -16,7 +16,6 @@ pub(crate) const ALLOWANCE_BOUND: f64 = 1e300;
 
 /// What the solve found out about the features.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Diagnosis {
     /// The rank of Sw, before any regularisation.
     pub(crate) rank: usize,

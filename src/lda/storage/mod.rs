@@ -1,4 +1,7 @@
-//! The stored forms of a scatter and of a model, and what they share.
+//! The stored forms of a scatter and of a model.
+//!
+//! The `Stored…` types here define the formats. They are copies of the live types, so that those can
+//! change freely. Never rename or reorder their fields or variants: add a version instead.
 
 mod format_1;
 mod model;
@@ -6,14 +9,45 @@ mod scatter;
 mod schema;
 
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 
 use crate::base::error::Error;
 use crate::lda::model::Lda;
 use crate::lda::model::decision::check_positive;
+use crate::lda::solve::shrinkage::Shrinkage;
 
 /// Format 3 added the number of clusters to the scatter, and 4 a table's encodings, the choice
 /// of columns and the correlation within clusters. The model's own fields are those of 2.
 const VERSION: u32 = 4;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Shrinkage")]
+enum StoredShrinkage {
+    WhenNeeded,
+    Automatic,
+    Fixed(f64),
+}
+
+impl From<Shrinkage> for StoredShrinkage {
+    fn from(shrinkage: Shrinkage) -> Self {
+        match shrinkage {
+            Shrinkage::WhenNeeded => Self::WhenNeeded,
+            Shrinkage::Automatic => Self::Automatic,
+            Shrinkage::Fixed(amount) => Self::Fixed(amount),
+        }
+    }
+}
+
+impl StoredShrinkage {
+    fn validate(self) -> Result<Shrinkage, Error> {
+        let shrinkage = match self {
+            Self::WhenNeeded => Shrinkage::WhenNeeded,
+            Self::Automatic => Shrinkage::Automatic,
+            Self::Fixed(amount) => Shrinkage::Fixed(amount),
+        };
+        shrinkage.validate().map(|()| shrinkage)
+    }
+}
 
 fn with_priors_and_costs<L>(
     model: Lda<L>,

@@ -7,13 +7,13 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::scatter::LoadedScatter;
-use super::{VERSION, columns_of, format_1, from_columns, with_priors_and_costs};
+use super::{StoredShrinkage, VERSION, columns_of, format_1, from_columns, with_priors_and_costs};
 use crate::base::error::Error;
 use crate::base::stored::{Stored, load};
 use crate::lda::model::Lda;
 use crate::lda::scatter::Scatter;
 use crate::lda::scatter::within::inner_products;
-use crate::lda::solve::shrinkage::Shrinkage;
+
 use crate::lda::solve::whitening::{ALLOWANCE_BOUND, Diagnosis};
 use crate::lda::solve::{Solution, eigenvalues_of};
 
@@ -21,7 +21,7 @@ use crate::lda::solve::{Solution, eigenvalues_of};
 struct StoredLda<S> {
     #[serde(skip_deserializing)]
     version: u32,
-    shrinkage: Shrinkage,
+    shrinkage: StoredShrinkage,
     priors: Vec<f64>,
     costs: Option<[f64; 2]>,
     cutoff: Option<f64>,
@@ -31,15 +31,27 @@ struct StoredLda<S> {
     axes: Vec<Vec<f64>>,
     /// For each axis, one coordinate a class.
     centres: Vec<Vec<f64>>,
-    diagnosis: Diagnosis,
+    diagnosis: StoredDiagnosis,
     scatter: S,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Diagnosis")]
+struct StoredDiagnosis {
+    rank: usize,
+    shrinkage: f64,
+    constant: Vec<usize>,
+    dependent: Vec<usize>,
+    separators: Vec<usize>,
 }
 
 impl<L: Serialize> Serialize for Lda<L> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Diagnosis { rank, shrinkage, constant, dependent, separators } =
+            self.solution.diagnosis.clone();
         let stored = StoredLda {
             version: VERSION,
-            shrinkage: self.shrinkage,
+            shrinkage: self.shrinkage.into(),
             priors: self.priors.clone(),
             costs: self.costs,
             cutoff: self.set_cutoff,
@@ -47,7 +59,7 @@ impl<L: Serialize> Serialize for Lda<L> {
             allowance: self.solution.allowance,
             axes: columns_of(self.axes()),
             centres: columns_of(&self.centres()),
-            diagnosis: self.solution.diagnosis.clone(),
+            diagnosis: StoredDiagnosis { rank, shrinkage, constant, dependent, separators },
             scatter: &self.scatter,
         };
         stored.serialize(serializer)
@@ -88,18 +100,16 @@ impl<'de, L: Ord + Clone + Deserialize<'de>> Stored<'de> for Lda<L> {
 
 impl<L: Ord + Clone> StoredLda<LoadedScatter<L>> {
     fn validate(self) -> Result<Lda<L>, Error> {
-        let Self { shrinkage, calibration, allowance, diagnosis, .. } = self;
+        let Self { calibration, allowance, .. } = self;
         let LoadedScatter { scatter, positions } = self.scatter;
         let damaged = |part: &str| Error::invalid("stored model", format!("{part} is damaged"));
         if !positions.is_sorted() {
             let reason = "its classes were sorted as labels of another type are";
             return Err(Error::invalid("stored model", reason));
         }
-        shrinkage.validate()?;
+        let shrinkage = self.shrinkage.validate()?;
         let (size, classes) = (scatter.feature_count(), scatter.classes.len());
-        if !is_sound(&diagnosis, size) {
-            return Err(damaged("the diagnosis"));
-        }
+        let diagnosis = self.diagnosis.validate(size).ok_or_else(|| damaged("the diagnosis"))?;
         if !(calibration.is_normal()
             && calibration > 0.0
             && (0.0..ALLOWANCE_BOUND).contains(&allowance))
@@ -126,14 +136,17 @@ impl<L: Ord + Clone> StoredLda<LoadedScatter<L>> {
     }
 }
 
-fn is_sound(diagnosis: &Diagnosis, size: usize) -> bool {
-    let Diagnosis { rank, shrinkage, constant, dependent, separators } = diagnosis;
-    let is_list = |features: &Vec<usize>| {
-        features.is_sorted_by(|a, b| a < b) && features.iter().all(|&feature| feature < size)
-    };
-    *rank <= size
-        && (0.0..=1.0).contains(shrinkage)
-        && [constant, dependent, separators].into_iter().all(is_list)
+impl StoredDiagnosis {
+    fn validate(self, size: usize) -> Option<Diagnosis> {
+        let Self { rank, shrinkage, constant, dependent, separators } = self;
+        let is_list = |features: &Vec<usize>| {
+            features.is_sorted_by(|a, b| a < b) && features.iter().all(|&feature| feature < size)
+        };
+        let is_sound = rank <= size
+            && (0.0..=1.0).contains(&shrinkage)
+            && [&constant, &dependent, &separators].into_iter().all(is_list);
+        is_sound.then_some(Diagnosis { rank, shrinkage, constant, dependent, separators })
+    }
 }
 
 /// Whether `centres` are the class means on the `axes`, but for rounding.

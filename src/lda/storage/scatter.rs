@@ -7,13 +7,13 @@ use nalgebra::DMatrix;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::schema::{AllLevels, StoredChoice, encodings_of, sound_schema};
+use super::schema::{AllLevels, StoredChoice, StoredEncoding, encodings_of, sound_schema};
 use super::{VERSION, columns_of, from_columns, is_finite_list};
 use crate::base::error::Error;
 use crate::base::real::HALF_EPSILON;
 use crate::base::stored::{Stored, load};
 use crate::input::observations::MOST_FREQUENCY;
-use crate::lda::input::encoding::Encoding;
+
 use crate::lda::scatter::Scatter;
 use crate::lda::scatter::class_mean::ClassMean;
 use crate::lda::scatter::clustering::Clustering;
@@ -24,18 +24,34 @@ use crate::lda::scatter::within::Within;
 const LARGEST_EPSILON: f64 = HALF_EPSILON;
 
 #[derive(Serialize, Deserialize)]
-struct StoredScatter<L, M> {
+struct StoredScatter<L> {
     #[serde(skip_deserializing)]
     version: u32,
     names: Option<Vec<String>>,
-    encodings: Vec<Encoding>,
+    encodings: Vec<StoredEncoding>,
     epsilons: Vec<f64>,
     mean_error: f64,
-    classes: Vec<(L, M)>,
+    classes: Vec<(L, StoredMean)>,
     within: StoredWithin,
     cluster_count: Option<usize>,
     choice: Option<StoredChoice>,
-    clustering: Option<Clustering>,
+    clustering: Option<StoredClustering>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "ClassMean")]
+struct StoredMean {
+    count: f64,
+    anchor: Vec<f64>,
+    offset: Vec<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Clustering")]
+struct StoredClustering {
+    size: f64,
+    of_label: f64,
+    of_features: Vec<f64>,
 }
 
 /// Format 3 gave every level of a character a feature, and had no gaps or choice.
@@ -45,7 +61,7 @@ struct Format3<L> {
     characters: Vec<AllLevels>,
     epsilons: Vec<f64>,
     mean_error: f64,
-    classes: Vec<(L, ClassMean)>,
+    classes: Vec<(L, StoredMean)>,
     within: StoredWithin,
     cluster_count: Option<usize>,
 }
@@ -53,17 +69,16 @@ struct Format3<L> {
 impl<L: Ord> Format3<L> {
     fn migrate(self) -> Result<LoadedScatter<L>, Error> {
         let Self { names, characters, epsilons, mean_error, classes, within, cluster_count } = self;
-        let (version, encodings, choice) = (VERSION, Vec::new(), None);
         let stored = StoredScatter {
-            version,
+            version: VERSION,
             names,
-            encodings,
+            encodings: Vec::new(),
             epsilons,
             mean_error,
             classes,
             within,
             cluster_count,
-            choice,
+            choice: None,
             clustering: None,
         };
         let mut loaded = stored.validate()?;
@@ -82,7 +97,7 @@ struct Format2<L> {
     characters: Vec<AllLevels>,
     epsilons: Vec<f64>,
     mean_error: f64,
-    classes: Vec<(L, ClassMean)>,
+    classes: Vec<(L, StoredMean)>,
     within: StoredWithin,
 }
 
@@ -99,7 +114,7 @@ struct Format1<L> {
     names: Option<Vec<String>>,
     epsilons: Vec<f64>,
     mean_error: f64,
-    classes: Vec<(L, ClassMean)>,
+    classes: Vec<(L, StoredMean)>,
     within: Vec<Vec<f64>>,
 }
 
@@ -139,17 +154,23 @@ impl<L: Serialize> Serialize for Scatter<L> {
             }
             Within::Vectors(vectors) => StoredWithin::Vectors(columns_of(vectors)),
         };
+        let mean = |ClassMean { count, anchor, offset }| StoredMean { count, anchor, offset };
+        let clustering = |Clustering { size, of_label, of_features }| StoredClustering {
+            size,
+            of_label,
+            of_features,
+        };
         let stored = StoredScatter {
             version: VERSION,
             names: self.schema.names.as_deref().map(<[_]>::to_vec),
-            encodings: self.schema.encodings.to_vec(),
+            encodings: StoredEncoding::all_of(&self.schema),
             epsilons: self.epsilons.clone(),
             mean_error: self.mean_error,
-            classes: self.classes.iter().collect(),
+            classes: self.classes.iter().map(|(label, own)| (label, mean(own.clone()))).collect(),
             within,
             cluster_count: self.cluster_count,
             choice: self.choice.as_deref().map(StoredChoice::from),
-            clustering: self.clustering.clone(),
+            clustering: self.clustering.clone().map(clustering),
         };
         stored.serialize(serializer)
     }
@@ -199,37 +220,28 @@ fn damaged(part: &str) -> Error {
     Error::invalid("stored scatter", format!("{part} is damaged"))
 }
 
-impl<L: Ord> StoredScatter<L, ClassMean> {
+impl<L: Ord> StoredScatter<L> {
     fn validate(self) -> Result<LoadedScatter<L>, Error> {
-        let Self {
-            names,
-            encodings,
-            epsilons,
-            mean_error,
-            classes,
-            within,
-            cluster_count,
-            choice,
-            clustering,
-            ..
-        } = self;
-        let within = within.validate()?;
+        let Self { epsilons, mean_error, cluster_count, .. } = self;
+        let within = self.within.validate()?;
         let size = within.entries().ncols();
         let is_precision = |error: &f64| (0.0..=LARGEST_EPSILON).contains(error);
         if epsilons.len() != size || !epsilons.iter().chain([&mean_error]).all(is_precision) {
             return Err(damaged("the record of precision"));
         }
-        let schema =
-            sound_schema(size, names, encodings).filter(|_| (size == 0) == classes.is_empty());
+        let schema = sound_schema(size, self.names, self.encodings)
+            .filter(|_| (size == 0) == self.classes.is_empty());
         let schema = schema.ok_or_else(|| damaged("the list of features"))?;
-        let choice = choice
+        let choice = self
+            .choice
             .map(|choice| choice.validate(&schema).ok_or_else(|| damaged("the choice of columns")));
 
         let (mut sorted, mut rows) = (BTreeMap::new(), 0.0);
-        for (position, (label, mean)) in classes.into_iter().enumerate() {
-            let ClassMean { count, anchor, offset } = &mean;
-            let is_counted = count.fract() == 0.0 && (1.0..=MOST_FREQUENCY - rows).contains(count);
-            let is_mean = is_finite_list(anchor, size) && is_finite_list(offset, size);
+        for (position, (label, mean)) in self.classes.into_iter().enumerate() {
+            let StoredMean { count, anchor, offset } = mean;
+            let is_counted = count.fract() == 0.0 && (1.0..=MOST_FREQUENCY - rows).contains(&count);
+            let is_mean = is_finite_list(&anchor, size) && is_finite_list(&offset, size);
+            let mean = ClassMean { count, anchor, offset };
             rows += count;
             if !(is_counted && is_mean) || sorted.insert(label, (position, mean)).is_some() {
                 return Err(damaged(&format!("class {position}")));
@@ -238,6 +250,9 @@ impl<L: Ord> StoredScatter<L, ClassMean> {
         if cluster_count.is_some_and(|count| !(1.0..=rows).contains(&(count as f64))) {
             return Err(damaged("the number of clusters"));
         }
+        let clustering = self.clustering.map(|StoredClustering { size, of_label, of_features }| {
+            Clustering { size, of_label, of_features }
+        });
         let is_sound = |own: &Clustering| {
             cluster_count.is_some()
                 && (1.0..=f64::MAX).contains(&own.size)
@@ -257,8 +272,8 @@ impl<L: Ord> StoredScatter<L, ClassMean> {
         let positions = sorted.values().map(|&(position, _)| position).collect();
         let classes = sorted.into_iter().map(|(label, (_, mean))| (label, mean)).collect();
         let mut scatter = Scatter::from_parts(classes, within, schema, epsilons, mean_error);
-        (scatter.cluster_count, scatter.choice) =
-            (cluster_count, choice.transpose()?.map(Arc::new));
+        scatter.cluster_count = cluster_count;
+        scatter.choice = choice.transpose()?.map(Arc::new);
         scatter.clustering = clustering;
         Ok(LoadedScatter { scatter, positions })
     }

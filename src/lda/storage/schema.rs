@@ -9,19 +9,68 @@ use crate::lda::input::features::MOST_FEATURES;
 use crate::lda::input::schema::{ColumnChoice, Schema};
 
 #[derive(Serialize, Deserialize)]
+#[serde(rename = "Encoding")]
+pub(super) enum StoredEncoding {
+    Number { name: String, fill: f64, has_indicator: bool },
+    Character(Box<StoredIndicators>),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Indicators")]
+pub(super) struct StoredIndicators {
+    levels: Levels,
+    features: Vec<Option<u32>>,
+    baseline: Option<u32>,
+    others: Option<u32>,
+}
+
+impl StoredEncoding {
+    pub(super) fn all_of(schema: &Schema) -> Vec<Self> {
+        let stored = |encoding| match encoding {
+            Encoding::Number { name, fill, has_indicator } => {
+                Self::Number { name, fill, has_indicator }
+            }
+            Encoding::Character(indicators) => {
+                let Indicators { levels, features, baseline, others } = *indicators;
+                Self::Character(StoredIndicators { levels, features, baseline, others }.into())
+            }
+        };
+        schema.encodings.iter().cloned().map(stored).collect()
+    }
+
+    fn validate(self) -> Option<Encoding> {
+        match self {
+            Self::Number { name, fill, has_indicator } => {
+                fill.is_finite().then_some(Encoding::Number { name, fill, has_indicator })
+            }
+            Self::Character(indicators) => {
+                let StoredIndicators { levels, features, baseline, others } = *indicators;
+                let is_sound = !features.is_empty()
+                    && features.len() == levels.labels().len()
+                    && baseline.is_none_or(|level| features.get(level as usize) == Some(&None))
+                    && (others.is_none() || features.contains(&others));
+                is_sound.then(|| {
+                    Encoding::Character(Indicators { levels, features, baseline, others }.into())
+                })
+            }
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
 pub(super) struct StoredChoice {
     most: usize,
     /// The candidates' number of features, their names and their encodings.
     count: usize,
     names: Option<Vec<String>>,
-    encodings: Vec<Encoding>,
+    encodings: Vec<StoredEncoding>,
     columns: Vec<usize>,
 }
 
 impl From<&ColumnChoice> for StoredChoice {
     fn from(ColumnChoice { most, candidates, columns }: &ColumnChoice) -> Self {
-        let (names, encodings) =
-            (candidates.names.as_deref().map(<[_]>::to_vec), candidates.encodings.to_vec());
+        let names = candidates.names.as_deref().map(<[_]>::to_vec);
+        let encodings = StoredEncoding::all_of(candidates);
         Self { most: *most, count: candidates.count, names, encodings, columns: columns.clone() }
     }
 }
@@ -44,21 +93,13 @@ impl StoredChoice {
 pub(super) fn sound_schema(
     count: usize,
     names: Option<Vec<String>>,
-    encodings: Vec<Encoding>,
+    encodings: Vec<StoredEncoding>,
 ) -> Option<Schema> {
-    let is_sound = |encoding: &Encoding| match encoding {
-        Encoding::Number { fill, .. } => fill.is_finite(),
-        Encoding::Character(indicators) => {
-            let Indicators { levels, features, baseline, others } = &**indicators;
-            !features.is_empty()
-                && features.len() == levels.labels().len()
-                && baseline.is_none_or(|level| features.get(level as usize) == Some(&None))
-                && (others.is_none() || features.contains(others))
-        }
-    };
+    let encodings: Vec<_> =
+        encodings.into_iter().map(StoredEncoding::validate).collect::<Option<_>>()?;
     let is_whole = names.is_some() && encodings.iter().map(Encoding::width).sum::<usize>() == count;
     let fits = names.as_ref().is_none_or(|names| names.len() == count)
-        && (encodings.is_empty() || is_whole && encodings.iter().all(is_sound));
+        && (encodings.is_empty() || is_whole);
     fits.then(|| Schema { count, names: names.map(Into::into), encodings: encodings.into() })
 }
 

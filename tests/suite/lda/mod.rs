@@ -15,6 +15,8 @@ mod screening;
 mod stepwise;
 #[cfg(feature = "serde")]
 mod stored;
+#[cfg(feature = "serde")]
+mod stored_4;
 mod studies;
 mod tables;
 

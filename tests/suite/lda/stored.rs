@@ -16,7 +16,7 @@ fn fixture(file: &str) -> Vec<u8> {
 }
 
 /// What `name.json` holds, which `name.postcard` and the JSON with sorted keys must hold too.
-fn in_every_form<T: DeserializeOwned + PartialEq + std::fmt::Debug>(name: &str) -> T {
+pub fn in_every_form<T: DeserializeOwned + PartialEq + std::fmt::Debug>(name: &str) -> T {
     let text = fixture(&format!("{name}.json"));
     let loaded: T = serde_json::from_slice(&text).unwrap();
     assert_eq!(loaded, parsed(&serde_json::from_slice(&text).unwrap()));
