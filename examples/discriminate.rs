@@ -2,8 +2,7 @@
 
 mod support;
 
-use std::collections::BTreeSet;
-use std::fmt;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -22,20 +21,10 @@ const MOST_LEVELS: usize = 30;
 const ROWS_A_LEVEL: usize = 10;
 /// A rule of more numbers than this is easier to read as a table.
 const LONGEST_FORMULA: usize = 6;
-
-/// A class. The one that is screened for sorts last, so that every weight, cutoff and picture has the
-/// sign of its rule.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Class {
-    is_positive: bool,
-    label: Label,
-}
-
-impl fmt::Display for Class {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.label.fmt(out)
-    }
-}
+/// A label is taken for a slip if it has under this many rows, and the commonest has over
+/// [`MUCH_COMMONER`] times as many. As a class, it would get as large a prior as any other.
+const SMALLEST_CLASS: usize = 5;
+const MUCH_COMMONER: usize = 10;
 
 /// Finds the direction that separates labelled rows. With no file: the penguins' sex.
 #[derive(Parser)]
@@ -47,7 +36,10 @@ struct Options {
     /// The column of classes.
     #[arg(long, value_name = "COLUMN")]
     label: Option<String>,
-    /// The columns to use; text gives a feature for each level but the commonest [default: all but identifiers].
+    /// The columns to use [default: all but identifiers].
+    ///
+    /// Text gives a feature for each level but the commonest, and a date the number of days since 1970.
+    /// Unless it is named, text is left out if it has one value, or over 30 of under ten rows each.
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     features: Vec<String>,
     /// Choose at most this many of those columns. Leaving out repeats the choice.
@@ -58,6 +50,9 @@ struct Options {
     clusters: Option<String>,
     #[command(flatten)]
     reading: Reading,
+    /// Make a class of every label, even of one so rare that it looks mistyped.
+    #[arg(long)]
+    rare_classes: bool,
     /// Take the classes' shares of the rows as priors, as R and scikit-learn do.
     #[arg(long)]
     proportional: bool,
@@ -85,7 +80,7 @@ struct Options {
     /// List each row's class and posteriors when it is left out.
     #[arg(long)]
     rows: bool,
-    /// Classify the rows of another file, which has the features' columns.
+    /// Classify the rows of another file, which needs only the model's columns.
     #[arg(long, value_name = "FILE")]
     predict: Option<PathBuf>,
     /// Write the picture of the scores here, and the others beside it.
@@ -119,11 +114,12 @@ fn run(options: &Options) -> Outcome {
     let classes = sheet.labels(label)?;
     let required = || [&classes].into_iter().chain(&clusters);
     let table = sheet.complete_rows(table_of(sources.iter().chain(required()))?, required())?;
+    let table = without_stray_labels(table, &sheet, label, options)?;
     let clusters = table.characters(&options.clusters)?.pop();
     let clusters = clusters.as_ref().map(Character::partition);
     let features = table.features(sources.iter().map(|source| &source.name))?;
     let features = clusters.into_iter().fold(features, Features::clusters);
-    let labels = classes_of(&table, label, options.positive.as_deref())?;
+    let labels = table.labels(label)?;
     let shrinkage = match (options.shrink, options.exact) {
         (true, _) => Shrinkage::Automatic,
         (_, true) => Shrinkage::Fixed(0.0),
@@ -131,21 +127,23 @@ fn run(options: &Options) -> Outcome {
     };
     let priors = if options.proportional { Priors::Proportional } else { Priors::Equal };
     let mut lda = Lda::fit_with(&features, &labels, shrinkage)?.with_priors(priors)?;
+    if let Some(class) = &options.positive {
+        lda = lda.with_positive(class.as_str())?;
+    }
     if let Some(most) = options.max_columns {
         lda = lda.stepwise(most)?;
     }
     count_unusual_rows(&lda, &table)?;
 
     let mut held_out = lda.leave_one_out_rows(&features, &labels);
-    let positive = lda.classes()[1].clone();
-    let is_screening =
-        lda.classes().len() == 2 || options.positive.is_some() || options.chooses_cutoff();
+    let positive = lda.positive_class().unwrap_or(&lda.classes()[0]).clone();
+    let is_screening = lda.classes().len() == 2 || options.chooses_cutoff();
     let training_roc = is_screening.then(|| lda.roc(&features, &labels, &positive)).transpose()?;
     let held_out_roc = held_out.as_ref().ok().and_then(|rows| rows.roc(&positive).ok());
     let roc = held_out_roc.as_ref().or(training_roc.as_ref());
     let chosen = roc.map_or(Ok(None), |roc| options.choose(roc))?;
-    if let Some(cutoff) = chosen.map(|point| point.cutoff).or(options.cutoff.map(Into::into)) {
-        lda = lda.with_cutoff(cutoff)?;
+    if let Some(cutoff) = chosen.map(|point| point.cutoff).or(options.cutoff) {
+        lda = lda.with_cutoff(&positive, cutoff)?;
         held_out = lda.leave_one_out_rows(&features, &labels);
     }
 
@@ -157,39 +155,44 @@ fn run(options: &Options) -> Outcome {
         say!("{}\n", if is_short { rule.to_string() } else { rule.points() });
     }
     say!("on the training rows\n{}\n", lda.confusion(&features, &labels)?);
-    let unit = if clusters.is_some() { "cluster" } else { "row" };
+    let method = match held_out.as_ref().ok().and_then(|rows| rows.confusion().fold_count()) {
+        Some(count) => format!("leaving each of {count} folds out"),
+        None if clusters.is_some() => "leaving each cluster out".into(),
+        None => "leaving each row out".into(),
+    };
     match &held_out {
-        Ok(rows) => say!("leaving each {unit} out\n{}\n", rows.confusion()),
+        Ok(rows) => say!("{method}\n{}\n", rows.confusion()),
         Err(
             refusal @ (Error::TooLarge { .. } | Error::Invalid { .. } | Error::Unsupported { .. }),
         ) => say!("no leave-one-out: {refusal}\n"),
         Err(error) => return Err(error.clone().into()),
     }
     if let Some(training) = &training_roc {
-        say!("screening for {positive}\nROC area {:.4} on the training rows", training.area());
+        say!("screening for {positive}\nAUC {:.4} on the training rows", training.area());
         if let (Some(roc), Some(cutoff)) = (&held_out_roc, lda.cutoff()) {
-            say!("leaving each {unit} out: ROC {roc}");
+            say!("cross-validated in stratified folds: {roc}");
+            say!("at the cutoff in use, {method}: {}", rates(roc, roc.at_score(cutoff)?));
             if chosen.is_some() {
                 let choose =
                     |others: &Roc| Ok(options.choose(others)?.unwrap_or_else(|| others.youden()));
-                say!("at the cutoff in use: {}", chosen_rates(roc, choose));
-            } else {
-                say!("at the cutoff in use: {}", rates(roc, roc.at_cutoff(cutoff)?));
+                say!("to expect on new rows, since it was chosen: {}", chosen_rates(roc, choose));
             }
-            let youden = chosen_rates(roc, |others| Ok(others.youden()));
-            say!("at Youden's cutoff {}: {youden}", roc.youden().cutoff);
+            let youden = lda.with_cutoff(&positive, roc.youden().cutoff)?;
+            let youden = youden.rule(&positive)?.rounded_for(&table)?.cutoff();
+            let expected = chosen_rates(roc, |others| Ok(others.youden()));
+            say!("to expect on new rows at Youden's cutoff {youden}: {expected}");
             say!(
                 "95% intervals in brackets; a chosen cutoff is judged on rows that did not choose it"
             );
         } else if let Some(cutoff) = lda.cutoff() {
-            let rates = rates(training, training.at_cutoff(cutoff)?);
-            say!("at the cutoff in use, on the training rows, which flatter: {rates}");
+            let rates = rates(training, training.at_score(cutoff)?);
+            say!("at the cutoff in use, on the training rows, which is optimistic: {rates}");
         }
         say!("");
     }
     show_steps(&lda)?;
     if let (Ok(rows), true) = (&held_out, options.rows) {
-        say!("\neach row, leaving each {unit} out");
+        say!("\neach row, {method}");
         show_rows(&lda, &table, rows.predicted(), rows.posteriors())?;
     }
     if let Some(path) = &options.predict {
@@ -212,19 +215,43 @@ fn run(options: &Options) -> Outcome {
     Ok(())
 }
 
-/// Each row's class.
-fn classes_of(table: &Table, name: &str, positive: Option<&str>) -> Outcome<Vec<Class>> {
-    let class = |label: Label| Class { is_positive: positive == Some(&*label), label };
-    let classes = Vec::from_iter(table.labels(name)?.into_iter().map(class));
-    match positive.filter(|_| !classes.iter().any(|class| class.is_positive)) {
-        Some(positive) => Err(format!("`{positive}` is neither of the classes in `{name}`").into()),
-        None => Ok(classes),
+/// The rows whose label in the column `name` is not a stray one. It names each row that it leaves out.
+fn without_stray_labels(
+    table: Table,
+    sheet: &Sheet,
+    name: &str,
+    options: &Options,
+) -> Outcome<Table> {
+    let labels = table.labels(name)?;
+    let mut sizes = BTreeMap::<&Label, usize>::new();
+    for label in &labels {
+        *sizes.entry(label).or_default() += 1;
     }
+    let largest = sizes.values().copied().max().unwrap_or(0);
+    sizes.retain(|_, size| *size >= SMALLEST_CLASS || *size * MUCH_COMMONER >= largest);
+    // The rarer of two classes is what the analysis is about.
+    if options.rare_classes || sizes.len() < 2 {
+        return Ok(table);
+    }
+    let mut kept = Vec::new();
+    for (label, &row) in labels.iter().zip(table.numbers(ROW)?) {
+        let is_class = sizes.contains_key(label);
+        if !is_class {
+            let place = sheet.locate(row as usize - 1, name);
+            say!(
+                "left out {place}: `{label}` is too rare for a class; correct it, or pass --rare-classes"
+            );
+        }
+        kept.push(is_class.then_some(row));
+    }
+    Ok(table.with_numbers("--kept", &kept)?.complete_rows(["--kept"])?)
 }
 
-fn count_unusual_rows(lda: &Lda<Class>, table: &Table) -> Outcome {
-    let kinds =
-        [("a gap", lda.rows_with_gaps(table)?), ("a new label", lda.rows_with_new_labels(table)?)];
+fn count_unusual_rows(lda: &Lda<Label>, table: &Table) -> Outcome {
+    let kinds = [
+        ("a missing value", lda.rows_with_gaps(table)?),
+        ("a new label", lda.rows_with_new_labels(table)?),
+    ];
     for (what, rows) in kinds.into_iter().filter(|(_, rows)| !rows.is_empty()) {
         say!("{} of {} rows have {what}, and are scored too", rows.len(), table.row_count());
     }
@@ -258,7 +285,7 @@ fn rate(share: f64, interval: Option<(f64, f64)>) -> String {
     }
 }
 
-fn show_steps(lda: &Lda<Class>) -> Outcome {
+fn show_steps(lda: &Lda<Label>) -> Outcome {
     let steps = lda.scatter().stepwise_order()?;
     let tests =
         if steps.iter().any(|step| step.test.is_some()) { " and the F-to-enter" } else { "" };
@@ -275,9 +302,9 @@ fn show_steps(lda: &Lda<Class>) -> Outcome {
 }
 
 fn show_rows(
-    lda: &Lda<Class>,
+    lda: &Lda<Label>,
     table: &Table,
-    classes: &[Class],
+    classes: &[Label],
     posteriors: &DMatrix<f64>,
 ) -> Outcome {
     let priors = lda.classes().iter().zip(lda.priors());
@@ -294,7 +321,7 @@ fn show_rows(
     Ok(())
 }
 
-fn classify(lda: &Lda<Class>, sources: &[Column], path: &Path) -> Outcome {
+fn classify(lda: &Lda<Label>, sources: &[Column], path: &Path) -> Outcome {
     say!("\nthe rows of {}", path.display());
     let needed = BTreeSet::from_iter(lda.column_names());
     let (sheet, columns) =

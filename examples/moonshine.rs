@@ -2,7 +2,6 @@
 
 mod support;
 
-use std::fmt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -25,40 +24,28 @@ struct Options {
     plot: Option<PathBuf>,
 }
 
-/// The Elect come last, so that the model's scores and pictures have the sign of their rule.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Fate {
-    Revenuer,
-    Elect,
-}
-
-impl fmt::Display for Fate {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{self:?}")
-    }
-}
-
 fn main() -> ExitCode {
     support::exit(run(&Options::parse()))
 }
 
 fn run(options: &Options) -> Outcome {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(options.seed);
-    let (mut students, mut labels) = (Vec::new(), Vec::new());
-    for (label, count, centre) in [(Fate::Elect, 800, 2.5), (Fate::Revenuer, 200, 1.5)] {
+    let mut students = Vec::new();
+    let mut labels = Vec::new();
+    for (label, count, centre) in [("Elect", 800, 2.5), ("Revenuer", 200, 1.5)] {
         for _ in 0..count {
-            let [beard, teeth]: [f64; 2] =
-                [random.sample(StandardNormal), random.sample(StandardNormal)];
-            students.extend([centre + 0.2 * beard, centre + 0.45 * teeth]);
+            let beard = centre + 0.2 * random.sample::<f64, _>(StandardNormal);
+            let teeth = centre + 0.45 * random.sample::<f64, _>(StandardNormal);
+            students.push([beard, teeth]);
             labels.push(label);
         }
     }
-    let features = Features::row_major(&students, 2).names(["beard", "teeth"]);
-    let lda = Lda::fit(&features, &labels)?;
+    let features = Features::from(&students).names(["beard", "teeth"]);
+    let lda = Lda::fit(&features, &labels)?.with_positive("Elect")?;
 
     say!("Of 1000 simulated students, 800 stay (the Elect) and 200 leave to become Revenuers.");
     say!("Admissions knows each one's beard and missing teeth, and wants a formula:\n");
-    let rule = lda.rule(&Fate::Elect)?.rounded_for(&features)?;
+    let rule = lda.rule("Elect")?.rounded_for(&features)?;
     say!("    {rule}\n");
     say!("The cutoff, {}, lies midway between the two groups' mean scores.", rule.cutoff());
     say!("On these students it predicts:\n\n{}\n", lda.confusion(&features, &labels)?);

@@ -17,7 +17,6 @@ pub use self::evaluation::leave_one_out::LeaveOneOut;
 pub use self::evaluation::roc::{Rates, Roc, RocPoint};
 pub use self::input::features::Features;
 pub use self::model::Lda;
-pub use self::model::cutoff::Cutoff;
 pub use self::model::decision::Priors;
 pub use self::model::report::AxisTest;
 pub use self::model::rule::Rule;

@@ -54,8 +54,8 @@ pub fn scores<'a, L: Ord + Display>(
     let x = ChartAxis::new("score on the leading axis (weights · x)", range.clone());
     let names: Vec<String> = lda.classes().iter().map(L::to_string).collect();
     let legend = Vec::from_iter(
-        lda.cutoff()
-            .map(|_| (Marker(Shape::Line, BLACK), format!("cutoff: above it, {}", names[1]))),
+        lda.positive_class()
+            .map(|class| (Marker(Shape::Line, BLACK), format!("cutoff: above it, {class}"))),
     );
     render(
         "Scores of each class",
@@ -111,7 +111,7 @@ pub fn axes<'a, L: Ord + Display>(
 }
 
 /// For two classes and two features: the rows with the boundary between the classes, and
-/// the same rotated so that the discriminant lies along the horizontal. Rows are sampled as
+/// the same [rotated](Lda::rotate) so that the discriminant lies along the horizontal. Rows are sampled as
 /// in [`axes`], and [`scores`] has an example.
 ///
 /// # Errors
@@ -129,10 +129,8 @@ pub fn boundary<'a, L: Ord + Display>(
     let (members, values) =
         (members(lda, &features, labels)?, features.checked_rows(0..labels.len())?);
     let plain = Cloud::new(&members, |row| (values[2 * row], values[2 * row + 1]));
-    let rotated = Cloud::new(&members, |row| {
-        let (x, y) = (values[2 * row], values[2 * row + 1]);
-        (a * x + b * y, a * y - b * x)
-    });
+    let rotated = lda.rotate(&features)?;
+    let rotated = Cloud::new(&members, |row| (rotated[(row, 0)], rotated[(row, 1)]));
     let names = lda.feature_names();
     let mut title = plain.title("Before and after rotation");
     let (x, y) = plain.axes([("x", &names[0]), ("y", &names[1])].map(|(letter, name)| {

@@ -18,7 +18,7 @@ const RESOLUTION: f64 = 1000.0;
 ///
 /// let roc = Roc::new(&[1.0, 2.0, 3.0, 4.0], &[0, 1, 0, 1], &1)?;
 /// let svg = plot::roc(&roc, Some(roc.at_sensitivity(0.9)?))?;
-/// assert!(svg.contains("area 0.750") && svg.contains("cutoff 1.5"));
+/// assert!(svg.contains("AUC 0.750") && svg.contains("cutoff 1.5"));
 /// # Ok::<(), condmean::Error>(())
 /// ```
 pub fn roc(roc: &Roc, chosen: Option<RocPoint>) -> Result<String> {
@@ -34,7 +34,7 @@ pub fn roc(roc: &Roc, chosen: Option<RocPoint>) -> Result<String> {
     legend.extend(chosen.map(|RocPoint { cutoff, sensitivity, specificity }| {
         let [sensitivity, specificity] =
             [sensitivity, specificity].map(|share| percent(Some(share)));
-        let cutoff = significant(cutoff.value(), 4);
+        let cutoff = significant(cutoff, 4);
         (dot, format!("cutoff {cutoff}: sensitivity {sensitivity}, specificity {specificity}"))
     }));
     let [x, y] = ["false alarms (1 − specificity)", "sensitivity"]

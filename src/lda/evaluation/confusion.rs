@@ -37,6 +37,7 @@ pub struct Confusion<L> {
     counts: Vec<BTreeMap<usize, u64>>,
     cluster_count: Option<usize>,
     pub(super) copy_count: u64,
+    pub(super) fold_count: Option<usize>,
 }
 
 impl<L: Ord + Clone> Lda<L> {
@@ -72,6 +73,7 @@ impl<L: Ord + Clone> Lda<L> {
             counts,
             cluster_count: features.cluster_count(),
             copy_count: 0,
+            fold_count: None,
         }
     }
 }
@@ -146,6 +148,25 @@ impl<L> Confusion<L> {
         self.copy_count
     }
 
+    /// From [`Lda::leave_one_out`], the number of folds, where a fit without each row or cluster would
+    /// have taken too long and k-fold cross-validation stood in. `None` if each was left out by itself,
+    /// and for a table that held nothing out.
+    ///
+    /// ```
+    /// use condmean::Lda;
+    ///
+    /// let rows = Vec::from_iter((0..200).map(|at| [f64::from(at).sin(), f64::from(at % 7)]));
+    /// let labels = Vec::from_iter((0..200).map(|at| at % 7 > 2));
+    /// let lda = Lda::fit(&rows, &labels)?;
+    /// assert_eq!(lda.leave_one_out(&rows, &labels)?.fold_count(), None);
+    /// assert_eq!(lda.stepwise(1)?.leave_one_out(&rows, &labels)?.fold_count(), Some(10));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use]
+    pub fn fold_count(&self) -> Option<usize> {
+        self.fold_count
+    }
+
     fn at(&self, actual: usize, predicted: usize) -> u64 {
         self.counts[actual].get(&predicted).copied().unwrap_or(0)
     }
@@ -176,6 +197,9 @@ impl<L: fmt::Display> fmt::Display for Confusion<L> {
         }
         let (right, rows) = self.right_and_all();
         write!(out, "{grid}\naccuracy {} ({right} of {rows})", percent(self.accuracy()))?;
+        if let Some(count) = self.fold_count {
+            write!(out, " by {count}-fold cross-validation")?;
+        }
         if self.copy_count > 0 {
             write!(
                 out,

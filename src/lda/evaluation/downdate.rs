@@ -30,7 +30,7 @@ impl Lda<usize> {
     ) -> Result<Vec<Option<Verdict>>> {
         let (deviations, log_weights) =
             (Deviations::new(self, features, actual)?, self.log_decision_weights());
-        let rows = self.scatter.row_count as f64;
+
         let (centres, freedom) = (&self.solution.centres, self.scatter.degrees_of_freedom());
         let classes: Vec<_> = self.scatter.classes.values().collect();
         let log_priors: Vec<f64> = self.priors.iter().map(|prior| prior.ln()).collect();
@@ -73,22 +73,21 @@ impl Lda<usize> {
                     logs[own] = f64::NEG_INFINITY;
                 }
                 let class = clear_winner(logs.iter().zip(&log_weights).map(|(log, by)| log + by))?;
-                logs.iter_mut().zip(&log_priors).for_each(|(log, prior)| *log += prior);
 
                 let mut coordinate = if own == 0 { f64::INFINITY } else { f64::NEG_INFINITY };
                 if classes.len() == 2 && !is_alone {
-                    // A pair [a, b] stands for a·u + b·e, where e is the axis.
-                    let old = |[a, b]: [f64; 2], [c, d]: [f64; 2]| {
-                        a * c * length + (a * d + b * c) * point[0] + b * d
-                    };
-                    let new = |v, w| product(old(v, w), old(v, [1.0, 0.0]), old(w, [1.0, 0.0]));
-                    let between_means = [[1.0, -1.0][own] / (count - 1.0), centres[1] - centres[0]];
-                    let from_mean = [1.0, centres[own]].map(|part| part * rows / (rows - 1.0));
-                    let distance = new(between_means, between_means).sqrt();
+                    // The new difference of the means is shift·u + apart·e, where e is the axis.
+                    let shift = if own == 0 { 1.0 } else { -1.0 } / (count - 1.0);
+                    let apart = centres[1] - centres[0];
+                    let along = shift * length + apart * point[0];
+                    let square = shift * (along + apart * point[0]) + apart * apart;
+                    let distance = product(square, along, along).sqrt();
                     // Means that have met leave no direction, and rounding must not supply one.
-                    let has_direction = distance > LEAST_SPREAD_LEFT * between_means[1];
-                    coordinate = has_direction.then(|| new(between_means, from_mean) / distance)?;
+                    let has_direction = distance > LEAST_SPREAD_LEFT * apart;
+                    let slope = self.calibration() * distance;
+                    coordinate = has_direction.then(|| (logs[1] - logs[0]) / slope)?;
                 }
+                logs.iter_mut().zip(&log_priors).for_each(|(log, prior)| *log += prior);
                 let posteriors = (detail == Detail::Posteriors).then(|| posteriors_from(&logs));
                 Some(Verdict { class, coordinate, posteriors: posteriors.unwrap_or_default() })
             };

@@ -50,8 +50,16 @@ pub(super) struct TrainingRows<'a> {
     in_order: OnceLock<Vec<Lot>>,
 }
 
+/// The verdict on each row, and how it was reached.
+pub(super) struct Verdicts {
+    pub(super) of_rows: Vec<Verdict>,
+    /// The number of folds, if they stood in for a fit without each unit.
+    pub(super) fold_count: Option<usize>,
+}
+
 /// The verdicts of one deal of the folds.
 struct Deal {
+    fold_count: usize,
     deck: Deck,
     /// Each lot's fold and verdict.
     verdicts: Vec<(usize, Verdict)>,
@@ -78,7 +86,8 @@ impl<'a> TrainingRows<'a> {
             let reason = "no row is spare, so no exact fit exists without one";
             return Err(Error::Unsupported { what: "leave-one-out", reason });
         }
-        let scores = if lda.classes.len() == 2 { lda.scores(&features)? } else { Vec::new() };
+        let scores =
+            if lda.classes.len() == 2 { lda.scores_for_later(&features)? } else { Vec::new() };
         let (groups, copy_count) = groups_of(&features, &actual);
         Ok(Self {
             features,
@@ -120,7 +129,7 @@ impl<'a> TrainingRows<'a> {
 
     /// Each row's verdict. With two classes, `Detail::Posteriors` also brings the held-out area, if
     /// any fold has a pair of rows to compare.
-    pub(super) fn hold_out(&self, detail: Detail) -> Result<(Vec<Verdict>, Option<AreaEstimate>)> {
+    pub(super) fn hold_out(&self, detail: Detail) -> Result<(Verdicts, Option<AreaEstimate>)> {
         if detail < Detail::Posteriors || self.scores.is_empty() {
             return Ok((self.verdicts(detail, None)?, None));
         }
@@ -138,7 +147,7 @@ impl<'a> TrainingRows<'a> {
 
     /// By the closed form where there is one, then by a refit each if that is affordable, and else by
     /// the first deal of the folds, which may have been `dealt`.
-    fn verdicts(&self, detail: Detail, dealt: Option<&Deal>) -> Result<Vec<Verdict>> {
+    fn verdicts(&self, detail: Detail, dealt: Option<&Deal>) -> Result<Verdicts> {
         let mut verdicts = match self.has_closed_form() {
             true => self.model.downdate(
                 &self.features,
@@ -149,9 +158,11 @@ impl<'a> TrainingRows<'a> {
             false => vec![None; self.actual.len()],
         };
         let mut folds = self.own_folds(&verdicts);
+        let mut fold_count = None;
         if folds.len() > self.affordable_refits() {
             let own = dealt.is_none().then(|| self.deal(self.deck(), 0, detail)).transpose()?;
             for deal in dealt.into_iter().chain(&own) {
+                fold_count = Some(deal.fold_count);
                 for (lot, (_, verdict)) in deal.deck.lots.iter().zip(&deal.verdicts) {
                     verdicts[lot.row].get_or_insert_with(|| verdict.clone());
                 }
@@ -164,7 +175,8 @@ impl<'a> TrainingRows<'a> {
             verdicts[lot.row] = Some(verdict);
         }
         debug_assert!(verdicts.iter().all(Option::is_some));
-        Ok(verdicts.into_iter().map(Option::unwrap_or_default).collect())
+        let of_rows = verdicts.into_iter().map(Option::unwrap_or_default).collect();
+        Ok(Verdicts { of_rows, fold_count })
     }
 
     /// A refit takes about as long as adding one row for each feature and class. So this many cost
@@ -239,7 +251,7 @@ impl<'a> TrainingRows<'a> {
             .enumerate()
             .flat_map(|(fold, own)| own.iter().map(move |&at| (at, fold)));
         places.zip(found).for_each(|((at, fold), verdict)| verdicts[at] = (fold, verdict));
-        Ok(Deal { deck, verdicts })
+        Ok(Deal { fold_count: positions.len(), deck, verdicts })
     }
 
     /// The area within the folds of one or more deals, starting from this one.

@@ -1,17 +1,19 @@
 //! Each row classified by the model of all the other rows, or of all the other clusters.
 
+use std::fmt::Debug;
+
 use nalgebra::DMatrix;
 
 use super::confusion::Confusion;
-use super::held_out::TrainingRows;
+use super::held_out::{TrainingRows, Verdicts};
 use super::intervals::AreaEstimate;
 use super::refit::{Detail, Verdict};
-use super::roc::{Roc, Scored};
+use super::roc::{Roc, Scored, positive_position};
 use crate::base::error::{Error, Result};
 use crate::input::AsLabel;
 use crate::lda::input::features::Features;
-use crate::lda::model::predict::{check_posteriors, dot};
-use crate::lda::model::{Lda, position_among_two};
+use crate::lda::model::Lda;
+use crate::lda::model::predict::check_posteriors;
 
 /// Each training row's class and posteriors under the fit to all the other rows, or to all the
 /// other [clusters](Features::clusters). It comes from [`Lda::leave_one_out_rows`].
@@ -75,17 +77,19 @@ impl<L> LeaveOneOut<L> {
     /// since leaving a row out moves its score a hair against its own class.
     ///
     /// A **point** counts the rows whose held-out scores pass its cutoff. That score is the row's
-    /// [coordinate](Lda::transform) on the axis of the fit without it, in the units of the full
-    /// model's `weights`·x. No cutoff is placed among rows that the full model cannot tell apart.
+    /// distance from the boundary of the fit without it, laid off from the full model's boundary in the
+    /// units of `weights`·x. At the model's own cutoff, the rates are the recalls of the
+    /// [confusion table](Self::confusion). No cutoff is placed among rows that the full model cannot
+    /// tell apart.
     ///
     /// # Errors
     /// More than two classes, a class of one row or in one cluster, only two clusters, or
     /// `positive` is neither class.
-    pub fn roc<Q: Ord + ?Sized>(&self, positive: &Q) -> Result<Roc>
+    pub fn roc<Q: Ord + Debug + ?Sized>(&self, positive: &Q) -> Result<Roc>
     where
         L: AsLabel<Q>,
     {
-        let positive = position_among_two(self.confusion.classes(), positive, "a ROC curve")?;
+        let positive = positive_position(self.confusion.classes(), positive)?;
         let reason = "the only row or cluster of a class has no held-out score, and two clusters \
                       leave none to compare";
         let scored =
@@ -106,7 +110,8 @@ impl<L: Ord + Clone> Lda<L> {
     /// fit that finds no direction goes by the priors. A [set cutoff](Self::with_cutoff) is compared
     /// with the [held-out scores](LeaveOneOut::roc).
     ///
-    /// This costs a few fits. For n rows, p features and K classes:
+    /// The result's [`fold_count`](Confusion::fold_count) says whether folds were used. For n rows, p
+    /// features and K classes:
     ///
     /// | what is left out | how |
     /// | --- | --- |
@@ -151,7 +156,7 @@ impl<L: Ord + Clone> Lda<L> {
         let rows = self.training_rows(features.into(), labels)?;
         check_posteriors(labels.len(), self.classes.len())?;
         let (verdicts, area) = rows.hold_out(Detail::Posteriors)?;
-        let posterior = |row: usize, class: usize| verdicts[row].posteriors[class];
+        let posterior = |row: usize, class: usize| verdicts.of_rows[row].posteriors[class];
         let (predicted, confusion) = self.classify_held_out(&rows, &verdicts);
         Ok(LeaveOneOut {
             confusion,
@@ -160,7 +165,8 @@ impl<L: Ord + Clone> Lda<L> {
                 .map(|class| self.classes[class as usize].clone())
                 .collect(),
             posteriors: DMatrix::from_fn(labels.len(), self.classes.len(), posterior),
-            scored: area.and_then(|area| scored(&rows, &self.held_out_scores(&verdicts), area)),
+            scored: area
+                .and_then(|area| scored(&rows, &self.held_out_scores(&verdicts.of_rows)?, area)),
         })
     }
 
@@ -175,25 +181,40 @@ impl<L: Ord + Clone> Lda<L> {
     fn classify_held_out(
         &self,
         rows: &TrainingRows<'_>,
-        verdicts: &[Verdict],
+        verdicts: &Verdicts,
     ) -> (Vec<u32>, Confusion<L>) {
-        let predicted: Vec<u32> = match self.set_cutoff {
-            Some(cutoff) => self
-                .held_out_scores(verdicts)
-                .iter()
-                .map(|&score| (score > cutoff).into())
-                .collect(),
-            None => verdicts.iter().map(|verdict| verdict.class as u32).collect(),
-        };
+        let mut predicted = Vec::from_iter(verdicts.of_rows.iter().map(|own| own.class as u32));
+        if let Some(cutoff) = self.set_cutoff
+            && let Some(scores) = self.held_out_scores(&verdicts.of_rows)
+        {
+            let sign = self.sign_for(1);
+            for (class, score) in predicted.iter_mut().zip(scores) {
+                *class = u32::from((sign * score > cutoff) == (self.positive() == 1));
+            }
+        }
         let mut confusion = self.tally(&rows.features, &rows.actual, &predicted);
         confusion.copy_count = rows.copy_count;
+        confusion.fold_count = verdicts.fold_count;
         (predicted, confusion)
     }
 
-    /// The coordinates of two classes in the units of `weights`·x.
-    fn held_out_scores(&self, verdicts: &[Verdict]) -> Vec<f64> {
-        let at_mean = dot(self.weights.as_slice(), &self.solution.mean);
-        verdicts.iter().map(|verdict| at_mean + verdict.coordinate / self.length).collect()
+    /// With two classes, each row's held-out score for the later one, in the units of `weights`·x.
+    ///
+    /// Under equal priors and costs, that score passes the model's cutoff just where the refit predicts
+    /// the later class. Unequal ones move each fit's cutoff by a slightly different distance, so a row
+    /// close to the cutoff is put on the side that its refit chose.
+    fn held_out_scores(&self, verdicts: &[Verdict]) -> Option<Vec<f64>> {
+        let boundary = self.sign_for(1) * self.score_at(0.0)?;
+        let cutoff = self.sign_for(1) * self.bayes_cutoff()?;
+        let score = |verdict: &Verdict| {
+            let score = boundary + verdict.coordinate / self.length;
+            if verdict.class == 1 {
+                score.max(cutoff.next_up())
+            } else {
+                score.min(cutoff.next_down())
+            }
+        };
+        Some(verdicts.iter().map(score).collect())
     }
 }
 

@@ -15,8 +15,8 @@ const MOST_SHARED_ENTRIES: usize = 20_000_000;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Verdict {
     pub(super) class: usize,
-    /// With two classes, the row's coordinate on that fit's axis, as [`Lda::transform`] gives it.
-    /// It is 0 if the fit found no direction, and infinite if it lacks a class.
+    /// With two classes, how far the row lies towards the later one along that fit's axis, from where
+    /// both are equally likely. It is 0 if the fit found no direction, and infinite if it lacks a class.
     pub(super) coordinate: f64,
     /// One for each class of the full model, or none.
     pub(super) posteriors: Box<[f64]>,
@@ -134,13 +134,17 @@ impl Refits<'_> {
         };
         let rows = Vec::from_iter(fold.iter().map(|lot| lot.row));
         let held = self.features.of_rows(&rows);
-        let coordinates = fit.transform(&held, 1)?;
+        let boundary = fit.score_at(0.0);
+        let scores = boundary.map(|_| fit.scores(&held)).transpose()?;
         let classes = (self.detail >= Detail::Class).then(|| fit.predict(&held)).transpose()?;
         let logs =
             (self.detail >= Detail::Posteriors).then(|| fit.log_posteriors(&held)).transpose()?;
         let verdict = |at: usize| Verdict {
             class: classes.as_ref().map_or(0, |classes| classes[at]),
-            coordinate: coordinates[at],
+            coordinate: scores
+                .as_ref()
+                .zip(boundary)
+                .map_or(0.0, |(scores, boundary)| (scores[at] - boundary) * fit.length),
             posteriors: logs.as_ref().map_or_else(Box::default, |logs| {
                 self.for_all_classes(&present, logs.row(at).iter().copied())
             }),

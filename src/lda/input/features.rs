@@ -20,8 +20,8 @@ pub(crate) const MOST_FEATURES: f64 = 1e7;
 
 /// Rows of numeric features, borrowed without a copy, with any names, frequencies and clusters.
 ///
-/// Wherever `Features` go, a borrowed nalgebra matrix of `f32` or `f64` goes too, with one
-/// row for each individual. [`Table::features`] gives a table's columns, characters included,
+/// Wherever `Features` go, so does a borrowed `Vec`, slice or array of rows `[T; N]`, or a borrowed
+/// nalgebra matrix with one row for each individual, of `f32` or `f64`. [`Table::features`] gives a table's columns, characters included,
 /// and a model fitted on those takes a borrowed [`Table`] as it is.
 ///
 /// # Errors
@@ -86,14 +86,17 @@ impl<'a> Features<'a> {
     /// ```
     /// use condmean::{Features, Lda};
     ///
-    /// let (beard, teeth) = ([0.0, 1.0, 4.0, 5.0], [1.0, 3.0, 2.0, 1.0]);
-    /// let lda = Lda::fit(Features::from_columns([&beard[..], &teeth]), &[0, 0, 1, 1])?;
+    /// let beard = vec![0.0, 1.0, 4.0, 5.0];
+    /// let teeth = vec![1.0, 3.0, 2.0, 1.0];
+    /// let lda = Lda::fit(Features::from_columns([&beard, &teeth]), &[0, 0, 1, 1])?;
     /// assert_eq!(lda.predict_row(&[4.5, 2.0])?, 1);
     /// # Ok::<(), condmean::Error>(())
     /// ```
-    pub fn from_columns<T: Real>(columns: impl IntoIterator<Item = &'a [T]>) -> Self {
+    pub fn from_columns<T: Real>(
+        columns: impl IntoIterator<Item = &'a (impl AsRef<[T]> + ?Sized + 'a)>,
+    ) -> Self {
         let (mut singles, mut doubles, mut epsilons) = (Vec::new(), Vec::new(), Vec::new());
-        for column in columns.into_iter().map(T::floats) {
+        for column in columns.into_iter().map(|column| T::floats(column.as_ref())) {
             epsilons.push(column.epsilon());
             match column {
                 Floats::Single(column) => singles.push(column),
@@ -326,6 +329,24 @@ where
 {
     fn from(matrix: &'a Matrix<T, R, C, S>) -> Self {
         Self::from_columns((0..matrix.ncols()).map(|at| matrix.column(at).data.into_slice()))
+    }
+}
+
+impl<'a, T: Real, const N: usize> From<&'a [[T; N]]> for Features<'a> {
+    fn from(rows: &'a [[T; N]]) -> Self {
+        Self::row_major(rows.as_flattened(), N)
+    }
+}
+
+impl<'a, T: Real, const N: usize> From<&'a Vec<[T; N]>> for Features<'a> {
+    fn from(rows: &'a Vec<[T; N]>) -> Self {
+        rows[..].into()
+    }
+}
+
+impl<'a, T: Real, const N: usize, const ROWS: usize> From<&'a [[T; N]; ROWS]> for Features<'a> {
+    fn from(rows: &'a [[T; N]; ROWS]) -> Self {
+        rows[..].into()
     }
 }
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::encoding::Encoding;
 use crate::base::error::{Error, Result};
-use crate::base::text::round;
 
 /// The number of features, and what is known of each. Clones are cheap.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -60,12 +59,12 @@ impl Schema {
         (Self { count: features.len(), names, encodings }, features)
     }
 
-    /// The same, with what fills each gap rounded to so many significant digits.
-    pub(crate) fn with_rounded_fills(&self, digits: usize) -> Self {
+    /// The same, with each imputed value changed.
+    pub(crate) fn with_fills(&self, change: impl Fn(f64) -> f64) -> Self {
         let mut encodings = self.encodings.to_vec();
         for encoding in &mut encodings {
             if let Encoding::Number { fill, .. } = encoding {
-                *fill = round(*fill, digits);
+                *fill = change(*fill);
             }
         }
         Self { encodings: encodings.into(), ..self.clone() }

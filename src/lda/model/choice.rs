@@ -10,7 +10,8 @@ use crate::lda::solve::stepwise::choose_columns;
 
 impl<L: Ord + Clone> Lda<L> {
     /// The model of at most `most` whole columns, entered in their
-    /// [stepwise order](Scatter::stepwise_order), with the same shrinkage, priors and costs.
+    /// [stepwise order](Scatter::stepwise_order), with the same shrinkage, priors, costs and
+    /// positive class.
     ///
     /// The first column always enters. The choice ends when the next adds no more than chance would:
     /// its p-value, times the number of columns left, is 0.05 or more.
@@ -39,12 +40,17 @@ impl<L: Ord + Clone> Lda<L> {
     /// assert_eq!(short.leave_one_out(&features, &[0, 0, 0, 1, 1, 1])?.accuracy(), Some(1.0));
     /// # Ok::<(), condmean::Error>(())
     /// ```
+    #[must_use = "this returns a changed copy of the model"]
     pub fn stepwise(&self, most: usize) -> Result<Self> {
         if most == 0 {
             return Err(Error::invalid("number of columns", "a model needs at least 1"));
         }
         let short = Self::from_scatter(self.scatter.shortened(most)?, self.shrinkage)?;
-        Ok(Self { priors: self.priors.clone(), costs: self.costs, ..short })
+        let mut short = Self { priors: self.priors.clone(), costs: self.costs, ..short };
+        if self.positive_class() != short.positive_class() {
+            short.turn();
+        }
+        Ok(short)
     }
 }
 

@@ -1,8 +1,16 @@
 //! Priors, costs and the cutoff: what a decision weighs besides the features.
 
-use super::cutoff::Cutoff;
-use super::{Lda, needs_two_classes};
+use std::fmt::Debug;
+
+use super::{Lda, find_class};
 use crate::base::error::{Error, Result};
+use crate::input::AsLabel;
+
+/// The refusal of anything that takes one cutoff, by a model of more classes.
+pub(super) const NEEDS_TWO_CLASSES: Error = Error::Unsupported {
+    what: "a rule with one cutoff",
+    reason: "it can only separate two classes",
+};
 
 /// How likely each class is before its features are seen.
 /// See [`Lda::with_priors`](crate::Lda::with_priors).
@@ -19,6 +27,48 @@ pub enum Priors {
 }
 
 impl<L> Lda<L> {
+    /// The same two-class fit, turned so that `class` lies above the cutoff.
+    ///
+    /// The weights, axis, scores and cutoff then have the sign of that class's [rule](Self::rule) and
+    /// [curve](Self::roc). By default the positive class is the later label. The classes keep their
+    /// order, and no prediction changes, except that a row exactly on a computed cutoff is never positive.
+    ///
+    /// # Errors
+    /// More than two classes, or `class` is neither.
+    ///
+    /// ```
+    /// use condmean::Lda;
+    ///
+    /// let lda = Lda::fit(&[[0.0], [1.0], [4.0], [5.0]], &["Denied", "Denied", "Accepted", "Accepted"])?;
+    /// assert_eq!((lda.weights()[0], lda.cutoff()), (-1.0, Some(-2.5)));
+    /// let lda = lda.with_positive("Accepted")?;
+    /// assert_eq!((lda.weights()[0], lda.cutoff()), (1.0, Some(2.5)));
+    /// assert_eq!(lda.positive_class(), Some(&"Accepted"));
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use = "this returns a changed copy of the model"]
+    pub fn with_positive<Q: Ord + Debug + ?Sized>(&self, class: &Q) -> Result<Self>
+    where
+        L: Clone + AsLabel<Q>,
+    {
+        if self.classes.len() != 2 {
+            return Err(NEEDS_TWO_CLASSES);
+        }
+        let mut turned = self.clone();
+        if find_class(&self.classes, class)? != self.positive() {
+            turned.turn();
+        }
+        Ok(turned)
+    }
+
+    /// Makes the other of two classes the positive one.
+    pub(super) fn turn(&mut self) {
+        self.weights.neg_mut();
+        self.solution.axes.neg_mut();
+        self.solution.centres.neg_mut();
+        self.set_cutoff = self.set_cutoff.map(opposite_cutoff);
+    }
+
     /// The same fit under other priors. Cutoff and posteriors move; the axes do not.
     ///
     /// # Errors
@@ -32,6 +82,7 @@ impl<L> Lda<L> {
     /// assert!((wary.cutoff().unwrap() - (2.5 + 9.0_f64.ln() / 8.0)).abs() < 1e-12);
     /// # Ok::<(), condmean::Error>(())
     /// ```
+    #[must_use = "this returns a changed copy of the model"]
     pub fn with_priors(&self, priors: Priors) -> Result<Self>
     where
         L: Clone,
@@ -62,6 +113,7 @@ impl<L> Lda<L> {
     /// assert_eq!(lda.with_costs([1.0, 10.0])?.predict_row(&[2.3])?, "ill");
     /// # Ok::<(), condmean::Error>(())
     /// ```
+    #[must_use = "this returns a changed copy of the model"]
     pub fn with_costs(&self, costs: [f64; 2]) -> Result<Self>
     where
         L: Clone,
@@ -70,22 +122,47 @@ impl<L> Lda<L> {
         Ok(Self { costs: Some(costs), set_cutoff: None, ..self.clone() })
     }
 
-    /// The same two-class fit, which predicts the later label where `weights`·x > `cutoff`.
-    /// The [`Cutoff`] of either class's rule or curve is turned to that sign.
-    /// Posteriors do not change. Setting priors or costs afterwards computes the cutoff anew.
-    /// [`roc`](Self::roc) finds the cutoff for a sensitivity, and has an example.
+    /// The same two-class fit, which predicts `class` where the score for that class exceeds `cutoff`.
+    ///
+    /// The number has the sign in which that class's [rule](Self::rule) and [curve](Self::roc) give it,
+    /// and `class` becomes the [positive](Self::with_positive) class. Posteriors do not change. The cutoff
+    /// overrides the priors and costs until either is set again.
     ///
     /// # Errors
-    /// More than two classes, or a cutoff that is not finite.
-    pub fn with_cutoff(&self, cutoff: impl Into<Cutoff>) -> Result<Self>
+    /// More than two classes, `class` is neither, or a cutoff that is not finite.
+    ///
+    /// ```
+    /// use condmean::Lda;
+    ///
+    /// let lda = Lda::fit(&[[0.0], [1.0], [4.0], [5.0]], &["Denied", "Denied", "Accepted", "Accepted"])?;
+    /// assert_eq!(format!("{:.1}", lda.rule("Accepted")?), "1.0·x0 > 2.5 → Accepted");
+    /// let stricter = lda.with_cutoff("Accepted", 4.4)?;
+    /// assert_eq!(stricter.predict(&[[4.0], [5.0]])?, ["Denied", "Accepted"]);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    #[must_use = "this returns a changed copy of the model"]
+    pub fn with_cutoff<Q: Ord + Debug + ?Sized>(&self, class: &Q, cutoff: f64) -> Result<Self>
     where
-        L: Clone,
+        L: Clone + AsLabel<Q>,
     {
-        if self.classes.len() != 2 {
-            return Err(needs_two_classes("a cutoff"));
-        }
-        let cutoff = cutoff.into().checked(false)?.value();
-        Ok(Self { set_cutoff: Some(cutoff), costs: None, ..self.clone() })
+        check_cutoff(cutoff)?;
+        Ok(Self { set_cutoff: Some(cutoff), ..self.with_positive(class)? })
+    }
+
+    /// With two classes, the one above the [cutoff](Self::cutoff). See [`with_positive`](Self::with_positive).
+    #[must_use]
+    pub fn positive_class(&self) -> Option<&L> {
+        (self.classes.len() == 2).then(|| &self.classes[self.positive()])
+    }
+
+    /// The position of the positive one of two classes, which is the higher on the axis.
+    pub(crate) fn positive(&self) -> usize {
+        usize::from(self.solution.centres[1] >= self.solution.centres[0])
+    }
+
+    /// What turns a two-class model's scores into scores for the class at `position`: 1 or −1.
+    pub(crate) fn sign_for(&self, position: usize) -> f64 {
+        if position == self.positive() { 1.0 } else { -1.0 }
     }
 
     /// Each class's prior probability.
@@ -100,28 +177,34 @@ impl<L> Lda<L> {
         self.costs
     }
 
-    /// With two classes, the number that `weights`·x must exceed for the later label.
+    /// With two classes, the number that `weights`·x must exceed for the
+    /// [positive class](Self::with_positive).
     /// Unless it was [set](Self::with_cutoff), it is the midpoint of the class means, moved by
     /// the priors and costs, and by any allowance for a [small class](Self::calibration). With
     /// more classes there is none.
     #[must_use]
     pub fn cutoff(&self) -> Option<f64> {
-        if self.set_cutoff.is_some() {
-            return self.set_cutoff;
-        }
+        self.set_cutoff.or_else(|| self.bayes_cutoff())
+    }
+
+    /// With two classes, the cutoff of least expected cost under the priors and costs.
+    pub(crate) fn bayes_cutoff(&self) -> Option<f64> {
+        let [earlier, later] = self.log_decision_weights()[..] else { return None };
+        self.score_at(earlier - later)
+    }
+
+    /// With two classes, the score at which the later one has this log-likelihood ratio.
+    pub(crate) fn score_at(&self, log_ratio: f64) -> Option<f64> {
         let (&[earlier, later], 2) = (self.solution.centres.as_slice(), self.classes.len()) else {
             return None;
         };
         let means = self.scatter.class_means();
         let midpoint = means.column_iter().map(|mean| mean[0].midpoint(mean[1]));
         let midpoint: f64 = midpoint.zip(&self.weights).map(|(mean, weight)| mean * weight).sum();
-        // The log-likelihood ratio of the later class rises with the score at this rate.
+        // The ratio changes with the score at this rate.
         let slope = self.calibration() * (later - earlier) * self.length;
-        let (shift, weights) = (
-            self.allowances().reduce(|earlier, later| earlier - later)?,
-            self.log_decision_weights(),
-        );
-        Some(midpoint + (weights[0] - weights[1] + shift) / slope)
+        let shift = self.allowances().reduce(|earlier, later| earlier - later)?;
+        Some(midpoint + (log_ratio + shift) / slope)
     }
 
     /// What each class has added to its log-likelihood for the noise in its mean.
@@ -134,6 +217,19 @@ impl<L> Lda<L> {
         let log_cost = |class: usize| self.costs.map_or(0.0, |costs| costs[class].ln());
         self.priors.iter().enumerate().map(|(class, prior)| prior.ln() + log_cost(class)).collect()
     }
+}
+
+/// The cutoff that divides negated scores as `cutoff` divides the scores. It is one float below
+/// −`cutoff`, so that a row exactly on the cutoff keeps its class.
+pub(super) fn opposite_cutoff(cutoff: f64) -> f64 {
+    (-cutoff).next_down().max(f64::MIN)
+}
+
+pub(crate) fn check_cutoff(cutoff: f64) -> Result<()> {
+    if cutoff.is_finite() {
+        return Ok(());
+    }
+    Err(Error::invalid("cutoff", format!("{cutoff} is not finite")))
 }
 
 /// Refuses anything but one positive, finite number for each class.

@@ -1,12 +1,13 @@
 //! The fitted model: what it predicts, and how it describes itself.
 
 mod choice;
-pub(super) mod cutoff;
 pub(super) mod decision;
 mod likeliest;
 pub(super) mod predict;
 pub(super) mod report;
 pub(super) mod rule;
+
+use std::fmt::Debug;
 
 use nalgebra::{DMatrix, DVector};
 
@@ -151,7 +152,8 @@ impl<L> Lda<L> {
         &self.scatter
     }
 
-    /// The leading axis at unit length, in the features' units.
+    /// The leading axis at unit length, in the features' units. With two classes it points towards the
+    /// [positive](Self::with_positive) one.
     #[must_use]
     pub fn weights(&self) -> &DVector<f64> {
         &self.weights
@@ -160,9 +162,10 @@ impl<L> Lda<L> {
     /// The discriminant axes: one row a feature and one column an axis, at most K − 1 of
     /// them, by falling eigenvalue.
     ///
-    /// Each has unit pooled within-class variance, after any shrinkage. Its sign puts the last class above the
-    /// first; if those two coincide, the latest class that does not. An axis of eigenvalue
-    /// 0 is arbitrary, and affects no prediction.
+    /// Each has unit pooled within-class variance, after any shrinkage. With two classes, its sign puts
+    /// the [positive](Self::with_positive) one above the other. With more, it puts the last class above the
+    /// first; if those two coincide, the latest class that does not. An axis of eigenvalue 0 is
+    /// arbitrary, and affects no prediction.
     #[must_use]
     pub fn axes(&self) -> &DMatrix<f64> {
         &self.solution.axes
@@ -294,19 +297,19 @@ impl<L> Lda<L> {
     }
 }
 
-/// Which of two `classes` is `class`, for a `purpose` that needs exactly two.
-pub(super) fn position_among_two<L: AsLabel<Q>, Q: Ord + ?Sized>(
-    classes: &[L],
+/// The position of the first of `labels` that is `class`, or an error that names the known classes.
+pub(super) fn find_class<L: AsLabel<Q>, Q: PartialEq + Debug + ?Sized>(
+    labels: &[L],
     class: &Q,
-    purpose: &'static str,
 ) -> Result<usize> {
-    if classes.len() != 2 {
-        return Err(needs_two_classes(purpose));
-    }
-    let position = classes.iter().position(|label| label.as_label() == class);
-    position.ok_or(Error::invalid("class", "it is neither of the model's two labels"))
-}
-
-fn needs_two_classes(purpose: &'static str) -> Error {
-    Error::Unsupported { what: purpose, reason: "one cutoff can only separate two classes" }
+    const MOST_NAMED: usize = 10;
+    labels.iter().position(|label| label.as_label() == class).ok_or_else(|| {
+        let mut known = Vec::new();
+        for label in labels.iter().map(L::as_label) {
+            if known.len() < MOST_NAMED && !known.contains(&label) {
+                known.push(label);
+            }
+        }
+        Error::invalid("class", format!("no row is {class:?}; the labels include {known:?}"))
+    })
 }

@@ -57,7 +57,7 @@ pub(crate) fn map_blocks<T: Clone + Default + Send>(
 }
 
 /// The sum runs from left to right, so that a copy of the printed rule gets the same bits.
-pub(crate) fn dot(weights: &[f64], row: &[f64]) -> f64 {
+fn dot(weights: &[f64], row: &[f64]) -> f64 {
     weights.iter().zip(row).map(|(weight, value)| weight * value).sum()
 }
 
@@ -104,7 +104,8 @@ fn normalise(logs: &mut [f64]) {
 
 impl<L> Lda<L> {
     /// Each row's class: that of the highest posterior, or of the lowest expected cost.
-    /// With two classes this is exactly `weights`·x > `cutoff`. Ties go to the earlier label.
+    /// With two classes, it is the positive one exactly where `weights`·x > `cutoff`. With more, a tie
+    /// goes to the earlier label.
     ///
     /// # Errors
     /// Invalid [`Features`], features other than the fitted ones, or a score that overflows.
@@ -226,12 +227,58 @@ impl<L> Lda<L> {
         weighted_sums(&self.arrange(features.into())?, self.weights.as_slice())
     }
 
+    /// The rows, rotated about the origin so that the [`weights`](Self::weights) lie along the first
+    /// coordinate: one row for each row, and as many columns as features.
+    ///
+    /// Column 0 is the [`scores`](Self::scores). Unlike [`transform`](Self::transform), it keeps
+    /// lengths, angles and units. For two features and the weights (a, b), the row (x, y) becomes
+    /// (a·x + b·y, a·y − b·x). With more, it is the rotation within the plane of the weights and the
+    /// first feature; if the first weight is negative, that of the opposite weights, followed by a half
+    /// turn of the first two columns.
+    ///
+    /// # Errors
+    /// As for [`predict`](Self::predict).
+    ///
+    /// ```
+    /// use condmean::Lda;
+    ///
+    /// let rows = vec![[0.0, 1.0], [1.0, 3.0], [3.0, 4.0], [5.0, 3.0]];
+    /// let lda = Lda::fit(&rows, &["a", "a", "b", "b"])?;
+    /// let rotated = lda.rotate(&rows)?;
+    /// assert_eq!(rotated.column(0).as_slice(), lda.scores(&rows)?);
+    /// assert!((rotated.row(2).norm() - 5.0).abs() < 1e-12);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn rotate<'a>(&self, features: impl Into<Features<'a>>) -> Result<DMatrix<f64>> {
+        let features = self.arrange(features.into())?;
+        let weights = self.weights.as_slice();
+        let scores = weighted_sums(&features, weights)?;
+        // Turning whichever of ±weights is nearer to the first feature keeps the divisor above 1.
+        let sign = if weights[0] < 0.0 { -1.0 } else { 1.0 };
+        let rotated = map_blocks(&features, [1, weights.len()], &|rows| {
+            let mut block = features.checked_rows(rows.clone())?;
+            for (row, &score) in block.chunks_exact_mut(weights.len()).zip(&scores[rows.clone()]) {
+                let shift = (score + sign * row[0]) / (1.0 + weights[0].abs());
+                for (value, weight) in row.iter_mut().zip(weights) {
+                    *value -= weight * shift;
+                }
+                row[0] = score;
+                if let Some(second) = row.get_mut(1) {
+                    *second *= sign;
+                }
+            }
+            check_scores(rows.start, &block, weights.len()).map(|()| block)
+        })?;
+        Ok(DMatrix::from_vec(scores.len(), weights.len(), rotated))
+    }
+
     pub(crate) fn predict_indexes(&self, features: &Features<'_>) -> Result<Vec<u32>> {
         if let (Some(cutoff), weights) = (self.cutoff(), self.weights.as_slice()) {
+            let is_later_positive = self.positive() == 1;
             return map_blocks(features, [1, 1], &|rows| {
                 Ok(sums_of_block(features, rows, weights)?
                     .iter()
-                    .map(|&sum| u32::from(sum > cutoff))
+                    .map(|&sum| u32::from((sum > cutoff) == is_later_positive))
                     .collect())
             });
         }

@@ -171,7 +171,7 @@ impl<L> Lda<L> {
             let (chosen, all) = (choice.columns.len(), choice.candidates.columns().len());
             write!(out, "\nno F tests, since {chosen} of {all} columns were chosen")?;
         }
-        if let Some([earlier, later]) = self.costs {
+        if let (Some([earlier, later]), None) = (self.costs, self.set_cutoff) {
             write!(
                 out,
                 "\ncosts of misclassifying each class {} and {}",
@@ -196,8 +196,8 @@ impl<L: fmt::Display> fmt::Display for Lda<L> {
         let tests = self.axis_tests();
         self.write_notes(out, &tests)?;
         if let Some(cutoff) = self.cutoff() {
-            let later = printable(&self.classes[1].to_string());
-            write!(out, "\ncutoff {}, above which the class is {later}", figure(cutoff))?;
+            let positive = printable(&self.classes[self.positive()].to_string());
+            write!(out, "\ncutoff {}, above which the class is {positive}", figure(cutoff))?;
         }
         let shown = 0..self.eigenvalues().len().min(SHOWN_AXES);
         let titles = |first: [&str; 3], each: &[&str]| -> Vec<String> {

@@ -1,11 +1,12 @@
 //! The two-class rule as a formula.
 
-use std::fmt;
+use std::fmt::{self, Debug};
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::cutoff::Cutoff;
+use super::decision::{NEEDS_TWO_CLASSES, opposite_cutoff};
 use super::predict::weighted_sums;
-use super::{Lda, needs_two_classes, position_among_two};
+use super::{Lda, find_class};
 use crate::base::error::Result;
 use crate::base::text::{TextTable, exact, printable, round};
 use crate::input::AsLabel;
@@ -15,9 +16,9 @@ use crate::lda::input::schema::{ColumnChoice, Schema};
 
 /// A two-class model as the formula `weights·x > cutoff → class`, from [`Lda::rule`].
 ///
-/// `Display` prints every digit, so the printed rule gives the same class as
-/// [`Lda::predict`] for any row. [`rounded_for`](Self::rounded_for) shortens it, and
-/// [`points`](Self::points) sets it out as a table.
+/// `Display` prints every digit, so the printed rule gives the same class as [`Lda::predict`] for any
+/// row. A precision, as in `{:.3}`, prints that many decimals. [`rounded_for`](Self::rounded_for) keeps as
+/// few digits as some rows need, and [`points`](Self::points) sets the rule out as a scorecard.
 ///
 /// ```
 /// use condmean::{Features, Lda};
@@ -25,6 +26,7 @@ use crate::lda::input::schema::{ColumnChoice, Schema};
 /// let rows = [[0.0, 1.0], [1.0, 3.0], [1.5, 1.0], [4.0, 2.0], [5.0, 1.0], [4.5, 4.0]];
 /// let features = Features::row_major(rows.as_flattened(), 2).names(["beard", "teeth"]);
 /// let lda = Lda::fit(&features, &["Revenuer", "Revenuer", "Revenuer", "Elect", "Elect", "Elect"])?;
+/// assert_eq!(format!("{:.2}", lda.rule("Elect")?), "1.00·beard + 0.06·teeth > 2.79 → Elect");
 /// let rule = lda.rule("Elect")?.rounded_for(&features)?;
 /// assert_eq!(rule.to_string(), "0.998·beard + 0.0637·teeth > 2.79 → Elect");
 /// # Ok::<(), condmean::Error>(())
@@ -39,30 +41,31 @@ pub struct Rule<L> {
     #[cfg_attr(feature = "serde", serde(skip))]
     choice: Option<Arc<ColumnChoice>>,
     weights: Vec<f64>,
-    cutoff: Cutoff,
+    cutoff: f64,
 }
 
 impl<L: Clone> Lda<L> {
     /// The [`Rule`] that picks out `class`; rows that fail it belong to the other class.
     ///
+    /// For the [positive class](Self::with_positive), it has the model's own weights and cutoff. For the
+    /// other, their signs are reversed.
+    ///
     /// # Errors
     /// The model has more than two classes, or lacks `class`.
-    pub fn rule<Q: Ord + ?Sized>(&self, class: &Q) -> Result<Rule<L>>
+    pub fn rule<Q: Ord + Debug + ?Sized>(&self, class: &Q) -> Result<Rule<L>>
     where
         L: AsLabel<Q>,
     {
-        let position = position_among_two(&self.classes, class, "a rule")?;
-        let cutoff = self.cutoff().ok_or(needs_two_classes("a rule"))?;
-        let (sign, cutoff) = ([-1.0, 1.0][position], Cutoff::from(cutoff).with_sign(position == 0));
-        let weights = self.weights.iter().map(|weight| sign * weight).collect();
-        let (names, schema) = (self.feature_names(), self.scatter.schema.clone());
+        let cutoff = self.cutoff().ok_or(NEEDS_TWO_CLASSES)?;
+        let position = find_class(&self.classes, class)?;
+        let sign = self.sign_for(position);
         Ok(Rule {
             class: self.classes[position].clone(),
-            names,
-            schema,
+            names: self.feature_names(),
+            schema: self.scatter.schema.clone(),
             choice: self.scatter.choice.clone(),
-            weights,
-            cutoff,
+            weights: self.weights.iter().map(|weight| sign * weight).collect(),
+            cutoff: if position == self.positive() { cutoff } else { opposite_cutoff(cutoff) },
         })
     }
 }
@@ -76,33 +79,42 @@ impl<L> Rule<L> {
 
     /// The number that the weighted sum must exceed.
     #[must_use]
-    pub fn cutoff(&self) -> Cutoff {
+    pub fn cutoff(&self) -> f64 {
         self.cutoff
     }
 
     /// The rule with the fewest significant digits, from 3 up, that gives every row of
-    /// `features` the same class. Other rows very near the cutoff may differ.
+    /// `features` the same class. So it does for a row in which every number is missing, which lies on the
+    /// cutoff itself if the classes are of equal size. Other rows very near the cutoff may differ.
     ///
     /// # Errors
     /// Invalid [`Features`], or features other than the fitted ones.
+    #[must_use = "this returns the rounded rule"]
     pub fn rounded_for<'a>(self, features: impl Into<Features<'a>>) -> Result<Self> {
         let features = features.into().arranged_for(&self.schema, self.choice.as_deref())?;
-        let verdicts = |features: &Features<'_>, weights: &[f64], cutoff: f64| {
+        let passes = |features: &Features<'_>, weights: &[f64], cutoff: f64| {
             weighted_sums(features, weights)
                 .map(|sums| Vec::from_iter(sums.iter().map(|&sum| sum > cutoff)))
         };
-        let wanted = verdicts(&features, &self.weights, self.cutoff.value)?;
-        // A cutoff of 0 was moved one float down to keep ties in the earlier class. It prints as 0.
-        let cutoff = if self.cutoff.value.is_subnormal() { 0.0 } else { self.cutoff.value };
+        let wanted = passes(&features, &self.weights, self.cutoff)?;
+        let wanted_if_missing = passes_if_missing(&self.schema, &self.weights, self.cutoff);
+        // The opposite of a cutoff of 0 is one float below it, and prints as 0.
+        let cutoff = if self.cutoff.is_subnormal() { 0.0 } else { self.cutoff };
         for digits in 3..17 {
             let weights = Vec::from_iter(self.weights.iter().map(|&weight| round(weight, digits)));
-            let cutoff = Cutoff { value: round(cutoff, digits), ..self.cutoff };
-            // What fills a gap is rounded too, unless the rows have lost their table.
-            let schema = self.schema.with_rounded_fills(digits);
+            let cutoff = round(cutoff, digits);
+            // The imputed means are rounded too: to the nearest, or else a little up or down.
+            let step = 0.1_f64.powi(digits as i32 - 1);
+            let schema = [1.0, 1.0 + step, 1.0 - step]
+                .map(|factor| self.schema.with_fills(|fill| round(factor * fill, digits)))
+                .into_iter()
+                .find(|schema| passes_if_missing(schema, &weights, cutoff) == wanted_if_missing);
+            let Some(schema) = schema else { continue };
+            // Rows that have lost their table cannot be imputed again.
             let refilled = features.clone().arranged_as(&schema).map(|refilled| (refilled, schema));
             let (features, schema) =
                 refilled.unwrap_or_else(|_| (features.clone(), self.schema.clone()));
-            if verdicts(&features, &weights, cutoff.value).is_ok_and(|found| found == wanted) {
+            if passes(&features, &weights, cutoff).is_ok_and(|found| found == wanted) {
                 return Ok(Self { weights, cutoff, schema, ..self });
             }
         }
@@ -134,8 +146,27 @@ impl<L> Rule<L> {
         L: fmt::Display,
     {
         let (table, class) = (points_table(&self.schema, &self.weights), self.class.to_string());
-        format!("{table}\n\nmore than {} points → {}", exact(self.cutoff.value), printable(&class))
+        format!("{table}\n\nmore than {} points → {}", exact(self.cutoff), printable(&class))
     }
+}
+
+/// The points for a missing number, from its imputed value and the weights of its column.
+fn points_if_missing(fill: f64, weights: &[f64]) -> f64 {
+    let points = weights[0] * fill + weights.get(1).unwrap_or(&0.0);
+    // The product of two short decimals is short too, but for the rounding of binary arithmetic.
+    let is_short = |value: f64| round(value, 7) == value;
+    if is_short(fill) && is_short(weights[0]) { round(points, 14) } else { points }
+}
+
+/// Whether the scorecard passes a row that has every number missing, and every factor at its baseline.
+/// `None` if no column takes a missing number.
+fn passes_if_missing(schema: &Schema, weights: &[f64], cutoff: f64) -> Option<bool> {
+    let points = |(encoding, features): (&Encoding, Range<usize>)| match encoding {
+        Encoding::Number { fill, .. } => Some(points_if_missing(*fill, &weights[features])),
+        Encoding::Character(_) => None,
+    };
+    let all = schema.encodings.iter().zip(schema.columns()).filter_map(points);
+    all.reduce(|sum, points| sum + points).map(|sum| sum > cutoff)
 }
 
 fn points_table(schema: &Schema, weights: &[f64]) -> TextTable {
@@ -149,9 +180,7 @@ fn points_table(schema: &Schema, weights: &[f64]) -> TextTable {
         let block = match schema.encodings.get(column) {
             None => vec![("each unit", weights[0])],
             Some(Encoding::Number { fill, .. }) => {
-                let of_gap = weights[0] * fill + weights.get(1).unwrap_or(&0.0);
-                // The last digits are the rounding of that sum.
-                vec![("each unit", weights[0]), (GAP, round(of_gap, 14))]
+                vec![("each unit", weights[0]), (GAP, points_if_missing(*fill, weights))]
             }
             Some(Encoding::Character(indicators)) => {
                 let levels = indicators.named_levels().chain([(OTHER, indicators.others)]);
@@ -168,6 +197,11 @@ fn points_table(schema: &Schema, weights: &[f64]) -> TextTable {
 
 impl<L: fmt::Display> fmt::Display for Rule<L> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let precision = out.precision();
+        let number = |value: f64| match precision {
+            Some(decimals) => format!("{value:.decimals$}"),
+            None => exact(value),
+        };
         let terms = self.weights.iter().zip(&self.names).filter(|(weight, _)| **weight != 0.0);
         for (at, (weight, name)) in terms.enumerate() {
             let signs = if at == 0 { ["", "-"] } else { [" + ", " - "] };
@@ -175,14 +209,14 @@ impl<L: fmt::Display> fmt::Display for Rule<L> {
                 out,
                 "{}{}·{}",
                 signs[usize::from(*weight < 0.0)],
-                exact(weight.abs()),
+                number(weight.abs()),
                 printable(name)
             )?;
         }
-        write!(out, " > {} → {}", exact(self.cutoff.value), printable(&self.class.to_string()))?;
+        write!(out, " > {} → {}", number(self.cutoff), printable(&self.class.to_string()))?;
         self.schema.encodings.iter().try_for_each(|encoding| match encoding {
             Encoding::Number { name, fill, has_indicator: true } => {
-                write!(out, "; in a gap, {} is {}", printable(name), exact(*fill))
+                write!(out, "; a missing {} counts as {}", printable(name), number(*fill))
             }
             _ => Ok(()),
         })

@@ -38,7 +38,8 @@ impl<L> Scatter<L> {
     /// [`Lda::stepwise`](crate::Lda::stepwise) gives the model of the first few.
     ///
     /// A table's column enters with all its features. Columns of unequal width are compared by
-    /// √χ² − √df, for Bartlett's χ² of the fall in lambda, so that many levels are no advantage.
+    /// √χ² less its mean under the null hypothesis, for Bartlett's χ² of the fall in lambda, so that many
+    /// levels are no advantage.
     /// Constant and dependent columns are left out. The order ends if lambda reaches 0.
     ///
     /// # Errors
@@ -130,6 +131,9 @@ impl EnteringColumn {
     }
 
     /// Its significance on Fisher's nearly normal scale, which unlike a p-value does not underflow.
+    ///
+    /// The mean of √χ² is √(df − ½ + 1/(8·df)), to within 1%. Fisher's own √(df − ½) is too low for
+    /// one degree of freedom, and would let a number of noise beat a factor of noise in 53% of tables.
     fn merit(&self, freedom: f64) -> f64 {
         let (width, spare) = (self.width as f64, self.spare_rows(freedom));
         if self.ratio == 0.0 {
@@ -137,7 +141,8 @@ impl EnteringColumn {
             return if spare > 0.0 { f64::MAX } else { f64::MIN };
         }
         let rows = spare + (width + self.contrasts - 1.0) / 2.0;
-        (-rows * self.ratio.ln()).max(0.0).sqrt() - (width * self.contrasts).sqrt()
+        let df = width * self.contrasts;
+        (-rows * self.ratio.ln()).max(0.0).sqrt() - (df - 0.5 + 0.125 / df).sqrt()
     }
 }
 

@@ -16,10 +16,6 @@ use crate::lda::model::Lda;
 use crate::lda::model::decision::check_positive;
 use crate::lda::solve::shrinkage::Shrinkage;
 
-/// Format 3 added the number of clusters to the scatter, and 4 a table's encodings, the choice
-/// of columns and the correlation within clusters. The model's own fields are those of 2.
-const VERSION: u32 = 4;
-
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Shrinkage")]
 enum StoredShrinkage {

@@ -7,7 +7,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::scatter::LoadedScatter;
-use super::{StoredShrinkage, VERSION, columns_of, format_1, from_columns, with_priors_and_costs};
+use super::{StoredShrinkage, columns_of, format_1, from_columns, with_priors_and_costs};
 use crate::base::error::Error;
 use crate::base::stored::{Stored, load};
 use crate::lda::model::Lda;
@@ -16,6 +16,11 @@ use crate::lda::scatter::within::inner_products;
 
 use crate::lda::solve::whitening::{ALLOWANCE_BOUND, Diagnosis};
 use crate::lda::solve::{Solution, eigenvalues_of};
+
+/// The model's own fields are those of format 2: formats 3 and 4 changed only the scatter. From format 5
+/// on, the axis of two classes may point towards either, and so records which is positive. Until then it
+/// pointed towards the later one, so those models load as they are.
+const VERSION: u32 = 5;
 
 #[derive(Serialize, Deserialize)]
 struct StoredLda<S> {

@@ -8,7 +8,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::schema::{AllLevels, StoredChoice, StoredEncoding, encodings_of, sound_schema};
-use super::{VERSION, columns_of, from_columns, is_finite_list};
+use super::{columns_of, from_columns, is_finite_list};
 use crate::base::error::Error;
 use crate::base::real::HALF_EPSILON;
 use crate::base::stored::{Stored, load};
@@ -19,6 +19,10 @@ use crate::lda::scatter::class_mean::ClassMean;
 use crate::lda::scatter::clustering::Clustering;
 use crate::lda::scatter::summary::{LEAST_DATABASE_ERROR, check_covariances};
 use crate::lda::scatter::within::Within;
+
+/// Format 3 added the number of clusters, and 4 a table's encodings, the choice of columns and the
+/// correlation within clusters.
+const VERSION: u32 = 4;
 
 /// The precision of 16-bit floats, the coarsest that a table takes.
 const LARGEST_EPSILON: f64 = HALF_EPSILON;

@@ -1,7 +1,8 @@
 //! A rule that is published and applied to next year's rows.
 
-use condmean::{Features, Lda, Shrinkage};
+use condmean::{Lda, Shrinkage, Table};
 use proptest::prelude::*;
+use rand::RngExt;
 
 use super::table_of;
 use super::tables::{Applicants, COLUMNS};
@@ -52,25 +53,29 @@ proptest! {
     }
 }
 
+/// With classes of equal size, the mean that stands for a missing value is the cutoff itself.
 #[test]
-fn a_cutoff_means_the_same_to_either_class() {
-    let (x, numbers) = clouds(200, 2, 2, 0);
-    let labels = Vec::from_iter(numbers.iter().map(|&class| ["bad", "good"][class]));
-    let features = Features::from(&x);
-    let lda = Lda::fit(&features, &labels).unwrap().with_costs([3.0, 1.0]).unwrap();
-    let recalls = lda.confusion(&features, &labels).unwrap().recalls();
-    let (roc, rule) = (lda.roc(&features, &labels, "bad").unwrap(), lda.rule("bad").unwrap());
-    for cutoff in [rule.cutoff(), lda.rule("good").unwrap().cutoff(), lda.cutoff().unwrap().into()]
-    {
-        let point = roc.at_cutoff(cutoff).unwrap();
-        assert_eq!([Some(point.sensitivity), Some(point.specificity)], recalls[..]);
-        assert_eq!(
-            (point.cutoff, lda.with_cutoff(cutoff).unwrap().cutoff()),
-            (rule.cutoff(), lda.cutoff())
-        );
+fn the_scorecard_and_the_model_agree_on_a_missing_value() {
+    let mut random = random(0);
+    for run in 0..100 {
+        let mut values = [1.0, 2.0, 4.0, 5.0, 7.0, 9.0];
+        if run > 0 {
+            values = values.map(|value| value + f64::from(random.random_range(0..9)) / 10.0);
+        }
+        let table = Table::new().with_numbers("x", &values).unwrap();
+        let missing = Table::new().with_numbers("x", &[None::<f64>]).unwrap();
+        let lda = Lda::fit(table.features(["x"]).unwrap(), &[0, 0, 0, 1, 1, 1]).unwrap();
+        for (positive, class) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+            let lda = lda.with_positive(&positive).unwrap();
+            let rule = lda.rule(&class).unwrap();
+            let rounded = rule.clone().rounded_for(&table).unwrap().points();
+            assert!(rounded.split_whitespace().all(|word| word.len() < 8), "{rounded}");
+            for points in [rule.points(), rounded] {
+                let is_class = lda.predict(&missing).unwrap() == [class];
+                assert_eq!(by_hand(&points, |_| None), is_class, "{points}");
+            }
+        }
     }
-    let point = roc.youden();
-    assert_eq!(lda.with_cutoff(point.cutoff).unwrap().rule("bad").unwrap().cutoff(), point.cutoff);
 }
 
 #[test]

@@ -227,8 +227,8 @@ fn a_row_on_the_cutoff_goes_to_the_earlier_class_under_either_rule() {
     let (lda, tie) = (line(), Features::row_major(&[2.5], 1));
     assert_eq!(lda.predict(&tie).unwrap(), [0]);
     assert_eq!(lda.rule(&1).unwrap().to_string(), "1·x0 > 2.5 → 1");
-    assert!(-2.5 > lda.rule(&0).unwrap().rounded_for(&tie).unwrap().cutoff().value());
-    refused(lda.rule(&7), &["class"]);
+    assert!(-2.5 > lda.rule(&0).unwrap().rounded_for(&tie).unwrap().cutoff());
+    refused(lda.rule(&7), &["no row is 7", "[0, 1]"]);
 }
 
 #[test]

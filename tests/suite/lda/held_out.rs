@@ -1,5 +1,7 @@
 //! The curve of held-out scores: its area in small studies, and its cutoffs.
 
+use std::fmt::Debug;
+
 use condmean::nalgebra::DMatrix;
 use condmean::{Features, Lda, Partition, Roc, Shrinkage};
 use proptest::prelude::*;
@@ -9,7 +11,7 @@ use rand::seq::SliceRandom;
 use super::{labelled, mean, noise, take};
 use crate::support::*;
 
-fn held_out<L: Ord + Clone + Sync>(lda: &Lda<L>, x: &DMatrix<f64>, labels: &[L]) -> Roc {
+fn held_out<L: Ord + Clone + Sync + Debug>(lda: &Lda<L>, x: &DMatrix<f64>, labels: &[L]) -> Roc {
     lda.leave_one_out_rows(x, labels).unwrap().roc(&lda.classes()[1]).unwrap()
 }
 
@@ -18,18 +20,19 @@ proptest! {
 
     /// The first range of features is exact, and so held out in closed form.
     #[test]
-    fn a_held_out_score_is_the_coordinate_of_a_refit(
+    fn a_held_out_score_is_the_distance_from_the_cutoff_of_a_refit(
         (rows, features, seed) in (20..40_usize, prop_oneof![1..4_usize, 8..50_usize], any::<u64>()),
     ) {
         let (x, labels) = clouds(rows, features, 2, seed);
         let lda = Lda::fit(&x, &labels).unwrap();
         let score = |row: usize| {
             let others = Lda::fit(&x.clone().remove_row(row), &[&labels[..row], &labels[row + 1..]].concat()).unwrap();
-            lda.scores(&x.row_mean()).unwrap()[0] + others.transform(&x.rows(row, 1), 1).unwrap()[0] / lda.axes().norm()
+            let beyond = others.scores(&x.rows(row, 1)).unwrap()[0] - others.cutoff().unwrap();
+            lda.cutoff().unwrap() + beyond * others.axes().norm() / lda.axes().norm()
         };
         let expected = Roc::new(&Vec::from_iter((0..rows).map(score)), &labels, &1).unwrap();
         let found = held_out(&lda, &x, &labels);
-        let cutoffs = |roc: &Roc| Vec::from_iter(roc.points().iter().map(|point| point.cutoff.value()));
+        let cutoffs = |roc: &Roc| Vec::from_iter(roc.points().iter().map(|point| point.cutoff));
         all_close(&cutoffs(&found), &cutoffs(&expected), 1e-9);
     }
 }
@@ -219,7 +222,10 @@ fn the_area_of_noise_is_a_half() {
 }
 
 /// The mean held-out area of samples of ten rows a class, and the mean area on the other rows.
-fn areas_of_pilots<L: Ord + Clone + Sync>(data: &(DMatrix<f64>, Vec<L>), runs: usize) -> [f64; 2] {
+fn areas_of_pilots<L: Ord + Clone + Sync + Debug>(
+    data: &(DMatrix<f64>, Vec<L>),
+    runs: usize,
+) -> [f64; 2] {
     let (mut order, mut random) = (Vec::from_iter(0..data.1.len()), random(0));
     let areas = Vec::from_iter((0..runs).map(|_| {
         order.shuffle(&mut random);
@@ -267,7 +273,7 @@ fn a_cutoff_from_weak_features_lies_among_the_scores_and_gives_its_rates() {
             .map_with_location(|row, _, value| value + 0.15 * labels[row] as f64);
         let (lda, positive) = (Lda::fit(&x, &labels).unwrap(), run % 2);
         let roc = lda.leave_one_out_rows(&x, &labels).unwrap().roc(&positive).unwrap();
-        let scores = lda.scores(&x).unwrap();
+        let scores = lda.with_positive(&positive).unwrap().scores(&x).unwrap();
         let chosen =
             [roc.at_sensitivity(0.8).unwrap(), roc.at_specificity(0.8).unwrap(), roc.youden()];
         // The odd row scores further out when it is held out than any training row does.
@@ -275,17 +281,12 @@ fn a_cutoff_from_weak_features_lies_among_the_scores_and_gives_its_rates() {
             [f64::min, f64::max].map(|pick| scores.iter().copied().reduce(pick).unwrap());
         let outside = |margin: f64| {
             let range = low - margin..high + margin;
-            roc.points()
-                .iter()
-                .filter(|point| {
-                    !range.contains(&lda.with_cutoff(point.cutoff).unwrap().cutoff().unwrap())
-                })
-                .count()
+            roc.points().iter().filter(|point| !range.contains(&point.cutoff)).count()
         };
         assert!(outside(0.0) <= 3 && outside((high - low) / 4.0) == 0);
         for point in chosen.into_iter().chain([roc.points()[0], roc.points()[60]]) {
             let recalls = lda
-                .with_cutoff(point.cutoff)
+                .with_cutoff(&positive, point.cutoff)
                 .unwrap()
                 .leave_one_out(&x, &labels)
                 .unwrap()

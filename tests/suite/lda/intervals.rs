@@ -46,7 +46,7 @@ proptest! {
         let (sensitive, specific, youden) = (roc.at_sensitivity(target).unwrap(), roc.at_specificity(target).unwrap(), roc.youden());
         prop_assert!(sensitive.sensitivity >= target && specific.specificity >= target);
         for &other in roc.points() {
-            prop_assert_eq!(roc.at_cutoff(other.cutoff).unwrap(), other);
+            prop_assert_eq!(roc.at_score(other.cutoff).unwrap(), other);
             prop_assert!(other.sensitivity < target || other.specificity <= sensitive.specificity);
             prop_assert!(other.specificity < target || other.sensitivity <= specific.sensitivity);
             prop_assert!(other.sensitivity + other.specificity <= youden.sensitivity + youden.specificity);
@@ -64,7 +64,7 @@ fn a_gap_between_the_classes_is_cut_in_the_middle() {
         .unwrap();
     for point in [roc.at_sensitivity(0.9).unwrap(), roc.at_specificity(0.9).unwrap(), roc.youden()]
     {
-        assert_eq!((point.cutoff.value(), point.sensitivity, point.specificity), (15.5, 1.0, 1.0));
+        assert_eq!((point.cutoff, point.sensitivity, point.specificity), (15.5, 1.0, 1.0));
     }
     // Wilson's lower limit for n of n is n / (n + q²), and t has q = 2.262157 on 9 degrees of freedom.
     let [area, rate] =
@@ -76,7 +76,7 @@ fn a_gap_between_the_classes_is_cut_in_the_middle() {
         1e-6,
     );
     refused(roc.at_specificity(f64::NAN), &["specificity"]);
-    refused(roc.at_cutoff(f64::NAN), &["cutoff"]);
+    refused(roc.at_score(f64::NAN), &["cutoff"]);
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn one_large_cluster_does_not_pass_for_many() {
 
 /// Adds 1 to each figure's count if its interval holds the truth.
 fn count_covered(counts: &mut [f64; 3], roc: &Roc, cutoff: f64, truths: [f64; 3]) {
-    let point = roc.at_cutoff(cutoff).unwrap();
+    let point = roc.at_score(cutoff).unwrap();
     let intervals =
         [roc.area_interval(), roc.sensitivity_interval(point), roc.specificity_interval(point)];
     for ((count, interval), truth) in counts.iter_mut().zip(intervals).zip(truths) {
@@ -165,7 +165,7 @@ fn intervals_cover_on_held_out_scores() {
             let lda = Lda::fit(&x, &labels).unwrap();
             let (truth, cutoff) = (lda.roc(&new, &new_labels, &1).unwrap(), lda.cutoff().unwrap());
             let (rates, roc) = (
-                truth.at_cutoff(cutoff).unwrap(),
+                truth.at_score(cutoff).unwrap(),
                 lda.leave_one_out_rows(&x, &labels).unwrap().roc(&1).unwrap(),
             );
             count_covered(
@@ -175,7 +175,7 @@ fn intervals_cover_on_held_out_scores() {
                 [truth.area(), rates.sensitivity, rates.specificity],
             );
             let chosen = roc.cross_validate(|others| Ok(others.youden())).unwrap();
-            let later = truth.at_cutoff(roc.youden().cutoff).unwrap();
+            let later = truth.at_score(roc.youden().cutoff).unwrap();
             (chosen.sensitivity + chosen.specificity - later.sensitivity - later.specificity) / 2.0
         });
         let covered = covered.map(|count| count / runs as f64);

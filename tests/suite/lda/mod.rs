@@ -5,6 +5,7 @@ mod cases;
 mod clusters;
 mod examples;
 mod extremes;
+mod first_calls;
 mod held_out;
 mod intervals;
 mod properties;

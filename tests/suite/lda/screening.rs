@@ -49,14 +49,14 @@ proptest! {
         let roc = lda.roc(&x, &labels, &positive).unwrap();
         close(roc.area(), Roc::new(&lda.scores(&x).unwrap(), &labels, &1).unwrap().area(), 1e-12);
         for point in roc.points() {
-            let recalls = lda.with_cutoff(point.cutoff).unwrap().confusion(&x, &labels).unwrap().recalls();
+            let recalls = lda.with_cutoff(&positive, point.cutoff).unwrap().confusion(&x, &labels).unwrap().recalls();
             prop_assert_eq!([recalls[positive], recalls[1 - positive]], [Some(point.sensitivity), Some(point.specificity)]);
         }
 
         let held_out = lda.leave_one_out_rows(&x, &labels).unwrap().roc(&positive).unwrap();
         let point = held_out.at_sensitivity(target).unwrap();
         prop_assert!(held_out.points().iter().all(|other| other.sensitivity < target || other.specificity <= point.specificity));
-        let recalls = lda.with_cutoff(point.cutoff).unwrap().leave_one_out(&x, &labels).unwrap().recalls();
+        let recalls = lda.with_cutoff(&positive, point.cutoff).unwrap().leave_one_out(&x, &labels).unwrap().recalls();
         prop_assert_eq!([recalls[positive], recalls[1 - positive]], [Some(point.sensitivity), Some(point.specificity)]);
     }
 }
@@ -64,24 +64,24 @@ proptest! {
 #[test]
 fn curves_and_cutoffs_refuse_what_has_no_meaning() {
     refused(Roc::new(&[1.0, f64::NAN], &[0, 1], &1), &["scores", "row index 1"]);
-    refused(Roc::new(&[1.0, 2.0], &[0, 1], &2), &["no row"]);
+    refused(Roc::new(&[1.0, 2.0], &[0, 1], &2), &["no row is 2", "[0, 1]"]);
     refused(Roc::new(&[1.0, 2.0], &[1, 1], &1), &["every row"]);
     refused(Roc::new(&[1.0, 2.0], &[1], &1), &["labels"]);
     let neighbours = Roc::new(&[1.0_f64.next_down(), 1.0], &[0, 1], &1).unwrap();
-    assert!(neighbours.at_sensitivity(1.0).unwrap().cutoff.value() < 1.0);
+    assert!(neighbours.at_sensitivity(1.0).unwrap().cutoff < 1.0);
     refused(neighbours.at_sensitivity(90.0), &["sensitivity", "90"]);
 
     let (x, labels) = clouds(30, 2, 3, 0);
     let three = Lda::fit(&x, &labels).unwrap();
-    refused(three.roc(&x, &labels, &0), &["two classes"]);
-    refused(three.with_cutoff(0.0), &["two classes"]);
+    refused(three.roc(&x, &labels, &0), &["two classes", "`posteriors`", "`Roc::new`"]);
+    refused(three.with_cutoff(&0, 0.0), &["two classes"]);
     let lone = Vec::from_iter((0..30).map(|row| row == 0));
     let two = Lda::fit(&x, &lone).unwrap();
-    refused(two.with_cutoff(f64::NAN), &["cutoff"]);
+    refused(two.with_cutoff(&true, f64::NAN), &["cutoff"]);
     let held_out = two.leave_one_out_rows(&x, &lone).unwrap();
     assert_eq!(held_out.posteriors()[(0, 0)], 1.0);
     refused(held_out.roc(&true), &["only row"]);
-    let reset = two.with_cutoff(1.0).unwrap().with_priors(Priors::Equal).unwrap();
+    let reset = two.with_cutoff(&true, 1.0).unwrap().with_priors(Priors::Equal).unwrap();
     assert_eq!(reset.cutoff(), two.cutoff());
 }
 

@@ -16,7 +16,7 @@ fn loans(rows: std::ops::Range<usize>) -> (Table, Vec<String>, Partition) {
     let income = |row: usize| (row * 29 % 23 + 6 * usize::from(!is_bad(row))) as f64;
     let income = rows.clone().map(|row| (row % 11 > 0).then(|| income(row)));
     let town = |row: usize| match row {
-        _ if row % 19 == 0 => None,
+        _ if row.is_multiple_of(19) => None,
         _ if row % 31 == 1 || row >= 240 => Some(format!("village {row}")),
         _ => Some(["Ayr", "Bath", "Cork"][(row + usize::from(is_bad(row))) % 4 % 3].into()),
     };
@@ -47,7 +47,6 @@ fn answers(lda: &Lda<String>) -> (Value, Vec<f64>) {
         lda.rows_with_new_labels(&new).unwrap(),
         [lda.constant_features(), lda.dependent_features(), lda.separators()],
         [Some(lda.rank()), lda.scatter().cluster_count()],
-        lda.stepwise(2).unwrap().column_names(),
     ]);
     let mut figures = vec![lda.shrinkage(), lda.calibration()];
     figures.extend(lda.cutoff().into_iter().chain(lda.wilks_lambda()));
@@ -58,14 +57,16 @@ fn answers(lda: &Lda<String>) -> (Value, Vec<f64>) {
 
 #[test]
 fn models_of_format_4_answer_as_they_did() {
-    let cases: Vec<(String, Value, Vec<f64>)> =
+    let cases: Vec<(String, Vec<Value>, Vec<f64>)> =
         serde_json::from_slice(&fixture("lda_4/loans_answers.json")).unwrap();
     assert_eq!(cases.len(), 6);
     for (name, facts, figures) in cases {
         let loaded: Lda<String> = in_every_form(&format!("lda_4/loans_{name}"));
         for lda in [parsed(&json!(loaded)), loaded] {
+            assert!(lda.positive_class().is_none_or(|class| class == "good"));
             let found = answers(&lda);
-            assert_eq!(found.0, facts, "{name}");
+            // The last fact is a new stepwise choice, which follows the rule of the day.
+            assert_eq!(found.0, json!(facts[..5]), "{name}");
             all_close(&found.1, &figures, 1e-11);
         }
     }
@@ -81,4 +82,17 @@ fn a_scatter_of_format_4_is_written_again_as_it_was() {
     let short = Lda::from_scatter(scatter, Shrinkage::WhenNeeded).unwrap();
     let features = condmean::Features::from(&table).clusters(&customers);
     assert!(short.leave_one_out(features, &labels).unwrap().accuracy() > Some(0.7));
+}
+
+#[test]
+fn the_positive_class_is_stored() {
+    let (table, labels, _) = loans(0..240);
+    let lda = Lda::fit(table.features(["debt", "income", "town"]).unwrap(), &labels).unwrap();
+    let lda = lda.with_positive("bad").unwrap();
+    assert_eq!(json!(lda)["version"], 5);
+    for loaded in [parsed::<Lda<String>>(&json!(lda)), in_every_form("lda_5/turned")] {
+        assert_eq!(loaded.positive_class().unwrap(), "bad");
+        assert_eq!(loaded.predict(&table), lda.predict(&table));
+        all_close(&loaded.scores(&table).unwrap(), &lda.scores(&table).unwrap(), 1e-12);
+    }
 }

@@ -182,14 +182,14 @@ impl Study {
             self.sample(self.class_sizes.map(|size| (NEW_ROWS * size).max(1000)), 1, random);
         let truth = lda.roc(&new, &actual, &1)?;
 
-        let (rates, true_rates) = (roc.at_cutoff(cutoff)?, truth.at_cutoff(cutoff)?);
+        let (rates, true_rates) = (roc.at_score(cutoff)?, truth.at_score(cutoff)?);
         let errors = [1.0 - true_rates.specificity, 1.0 - true_rates.sensitivity];
         let true_error =
             (0..2).map(|class| errors[class] * self.class_sizes[class] as f64).sum::<f64>()
                 / labels.len() as f64;
         let (youden, later) = (
             roc.cross_validate(|others| Ok(others.youden()))?,
-            truth.at_cutoff(roc.youden().cutoff)?,
+            truth.at_score(roc.youden().cutoff)?,
         );
         let covers = |interval: Option<(f64, f64)>, truth: f64| {
             interval.map(|(low, high)| (low..=high).contains(&truth))

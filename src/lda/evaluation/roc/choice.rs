@@ -53,7 +53,7 @@ impl Roc {
             cluster: own.cluster,
         };
         let deck = Deck::new(&Vec::from_iter(self.rows.iter().enumerate().map(lot)), 2);
-        let cutoffs = Vec::from_iter(self.points.iter().map(|point| point.cutoff.value));
+        let cutoffs = Vec::from_iter(self.points.iter().map(|point| point.cutoff));
         // For each class, the held-out rows that were expected to be right, less those that were.
         let mut losses = [0.0; 2];
         for fold in deck.deal(FOLDS, 0) {
@@ -67,7 +67,7 @@ impl Roc {
             }
             let others = Self { points: Vec::new(), by_full_fit: Vec::new(), rows, ..*self }
                 .with_points(&cutoffs);
-            let cutoff = choose(&others)?.cutoff.with_sign(self.is_reversed).value;
+            let cutoff = choose(&others)?.cutoff;
             let expected = [false, true].map(|class| Rate::share(&others.rows, class, cutoff));
             for lot in lots() {
                 let is_right = usize::from(self.rows[lot.row].score > cutoff) == lot.class;

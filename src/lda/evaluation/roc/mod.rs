@@ -4,7 +4,7 @@ mod choice;
 mod points;
 mod scored;
 
-use std::fmt;
+use std::fmt::{self, Debug};
 
 pub use self::choice::Rates;
 use self::points::points_at;
@@ -16,8 +16,8 @@ use crate::base::real::Real;
 use crate::input::AsLabel;
 use crate::input::partition::Partition;
 use crate::lda::input::features::Features;
-use crate::lda::model::cutoff::Cutoff;
-use crate::lda::model::{Lda, position_among_two};
+use crate::lda::model::decision::check_cutoff;
+use crate::lda::model::{Lda, find_class};
 
 /// The receiver operating characteristic of scores that should tell positive rows from others.
 ///
@@ -31,7 +31,7 @@ use crate::lda::model::{Lda, position_among_two};
 /// let roc = Roc::new(&[1.0, 2.0, 3.0, 4.0], &["well", "ill", "well", "ill"], "ill")?;
 /// assert_eq!(roc.area(), 0.75);
 /// let point = roc.at_sensitivity(0.9)?;
-/// assert_eq!((point.cutoff.value(), point.sensitivity, point.specificity), (1.5, 1.0, 0.5));
+/// assert_eq!((point.cutoff, point.sensitivity, point.specificity), (1.5, 1.0, 0.5));
 /// # Ok::<(), condmean::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -45,9 +45,6 @@ pub struct Roc {
     /// The rows of positive frequency, by falling score.
     #[cfg_attr(feature = "serde", serde(skip))]
     rows: Vec<ScoredRow>,
-    /// Whether those scores are a model's with the sign changed, for its earlier class.
-    #[cfg_attr(feature = "serde", serde(skip))]
-    is_reversed: bool,
     /// For held-out scores, the same rows as the full model scores them, in the same sign.
     #[cfg_attr(feature = "serde", serde(skip))]
     by_full_fit: Vec<ScoredRow>,
@@ -64,7 +61,7 @@ pub struct RocPoint {
     /// Scores above it count as positive. For a model, those are the sums of the positive class's
     /// [`Rule`](crate::Rule).
     /// It lies midway between two neighbouring scores, except at the curve's ends.
-    pub cutoff: Cutoff,
+    pub cutoff: f64,
     /// The share of the positive rows that count as positive.
     pub sensitivity: f64,
     /// The share of the other rows that do not.
@@ -78,7 +75,7 @@ impl Roc {
     /// # Errors
     /// Labels of another length, a score that is not finite, or rows that are all positive
     /// or all not.
-    pub fn new<T: Real, L: AsLabel<Q>, Q: PartialEq + ?Sized>(
+    pub fn new<T: Real, L: AsLabel<Q>, Q: PartialEq + Debug + ?Sized>(
         scores: &(impl AsRef<[T]> + ?Sized),
         labels: &[L],
         positive: &Q,
@@ -96,7 +93,7 @@ impl Roc {
     /// assert_eq!(roc.area(), 0.75);
     /// # Ok::<(), condmean::Error>(())
     /// ```
-    pub fn with_frequencies<T: Real, W: Real, L: AsLabel<Q>, Q: PartialEq + ?Sized>(
+    pub fn with_frequencies<T: Real, W: Real, L: AsLabel<Q>, Q: PartialEq + Debug + ?Sized>(
         scores: &(impl AsRef<[T]> + ?Sized),
         labels: &[L],
         positive: &Q,
@@ -117,10 +114,10 @@ impl Roc {
     /// ```
     /// let by_patient = condmean::Partition::from_labels(["a", "a", "b", "b"])?;
     /// let roc = condmean::Roc::with_clusters(&[1.0, 3.0, 2.0, 4.0], &[0, 0, 1, 1], &1, &by_patient)?;
-    /// assert_eq!(roc.to_string(), "area 0.7500 in 2 clusters, too few for an interval");
+    /// assert_eq!(roc.to_string(), "AUC 0.7500 in 2 clusters, too few for an interval");
     /// # Ok::<(), condmean::Error>(())
     /// ```
-    pub fn with_clusters<T: Real, L: AsLabel<Q>, Q: PartialEq + ?Sized>(
+    pub fn with_clusters<T: Real, L: AsLabel<Q>, Q: PartialEq + Debug + ?Sized>(
         scores: &(impl AsRef<[T]> + ?Sized),
         labels: &[L],
         positive: &Q,
@@ -133,12 +130,13 @@ impl Roc {
         )
     }
 
-    fn of_column<L: AsLabel<Q>, Q: PartialEq + ?Sized>(
+    fn of_column<L: AsLabel<Q>, Q: PartialEq + Debug + ?Sized>(
         scores: &Features<'_>,
         labels: &[L],
         positive: &Q,
     ) -> Result<Self> {
         check_length("labels", labels.len(), scores.validate()?)?;
+        find_class(labels, positive)?;
         let values = scores.clone().names(["scores"]).checked_rows(0..labels.len())?;
         let actual =
             Vec::from_iter(labels.iter().map(|label| usize::from(label.as_label() == positive)));
@@ -148,7 +146,7 @@ impl Roc {
     /// The same with a point for each of these cutoffs, which are in the sign of its rows.
     fn with_points(self, cutoffs: &[f64]) -> Self {
         let point = |cutoff, [sensitivity, specificity]: [f64; 2]| RocPoint {
-            cutoff: Cutoff { value: cutoff, is_reversed: self.is_reversed },
+            cutoff,
             sensitivity,
             specificity,
         };
@@ -174,7 +172,7 @@ impl Roc {
     /// ```
     /// let roc = condmean::Roc::new(&[1.0, 2.0, 3.0, 4.0], &[0, 1, 0, 1], &1)?;
     /// assert!((roc.area_standard_error().unwrap() - 0.125_f64.sqrt()).abs() < 1e-12);
-    /// assert_eq!(roc.to_string(), "area 0.7500, 95% interval 0.0052 to 0.9994");
+    /// assert_eq!(roc.to_string(), "AUC 0.7500, 95% interval 0.0052 to 0.9994");
     /// # Ok::<(), condmean::Error>(())
     /// ```
     #[must_use]
@@ -226,7 +224,7 @@ impl Roc {
     /// assert_eq!(roc.at_specificity(0.9)?.cutoff, 4.5);
     /// assert_eq!(roc.at_specificity(0.1)?.cutoff, 2.5);
     /// assert_eq!(roc.youden().cutoff, 4.5);
-    /// assert_eq!(roc.at_cutoff(3.2)?.sensitivity, 2.0 / 3.0);
+    /// assert_eq!(roc.at_score(3.2)?.sensitivity, 2.0 / 3.0);
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn at_specificity(&self, target: f64) -> Result<RocPoint> {
@@ -248,15 +246,19 @@ impl Roc {
         self.points.iter().fold(self.points[0], better)
     }
 
-    /// The sensitivity and specificity of any `cutoff`, such as a [model's](Lda::cutoff) or
-    /// [either rule's](crate::Rule::cutoff).
+    /// The sensitivity and specificity when the rows above `cutoff` count as positive.
+    ///
+    /// The number is a score for this curve's positive class. So a model's own cutoff is that of the same
+    /// class's [rule](Lda::rule), which is [`Lda::cutoff`] if the model has the same
+    /// [positive class](Lda::with_positive).
     ///
     /// # Errors
     /// A cutoff that is not finite.
-    pub fn at_cutoff(&self, cutoff: impl Into<Cutoff>) -> Result<RocPoint> {
-        let cutoff = cutoff.into().checked(self.is_reversed)?;
+    #[doc(alias("at_cutoff", "threshold"))]
+    pub fn at_score(&self, cutoff: f64) -> Result<RocPoint> {
+        check_cutoff(cutoff)?;
         let [sensitivity, specificity] =
-            [true, false].map(|class| Rate::share(&self.rows, class, cutoff.value));
+            [true, false].map(|class| Rate::share(&self.rows, class, cutoff));
         Ok(RocPoint { cutoff, sensitivity, specificity })
     }
 
@@ -288,8 +290,7 @@ impl Roc {
     }
 
     /// [`Rate::new`] for these rows, allowing for the full model's own balance between the classes.
-    fn rate(&self, is_positive: bool, cutoff: Cutoff, optimism: f64, inflation: f64) -> Rate {
-        let cutoff = cutoff.with_sign(self.is_reversed).value;
+    fn rate(&self, is_positive: bool, cutoff: f64, optimism: f64, inflation: f64) -> Rate {
         let rate = Rate::new(&self.rows, is_positive, cutoff, optimism, inflation);
         if self.by_full_fit.is_empty() {
             return rate;
@@ -303,13 +304,35 @@ impl Roc {
 
 impl fmt::Display for Roc {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "area {:.4}", self.area)?;
+        write!(out, "AUC {:.4}", self.area)?;
         self.cluster_count.map_or(Ok(()), |count| write!(out, " in {count} clusters"))?;
         match (self.area_interval, self.cluster_count) {
             (Some((low, high)), _) => write!(out, ", 95% interval {low:.4} to {high:.4}"),
             (None, Some(_)) => write!(out, ", too few for an interval"),
             (None, None) => Ok(()),
         }
+    }
+}
+
+/// Which of a model's two `classes` is the `positive` one of a curve.
+pub(super) fn positive_position<L: AsLabel<Q>, Q: Ord + Debug + ?Sized>(
+    classes: &[L],
+    positive: &Q,
+) -> Result<usize> {
+    if classes.len() != 2 {
+        let reason = "it needs two classes; for one class against the rest, pass its column of \
+                      `posteriors` to `Roc::new`";
+        return Err(Error::Unsupported { what: "a ROC curve", reason });
+    }
+    find_class(classes, positive)
+}
+
+impl<L> Lda<L> {
+    /// The scores of a two-class model, signed so that a higher one speaks for the later class. All
+    /// evaluation uses that sign, so no figure depends on which class is positive.
+    pub(super) fn scores_for_later(&self, features: &Features<'_>) -> Result<Vec<f64>> {
+        let sign = self.sign_for(1);
+        Ok(self.scores(features)?.into_iter().map(|score| sign * score).collect())
     }
 }
 
@@ -322,7 +345,7 @@ fn check_share(what: &'static str, share: f64) -> Result<()> {
 
 impl<L: Ord> Lda<L> {
     /// The [`Roc`] of a two-class model's [`scores`](Self::scores), for finding the class
-    /// `positive`. Whichever class that is, the cutoffs suit [`with_cutoff`](Self::with_cutoff).
+    /// `positive`. Its cutoffs have the sign of that class's [rule](Self::rule).
     /// On the training rows it flatters: prefer new rows or [`LeaveOneOut`](crate::LeaveOneOut).
     /// If `features` have [clusters](Features::clusters), the intervals are by those.
     ///
@@ -338,10 +361,10 @@ impl<L: Ord> Lda<L> {
     /// let lda = Lda::fit(&features, &labels)?;
     /// assert_eq!(lda.predict_row(&[2.0])?, "well");
     /// let point = lda.roc(&features, &labels, "ill")?.at_sensitivity(1.0)?;
-    /// assert_eq!(lda.with_cutoff(point.cutoff)?.predict_row(&[2.0])?, "ill");
+    /// assert_eq!(lda.with_cutoff("ill", point.cutoff)?.predict_row(&[2.0])?, "ill");
     /// # Ok::<(), condmean::Error>(())
     /// ```
-    pub fn roc<'a, Q: Ord + ?Sized>(
+    pub fn roc<'a, Q: Ord + Debug + ?Sized>(
         &self,
         features: impl Into<Features<'a>>,
         labels: &[L],
@@ -350,9 +373,10 @@ impl<L: Ord> Lda<L> {
     where
         L: AsLabel<Q>,
     {
-        let positive = position_among_two(&self.classes, positive, "a ROC curve")?;
+        let positive = positive_position(&self.classes, positive)?;
         let features = self.arrange(features.into())?;
-        let (actual, scores) = (self.class_indexes(&features, labels)?, self.scores(&features)?);
+        let actual = self.class_indexes(&features, labels)?;
+        let scores = self.scores_for_later(&features)?;
         Ok(Scored::by_one_fit(&scores, &actual, &features, positive)?.into_roc(positive))
     }
 }

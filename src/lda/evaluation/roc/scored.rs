@@ -55,11 +55,10 @@ impl Scored {
 
     /// The curve for finding the class at position `positive`.
     pub(crate) fn into_roc(self, positive: usize) -> Roc {
-        let (Self { mut rows, mut by_full_fit, mut marks, area, cluster_count }, is_reversed) =
-            (self, positive == 0);
+        let Self { mut rows, mut by_full_fit, mut marks, area, cluster_count } = self;
         sort(&mut rows);
         sort_floats(&mut marks);
-        if is_reversed {
+        if positive == 0 {
             marks.iter_mut().for_each(|mark| *mark = -*mark);
             rows.iter_mut()
                 .chain(&mut by_full_fit)
@@ -83,7 +82,7 @@ impl Scored {
             area_interval,
             cluster_count,
             rows,
-            is_reversed,
+
             by_full_fit,
             inflation,
         }
