@@ -18,7 +18,6 @@ use crate::input::table::Table;
 const OTHER: &str = "(other)";
 
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Axis {
     /// The name of the table's column.
     pub(super) source: String,
@@ -29,7 +28,6 @@ pub(crate) struct Axis {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) enum Lookup {
     /// A level for each label, and perhaps one more for all the others.
     Labels { levels: Levels, has_other: bool },

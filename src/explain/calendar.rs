@@ -35,9 +35,7 @@ const LAST_DAY: i8 = 31;
 /// The first business days of two months can be this close.
 const SHORTEST_MONTH: f64 = 25.0;
 
-/// Stored explanations number these, so new ones go at the end.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Part {
     /// The labels or the numbers of a column that holds no dates.
     Value,

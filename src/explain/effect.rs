@@ -47,6 +47,7 @@ use crate::input::table::Table;
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", serde(into = "super::stored::format_3::Effect"))]
 pub struct Effect {
     /// The axes' names.
     pub(super) columns: Vec<String>,
@@ -64,7 +65,6 @@ pub struct Effect {
 
 /// A cell as it is looked up.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub(crate) struct Entry {
     /// Its level along each axis.
     pub(crate) levels: Vec<u32>,

@@ -50,7 +50,6 @@ pub struct Explanation {
 
 /// What the checks on other rows gave.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct OnNewRows {
     pub(super) share: Option<f64>,
     pub(super) standard_error: Option<f64>,
@@ -61,7 +60,6 @@ pub(super) struct OnNewRows {
 
 /// What a reader must know about the rows.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Remarks {
     /// A row that holds most of the variance, and its share of that.
     pub(super) dominant_row: Option<(usize, f64)>,

@@ -50,7 +50,6 @@ impl Link {
 
 /// Turns the sum of a row's parts into its guess. A sum of 0 gives the mean.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct InverseLink {
     pub(crate) link: Link,
     pub(crate) mean: f64,

@@ -2,7 +2,6 @@
 
 /// A number as a factor of a product: its distance from the origin, over its column's width.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Factor {
     pub(super) origin: f64,
     pub(super) half_width: f64,
@@ -18,7 +17,6 @@ impl Factor {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Product {
     /// One for each axis, or `None` for labels.
     pub(super) factors: Vec<Option<Factor>>,

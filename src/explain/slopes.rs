@@ -2,7 +2,6 @@
 
 /// Slopes are kept as the rise over the column's whole width, which no unit can make overflow.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Slopes {
     pub(super) half_width: f64,
     /// The lowest and the highest number that was fitted, and the slope below and above them.

@@ -5,13 +5,12 @@
 
 use serde::Deserialize;
 
+use super::Loaded;
 use super::format_2::{self, PlainAxis, Steps};
-use super::{LeftOut, Loaded};
+use super::format_3::{LeftOut, Lookup, Part};
 use crate::base::sorting::sorted_by;
 use crate::decomposition::class_table::{ClassTable, FittedClass};
 use crate::decomposition::stored::StoredDecomposition;
-use crate::explain::axis::Lookup;
-use crate::explain::calendar::Part;
 use crate::explain::effect::importances;
 use crate::input::bins::Bins;
 use crate::input::levels::Levels;

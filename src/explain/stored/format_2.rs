@@ -2,11 +2,11 @@
 
 use serde::Deserialize;
 
-use super::{LeftOut, Loaded};
+use super::Loaded;
+use super::format_3::{LeftOut, Lookup, Part, Twin};
 use crate::decomposition::class_table::ClassTable;
 use crate::decomposition::stored::StoredDecomposition;
-use crate::explain::axis::{Axis, Lookup};
-use crate::explain::calendar::Part;
+use crate::explain::axis::Axis;
 use crate::explain::effect::{Effect, Entry};
 use crate::explain::explanation::{OnNewRows, Remarks};
 use crate::explain::link::{InverseLink, Link};
@@ -47,8 +47,12 @@ pub(super) struct PlainAxis {
 
 impl From<Steps> for Effect {
     fn from(Steps { importance, standard_error, axes, cells }: Steps) -> Self {
-        let axis =
-            |PlainAxis { source, part, lookup }| Axis { source, part, lookup, spans: vec![] };
+        let axis = |PlainAxis { source, part, lookup }| Axis {
+            source,
+            part: part.twin(),
+            lookup: lookup.twin(),
+            spans: vec![],
+        };
         let entry = |(levels, rows, shift)| Entry { levels, rows, shift, part: shift };
         let effect =
             Self::new(axes.into_iter().map(axis).collect(), cells.into_iter().map(entry).collect());
@@ -64,7 +68,7 @@ impl Explanation {
         let axes =
             decomposition.terms().iter().map(|term| own_axis(&effects, term.name()).cloned());
         let (left_out, reasons) =
-            self.left_out.into_iter().map(|one| (one.column, one.reason)).unzip();
+            self.left_out.into_iter().map(|one| (one.column, one.reason.twin())).unzip();
         Ok(crate::explain::Explanation {
             inverse: InverseLink { link: Link::Identity, mean, limits, highest_sum: None },
             left_out,

@@ -2,16 +2,16 @@
 
 mod format_1;
 mod format_2;
-
-use std::borrow::Cow;
+pub(super) mod format_3;
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use self::format_3::{Explanation, LeftOut, StoredEffect, Twin};
 use super::axis::{Axis, Lookup};
 use super::calendar::Part;
 use super::effect::{Effect, Entry};
-use super::explanation::{OnNewRows, Remarks};
+use super::explanation::OnNewRows;
 use super::link::{InverseLink, Link};
 use super::nested::NestedView;
 use super::product::{Factor, Product};
@@ -19,107 +19,65 @@ use super::reason::Reason;
 use super::slopes::Slopes;
 use crate::base::error::Error;
 use crate::base::stored::{Stored, load};
-use crate::decomposition::class_table::ClassTable;
 use crate::decomposition::stored::StoredDecomposition;
 use crate::input::observations::MOST_FREQUENCY;
 
-#[derive(Serialize, Deserialize)]
-struct Explanation<'a> {
-    #[serde(skip_deserializing)]
-    version: u32,
-    inverse_link: InverseLink,
-    effects: Vec<StoredEffect<'a>>,
-    left_out: Vec<LeftOut>,
-    checks: Cow<'a, OnNewRows>,
-    remarks: Cow<'a, Remarks>,
-    cluster_count: Option<usize>,
-    decomposition: StoredDecomposition,
-    axes: Cow<'a, [Axis]>,
-    importances: Cow<'a, [f64]>,
-    leading_depth: usize,
-    class_table: Cow<'a, ClassTable>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct LeftOut {
-    column: String,
-    reason: Option<Reason>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct StoredEffect<'a> {
-    importance: f64,
-    standard_error: Option<f64>,
-    is_clear: bool,
-    axes: Cow<'a, [Axis]>,
-    /// Each cell's levels, rows and part.
-    cells: Vec<(Cow<'a, [u32]>, u64, f64)>,
-    /// Their shifts, which under no link are their parts, and are then not listed.
-    shifts: Vec<f64>,
-    slopes: Cow<'a, Option<Slopes>>,
-    product: Cow<'a, Option<Product>>,
-}
-
-impl<'a> StoredEffect<'a> {
-    fn new(effect: &'a Effect) -> Self {
-        let cell = |entry: &'a Entry| (Cow::from(&entry.levels), entry.rows, entry.part);
-        let &Effect { importance, standard_error, is_clear, link, .. } = effect;
+impl StoredEffect {
+    fn new(effect: Effect) -> Self {
+        let mut shifts = Vec::new();
+        if effect.link != Link::Identity {
+            shifts.extend(effect.entries.iter().map(|entry| entry.shift));
+        }
+        let cell = |entry: Entry| (entry.levels, entry.rows, entry.part);
         Self {
-            importance,
-            standard_error,
-            is_clear,
-            axes: Cow::from(&effect.axes),
-            cells: effect.entries.iter().map(cell).collect(),
-            shifts: effect
-                .entries
-                .iter()
-                .take_while(|_| link != Link::Identity)
-                .map(|entry| entry.shift)
-                .collect(),
-            slopes: Cow::Borrowed(&effect.slopes),
-            product: Cow::Borrowed(&effect.product),
+            importance: effect.importance,
+            standard_error: effect.standard_error,
+            is_clear: effect.is_clear,
+            axes: effect.axes.twin(),
+            cells: effect.entries.into_iter().map(cell).collect(),
+            shifts,
+            slopes: effect.slopes.twin(),
+            product: effect.product.twin(),
         }
     }
 
     fn restored(self, link: Link) -> Option<Effect> {
-        let Self { importance, standard_error, is_clear, axes, cells, shifts, slopes, product } =
-            self;
-        let entry = |(at, (levels, rows, part)): (usize, (Cow<'_, [u32]>, u64, f64))| {
-            let shift = if link == Link::Identity { part } else { *shifts.get(at)? };
-            Some(Entry { levels: levels.into(), rows, shift, part })
-        };
-        let steps = Effect::new(
-            axes.into(),
-            cells.into_iter().enumerate().map(entry).collect::<Option<_>>()?,
-        );
+        let mut entries = Vec::new();
+        for (at, (levels, rows, part)) in self.cells.into_iter().enumerate() {
+            let shift = if link == Link::Identity { part } else { *self.shifts.get(at)? };
+            entries.push(Entry { levels, rows, shift, part });
+        }
         Some(Effect {
-            importance,
-            standard_error,
-            is_clear,
+            importance: self.importance,
+            standard_error: self.standard_error,
+            is_clear: self.is_clear,
             link,
-            slopes: slopes.into_owned(),
-            product: product.into_owned(),
-            ..steps
+            slopes: self.slopes.twin(),
+            product: self.product.twin(),
+            ..Effect::new(self.axes.twin(), entries)
         })
     }
 }
 
 impl Serialize for super::Explanation {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let left_out = self.left_out.iter().cloned().zip(&self.reasons);
+        let Self { inverse, effects, left_out, reasons, on_new_rows, remarks, nested } =
+            self.clone();
+        let with_reason =
+            |(column, reason): (String, Option<Reason>)| LeftOut { column, reason: reason.twin() };
         let stored = Explanation {
             version: Self::VERSION,
-            inverse_link: self.inverse,
-            effects: self.effects.iter().map(StoredEffect::new).collect(),
-            left_out: left_out.map(|(column, &reason)| LeftOut { column, reason }).collect(),
-            checks: Cow::Borrowed(&self.on_new_rows),
-            remarks: Cow::Borrowed(&self.remarks),
-            cluster_count: self.decomposition().cluster_count(),
-            decomposition: StoredDecomposition::new(self.decomposition()),
-            axes: Cow::from(&self.nested.axes),
-            importances: Cow::Borrowed(self.importances()),
-            leading_depth: self.leading_depth(),
-            class_table: Cow::Borrowed(self.class_table()),
+            inverse_link: inverse.twin(),
+            effects: effects.into_iter().map(StoredEffect::new).collect(),
+            left_out: left_out.into_iter().zip(reasons).map(with_reason).collect(),
+            checks: on_new_rows.twin(),
+            remarks: remarks.twin(),
+            cluster_count: nested.decomposition.cluster_count(),
+            decomposition: StoredDecomposition::new(&nested.decomposition),
+            axes: nested.axes.twin(),
+            importances: nested.importances,
+            leading_depth: nested.leading_depth,
+            class_table: nested.class_table,
         };
         stored.serialize(serializer)
     }
@@ -173,27 +131,25 @@ impl<'de> Deserialize<'de> for super::Explanation {
 /// An explanation, or the name of a part that is damaged.
 type Loaded = Result<super::Explanation, &'static str>;
 
-impl Explanation<'_> {
+impl Explanation {
     fn restored(self) -> Loaded {
+        let inverse: InverseLink = self.inverse_link.twin();
+        let effects = self.effects.into_iter().map(|effect| effect.restored(inverse.link));
         let (left_out, reasons) =
-            self.left_out.into_iter().map(|one| (one.column, one.reason)).unzip();
-        let effects =
-            self.effects.into_iter().map(|effect| effect.restored(self.inverse_link.link));
+            self.left_out.into_iter().map(|one| (one.column, one.reason.twin())).unzip();
+        let decomposition = self.decomposition.ranked(self.cluster_count).ok_or("decomposition")?;
         Ok(super::Explanation {
-            inverse: self.inverse_link,
+            inverse,
             effects: effects.collect::<Option<_>>().ok_or("model")?,
             left_out,
             reasons,
-            on_new_rows: self.checks.into_owned(),
-            remarks: self.remarks.into_owned(),
+            on_new_rows: self.checks.twin(),
+            remarks: self.remarks.twin(),
             nested: NestedView {
-                decomposition: self
-                    .decomposition
-                    .ranked(self.cluster_count)
-                    .ok_or("decomposition")?,
-                axes: self.axes.into(),
-                importances: self.importances.into(),
-                class_table: self.class_table.into_owned(),
+                decomposition,
+                axes: self.axes.twin(),
+                importances: self.importances,
+                class_table: self.class_table,
                 leading_depth: self.leading_depth,
             },
         })

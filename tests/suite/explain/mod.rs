@@ -14,7 +14,7 @@ mod report;
 #[cfg(feature = "serde")]
 mod stored;
 #[cfg(feature = "serde")]
-mod stored_2;
+mod stored_answers;
 mod truth;
 mod uneven_noise;
 

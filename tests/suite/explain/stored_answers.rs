@@ -1,10 +1,10 @@
-//! Explanations in format 2 give the answers that the release which wrote them gave.
+//! Explanations in formats 2 and 3 give the answers that the release which wrote them gave.
 //!
 //! Each was fitted to a small simulated table. `answers.json` has its figures, some new rows, and
 //! its guesses and contributions for those.
 
 use condmean::{Character, Explanation, Reason, Table};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::input::packed::from_packed;
 use crate::input::stored::fixture;
@@ -84,18 +84,52 @@ fn check_answers(found: &Explanation, expected: &Value) {
     near(contributions.row_iter().map(|row| found.mean() + row.sum()), &expected["guesses"]);
 }
 
-fn answers(name: &str) -> Value {
-    serde_json::from_slice::<Value>(&fixture("explanation_2/answers.json")).unwrap()[name].take()
+fn answers(format: u32) -> Value {
+    serde_json::from_slice(&fixture(&format!("explanation_{format}/answers.json"))).unwrap()
 }
 
 /// Loads it from JSON and from postcard, and once more after storing it as today's release does.
-fn check(name: &str) {
-    let file = |extension: &str| fixture(&format!("explanation_2/{name}.{extension}"));
+fn loaded(format: u32, name: &str) -> [Explanation; 3] {
+    let file = |extension: &str| fixture(&format!("explanation_{format}/{name}.{extension}"));
     let from_text: Explanation = serde_json::from_slice(&file("json")).unwrap();
     let from_bytes = postcard::from_bytes(&file("postcard")).unwrap();
     let stored_again = postcard::from_bytes(&postcard::to_stdvec(&from_text).unwrap()).unwrap();
-    for found in [from_text, from_bytes, stored_again] {
-        check_answers(&found, &answers(name));
+    [from_text, from_bytes, stored_again]
+}
+
+fn check(name: &str) {
+    for found in loaded(2, name) {
+        check_answers(&found, &answers(2)[name]);
+    }
+}
+
+#[test]
+fn format_3_has_every_link_calendar_field_reason_and_remark() {
+    let all = answers(3);
+    assert_eq!(all.as_object().unwrap().len(), 8);
+    for (name, expected) in all.as_object().unwrap() {
+        for found in loaded(3, name) {
+            check_answers(&found, expected);
+            let figures = json!({
+                "link": found.link(),
+                "area": found.cross_validated_area(),
+                "copied_rows": found.copied_rows(),
+                "row_set_aside": found.row_set_aside(),
+                "highest_fitted_guess": found.highest_fitted_guess(),
+                "beyond_range": found.beyond_range(&table_of(&expected["rows"])).unwrap(),
+                "importances": found.importances(),
+            });
+            for (key, figure) in figures.as_object().unwrap() {
+                assert_eq!(figure, &expected[key], "{name}: {key}");
+            }
+            for (effect, expected) in
+                found.effects().iter().zip(expected["effects"].as_array().unwrap())
+            {
+                for (key, field) in expected["serialized"].as_object().unwrap() {
+                    assert_eq!(field, &json!(effect)[key], "{name}: {key}");
+                }
+            }
+        }
     }
 }
 
@@ -123,7 +157,7 @@ fn joint_tables_of_two_and_three_columns() {
 #[test]
 fn gaps_pooled_labels_and_single_precision() {
     check("gaps");
-    check_answers(&from_packed(&fixture("explanation_2/gaps.cbor")).unwrap(), &answers("gaps"));
+    check_answers(&from_packed(&fixture("explanation_2/gaps.cbor")).unwrap(), &answers(2)["gaps"]);
 }
 
 #[test]
