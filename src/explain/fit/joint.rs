@@ -12,8 +12,8 @@ use super::cuts::Cutter;
 use super::division::Division;
 use super::estimate::{Direction, EVEN_SIZES, Estimate, Resolution, less_one, optional};
 use super::levels::all_differ;
-use super::totals::{Totals, centre, dot, sum_of};
-use crate::explain::constants::{HOPEFUL_LAYER, IMAGINED_EVEN_ROWS, ROWS_TO_A_CELL};
+use super::totals::{Totals, centre, dot};
+use crate::explain::constants::{HOPEFUL_LAYER, ROWS_TO_A_CELL};
 use crate::explain::grid::Grid;
 use crate::input::codes::Codes;
 
@@ -173,40 +173,9 @@ impl Joint {
         Some((Self { product, layers, axes, cells }, of_rows))
     }
 
-    /// Each cell's noise over that of all the rows, from the cells' `squares`. A cell has too few rows
-    /// to tell, so this is a product of one factor for each of its bins, which starts from 1.
-    pub(super) fn unevenness(&self, squares: &[f64], weights: &[f64], row_count: f64) -> Vec<f64> {
-        let (noise, imagined) =
-            (sum_of(squares) / sum_of(weights), IMAGINED_EVEN_ROWS * sum_of(weights) / row_count);
-        let mut ratios = vec![1.0; weights.len()];
-        for axis in self.cells.0.iter().take_while(|_| noise > 0.0) {
-            let expected = axis.gather(&Totals::of_values(&ratios, weights).sums);
-            let factor = |(squares, expected): (f64, f64)| {
-                (squares / noise + imagined) / (expected + imagined)
-            };
-            let factors =
-                Vec::from_iter(axis.gather(squares).into_iter().zip(expected).map(factor));
-            ratios
-                .iter_mut()
-                .zip(&axis.bin_of)
-                .for_each(|(ratio, &bin)| *ratio *= factors[bin as usize]);
-        }
-        ratios
-    }
-
     /// Each layer is as likely to be there as not, but at least one is.
-    ///
-    /// The cells are fitted in units of their own noise, by its `unevenness`. So chance does not favour
-    /// the noisy ones, and the prior expects them to have larger effects, as real tables do.
-    pub(super) fn estimate(
-        &self,
-        totals: &Totals,
-        unevenness: &[f64],
-        resolution: &Resolution,
-    ) -> Estimate {
+    pub(super) fn estimate(&self, totals: &Totals, resolution: &Resolution) -> Estimate {
         let (mut found, mut left) = (Estimate::impossible(self.cells.len()), totals.clone());
-        let units = Vec::from_iter(unevenness.iter().map(|ratio| ratio.sqrt()));
-        left.sums.iter_mut().zip(&units).for_each(|(sum, unit)| *sum /= unit);
         // The logarithms of the products of the layers' 1 + Bayes factor, and of their 1 + 1.
         let (mut with_rows, mut without_rows) = (0.0, 0.0);
         // Two flags have no interaction but their product.
@@ -238,7 +207,6 @@ impl Joint {
                 .iter_mut()
                 .chain(&mut found.leverages)
                 .for_each(|value| *value *= given_any);
-            found.shifts.iter_mut().zip(units).for_each(|(shift, unit)| *shift *= unit);
             let finest = &self.layers[self.layers.len() - 1];
             finest.margins.purify(&mut found.shifts, &totals.weights, ROUGH_SWEEPS);
         }

@@ -11,7 +11,7 @@ use super::levels::all_differ;
 use super::prior::{Doubt, Prior};
 use super::residuals::{Residuals, View};
 use super::spikes::{few_stand_out, level};
-use super::totals::{Totals, squares, tabulate};
+use super::totals::{Totals, dot, squares, tabulate};
 use crate::explain::constants::{EVIDENCE_OF_NOTHING, IMAGINED_EVEN_ROWS};
 use crate::input::codes::with_codes;
 
@@ -38,18 +38,6 @@ struct Left {
     mean: f64,
     /// The squared scores about the cell's own mean, which no shift changes.
     scatter: Vec<f64>,
-    /// For a joint table, the cell's noise over that of all the rows. Otherwise it is empty.
-    unevenness: Vec<f64>,
-}
-
-impl Left {
-    /// The [`unevenness`](Self::unevenness) of the cells that carry some `shifts`, or 1 if it is less.
-    fn unevenness_along(&self, shifts: &[f64]) -> f64 {
-        let weights = &self.totals.weights;
-        (squares(shifts, &Totals::of_values(&self.unevenness, weights).sums)
-            / squares(shifts, weights))
-        .max(1.0)
-    }
 }
 
 impl Component<'_> {
@@ -68,11 +56,8 @@ impl Component<'_> {
             let (mut estimate, shapes) = self.estimate(&left, &resolution, prior, is_control)?;
             if estimate.evidence > EVIDENCE_OF_NOTHING || self.inflation > 1.0 {
                 let mut doubt = self.doubt(&estimate, &left, &view, residuals);
-                doubt.inflation /= left.unevenness_along(&estimate.shifts);
-                // A joint table has allowed for its noisy cells already, but not for the clusters.
-                let inflation = match (&self.smoother, &residuals.clusters) {
-                    (Smoother::Joint(_), None) => 1.0,
-                    (Smoother::Joint(_), Some(_)) => doubt.inflation.max(1.0),
+                let inflation = match &self.smoother {
+                    Smoother::Joint(_) => doubt.inflation,
                     _ => self.pure_error(&estimate.shifts, &left.scatter, noise).max(1.0),
                 };
                 if !is_second && (inflation / self.inflation).ln().abs() > STALE.ln() {
@@ -81,6 +66,14 @@ impl Component<'_> {
                 }
                 doubt.inflation = (doubt.inflation / self.inflation).max(1.0);
                 estimate.evidence = doubt.discounted(estimate.evidence);
+            }
+            // An estimate that overshoots the least-squares fit along its own direction is scaled back.
+            let along = dot(&estimate.shifts, &left.totals.sums);
+            let squares = squares(&estimate.shifts, &self.weights);
+            if along < squares {
+                for shift in &mut estimate.shifts {
+                    *shift *= along.max(0.0) / squares;
+                }
             }
             let proposal = Proposal { estimate, shapes, mean: left.mean, noise, least_variance };
             return proposal.estimate.evidence.is_finite().then_some(proposal);
@@ -95,15 +88,7 @@ impl Component<'_> {
             *squares = (*squares + inner - sum * sum * typical / weight).max(0.0);
         }
         totals.add(&self.shifts, 1.0);
-        let mut left = Left { mean: totals.centre(), totals, scatter, unevenness: vec![] };
-        if let Smoother::Joint(joint) = &self.smoother {
-            left.unevenness = joint.unevenness(
-                &self.squares(&left, &self.shifts),
-                &self.weights,
-                residuals.row_count,
-            );
-        }
-        left
+        Left { mean: totals.centre(), totals, scatter }
     }
 
     /// The evidence for a joint table that is not fitted yet, with no doubt and under the common noise.
@@ -113,7 +98,7 @@ impl Component<'_> {
         let sums = tabulate(&self.cell_of_row, &view.scores, &view.scores).weights;
         let mut totals = Totals { weights: self.weights.clone(), sums };
         totals.centre();
-        Some(joint.estimate(&totals, &vec![1.0; self.weights.len()], &view.resolution).evidence)
+        Some(joint.estimate(&totals, &view.resolution).evidence)
     }
 
     /// The squared scores in each cell about some `shifts`.
@@ -145,7 +130,7 @@ impl Component<'_> {
     /// The posterior mean, and the chance of each shape.
     fn estimate(
         &mut self,
-        Left { totals, scatter, unevenness, .. }: &Left,
+        Left { totals, scatter, .. }: &Left,
         resolution: &Resolution,
         prior: &Prior,
         is_control: bool,
@@ -184,9 +169,7 @@ impl Component<'_> {
                     if grid.may_be_codes { variances() } else { vec![0.0; weights.len()] };
                 bend.as_mut()?.estimate(totals, &variances, resolution, (shapes, sizes))
             }
-            Smoother::Joint(joint) => {
-                (joint.estimate(totals, unevenness, resolution), [0.0; SHAPES])
-            }
+            Smoother::Joint(joint) => (joint.estimate(totals, resolution), [0.0; SHAPES]),
         })
     }
 
