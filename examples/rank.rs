@@ -3,6 +3,7 @@
 mod support;
 
 use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -15,6 +16,9 @@ use support::selection::Reading;
 use support::weighting::{Rows, Weighting};
 use support::{Outcome, say};
 
+/// The name of the score in the table, which no column of a file is likely to have.
+const SCORE: &str = "--score";
+
 /// Ranks columns by what they explain of a number. With no file: the penguins' body mass.
 #[derive(Parser)]
 #[command(name = "rank", group = ArgGroup::new("target").args(["response", "score"]))]
@@ -26,6 +30,10 @@ struct Options {
     #[arg(long, value_name = "COLUMN")]
     response: Option<String>,
     /// Explain the sum of the characters, as in an exam. A blank scores 0.
+    ///
+    /// Unless --characters lists the items, it leaves out a column that is the sum of the others,
+    /// and one whose largest value is over three times that of a typical column, or whose smallest
+    /// is above it. A line says what was summed.
     #[arg(long)]
     score: bool,
     /// The columns to rank [default: all the others, but for identifiers].
@@ -82,9 +90,8 @@ fn run(mut options: Options) -> Outcome {
     }
     let (rows, characters) = load(&options)?;
     let name = options.response.as_deref().unwrap_or("score");
-    let values =
-        if options.score { sum_items(&characters)? } else { rows.table.numbers(name)?.to_vec() };
-    let response = rows.response(&values)?;
+    let response =
+        rows.response(rows.table.numbers(options.response.as_deref().unwrap_or(SCORE))?)?;
 
     let objective = if options.held_out { Objective::HeldOut } else { Objective::InSample };
     let ranker =
@@ -118,30 +125,41 @@ fn run(mut options: Options) -> Outcome {
 
 /// The rows to use and their characters. It says what it leaves out, drops and bins.
 fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
-    let (response, weighting) = (options.response.as_deref(), &options.weighting);
-    let mut selection = weighting.selection(response, &options.characters);
+    let response = options.response.as_deref();
+    let mut selection = options.weighting.selection(response, &options.characters);
     if options.score {
-        selection.objection = |column| {
-            (!matches!(column.values, Values::Numbers(_))).then(|| "it holds no scores".into())
-        };
+        selection.objection =
+            |column| points(column).is_empty().then(|| "it holds no scores".into());
     }
     let (sheet, mut columns) = options.reading.open(options.file.as_deref(), &selection)?;
     let response = response.map(|name| sheet.numbers(name)).transpose()?;
-    for column in &mut columns {
-        if options.score && !matches!(column.values, Values::Numbers(_)) {
+    let mut table = table_of(&response)?;
+    if options.score {
+        if options.characters.is_empty() {
+            keep_items(&mut columns);
+        }
+        for column in columns.iter_mut().filter(|column| points(column).is_empty()) {
             *column = sheet.read(&column.name, |column| column.read_numbers())?;
         }
+        let names = Vec::from_iter(columns.iter().map(|column| &*column.name));
+        names.first().ok_or("no column holds scores")?;
+        say!("the score is the sum of {} columns: {}", names.len(), names.join(", "));
+        table = table.with_numbers(SCORE, sum_rows(&columns))?;
+    }
+    for column in &mut columns {
         if let Values::Numbers(values) = &column.values
             && (options.score || has_few(values.iter()))
         {
             column.values = Values::Labels(by_value(&column.name, values)?);
         }
+        table = column.add_to(table)?;
     }
     let dropping = columns.iter().filter(|_| options.missing == Missing::Drop);
     let required: Vec<&Column> = response.iter().chain(dropping).collect();
-    let rows = weighting.load(&sheet, table_of(response.iter().chain(&columns))?, &required)?;
+    let rows = options.weighting.load(&sheet, table, &required)?;
 
-    let (weights, mut characters) = (rows.weights()?, Vec::new());
+    let weights = rows.weights()?;
+    let mut characters = Vec::new();
     for Column { name, values, .. } in &columns {
         let numbers = || rows.table.numbers_with_gaps(name);
         match values {
@@ -163,6 +181,61 @@ fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
         }
     }
     Ok((rows, characters))
+}
+
+/// Leaves out the columns of a mark sheet that are not items, such as a total or an age.
+fn keep_items(columns: &mut Vec<Column>) {
+    // A total shows that all the other columns are items, whatever their scales.
+    if columns.is_empty() || remove_total(columns) {
+        return;
+    }
+    let top = |range: Range<f64>| range.end.max(-range.start);
+    let mut tops = Vec::from_iter(columns.iter().map(|column| top(extent(points(column)))));
+    tops.sort_by(f64::total_cmp);
+    let usual = tops[tops.len() / 2].max(1.0);
+    columns.retain(|column| {
+        let Range { start, end } = extent(points(column));
+        let is_item = start <= usual && top(start..end) <= 3.0 * usual;
+        if !is_item {
+            say!(
+                "left out {}: it runs from {start} to {end}, and a typical item to {usual}; to add \
+                 it in, list the items with --characters",
+                column.name
+            );
+        }
+        is_item
+    });
+    remove_total(columns);
+}
+
+/// Removes the column that is the sum of two or more others, and says whether there was one.
+fn remove_total(columns: &mut Vec<Column>) -> bool {
+    let sums = sum_rows(columns);
+    let is_total = |column: &Column| {
+        let mut pairs = points(column).iter().zip(&sums);
+        pairs.all(|(own, sum)| (2.0 * own.unwrap_or(0.0) - sum).abs() < 1e-6)
+    };
+    let total = columns.iter().rposition(is_total).filter(|_| columns.len() > 2);
+    if let Some(total) = total {
+        say!("left out {}: it is the sum of the others", columns.remove(total).name);
+    }
+    total.is_some()
+}
+
+fn points(column: &Column) -> &[Option<f64>] {
+    if let Values::Numbers(points) = &column.values { points } else { &[] }
+}
+
+/// From the least of the values to the greatest.
+fn extent(values: &[Option<f64>]) -> Range<f64> {
+    let present = || values.iter().flatten().copied();
+    present().fold(f64::MAX, f64::min)..present().fold(f64::MIN, f64::max)
+}
+
+/// Each row's sum, in which a blank scores 0.
+fn sum_rows(columns: &[Column]) -> Vec<f64> {
+    let sum = |row| columns.iter().filter_map(|column| points(column)[row]).sum();
+    (0..points(&columns[0]).len()).map(sum).collect()
 }
 
 /// Whether there are few enough different numbers for each to be a level.
@@ -202,9 +275,10 @@ fn dated(
     let (periods, bins) = bin(name, seconds, weights, count)?;
     let mut uses = vec![format!("{} periods", periods.levels().flatten().count())];
     let mut characters = vec![periods];
-    let present = || seconds.iter().flatten().copied();
-    let span = present().fold(f64::MIN, f64::max) - present().fold(f64::MAX, f64::min);
-    let days = BTreeSet::from_iter(present().map(|time| (time as i64).div_euclid(SECONDS_PER_DAY)));
+    let Range { start, end } = extent(seconds);
+    let days = BTreeSet::from_iter(
+        seconds.iter().flatten().map(|&time| (time as i64).div_euclid(SECONDS_PER_DAY)),
+    );
     // Dates that are a month apart fall on some weekday too, but say nothing of a week's course.
     let shows_weeks = days.iter().zip(days.iter().skip(1)).any(|(day, next)| next - day < 7);
     let month: fn(i64) -> i8 = |time| calendar(time).month();
@@ -216,7 +290,7 @@ fn dated(
     {
         let phases = Vec::from_iter(seconds.iter().map(|time| time.map(|time| phase(time as i64))));
         let character = Character::with_missing(format!("{name} ({cycle})"), &phases)?;
-        let is_repeated = bins.is_some() && span >= fewest_days * SECONDS_PER_DAY as f64;
+        let is_repeated = bins.is_some() && end - start >= fewest_days * SECONDS_PER_DAY as f64;
         if is_repeated
             && (shows_weeks || cycle != "weekday")
             && character.levels().flatten().count() > 1
@@ -227,16 +301,6 @@ fn dated(
     }
     say!("took {name} as {}", uses.join(", and "));
     Ok(characters)
-}
-
-fn sum_items(items: &[Character]) -> Outcome<Vec<f64>> {
-    let mut scores = vec![0.0; items.first().map_or(0, |item| item.partition().row_count())];
-    for item in items {
-        for (score, label) in scores.iter_mut().zip(item.labels()) {
-            *score += label.map_or(Ok(0.0), str::parse::<f64>)?;
-        }
-    }
-    Ok(scores)
 }
 
 /// Prints the audit, and returns the parts that have pictures.

@@ -122,7 +122,9 @@ impl Selection<'_> {
 }
 
 fn read(column: Unread) -> Outcome<Column> {
-    column.read().map_err(|error| format!("{error} (--as-labels takes it as written)").into())
+    column
+        .read()
+        .map_err(|error| format!("{error} (--as-labels takes the column as written)").into())
 }
 
 /// Whether `name` ends in a word such as `id`.

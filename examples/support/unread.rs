@@ -93,14 +93,21 @@ impl<'a> Unread<'a> {
         self.numbers(unit, &amounts, false)
     }
 
-    /// Reads it as numbers, or as 0 and 1 if it holds two words, as `No` and `Yes`.
+    /// Reads it as numbers, or as 0 and 1 if it holds two words, as `No` and `Yes` or `0_no` and
+    /// `1_yes`. A cell such as `10²` is no word, and `5 kg` beside `6 kg` is a number.
     pub fn read_response(mut self) -> Outcome<Column> {
         let cells = &self.cells.distinct;
         let words = BTreeMap::from_iter(cells.iter().rev().map(|c| (folded(c.text), c.text)));
-        if words.len() != 2 || cells.iter().any(|cell| cell.text.contains(char::is_numeric)) {
-            return self.read_numbers();
-        }
-        let [zero, one] = [0, 1].map(|at| words.values().nth(at).expect("two words"));
+        let is_word = |text: &&str| text.contains(char::is_alphabetic) || !has_digit(text);
+        let (zero, one) = match Vec::from_iter(words.into_values())[..] {
+            [zero, one]
+                if [zero, one].iter().all(is_word)
+                    && self.amounts().1.iter().any(Option::is_none) =>
+            {
+                (zero, one)
+            }
+            _ => return self.read_numbers(),
+        };
         self.remarks
             .push(format!("read `{one}` as 1 and `{zero}` as 0: a mean is the rate of `{one}`"));
         let values = self.cells.by_row(|at| Some((folded(cells[at].text) == folded(one)).into()));
@@ -210,17 +217,17 @@ impl<'a> Unread<'a> {
         values: &[Result<f64, &str>],
         words_are_gaps: bool,
     ) -> Outcome<Vec<Option<f64>>> {
-        let mut words: Vec<&Cell> = Vec::new();
-        for (cell, value) in self.cells.distinct.iter().zip(values) {
-            match value {
-                Ok(_) => {}
-                Err(_) if words_are_gaps && !cell.text.contains(char::is_numeric) => {
-                    words.push(cell)
-                }
-                Err(fault) => return Err(cell.fault(fault).into()),
-            }
+        let faults = self.cells.distinct.iter().zip(values);
+        let (words, unreadable): (Vec<_>, Vec<_>) = faults
+            .filter_map(|(cell, value)| Some((cell, value.err()?)))
+            .partition(|(cell, _)| words_are_gaps && !has_digit(cell.text));
+        if let Some((cell, fault)) = unreadable.first() {
+            let count: usize = unreadable.iter().map(|(cell, _)| cell.count).sum();
+            let cure = "correct them, or leave them blank";
+            return Err(format!("{}. Unreadable cells: {count}; {cure}", cell.fault(fault)).into());
         }
-        self.remarks.extend(some_cells(&words, "without a digit for gaps"));
+        self.remarks
+            .extend(some_cells(words.iter().map(|word| word.0), "without a digit for gaps"));
         Ok(self.cells.by_row(|at| values[at].ok()))
     }
 
@@ -254,8 +261,10 @@ impl<'a> Unread<'a> {
         if known.is_some() {
             let levels = HashSet::<&&str>::from_iter(&levels);
             let unseen = cells.iter().zip(&labels).filter(|(_, label)| !levels.contains(label));
-            let unseen = Vec::from_iter(unseen.map(|(cell, _)| cell));
-            self.remarks.extend(some_cells(&unseen, "for labels that the first file lacks"));
+            self.remarks.extend(some_cells(
+                unseen.map(|(cell, _)| cell),
+                "for labels that the first file lacks",
+            ));
         }
         if self.cells.gaps.len() > 1 {
             self.remarks
@@ -273,10 +282,17 @@ impl<'a> Unread<'a> {
 }
 
 /// A remark that counts the rows of `cells`, if there are any, and shows one.
-fn some_cells(cells: &[&Cell], taken_for: &str) -> Option<String> {
-    let Cell { text, line, .. } = cells.first()?;
-    let count: usize = cells.iter().map(|cell| cell.count).sum();
+fn some_cells<'a>(
+    mut cells: impl Iterator<Item = &'a Cell<'a>>,
+    taken_for: &str,
+) -> Option<String> {
+    let Cell { text, line, count } = cells.next()?;
+    let count = cells.fold(*count, |count, cell| count + cell.count);
     Some(format!("took {count} cells {taken_for}, such as `{text}` on line {line}"))
+}
+
+fn has_digit(text: &str) -> bool {
+    text.contains(char::is_numeric)
 }
 
 fn is_long_code(text: &str) -> bool {

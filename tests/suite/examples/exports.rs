@@ -90,13 +90,16 @@ fn seasons_are_labels_and_sept_is_a_month() {
 
 #[test]
 fn two_words_as_the_response_give_the_rate_of_one() {
-    for words @ [no, yes] in [["No", "Yes"], ["FALSE", "TRUE"]] {
+    for words @ [no, yes] in
+        [["No", "Yes"], ["FALSE", "TRUE"], ["0_no", "1_yes"], ["0 no", "1 yes"], ["<=50K", ">50K"]]
+    {
         let answers = file("y,g", |at| format!("{},{}", words[usize::from(at < 10)], at / 20));
         let output = said("answers", &answers, "rank", "--response y");
         shows(output, &[&format!("read `{yes}` as 1 and `{no}` as 0"), "total 0.187500"]);
         refused(said("answers", &answers, "rank", "--response g --weights y"), &["not a number"]);
     }
     refused(said("answers", "y,g\nlow,a\nmid,a\nhigh,b\n", "rank", "--response y"), &["`low`"]);
+    shows(said("answers", "y,g\n5 kg,a\n9 kg,b\n", "rank", "--response y"), &["total 4.00000"]);
 }
 
 #[test]
@@ -248,6 +251,11 @@ fn a_column_that_was_not_named_never_stops_the_run() {
             assert_eq!(lines_with(&output, line), 1, "{example}: {output:?}");
         }
     }
+    let censored = with_column(|at| if at % 16 == 1 { "<0.5".into() } else { format!("{at}.5") });
+    shows(
+        said("unnamed", &censored, "rank", "--response y"),
+        &["left out x: `<0.5` on line 3", "Unreadable cells: 3; correct them, or leave them blank"],
+    );
     let short = "y,x\n1,1.5\n2,2.5\n3,n.d.\n4,4.5\n5,5.5\n6,6.5\n";
     shows(said("unnamed", short, "rank", "--response y"), &["kept 1 rows with no x"]);
     let sparse = with_column(|at| if at < 5 { at.to_string() } else { String::new() });

@@ -1,6 +1,6 @@
 //! The `rank` example.
 
-use super::{run, run_on, shows};
+use super::{file, run, run_on, shows};
 use crate::support::*;
 
 #[test]
@@ -56,4 +56,52 @@ fn rank_shortens_the_exam() {
         output.as_ref().unwrap().split_whitespace().filter_map(|word| word.strip_prefix("Item"));
     assert_eq!(Vec::from_iter(items), ["12", "07", "20", "22", "21", "24", "27", "04", "16", "25"]);
     shows(output, &["85.9% 73.0% held-out peak"]);
+}
+
+/// A simulated mark sheet: `items` columns of 0 or 1, then `extra(score, row)`.
+fn marks(items: usize, headings: &str, extra: impl Fn(u32, usize) -> String) -> String {
+    let names = Vec::from_iter((1..=items).map(|item| format!("Q{item}"))).join(",");
+    file(&format!("{names}{headings}"), |row| {
+        let answers = Vec::from_iter((0..items).map(|item| ((row * 37) >> item & 1) as u32));
+        let cells = Vec::from_iter(answers.iter().map(u32::to_string)).join(",");
+        cells + &extra(answers.iter().sum(), row)
+    })
+}
+
+#[test]
+fn a_total_or_an_age_is_not_added_into_the_score() {
+    let score = |file: &str, options: &str| {
+        run_on("marks_sheet", file, "rank", &format!("--score{options}"))
+    };
+    for items in [3, 8] {
+        let clean = score(&marks(items, "", |_, _| String::new()), "").unwrap();
+        shows(
+            Ok(clean.clone()),
+            &[&format!("the score is the sum of {items} columns: Q1, Q2, Q3")],
+        );
+        let age = |row: usize| 18 + row % 7;
+        let total = "left out Total: it is the sum of the others";
+        let scale = "left out Age: it runs from 18 to 24";
+        for (file, lines) in [
+            (marks(items, ",Total", |sum, _| format!(",{sum}")), &[total][..]),
+            (marks(items, ",Age", |_, row| format!(",{}", age(row))), &[scale, "--characters"]),
+            (
+                marks(items, ",Total,Age", |sum, row| format!(",{sum},{}", age(row))),
+                &[total, scale],
+            ),
+        ] {
+            let output = score(&file, "").unwrap();
+            assert!(output.ends_with(&clean), "{output}");
+            shows(Ok(output), lines);
+        }
+    }
+    // Partial credit is no other scale. An essay's marks are, unless a total or the user says so.
+    let with_essay = |top: usize| marks(4, ",Essay", |_, row| format!(",{}", row % (top + 1)));
+    shows(score(&with_essay(3), ""), &["sum of 5 columns"]);
+    shows(score(&with_essay(10), ""), &["left out Essay", "sum of 4 columns"]);
+    shows(score(&with_essay(10), " --characters Q1,Essay"), &["sum of 2 columns: Q1, Essay"]);
+    let totalled =
+        marks(4, ",Essay,Total", |sum, row| format!(",{},{}", row % 11, sum as usize + row % 11));
+    shows(score(&totalled, ""), &["left out Total", "sum of 5 columns"]);
+    refused(score("a,b\nx,y\nx,z\n", ""), &["no column holds scores"]);
 }
