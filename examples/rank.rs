@@ -42,7 +42,7 @@ struct Options {
     /// Stop after this many steps.
     #[arg(long, value_name = "K")]
     steps: Option<usize>,
-    /// Choose each step by the held-out share, and stop when it no longer rises.
+    /// Choose each step by the held-out share (leave-one-out R²), and stop when it no longer rises.
     #[arg(long)]
     held_out: bool,
     #[command(flatten)]
@@ -51,6 +51,8 @@ struct Options {
     #[arg(long, value_enum, default_value = "level")]
     missing: Missing,
     /// The quantile bins for a column with more than 20 different numbers or dates.
+    ///
+    /// A date also gives its month, weekday and hour, where those come round twice.
     #[arg(long, default_value_t = 5, value_name = "K")]
     bins: usize,
     #[command(flatten)]
@@ -166,7 +168,9 @@ fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
             Values::Labels(_) => characters.extend(rows.table.characters([name])?),
             Values::Numbers(_) => {
                 let (character, bins) = bin(name, &numbers()?, &weights, options.bins)?;
-                bins.inspect(|bins| say!("binned {name} at the quantiles {:?}", bins.edges()));
+                if let Some(bins) = bins {
+                    say!("binned {name} at the quantiles {:?}", bins.edges());
+                }
                 characters.push(character);
             }
             Values::Times(_) => {
@@ -175,9 +179,9 @@ fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
         }
     }
     for character in &characters {
-        let gaps = character.labels().filter(Option::is_none).count();
-        if gaps > 0 {
-            say!("kept {gaps} rows with no {} as a level of their own", character.name());
+        let missing = character.labels().filter(Option::is_none).count();
+        if missing > 0 {
+            say!("kept {missing} rows with no {} as a level of their own", character.name());
         }
     }
     Ok((rows, characters))
@@ -329,11 +333,13 @@ fn check(
     let stability = with_bar("resampling").stability()?;
     say!("\nin bootstrap resamples\n\n{stability}\n");
 
-    with_bar("dropping").drop_one()?.iter().for_each(|omission| say!("{omission}"));
+    for omission in with_bar("dropping").drop_one()? {
+        say!("{omission}");
+    }
     let size = ranking.held_out_peak();
-    let subsets = (0 < size && size < character_count)
-        .then(|| with_bar("drawing").random_subsets(size))
-        .transpose()?;
-    subsets.iter().for_each(|subsets| say!("{subsets}"));
+    let mut subsets = None;
+    if 0 < size && size < character_count {
+        say!("{}", subsets.insert(with_bar("drawing").random_subsets(size)?));
+    }
     Ok((folds, baseline.ok(), subsets))
 }

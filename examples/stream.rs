@@ -36,10 +36,9 @@ fn run(rows: usize) -> Outcome {
         let mut characters = Vec::new();
         for count in LEVELS {
             let labels: Vec<u8> = values.iter().map(|_| random.random_range(0..count)).collect();
-            values
-                .iter_mut()
-                .zip(&labels)
-                .for_each(|(value, &label)| *value += 0.1 * f64::from(label));
+            for (value, &label) in values.iter_mut().zip(&labels) {
+                *value += 0.1 * f64::from(label);
+            }
             characters.push(Character::new(format!("{count} levels"), labels)?);
         }
         cells.push(&values, &characters)?;

@@ -45,16 +45,23 @@ fn names(order: &[usize], characters: &[Character]) -> String {
     order.iter().map(|&at| characters[at].name()).collect::<Vec<_>>().join(" ")
 }
 
-/// Each of 2,451 students has an ability, and each of 30 questions a difficulty and a slope.
+/// A two-parameter logistic item-response model: each of 2,451 students has an ability, and each of
+/// 30 questions a difficulty and a slope.
 fn exam(random: &mut Random, _plot: Option<&Path>) -> Outcome {
     let abilities = normals(random, 2451);
-    let (mut scores, mut items) = (vec![0.0; abilities.len()], Vec::new());
+    let mut scores = vec![0.0; abilities.len()];
+    let mut items = Vec::new();
     for (number, difficulty) in (1..).zip(normals(random, 30)) {
         let slope = random.random_range(0.3..1.4);
-        let chance = |ability: f64| 1.0 / (1.0 + (0.35 + 0.8 * difficulty - slope * ability).exp());
-        let answers: Vec<u8> =
-            abilities.iter().map(|&ability| random.random_bool(chance(ability)).into()).collect();
-        scores.iter_mut().zip(&answers).for_each(|(score, &answer)| *score += f64::from(answer));
+        let probability =
+            |ability: f64| 1.0 / (1.0 + (0.35 + 0.8 * difficulty - slope * ability).exp());
+        let answers: Vec<u8> = abilities
+            .iter()
+            .map(|&ability| random.random_bool(probability(ability)).into())
+            .collect();
+        for (score, &answer) in scores.iter_mut().zip(&answers) {
+            *score += f64::from(answer);
+        }
         items.push(Character::new(format!("Q{number}"), answers)?);
     }
     let ranker = SooRanker::new().max_steps(10);
@@ -107,16 +114,13 @@ fn graduates(random: &mut Random) -> Outcome {
         }
         characters.push(Character::new(name, labels)?);
     }
-    delays.iter_mut().for_each(|delay| *delay = delay.clamp(0.0, 10.0));
+    for delay in &mut delays {
+        *delay = delay.clamp(0.0, 10.0);
+    }
     let ranking = SooRanker::new().rank(&delays, &characters)?;
     say!("THE GRADUATES: years of delay of 58091 simulated graduates\n\n{ranking}\n");
     for omission in Audit::new(&delays, &characters)?.drop_one()? {
-        let verdict = if omission.keeps_order {
-            "the same order".into()
-        } else {
-            names(&omission.order, &characters)
-        };
-        say!("without {}: {verdict}", characters[omission.character].name());
+        say!("{omission}");
     }
 
     let is_late: Vec<f64> = delays.iter().map(|&delay| f64::from(delay >= 1.0)).collect();
@@ -141,9 +145,9 @@ fn bernoulli(random: &mut Random, runs: usize) -> Outcome {
             let mut coins = Vec::new();
             for tenths in (1..=10).rev() {
                 let tosses: Vec<bool> = (0..rows).map(|_| random.random()).collect();
-                x.iter_mut()
-                    .zip(&tosses)
-                    .for_each(|(x, &heads)| *x += f64::from(heads) * f64::from(tenths) / 10.0);
+                for (x, &heads) in x.iter_mut().zip(&tosses) {
+                    *x += f64::from(heads) * f64::from(tenths) / 10.0;
+                }
                 coins.push(Character::new(tenths.to_string(), tosses)?);
             }
             exact += usize::from(SooRanker::new().rank(&x, &coins)?.order().is_sorted());

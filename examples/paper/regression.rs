@@ -18,7 +18,8 @@ impl Design {
         let mut design =
             Self { rows: vec![vec![0]; characters[0].partition().row_count()], owners: vec![None] };
         for (owner, character) in characters.iter().enumerate() {
-            let (first, partition) = (design.owners.len(), character.partition());
+            let first = design.owners.len();
+            let partition = character.partition();
             design.owners.resize(first + partition.class_count() - 1, Some(owner));
             for (row, level) in design.rows.iter_mut().zip(partition.class_indexes()) {
                 row.extend(level.checked_sub(1).map(|level| first + level));
@@ -32,16 +33,19 @@ impl Design {
         let size = self.owners.len();
         let mut coefficients = DVector::zeros(size);
         for _ in 0..50 {
-            let (mut curvature, mut slope) = (DMatrix::zeros(size, size), DVector::zeros(size));
+            let mut information = DMatrix::zeros(size, size);
+            let mut gradient = DVector::zeros(size);
             for (row, y) in self.rows.iter().zip(y) {
                 let log_odds: f64 = row.iter().map(|&column| coefficients[column]).sum();
                 let mean = 1.0 / (1.0 + (-log_odds).exp());
                 for &column in row {
-                    slope[column] += y - mean;
-                    row.iter().for_each(|&other| curvature[(column, other)] += mean * (1.0 - mean));
+                    gradient[column] += y - mean;
+                    for &other in row {
+                        information[(column, other)] += mean * (1.0 - mean);
+                    }
                 }
             }
-            let step = curvature.cholesky().ok_or("the regression is singular")?.solve(&slope);
+            let step = information.cholesky().ok_or("the regression is singular")?.solve(&gradient);
             coefficients += &step;
             if step.amax() < 1e-8 {
                 return Ok(coefficients);
@@ -60,13 +64,17 @@ pub fn linear_order(y: &[f64], items: &[Character], steps: usize) -> Vec<usize> 
     };
     let mut left: Vec<(usize, DVector<f64>)> =
         items.iter().map(column).map(centred).enumerate().collect();
-    let (y, mut order) = (centred(DVector::from_column_slice(y)), Vec::new());
+    let y = centred(DVector::from_column_slice(y));
+    let mut order = Vec::new();
     for _ in 0..steps {
         let gain = |at: &usize| left[*at].1.dot(&y).powi(2) / left[*at].1.norm_squared();
         let Some(best) = (0..left.len()).max_by(|a, b| gain(a).total_cmp(&gain(b))) else { break };
         let (item, taken) = left.remove(best);
         let taken = taken.normalize();
-        left.iter_mut().for_each(|(_, column)| column.axpy(-taken.dot(column), &taken, 1.0));
+        // Gram–Schmidt: the other items keep only what this one does not explain.
+        for (_, column) in &mut left {
+            column.axpy(-taken.dot(column), &taken, 1.0);
+        }
         order.push(item);
     }
     order

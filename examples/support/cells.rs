@@ -3,12 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 
 /// How R, pandas, SAS, SPSS, databases, spreadsheets and statistical offices write a missing value.
-const GAPS: [&str; 14] =
+const MISSING: [&str; 14] =
     ["", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "\\N", ".", "..", ":", "?"];
 
-pub fn is_gap(cell: &str) -> bool {
+pub fn is_missing(cell: &str) -> bool {
     let is_formula_error = cell.starts_with('#') && cell.ends_with(['!', '?']) || cell == "#N/A";
-    GAPS.contains(&cell) || is_formula_error
+    MISSING.contains(&cell) || is_formula_error
 }
 
 /// The text with ASCII spaces, dashes and letters for those that only look different. Unicode's
@@ -46,22 +46,23 @@ impl Cell<'_> {
 
 /// A column as its different texts, so that each is judged once however many rows hold it.
 pub struct Cells<'a> {
-    /// The texts that are not gaps, in order of first appearance.
+    /// The texts that are not missing values, in order of first appearance.
     pub distinct: Vec<Cell<'a>>,
-    /// The ways in which its gaps are written.
-    pub gaps: BTreeSet<&'a str>,
+    /// The ways in which its missing values are written.
+    pub missing: BTreeSet<&'a str>,
     /// Each row's position in `distinct`.
     positions: Vec<Option<usize>>,
 }
 
 impl<'a> Cells<'a> {
     /// From each row's line number and text.
-    pub fn new(rows: impl Iterator<Item = (usize, &'a str)>, is_gap: fn(&str) -> bool) -> Self {
-        let (mut distinct, mut gaps) = (Vec::new(), BTreeSet::new());
+    pub fn new(rows: impl Iterator<Item = (usize, &'a str)>, is_missing: fn(&str) -> bool) -> Self {
+        let mut distinct = Vec::new();
+        let mut missing = BTreeSet::new();
         let mut seen = HashMap::with_capacity(rows.size_hint().0);
         let position = |(line, text)| {
-            if is_gap(text) {
-                gaps.insert(text);
+            if is_missing(text) {
+                missing.insert(text);
                 return None;
             }
             let position = *seen.entry(text).or_insert_with(|| {
@@ -72,7 +73,7 @@ impl<'a> Cells<'a> {
             Some(position)
         };
         let positions = rows.map(position).collect();
-        Self { distinct, gaps, positions }
+        Self { distinct, missing, positions }
     }
 
     /// Each row's value, given the value for each position in `distinct`.

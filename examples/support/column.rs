@@ -38,7 +38,7 @@ impl Column {
         self
     }
 
-    /// The rows in which it has a gap.
+    /// The rows in which its value is missing.
     pub fn gaps(&self) -> Vec<usize> {
         fn rows<T>(values: impl Iterator<Item = Option<T>>) -> Vec<usize> {
             values.enumerate().filter(|(_, value)| value.is_none()).map(|(row, _)| row).collect()

@@ -39,7 +39,8 @@ pub fn parse(cell: &str, conventions: &Conventions) -> Option<Readings> {
     let mut forms = ["%H:%M", "%H:%M:%S", "%I:%M%p", "%I:%M:%S%p"].into_iter();
     let time = forms.find_map(|form| Time::strptime(form, &clock).ok())?;
     let on = |year: &str, month: &str, day: &str| {
-        let (first, written) = (conventions.first_year.unwrap_or(1970), year.parse::<i64>().ok()?);
+        let first = conventions.first_year.unwrap_or(1970);
+        let written: i64 = year.parse().ok()?;
         let year = match year.len() {
             2 => first + (written - first).rem_euclid(100),
             4 => written,

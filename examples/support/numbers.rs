@@ -54,7 +54,7 @@ impl Amount {
         // `1 day` and `2 days` share a unit, but `m` and `ms` do not.
         let singular = suffix.strip_suffix('s').filter(|rest| rest.len() > 2).unwrap_or(suffix);
         let unit = [part("currency"), singular].concat();
-        // Accountants write a dash for 0. With no unit it is more often a gap.
+        // Accountants write a dash for 0. With no unit it is more often a missing value.
         let digits = match part("digits") {
             "-" if unit.is_empty() => return None,
             "-" => "0",

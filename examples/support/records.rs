@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use csv::StringRecord;
 
-use super::cells::{folded, is_gap};
+use super::cells::{folded, is_missing};
 use super::numbers::Amount;
 use super::{Outcome, note};
 
-/// The text has no NUL, so that one stands for a file of a single column.
+/// A text with a NUL is refused, so NUL is a separator that leaves a single column.
 const SEPARATORS: [u8; 6] = *b"\0,;\t| ";
 /// The records on which each separator is tried.
 const TRIAL: usize = 500;
@@ -45,7 +45,8 @@ impl Record {
 /// The separator, the header and the rows of a text whose lines end in `\n`.
 pub fn split(text: &str, wanted: &[&str]) -> Outcome<(u8, Record, Vec<Record>)> {
     let separator = choose_separator(text, wanted);
-    let (mut rows, mut spans) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut spans = Vec::new();
     for (record, source) in records(text, separator) {
         spans.extend(check_quotes(&record, source, separator)?.map(|last| (record.line, last)));
         rows.push(record);
@@ -63,9 +64,9 @@ pub fn split(text: &str, wanted: &[&str]) -> Outcome<(u8, Record, Vec<Record>)> 
     let subheadings: Vec<Record> = rows.drain(..subheading_count(&rows)).collect();
     let footers = rows.split_off(end_of_data(&header, &rows));
     check_rows(&header, &rows)?;
-    // In a single column, an empty line may have been a row with a gap.
+    // In a single column, an empty line may have been a row with a missing value.
     if header.cells.len() == 1 && text.trim_matches('\n').contains("\n\n") {
-        note("passed over empty lines; to keep a row with a gap, write NA");
+        note("passed over empty lines; to keep a row with a missing value, write NA");
     }
     for (skipped, why) in [
         (titles, "above the header"),
@@ -84,7 +85,8 @@ pub fn split(text: &str, wanted: &[&str]) -> Outcome<(u8, Record, Vec<Record>)> 
 fn records(text: &str, separator: u8) -> impl Iterator<Item = (Record, &str)> {
     let mut builder = csv::ReaderBuilder::new();
     builder.delimiter(separator).has_headers(false).flexible(true);
-    let (mut reader, mut raw) = (builder.from_reader(text.as_bytes()), StringRecord::new());
+    let mut reader = builder.from_reader(text.as_bytes());
+    let mut raw = StringRecord::new();
     std::iter::from_fn(move || {
         let start = reader.position().clone();
         reader.read_record(&mut raw).expect("rows of any width are read from text").then_some(())?;
@@ -139,7 +141,8 @@ fn check_quotes(record: &Record, source: &str, separator: u8) -> Outcome<Option<
         first.len().min(cells.len()) >= record.cells.len().max(2)
             && (shares_a_number || cells == first)
     };
-    let (line, last) = (record.line, record.line + rest.lines().count());
+    let line = record.line;
+    let last = line + rest.lines().count();
     if source.matches('"').count() % 2 == 1 || rest.lines().any(is_row) {
         let cure = "close it or remove it";
         return Err(
@@ -153,8 +156,9 @@ fn find_header(rows: &[Record], wanted: &[&str]) -> Outcome<usize> {
     let usual = median(rows.iter().map(Record::width));
     let first_wide = rows.iter().position(|row| row.width() >= usual).ok_or("the file is empty")?;
     if wanted.is_empty() {
-        // A title is narrower than the data, and a header has neither numbers nor gaps.
-        let is_datum = |cell: &str| cell.parse::<f64>().is_ok() || (is_gap(cell) && cell.len() > 1);
+        // A title is narrower than the data, and a header has neither numbers nor missing values.
+        let is_datum =
+            |cell: &str| cell.parse::<f64>().is_ok() || (is_missing(cell) && cell.len() > 1);
         let is_data = rows[first_wide].cells.iter().any(is_datum);
         return first_wide.checked_sub(usize::from(is_data)).ok_or_else(|| {
             let line = rows[0].line;
@@ -182,7 +186,7 @@ fn subheading_count(rows: &[Record]) -> usize {
     let below = rows.get(2..rows.len().min(TRIAL)).unwrap_or_default();
     let is_number = |cell: &str| Amount::parse(cell).is_some();
     let is_subheading = |row: &&Record| {
-        let words = || row.cells.iter().enumerate().filter(|(_, cell)| !is_gap(cell));
+        let words = || row.cells.iter().enumerate().filter(|(_, cell)| !is_missing(cell));
         let column = |at: usize| below.iter().filter_map(move |row| row.cells.get(at));
         words().all(|(at, word)| !is_number(word) && column(at).all(|cell| cell != word))
             && words().any(|(at, _)| 2 * column(at).filter(|c| is_number(c)).count() > below.len())
@@ -205,7 +209,8 @@ fn end_of_data(header: &Record, rows: &[Record]) -> usize {
 }
 
 fn check_rows(header: &Record, rows: &[Record]) -> Outcome {
-    let (top, named) = (header.line, header.width());
+    let top = header.line;
+    let named = header.width();
     rows.last().ok_or(format!("there are no rows below the header on line {top}"))?;
     for row @ Record { line, cells } in rows {
         if cells.len() < named || row.width() > header.cells.len() {

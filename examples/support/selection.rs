@@ -15,8 +15,11 @@ const INDEX_HEADINGS: [&str; 5] =
 
 // Flatten this into an example's options. A doc comment here would replace their help text.
 #[derive(clap::Args)]
+#[command(after_long_help = include_str!("help.txt"))]
 pub struct Reading {
     /// Columns to take as labels, just as they are written, such as postcodes.
+    ///
+    /// Only a blank is then missing, so NA can be Namibia.
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     as_labels: Vec<String>,
     #[command(flatten)]
@@ -79,9 +82,11 @@ impl Selection<'_> {
     fn usable_columns(&self, sheet: &Sheet) -> Outcome<Vec<Column>> {
         let taken = self.taken.iter().map(|name| sheet.position(name));
         let taken: Vec<usize> = taken.collect::<Outcome<_>>()?;
-        let (mut columns, mut names) = (Vec::new(), HashSet::<&str>::from_iter(self.taken.clone()));
+        let mut columns = Vec::new();
+        let mut names = HashSet::<&str>::from_iter(self.taken.clone());
         for (position, name) in sheet.names().enumerate().filter(|(at, _)| !taken.contains(at)) {
-            let (unread, number) = (sheet.unread(position, name), position + 1);
+            let unread = sheet.unread(position, name);
+            let number = position + 1;
             if name.is_empty() {
                 if !unread.cells.distinct.is_empty() {
                     say!("left out column {number}: it has no name, as row numbers have none");
@@ -100,7 +105,8 @@ impl Selection<'_> {
 
     /// The column, or the cause for leaving it out.
     fn usable(&self, unread: Unread) -> Outcome<Column> {
-        let (rows, distinct) = (unread.cells.by_row(Some).len(), unread.cells.distinct.len());
+        let rows = unread.cells.by_row(Some).len();
+        let distinct = unread.cells.distinct.len();
         if distinct == 0 {
             return Err("it has no values".into());
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use condmean::Table;
 use unicode_normalization::UnicodeNormalization;
 
-use super::cells::{Cells, folded, is_gap};
+use super::cells::{Cells, folded, is_missing};
 use super::column::Column;
 use super::conventions::Conventions;
 use super::records::{self, Record};
@@ -61,8 +61,11 @@ impl Sheet {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         // UTF-16 without a byte-order mark is valid UTF-8, full of zeros.
         if let Some(at) = text.find([char::REPLACEMENT_CHARACTER, '\0']) {
-            let (line, cure) = (text[..at].split('\n').count(), "save the file as UTF-8");
-            return Err(format!("line {line} has a NUL, or is not UTF-8 text; {cure}").into());
+            let line = text[..at].split('\n').count();
+            return Err(format!(
+                "line {line} has a NUL, or is not UTF-8 text; save the file as UTF-8"
+            )
+            .into());
         }
         let (separator, header, rows) = records::split(&text, wanted)?;
         let mut index: HashMap<String, Vec<usize>> = HashMap::new();
@@ -114,7 +117,7 @@ impl Sheet {
     pub fn unread<'a>(&'a self, position: usize, name: &'a str) -> Unread<'a> {
         let is_as_written = self.as_written.contains(&position);
         let texts = self.rows.iter().map(|row| (row.line, row.cells.get(position).unwrap_or("")));
-        let cells = Cells::new(texts, if is_as_written { str::is_empty } else { is_gap });
+        let cells = Cells::new(texts, if is_as_written { str::is_empty } else { is_missing });
         let Self { conventions, separator, .. } = *self;
         Unread { name, cells, is_as_written, conventions, separator, remarks: Vec::new() }
     }
@@ -145,7 +148,7 @@ impl Sheet {
         format!("line {}, column `{name}`", self.rows[row].line)
     }
 
-    /// The rows of `table` that have no gap in the `required` columns. It says what it drops.
+    /// The rows of `table` that have no missing value in the `required` columns. It says what it drops.
     pub fn complete_rows<'a>(
         &self,
         table: Table,
@@ -154,16 +157,20 @@ impl Sheet {
         let mut numbers = Vec::from_iter((1..=self.rows.len()).map(|row| Some(row as f64)));
         let mut causes = Vec::new();
         for column in required {
-            let gaps = column.gaps();
-            gaps.iter().for_each(|&row| numbers[row] = None);
-            causes.extend((!gaps.is_empty()).then(|| format!("{} ({})", column.name, gaps.len())));
+            let missing = column.gaps();
+            if !missing.is_empty() {
+                causes.push(format!("{} ({})", column.name, missing.len()));
+            }
+            for row in missing {
+                numbers[row] = None;
+            }
         }
-        let (dropped, causes) =
-            (numbers.iter().filter(|row| row.is_none()).count(), causes.join(", "));
+        let dropped = numbers.iter().filter(|row| row.is_none()).count();
+        let causes = causes.join(", ");
         if dropped == numbers.len() {
-            return Err(format!("every row has a gap in {causes}").into());
+            return Err(format!("every row has a missing value in {causes}").into());
         } else if dropped > 0 {
-            say!("dropped {dropped} of {} rows for gaps in {causes}", numbers.len());
+            say!("dropped {dropped} of {} rows for missing values in {causes}", numbers.len());
         }
         Ok(table.with_numbers(ROW, &numbers)?.complete_rows([ROW])?)
     }

@@ -133,7 +133,7 @@ impl<'a> Unread<'a> {
         mut self,
         unit: String,
         amounts: &[Option<Amount>],
-        words_are_gaps: bool,
+        words_are_missing: bool,
     ) -> Outcome<Column> {
         let cells = &self.cells.distinct;
         let readings = amounts.iter().map(|a| a.as_ref().map_or([None; 3], |a| a.readings));
@@ -143,7 +143,7 @@ impl<'a> Unread<'a> {
             self.conventions.decimal.or(matches!(&*unit, "$" | "£").then_some(Decimal::Point));
         let usual = (self.separator != b';').then_some(Decimal::Point);
         let faults = [
-            "is not a number, or not in the unit of the others (a gap is blank or NA)",
+            "is not a number, or not in the unit of the others (a missing value is blank or NA)",
             "has another decimal mark than other cells",
             "could hold a decimal mark or a thousands separator; add --decimal point or comma",
         ];
@@ -166,7 +166,7 @@ impl<'a> Unread<'a> {
         if let Some((text, value)) = formatted.min_by_key(|(_, value)| *value >= 0.0) {
             self.remarks.push(format!("read as numbers, such as `{text}` as {value}"));
         }
-        let by_row = self.by_row(&values, words_are_gaps)?;
+        let by_row = self.by_row(&values, words_are_missing)?;
         Ok(self.column(Values::Numbers(by_row), unit))
     }
 
@@ -215,19 +215,21 @@ impl<'a> Unread<'a> {
     fn by_row(
         &mut self,
         values: &[Result<f64, &str>],
-        words_are_gaps: bool,
+        words_are_missing: bool,
     ) -> Outcome<Vec<Option<f64>>> {
         let faults = self.cells.distinct.iter().zip(values);
         let (words, unreadable): (Vec<_>, Vec<_>) = faults
             .filter_map(|(cell, value)| Some((cell, value.err()?)))
-            .partition(|(cell, _)| words_are_gaps && !has_digit(cell.text));
+            .partition(|(cell, _)| words_are_missing && !has_digit(cell.text));
         if let Some((cell, fault)) = unreadable.first() {
             let count: usize = unreadable.iter().map(|(cell, _)| cell.count).sum();
             let cure = "correct them, or leave them blank";
             return Err(format!("{}. Unreadable cells: {count}; {cure}", cell.fault(fault)).into());
         }
-        self.remarks
-            .extend(some_cells(words.iter().map(|word| word.0), "without a digit for gaps"));
+        self.remarks.extend(some_cells(
+            words.iter().map(|word| word.0),
+            "without a digit for missing values",
+        ));
         Ok(self.cells.by_row(|at| values[at].ok()))
     }
 
@@ -239,12 +241,14 @@ impl<'a> Unread<'a> {
         commonest_first.sort_by_key(|cell| Reverse(cell.count));
         let levels = Vec::from_iter(known.iter().flat_map(|known| known.levels().flatten()));
         let texts = || levels.iter().copied().chain(commonest_first.iter().map(|cell| cell.text));
-        // pandas writes 1 as `1.0` in a column that has gaps.
+        // pandas writes 1 as `1.0` in a column that has missing values.
         let meaning = |text: &str| {
             folded(text.strip_suffix(".0").filter(|w| w.parse::<i64>().is_ok()).unwrap_or(text))
         };
         let mut spellings = HashMap::new();
-        texts().for_each(|text| _ = spellings.entry(meaning(text)).or_insert(text));
+        for text in texts() {
+            spellings.entry(meaning(text)).or_insert(text);
+        }
         // Labels that differ in nothing else, as the genotypes `AA`, `Aa` and `aa`, are meant to.
         let is_exact = self.is_as_written || spellings.len() == 1;
         let label =
@@ -253,9 +257,9 @@ impl<'a> Unread<'a> {
 
         let mut respelt = cells.iter().zip(&labels).filter(|(cell, label)| cell.text != **label);
         if let Some((Cell { text, line, .. }, label)) = respelt.next() {
-            let (count, cure) = (1 + respelt.count(), "--as-labels keeps them apart");
+            let count = 1 + respelt.count();
             self.remarks.push(format!(
-                "read `{text}` on line {line} as `{label}` (spellings merged: {count}; {cure})"
+                "read `{text}` on line {line} as `{label}` (spellings merged: {count}; --as-labels keeps them apart)"
             ));
         }
         if known.is_some() {
@@ -266,9 +270,9 @@ impl<'a> Unread<'a> {
                 "for labels that the first file lacks",
             ));
         }
-        if self.cells.gaps.len() > 1 {
+        if self.cells.missing.len() > 1 {
             self.remarks
-                .push(format!("read each of {:?} as a gap", Vec::from_iter(&self.cells.gaps)));
+                .push(format!("read each of {:?} as missing", Vec::from_iter(&self.cells.missing)));
         }
         let character =
             Character::with_missing(self.name, &self.cells.by_row(|at| Some(labels[at])))?;

@@ -49,7 +49,7 @@ impl Weighting {
     }
 
     /// Adds the weights and clusters to `table`, which has the sheet's rows. It then drops, and
-    /// reports, the rows with a gap in those or in a `required` column, such as the response.
+    /// reports, the rows with a missing value in those or in a `required` column, such as the response.
     pub fn load(&self, sheet: &Sheet, mut table: Table, required: &[&Column]) -> Outcome<Rows<'_>> {
         let weights =
             self.weight_column().map(|name| sheet.read(name, |c| c.read_numbers())).transpose()?;

@@ -1,4 +1,5 @@
-//! The exact search for the best set of characters.
+//! Best-subset selection, by a depth-first search in which sets share the splits of their common
+//! first characters. The last character of a set needs only its gain, and no split.
 
 use std::fmt;
 
@@ -102,7 +103,7 @@ pub(super) fn is_worth_threads(subsets: f64, classes: &Classes) -> bool {
     subsets * rows as f64 > 1e6 && rows <= MANY_ROWS
 }
 
-/// The squares that some characters leave, and those characters.
+/// The residual sum of squares that some characters leave, and those characters.
 type Found = (f64, Vec<usize>);
 
 struct Search<'a> {

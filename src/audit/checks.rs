@@ -1,4 +1,5 @@
-//! The paper's two checks on an order.
+//! The paper's two checks on an order: ranking again without each character, and comparing the
+//! first k characters with random sets of k.
 
 use std::fmt;
 
@@ -6,7 +7,6 @@ use rand::seq::SliceRandom;
 
 use super::{Audit, quantile};
 use crate::base::error::{Error, Result};
-use crate::base::sorting::sort_floats;
 use crate::base::text::{percent, printable};
 use crate::engine::is_clearly_less;
 use crate::resample::jobs::run_jobs;
@@ -68,7 +68,8 @@ impl Audit<'_> {
         let ranked = observed.ranked();
         let progress = self.callback.start(ranked.len() as u64);
         run_jobs(ranked.len(), self.root.record_count(), &progress, |step| {
-            let (character, mut available) = (ranked[step], self.all_characters());
+            let character = ranked[step];
+            let mut available = self.all_characters();
             available[character] = false;
             let ranking =
                 self.ranker.rank_classes(self.root.clone(), self.characters, &available)?;
@@ -116,7 +117,7 @@ impl Audit<'_> {
             let (drawn, _) = pool.partial_shuffle(random, size - forced.len());
             Ok(remainder(&mut forced.iter().chain(&*drawn)))
         })?;
-        sort_floats(&mut remainders);
+        remainders.sort_by(f64::total_cmp);
         let ranked_remainder = remainder(&mut first.iter());
         let better = remainders.partition_point(|&left| is_clearly_less(left, ranked_remainder));
         let median = quantile(&remainders, 0.5);
@@ -131,15 +132,15 @@ impl fmt::Display for Omission {
         if self.names.is_empty() {
             return write!(out, "without {name}, nothing is ranked");
         }
-        let verdict = if self.keeps_order { "holds" } else { "changes" };
-        write!(out, "without {name}, the order {verdict}: {}", printable(&self.names.join(", ")))
+        let outcome = if self.keeps_order { "holds" } else { "changes" };
+        write!(out, "without {name}, the order {outcome}: {}", printable(&self.names.join(", ")))
     }
 }
 
 impl fmt::Display for RandomSubsets {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [ranked, median] =
-            [self.ranked_remainder, self.median].map(|share| percent(Some(share)));
+        let ranked = percent(Some(self.ranked_remainder));
+        let median = percent(Some(self.median));
         let Self { ranking, size, better, remainders, .. } = self;
         write!(
             out,

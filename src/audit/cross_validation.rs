@@ -1,4 +1,8 @@
-//! The share that a ranking's steps reach on new rows.
+//! The cross-validated R² of each step of a ranking.
+//!
+//! Each fold's rows get the weight 0 while the others are ranked afresh, and are then predicted by
+//! the mean of their deepest class that has training rows. The selection is inside the folds, since
+//! an order that was chosen on all the rows would already have seen the test rows.
 
 use std::fmt;
 
@@ -21,11 +25,11 @@ pub struct CrossValidation {
     pub ranking: String,
     /// The character that each step takes on all the rows. A fold may take another.
     pub names: Vec<String>,
-    /// After each step, 1 − Σ w·(x − guess)² / Σ w·(x − mean)² over the test rows.
+    /// After each step, the cross-validated R²: 1 − Σ w·(x − prediction)² / Σ w·(x − mean)² over the test rows.
     pub shares: Vec<f64>,
     /// The standard error of each share, from the spread of the test rows' or clusters' errors.
-    /// It allows for each row's part in the other folds' choices by a factor of √2, which is
-    /// generous where the choices are certain.
+    /// A factor of √2 allows for each row's influence on the other folds' choices. That is
+    /// conservative where the choices are certain.
     ///
     /// It is empty with fewer than 10 clusters, whose spread is too uncertain.
     pub standard_errors: Vec<f64>,
@@ -34,12 +38,12 @@ pub struct CrossValidation {
 }
 
 impl Audit<'_> {
-    /// The share on new rows. Each fold repeats the whole selection on the other folds, and
-    /// guesses its own rows as a [`ClassTable`](crate::ClassTable) of that ranking would.
+    /// The cross-validated R² after each step. Each fold repeats the whole selection on the other
+    /// folds, and predicts its own rows as a [`ClassTable`](crate::ClassTable) of that ranking would.
     ///
     /// There are ten folds, or five above 20,000 rows, and they take whole clusters. A table of
     /// under 3,000 rows is divided into folds up to five times. [`repeats`](Self::repeats) plays
-    /// no part. A fold whose ranking stops early keeps its last guesses.
+    /// no part. A fold whose ranking stops early keeps its last predictions.
     ///
     /// # Errors
     /// Summarised rows.
@@ -77,12 +81,15 @@ impl Audit<'_> {
         })?;
 
         let after = |steps: usize| Vec::from_iter(of_folds.iter().map(|errors| errors[steps]));
-        let (mut least_error, mut best_length) = (1.0, 0);
-        let (mut shares, mut standard_errors) = (Vec::new(), Vec::new());
+        let mut least_error = 1.0;
+        let mut best_length = 0;
+        let mut shares = Vec::new();
+        let mut standard_errors = Vec::new();
         for steps in 1..=order.len() {
             let (share, standard_error) = folds.share(&after(steps))?;
             if is_clearly_less(1.0 - share, least_error) {
-                (least_error, best_length) = (1.0 - share, steps);
+                least_error = 1.0 - share;
+                best_length = steps;
             }
             shares.push(share);
             standard_errors.push(standard_error);

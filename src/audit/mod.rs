@@ -1,12 +1,48 @@
-//! Checks on a ranking.
+//! Whether a ranking holds: on new rows, against chance, and in another sample.
+//!
+//! A ranking's in-sample R², its *share* of the variance, is too high for two reasons: small classes
+//! overfit, and each step picks the luckiest candidate. The leave-one-out R² beside each term
+//! corrects only the first. So these checks repeat the whole selection on other data:
+//!
+//! - **Cross-validation** ranks without each fold, and predicts that fold. The cross-validated R² is
+//!   1 − Σ w·(x − prediction)² / Σ w·(x − mean)².
+//! - **A Monte Carlo test** draws B data sets in which no character matters beyond the earlier steps.
+//!   If the best candidate gains as much as the step did in b of them, p = (1 + b) / (1 + B).
+//! - **The bootstrap** counts how often each character takes each rank.
+//!
+//! Two exhaustive searches ask what the greedy order misses: the best set of k characters, and each
+//! character's Shapley value, which is its gain averaged over all orders.
+//!
+//! ```
+//! use condmean::{Audit, Character};
+//!
+//! // Simulated: the machine adds 10, and the shift nothing.
+//! let x: Vec<f64> = (0..60).map(|row| f64::from(10 * (row % 2) + row % 7)).collect();
+//! let characters = [
+//!     Character::new("shift", (0..60).map(|row| row % 3))?,
+//!     Character::new("machine", (0..60).map(|row| row % 2))?,
+//! ];
+//! let audit = Audit::new(&x, &characters)?;
+//! assert_eq!(audit.cross_validate()?.best_length, 1);
+//! let steps = audit.shuffle_baseline()?.steps;
+//! assert!(steps[0].p_value == Some(0.001) && steps[1].p_value > Some(0.05));
+//! # Ok::<(), condmean::Error>(())
+//! ```
+//!
+//! Start with [`Audit`], which has a method for each check. The other types are their results,
+//! which have public fields and print. The module needs the `audit` feature, which is on by default.
 
-mod best_subset;
-pub(crate) mod checks;
+// The reference lists `Audit`'s methods in the order of these modules.
+mod setup;
+
 mod cross_validation;
 mod null;
-mod shapley;
-pub(crate) mod shuffle;
+mod shuffle;
 mod stability;
+
+mod best_subset;
+mod checks;
+mod shapley;
 
 pub use self::best_subset::Subset;
 pub use self::checks::{Omission, RandomSubsets};
@@ -15,15 +51,11 @@ pub use self::shapley::Shapley;
 pub use self::shuffle::{Baseline, BaselineStep};
 pub use self::stability::Stability;
 
-use std::ops::ControlFlow;
-
 use crate::base::error::{Error, Result, check_limit};
 use crate::base::progress::{Callback, Progress};
-use crate::base::real::Real;
-use crate::engine::{Classes, Objective};
+use crate::engine::Classes;
 use crate::input::character::{Character, columns_of};
 use crate::input::observations::Observations;
-use crate::input::response::Response;
 use crate::resample::jobs::{Random, generator, run_jobs};
 use crate::resample::units::SamplingUnits;
 use crate::soo::SooRanker;
@@ -37,7 +69,7 @@ const MOST_RESAMPLED_ROWS: f64 = 2e7;
 ///
 /// | question | method |
 /// | --- | --- |
-/// | What share holds on new rows? | [`cross_validate`](Self::cross_validate) |
+/// | What R² holds on new rows? | [`cross_validate`](Self::cross_validate) |
 /// | Which steps beat chance? | [`shuffle_baseline`](Self::shuffle_baseline) |
 /// | The same, when the response is the sum of the characters | [`item_baseline`](Self::item_baseline) |
 /// | Would another sample give this order? | [`stability`](Self::stability) |
@@ -47,26 +79,13 @@ const MOST_RESAMPLED_ROWS: f64 = 2e7;
 /// | What is each character worth, in any order? | [`shapley`](Self::shapley) |
 ///
 /// Random checks are seeded, and give the same bits on any number of threads. A frequency
-/// counts as that many rows, and a [cluster](Response::clusters) is always taken whole.
+/// counts as that many rows, and a [cluster](crate::Response::clusters) is always taken whole.
 ///
 /// # Errors
 /// Beside its own, a method that ranks fails as [`SooRanker::rank`] does; a random one
 /// refuses 0 repeats or more than a million; and any can be [`Error::Cancelled`].
 ///
-/// ```
-/// use condmean::{Audit, Character, SooRanker};
-///
-/// let x: Vec<f64> = (0..60).map(|row| f64::from(10 * (row % 2) + row % 7)).collect();
-/// let characters = [
-///     Character::new("noise", (0..60).map(|row| row % 3))?,
-///     Character::new("cause", (0..60).map(|row| row % 2))?,
-/// ];
-/// let audit = Audit::new(&x, &characters)?.ranker(SooRanker::new().max_steps(2)).repeats(99);
-/// let steps = audit.shuffle_baseline()?.steps;
-/// assert_eq!((steps[0].name.as_str(), steps[0].p_value), ("cause", Some(0.01)));
-/// assert!(steps[1].p_value > Some(0.05));
-/// # Ok::<(), condmean::Error>(())
-/// ```
+/// The [module](self) has an example.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Audit<'a> {
@@ -81,65 +100,6 @@ pub struct Audit<'a> {
 }
 
 impl<'a> Audit<'a> {
-    /// An audit of the paper's full ranking, with 999 repeats and seed 0.
-    ///
-    /// # Errors
-    /// An invalid [`Response`], a character of another length, a constant response, or a single
-    /// cluster.
-    pub fn new<T: Real>(
-        response: impl Into<Response<'a, T>>,
-        characters: &'a [Character],
-    ) -> Result<Self> {
-        let observations = response.into().validate(characters)?;
-        let root = Classes::new(&observations, columns_of(characters))?;
-        let refusal = |reason| Err(Error::Unsupported { what: "an audit", reason });
-        if root.whole().squares == 0.0 {
-            return refusal("the response is constant, so no share is defined");
-        }
-        if root.share(Objective::HeldOut).is_none() {
-            return refusal("all the rows are in one cluster");
-        }
-        let (ranker, callback) = Default::default();
-        Ok(Self { observations, characters, root, ranker, seed: 0, repeats: 999, callback })
-    }
-
-    /// Audits the ranking that `ranker` gives. Its own progress callback is not called.
-    pub fn ranker(self, ranker: SooRanker) -> Self {
-        Self { ranker: SooRanker { callback: Callback::default(), ..ranker }, ..self }
-    }
-
-    /// Seeds the random checks.
-    pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
-    }
-
-    /// Sets how many shuffles, resamples or random subsets a check draws. The smallest
-    /// p-value is 1 / (repeats + 1).
-    pub fn repeats(self, repeats: usize) -> Self {
-        Self { repeats, ..self }
-    }
-
-    /// Calls `report(done, total)` as each check advances: from any thread, but one call at
-    /// a time and with a rising count. `Break` ends the check with [`Error::Cancelled`].
-    ///
-    /// ```
-    /// use std::ops::ControlFlow;
-    /// use condmean::{Audit, Character, Error};
-    ///
-    /// let characters = [Character::new("a", [0, 0, 1])?];
-    /// let audit = Audit::new(&[1.0, 2.0, 4.0], &characters)?.on_progress(|done, total| {
-    ///     if 2 * done < total { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    /// });
-    /// assert_eq!(audit.stability(), Err(Error::Cancelled));
-    /// # Ok::<(), condmean::Error>(())
-    /// ```
-    pub fn on_progress(
-        self,
-        report: impl Fn(u64, u64) -> ControlFlow<()> + Send + Sync + 'static,
-    ) -> Self {
-        Self { callback: Callback::new(report), ..self }
-    }
-
     fn name(&self, character: usize) -> String {
         self.characters[character].name().into()
     }
@@ -216,6 +176,7 @@ impl<'a> Audit<'a> {
 /// The value below which `fraction` of the sorted, non-empty `values` lie, interpolated.
 fn quantile(values: &[f64], fraction: f64) -> f64 {
     let position = fraction * (values.len() - 1) as f64;
-    let (low, high) = (values[position.floor() as usize], values[position.ceil() as usize]);
+    let low = values[position.floor() as usize];
+    let high = values[position.ceil() as usize];
     low + (high - low) * position.fract()
 }

@@ -1,4 +1,8 @@
 //! The null distributions against which a step of a ranking is tested.
+//!
+//! Each draws data in which the classes chosen so far keep their role, and no further character has
+//! one. The statistic is the largest gain of any candidate, so the test allows for the step's having
+//! picked the best of many (a max-T test).
 
 use crate::base::real::ratio;
 use crate::engine::{Classes, Objective};
@@ -41,14 +45,12 @@ pub(super) struct Sampler<'a> {
 
 impl<'a> Sampler<'a> {
     pub(super) fn new(null: Null<'a>, observed: &'a Classes, objective: Objective) -> Self {
-        let (source, scale) = match null {
-            Null::Flip(_) => (observed.held_out_residuals(), 1.0),
-            _ => (observed.clone(), clear_fraction_within_clusters(observed)),
-        };
-        let source = match objective {
-            Objective::InSample => source.without_held_out(),
-            Objective::HeldOut => source,
-        };
+        let is_flip = matches!(null, Null::Flip(_));
+        let scale = if is_flip { 1.0 } else { clear_fraction_within_clusters(observed) };
+        let mut source = if is_flip { observed.held_out_residuals() } else { observed.clone() };
+        if objective == Objective::InSample {
+            source = source.without_held_out();
+        }
         Self { null, objective, observed, source, scale }
     }
 
@@ -62,7 +64,8 @@ impl<'a> Sampler<'a> {
 
     /// Whether any of the `rivals` gains as much in a new draw as the observed `gain`.
     pub(super) fn reaches(&self, gain: f64, rivals: &[bool], random: &mut Random) -> bool {
-        let (drawn, mut threshold) = (self.draw(random), gain - self.observed.tolerance());
+        let drawn = self.draw(random);
+        let mut threshold = gain - self.observed.tolerance();
         // A draw changes the remainder, so gains are compared as fractions of it. Not so for items:
         // their correlation raises the variance of their sum, which is part of the evidence.
         if !matches!(self.null, Null::Items(_)) {
@@ -81,7 +84,7 @@ impl<'a> Sampler<'a> {
 fn clear_fraction_within_clusters(observed: &Classes) -> f64 {
     let rows = observed.record_count() as f64;
     let clusters = observed.cluster_count().map_or(rows, |count| count as f64);
-    // That of the ratio of the within and the total mean squares, if the clusters do not differ.
+    // The standard error of the ratio of the within and the total mean squares, if the clusters do not differ.
     let standard_error = (2.0 / (rows - clusters) - 2.0 / rows).sqrt();
     let fraction = observed.fraction_within_clusters();
     if fraction < 1.0 - 2.0 * standard_error { fraction } else { 1.0 }

@@ -1,4 +1,7 @@
-//! Shapley values: each character's share, averaged over all orders.
+//! Shapley values: the R² that each character adds, averaged over all orders.
+//!
+//! A depth-first search finds the R² of all 2ᵖ sets, with one split for each. A set is known by a
+//! number with one bit for each of its characters.
 
 use std::fmt;
 
@@ -7,7 +10,6 @@ use super::best_subset::{binomial, is_worth_threads};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::progress::Progress;
-use crate::base::sorting::sorted_by;
 use crate::base::text::{TextTable, percent};
 use crate::engine::{Classes, Objective};
 
@@ -34,7 +36,7 @@ impl Audit<'_> {
     /// Under [`Objective::HeldOut`], the worth v of a set is the best
     /// [held-out share](crate::Term::held_out_share) of any of its subsets, or 0 if that is more.
     /// So a character that only makes classes smaller is worth nothing, and takes nothing from the
-    /// others. Here a lone row is guessed by the mean of all the other rows, or clusters, so that
+    /// others. Here a row alone in its class is predicted by the mean of all the other rows, or clusters, so that
     /// order plays no part. The shares add up to the best held-out share of any set.
     ///
     /// Under [`Objective::InSample`], a set is worth its share in sample. The shares add up to that
@@ -55,6 +57,7 @@ impl Audit<'_> {
     /// assert!(found.shares[0] == 0.0 && (found.shares[1] - 0.2).abs() < 1e-12);
     /// # Ok::<(), condmean::Error>(())
     /// ```
+    #[doc(alias = "relative importance")]
     pub fn shapley(&self, objective: Objective) -> Result<Shapley> {
         let count = self.characters.len();
         let subsets = (count as f64).exp2();
@@ -63,23 +66,24 @@ impl Audit<'_> {
             Objective::InSample => self.root.clone().without_held_out(),
             Objective::HeldOut => self.root.clone().falling_back_on_whole(),
         };
-        // A set's position has one bit for each of its characters.
         let mut worths = vec![0.0; 1 << count];
         fill(root, &mut worths, objective, &self.callback.start(subsets as u64))?;
         // Each set takes the largest share of any of its subsets, one character at a time.
         for character in 0..count {
             for pair in worths.chunks_exact_mut(2 << character) {
                 let (without, with) = pair.split_at_mut(1 << character);
-                with.iter_mut().zip(without).for_each(|(with, without)| *with = without.max(*with));
+                for (with, without) in with.iter_mut().zip(without) {
+                    *with = without.max(*with);
+                }
             }
         }
-        // For each size, the chance that a random order puts a given set before a character.
-        let chances: Vec<f64> =
+        // For each size, the probability that a random order puts a given set before a character.
+        let probabilities: Vec<f64> =
             (0..count).map(|size| 1.0 / (count as f64 * binomial(count - 1, size))).collect();
         let share = |character: usize| {
             let sets = (0..worths.len()).filter(|set| set >> character & 1 == 0);
             let gain = |set: usize| worths[set | 1 << character] - worths[set];
-            sets.map(|set| chances[set.count_ones() as usize] * gain(set)).sum()
+            sets.map(|set| probabilities[set.count_ones() as usize] * gain(set)).sum()
         };
         let shares = parallel::map(count, if count > 12 { 1 } else { count }, share);
         let names = (0..count).map(|character| self.name(character)).collect();
@@ -90,10 +94,12 @@ impl Audit<'_> {
 impl fmt::Display for Shapley {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let share = if self.objective == Objective::HeldOut { "held out" } else { "in sample" };
-        let lines = Vec::from_iter(self.names.iter().zip(&self.shares));
-        let lines = sorted_by(lines, |a, b| b.1.total_cmp(a.1));
+        let mut lines = Vec::from_iter(self.names.iter().zip(&self.shares));
+        lines.sort_by(|a, b| b.1.total_cmp(a.1));
         let mut grid = TextTable::new(["<character", share]);
-        lines.into_iter().for_each(|(name, &share)| grid.row([name, &percent(Some(share))]));
+        for (name, &share) in lines {
+            grid.row([name, &percent(Some(share))]);
+        }
         let clusters = self.cluster_count.map(|count| format!(", on {count} clusters"));
         write!(out, "Shapley shares{}\n{grid}", clusters.unwrap_or_default())
     }

@@ -1,4 +1,7 @@
-//! The chance baseline of a ranking: permutation p-values, and the shares of shuffled data.
+//! A Monte Carlo p-value for each step of a ranking, and the R² that rankings reach by chance.
+//!
+//! `null` draws the data. The chance figures rank each draw from the start, while a step's p-value
+//! needs only the candidates' gains in the observed classes before that step.
 
 use std::fmt;
 
@@ -6,7 +9,6 @@ use super::null::{Null, Sampler};
 use super::{Audit, quantile};
 use crate::base::error::{Error, Result};
 use crate::base::real::ratio;
-use crate::base::sorting::sort_floats;
 use crate::base::text::{TextTable, UNDEFINED, percent};
 use crate::decomposition::term::Term;
 use crate::engine::{Classes, Objective};
@@ -34,7 +36,7 @@ pub struct Baseline {
 pub struct BaselineStep {
     /// The character that the step took.
     pub name: String,
-    /// The share that the ranking has reached.
+    /// The R² that the ranking has reached: in sample or leave-one-out, as its objective is.
     pub share: f64,
     /// The mean R² that rankings reach in as many steps when no character matters.
     pub chance_mean: f64,
@@ -71,7 +73,7 @@ impl Audit<'_> {
     /// # Errors
     /// Summarised rows, or frequencies that add up to more than 2·10⁷.
     ///
-    /// See [`Audit`] for an example.
+    /// The [module](super) has an example.
     #[doc(alias = "permutation test", alias = "p-value")]
     pub fn shuffle_baseline(&self) -> Result<Baseline> {
         let (root, _) = self.rows_to_resample("a shuffle baseline")?;
@@ -120,10 +122,13 @@ impl Audit<'_> {
     /// Refuses a response that is not the sum of the items' `points`.
     fn check_sums(&self, points: &[Vec<f64>]) -> Result<()> {
         for row in 0..self.observations.len() {
-            let items = self.characters.iter().zip(points);
-            let terms = items.map(|(item, points)| points[item.partition().codes.get(row)]);
-            let (sum, size) =
-                terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
+            let mut sum = 0.0;
+            let mut size = 0.0;
+            for (item, points) in self.characters.iter().zip(points) {
+                let term = points[item.partition().codes.get(row)];
+                sum += term;
+                size += term.abs();
+            }
             let given = self.observations.get(row);
             // The tolerance covers the rounding of a score that was added up in `f32`.
             if given.weight > 0.0 && (given.anchor - sum).abs() > 1e-5 * size {
@@ -139,7 +144,8 @@ impl Audit<'_> {
     fn baseline(&self, mut classes: Classes, nulls: &[Null<'_>]) -> Result<Baseline> {
         let objective = self.ranker.objective;
         let observed = self.observe()?;
-        let (length, rows) = (observed.order().len(), classes.record_count());
+        let length = observed.order().len();
+        let rows = classes.record_count();
         let progress = self.start(1 + nulls.len() * observed.ranked().len())?;
         let share = |term: &Term| match objective {
             Objective::InSample => term.cumulative_share(),
@@ -154,11 +160,12 @@ impl Audit<'_> {
             let ranking = ranker.rank_classes(root, self.characters, &self.all_characters())?;
             let terms = ranking.decomposition().terms();
             // A ranking that stops early keeps the share that it had.
-            let at = |step: usize| {
+            let mut curve = Vec::new();
+            for step in 0..length {
                 reached = terms.get(step).and_then(share).unwrap_or(reached);
-                reached
-            };
-            Ok((0..length).map(at).collect::<Vec<_>>())
+                curve.push(reached);
+            }
+            Ok(curve)
         })?;
         drop(sampler);
 
@@ -180,7 +187,7 @@ impl Audit<'_> {
                 classes.split(step.character);
             }
             let mut chance: Vec<f64> = curves.iter().map(|curve| curve[index]).collect();
-            sort_floats(&mut chance);
+            chance.sort_by(f64::total_cmp);
             let chance_mean = chance.iter().sum::<f64>() / chance.len() as f64;
             let squares = chance.iter().map(|share| (share - chance_mean).powi(2)).sum();
             steps.push(BaselineStep {
@@ -198,7 +205,8 @@ impl Audit<'_> {
     /// The gain of `step` as a sum of squares over the total `weight`, and which characters could
     /// have been taken there. A forced character competes with no other.
     fn gain_and_rivals(&self, step: &Step, weight: f64) -> (f64, Vec<bool>) {
-        let (mut gain, mut rivals) = (0.0, vec![false; self.characters.len()]);
+        let mut gain = 0.0;
+        let mut rivals = vec![false; self.characters.len()];
         for candidate in &step.candidates {
             let is_taken = candidate.character == step.character;
             rivals[candidate.character] = is_taken || step.choice == Choice::Best;

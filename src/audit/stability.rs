@@ -1,4 +1,5 @@
-//! The order's stability under the bootstrap.
+//! The order's stability, by a bootstrap of the errors: each resample gives the rows multinomial
+//! weights in every gain, but keeps the class means.
 
 use std::fmt;
 
@@ -48,6 +49,7 @@ impl Audit<'_> {
     /// assert_eq!(stability.rank_shares, [[0.0, 1.0], [1.0, 0.0]]);
     /// # Ok::<(), condmean::Error>(())
     /// ```
+    #[doc(alias = "bootstrap")]
     pub fn stability(&self) -> Result<Stability> {
         let progress = self.start(1)?;
         let (mut root, units) = self.rows_to_resample("the bootstrap")?;
@@ -58,7 +60,9 @@ impl Audit<'_> {
         let count = units.count as usize;
         let orders = self.repeat(0, count.max(root.record_count()), &progress, |random| {
             let mut draws = vec![0_u32; count];
-            (0..count).for_each(|_| draws[random.random_range(0..count)] += 1);
+            for _ in 0..count {
+                draws[random.random_range(0..count)] += 1;
+            }
             // A row with a frequency is several units, each of which is drawn separately.
             let mean_draws = |row: usize| {
                 let own = units.of_row(row);
@@ -77,7 +81,9 @@ impl Audit<'_> {
         for (rank, &character) in orders.iter().flat_map(|order| order.iter().enumerate()) {
             rank_shares[character][rank] += 1.0;
         }
-        rank_shares.iter_mut().flatten().for_each(|count| *count /= self.repeats as f64);
+        for count in rank_shares.iter_mut().flatten() {
+            *count /= self.repeats as f64;
+        }
         let names = (0..self.characters.len()).map(|character| self.name(character)).collect();
         Ok(Stability { ranking: self.description(), names, order, rank_shares })
     }

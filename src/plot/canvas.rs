@@ -139,13 +139,16 @@ pub(super) fn render(
 ) -> Result<String> {
     let title = wrapped(title, (WIDTH - 40) * 7 / 8);
     // The legend flows above the chart, where it can hide nothing.
-    let (mut top, mut entries) = (16 + 24 * title.len() as i32, Vec::new());
-    let (mut x, mut y) = (20, top + 12);
+    let mut top = 16 + 24 * title.len() as i32;
+    let mut entries = Vec::new();
+    let mut x = 20;
+    let mut y = top + 12;
     for (marker, text) in legend {
         let lines = wrapped(text, WIDTH - 46);
         let width = lines.iter().map(|line| pixels(line)).max().unwrap_or(0);
         if x + 26 + width > WIDTH {
-            (x, y) = (20, top + 8);
+            x = 20;
+            y = top + 8;
         }
         top = top.max(y + LINE * lines.len() as i32 - 3);
         entries.push((marker, lines, (x as i32, y)));
@@ -199,7 +202,8 @@ impl Ranged for Scale {
 
     /// The multiples of the finest step, 1, 2 or 5 times a power of ten, that gives few enough.
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
-        let (Range { start, end }, most) = (self.range(), hint.max_num_points() as f64);
+        let Range { start, end } = self.range();
+        let most = hint.max_num_points() as f64;
         let power = 10_f64.powf(((end - start) / most).log10().floor());
         let multiples = |step: f64| {
             let first = (start / step).ceil();

@@ -15,7 +15,7 @@ const MOST_CLASSES: usize = 10;
 const WORDS_WIDTH: u32 = 756;
 
 /// The ten largest [contributors](ClassTable::contributors) at `depth`, each in words, with its
-/// mean, two standard errors and one standard deviation to each side. Beside it stands its part
+/// mean, two standard errors and one standard deviation to each side. Beside it stands its fraction
 /// of the variance that all the classes explain. The words count its clusters, if there are any.
 ///
 /// # Errors
@@ -31,14 +31,15 @@ const WORDS_WIDTH: u32 = 756;
 /// ```
 pub fn classes(table: &ClassTable, depth: usize) -> Result<String> {
     let all = table.contributors(depth)?;
-    let (drawn, overall_mean) = (&all[..all.len().min(MOST_CLASSES)], table.classes(0)?[0].mean);
+    let drawn = &all[..all.len().min(MOST_CLASSES)];
+    let overall_mean = table.classes(0)?[0].mean;
     let explained: f64 = all.iter().map(|class| class.contribution).sum();
     let shares: Vec<String> =
         drawn.iter().map(|class| percent(ratio(class.contribution, explained))).collect();
     let around = |class: &FittedClass<'_>, reach: f64| [class.mean - reach, class.mean + reach];
     let spread = |class| around(class, class.standard_deviation.unwrap_or(0.0));
-    let doubt = |class| around(class, 2.0 * class.standard_error.unwrap_or(0.0));
-    let ends = drawn.iter().flat_map(|class| [spread(class), doubt(class)]).flatten();
+    let interval = |class| around(class, 2.0 * class.standard_error.unwrap_or(0.0));
+    let ends = drawn.iter().flat_map(|class| [spread(class), interval(class)]).flatten();
     let x = ChartAxis::new("response", span(ends.chain([overall_mean]))?);
 
     let dot = Marker(Shape::Circle, BLUE);
@@ -63,7 +64,7 @@ pub fn classes(table: &ClassTable, depth: usize) -> Result<String> {
             let corners = [(low, y - 6.5 * pixel), (high, y + 6.5 * pixel)];
             chart.draw_series([Rectangle::new(corners, SKY.filled())])?;
             line(&mut chart, [-11.0, 11.0].map(|rise| (overall_mean, y + rise * pixel)), BLACK)?;
-            line(&mut chart, doubt(class).map(|x| (x, y)), BLUE)?;
+            line(&mut chart, interval(class).map(|x| (x, y)), BLUE)?;
             dot.draw(page, chart.backend_coord(&(class.mean, y)), 4, 1.0)?;
             let (left, marks) = chart.backend_coord(&(x.range.start, y));
             write_lines(

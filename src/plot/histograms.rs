@@ -1,4 +1,4 @@
-//! The paper's two figures.
+//! The paper's two figures: histograms of the response, and of what random sets of characters leave.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use plotters::prelude::{Color, RGBColor, Rectangle};
 use super::canvas::{
     Chart, ChartAxis, Drawn, Marker, SKY, Shape, VERMILION, axis_title, chart, mark, render, span,
 };
-use crate::audit::checks::RandomSubsets;
+use crate::audit::RandomSubsets;
 use crate::base::error::{Error, Result};
 use crate::base::real::Real;
 use crate::input::response::Response;
@@ -84,9 +84,11 @@ pub fn histogram<'a, T: Real>(response: impl Into<Response<'a, T>>, name: &str) 
     let rows =
         || (0..observations.len()).map(|row| observations.get(row)).filter(|row| row.weight > 0.0);
     let values = || rows().map(|row| row.anchor);
-    let (mut range, mut bins) = (span(values())?, Histogram::bins_for(observations.len()));
+    let mut range = span(values())?;
+    let mut bins = Histogram::bins_for(observations.len());
     if values().all(|value| value.fract() == 0.0 && value.abs() < 1e9) {
-        let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
+        let low = values().fold(f64::MAX, f64::min);
+        let high = values().fold(f64::MIN, f64::max);
         let width = ((high - low + 1.0) / bins.max(40) as f64).ceil();
         bins = ((high - low + 1.0) / width).ceil() as usize;
         range = low - 0.5..low - 0.5 + width * bins as f64;

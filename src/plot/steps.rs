@@ -14,7 +14,8 @@ const MOST_STEPS: usize = 60;
 /// A lower share is drawn at this edge.
 const LEAST_SHARE: f64 = -0.5;
 
-/// A bar for each term's share, with the cumulative and held-out curves and, given a
+/// A bar for each term's share, with the cumulative and held-out curves
+/// (in-sample and leave-one-out R²) and, given a
 /// `baseline`, the band from the 5th to the 95th percentile of what chance reaches.
 ///
 /// At most 60 steps are drawn. A share below −50% sits at that edge.
@@ -26,8 +27,8 @@ pub fn ranking(ranking: &Ranking, baseline: Option<&Baseline>) -> Result<String>
     StepChart::of_ranking(ranking, baseline)?.render()
 }
 
-/// The picture of [`ranking`], with the shares on new rows and one standard error to each side,
-/// if they have one.
+/// The picture of [`ranking`], with the cross-validated R² and one standard error to each side,
+/// if it has one.
 ///
 /// # Errors
 /// As for [`ranking`], or the cross-validation is of another ranking.
@@ -35,7 +36,8 @@ pub fn ranking(ranking: &Ranking, baseline: Option<&Baseline>) -> Result<String>
 /// ```
 /// use condmean::{Audit, Character, SooRanker, plot};
 ///
-/// let (x, characters) = ([1.0, 2.0, 6.0, 7.0], [Character::new("site", ["a", "a", "b", "b"])?]);
+/// let x = [1.0, 2.0, 6.0, 7.0];
+/// let characters = [Character::new("site", ["a", "a", "b", "b"])?];
 /// let ranking = SooRanker::new().rank(&x, &characters)?;
 /// let check = Audit::new(&x, &characters)?.cross_validate()?;
 /// assert!(plot::cross_validated_ranking(&ranking, &check, None)?.contains("on new rows"));
@@ -101,7 +103,7 @@ impl<'a> StepChart<'a> {
         names: impl IntoIterator<Item = &'n String>,
     ) -> Result<()> {
         let are_ours = names.into_iter().eq(self.terms.iter().map(Term::name));
-        are_ours.then_some(()).ok_or(Error::invalid(what, "its steps are not the ranking's"))
+        if are_ours { Ok(()) } else { Err(Error::invalid(what, "its steps are not the ranking's")) }
     }
 
     fn legend(&self) -> Vec<(Marker, String)> {
@@ -131,7 +133,8 @@ impl<'a> StepChart<'a> {
         let band = self.chance_band();
         let curves = self.curves.iter().flat_map(|curve| points(curve.shares.iter().copied()));
         let shown = curves.chain(band.iter().copied());
-        let (least, most) = (shown.map(|point| point.0 - 0.02).fold(0.0, f64::min), 1.02);
+        let least = shown.map(|point| point.0 - 0.02).fold(0.0, f64::min);
+        let most = 1.02;
         let x =
             ChartAxis { is_share: true, ..ChartAxis::new("share of the variance", least..most) };
         let around =

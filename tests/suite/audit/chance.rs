@@ -19,7 +19,8 @@ fn keeps_its_level(hits: usize, runs: usize) -> bool {
 
 #[test]
 fn noise_after_two_true_characters_is_significant_at_most_one_time_in_twenty() {
-    let (runs, mut hits) = (1000, 0);
+    let runs = 1000;
+    let mut hits = 0;
     for seed in 0..runs as u64 {
         let mut survey = Shape { seed, ..Shape::plain(80, &[2, 3, 2, 2, 3, 4]) }.draw();
         let noise = Shape { seed: !seed, ..Shape::plain(80, &[]) }.draw().x;
@@ -40,7 +41,8 @@ fn noise_after_two_true_characters_is_significant_at_most_one_time_in_twenty() {
 
 #[test]
 fn unrelated_items_are_significant_one_time_in_twenty() {
-    let (runs, mut hits) = (1000, [0; 2]);
+    let runs = 1000;
+    let mut hits = [0; 2];
     for seed in 0..runs as u64 {
         let mut random = random(seed);
         // The first item is far the largest, so that its being chosen says nothing of the others.
@@ -61,7 +63,8 @@ fn unrelated_items_are_significant_one_time_in_twenty() {
 
 #[test]
 fn held_out_and_forced_steps_keep_their_size() {
-    let (runs, mut hits) = (1000, [0; 3]);
+    let runs = 1000;
+    let mut hits = [0; 3];
     for seed in 0..runs as u64 {
         let mut survey = Shape { seed, ..Shape::plain(80, &[2, 3, 2, 4, 9]) }.draw();
         let noise = Shape { seed: !seed, ..Shape::plain(80, &[]) }.draw().x;
@@ -84,16 +87,19 @@ fn held_out_and_forced_steps_keep_their_size() {
 #[test]
 fn the_chance_band_holds_nine_tenths_of_rankings_of_plainly_flipped_residuals() {
     let mut survey = Shape::plain(60, &[2, 3, 4]).draw();
-    let (characters, runs) = (survey.characters(), 3000);
+    let characters = survey.characters();
+    let runs = 3000;
     let audit = Audit::new(&survey.x, &characters).unwrap().ranker(SooRanker::new().max_steps(2));
     let steps = audit.repeats(runs).shuffle_baseline().unwrap().steps;
 
-    let (mut random, mut shares) = (random(1), [vec![], vec![]]);
+    let mut random = random(1);
+    let mut shares = [vec![], vec![]];
     let mean = mean_and_sd(&survey.x).0;
     let residuals = Vec::from_iter(survey.x.iter().map(|x| x - mean));
     for _ in 0..runs {
         survey.x = residuals.iter().map(|&x| if random.random() { x } else { -x }).collect();
-        let (root, order) = (State::new(&survey), plain::rank(&survey, Objective::InSample, 2));
+        let root = State::new(&survey);
+        let order = plain::rank(&survey, Objective::InSample, 2);
         for (step, shares) in shares.iter_mut().enumerate() {
             let left = root.refine_all(order[..=step].iter().map(|step| step.0)).remainder();
             shares.push(1.0 - left / root.remainder());

@@ -11,7 +11,8 @@ use crate::support::*;
 
 /// The share of every subset, indexed by its bits.
 fn all_shares(survey: &Survey) -> Vec<f64> {
-    let (root, count) = (State::new(survey), survey.columns.len());
+    let root = State::new(survey);
+    let count = survey.columns.len();
     let share = |set: usize| {
         1.0 - root.refine_all((0..count).filter(|at| set >> at & 1 == 1)).remainder()
             / root.remainder()
@@ -30,7 +31,8 @@ fn orders(items: &[usize]) -> Vec<Vec<usize>> {
 /// What each character adds to the `worths` of the sets, on average over all orders.
 fn averaged_over_orders(worths: &[f64]) -> Vec<f64> {
     let count = worths.len().ilog2() as usize;
-    let (orders, mut average) = (orders(&Vec::from_iter(0..count)), vec![0.0; count]);
+    let orders = orders(&Vec::from_iter(0..count));
+    let mut average = vec![0.0; count];
     for order in &orders {
         order.iter().fold(0, |set, &next| {
             average[next] += (worths[set | 1 << next] - worths[set]) / orders.len() as f64;
@@ -45,9 +47,11 @@ proptest! {
 
     #[test]
     fn the_searches_equal_brute_force(shape in shapes(4..300, prop::collection::vec(1..6_u32, 1..7))) {
-        let (survey, count) = (shape.draw(), shape.levels.len());
+        let survey = shape.draw();
+        let count = shape.levels.len();
         prop_assume!(survey.parts().total() > 0.0);
-        let (characters, shares) = (survey.characters(), all_shares(&survey));
+        let characters = survey.characters();
+        let shares = all_shares(&survey);
         let audit = Audit::new(survey.response(), &characters).unwrap();
         for size in 1..=count {
             let sets = || (0..shares.len()).filter(|set| set.count_ones() as usize == size);
@@ -62,12 +66,13 @@ proptest! {
     }
 
     #[test]
-    fn honest_shapley_shares_equal_brute_force(
+    fn held_out_shapley_shares_equal_brute_force(
         shape in shapes(20..200, prop::collection::vec(1..9_u32, 1..6)),
         clusters in prop::option::of(5..50_usize),
     ) {
         let survey = clusters.into_iter().fold(shape.draw(), |survey, count| survey.clustered(count, shape.seed));
-        let (root, count) = (State::new(&survey), shape.levels.len());
+        let root = State::new(&survey);
+        let count = shape.levels.len();
         let held_out = |set: usize| {
             1.0 - root.refine_at_once((0..count).filter(|at| set >> at & 1 == 1)).held_out_error() / root.remainder()
         };
@@ -81,11 +86,13 @@ proptest! {
     #[test]
     fn the_paper_s_checks_equal_plain_reruns(shape in shapes(100..200, prop::collection::vec(2..4_u32, 2..5))) {
         let survey = shape.draw();
-        let (characters, shares) = (survey.characters(), all_shares(&survey));
+        let characters = survey.characters();
+        let shares = all_shares(&survey);
         let audit = Audit::new(survey.response(), &characters).unwrap().repeats(150);
         let order = |survey: &Survey| Vec::from_iter(plain::rank(survey, Objective::InSample, 9).into_iter().map(|step| step.0));
         for omission in audit.drop_one().unwrap() {
-            let (mut without, mut others) = (survey.clone(), order(&survey));
+            let mut without = survey.clone();
+            let mut others = order(&survey);
             without.columns.remove(omission.character);
             others.retain(|&other| other != omission.character);
             let rerun = Vec::from_iter(order(&without).into_iter().map(|at| at + usize::from(at >= omission.character)));
@@ -232,7 +239,7 @@ fn the_searches_give_the_same_bits_on_any_threads() {
 }
 
 #[test]
-fn a_resampled_row_never_guesses_itself() {
+fn a_resampled_row_never_predicts_itself() {
     let mut survey = Shape::plain(100, &[3]).draw();
     survey.columns.push((0..100).collect());
     let characters = survey.characters();

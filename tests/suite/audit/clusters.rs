@@ -33,7 +33,8 @@ impl Sample {
         level: impl Fn(usize, usize) -> bool,
         random: &mut Random,
     ) -> Self {
-        let (mut sample, mut labels) = (Self::default(), Vec::new());
+        let mut sample = Self::default();
+        let mut labels = Vec::new();
         for (cluster, &size) in sizes.iter().enumerate() {
             let effect = spread(cluster) * normal(random);
             sample.x.extend((0..size).map(|_| effect + normal(random)));
@@ -50,7 +51,9 @@ impl Sample {
     }
 
     fn with_effect(mut self, effect: f64) -> Self {
-        self.x.iter_mut().zip(&self.levels).for_each(|(x, &level)| *x += effect * f64::from(level));
+        for (x, &level) in self.x.iter_mut().zip(&self.levels) {
+            *x += effect * f64::from(level);
+        }
         self
     }
 
@@ -178,11 +181,14 @@ fn equal_weights_and_clusters_of_one_row_change_no_p_value() {
 #[test]
 fn a_standard_error_is_given_only_where_it_covers_the_true_share() {
     for count in [3, 5, 8, 10, 20] {
-        let (runs, mut given, mut covered) = (2000, 0, 0);
+        let runs = 2000;
+        let mut given = 0;
+        let mut covered = 0;
         for seed in 0..runs {
             let level = |_, position| position < 5;
             let sample = Sample::clustered(&vec![10; count], |_| 1.0, level, &mut random(seed));
-            let (sample, mut bias) = (sample.with_effect(2.0), [0.0, -2.0]);
+            let sample = sample.with_effect(2.0);
+            let mut bias = [0.0, -2.0];
             for (x, &level) in sample.x.iter().zip(&sample.levels) {
                 bias[usize::from(level)] += x / (5 * count) as f64;
             }
@@ -206,7 +212,8 @@ fn a_standard_error_is_given_only_where_it_covers_the_true_share() {
 fn every_printed_result_counts_the_clusters_that_have_weight() {
     let mut sample = Sample::clustered(&[4; 4], |_| 1.0, |_, at| at < 2, &mut random(0));
     sample.weights = Some((0..16).map(|row| f64::from(row >= 4)).collect());
-    let (response, characters) = (sample.response(), sample.characters());
+    let response = sample.response();
+    let characters = sample.characters();
     let parts = VarianceDecomposition::new(response, &characters).unwrap();
     let audit = Audit::new(response, &characters).unwrap().repeats(9);
     let check = audit.cross_validate().unwrap();

@@ -11,8 +11,9 @@ pub fn share_on(new: &Survey, old: &Survey, ranker: &SooRanker, steps: usize) ->
     let characters = old.characters();
     let taken = ranker.rank(old.response(), &characters).unwrap().select(&characters).unwrap();
     let table = ClassTable::new(old.response(), &taken[..steps.min(taken.len())]).unwrap();
-    let guesses = table.predict(&new.characters()).unwrap();
-    let misses = Vec::from_iter(new.x.iter().zip(guesses).map(|(x, guess)| x - guess.mean));
+    let predictions = table.predict(&new.characters()).unwrap();
+    let misses =
+        Vec::from_iter(new.x.iter().zip(predictions).map(|(x, prediction)| x - prediction.mean));
     1.0 - new.inner(&misses, &misses) / new.parts().total()
 }
 
@@ -23,21 +24,24 @@ proptest! {
     #[test]
     fn folds_of_one_cluster_equal_plain_refits(shape in shapes(40..120, prop::collection::vec(2..5_u32, 1..5)), count in 3..=10_usize) {
         let survey = shape.draw().clustered(count, shape.seed);
-        let (characters, clusters) = (survey.characters(), Vec::from_iter(survey.clusters.as_ref().unwrap().class_indexes()));
+        let characters = survey.characters();
+        let clusters = Vec::from_iter(survey.clusters.as_ref().unwrap().class_indexes());
         let found = Audit::new(survey.response(), &characters).unwrap().cross_validate().unwrap();
         let mut errors = vec![0.0; characters.len()];
         for cluster in 0..count {
             let mut training = survey.clone();
-            training.weights.iter_mut().zip(&clusters).filter(|(_, of)| **of == cluster).for_each(|(weight, _)| *weight = 0.0);
+            for row in (0..shape.rows).filter(|&row| clusters[row] == cluster) {
+                training.weights[row] = 0.0;
+            }
             let order = Vec::from_iter(plain::rank(&training, Objective::InSample, 9).into_iter().map(|step| step.0));
             for row in (0..shape.rows).filter(|&row| clusters[row] == cluster) {
                 let mut state = State::new(&training);
-                let mut guess = state.fitted()[state.classes[0][0]];
+                let mut prediction = state.fitted()[state.classes[0][0]];
                 for (step, error) in errors.iter_mut().enumerate() {
                     state = state.refine(order[step]);
                     let agrees = |other: usize| order[..=step].iter().all(|&at| survey.columns[at][other] == survey.columns[at][row]);
-                    guess = state.classes.iter().find(|class| agrees(class[0])).map_or(guess, |class| state.fitted()[class[0]]);
-                    *error += survey.weights[row] * (survey.x[row] - guess).powi(2);
+                    prediction = state.classes.iter().find(|class| agrees(class[0])).map_or(prediction, |class| state.fitted()[class[0]]);
+                    *error += survey.weights[row] * (survey.x[row] - prediction).powi(2);
                 }
             }
         }
@@ -52,25 +56,29 @@ fn the_share_and_its_standard_error_hold_on_new_rows() {
     let ranker = SooRanker::new().max_steps(4);
     for (weights, cluster_size) in [(Weights::None, 1), (Weights::Sampling, 1), (Weights::None, 5)]
     {
-        let (runs, mut gaps, mut covered) = (100, vec![], 0);
+        let runs = 100;
+        let mut differences = vec![];
+        let mut covered = 0;
         for seed in 0..runs {
             let mut all = Shape { seed, weights, ..Shape::plain(5600, &levels) }.draw();
             if cluster_size > 1 {
                 let effects = Shape { seed: !seed, ..Shape::plain(5600, &[]) }.draw().x;
-                (0..5600).for_each(|row| all.x[row] += effects[row / cluster_size]);
+                for (row, x) in all.x.iter_mut().enumerate() {
+                    *x += effects[row / cluster_size];
+                }
                 all.clusters = Partition::from_labels((0..5600).map(|row| row / cluster_size)).ok();
             }
             let [old, new] = [0..600, 600..5600].map(|rows| all.take(&Vec::from_iter(rows)));
             let characters = old.characters();
             let audit = Audit::new(old.response(), &characters).unwrap().ranker(ranker.clone());
-            let (claim, truth) =
-                (audit.cross_validate().unwrap(), share_on(&new, &old, &ranker, 4));
+            let claim = audit.cross_validate().unwrap();
+            let truth = share_on(&new, &old, &ranker, 4);
             // A fold learns from nine rows in ten.
             let most = old.take(&Vec::from_iter(0..540));
-            gaps.push(claim.shares[3] - share_on(&new, &most, &ranker, 4));
+            differences.push(claim.shares[3] - share_on(&new, &most, &ranker, 4));
             covered += u64::from((claim.shares[3] - truth).abs() < 2.0 * claim.standard_errors[3]);
         }
-        let bias = mean_and_sd(&gaps).0;
+        let bias = mean_and_sd(&differences).0;
         assert!(bias.abs() < 0.03 && covered >= 89, "{weights:?}: bias {bias}, {covered} covered");
     }
 }

@@ -21,7 +21,8 @@ pub fn marks(svg: &str, element: &str, colour: &str, attribute: &str) -> Vec<Vec
 /// Reads a share off the horizontal axis, by its ticks.
 pub fn share_axis(svg: &str) -> impl Fn(f64) -> f64 + use<> {
     let tick = |label| marks(svg, "text", &format!("\n{label}\n"), "x")[0][0];
-    let (zero, far) = (tick("0%"), tick("80%"));
+    let zero = tick("0%");
+    let far = tick("80%");
     move |pixel| 0.8 * (pixel - zero) / (far - zero)
 }
 
@@ -34,7 +35,8 @@ fn bars_curves_and_the_band_stand_at_their_shares() {
     let baseline = audit.shuffle_baseline().unwrap();
     let svg = plot::ranking(&ranking, Some(&baseline)).unwrap();
 
-    let (share, terms) = (share_axis(&svg), ranking.decomposition().terms());
+    let share = share_axis(&svg);
+    let terms = ranking.decomposition().terms();
     let shares = |points: &[f64]| Vec::from_iter(points.iter().step_by(2).map(|&x| share(x)));
     let curve = |colour| {
         let lines = marks(&svg, "polyline", colour, "points");

@@ -18,17 +18,22 @@ fn the_exam_s_cross_validated_share_is_that_of_its_test_rows() {
         ..Shape::plain(600, &[]).draw()
     };
     let ranker = SooRanker::new().objective(Objective::HeldOut);
-    let (splits, mut rows, mut means) = (40, Vec::from_iter(0..600), [0.0; 3]);
+    let splits = 40;
+    let mut rows = Vec::from_iter(0..600);
+    let mut means = [0.0; 3];
     for split in 0..splits {
         rows.shuffle(&mut random(split));
-        let (old, new) = (exam.take(&rows[..480]), exam.take(&rows[480..]));
+        let old = exam.take(&rows[..480]);
+        let new = exam.take(&rows[480..]);
         let characters = old.characters();
         let ranking = ranker.rank(&old.x, &characters).unwrap();
         let held_out = ranking.decomposition().terms().last().unwrap().held_out_share().unwrap();
         let audit = Audit::new(&old.x, &characters).unwrap().ranker(ranker.clone());
         let claim = *audit.cross_validate().unwrap().shares.last().unwrap();
         let figures = [held_out, claim, share_on(&new, &old, &ranker, usize::MAX)];
-        means.iter_mut().zip(figures).for_each(|(mean, figure)| *mean += figure / splits as f64);
+        for (mean, figure) in means.iter_mut().zip(figures) {
+            *mean += figure / splits as f64;
+        }
     }
     close(means[1], means[2], 0.03);
     assert!(means[0] > means[2] + 0.05);
@@ -38,7 +43,8 @@ fn the_exam_s_cross_validated_share_is_that_of_its_test_rows() {
 #[ignore = "needs the public data sets"]
 fn countries_are_held_out_whole() {
     let csv = Csv::with_gaps("countries.csv");
-    let (life, country) = (csv.numbers("LIFEEX"), csv.character("iso3c"));
+    let life = csv.numbers("LIFEEX");
+    let country = csv.character("iso3c");
     let response = Response::new(&life).clusters(country.partition());
     let parts =
         VarianceDecomposition::new(response, &csv.characters(&["income", "decade", "region"]));
@@ -57,8 +63,10 @@ fn a_coin_for_each_cluster_is_seldom_significant() {
     ];
     for (file, response, cluster, real) in files {
         let csv = Csv::with_gaps(file);
-        let (values, cluster) = (csv.numbers(response), csv.character(cluster));
-        let (clusters, runs) = (cluster.partition(), 500);
+        let values = csv.numbers(response);
+        let cluster = csv.character(cluster);
+        let clusters = cluster.partition();
+        let runs = 500;
         let response = Response::new(&values).clusters(clusters);
         for depth in 0..=2 {
             let is_significant = |&seed: &u64| {
@@ -83,7 +91,8 @@ fn a_coin_for_each_cluster_is_seldom_significant() {
     }
 
     let csv = Csv::with_gaps("countries.csv");
-    let (life, country) = (csv.numbers("LIFEEX"), csv.character("iso3c"));
+    let life = csv.numbers("LIFEEX");
+    let country = csv.character("iso3c");
     let characters = csv.characters(&["income", "decade", "region"]);
     let audit =
         Audit::new(Response::new(&life).clusters(country.partition()), &characters).unwrap();
@@ -95,7 +104,8 @@ fn a_coin_for_each_cluster_is_seldom_significant() {
 #[ignore = "needs the public data sets"]
 fn noise_among_the_flights_is_worth_nothing() {
     let csv = Csv::with_gaps("flights.csv");
-    let (delay, mut random) = (csv.numbers("arr_delay"), random(0));
+    let delay = csv.numbers("arr_delay");
+    let mut random = random(0);
     let mut characters = csv.characters(&["month", "day", "hour", "carrier", "origin", "dest"]);
     characters
         .push(Character::new("noise", delay.iter().map(|_| random.random_range(0..100))).unwrap());

@@ -10,11 +10,9 @@ fn sample(rows: usize, levels: u32, size: f64, clusters: Option<usize>, seed: u6
     survey.x = Shape { seed: !seed, ..Shape::plain(rows, &[]) }.draw().x;
     let mut survey =
         clusters.into_iter().fold(survey, |survey, count| survey.clustered(count, seed));
-    survey
-        .x
-        .iter_mut()
-        .zip(&survey.columns[0])
-        .for_each(|(x, &level)| *x += size * f64::from(level));
+    for (x, &level) in survey.x.iter_mut().zip(&survey.columns[0]) {
+        *x += size * f64::from(level);
+    }
     survey
 }
 
@@ -31,7 +29,9 @@ fn stability_is_the_rate_in_fresh_samples() {
     for (rows, levels, size, clusters) in designs {
         for objective in [Objective::InSample, Objective::HeldOut] {
             let ranker = SooRanker::new().objective(objective).max_steps(1);
-            let (runs, mut fresh, mut claimed) = (100, 0.0, 0.0);
+            let runs = 100;
+            let mut fresh = 0.0;
+            let mut claimed = 0.0;
             for seed in 0..runs {
                 let survey = sample(rows, levels, size, clusters, seed);
                 let characters = survey.characters();
@@ -57,11 +57,9 @@ fn a_clear_order_is_kept_at_every_step_of_a_large_resample() {
         let mut survey = Shape { weights, ..Shape::plain(20_000, &[2; 20]) }.draw();
         survey.x = Shape { seed: 1, ..Shape::plain(20_000, &[]) }.draw().x;
         for (column, size) in [(7, 4.0), (12, 2.0), (0, 1.0)] {
-            survey
-                .x
-                .iter_mut()
-                .zip(&survey.columns[column])
-                .for_each(|(x, &c)| *x += size * f64::from(c));
+            for (x, &c) in survey.x.iter_mut().zip(&survey.columns[column]) {
+                *x += size * f64::from(c);
+            }
         }
         let characters = survey.characters();
         for objective in [Objective::InSample, Objective::HeldOut] {

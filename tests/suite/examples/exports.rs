@@ -122,7 +122,7 @@ fn questions_or_units_below_the_header_are_no_row() {
 }
 
 #[test]
-fn a_statistical_office_s_marks_are_gaps() {
+fn a_statistical_office_s_marks_are_missing_values() {
     let marked =
         file("y,g", |at| [":,a".into(), "..,b".into()].get(at).cloned().unwrap_or(pair(at)));
     shows(run_on("offices", marked, "rank", "--response y"), &["dropped 2 of 40"]);
@@ -137,8 +137,8 @@ fn a_single_column_is_not_split_at_its_spaces() {
     for (first, heading) in [(&noise, "time"), (&timed, "start time")] {
         let new = write("new_times", format!("{heading}\n2023-03-29 00:15\n2023-03-30 00:15\n"));
         let output = run_on("times", first, "explain", &format!("--response y --predict {new}"));
-        let guesses = output.unwrap().split_once("\"line\"").unwrap().1.to_string();
-        let lines = guesses.lines().skip(1).map(|line| line.split(',').next().unwrap());
+        let predictions = output.unwrap().split_once("\"line\"").unwrap().1.to_string();
+        let lines = predictions.lines().skip(1).map(|line| line.split(',').next().unwrap());
         assert_eq!(Vec::from_iter(lines), ["2", "3"]);
     }
 }
@@ -240,7 +240,10 @@ fn a_column_that_was_not_named_never_stops_the_run() {
         with_column(|at| ["Desk lamp", "Desk Lamp", "Desk Lamp", "Pen", "Ink"][at % 5].into());
     for (file, line) in [
         (spelt, "x: read `Desk lamp` on line 2 as `Desk Lamp`"),
-        (flawed("not taken"), "x: took 1 cells without a digit for gaps, such as `not taken`"),
+        (
+            flawed("not taken"),
+            "x: took 1 cells without a digit for missing values, such as `not taken`",
+        ),
         (flawed("<0.5"), "left out x: `<0.5` on line 3 is not a number"),
         (flawed("1,5"), "left out x: `1,5` on line 3 has another decimal mark"),
         (with_column(|_| String::new()), "left out x: it has no values"),
@@ -261,7 +264,7 @@ fn a_column_that_was_not_named_never_stops_the_run() {
     let sparse = with_column(|at| if at < 5 { at.to_string() } else { String::new() });
     shows(
         said("unnamed", &sparse, "discriminate", "--label g"),
-        &["35 of 40 rows have a gap", "of 40)"],
+        &["35 of 40 rows have a ", "of 40)"],
     );
     shows(said("unnamed", &sparse, "rank", "--score"), &["left out g: it holds no scores"]);
     refused(said("unnamed", &flawed("<0.5"), "explain", "--response y --columns x"), &["`<0.5`"]);
@@ -290,8 +293,11 @@ fn totals_and_notes_below_a_report_are_left_out() {
 #[test]
 fn a_second_file_keeps_the_kinds_of_the_first() {
     let row = |at: usize| {
-        let (class, size) = (["a", "b"][at % 2], ["12", "Large", "XL"][at % 3]);
-        let (day, cost, rate) = (at * at % 28 + 1, 1000 * (at % 2) + 11 * at, at % 7);
+        let class = ["a", "b"][at % 2];
+        let size = ["12", "Large", "XL"][at % 3];
+        let day = at * at % 28 + 1;
+        let cost = 1000 * (at % 2) + 11 * at;
+        let rate = at % 7;
         format!("{class};{day}/{}/2023;{cost},5 €;{size};{rate}%", at % 5 + 1)
     };
     let first = file("g;day;cost;size;rate", row);

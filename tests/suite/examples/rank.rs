@@ -18,10 +18,11 @@ fn rank_takes_weights_and_bins() {
 #[test]
 fn frequencies_give_the_table_of_the_rows_written_out() {
     for rare in [2, 0] {
-        let (mut counted, mut written) = ("id,y,age,n\n".to_string(), "y,age\n".to_string());
+        let mut counted = "id,y,age,n\n".to_string();
+        let mut written = "y,age\n".to_string();
         for age in 18..78 {
-            let (count, row) =
-                (if age < 28 { 200 } else { rare }, format!("{},{age}", age.min(28)));
+            let count = if age < 28 { 200 } else { rare };
+            let row = format!("{},{age}", age.min(28));
             counted += &format!("{age},{row},{count}\n");
             written += &format!("{row}\n").repeat(count);
         }
@@ -37,13 +38,13 @@ fn frequencies_give_the_table_of_the_rows_written_out() {
 
 #[test]
 fn rank_holds_out_whole_clusters() {
-    // A ward is guessed perfectly from its own rows, and not at all from the others.
+    // A ward is predicted perfectly from its own rows, and not at all from the others.
     let file = "y,ward\n1,a\n1,a\n2,b\n2,b\n6,c\n6,c\n4,\n";
     let rank = |options: &str| run_on("clusters", file, "rank", &format!("--response y {options}"));
     shows(rank("--characters ward --missing drop"), &["100.0% 100.0% 100.0%"]);
     shows(
         rank("--characters ward --clusters ward"),
-        &["dropped 1 of 7 rows for gaps in ward (1)", "100.0% 100.0% -125.0%"],
+        &["dropped 1 of 7 rows for missing values in ward (1)", "100.0% 100.0% -125.0%"],
     );
 }
 
@@ -104,4 +105,11 @@ fn a_total_or_an_age_is_not_added_into_the_score() {
         marks(4, ",Essay,Total", |sum, row| format!(",{},{}", row % 11, sum as usize + row % 11));
     shows(score(&totalled, ""), &["left out Total", "sum of 5 columns"]);
     refused(score("a,b\nx,y\nx,z\n", ""), &["no column holds scores"]);
+}
+
+#[test]
+fn the_long_help_says_how_files_are_read() {
+    for example in ["rank", "discriminate"] {
+        shows(run(example, &["--help"]), &["--as-labels", "How cells are read", "UTF-8"]);
+    }
 }

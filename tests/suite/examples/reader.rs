@@ -106,7 +106,7 @@ fn the_named_columns_choose_the_separator() {
 }
 
 #[test]
-fn marks_among_numbers_are_gaps_however_many() {
+fn marks_among_numbers_are_missing_however_many() {
     let dosed = |mark: &'static str| {
         let dose = |at| if at % 3 == 0 { format!("{at}.5") } else { mark.into() };
         let rows: String = (0..90).map(|at| format!("{},{}\n", pair(at), dose(at))).collect();
@@ -125,7 +125,7 @@ fn labels_are_the_same_when_their_values_are() {
     shows(rank(regions, "--response y --as-labels g"), &["kept 1 rows with no g", "1 g 3 "]);
     shows(
         said("labels", regions, "rank", "--response y"),
-        &[r#"g: read each of ["", "NA"] as a gap"#],
+        &[r#"g: read each of ["", "NA"] as missing"#],
     );
     shows(rank("y,shift\n1,-0.0\n2,0.0\n5,-1.0\n", "--response y"), &["1 shift 2 "]);
     let clean = rank("y,g\n1,é\n2,é\n5,b\n", "--response y --characters g").unwrap();
