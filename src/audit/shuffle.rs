@@ -63,9 +63,8 @@ impl Audit<'_> {
     /// | wild bootstrap | a random sign for each row's or cluster's leave-one-out residuals | unequal variances, weights and clusters |
     /// | permutation | the response shuffled within each class | a skewed response, such as a rare event |
     ///
-    /// Under random signs, a level of k rows agrees in sign once in 2ᵏ⁻¹ draws. So an effect that is
-    /// confined to five rows or fewer is not significant at 5%, however large it is: those rows could
-    /// just be noisier than the rest.
+    /// Neither can tell whether a level of under five rows is shifted or only noisy. There the test
+    /// has less power than a permutation test, and a noisy level still gets too small a p-value.
     ///
     /// The chance columns repeat the whole selection on the wild bootstrap's draws. The cost is a few
     /// rankings for each repeat.

@@ -118,7 +118,7 @@ fn designs_that_suit_a_permutation_test_keep_their_level() {
 
 /// With equal variances the permutation test is exact, so the difference is what caution costs.
 #[test]
-fn power_is_lost_only_where_an_effect_lies_in_few_rows() {
+fn little_power_is_lost_where_each_group_has_eight_rows() {
     let loss = |sizes: &[usize], shift| {
         let design = Design { shift, ..Design::new(sizes, &[1.0; 3]) };
         let rates = design.rejection_rates(runs());
@@ -128,6 +128,13 @@ fn power_is_lost_only_where_an_effect_lies_in_few_rows() {
     assert!(loss(&[10, 10], 1.3) < 0.06);
     assert!(loss(&[20, 200], 0.65) < 0.15);
     assert!(loss(&[8, 20, 60], 1.2) < 0.15);
-    // Four rows agree in sign in one draw of eight, so they could just be noisy.
-    assert!(loss(&[4, 80], 1.5) > 0.3);
+}
+
+/// No test can tell whether so few rows are shifted or only noisy, as the manual says.
+#[test]
+fn a_group_of_under_five_rows_has_a_higher_level_and_less_power() {
+    let noisy = Design::new(&[3, 20], &[3.0, 1.0]).rejection_rates(runs());
+    assert!(0.1 < noisy.in_sample && noisy.in_sample < noisy.permutation);
+    let shifted = Design { shift: 1.5, ..Design::new(&[4, 80], &[1.0; 2]) }.rejection_rates(runs());
+    assert!(0.05 < shifted.in_sample && shifted.in_sample < shifted.permutation - 0.15);
 }

@@ -53,8 +53,8 @@ fn rank_holds_out_whole_clusters() {
 fn rank_shortens_the_exam() {
     let output =
         run("rank", &[data_path("ecpe.csv").to_str().unwrap(), "--score", "--steps", "10"]);
-    let items =
-        output.as_ref().unwrap().split_whitespace().filter_map(|word| word.strip_prefix("Item"));
+    let table = output.as_ref().unwrap().split_once("\n\n").unwrap().1;
+    let items = table.split_whitespace().filter_map(|word| word.strip_prefix("Item"));
     assert_eq!(Vec::from_iter(items), ["12", "07", "20", "22", "21", "24", "27", "04", "16", "25"]);
     shows(output, &["85.9% 73.0% held-out peak"]);
 }
@@ -88,7 +88,7 @@ fn a_total_or_an_age_is_not_added_into_the_score() {
             (marks(items, ",Age", |_, row| format!(",{}", age(row))), &[scale, "--characters"]),
             (
                 marks(items, ",Total,Age", |sum, row| format!(",{sum},{}", age(row))),
-                &[total, scale],
+                &["left out Total", scale],
             ),
         ] {
             let output = score(&file, "").unwrap();
