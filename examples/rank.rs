@@ -128,20 +128,25 @@ fn run(mut options: Options) -> Outcome {
 /// The rows to use and their characters. It says what it leaves out, drops and bins.
 fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
     let response = options.response.as_deref();
-    let mut selection = options.weighting.selection(response, &options.characters);
-    if options.score {
-        selection.objection =
-            |column| points(column).is_empty().then(|| "it holds no scores".into());
-    }
+    let selection = options.weighting.selection(response, &options.characters);
     let (sheet, mut columns) = options.reading.open(options.file.as_deref(), &selection)?;
     let response = response.map(|name| sheet.numbers(name)).transpose()?;
     let mut table = table_of(&response)?;
     if options.score {
-        if options.characters.is_empty() {
-            keep_items(&mut columns);
+        let are_listed = !options.characters.is_empty();
+        for column in std::mem::take(&mut columns) {
+            if matches!(column.values, Values::Numbers(_)) {
+                columns.push(column);
+                continue;
+            }
+            match sheet.read(&column.name, |column| column.read_numbers()) {
+                Ok(item) => columns.push(item),
+                Err(error) if are_listed => return Err(error),
+                Err(error) => say!("left out {error}"),
+            }
         }
-        for column in columns.iter_mut().filter(|column| points(column).is_empty()) {
-            *column = sheet.read(&column.name, |column| column.read_numbers())?;
+        if !are_listed {
+            keep_items(&mut columns);
         }
         let names = Vec::from_iter(columns.iter().map(|column| &*column.name));
         names.first().ok_or("no column holds scores")?;

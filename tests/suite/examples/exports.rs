@@ -266,7 +266,7 @@ fn a_column_that_was_not_named_never_stops_the_run() {
         said("unnamed", &sparse, "discriminate", "--label g"),
         &["35 of 40 rows have a ", "of 40)"],
     );
-    shows(said("unnamed", &sparse, "rank", "--score"), &["left out g: it holds no scores"]);
+    shows(said("unnamed", &sparse, "rank", "--score"), &["left out column `g`: `a` on line 2"]);
     refused(said("unnamed", &flawed("<0.5"), "explain", "--response y --columns x"), &["`<0.5`"]);
 }
 

@@ -104,6 +104,14 @@ fn a_total_or_an_age_is_not_added_into_the_score() {
     let totalled =
         marks(4, ",Essay,Total", |sum, row| format!(",{},{}", row % 11, sum as usize + row % 11));
     shows(score(&totalled, ""), &["left out Total", "sum of 5 columns"]);
+    let absent = marks(4, ",Q5", |_, row| {
+        format!(",{}", ["0", "1", "abs"][row % 2 + usize::from(row == 7)])
+    });
+    shows(
+        score(&absent, ""),
+        &["left out column `Q5`: `abs` on line 9", "Unreadable cells: 1; correct"],
+    );
+    refused(score(&absent, " --characters Q1,Q5"), &["`abs` on line 9"]);
     refused(score("a,b\nx,y\nx,z\n", ""), &["no column holds scores"]);
 }
 
