@@ -91,9 +91,9 @@ fn run(mut options: Options) -> Outcome {
         }
     }
     let (rows, characters) = load(&options)?;
-    let name = options.response.as_deref().unwrap_or("score");
-    let response =
-        rows.response(rows.table.numbers(options.response.as_deref().unwrap_or(SCORE))?)?;
+    let column = options.response.as_deref().unwrap_or(SCORE);
+    let name = if options.score { "score" } else { column };
+    let response = rows.response(rows.table.numbers(column)?)?;
 
     let objective = if options.held_out { Objective::HeldOut } else { Objective::InSample };
     let ranker =
@@ -135,11 +135,11 @@ fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
     if options.score {
         let are_listed = !options.characters.is_empty();
         for column in std::mem::take(&mut columns) {
-            if matches!(column.values, Values::Numbers(_)) {
-                columns.push(column);
-                continue;
-            }
-            match sheet.read(&column.name, |column| column.read_numbers()) {
+            let item = match column.values {
+                Values::Numbers(_) => Ok(column),
+                _ => sheet.read(&column.name, |column| column.read_numbers()),
+            };
+            match item {
                 Ok(item) => columns.push(item),
                 Err(error) if are_listed => return Err(error),
                 Err(error) => say!("left out {error}"),
@@ -153,24 +153,20 @@ fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
         say!("the score is the sum of {} columns: {}", names.len(), names.join(", "));
         table = table.with_numbers(SCORE, sum_rows(&columns))?;
     }
-    for column in &mut columns {
-        if let Values::Numbers(values) = &column.values
-            && (options.score || has_few(values.iter()))
-        {
-            column.values = Values::Labels(by_value(&column.name, values)?);
-        }
+    for column in &columns {
         table = column.add_to(table)?;
     }
     let dropping = columns.iter().filter(|_| options.missing == Missing::Drop);
     let required: Vec<&Column> = response.iter().chain(dropping).collect();
     let rows = options.weighting.load(&sheet, table, &required)?;
 
-    let weights = rows.weights()?;
+    let weights = rows.weights();
     let mut characters = Vec::new();
     for Column { name, values, .. } in &columns {
         let numbers = || rows.table.numbers_with_gaps(name);
         match values {
             Values::Labels(_) => characters.extend(rows.table.characters([name])?),
+            Values::Numbers(_) if options.score => characters.push(by_value(name, &numbers()?)?),
             Values::Numbers(_) => {
                 let (character, bins) = bin(name, &numbers()?, &weights, options.bins)?;
                 if let Some(bins) = bins {
@@ -206,11 +202,8 @@ fn keep_items(columns: &mut Vec<Column>) {
         let Range { start, end } = extent(points(column));
         let is_item = start <= usual && top(start..end) <= 3.0 * usual;
         if !is_item {
-            say!(
-                "left out {}: it runs from {start} to {end}, and a typical item to {usual}; to add \
-                 it in, list the items with --characters",
-                column.name
-            );
+            let cause = format!("it runs from {start} to {end}, and a typical item to {usual}");
+            say!("left out {}: {cause}; --characters names the items to add up", column.name);
         }
         is_item
     });
@@ -247,18 +240,13 @@ fn sum_rows(columns: &[Column]) -> Vec<f64> {
     (0..points(&columns[0]).len()).map(sum).collect()
 }
 
-/// Whether there are few enough different numbers for each to be a level.
-fn has_few<'a>(values: impl Iterator<Item = &'a Option<f64>>) -> bool {
-    values.flatten().map(|value| value.to_bits()).collect::<HashSet<_>>().len() <= MOST_LEVELS
-}
-
 /// A character with a level for each number.
 fn by_value(name: &str, values: &[Option<f64>]) -> Outcome<Character> {
-    let labels: Vec<_> = values.iter().map(|value| value.map(|value| value.to_string())).collect();
-    Ok(Character::with_missing(name, &labels)?)
+    let labels = values.iter().map(|value| value.map(|value| value.to_string()));
+    Ok(Character::with_missing(name, labels)?)
 }
 
-/// Bins a numeric column, unless the rows that count hold few values after all.
+/// Bins a numeric column, unless the rows that count hold few enough values for each to be a level.
 fn bin(
     name: &str,
     values: &[Option<f64>],
@@ -266,7 +254,8 @@ fn bin(
     count: usize,
 ) -> Outcome<(Character, Option<Bins>)> {
     let counted = values.iter().zip(weights).filter(|(_, weight)| **weight > 0.0);
-    if has_few(counted.map(|(value, _)| value)) {
+    let distinct: HashSet<_> = counted.filter_map(|(value, _)| value.map(f64::to_bits)).collect();
+    if distinct.len() <= MOST_LEVELS {
         return Ok((by_value(name, values)?, None));
     }
     let bins = Bins::weighted_quantiles(values, weights, count)?;
@@ -297,8 +286,8 @@ fn dated(
     for (cycle, fewest_days, phase) in
         [("month", 699.0, month), ("weekday", 13.0, weekday), ("hour", 1.5, hour)]
     {
-        let phases = Vec::from_iter(seconds.iter().map(|time| time.map(|time| phase(time as i64))));
-        let character = Character::with_missing(format!("{name} ({cycle})"), &phases)?;
+        let phases = seconds.iter().map(|time| time.map(|time| phase(time as i64)));
+        let character = Character::with_missing(format!("{name} ({cycle})"), phases)?;
         let is_repeated = bins.is_some() && end - start >= fewest_days * SECONDS_PER_DAY as f64;
         if is_repeated
             && (shows_weeks || cycle != "weekday")

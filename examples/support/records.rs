@@ -83,9 +83,11 @@ pub fn split(text: &str, wanted: &[&str]) -> Outcome<(u8, Record, Vec<Record>)> 
 
 /// Each record with its source text. Empty lines give none.
 fn records(text: &str, separator: u8) -> impl Iterator<Item = (Record, &str)> {
-    let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(separator).has_headers(false).flexible(true);
-    let mut reader = builder.from_reader(text.as_bytes());
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
     let mut raw = StringRecord::new();
     std::iter::from_fn(move || {
         let start = reader.position().clone();

@@ -43,8 +43,8 @@ impl From<String> for Field {
 
 /// The text of `rows`, of which the first is the header.
 pub fn csv_text(rows: impl IntoIterator<Item = Vec<Field>>) -> String {
-    let mut builder = csv::WriterBuilder::new();
-    let mut writer = builder.quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
+    let mut writer =
+        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
     for row in rows {
         writer.write_record(row.into_iter().map(|field| field.0)).expect("rows of one length");
     }

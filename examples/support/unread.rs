@@ -217,19 +217,20 @@ impl<'a> Unread<'a> {
         values: &[Result<f64, &str>],
         words_are_missing: bool,
     ) -> Outcome<Vec<Option<f64>>> {
-        let faults = self.cells.distinct.iter().zip(values);
-        let (words, unreadable): (Vec<_>, Vec<_>) = faults
-            .filter_map(|(cell, value)| Some((cell, value.err()?)))
-            .partition(|(cell, _)| words_are_missing && !has_digit(cell.text));
-        if let Some((cell, fault)) = unreadable.first() {
-            let count: usize = unreadable.iter().map(|(cell, _)| cell.count).sum();
-            let cure = "correct them, or leave them blank";
-            return Err(format!("{}. Unreadable cells: {count}; {cure}", cell.fault(fault)).into());
+        let mut words = Vec::new();
+        for (cell, value) in self.cells.distinct.iter().zip(values) {
+            let Err(fault) = value else { continue };
+            if !words_are_missing || has_digit(cell.text) {
+                let count = self.cells.by_row(|at| values[at].err()).iter().flatten().count();
+                let fault = cell.fault(fault);
+                return Err(format!(
+                    "{fault}. Unreadable cells: {count}; correct them, or leave them blank"
+                )
+                .into());
+            }
+            words.push(cell);
         }
-        self.remarks.extend(some_cells(
-            words.iter().map(|word| word.0),
-            "without a digit for missing values",
-        ));
+        self.remarks.extend(some_cells(words, "without a digit for missing values"));
         Ok(self.cells.by_row(|at| values[at].ok()))
     }
 
@@ -266,7 +267,7 @@ impl<'a> Unread<'a> {
             let levels = HashSet::<&&str>::from_iter(&levels);
             let unseen = cells.iter().zip(&labels).filter(|(_, label)| !levels.contains(label));
             self.remarks.extend(some_cells(
-                unseen.map(|(cell, _)| cell),
+                unseen.map(|(cell, _)| cell).collect(),
                 "for labels that the first file lacks",
             ));
         }
@@ -275,7 +276,7 @@ impl<'a> Unread<'a> {
                 .push(format!("read each of {:?} as missing", Vec::from_iter(&self.cells.missing)));
         }
         let character =
-            Character::with_missing(self.name, &self.cells.by_row(|at| Some(labels[at])))?;
+            Character::with_missing(self.name, self.cells.by_row(|at| Some(labels[at])))?;
         Ok(self.column(Values::Labels(character), String::new()))
     }
 
@@ -286,12 +287,9 @@ impl<'a> Unread<'a> {
 }
 
 /// A remark that counts the rows of `cells`, if there are any, and shows one.
-fn some_cells<'a>(
-    mut cells: impl Iterator<Item = &'a Cell<'a>>,
-    taken_for: &str,
-) -> Option<String> {
-    let Cell { text, line, count } = cells.next()?;
-    let count = cells.fold(*count, |count, cell| count + cell.count);
+fn some_cells(cells: Vec<&Cell>, taken_for: &str) -> Option<String> {
+    let Cell { text, line, .. } = cells.first()?;
+    let count: usize = cells.iter().map(|cell| cell.count).sum();
     Some(format!("took {count} cells {taken_for}, such as `{text}` on line {line}"))
 }
 

@@ -7,6 +7,10 @@ use super::column::{Column, Values};
 use super::selection::Selection;
 use super::sheet::Sheet;
 
+// Either column may be among those to analyse too, so each goes into the table under a name of its own.
+const WEIGHTS: &str = "--weights";
+const CLUSTERS: &str = "--clusters";
+
 // Flatten this into an example's options. A doc comment here would replace their help text.
 #[derive(clap::Args)]
 pub struct Weighting {
@@ -53,21 +57,18 @@ impl Weighting {
     pub fn load(&self, sheet: &Sheet, mut table: Table, required: &[&Column]) -> Outcome<Rows<'_>> {
         let weights =
             self.weight_column().map(|name| sheet.read(name, |c| c.read_numbers())).transpose()?;
-        if let Some(column @ Column { name, values: Values::Numbers(weights), .. }) = &weights {
+        if let Some(Column { name, values: Values::Numbers(weights), .. }) = &weights {
             let is_bad = |w: f64| w < 0.0 || (self.frequencies.is_some() && w.fract() != 0.0);
             if let Some(row) = weights.iter().position(|weight| weight.is_some_and(is_bad)) {
                 let rule =
                     "weights are not negative, and frequencies are whole (else use --weights)";
                 return Err(format!("{}: {rule}", sheet.locate(row, name)).into());
             }
-            table = column.add_to(table)?;
+            table = table.with_numbers(WEIGHTS, weights)?;
         }
         let clusters = self.clusters.as_ref().map(|name| sheet.labels(name)).transpose()?;
-        // The clusters' column may be a character too, so it goes under a name of its own.
-        const CLUSTERS: &str = "--clusters";
         if let Some(Column { values: Values::Labels(clusters), .. }) = &clusters {
-            let labels = Vec::from_iter(clusters.labels());
-            table = table.with_character(Character::with_missing(CLUSTERS, &labels)?)?;
+            table = table.with_character(Character::with_missing(CLUSTERS, clusters.labels())?)?;
         }
         let required = required.iter().copied().chain(&weights).chain(&clusters);
         let table = sheet.complete_rows(table, required)?;
@@ -78,21 +79,18 @@ impl Weighting {
 
 impl Rows<'_> {
     /// Each row's sampling weight or frequency, or else 1.
-    pub fn weights(&self) -> Outcome<Vec<f64>> {
-        let Some(name) = self.weighting.weight_column() else {
-            return Ok(vec![1.0; self.table.row_count()]);
-        };
-        Ok(self.table.numbers(name)?.to_vec())
+    pub fn weights(&self) -> Vec<f64> {
+        self.table.numbers(WEIGHTS).map_or(vec![1.0; self.table.row_count()], <[f64]>::to_vec)
     }
 
     /// `values`, one for each of these rows, with the weights and clusters.
     pub fn response<'a>(&'a self, values: &'a [f64]) -> Outcome<Response<'a>> {
         let mut response = Response::new(values);
-        if let Some(name) = &self.weighting.weights {
-            response = response.sampling_weights(self.table.numbers(name)?);
+        if self.weighting.weights.is_some() {
+            response = response.sampling_weights(self.table.numbers(WEIGHTS)?);
         }
-        if let Some(name) = &self.weighting.frequencies {
-            response = response.frequencies(self.table.numbers(name)?);
+        if self.weighting.frequencies.is_some() {
+            response = response.frequencies(self.table.numbers(WEIGHTS)?);
         }
         if let Some(clusters) = &self.clusters {
             response = response.clusters(clusters.partition());

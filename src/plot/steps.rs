@@ -83,18 +83,22 @@ impl<'a> StepChart<'a> {
             let reason = "the response is constant, so no share is defined";
             return Err(Error::Unsupported { what: "a picture of the terms", reason });
         }
-        let mut steps = Self { terms: parts.terms(), curves: vec![], baseline };
-        steps.add_curve(Marker(Shape::Circle, BLACK), "cumulative", Term::cumulative_share);
-        steps.add_curve(Marker(Shape::Triangle, VERMILION), "held out", Term::held_out_share);
+        let terms = parts.terms();
+        let curve = |marker, name, share: fn(&Term) -> Option<f64>| Curve {
+            marker,
+            name,
+            shares: terms.iter().filter_map(share).collect(),
+            errors: vec![],
+        };
+        let curves = vec![
+            curve(Marker(Shape::Circle, BLACK), "cumulative", Term::cumulative_share),
+            curve(Marker(Shape::Triangle, VERMILION), "held out", Term::held_out_share),
+        ];
+        let steps = Self { terms, curves, baseline };
         if let Some(baseline) = baseline {
             steps.check_names("baseline", baseline.steps.iter().map(|step| &step.name))?;
         }
         Ok(steps)
-    }
-
-    fn add_curve(&mut self, marker: Marker, name: &'static str, share: fn(&Term) -> Option<f64>) {
-        let shares = self.terms.iter().filter_map(share).collect();
-        self.curves.push(Curve { marker, name, shares, errors: vec![] });
     }
 
     fn check_names<'n>(

@@ -121,3 +121,9 @@ fn the_long_help_says_how_files_are_read() {
         shows(run(example, &["--help"]), &["--as-labels", "How cells are read", "UTF-8"]);
     }
 }
+
+#[test]
+fn a_column_of_weights_may_be_ranked_too() {
+    let arguments = "--response x --weights w --characters w";
+    shows(run_on("ranked_weights", "x,w\n1,1\n2,1\n5,3\n", "rank", arguments), &["1 w 2 "]);
+}
