@@ -136,21 +136,17 @@ pub use crate::soo::*;
 mod manual {
     #[doc = include_str!("../README.md")]
     mod readme {}
+    #[cfg(feature = "audit")]
+    #[doc = include_str!("../docs/tutorial-variance.md")]
+    mod tutorial_variance {}
+    #[cfg(feature = "serde")]
+    #[doc = include_str!("../docs/tutorial-discriminant.md")]
+    mod tutorial_discriminant {}
     #[doc = include_str!("../docs/decomposition.md")]
     mod decomposition {}
+    #[doc = include_str!("../docs/discriminant.md")]
+    mod discriminant {}
     #[cfg(feature = "explain")]
     #[doc = include_str!("../docs/explaining.md")]
     mod explaining {}
-    #[doc = include_str!("../docs/precision.md")]
-    mod precision {}
-    #[cfg(feature = "audit")]
-    #[doc = include_str!("../docs/trust.md")]
-    mod trust {}
-    #[doc = include_str!("../docs/discriminant.md")]
-    mod discriminant {}
-    #[doc = include_str!("../docs/inputs.md")]
-    mod inputs {}
-    #[cfg(feature = "serde")]
-    #[doc = include_str!("../docs/large-data.md")]
-    mod large_data {}
 }

@@ -140,7 +140,7 @@ def complete(table: Path, columns: list[str], path: Path) -> Path:
 
 
 def analyse(*arguments: object) -> object:
-    command = ["cargo", "run", "--quiet", "--features", "serde", "--example", "summaries", "--"]
+    command = ["cargo", "run", "--quiet", "--all-features", "--example", "summaries", "--"]
     return json.loads(subprocess.check_output([*command, *map(str, arguments)], cwd=ROOT))
 
 
