@@ -3,15 +3,18 @@
 pub(crate) mod area;
 pub(crate) mod error;
 pub(crate) mod f_test;
+pub(crate) mod gram;
 pub(crate) mod hints;
 pub(crate) mod moments;
 pub(crate) mod parallel;
 pub(crate) mod progress;
 pub(crate) mod real;
 pub(crate) mod simd;
+pub(crate) mod softmax;
 pub(crate) mod sorting;
 #[cfg(feature = "serde")]
 pub(crate) mod stored;
+pub(crate) mod sums;
 pub(crate) mod text;
 
 /// The positions of the rows to keep. Every row is written, but the count advances only for those

@@ -3,6 +3,7 @@
 use super::folds::Lot;
 use crate::base::error::{Error, Result};
 use crate::base::parallel;
+use crate::base::softmax::softmax;
 use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
 use crate::lda::scatter::Scatter;
@@ -32,10 +33,8 @@ pub(super) enum Detail {
 
 /// Posteriors from their logarithms, which may all be off by one constant.
 pub(super) fn posteriors_from(logs: &[f64]) -> Box<[f64]> {
-    let highest = logs.iter().copied().fold(f64::MIN, f64::max);
-    let mut posteriors: Box<[f64]> = logs.iter().map(|log| (log - highest).exp()).collect();
-    let total: f64 = posteriors.iter().sum();
-    posteriors.iter_mut().for_each(|posterior| *posterior /= total);
+    let mut posteriors = Box::<[f64]>::from(logs);
+    softmax::<1>(posteriors.as_chunks_mut().0);
     posteriors
 }
 

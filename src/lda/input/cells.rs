@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::lines::PanelRow;
+use crate::base::gram::PanelRow;
 use crate::input::codes::{Codes, wide, with_codes};
 use crate::input::copies::key_of;
 use crate::input::shared::SharedValues;

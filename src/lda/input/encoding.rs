@@ -1,9 +1,9 @@
 //! How a column of a table becomes features: learnt from the first rows, and applied to any others.
 
 use super::cells::FeatureRun;
-use super::lines::LANES;
 use crate::base::error::{Error, Result};
 use crate::base::real::{Floats, ratio};
+use crate::base::sums::sum_over;
 use crate::input::character::Character;
 use crate::input::codes::{Codes, with_codes};
 use crate::input::levels::Levels;
@@ -60,8 +60,10 @@ impl Encoding {
         let is_counted = |row: &usize| frequency(*row) > 0.0;
         let counted = || (0..values.len()).filter(is_counted).map(|row| values[row]);
         let anchor = counted().find(|value| !value.is_nan()).unwrap_or(0.0);
-        let plain_sum =
-            frequencies.is_none().then(|| sum_from(anchor, values)).filter(|sum| !sum.is_nan());
+        let plain_sum = frequencies
+            .is_none()
+            .then(|| sum_over(values, values, |value, _| value - anchor))
+            .filter(|sum| !sum.is_nan());
         let (mean, has_indicator) = match plain_sum {
             Some(sum) => (ratio(sum, values.len() as f64), false),
             None => {
@@ -206,13 +208,4 @@ impl Indicators {
         };
         self.levels.find_all(character)?.into_iter().enumerate().map(feature).collect()
     }
-}
-
-/// Σ (value − `anchor`), in several running sums so that it takes vector instructions.
-fn sum_from(anchor: f64, values: &[f64]) -> f64 {
-    let ((lines, rest), mut sums) = (values.as_chunks::<LANES>(), [0.0; LANES]);
-    for line in lines {
-        sums.iter_mut().zip(line).for_each(|(sum, value)| *sum += value - anchor);
-    }
-    rest.iter().map(|value| value - anchor).chain(sums).sum()
 }

@@ -7,9 +7,9 @@ use nalgebra::{Dim, Matrix, RawStorage, U1};
 
 use super::cells::EncodedRows;
 use super::layout::FeatureLayout;
-use super::lines::{LANES, PanelRow};
 use super::schema::Schema;
 use crate::base::error::{Error, Result, check_length, check_limit};
+use crate::base::gram::{LANES, PanelRow};
 use crate::base::real::{Floats, Real};
 use crate::input::observations::check_frequencies;
 use crate::input::partition::Partition;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cells::EncodedRows;
-use super::lines::{BLOCK, LANES, PanelRow};
+use crate::base::gram::{BLOCK, LANES, PanelRow};
 use crate::base::hints::prefetch;
 use crate::base::real::{Floats, Real};
 use crate::input::copies::key_of;

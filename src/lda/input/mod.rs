@@ -4,6 +4,5 @@ pub(super) mod cells;
 pub(super) mod encoding;
 pub(super) mod features;
 mod layout;
-pub(super) mod lines;
 pub(super) mod schema;
 mod table;

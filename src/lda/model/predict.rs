@@ -8,12 +8,12 @@ use nalgebra::{DMatrix, DMatrixView};
 use super::Lda;
 use super::likeliest::{Posteriors, Screen};
 use crate::base::error::{Error, Result, check_limit};
+use crate::base::gram::BLOCK;
 use crate::base::hints::on_huge_pages;
 use crate::base::parallel;
 use crate::base::real::{Floats, Real};
 use crate::lda::input::cells::{EncodedRows, SparseEntry};
 use crate::lda::input::features::Features;
-use crate::lda::input::lines::BLOCK;
 use crate::lda::solve::Solution;
 
 /// The most posteriors of one call: 4 GB.

@@ -7,14 +7,13 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 use nalgebra::DMatrix;
 
-use super::block::{Block, add_outer_products};
 use super::class_mean::{ClassMean, pool};
 use super::sparse::cross_tabulate;
 use super::within::{Within, check_size};
 use crate::base::error::Result;
+use crate::base::gram::{BLOCK, Block, LANES, PanelRow, add_outer_products};
 use crate::base::parallel::{self, GRAIN};
 use crate::lda::input::features::Features;
-use crate::lda::input::lines::{BLOCK, LANES, PanelRow};
 
 /// The classes that have rows, by their numbers.
 pub(super) type MeansByClass = BTreeMap<u32, ClassMean>;

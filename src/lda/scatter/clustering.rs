@@ -9,8 +9,8 @@ use foldhash::HashMap;
 
 use super::Scatter;
 use super::accumulate::number_classes;
+use crate::base::gram::{BLOCK, LANES, PanelRow};
 use crate::lda::input::features::Features;
-use crate::lda::input::lines::{BLOCK, LANES, PanelRow};
 
 /// The parts of the design effect.
 #[derive(Clone, Debug, PartialEq)]

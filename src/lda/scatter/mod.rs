@@ -1,7 +1,6 @@
 //! From rows or summaries to class means and the pooled within-class scatter.
 
 mod accumulate;
-pub(super) mod block;
 pub(super) mod class_mean;
 pub(super) mod clustering;
 mod recode;

@@ -9,13 +9,12 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 
 use super::accumulate::MeansByClass;
-use super::block::add_outer_products;
 use super::class_mean::ClassMean;
 use super::within::Within;
+use crate::base::gram::{BLOCK, add_outer_products};
 use crate::base::parallel::{self, GRAIN};
 use crate::lda::input::cells::EncodedRows;
 use crate::lda::input::features::Features;
-use crate::lda::input::lines::BLOCK;
 
 /// The class means and the scatter of `features`, whose `rows` these are.
 pub(super) fn cross_tabulate(

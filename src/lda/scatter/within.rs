@@ -2,9 +2,9 @@
 
 use nalgebra::DMatrix;
 
-use super::block::add_outer_products;
 use super::recode::Combination;
 use crate::base::error::{Result, check_limit};
+use crate::base::gram::add_outer_products;
 
 /// The most numbers that either form may hold: 3.2 GB, or a matrix of 20,000 features.
 pub(super) const MOST_ENTRIES: f64 = 4e8;

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch};
 use nalgebra::{DMatrix, DMatrixView, DVectorViewMut};
 
-use crate::lda::scatter::block::add_outer_products;
+use crate::base::gram::add_outer_products;
 use crate::lda::scatter::within::Within;
 
 /// Pivots between two updates of the remaining matrix.

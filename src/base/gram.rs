@@ -1,16 +1,24 @@
-//! A block of vectors, laid out for summing their outer products.
+//! The Gram matrix XᵀX = Σ x·xᵀ of the rows x, as BLAS's `syrk` computes it.
 //!
-//! A general matrix product would copy the block twice more and compute both triangles;
-//! this layout is the one that the kernel reads, and rows are centred inside it.
+//! A general matrix product would copy the rows twice more and compute both triangles. Here a [`Block`]
+//! of rows is laid out as the kernel reads it, and a caller can centre the rows in place.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 use nalgebra::DMatrix;
 
-use crate::lda::input::lines::{BLOCK, LANES, PanelRow};
+/// The most rows that are multiplied at once.
+pub(crate) const BLOCK: usize = 256;
+/// The coordinates of one *panel*, which are kept and computed together in the lanes of a register.
+pub(crate) const LANES: usize = 8;
+
+/// Eight coordinates of one vector: one cache line, and at best one register.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+pub(crate) struct PanelRow(pub(crate) [f64; LANES]);
 
 /// Vectors cut into panels of eight coordinates, stored panel after panel.
-pub(super) struct Block {
+pub(crate) struct Block {
     lines: Vec<PanelRow>,
     count: usize,
     panels: usize,
@@ -24,7 +32,7 @@ impl Block {
 
     /// Makes room for `count` vectors, at least one, and returns each panel to be filled.
     /// Lanes past the last coordinate may hold anything.
-    pub(super) fn refill(&mut self, count: usize) -> impl Iterator<Item = &mut [PanelRow]> {
+    pub(crate) fn refill(&mut self, count: usize) -> impl Iterator<Item = &mut [PanelRow]> {
         self.count = count;
         self.lines.resize(count * self.panels, PanelRow::default());
         self.lines.chunks_exact_mut(count)
@@ -43,7 +51,7 @@ impl Block {
 
     /// Adds `sign`·Σ v·vᵀ to the lower triangle of `sum`, in the rows and columns from
     /// `first` on. Other entries are left meaningless.
-    pub(super) fn add_products(&self, sum: &mut DMatrix<f64>, first: usize, sign: f64) {
+    pub(crate) fn add_products(&self, sum: &mut DMatrix<f64>, first: usize, sign: f64) {
         dispatch!(Level::new(), simd => self.cover_triangle(simd, is_wide(simd), sum, first / LANES, sign));
     }
 
@@ -123,7 +131,7 @@ fn is_wide<S: Simd>(_: S) -> bool {
     S::f64s::LEN == LANES
 }
 
-/// [`Block::add_products`] for `vectors` that lie one after another.
+/// [`Block::add_products`] for `vectors` that lie one after another, each as long as a column of `sum`.
 pub(crate) fn add_outer_products(sum: &mut DMatrix<f64>, first: usize, vectors: &[f64], sign: f64) {
     let size = sum.nrows();
     let mut block = Block::new(size);
