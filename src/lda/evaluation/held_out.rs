@@ -79,8 +79,9 @@ impl<'a> TrainingRows<'a> {
             );
         }
         let is_needed = lda.scatter.choice.is_some() && lda.scatter.clustering.is_some();
-        let clustering =
-            is_needed.then(|| Clustering::measure(&scatter, &features, &actual)).flatten();
+        let clustering = is_needed
+            .then(|| Clustering::measure(&scatter.classes, &scatter.within, &features, &actual))
+            .flatten();
         let model = lda.refit(scatter, clustering.as_ref())?;
         if !model.is_regularised() && model.rank() as f64 == model.scatter.degrees_of_freedom() {
             let reason = "no row is spare, so no exact fit exists without one";

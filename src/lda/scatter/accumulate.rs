@@ -1,22 +1,19 @@
 //! One pass from rows to their class means and within-class scatter.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 use nalgebra::DMatrix;
 
-use super::class_mean::{ClassMean, pool};
+use super::class_mean::{ClassMean, MeansByClass, pool};
 use super::sparse::cross_tabulate;
 use super::within::{Within, check_size};
 use crate::base::error::Result;
 use crate::base::gram::{BLOCK, Block, LANES, PanelRow, add_outer_products};
 use crate::base::parallel::{self, GRAIN};
 use crate::lda::input::features::Features;
-
-/// The classes that have rows, by their numbers.
-pub(super) type MeansByClass = BTreeMap<u32, ClassMean>;
 
 /// The fewest rows that one thread sums at a time.
 const SHORTEST_PIECE: usize = 64 * BLOCK;

@@ -12,6 +12,9 @@ pub(crate) struct ClassMean {
     pub(crate) offset: Vec<f64>,
 }
 
+/// The classes that have rows, by their numbers.
+pub(super) type MeansByClass = BTreeMap<u32, ClassMean>;
+
 impl ClassMean {
     /// Merges `other` in by Chan's formula, and returns the vector whose outer product this adds to the scatter.
     fn absorb(&mut self, other: Self) -> Vec<f64> {

@@ -5,10 +5,13 @@
 //! label. If both are constant in each cluster, a cluster is worth one row. If either varies as freely
 //! within the clusters as between them, every row counts.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 
-use super::Scatter;
 use super::accumulate::number_classes;
+use super::class_mean::ClassMean;
+use super::within::Within;
 use crate::base::gram::{BLOCK, LANES, PanelRow};
 use crate::lda::input::features::Features;
 
@@ -24,15 +27,18 @@ pub(crate) struct Clustering {
 }
 
 impl Clustering {
-    /// Measures the rows that `scatter` was made of, if they come in clusters.
+    /// Measures rows that have these class `means` and this scatter `within`, if they come in clusters.
     pub(crate) fn measure<L: Ord + Sync>(
-        scatter: &Scatter<L>,
+        means: &BTreeMap<L, ClassMean>,
+        within: &Within,
         features: &Features<'_>,
         labels: &[L],
     ) -> Option<Self> {
-        let clusters = features.clusters.filter(|_| scatter.row_count > 0)?;
+        let clusters = features.clusters.filter(|_| !means.is_empty())?;
+        let rows: f64 = means.values().map(|mean| mean.count).sum();
+        let class_count = means.len() as f64;
         let (labels, classes) = number_classes(labels);
-        let means = Vec::from_iter(labels.into_iter().map(|label| scatter.classes.get(label)));
+        let means = Vec::from_iter(labels.into_iter().map(|label| means.get(label)));
         // A row's cluster, the mean of its class, and its frequency, unless that is 0.
         let present = |row: usize| {
             let count = Some(features.frequency(row)).filter(|&count| count > 0.0)?;
@@ -49,7 +55,7 @@ impl Clustering {
             *before += count;
             sizes[cluster] += count;
         }
-        let (rows, class_count) = (scatter.row_count as f64, scatter.classes.len() as f64);
+
         let size = sizes.iter().map(|size| size * size).sum::<f64>() / rows;
         // The label's own design effect is 1 + (m − 1)·ρy.
         let of_label = ((alike - size) / (class_count - 1.0) - 1.0) / (size - 1.0);
@@ -67,7 +73,7 @@ impl Clustering {
             // Where the clusters are too few to tell, the worst is assumed.
             if typical_size > 0.0 && (0.0..1.0).contains(&share) { share } else { 1.0 }
         };
-        let (diagonal, mut lines) = (scatter.within.diagonal(), vec![PanelRow::default(); BLOCK]);
+        let (diagonal, mut lines) = (within.diagonal(), vec![PanelRow::default(); BLOCK]);
         for (panel, diagonal) in diagonal.chunks(LANES).enumerate() {
             let mut totals = vec![[0.0; LANES]; sizes.len()];
             for start in (0..classes.len()).step_by(BLOCK) {
@@ -87,14 +93,6 @@ impl Clustering {
             }
         }
         Some(clustering)
-    }
-
-    /// What was measured of `scatter`. Failing that, each cluster counts as one row.
-    pub(crate) fn of<L>(scatter: &Scatter<L>) -> Option<Self> {
-        let size = scatter.row_count as f64 / scatter.cluster_count?.max(1) as f64;
-        let worst =
-            || Self { size, of_label: 1.0, of_features: vec![1.0; scatter.feature_count()] };
-        Some(scatter.clustering.clone().unwrap_or_else(worst))
     }
 
     /// The degrees of freedom between clusters. The class means use up as many as they lie between them.

@@ -181,6 +181,14 @@ impl<L> Scatter<L> {
         self.cluster_count.is_none() && self.choice.is_none()
     }
 
+    /// What was measured of the clusters, if there are any. Failing that, each counts as one row.
+    pub(super) fn clustering_or_worst(&self) -> Option<Clustering> {
+        let size = self.row_count as f64 / self.cluster_count?.max(1) as f64;
+        let worst =
+            || Clustering { size, of_label: 1.0, of_features: vec![1.0; self.feature_count()] };
+        Some(self.clustering.clone().unwrap_or_else(worst))
+    }
+
     /// N − K.
     pub(super) fn degrees_of_freedom(&self) -> f64 {
         self.row_count as f64 - self.classes.len() as f64
@@ -250,7 +258,9 @@ impl<L: Ord> Scatter<L> {
         check_length("labels", labels.len(), features.validate()?)?;
         let chunk = Self::of_rows(&features, labels)?;
         let is_first = self.classes.is_empty();
-        let clustering = is_first.then(|| Clustering::measure(&chunk, &features, labels)).flatten();
+        let clustering = is_first
+            .then(|| Clustering::measure(&chunk.classes, &chunk.within, &features, labels))
+            .flatten();
         self.merge(Self { cluster_count: features.cluster_count(), clustering, ..chunk })
     }
 

@@ -13,9 +13,9 @@ use crate::lda::input::schema::Schema;
 
 /// A new feature: a constant, plus multiples of old features.
 #[derive(Clone, Default)]
-pub(super) struct Combination {
+struct Combination {
     constant: f64,
-    pub(super) terms: Vec<SparseEntry>,
+    terms: Vec<SparseEntry>,
 }
 
 impl Combination {
@@ -66,8 +66,9 @@ impl<L: Ord> Scatter<L> {
         let epsilon = |new: &Combination| {
             new.terms.iter().map(|term| self.epsilons[term.0]).fold(f64::EPSILON, f64::max)
         };
-        let (within, epsilons) =
-            (self.within.combined(features), features.iter().map(epsilon).collect());
+        let within =
+            self.within.combined(&Vec::from_iter(features.iter().map(|new| &new.terms[..])));
+        let epsilons = features.iter().map(epsilon).collect();
         Self {
             cluster_count: self.cluster_count,
             ..Self::from_parts(classes, within, schema, epsilons, self.mean_error)

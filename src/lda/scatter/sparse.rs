@@ -8,8 +8,7 @@ use std::ops::Range;
 
 use nalgebra::DMatrix;
 
-use super::accumulate::MeansByClass;
-use super::class_mean::ClassMean;
+use super::class_mean::{ClassMean, MeansByClass};
 use super::within::Within;
 use crate::base::gram::{BLOCK, add_outer_products};
 use crate::base::parallel::{self, GRAIN};

@@ -2,7 +2,6 @@
 
 use nalgebra::DMatrix;
 
-use super::recode::Combination;
 use crate::base::error::{Result, check_limit};
 use crate::base::gram::add_outer_products;
 
@@ -86,11 +85,11 @@ impl Within {
         }
     }
 
-    /// The scatter of new `features`.
-    pub(super) fn combined(&self, features: &[Combination]) -> Self {
+    /// The scatter of new `features`, each of which is a sum of multiples of old ones.
+    pub(super) fn combined(&self, features: &[&[(usize, f64)]]) -> Self {
         let combine = |old: &DMatrix<f64>| {
             DMatrix::from_fn(old.nrows(), features.len(), |row, new| {
-                features[new].terms.iter().map(|&(at, multiple)| multiple * old[(row, at)]).sum()
+                features[new].iter().map(|&(at, multiple)| multiple * old[(row, at)]).sum()
             })
         };
         match self {

@@ -75,7 +75,7 @@ impl<L> Scatter<L> {
 /// The positions of the columns that [`Lda::stepwise`](crate::Lda::stepwise) takes, in rising order.
 pub(crate) fn choose_columns<L>(scatter: &Scatter<L>, most: usize) -> Result<Vec<usize>> {
     let (scaled, columns) = (Scaled::new(scatter, LEAST_SHARE)?, scatter.schema.columns());
-    let (clustering, mut chosen) = (Clustering::of(scatter), Vec::new());
+    let (clustering, mut chosen) = (scatter.clustering_or_worst(), Vec::new());
     let (rows, classes) = (scatter.row_count as f64, scaled.counts.len() as f64);
     for step in Selection::new(&scaled, &columns, clustering.as_ref()).take(most) {
         let freedom = rows / step.design_effect - classes;

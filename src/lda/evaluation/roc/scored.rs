@@ -5,7 +5,6 @@ use super::points::cutoffs_between;
 use crate::base::area::{ScoredRow, class_weights, pairs_of_fit};
 use crate::base::error::{Error, Result};
 use crate::base::real::ordinal;
-use crate::base::sorting::sort_floats;
 use crate::lda::evaluation::folds::Lot;
 use crate::lda::evaluation::intervals::AreaEstimate;
 use crate::lda::input::features::Features;
@@ -57,7 +56,7 @@ impl Scored {
     pub(crate) fn into_roc(self, positive: usize) -> Roc {
         let Self { mut rows, mut by_full_fit, mut marks, area, cluster_count } = self;
         sort(&mut rows);
-        sort_floats(&mut marks);
+        marks.sort_unstable_by(f64::total_cmp);
         if positive == 0 {
             marks.iter_mut().for_each(|mark| *mark = -*mark);
             rows.iter_mut()
