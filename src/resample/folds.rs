@@ -2,9 +2,7 @@
 
 use std::iter::Sum;
 
-use rand::RngExt;
-
-use super::jobs::generator;
+use super::assignment::Assignment;
 use super::units::SamplingUnits;
 use crate::base::by_field;
 use crate::base::error::{Error, Result};
@@ -27,10 +25,7 @@ const FOR_CLASSES: Plan = Plan { many_rows: 20_000.0, rows_to_test: 3000.0, most
 /// Shrunk effects need fewer rows and vary less, and each of their fits takes longer.
 const FOR_EFFECTS: Plan = Plan { many_rows: 1000.0, rows_to_test: 400.0, most_repeats: 2 };
 
-/// The independent units, divided into k folds once or several times.
-///
-/// Each run of k consecutive units gives one unit to every fold, in a cyclic order with a random
-/// start. So the folds are of even size, and a row of any frequency is divided in constant time.
+/// The independent units, divided into k folds once or several times. They keep the order of the rows.
 pub(crate) struct Folds<'a> {
     units: SamplingUnits<'a>,
     whole: Moments,
@@ -111,18 +106,8 @@ impl<'a> Folds<'a> {
 
     /// The fold of this `index`. The folds of one repeat are consecutive.
     pub(crate) fn get(&self, index: usize) -> Fold<'_> {
-        let (repeat, size) = ((index / self.per_repeat) as u64, self.per_repeat as u64);
-        // The last run that was looked up, and the position in it of this fold's unit.
-        let mut known = (u64::MAX, 0);
-        // How many of the units numbered below `unit` are in this fold.
-        let mut tested_below = |unit: u64| {
-            let run = unit / size;
-            if known.0 != run {
-                let start = generator(self.seed, repeat, run).random_range(0..size);
-                known = (run, (start + index as u64) % size);
-            }
-            run + u64::from(known.1 < unit % size)
-        };
+        let mut assignment = Assignment::new(self.per_repeat, self.seed, index / self.per_repeat);
+        let mut tested_below = |unit: u64| assignment.count_below(unit, index % self.per_repeat);
         let observations = &self.units.observations;
         let (mut training, mut test) = (Vec::with_capacity(observations.len()), Vec::new());
         for row in 0..observations.len() {

@@ -1,13 +1,16 @@
 //! Rows dealt at random into folds, with each class spread evenly over them.
 
-use rand::SeedableRng;
-use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
 use crate::base::area::ScoredRow;
+use crate::resample::assignment::Assignment;
+use crate::resample::jobs::generator;
 
 /// The usual number of folds. A fit to nine tenths of the rows is nearly as good as one to all.
 pub(super) const FOLDS: usize = 10;
+/// The seeds of the order of the units, and of their assignment to folds.
+const ORDER_SEED: u64 = 0;
+const FOLD_SEED: u64 = 1;
 /// Frequencies are dealt one count at a time until there are about this many lots.
 const MOST_LOTS: usize = 1 << 14;
 
@@ -89,14 +92,21 @@ impl Deck {
     pub(super) fn deal(&self, most: usize, round: usize) -> Vec<Vec<usize>> {
         let count = most.min(self.unit_count() / 2).max(2);
         let mut order = Vec::from_iter(0..self.unit_count());
-        order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(round as u64));
-        // Each stratum's turns follow on from those of the one before it.
-        let starts = |next: &mut usize, size: usize| Some(std::mem::replace(next, *next + size));
-        let mut turns = Vec::from_iter(self.stratum_sizes().into_iter().scan(0, starts));
+        order.shuffle(&mut generator(ORDER_SEED, round as u64, 0));
+        order.sort_by_key(|&unit| self.strata[unit]);
+        let mut assignment = Assignment::new(count, FOLD_SEED, round);
         let mut fold_of_unit = vec![0; order.len()];
-        for unit in order {
-            fold_of_unit[unit] = turns[self.strata[unit]] % count;
-            turns[self.strata[unit]] += 1;
+        let mut number = 0;
+        for stratum in order.chunk_by(|&a, &b| self.strata[a] == self.strata[b]) {
+            // A stratum that began in one block and ended in the next could meet a fold twice, and
+            // miss another.
+            if number % count + stratum.len() > count {
+                number = number.next_multiple_of(count);
+            }
+            for &unit in stratum {
+                fold_of_unit[unit] = assignment.fold_of(number as u64);
+                number += 1;
+            }
         }
 
         let mut folds = vec![Vec::new(); count];
