@@ -127,7 +127,7 @@ impl Block {
 
 /// Whether one register holds a whole [`PanelRow`].
 #[inline(always)]
-fn is_wide<S: Simd>(_: S) -> bool {
+pub(crate) fn is_wide<S: Simd>(_: S) -> bool {
     S::f64s::LEN == LANES
 }
 

@@ -1,14 +1,13 @@
-//! Each training row's deviation from the mean of its class, as the closed form needs it.
+//! Each training row's squared Mahalanobis distance from the mean of its class, for the closed form.
 
 use std::ops::Range;
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DMatrixView};
 
 use crate::base::error::Result;
 use crate::lda::input::cells::{EncodedRows, SparseEntry};
 use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
-use crate::lda::model::predict::{project, project_entries};
 use crate::lda::scatter::class_mean::ClassMean;
 use crate::lda::scatter::within::Within;
 use crate::lda::solve::whitening_matrix;
@@ -17,8 +16,6 @@ pub(super) struct Deviations<'a> {
     features: &'a Features<'a>,
     actual: &'a [usize],
     means: Vec<&'a ClassMean>,
-    /// One row an axis.
-    axes: DMatrix<f64>,
     metric: Metric<'a>,
 }
 
@@ -35,8 +32,6 @@ enum Metric<'a> {
         products: DMatrix<f64>,
         /// Each class's mᵀ·H·m.
         squares: Vec<f64>,
-        /// Each m on the axes.
-        origins: DMatrix<f64>,
     },
 }
 
@@ -46,50 +41,39 @@ impl<'a> Deviations<'a> {
         features: &'a Features<'a>,
         actual: &'a [usize],
     ) -> Result<Self> {
-        let (means, axes) =
-            (Vec::from_iter(model.scatter.classes.values()), model.axes().transpose());
+        let means = Vec::from_iter(model.scatter.classes.values());
         let whitening = whitening_matrix(&model.scatter, &model.solution.diagnosis)?;
         let Some(rows) = features.sparse() else {
-            return Ok(Self { features, actual, means, axes, metric: Metric::Dense(whitening) });
+            return Ok(Self { features, actual, means, metric: Metric::Dense(whitening) });
         };
         let inverse = Within::Vectors(whitening).to_matrix();
-        let of_class = |mean: &&ClassMean| {
-            rows.indicators_of(&Vec::from_iter(
-                mean.anchor.iter().zip(&mean.offset).map(|(a, b)| a + b),
-            ))
-        };
-        let shares = DMatrix::from_vec(
-            inverse.nrows(),
-            means.len(),
-            means.iter().flat_map(of_class).collect(),
-        );
-        let (products, origins) = (&inverse * &shares, &axes * &shares);
-        let squares = (0..means.len())
-            .map(|class| shares.column(class).dot(&products.column(class)))
-            .collect();
-        let metric = Metric::Sparse { rows, inverse, products, squares, origins };
-        Ok(Self { features, actual, means, axes, metric })
+        let of_indicator = |feature, _, mean| if rows.is_indicator(feature) { mean } else { 0.0 };
+        let proportions = model.scatter.class_means().transpose().map_with_location(of_indicator);
+        let products = &inverse * &proportions;
+        let squares = products.component_mul(&proportions).row_sum().data.into();
+        Ok(Self {
+            features,
+            actual,
+            means,
+            metric: Metric::Sparse { rows, inverse, products, squares },
+        })
     }
 
-    /// Each row's squared length, and its coordinates on the axes as one column.
-    pub(super) fn of_rows(&self, range: Range<usize>) -> Result<(Vec<f64>, DMatrix<f64>)> {
-        let (classes, size) = (&self.actual[range.clone()], self.axes.ncols());
+    pub(super) fn squared_lengths(&self, range: Range<usize>) -> Result<Vec<f64>> {
+        let classes = &self.actual[range.clone()];
         match &self.metric {
             Metric::Dense(whitening) => {
                 let mut block = self.features.checked_rows(range)?;
-                for (row, &class) in block.chunks_exact_mut(size).zip(classes) {
-                    let parts = self.means[class].anchor.iter().zip(&self.means[class].offset);
-                    row.iter_mut()
-                        .zip(parts)
-                        .for_each(|(value, (anchor, offset))| *value = (*value - anchor) - offset);
+                for (row, &class) in block.chunks_exact_mut(whitening.ncols()).zip(classes) {
+                    for (feature, value) in row.iter_mut().enumerate() {
+                        *value = self.means[class].deviation(feature, *value);
+                    }
                 }
-                let lengths = project(whitening, &block)
-                    .column_iter()
-                    .map(|row| row.norm_squared())
-                    .collect();
-                Ok((lengths, project(&self.axes, &block)))
+                let whitened =
+                    whitening * DMatrixView::from_slice(&block, whitening.ncols(), classes.len());
+                Ok(whitened.column_iter().map(|row| row.norm_squared()).collect())
             }
-            Metric::Sparse { rows, inverse, products, squares, origins } => {
+            Metric::Sparse { rows, inverse, products, squares } => {
                 let entries = rows.entries(range, |row, at, value| {
                     self.means[self.actual[row]].deviation(at, value)
                 });
@@ -101,12 +85,7 @@ impl<'a> Deviations<'a> {
                     };
                     f64::max(row.iter().map(term).sum::<f64>() + squares[class], 0.0)
                 };
-                let origin = |row: usize| &origins.as_slice()[classes[row] * origins.nrows()..];
-                let points = project_entries(&self.axes, &entries, rows.run_count(), origin);
-                Ok((
-                    entries.chunks_exact(rows.run_count()).zip(classes).map(length).collect(),
-                    points,
-                ))
+                Ok(entries.chunks_exact(rows.run_count()).zip(classes).map(length).collect())
             }
         }
     }

@@ -1,11 +1,14 @@
 //! Leaving a row out without fitting again.
 
+use std::ops::Range;
+
 use super::deviations::Deviations;
 use super::refit::{Detail, Verdict, posteriors_from};
 use crate::base::error::Result;
+use crate::base::gram::BLOCK;
 use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
-use crate::lda::model::predict::map_blocks;
+use crate::lda::model::projection::fill_columns;
 
 /// Where a row holds all but this share of the spread in some direction, the closed form
 /// has too few digits left.
@@ -34,11 +37,16 @@ impl Lda<usize> {
         let (centres, freedom) = (&self.solution.centres, self.scatter.degrees_of_freedom());
         let classes: Vec<_> = self.scatter.classes.values().collect();
         let log_priors: Vec<f64> = self.priors.iter().map(|prior| prior.ln()).collect();
-        map_blocks(features, [self.rank().max(1), 1], &|block| {
-            let (first_row, (lengths, points)) = (block.start, deviations.of_rows(block)?);
+        let mut points = self.transform(features, centres.nrows())?.transpose();
+        for (mut point, &class) in points.column_iter_mut().zip(actual) {
+            point -= centres.column(class);
+        }
+        let fill_block = |block: Range<usize>, verdicts: &mut [Option<Verdict>]| {
+            let first_row = block.start;
+            let lengths = deviations.squared_lengths(block)?;
             let mut logs = vec![0.0; classes.len()];
-            let classify = |at: usize| {
-                let (own, point) = (actual[first_row + at], points.column(at));
+            let mut classify = |at: usize| {
+                let (own, point) = (actual[first_row + at], points.column(first_row + at));
                 let (count, length) = (classes[own].count, lengths[at]);
                 let is_alone = count == 1.0;
                 let stretch = if is_alone { 0.0 } else { count / (count - 1.0) };
@@ -91,7 +99,18 @@ impl Lda<usize> {
                 let posteriors = (detail == Detail::Posteriors).then(|| posteriors_from(&logs));
                 Some(Verdict { class, coordinate, posteriors: posteriors.unwrap_or_default() })
             };
-            Ok((0..points.ncols()).map(classify).collect())
+            for (at, verdict) in verdicts.iter_mut().enumerate() {
+                *verdict = classify(at);
+            }
+            Ok(())
+        };
+        // A task takes at least a block, since each block's product copies the whitening matrix.
+        let cost = (200 + self.weights.len().pow(2)).min(4000);
+        fill_columns(actual.len(), 1, cost, &|rows, columns| {
+            let mut blocks = columns[0].chunks_mut(BLOCK).zip(rows.step_by(BLOCK));
+            blocks.try_for_each(|(verdicts, start)| {
+                fill_block(start..start + verdicts.len(), verdicts)
+            })
         })
     }
 }

@@ -66,15 +66,6 @@ impl EncodedRows {
         matches!(self.runs[self.run_of[feature] as usize].1, FeatureRun::Indicators(_))
     }
 
-    /// A value for each feature, with those of the numbers set to 0.
-    pub(crate) fn indicators_of(&self, values: &[f64]) -> Vec<f64> {
-        values
-            .iter()
-            .enumerate()
-            .map(|(at, &value)| if self.is_indicator(at) { value } else { 0.0 })
-            .collect()
-    }
-
     /// Each feature that is a number, with its values.
     pub(crate) fn numbers(&self) -> impl Iterator<Item = (usize, &[f64])> {
         self.runs.iter().filter_map(|(feature, cells)| match cells {
@@ -108,23 +99,29 @@ impl EncodedRows {
         entries
     }
 
-    /// Each of the `rows` times the `weights`, summed from left to right.
-    pub(crate) fn weighted_sums(&self, rows: Range<usize>, weights: &[f64]) -> Vec<f64> {
-        let mut sums = vec![0.0; rows.len()];
+    /// Adds each of the `rows` times the `weights` to its entry of `sums`, from left to right. Numbers are
+    /// measured from any `origin`, but indicators stay 0 or 1, so that a factor takes one look-up.
+    #[inline(always)]
+    pub(crate) fn add_weighted(
+        &self,
+        rows: Range<usize>,
+        weights: &[f64],
+        origin: Option<&[f64]>,
+        sums: &mut [f64],
+    ) {
         for (first, cells) in &self.runs {
-            let (sums, weights) = (sums.iter_mut(), &weights[*first..][..cells.width()]);
+            let weights = &weights[*first..][..cells.width()];
             match cells {
-                FeatureRun::Numbers(values) => sums
-                    .zip(&values[rows.clone()])
-                    .for_each(|(sum, value)| *sum += weights[0] * value),
-                FeatureRun::Indicators(codes) => {
-                    with_codes!(codes, codes => for (sum, &code) in sums.zip(&codes[rows.clone()]) {
-                        *sum += weights.get(code as usize).unwrap_or(&0.0);
-                    })
+                FeatureRun::Numbers(values) => {
+                    let weight = weights[0];
+                    let origin = origin.map_or(0.0, |origin| origin[*first]);
+                    for (sum, value) in sums.iter_mut().zip(&values[rows.clone()]) {
+                        *sum += weight * (value - origin);
+                    }
                 }
+                FeatureRun::Indicators(codes) => add_looked_up(codes, rows.clone(), weights, sums),
             }
         }
-        sums
     }
 
     /// Fills one `lane` of the `lines` with a feature of the rows from `first_row` on.
@@ -174,4 +171,13 @@ impl EncodedRows {
         let kept = self.runs.iter().filter(|(first, _)| features.binary_search(first).is_ok());
         Self::new(self.row_count, kept.map(|(_, cells)| cells.clone()))
     }
+}
+
+/// Adds the weight of each row's indicator, if it has one. This is kept apart from the vector code, where
+/// it would compile to gather instructions, which are slower than plain loads.
+#[inline(never)]
+fn add_looked_up(codes: &Codes, rows: Range<usize>, weights: &[f64], sums: &mut [f64]) {
+    with_codes!(codes, codes => for (sum, &code) in sums.iter_mut().zip(&codes[rows]) {
+        *sum += weights.get(code as usize).unwrap_or(&0.0);
+    })
 }

@@ -26,52 +26,57 @@ impl FeatureLayout<'_> {
         lanes: [usize; LANES],
         lines: &mut [PanelRow],
     ) {
-        match self {
-            Self::Rows { values: Floats::Single(values), columns } => match subset {
-                Some(rows) => {
-                    gather(lanes.map(|at| &values[at..]), *columns, &rows[first_row..], lines)
-                }
-                None => copy(&values[first_row * columns..], *columns, lanes, lines),
-            },
-            Self::Rows { values: Floats::Double(values), columns } => match subset {
-                Some(rows) => {
-                    gather(lanes.map(|at| &values[at..]), *columns, &rows[first_row..], lines)
-                }
-                None => copy(&values[first_row * columns..], *columns, lanes, lines),
-            },
-            Self::Singles(columns) => match subset {
-                Some(rows) => gather(lanes.map(|at| columns[at]), 1, &rows[first_row..], lines),
-                None => transpose(columns, first_row, lanes, lines),
-            },
-            Self::Doubles(columns) => match subset {
-                Some(rows) => gather(lanes.map(|at| columns[at]), 1, &rows[first_row..], lines),
-                None => transpose(columns, first_row, lanes, lines),
-            },
-            Self::Encoded(rows) => {
+        match (self, subset) {
+            (Self::Encoded(rows), _) => {
                 debug_assert!(subset.is_none());
-                (0..LANES).for_each(|lane| rows.read(first_row, lanes[lane], lines, lane));
+                for (lane, feature) in lanes.into_iter().enumerate() {
+                    rows.read(first_row, feature, lines, lane);
+                }
             }
+            (_, Some(rows)) => gather(lanes.map(|at| self.column(at)), &rows[first_row..], lines),
+            (Self::Rows { values: Floats::Single(values), columns }, None) => {
+                copy(&values[first_row * columns..], *columns, lanes, lines)
+            }
+            (Self::Rows { values: Floats::Double(values), columns }, None) => {
+                copy(&values[first_row * columns..], *columns, lanes, lines)
+            }
+            (Self::Singles(columns), None) => transpose(columns, first_row, lanes, lines),
+            (Self::Doubles(columns), None) => transpose(columns, first_row, lanes, lines),
+        }
+    }
+
+    /// A matrix's values from the top of one `column` on, and the distance from one row's to the next.
+    #[inline(always)]
+    pub(super) fn column(&self, column: usize) -> (Floats<'_>, usize) {
+        match *self {
+            Self::Rows { values: Floats::Single(values), columns } => {
+                (Floats::Single(&values[column..]), columns)
+            }
+            Self::Rows { values: Floats::Double(values), columns } => {
+                (Floats::Double(&values[column..]), columns)
+            }
+            Self::Singles(ref columns) => (Floats::Single(columns[column]), 1),
+            Self::Doubles(ref columns) => (Floats::Double(columns[column]), 1),
+            Self::Encoded(_) => unreachable!("a table's features are read run by run"),
         }
     }
 
     /// What tells a row's cell from the others of its column.
     pub(super) fn key(&self, row: usize, column: usize) -> u64 {
-        match self {
-            Self::Rows { values, columns } => key_of(values.get(row * columns + column)),
-            Self::Singles(columns) => key_of(columns[column][row].into()),
-            Self::Doubles(columns) => key_of(columns[column][row]),
-            Self::Encoded(rows) => rows.key(row, column),
+        if let Self::Encoded(rows) = self {
+            return rows.key(row, column);
         }
+        let (values, stride) = self.column(column);
+        key_of(values.get(row * stride))
     }
 }
 
-/// Reads scattered `rows` of columns whose values lie `stride` apart.
-fn gather<T: Real>(columns: [&[T]; LANES], stride: usize, rows: &[usize], lines: &mut [PanelRow]) {
+/// Reads scattered `rows` of `columns`, each with its stride.
+fn gather(columns: [(Floats<'_>, usize); LANES], rows: &[usize], lines: &mut [PanelRow]) {
     for (line, &row) in lines.iter_mut().zip(rows) {
-        line.0
-            .iter_mut()
-            .zip(columns)
-            .for_each(|(lane, column)| *lane = column[row * stride].into());
+        for (lane, (values, stride)) in line.0.iter_mut().zip(columns) {
+            *lane = values.get(row * stride);
+        }
     }
 }
 

@@ -6,3 +6,4 @@ pub(super) mod features;
 mod layout;
 pub(super) mod schema;
 mod table;
+pub(super) mod tiles;

@@ -2,8 +2,9 @@
 
 mod choice;
 pub(super) mod decision;
-mod likeliest;
+mod posteriors;
 pub(super) mod predict;
+pub(super) mod projection;
 pub(super) mod report;
 pub(super) mod rule;
 

@@ -1,105 +1,25 @@
 //! Classes, posteriors and scores for new rows.
 
-use std::mem::take;
-use std::ops::Range;
-
-use nalgebra::{DMatrix, DMatrixView};
+use nalgebra::DMatrix;
 
 use super::Lda;
-use super::likeliest::{Posteriors, Screen};
+use super::posteriors::Posteriors;
+use super::projection::{Projection, check_scores, fill_columns};
 use crate::base::error::{Error, Result, check_limit};
-use crate::base::gram::BLOCK;
 use crate::base::hints::on_huge_pages;
-use crate::base::parallel;
-use crate::base::real::{Floats, Real};
-use crate::lda::input::cells::{EncodedRows, SparseEntry};
+use crate::base::real::Real;
 use crate::lda::input::features::Features;
-use crate::lda::solve::Solution;
 
 /// The most posteriors of one call: 4 GB.
 const MOST_POSTERIORS: f64 = 5e8;
 
-/// The blocks that a thread should take at least, where `cost` is the work for each value of a row.
-fn blocks_a_task(features: &Features<'_>, cost: usize) -> usize {
-    let values = features.sparse().map_or(features.column_count(), EncodedRows::run_count);
-    512_usize.div_ceil(values * cost)
-}
-
-/// Runs `work` over blocks of the rows. It gives `width` results for each row, row after row, and they
-/// are returned column after column.
-pub(crate) fn map_blocks<T: Clone + Default + Send>(
-    features: &Features<'_>,
-    [cost, width]: [usize; 2],
-    work: &(dyn Fn(Range<usize>) -> Result<Vec<T>> + Sync),
-) -> Result<Vec<T>> {
-    let (rows, task_rows) = (features.validate()?, BLOCK * blocks_a_task(features, cost));
-    let mut results = on_huge_pages(vec![T::default(); rows * width]);
-    // Each task has its outcome, and its part of every column.
-    let mut tasks = Vec::from_iter((0..rows.div_ceil(task_rows)).map(|_| (Ok(()), Vec::new())));
-    for column in results.chunks_mut(rows.max(1)) {
-        tasks
-            .iter_mut()
-            .zip(column.chunks_mut(task_rows))
-            .for_each(|(task, part)| task.1.push(part));
-    }
-    parallel::for_chunks(&mut tasks, 1, |task, own| {
-        let ((outcome, parts), first) = (&mut own[0], task * task_rows);
-        *outcome = (0..parts[0].len()).step_by(BLOCK).try_for_each(|start| {
-            let mut block = work(first + start..first + parts[0].len().min(start + BLOCK))?;
-            for (column, part) in parts.iter_mut().enumerate() {
-                let found = block.chunks_exact_mut(width).map(|row| take(&mut row[column]));
-                part[start..].iter_mut().zip(found).for_each(|(place, result)| *place = result);
-            }
-            Ok(())
-        });
-    });
-    tasks.into_iter().try_for_each(|(outcome, _)| outcome).map(|()| results)
-}
-
-/// The sum runs from left to right, so that a copy of the printed rule gets the same bits.
-fn dot(weights: &[f64], row: &[f64]) -> f64 {
-    weights.iter().zip(row).map(|(weight, value)| weight * value).sum()
-}
-
 /// Each row's `weights`·x.
 pub(super) fn weighted_sums(features: &Features<'_>, weights: &[f64]) -> Result<Vec<f64>> {
-    map_blocks(features, [1, 1], &|rows| sums_of_block(features, rows, weights))
-}
-
-fn sums_of_block(features: &Features<'_>, rows: Range<usize>, weights: &[f64]) -> Result<Vec<f64>> {
-    let sums = match features.encoded() {
-        Some(encoded) => encoded.weighted_sums(rows.clone(), weights),
-        None => features
-            .checked_rows(rows.clone())?
-            .chunks_exact(weights.len())
-            .map(|row| dot(weights, row))
-            .collect(),
-    };
-    check_scores(rows.start, &sums, 1).map(|()| sums)
-}
-
-fn check_scores(first_row: usize, scores: &[f64], per_row: usize) -> Result<()> {
-    match Floats::Double(scores).first_not_finite() {
-        Some(at) => Err(Error::Overflow {
-            what: format!("the score of row index {}", first_row + at / per_row),
-        }),
-        None => Ok(()),
-    }
+    Projection { directions: weights, origin: None }.coordinates(features)
 }
 
 pub(crate) fn check_posteriors(rows: usize, classes: usize) -> Result<()> {
     check_limit("posteriors, rows × classes,", rows as f64 * classes as f64, MOST_POSTERIORS)
-}
-
-/// The log-softmax: shifts logarithms so that their exponentials add up to 1. The largest keeps its
-/// digits even where it is next to 0.
-fn normalise(logs: &mut [f64]) {
-    let higher = |best: usize, at: usize| if logs[at] > logs[best] { at } else { best };
-    let best = (0..logs.len()).fold(0, higher);
-    let top = logs[best];
-    let others = (0..logs.len()).filter(|&at| at != best).map(|at| (logs[at] - top).exp());
-    let total = others.sum::<f64>().ln_1p();
-    logs.iter_mut().for_each(|log| *log = (*log - top) - total);
 }
 
 impl<L> Lda<L> {
@@ -122,7 +42,9 @@ impl<L> Lda<L> {
         L: Clone,
     {
         let classes = self.predict_indexes(&self.arrange(features.into())?)?;
-        Ok(classes.into_iter().map(|class| self.classes[class as usize].clone()).collect())
+        let mut labels = on_huge_pages(Vec::with_capacity(classes.len()));
+        labels.extend(classes.into_iter().map(|class| self.classes[class as usize].clone()));
+        Ok(labels)
     }
 
     /// [`predict`](Self::predict) for one row, with the same errors.
@@ -152,31 +74,28 @@ impl<L> Lda<L> {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn posteriors<'a>(&self, features: impl Into<Features<'a>>) -> Result<DMatrix<f64>> {
-        self.map_log_posteriors(features.into(), f64::exp)
+        self.posteriors_or_logs(features.into(), false)
     }
 
     /// The logarithms of the [`posteriors`](Self::posteriors), exact where those underflow.
     pub fn log_posteriors<'a>(&self, features: impl Into<Features<'a>>) -> Result<DMatrix<f64>> {
-        self.map_log_posteriors(features.into(), |log| log)
+        self.posteriors_or_logs(features.into(), true)
     }
 
-    fn map_log_posteriors(
-        &self,
-        features: Features<'_>,
-        map: fn(f64) -> f64,
-    ) -> Result<DMatrix<f64>> {
-        let (posteriors, classes) = (self.posterior_terms(), self.classes.len());
+    fn posteriors_or_logs(&self, features: Features<'_>, as_logs: bool) -> Result<DMatrix<f64>> {
+        /// An exponential takes about this many multiplications.
+        const EXP_COST: usize = 30;
         let features = self.arrange(features)?;
+        let (axes, classes) = self.solution.centres.shape();
         check_posteriors(features.validate()?, classes)?;
-        let found = map_points(&self.solution, &features, classes, &|first_row, points| {
-            let mut logs = Vec::with_capacity(points.ncols() * classes);
-            for point in points.as_slice().chunks_exact(points.nrows()) {
-                let (start, best) = (logs.len(), posteriors.best(point, 0..classes));
-                logs.extend((0..classes).map(|class| posteriors.log_odds(point, class, best)));
-                normalise(&mut logs[start..]);
-            }
-            check_scores(first_row, &logs, classes).map(|()| logs.into_iter().map(map).collect())
-        })?;
+        let posteriors = self.posterior_terms();
+        let found = self.onto_axes(axes).map(
+            &features,
+            classes,
+            classes * (axes + EXP_COST),
+            |result| result,
+            Some(&|rows, points, results| posteriors.fill(rows, points, results, as_logs)),
+        )?;
         Ok(DMatrix::from_vec(found.len() / classes, classes, found))
     }
 
@@ -206,8 +125,7 @@ impl<L> Lda<L> {
                 format!("{axes} is not from 1 to {most}"),
             ));
         }
-        let leading = |_, points: DMatrix<f64>| Ok(points.resize_vertically(axes, 0.0).data.into());
-        let scores = map_points(&self.solution, &self.arrange(features.into())?, axes, &leading)?;
+        let scores = self.onto_axes(axes).coordinates(&self.arrange(features.into())?)?;
         Ok(DMatrix::from_vec(scores.len() / axes, axes, scores))
     }
 
@@ -255,39 +173,61 @@ impl<L> Lda<L> {
         let scores = weighted_sums(&features, weights)?;
         // Turning whichever of ±weights is nearer to the first feature keeps the divisor above 1.
         let sign = if weights[0] < 0.0 { -1.0 } else { 1.0 };
-        let rotated = map_blocks(&features, [1, weights.len()], &|rows| {
-            let mut block = features.checked_rows(rows.clone())?;
-            for (row, &score) in block.chunks_exact_mut(weights.len()).zip(&scores[rows.clone()]) {
-                let shift = (score + sign * row[0]) / (1.0 + weights[0].abs());
-                for (value, weight) in row.iter_mut().zip(weights) {
-                    *value -= weight * shift;
+        let rotated =
+            fill_columns(scores.len(), weights.len(), 20 * weights.len(), &|rows, columns| {
+                let mut block = features.checked_rows(rows.clone())?;
+                for (at, (values, row)) in
+                    block.chunks_exact_mut(weights.len()).zip(rows).enumerate()
+                {
+                    let shift = (scores[row] + sign * values[0]) / (1.0 + weights[0].abs());
+                    for (value, weight) in values.iter_mut().zip(weights) {
+                        *value -= weight * shift;
+                    }
+                    values[0] = scores[row];
+                    if let Some(second) = values.get_mut(1) {
+                        *second *= sign;
+                    }
+                    check_scores(row, &*values)?;
+                    for (column, &value) in columns.iter_mut().zip(&*values) {
+                        column[at] = value;
+                    }
                 }
-                row[0] = score;
-                if let Some(second) = row.get_mut(1) {
-                    *second *= sign;
-                }
-            }
-            check_scores(rows.start, &block, weights.len()).map(|()| block)
-        })?;
+                Ok(())
+            })?;
         Ok(DMatrix::from_vec(scores.len(), weights.len(), rotated))
     }
 
     pub(crate) fn predict_indexes(&self, features: &Features<'_>) -> Result<Vec<u32>> {
-        if let (Some(cutoff), weights) = (self.cutoff(), self.weights.as_slice()) {
+        if let Some(cutoff) = self.cutoff() {
             let is_later_positive = self.positive() == 1;
-            return map_blocks(features, [1, 1], &|rows| {
-                Ok(sums_of_block(features, rows, weights)?
-                    .iter()
-                    .map(|&sum| u32::from((sum > cutoff) == is_later_positive))
-                    .collect())
-            });
+            let class = |score| u32::from((score > cutoff) == is_later_positive);
+            return Projection { directions: self.weights.as_slice(), origin: None }
+                .map(features, 1, 0, class, None);
         }
-        let screen = Screen::new(self.posterior_terms());
-        map_points(&self.solution, features, 1, &|first_row, points| {
-            let margins = screen.margins(&points);
-            check_scores(first_row, &margins, 1)?;
-            Ok(screen.classify(points, &margins).into_iter().map(|class| class as u32).collect())
-        })
+        let posteriors = self.posterior_terms();
+        let (axes, classes) = self.solution.centres.shape();
+        // One product must save a fifth of the work of two, on enough rows to repay its preparation.
+        let size = features.column_count();
+        if 5 * size * classes < 4 * axes * (size + classes)
+            && features.validate()? > 5 * size
+            && let Some(found) =
+                posteriors.classify_linearly(features, self.axes(), &self.solution.mean)
+        {
+            return Ok(found);
+        }
+        self.onto_axes(axes).map(
+            features,
+            1,
+            classes * (axes + 4),
+            |class| class as u32,
+            Some(&|rows, points, results| posteriors.classify(rows, points, &mut results[0])),
+        )
+    }
+
+    /// The projection onto the first `count` axes, from the training mean.
+    fn onto_axes(&self, count: usize) -> Projection<'_> {
+        let directions = &self.axes().as_slice()[..count * self.weights.len()];
+        Projection { directions, origin: Some(&self.solution.mean) }
     }
 
     fn posterior_terms(&self) -> Posteriors<'_> {
@@ -295,57 +235,4 @@ impl<L> Lda<L> {
         let log_priors = pairs.map(|(prior, allowance)| prior.ln() + allowance).collect();
         Posteriors { centres: &self.solution.centres, calibration: self.calibration(), log_priors }
     }
-}
-
-/// Like [`map_blocks`], with each block projected on the axes, one column a row.
-fn map_points<T: Clone + Default + Send>(
-    solution: &Solution,
-    features: &Features<'_>,
-    width: usize,
-    work: &(dyn Fn(usize, DMatrix<f64>) -> Result<Vec<T>> + Sync),
-) -> Result<Vec<T>> {
-    let (mean, axes) = (&solution.mean, solution.axes.transpose());
-    // Sparse rows leave their indicators uncentred, so those are centred on the axes.
-    let sparse =
-        features.sparse().map(|sparse| (sparse, project(&axes, &sparse.indicators_of(mean))));
-    map_blocks(features, [solution.centres.ncols(), width], &|rows| {
-        let points = if let Some((sparse, origin)) = &sparse {
-            let entries = sparse.entries(rows.clone(), |_, at, value| value - mean[at]);
-            project_entries(&axes, &entries, sparse.run_count(), |_| origin.as_slice())
-        } else {
-            let mut block = features.checked_rows(rows.clone())?;
-            for row in block.chunks_exact_mut(mean.len()) {
-                row.iter_mut().zip(mean).for_each(|(value, mean)| *value -= mean);
-            }
-            project(&axes, &block)
-        };
-        check_scores(rows.start, points.as_slice(), points.nrows())?;
-        work(rows.start, points)
-    })
-}
-
-/// [`project`] for sparse rows of `width` entries, each measured from its `origin` on the axes.
-pub(crate) fn project_entries<'a>(
-    axes: &DMatrix<f64>,
-    entries: &[SparseEntry],
-    width: usize,
-    origin: impl Fn(usize) -> &'a [f64],
-) -> DMatrix<f64> {
-    let (count, mut points) = (axes.nrows(), DMatrix::zeros(axes.nrows(), entries.len() / width));
-    let rows = points.as_mut_slice().chunks_exact_mut(count).zip(entries.chunks_exact(width));
-    for (row, (point, entries)) in rows.enumerate() {
-        point.iter_mut().zip(origin(row)).for_each(|(own, origin)| *own = -origin);
-        for &(feature, value) in entries {
-            let weights = &axes.as_slice()[feature * count..];
-            point.iter_mut().zip(weights).for_each(|(own, weight)| *own += value * weight);
-        }
-    }
-    points
-}
-
-/// `axes` (one row each) times the rows of `block`, giving one column for each of those.
-pub(crate) fn project(axes: &DMatrix<f64>, block: &[f64]) -> DMatrix<f64> {
-    let rows = DMatrixView::from_slice(block, axes.ncols(), block.len() / axes.ncols());
-    // With five axes or fewer, nalgebra's product is a slow loop over short columns.
-    if axes.nrows() > 5 { axes * rows } else { axes.transpose().tr_mul(&rows) }
 }

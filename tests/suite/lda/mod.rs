@@ -1,6 +1,7 @@
 //! The discriminant.
 
 mod admission;
+mod applying;
 mod cases;
 mod clusters;
 mod examples;

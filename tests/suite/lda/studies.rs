@@ -223,7 +223,7 @@ struct Outcome {
 
 #[test]
 fn held_out_figures_hold_on_new_rows() {
-    let count = std::env::var("CONDMEAN_STUDIES").map_or(50, |count| count.parse().unwrap());
+    let count = std::env::var("CONDMEAN_STUDIES").map_or(600, |count| count.parse().unwrap());
     let mut by_kind: BTreeMap<&str, Vec<Outcome>> = BTreeMap::new();
     for seed in 0..count {
         let mut random = Random::seed_from_u64(seed);
@@ -243,7 +243,10 @@ fn held_out_figures_hold_on_new_rows() {
     assert!(by_kind["all"].len() as f64 >= 0.95 * count as f64);
     assert!(by_kind["all"].iter().all(|outcome| !outcome.has_copies));
 
-    // Each limit allows two and a half standard errors, which many studies make small.
+    // An interval must cover 95% of the truths in every kind of study, but for three standard errors,
+    // since there are some fifty such checks. Over all the studies it must also miss some, or it is too
+    // wide to be of use. That of a chosen cutoff is the widest, since it allows for the choice.
+    const MOST_COVERED: [f64; 4] = [0.99, 0.99, 0.99, 0.995];
     let mut failures = Vec::new();
     for (kind, outcomes) in by_kind.iter().filter(|(_, outcomes)| outcomes.len() >= 5) {
         let gaps = [0, 1, 2].map(|at| {
@@ -258,7 +261,8 @@ fn held_out_figures_hold_on_new_rows() {
             let given =
                 Vec::from_iter(outcomes.iter().filter_map(|own| own.covered[at]).map(f64::from));
             let share = mean_and_sd(&given).0;
-            if share < 0.9 - 2.5 * (0.09 / given.len() as f64).sqrt() {
+            let least = 0.95 - 3.0 * (0.95 * 0.05 / given.len() as f64).sqrt();
+            if share < least || *kind == "all" && share > MOST_COVERED[at] {
                 failures.push(format!("{kind}: interval {at}"));
             }
             share
