@@ -68,7 +68,7 @@ impl Chunks<'_> {
                 _ => write_as!(u64),
             }
         }
-        numbers.finish()
+        Partition::of_numbers(numbers)
     }
 
     /// For strings of any layout, or large binary. It also gives each class's bytes.
@@ -85,7 +85,8 @@ impl Chunks<'_> {
                     .for_each(|text| numbers.push(text.map(str::as_bytes))),
             }
         }
-        numbers.finish()
+        let (codes, texts) = numbers.finish();
+        (Partition::from_codes(codes), texts)
     }
 }
 

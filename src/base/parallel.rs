@@ -7,7 +7,7 @@
 //! Rayon is compiled anew for each closure that it is given, at thousands of lines a time. So work
 //! reaches it as `dyn`, which costs one indirect call for each piece.
 
-use std::ops::Range;
+use std::ops::{AddAssign, Range};
 
 use super::hints::on_huge_pages;
 
@@ -117,4 +117,12 @@ pub(crate) fn reduce<T: Send>(
         || reduce(middle..range.end, grain, piece, merge),
     );
     merge(left, right)
+}
+
+/// The element-wise sum, by which tables of partial sums are merged.
+pub(crate) fn added<T: Copy + AddAssign>(mut sums: Vec<T>, terms: Vec<T>) -> Vec<T> {
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum += term;
+    }
+    sums
 }

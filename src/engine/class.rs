@@ -1,6 +1,6 @@
 //! One class, sums over many, and how classes are shared among threads.
 
-use std::ops::{Add, Range};
+use std::ops::Range;
 
 use crate::base::moments::Centre;
 use crate::base::{by_field, parallel};
@@ -44,13 +44,7 @@ pub(super) fn sum_over(
     let (left, right) = classes.split_at(middle);
     let (left, right) =
         parallel::join(|| sum_over(left, grain, score), || sum_over(right, grain, score));
-    added(left, &right)
-}
-
-/// The element-wise sum.
-pub(super) fn added<T: Copy + Add<Output = T>>(mut sums: Vec<T>, terms: &[T]) -> Vec<T> {
-    sums.iter_mut().zip(terms).for_each(|(sum, &term)| *sum = *sum + term);
-    sums
+    parallel::added(left, right)
 }
 
 /// Sums over a set of classes.

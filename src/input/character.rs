@@ -175,11 +175,12 @@ impl Character {
         cells: impl Iterator<Item = C>,
         label: impl Fn(&C) -> Option<&L>,
     ) -> Result<Self> {
-        let (partition, distinct) = number(cells, &label);
-        check_rows(&name, partition.row_count())?;
+        let (codes, distinct) = number(cells, &label);
+        check_rows(&name, codes.len())?;
+        let (partition, keys) = Partition::from_keys(codes);
         match distinct {
-            Distinct::Integers(indexes, print) => {
-                Ok(Self::of_integers(name, partition, indexes, print))
+            Distinct::Integers(meanings, print) => {
+                Ok(Self::of_integers(name, partition, meanings.indexes(&keys), print))
             }
             Distinct::Texts(texts) => Ok(Self::of_texts(name, LabelKind::Text, partition, texts)),
             Distinct::Others(cells) => {
@@ -289,6 +290,7 @@ impl Character {
     /// The character of some of the rows, of which there is at least one.
     pub(crate) fn of_rows(&self, rows: &[u32]) -> Self {
         let (partition, kept) = self.partition.of_rows(rows);
+        let kept = Vec::from_iter(kept.into_iter().map(|level| level as usize));
         let missing_level = kept.iter().position(|&level| Some(level) == self.missing_level);
         let bins = kept.iter().filter_map(|&level| self.bins.get(level).copied()).collect();
         let rank = |ranks: &Vec<u32>| Vec::from_iter(kept.iter().map(|&at| Some(ranks[at].into())));
@@ -358,8 +360,8 @@ impl Character {
 fn number_texts(labels: &[Option<String>]) -> (Partition, Texts) {
     let mut numbers = TextNumbers::new(labels.len());
     labels.iter().for_each(|label| numbers.push(label.as_ref().map(String::as_bytes)));
-    let (partition, texts) = numbers.finish();
-    (partition, texts.decoded())
+    let (codes, texts) = numbers.finish();
+    (Partition::from_codes(codes), texts.decoded())
 }
 
 pub(crate) fn check_lengths(characters: &[Character], rows: usize) -> Result<()> {

@@ -4,11 +4,8 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use super::codes::{Codes, wide, with_codes};
-use super::numbering::{IndexNumbers, number};
+use super::numbering::{ClassRows, IndexNumbers, number, renumber};
 use crate::base::error::{Result, check_length, check_rows};
-
-/// Up to this many classes, a pass for each counts their rows faster than one pass for all.
-const FEW_CLASSES: usize = 8;
 
 /// A division of the rows into classes, held as one class index a row.
 ///
@@ -29,13 +26,6 @@ const FEW_CLASSES: usize = 8;
 pub struct Partition {
     pub(crate) codes: Codes,
     pub(crate) classes: Arc<Vec<ClassRows>>,
-}
-
-/// Where a class first appears, and how many rows it has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ClassRows {
-    pub(crate) first_row: u32,
-    pub(crate) size: u32,
 }
 
 impl Partition {
@@ -144,10 +134,12 @@ impl Partition {
     pub(crate) fn refined_by(&self, codes: &Codes) -> Self {
         debug_assert_eq!(codes.len(), self.row_count());
         let radix = codes.levels as u64;
+        let mut numbers = IndexNumbers::new(codes.len());
         with_codes!(self.codes, ours => with_codes!(codes, theirs => {
             let pair = |(&ours, &theirs)| Some(u64::from(ours) * radix + u64::from(theirs));
-            Self::encode_indexes(ours.iter().zip(theirs).map(pair)).0
-        }))
+            numbers.extend(ours.iter().zip(theirs).map(pair));
+        }));
+        Self::from_codes(numbers.finish().0)
     }
 
     /// Whether each class lies inside one class of `coarser`. A partition of a different
@@ -174,34 +166,27 @@ impl Partition {
     }
 
     /// The partition of some `rows`, and the class here of each of its classes.
-    pub(super) fn of_rows(&self, rows: &[u32]) -> (Self, Vec<usize>) {
-        let (mut numbers, mut kept) = (vec![None; self.class_count()], Vec::new());
-        // Most columns show all their classes in the first rows.
-        for class in rows.iter().map(|&row| self.codes.get(row as usize)) {
-            if numbers[class].is_none() {
-                numbers[class] = Some(kept.len() as u32);
-                kept.push(class);
-                if kept.len() == numbers.len() {
-                    break;
-                }
-            }
-        }
-        let numbers = Vec::from_iter(numbers.into_iter().map(Option::unwrap_or_default));
-        let codes = with_codes!(self.codes, codes => {
-            Codes::new(rows.iter().map(|&row| numbers[codes[row as usize] as usize]), kept.len())
-        });
-        (Self::from_codes(codes), kept)
+    pub(super) fn of_rows(&self, rows: &[u32]) -> (Self, Vec<u32>) {
+        Self::from_keys(with_codes!(self.codes, codes => {
+            Codes::new(rows.iter().map(|&row| wide(codes[row as usize])), self.class_count())
+        }))
     }
 
-    /// From codes that are already numbered by first appearance.
+    /// Puts rows with equal codes in one class.
     pub(crate) fn from_codes(codes: Codes) -> Self {
-        let classes = with_codes!(codes, slice => class_rows(slice, codes.levels));
-        Self { codes, classes: Arc::new(classes) }
+        Self::from_keys(codes).0
+    }
+
+    /// The same, with the code that each class had.
+    pub(super) fn from_keys(mut codes: Codes) -> (Self, Vec<u32>) {
+        let (classes, keys) = renumber(&mut codes);
+        (Self { codes, classes: Arc::new(classes) }, keys)
     }
 
     fn encode(column: &str, labels: impl IntoIterator<Item: Hash + Eq>) -> Result<Self> {
-        let (partition, _) = number(labels.into_iter(), |label| Some(label));
-        check_rows(column, partition.row_count()).map(|()| partition)
+        let (codes, _) = number(labels.into_iter(), |label| Some(label));
+        check_rows(column, codes.len())?;
+        Ok(Self::from_codes(codes))
     }
 
     /// The partition of `indexes`, whose count the caller has checked, and each class's index.
@@ -210,7 +195,14 @@ impl Partition {
     ) -> (Self, Vec<Option<u64>>) {
         let mut numbers = IndexNumbers::new(indexes.len());
         numbers.extend(indexes);
-        numbers.finish()
+        Self::of_numbers(numbers)
+    }
+
+    /// The partition of the rows that `numbers` has read, and each class's index.
+    pub(crate) fn of_numbers(numbers: IndexNumbers) -> (Self, Vec<Option<u64>>) {
+        let (codes, meanings) = numbers.finish();
+        let (partition, keys) = Self::from_keys(codes);
+        (partition, meanings.indexes(&keys))
     }
 }
 
@@ -218,29 +210,4 @@ impl AsRef<Self> for Partition {
     fn as_ref(&self) -> &Self {
         self
     }
-}
-
-fn class_rows<C: Copy + Eq + Into<u32>>(codes: &[C], levels: usize) -> Vec<ClassRows> {
-    let mut classes = Vec::with_capacity(levels);
-    for (&code, first_row) in codes.iter().zip(0..) {
-        debug_assert!(wide(code) as usize <= classes.len());
-        if wide(code) as usize == classes.len() {
-            classes.push(ClassRows { first_row, size: 0 });
-            if classes.len() == levels {
-                break;
-            }
-        }
-    }
-    if levels <= FEW_CLASSES {
-        // With few counters, each addition would wait for the one before. Counting one class at
-        // a time is vectorised, in byte counters that a block of 128 rows cannot overflow.
-        for class in &mut classes {
-            let own = codes[class.first_row as usize];
-            let count = |block: &[C]| block.iter().map(|&code| u8::from(code == own)).sum::<u8>();
-            class.size = codes.chunks(128).map(|block| u32::from(count(block))).sum();
-        }
-    } else {
-        codes.iter().for_each(|&code| classes[wide(code) as usize].size += 1);
-    }
-    classes
 }

@@ -11,7 +11,6 @@ use super::tables::{ScoringPlan, Tables};
 use super::{Scorer, gain_if_split};
 use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
-use crate::engine::class::added;
 use crate::engine::held_out::{can_downdate, downdated_reduction};
 use crate::engine::packs::{BYTE_VALUES, LANES, Member};
 use crate::engine::rows::{Record, Row, Weighted};
@@ -100,7 +99,7 @@ impl ClassSums<'_> {
         Reductions {
             before: left.before + right.before,
             heaviest: left.heaviest.max(right.heaviest),
-            after: added(left.after, &right.after),
+            after: parallel::added(left.after, right.after),
         }
     }
 

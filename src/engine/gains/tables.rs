@@ -7,7 +7,6 @@ use std::ops::Range;
 
 use crate::base::hints::prefetch;
 use crate::base::parallel::{self, GRAIN};
-use crate::engine::class::added;
 use crate::engine::packs::{BYTE_VALUES, LANES, Member, Pack, Packs, Word};
 use crate::engine::rows::Row;
 use crate::engine::sums::LevelSums;
@@ -99,7 +98,7 @@ impl<'a> ScoringPlan<'a> {
                 0..rows.len(),
                 GRAIN,
                 &piece,
-                &|left, right| added(left, &right),
+                &parallel::added,
             ));
         }
         if tables.is_empty() {

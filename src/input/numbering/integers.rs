@@ -1,114 +1,113 @@
-//! Numbering integers: small ones through a list with a slot for each, others by hashing.
+//! A key for each integer: a small one is its own key, and the others get theirs by hashing.
+//!
+//! Labels come from any iterator, so one thread must read them. It only copies small integers, and
+//! leaves it to all the threads to [renumber](super::renumber) them.
 
-use super::next_block;
-use super::slots::{AHEAD, CACHED_SLOTS, GrowingPartition, Slot, SlotTable};
-use crate::base::hints::{on_huge_pages, prefetch};
-use crate::input::codes::BLOCK;
-use crate::input::partition::Partition;
+use std::hint::select_unpredictable;
+
+use super::blocks::{BLOCK, CodeWriter, next_block};
+use super::slots::{AHEAD, SlotTable, UNSEEN};
+use crate::base::simd::vectorised;
+use crate::input::codes::Codes;
+
+/// In a block, this stands for an index that does not fit 32 bits.
+const WIDE: u32 = u32::MAX;
+
+/// What each key stands for.
+pub(crate) struct KeyMeanings {
+    /// The key 0 is the missing level, and any other below this is its index plus 1. It stops
+    /// rising once an index has been hashed.
+    direct: usize,
+    /// The index of each key from there on.
+    hashed: Vec<u64>,
+}
+
+impl KeyMeanings {
+    /// The index of each of `keys`.
+    pub(crate) fn indexes(&self, keys: &[u32]) -> Vec<Option<u64>> {
+        let index = |&key: &u32| match (key as usize).checked_sub(self.direct) {
+            Some(at) => Some(self.hashed[at]),
+            None => u64::from(key).checked_sub(1),
+        };
+        keys.iter().map(index).collect()
+    }
+}
 
 pub(crate) struct IndexNumbers {
-    small: Vec<Slot>,
-    /// The most slots that `small` may grow to, which keeps memory in step with the rows.
-    most_slots: usize,
-    large: SlotTable<u64>,
-    missing: Slot,
-    partition: GrowingPartition,
-    /// Each class's index.
-    indexes: Vec<Option<u64>>,
+    meanings: KeyMeanings,
+    /// The most direct keys. Renumbering takes a counter for each, used or not.
+    most_direct: usize,
+    table: SlotTable<u64>,
+    writer: CodeWriter,
 }
 
 impl IndexNumbers {
     pub(crate) fn new(expected_rows: usize) -> Self {
         Self {
-            small: vec![],
-            most_slots: expected_rows.saturating_mul(2),
-            large: SlotTable::new(expected_rows),
-            missing: Slot::default(),
-            partition: GrowingPartition::new(expected_rows),
-            indexes: vec![],
+            meanings: KeyMeanings { direct: 1, hashed: vec![] },
+            most_direct: expected_rows.saturating_mul(2).clamp(1 << 10, 1 << 30),
+            table: SlotTable::new(expected_rows),
+            writer: CodeWriter::new(expected_rows),
         }
     }
 
-    /// Adds a row for each of the `indexes`, of which `None` is a gap.
+    /// Adds a row for each of the `indexes`, of which `None` is missing.
     #[inline]
     pub(crate) fn extend(&mut self, mut indexes: impl Iterator<Item = Option<u64>>) {
-        let mut codes = [0; BLOCK];
-        while self.small.len() <= CACHED_SLOTS && !self.large.outgrows_cache() {
-            let block = next_block(&mut codes, &mut indexes, |row, index| self.number(row, index));
-            self.partition.write(block);
-            if block.len() < BLOCK {
+        let mut buffer = [0; BLOCK];
+        let mut wide_indexes = [0; BLOCK];
+        loop {
+            // Only this loop is compiled for each type of label. For a narrow type it vectorises.
+            let keys = next_block(&mut buffer, &mut indexes, |row, index| match index {
+                None => 0,
+                Some(index) if index < u64::from(WIDE - 1) => index as u32 + 1,
+                Some(index) => {
+                    wide_indexes[row] = index;
+                    WIDE
+                }
+            });
+            self.add_block(keys, &wide_indexes);
+            if keys.len() < BLOCK {
                 return;
             }
         }
-        self.extend_prefetching(&mut move |block| {
-            next_block(block, &mut indexes, |_, index| index).len()
-        });
     }
 
-    /// The partition of the rows, and each class's index.
-    pub(crate) fn finish(self) -> (Partition, Vec<Option<u64>>) {
-        let slots = self.small.into_iter().chain(self.large.slots()).chain([self.missing]);
-        (self.partition.finish(slots), self.indexes)
+    /// Each row's key.
+    pub(crate) fn finish(self) -> (Codes, KeyMeanings) {
+        (self.writer.finish(), self.meanings)
     }
 
-    /// `fill` puts the next indexes in a block, and counts them.
-    fn extend_prefetching(&mut self, fill: &mut dyn FnMut(&mut [Option<u64>; BLOCK]) -> usize) {
-        let (mut buffer, mut codes, mut count) = ([None; BLOCK], [0; BLOCK], BLOCK);
-        while count == BLOCK {
-            count = fill(&mut buffer);
-            let block = &buffer[..count];
-            for (row, (&index, code)) in block.iter().zip(&mut codes).enumerate() {
-                match block.get(row + AHEAD).copied().flatten() {
-                    Some(later) if later >= self.most_slots as u64 => self.large.prefetch(later),
-                    Some(later) => prefetch(&self.small, later as usize..later as usize + 1),
-                    None => {}
+    fn add_block(&mut self, keys: &mut [u32], wide_indexes: &[u64; BLOCK]) {
+        let KeyMeanings { direct, hashed } = &mut self.meanings;
+        let largest = vectorised(
+            #[inline(always)]
+            || keys.iter().fold(0, |largest, &key| key.max(largest)) as usize,
+        );
+        if hashed.is_empty() && largest < self.most_direct {
+            *direct = (largest + 1).max(*direct);
+        } else {
+            let index_in = |keys: &[u32], row: usize| {
+                let narrow = u64::from(keys[row]).wrapping_sub(1);
+                select_unpredictable(keys[row] == WIDE, wide_indexes[row], narrow)
+            };
+            let prefetches = self.table.outgrows_cache();
+            for row in 0..keys.len() {
+                if prefetches && row + AHEAD < keys.len() {
+                    self.table.prefetch(index_in(keys, row + AHEAD));
                 }
-                *code = self.search(row, index);
-            }
-            self.partition.write(&codes[..count]);
-        }
-    }
-
-    /// The class of this `row` of the block.
-    #[inline(always)]
-    fn number(&mut self, row: usize, index: Option<u64>) -> u32 {
-        let small = index.and_then(|index| self.small.get_mut(usize::try_from(index).ok()?));
-        match small {
-            Some(slot) if slot.size > 0 => slot.count(),
-            _ => self.search_out_of_line(row, index),
-        }
-    }
-
-    /// Kept out of line, so that the loop over known small integers stays short.
-    #[inline(never)]
-    fn search_out_of_line(&mut self, row: usize, index: Option<u64>) -> u32 {
-        self.search(row, index)
-    }
-
-    #[inline(always)]
-    fn search(&mut self, row: usize, index: Option<u64>) -> u32 {
-        let slot = match index {
-            None => &mut self.missing,
-            Some(index) if index >= self.most_slots as u64 => self.large.slot(index),
-            Some(index) => {
-                if index as usize >= self.small.len() {
-                    self.grow((index as usize + 1).next_power_of_two().min(self.most_slots));
+                if keys[row] as usize >= *direct {
+                    let index = index_in(keys, row);
+                    let key = self.table.slot(index);
+                    if *key == UNSEEN {
+                        *key = (*direct + hashed.len()) as u32;
+                        hashed.push(index);
+                    }
+                    keys[row] = *key;
                 }
-                &mut self.small[index as usize]
             }
-        };
-        if slot.size == 0 {
-            slot.class = self.partition.new_class(row);
-            self.indexes.push(index);
         }
-        slot.count()
-    }
-
-    #[cold]
-    fn grow(&mut self, count: usize) {
-        let mut grown = on_huge_pages(Vec::with_capacity(count));
-        grown.extend_from_slice(&self.small);
-        grown.resize(count, Slot::default());
-        self.small = grown;
+        self.writer.levels = *direct + hashed.len();
+        self.writer.write(keys);
     }
 }

@@ -1,46 +1,48 @@
-//! Numbers for distinct labels, in order of first appearance. Every job starts here.
+//! Dictionary encoding: numbers for distinct labels, in order of first appearance.
 //!
-//! Integers and strings are read out of their labels as plain keys. Once those outgrow the cache,
-//! they are looked up a block at a time, with prefetching. Labels of any other type are known only
-//! to hash and compare, and go through a general hash set.
+//! Integers and strings are read out of their labels as plain keys, and looked up a block at a
+//! time. Labels of any other type are known only to hash and compare, and go through a general
+//! hash set.
 
+mod blocks;
 mod integers;
 mod others;
 mod reading;
+mod renumbering;
 mod slots;
 mod texts;
 
 use std::hash::Hash;
 
-pub(crate) use self::integers::IndexNumbers;
+pub(crate) use self::integers::{IndexNumbers, KeyMeanings};
+pub(crate) use self::others::IndexSet;
 pub(super) use self::reading::{index_of, is_number_type};
 use self::reading::{integer_printer, is_text_type, read_text};
+pub(crate) use self::renumbering::{ClassRows, renumber};
 pub(crate) use self::texts::TextNumbers;
-use super::codes::BLOCK;
-use super::partition::Partition;
+use super::codes::Codes;
 use super::texts::Texts;
 
-pub(crate) type IndexSet<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>;
-
-/// The label of each class, in class order.
+/// The label of each key.
 pub(super) enum Distinct<C> {
     /// Each [index](index_of), and what turns one back into its label's text.
-    Integers(Vec<Option<u64>>, fn(u64) -> String),
+    Integers(KeyMeanings, fn(u64) -> String),
     Texts(Texts),
     Others(Vec<C>),
 }
 
-/// Groups equal `cells`, whose `label` is `None` for a gap. The caller checks the number of rows.
+/// A key for each of `cells`, whose `label` is `None` if missing. Except for integers, the keys are
+/// in order of first appearance already. The caller checks the number of rows.
 pub(super) fn number<C: Hash + Eq, L: Hash>(
     cells: impl Iterator<Item = C>,
     label: impl Fn(&C) -> Option<&L>,
-) -> (Partition, Distinct<C>) {
+) -> (Codes, Distinct<C>) {
     let rows = cells.size_hint().0;
     if let Some(print) = integer_printer::<L>() {
         let mut numbers = IndexNumbers::new(rows);
         numbers.extend(cells.map(|cell| label(&cell).and_then(index_of)));
-        let (partition, indexes) = numbers.finish();
-        (partition, Distinct::Integers(indexes, print))
+        let (codes, meanings) = numbers.finish();
+        (codes, Distinct::Integers(meanings, print))
     } else if is_text_type::<L>() {
         let mut numbers = TextNumbers::new(rows);
         for cell in cells {
@@ -53,24 +55,10 @@ pub(super) fn number<C: Hash + Eq, L: Hash>(
                 None => numbers.push(None),
             }
         }
-        let (partition, texts) = numbers.finish();
-        (partition, Distinct::Texts(texts.decoded()))
+        let (codes, texts) = numbers.finish();
+        (codes, Distinct::Texts(texts.decoded()))
     } else {
-        let (partition, cells) = others::number(cells);
-        (partition, Distinct::Others(cells))
+        let (codes, cells) = others::number(cells);
+        (codes, Distinct::Others(cells))
     }
-}
-
-/// Fills `block` with `key(position, item)` for the next items, as far as they reach.
-#[inline(always)]
-fn next_block<'a, I: Iterator, K>(
-    block: &'a mut [K; BLOCK],
-    items: &mut I,
-    mut key: impl FnMut(usize, I::Item) -> K,
-) -> &'a mut [K] {
-    for at in 0..BLOCK {
-        let Some(item) = items.next() else { return &mut block[..at] };
-        block[at] = key(at, item);
-    }
-    block
 }

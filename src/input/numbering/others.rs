@@ -2,23 +2,25 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use super::{IndexSet, next_block};
-use crate::input::codes::{BLOCK, CodeWriter};
-use crate::input::partition::Partition;
+use super::blocks::{BLOCK, CodeWriter, next_block};
+use crate::input::codes::Codes;
+
+pub(crate) type IndexSet<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>;
 
 const SLOTS: usize = 1 << 12;
 /// With more keys than this, too many share a slot for the cache to help.
 const FEW_KEYS: usize = SLOTS / 8;
 
-/// The partition of the `keys`, and each class's key.
-pub(super) fn number<K: Hash + Eq>(mut keys: impl Iterator<Item = K>) -> (Partition, Vec<K>) {
+/// The class of each of the `keys`, and each class's key.
+pub(super) fn number<K: Hash + Eq>(mut keys: impl Iterator<Item = K>) -> (Codes, Vec<K>) {
     let mut numbers = KeyNumbers { keys: IndexSet::default(), cache: [u32::MAX; SLOTS] };
     let (mut writer, mut buffer) = (CodeWriter::new(keys.size_hint().0), [0; BLOCK]);
     loop {
         let block = next_block(&mut buffer, &mut keys, |_, key| numbers.number(key));
-        writer.write(block, numbers.keys.len());
+        writer.levels = numbers.keys.len();
+        writer.write(block);
         if block.len() < BLOCK {
-            return (Partition::from_codes(writer.finish()), numbers.keys.into_iter().collect());
+            return (writer.finish(), numbers.keys.into_iter().collect());
         }
     }
 }

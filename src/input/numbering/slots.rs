@@ -1,74 +1,23 @@
-//! Where a key's class is kept.
+//! A hash table from keys to classes.
 //!
-//! With many classes, most of a row's time goes to fetching its slot from memory. So a slot counts
-//! its rows too, which saves a second pass, and each is prefetched some rows before it is needed.
-//! General hash maps offer no prefetch, hence the table here.
+//! With many classes, most of a row's time goes to fetching its slot from memory. So each slot is
+//! prefetched some rows before it is needed. General hash maps offer no prefetch, hence this one.
 
 use std::hash::{BuildHasher, Hash};
-use std::sync::Arc;
 
 use crate::base::hints::{on_huge_pages, prefetch};
-use crate::input::codes::CodeWriter;
-use crate::input::partition::{ClassRows, Partition};
 
 /// How many rows early a slot is prefetched.
 pub(super) const AHEAD: usize = 32;
+/// The class in a free slot. Unlike an `Option`, it can be copied and compared in vectors.
+pub(super) const UNSEEN: u32 = u32::MAX;
 /// This many slots stay in the processor's cache, and need no prefetch.
-pub(super) const CACHED_SLOTS: usize = 1 << 14;
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Slot {
-    pub(super) class: u32,
-    /// 0 until the key is seen.
-    pub(super) size: u32,
-}
-
-impl Slot {
-    /// Counts one more row, and returns its class.
-    #[inline(always)]
-    pub(super) fn count(&mut self) -> u32 {
-        // Too many rows for the count are refused once they have all been seen.
-        self.size = self.size.wrapping_add(1);
-        self.class
-    }
-}
-
-/// The partition of the rows that have been numbered so far.
-pub(super) struct GrowingPartition {
-    /// Their sizes are filled in at the end.
-    classes: Vec<ClassRows>,
-    codes: CodeWriter,
-    rows: usize,
-}
-
-impl GrowingPartition {
-    pub(super) fn new(expected_rows: usize) -> Self {
-        Self { classes: vec![], codes: CodeWriter::new(expected_rows), rows: 0 }
-    }
-
-    /// Starts a class at this `row` of the coming block.
-    pub(super) fn new_class(&mut self, row: usize) -> u32 {
-        self.classes.push(ClassRows { first_row: (self.rows + row) as u32, size: 0 });
-        (self.classes.len() - 1) as u32
-    }
-
-    pub(super) fn write(&mut self, block: &[u32]) {
-        self.codes.write(block, self.classes.len());
-        self.rows += block.len();
-    }
-
-    pub(super) fn finish(mut self, slots: impl Iterator<Item = Slot>) -> Partition {
-        for slot in slots.filter(|slot| slot.size > 0) {
-            self.classes[slot.class as usize].size = slot.size;
-        }
-        Partition { codes: self.codes.finish(), classes: Arc::new(self.classes) }
-    }
-}
+const CACHED_SLOTS: usize = 1 << 14;
 
 /// A hash table of slots, with linear probing. Its seed is random, and changes no result.
 pub(super) struct SlotTable<K> {
     /// A power of two of them.
-    entries: Vec<(K, Slot)>,
+    entries: Vec<(K, u32)>,
     key_count: usize,
     /// The length once there is a key.
     least_length: usize,
@@ -80,7 +29,7 @@ impl<K: Copy + Default + Eq + Hash> SlotTable<K> {
         // Keys that share a home cost a mispredicted branch, so a few keys get plenty of room.
         let least_length = expected_rows.clamp(64, 4096).next_power_of_two();
         Self {
-            entries: vec![Default::default()],
+            entries: vec![(K::default(), UNSEEN)],
             key_count: 0,
             least_length,
             hasher: Default::default(),
@@ -98,11 +47,11 @@ impl<K: Copy + Default + Eq + Hash> SlotTable<K> {
         prefetch(&self.entries, home..home + 2);
     }
 
-    /// The slot of `key`. If that is new, the caller must count a row in it.
+    /// The slot of `key`. If that is new, the caller must put a class in it.
     #[inline(always)]
-    pub(super) fn slot(&mut self, key: K) -> &mut Slot {
+    pub(super) fn slot(&mut self, key: K) -> &mut u32 {
         let mut at = self.position(key);
-        if self.entries[at].1.size == 0 {
+        if self.entries[at].1 == UNSEEN {
             at = self.insert(key, at);
         }
         &mut self.entries[at].1
@@ -111,12 +60,8 @@ impl<K: Copy + Default + Eq + Hash> SlotTable<K> {
     /// The class of `key`, if it has been seen.
     #[inline(always)]
     pub(super) fn class(&self, key: K) -> Option<usize> {
-        let slot = self.entries[self.position(key)].1;
-        (slot.size > 0).then_some(slot.class as usize)
-    }
-
-    pub(super) fn slots(&self) -> impl Iterator<Item = Slot> {
-        self.entries.iter().map(|&(_, slot)| slot)
+        let class = self.entries[self.position(key)].1;
+        (class != UNSEEN).then_some(class as usize)
     }
 
     /// The hash's leading bits, so that growing keeps the order and writes from end to end.
@@ -129,7 +74,7 @@ impl<K: Copy + Default + Eq + Hash> SlotTable<K> {
     #[inline(always)]
     fn position(&self, key: K) -> usize {
         let mut at = self.home(key);
-        while self.entries[at].0 != key && self.entries[at].1.size > 0 {
+        while self.entries[at].0 != key && self.entries[at].1 != UNSEEN {
             at = (at + 1) & (self.entries.len() - 1);
         }
         at
@@ -142,9 +87,9 @@ impl<K: Copy + Default + Eq + Hash> SlotTable<K> {
         if 2 * self.key_count > self.entries.len() {
             let length = self.least_length.max(2 * self.entries.len());
             let mut grown = on_huge_pages(Vec::with_capacity(length));
-            grown.resize(length, Default::default());
+            grown.resize(length, (K::default(), UNSEEN));
             for entry in std::mem::replace(&mut self.entries, grown) {
-                if entry.1.size > 0 {
+                if entry.1 != UNSEEN {
                     let at = self.position(entry.0);
                     self.entries[at] = entry;
                 }

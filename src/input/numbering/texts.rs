@@ -3,9 +3,9 @@
 
 use std::hash::BuildHasher;
 
-use super::slots::{AHEAD, GrowingPartition, SlotTable};
-use crate::input::codes::BLOCK;
-use crate::input::partition::Partition;
+use super::blocks::{BLOCK, CodeWriter};
+use super::slots::{AHEAD, SlotTable, UNSEEN};
+use crate::input::codes::Codes;
 use crate::input::texts::Texts;
 
 const MOST_SHORT: usize = 15;
@@ -51,7 +51,7 @@ impl TextKey {
 pub(crate) struct TextNumbers {
     table: SlotTable<TextKey>,
     hasher: foldhash::fast::RandomState,
-    partition: GrowingPartition,
+    writer: CodeWriter,
     /// Each class's text.
     texts: Texts<Vec<u8>>,
     /// The classes of the first `rows` of the present block.
@@ -69,7 +69,7 @@ impl TextNumbers {
         Self {
             table: SlotTable::new(expected_rows),
             hasher: Default::default(),
-            partition: GrowingPartition::new(expected_rows),
+            writer: CodeWriter::new(expected_rows),
             texts: Texts::default(),
             codes: [0; BLOCK],
             rows: 0,
@@ -102,10 +102,10 @@ impl TextNumbers {
         }
     }
 
-    /// The partition of the rows, and each class's bytes.
-    pub(crate) fn finish(mut self) -> (Partition, Texts<Vec<u8>>) {
+    /// Each row's class, and each class's bytes.
+    pub(crate) fn finish(mut self) -> (Codes, Texts<Vec<u8>>) {
         self.end_block();
-        (self.partition.finish(self.table.slots()), self.texts)
+        (self.writer.finish(), self.texts)
     }
 
     fn push_long(&mut self, text: &[u8]) {
@@ -133,16 +133,16 @@ impl TextNumbers {
     #[inline(always)]
     fn number(&mut self, row: usize, mut key: TextKey, long: &[u8]) {
         self.codes[row % BLOCK] = loop {
-            let slot = self.table.slot(key);
-            if slot.size == 0 {
-                slot.class = self.partition.new_class(row);
+            let class = self.table.slot(key);
+            if *class == UNSEEN {
+                *class = self.writer.new_class();
                 keep_text(&mut self.texts, key, long);
-            } else if !long.is_empty() && self.texts.bytes(slot.class as usize) != Some(long) {
+            } else if !long.is_empty() && self.texts.bytes(*class as usize) != Some(long) {
                 // Another string has this hash, so this one takes the next.
                 key.low = key.low.wrapping_add(1);
                 continue;
             }
-            break slot.count();
+            break *class;
         };
     }
 
@@ -164,7 +164,7 @@ impl TextNumbers {
         keys.clear();
         bytes.clear();
         (self.waiting, self.waiting_bytes) = (keys, bytes);
-        self.partition.write(&self.codes[..self.rows]);
+        self.writer.write(&self.codes[..self.rows]);
         self.rows = 0;
         self.prefetches = self.table.outgrows_cache();
     }
@@ -187,8 +187,8 @@ mod tests {
         let (mut numbers, key) =
             (TextNumbers::new(90), TextKey { low: u64::MAX - 5, high: LONG | 22 });
         (0..90).for_each(|row| numbers.push_key(key, &label(row)));
-        let (partition, texts) = numbers.finish();
-        assert!(partition.class_indexes().eq((0..90).map(|row| row % 30)));
+        let (codes, texts) = numbers.finish();
+        assert!((0..90).all(|row| codes.get(row) == row % 30));
         assert!((0..30).all(|class| texts.bytes(class) == Some(&label(class))));
     }
 }

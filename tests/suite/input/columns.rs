@@ -321,3 +321,35 @@ proptest! {
         same_as_plain(&Character::with_missing("c", integers).unwrap(), &labels);
     }
 }
+
+/// Enough rows for several threads' stretches, at each width of key and on both sides of what
+/// fits a vector. Half of the levels first appear late, and the largest key leaves unused ones.
+#[test]
+fn long_columns_are_numbered_as_a_plain_loop_does_on_any_threads() {
+    let mut random = random(1);
+    for (levels, step) in [(2, 1), (21, 3), (63, 1), (64, 1), (256, 1), (40, 999), (70_000, 2)] {
+        let rows = if levels < 64 { 2_200_007 } else { 1_200_007 };
+        let draw = |row| {
+            step * random.random_range(if row < rows - 9000 { levels / 2 } else { 0 }..levels)
+        };
+        let labels = Vec::from_iter((0..rows).map(draw));
+        let mut class_of = vec![None; levels * step];
+        let mut first_rows = Vec::new();
+        let mut sizes = Vec::new();
+        for (row, &label) in labels.iter().enumerate() {
+            if class_of[label].is_none() {
+                class_of[label] = Some(sizes.len());
+                first_rows.push(row);
+                sizes.push(0);
+            }
+            sizes[class_of[label].unwrap()] += 1;
+        }
+        let partition = on_threads(5, || Partition::from_indexes(&labels).unwrap());
+        assert!(partition.class_indexes().eq(labels.iter().map(|&label| class_of[label].unwrap())));
+        assert!(partition.first_rows().eq(first_rows) && partition.class_sizes() == sizes);
+        // Tuples are hashed, and their codes never need narrowing.
+        let hashed =
+            on_threads(1, || Partition::from_labels(labels.iter().zip(std::iter::repeat(()))));
+        assert!(partition == hashed.unwrap());
+    }
+}
