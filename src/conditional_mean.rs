@@ -97,7 +97,7 @@ impl ConditionalMean {
         check_length("buffer", buffer.len(), self.partition.row_count())?;
         let mut means = zeros(self.partition.class_count());
         self.write_means(&self.checked(response.into())?, &mut means)?;
-        spread(&means, &self.partition, buffer);
+        spread(&means, &self.partition.codes, buffer);
         Ok(())
     }
 
@@ -107,7 +107,7 @@ impl ConditionalMean {
             let observations = self.checked(response)?;
             let values = observations.row_values("a vector of residuals")?;
             let centres = class_centres(&observations, &self.partition);
-            subtract(values, &centres, &self.partition, residuals);
+            subtract(values, &centres, &self.partition.codes, residuals);
             let Some(row) = T::floats(residuals).first_not_finite() else { return Ok(()) };
             observations.check_finite()?;
             Err(Error::Overflow { what: format!("the residual at row index {row}") })

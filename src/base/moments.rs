@@ -34,7 +34,7 @@ impl Moments {
     }
 
     /// Takes in the rows of `other`, by the pairwise update of Chan, Golub and LeVeque.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn merge(&mut self, mut other: Self) {
         // The heavier part keeps its anchor, so an outlier of little weight costs no digits.
         if other.weight > self.weight {

@@ -21,14 +21,14 @@ use crate::base::moments::{Centre, Moments};
 use crate::base::real::{Real, ratio};
 use crate::base::text::{TextTable, figure, percent};
 pub use crate::conditional_mean::{ConditionalMean, Variables};
-use crate::engine::cells::collapse;
+use crate::engine::cells::{cell_of_rows, collapse};
 use crate::engine::chain::Depth;
 use crate::engine::means::{spread, subtract, zeros};
 use crate::engine::{Classes, Objective};
 use crate::input::Characters;
 use crate::input::character::{Character, columns_of};
 use crate::input::codes::Codes;
-use crate::input::observations::Observations;
+use crate::input::observations::{Observations, Values};
 use crate::input::partition::Partition;
 use crate::input::response::Response;
 
@@ -136,21 +136,32 @@ impl VarianceDecomposition {
         let characters = &characters.characters();
         let observations = response.into().validate(characters)?;
         let values = observations.row_values("a set of component vectors")?;
-        let (mut depth, mut is_finite) = (Depth::root(&observations)?, true);
-        let mut vectors = Vec::from_iter((0..=characters.len()).map(|_| zeros(values.len())));
-        for (character, vector) in characters.iter().zip(&mut vectors) {
-            let finer = depth.refined(&observations, character.partition())?;
+        let rows = values.len();
+        let overflow = |_| observations.explain_overflow();
+
+        // The classes are found among the records: the cells if those are few, and else the rows.
+        let (cells, partitions) = in_cells(&observations, characters);
+        let records = cells.as_deref().map_or(observations, |cells| Values::Cells(cells).into());
+        let cell_of_rows = cells.as_ref().map(|_| cell_of_rows(&columns_of(characters), rows));
+
+        let mut depth = Depth::root(&records).map_err(overflow)?;
+        let mut vectors = Vec::from_iter((0..=characters.len()).map(|_| zeros(rows)));
+        let mut is_finite = true;
+        for (partition, vector) in partitions.iter().zip(&mut vectors) {
+            let finer = depth.refined(&records, partition).map_err(overflow)?;
             let pairs = finer.classes.iter().zip(&finer.parents);
-            let gaps: Vec<T> = pairs
-                .map(|(class, &parent)| T::narrow(class.gap(&depth.classes[parent])))
-                .collect();
-            is_finite &= T::floats(&gaps).first_not_finite().is_none();
-            spread(&gaps, &finer.partition, vector);
+            let shifts = Vec::from_iter(
+                pairs.map(|(class, &parent)| T::narrow(class.gap(&depth.classes[parent]))),
+            );
+            is_finite &= T::floats(&shifts).first_not_finite().is_none();
+            let (shifts, codes) = for_rows(shifts, &finer.partition, cell_of_rows.as_ref());
+            spread(&shifts, codes, vector);
             depth = finer;
         }
         let centres = Vec::from_iter(depth.classes.into_iter().map(Centre::from));
+        let (centres, codes) = for_rows(centres, &depth.partition, cell_of_rows.as_ref());
         let remainder = &mut vectors[characters.len()];
-        subtract(values, &centres, &depth.partition, remainder);
+        subtract(values, &centres, codes, remainder);
         if is_finite && T::floats(remainder).first_not_finite().is_none() {
             Ok(vectors)
         } else {
@@ -217,7 +228,10 @@ impl VarianceDecomposition {
         columns: Vec<Codes>,
         names: Vec<String>,
     ) -> Result<Self> {
-        let mut classes = Classes::for_splits(observations, columns)?;
+        let (mut classes, errors) = match Classes::of_weighted_cells(observations, &columns) {
+            Some(found) => found,
+            None => (Classes::for_splits(observations, columns)?, vec![]),
+        };
         let mut parts = Self::start(&classes, false);
         let is_nested_design = !classes.has_units() && names.len() <= MOST_NESTED_TERMS;
         let mut steps = is_nested_design.then(Vec::new);
@@ -231,6 +245,9 @@ impl VarianceDecomposition {
                 }
             };
             parts.push(name, between, &classes);
+        }
+        for (term, error) in parts.terms.iter_mut().zip(errors) {
+            term.held_out_share = ratio(error, classes.whole().squares).map(|left| 1.0 - left);
         }
         parts.size_sums = steps.map(|steps| size_sums(classes.whole().weight, &steps));
         Ok(parts)
@@ -352,6 +369,19 @@ fn in_cells(
             (Some(cells), columns.into_iter().map(Partition::from_codes).collect())
         }
         None => (None, characters.iter().map(|character| character.partition().clone()).collect()),
+    }
+}
+
+/// A figure for each class of `partition` as a table, with each row's position in it. If the
+/// partition is one of cells, `cell_of_rows` leads to those.
+fn for_rows<'a, X: Copy>(
+    of_classes: Vec<X>,
+    partition: &'a Partition,
+    cell_of_rows: Option<&'a Codes>,
+) -> (Vec<X>, &'a Codes) {
+    match cell_of_rows {
+        Some(cells) => (partition.class_indexes().map(|class| of_classes[class]).collect(), cells),
+        None => (of_classes, &partition.codes),
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::cells::collapse;
+use super::cells::{cell_columns, collapse};
 use super::class::ClassTotals;
 use super::held_out::{Fallback, HoldOut};
 use super::packs::Packs;
 use super::rows::{Record, Row, Rows, with_rows};
 use super::sort::{RowOrder, Sorter};
 use super::units::Units;
+use super::weighted::cells_and_errors;
 use super::{Classes, Columns};
 use crate::base::error::Result;
 use crate::input::codes::Codes;
@@ -26,6 +27,25 @@ impl Classes {
     /// The same, for splits in a known order. It cannot give [`gains`](Self::gains).
     pub(crate) fn for_splits(observations: &Observations<'_>, columns: Vec<Codes>) -> Result<Self> {
         Self::collapsing(observations, columns, Packs::for_splits)
+    }
+
+    /// [`for_splits`](Self::for_splits) under sampling weights, if cells can replace the rows.
+    /// Those give no held-out errors, so the error after each split in turn comes beside them.
+    pub(crate) fn of_weighted_cells(
+        observations: &Observations<'_>,
+        columns: &[Codes],
+    ) -> Option<(Self, Vec<f64>)> {
+        if !observations.is_sampled() || observations.clusters.is_some() {
+            return None;
+        }
+        // Each row reads a class at every depth, so with more cells, sorting is quicker.
+        let packs = Packs::for_splits(cell_columns(columns, observations.len() / 8)?);
+        let (cells, errors) = cells_and_errors(observations, columns);
+        let columns = Arc::new(Columns { packs, uncollapsed: Some(columns.into()) });
+        let root = Self::unchecked_root(&Values::Cells(&cells).into(), columns).without_held_out();
+        let root = Self { has_units: true, has_whole_weights: false, ..root };
+        let root = root.checked(observations).ok()?;
+        errors.iter().all(|error| error.is_finite()).then_some((root, errors))
     }
 
     /// As [`new`](Self::new), but the rows are never merged into cells, so they can be resampled.

@@ -31,7 +31,8 @@ pub(crate) fn tabulate(observations: &Observations<'_>, columns: &[Codes]) -> Ve
         observations: &Observations<'_>,
         columns: &[Codes],
     ) -> Vec<Moments> {
-        let add = |cell: &mut Moments, _: &V, row| cell.merge(observations.get(row));
+        let observations = *observations;
+        let add = move |cell: &mut Moments, _: &V, row| cell.merge(observations.get(row));
         fill(columns, values, add, Moments::merge)
     }
     use NumericColumn::Floats as Typed;
@@ -158,11 +159,7 @@ fn for_keys(
     let mut keys = [0_u32; BLOCK];
     for start in rows.clone().step_by(BLOCK) {
         let keys = &mut keys[..BLOCK.min(rows.end - start)];
-        // The oldest x86-64 processors cannot multiply vectors of 32-bit numbers.
-        vectorised(
-            #[inline(always)]
-            || write_keys(columns, start, keys),
-        );
+        write_keys(columns, start, keys);
         for turn in keys.as_chunks_mut::<COPIES>().0.iter_mut().take_while(|_| stride > 0) {
             (0..COPIES).for_each(|copy| turn[copy] += (copy * stride) as u32);
         }
@@ -170,19 +167,17 @@ fn for_keys(
     }
 }
 
-/// The keys of the rows from `start` on. With no column, they are left as they are.
-#[inline(always)]
+/// The keys of the rows from `start` on.
 fn write_keys(columns: &[Codes], start: usize, keys: &mut [u32]) {
-    if columns.is_empty() {
-        keys.fill(0);
-    }
-    for (at, column) in columns.iter().enumerate() {
-        let radix = if at == 0 { 0 } else { column.levels as u32 };
-        with_codes!(column, codes => {
+    keys.fill(0);
+    for column in columns {
+        let radix = column.levels as u32;
+        // The oldest x86-64 processors cannot multiply vectors of 32-bit numbers.
+        with_codes!(column, codes => vectorised(#[inline(always)] || {
             for (key, &code) in keys.iter_mut().zip(&codes[start..]) {
                 *key = *key * radix + wide(code);
             }
-        });
+        }));
     }
 }
 
@@ -195,13 +190,26 @@ pub(crate) fn collapse(
     observations: &Observations<'_>,
     columns: &[Codes],
 ) -> Option<(Vec<Moments>, Vec<Codes>)> {
+    if observations.has_units() {
+        return None;
+    }
+    let levels = cell_columns(columns, observations.len())?;
+    Some((tabulate(observations, columns), levels))
+}
+
+/// Each column's codes for every possible cell, if there are two `rows` for each.
+pub(crate) fn cell_columns(columns: &[Codes], rows: usize) -> Option<Vec<Codes>> {
     let size = columns.iter().try_fold(1_usize, |size, column| size.checked_mul(column.levels));
-    let size = size.filter(|&size| size <= observations.len() / 2 && !observations.has_units())?;
-    let cells = tabulate(observations, columns);
+    let size = size.filter(|&size| size <= rows / 2)?;
     let levels_of = |column: usize| {
-        let stride: usize = columns[column + 1..].iter().map(|later| later.levels).product();
-        Codes::cycling(columns[column].levels, stride, size)
+        Codes::cycling(columns[column].levels, cell_count(&columns[column + 1..]), size)
     };
-    let columns = parallel::map(columns.len(), GRAIN.div_ceil(size), levels_of);
-    Some((cells, columns))
+    Some(parallel::map(columns.len(), GRAIN.div_ceil(size), levels_of))
+}
+
+/// The position of each row's cell.
+pub(crate) fn cell_of_rows(columns: &[Codes], rows: usize) -> Codes {
+    let mut cells = on_huge_pages(vec![0; rows]);
+    parallel::for_chunks(&mut cells, GRAIN, |start, keys| write_keys(columns, start, keys));
+    Codes { width: Width::Word(cells.into()), levels: cell_count(columns) }
 }

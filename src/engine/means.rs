@@ -7,7 +7,7 @@ use crate::base::hints::on_huge_pages;
 use crate::base::moments::Centre;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::{Floats, Real};
-use crate::input::codes::with_codes;
+use crate::input::codes::{Codes, with_codes};
 use crate::input::numeric::NumericColumn;
 use crate::input::observations::{Observations, Values};
 use crate::input::partition::Partition;
@@ -120,9 +120,9 @@ pub(crate) fn zeros<T: Real>(length: usize) -> Vec<T> {
 }
 
 /// Gives each of the `rows` the figure `of_classes` that its class has.
-pub(crate) fn spread<T: Real>(of_classes: &[T], partition: &Partition, rows: &mut [T]) {
+pub(crate) fn spread<T: Real>(of_classes: &[T], classes: &Codes, rows: &mut [T]) {
     parallel::for_chunks(rows, 2 * GRAIN, |start, rows| {
-        with_codes!(partition.codes, codes => {
+        with_codes!(classes, codes => {
             for (row, &class) in rows.iter_mut().zip(&codes[start..]) {
                 *row = of_classes[class as usize];
             }
@@ -135,11 +135,11 @@ pub(crate) fn spread<T: Real>(of_classes: &[T], partition: &Partition, rows: &mu
 pub(crate) fn subtract<T: Real>(
     values: NumericColumn<'_>,
     centres: &[Centre],
-    partition: &Partition,
+    classes: &Codes,
     residuals: &mut [T],
 ) {
     parallel::for_chunks(residuals, 2 * GRAIN, |start, residuals| {
-        with_codes!(partition.codes, codes => {
+        with_codes!(classes, codes => {
             for ((residual, &class), row) in residuals.iter_mut().zip(&codes[start..]).zip(start..) {
                 let Centre { anchor, offset } = centres[class as usize];
                 *residual = T::narrow((values.get(row) - anchor) - offset);

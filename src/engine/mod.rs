@@ -23,6 +23,7 @@ mod split;
 mod subsets;
 mod sums;
 mod units;
+mod weighted;
 
 use std::sync::Arc;
 

@@ -3,7 +3,8 @@
 use super::{ClassLayer, ClassTable};
 use crate::base::error::{Error, Result, find_name};
 use crate::base::parallel::{self, GRAIN};
-use crate::input::character::{Character, check_lengths};
+use crate::engine::cells::{cell_columns, cell_of_rows};
+use crate::input::character::{Character, check_lengths, columns_of};
 use crate::input::codes::Codes;
 use crate::input::table::Table;
 
@@ -114,16 +115,31 @@ impl ClassTable {
     /// Finds each row's deepest known class, given one character for each layer.
     fn predict_rows(&self, characters: &[Character], rows: usize) -> Result<Vec<Prediction>> {
         check_lengths(characters, rows)?;
-        let step = |((layer, character), depth)| Descent::new(layer, depth, character);
-        let steps: Vec<_> =
-            self.layers.iter().zip(characters).zip(0..).map(step).collect::<Result<_>>()?;
-        let class_of = |row: usize| {
-            steps.iter().fold(ClassId::default(), |class, step| step.descend(class, row))
-        };
+        // Where the possible cells are few, each is predicted once, and its rows copy that.
+        let columns = columns_of(characters);
+        let cells = cell_columns(&columns, rows);
+        let records = cells.as_ref().unwrap_or(&columns);
+        let mut steps = Vec::new();
+        for (depth, (layer, character)) in self.layers.iter().zip(characters).enumerate() {
+            let levels = layer.levels.find_all(character)?;
+            steps.push(Descent::new(layer, depth as u32, &records[depth], levels));
+        }
+        let answers = parallel::map_rows(
+            records.first().map_or(rows, Codes::len),
+            #[inline(always)]
+            |record| {
+                let descend = |class, step: &Descent<'_>| step.descend(class, record);
+                self.answer(steps.iter().fold(ClassId::default(), descend))
+            },
+        );
+        if cells.is_none() {
+            return Ok(answers);
+        }
+        let cell_of = cell_of_rows(&columns, rows);
         Ok(parallel::map_rows(
             rows,
             #[inline(always)]
-            |row| self.answer(class_of(row)),
+            |row| answers[cell_of.get(row)],
         ))
     }
 
@@ -190,14 +206,13 @@ struct Descent<'a> {
 }
 
 impl<'a> Descent<'a> {
-    fn new(layer: &'a ClassLayer, depth: u32, character: &'a Character) -> Result<Self> {
-        let (codes, parents) = (&character.partition().codes, layer.starts.len() - 1);
-        let mut step =
-            Self { layer, depth, codes, levels: layer.levels.find_all(character)?, table: None };
+    fn new(layer: &'a ClassLayer, depth: u32, codes: &'a Codes, levels: Vec<Option<u32>>) -> Self {
+        let parents = layer.starts.len() - 1;
+        let mut step = Self { layer, depth, codes, levels, table: None };
         let pairs = parents.checked_mul(codes.levels).filter(|&pairs| pairs < codes.len());
         let search = |pair: usize| step.search((pair / codes.levels) as u32, pair % codes.levels);
         step.table = pairs.map(|pairs| parallel::map(pairs, GRAIN, search));
-        Ok(step)
+        step
     }
 
     fn search(&self, parent: u32, code: usize) -> ClassId {

@@ -396,3 +396,57 @@ fn a_huge_first_effect_does_not_blur_later_gains() {
         );
     }
 }
+
+proptest! {
+    #![proptest_config(config(60))]
+
+    /// With 16 rows for each possible cell, sampling weights need no sort. The levels are made so
+    /// lopsided that some classes hold one row, and the weights so unequal that one row can
+    /// outweigh all the others of its class.
+    #[test]
+    fn weighted_cells_equal_the_plain_method(shape in shapes(1100..1500, vec(1..5_u32, 0..4))) {
+        let mut survey = Shape { weights: Weights::Sampling, ..shape.clone() }.draw();
+        let mut random = random(shape.seed);
+        for level in survey.columns.iter_mut().flatten() {
+            *level *= u32::from(random.random_bool(0.1));
+        }
+        check_decomposition(&survey);
+        // The plain method subtracts a row's weight from its class's, which these would not survive.
+        for weight in &mut survey.weights {
+            *weight = weight.powi(12);
+        }
+        same_parts(&survey.parts(), &by_sorting(&survey), 1e-10);
+    }
+
+    #[test]
+    fn components_are_differences_of_conditional_means(shape in shapes(1..400, vec(1..5_u32, 0..4))) {
+        let survey = shape.draw();
+        let vectors = VarianceDecomposition::components(survey.response(), &survey.characters()).unwrap();
+        let fitted = |depth| ConditionalMean::new(partition(&survey, depth)).apply(survey.response()).unwrap();
+        for (depth, vector) in vectors.iter().enumerate() {
+            let coarser = fitted(depth);
+            let finer = if depth < shape.levels.len() { fitted(depth + 1) } else { survey.x.clone() };
+            for row in (0..shape.rows).filter(|&row| survey.weights[row] > 0.0) {
+                close(vector[row], finer[row] - coarser[row], 1e-12);
+            }
+        }
+    }
+}
+
+/// The decomposition by a ranking whose steps are all forced, which always sorts the rows.
+fn by_sorting(survey: &Survey) -> VarianceDecomposition {
+    let characters = survey.characters();
+    let in_order = SooRanker::new().start_with(characters.iter().map(|character| character.name()));
+    in_order.rank(survey.response(), &characters).unwrap().decomposition().clone()
+}
+
+#[test]
+fn many_weighted_rows_in_cells_equal_the_sorted_ones_on_any_threads() {
+    // The larger table of cells is filled through the prefetching queue.
+    for levels in [&[3, 12, 5][..], &[200, 170]] {
+        let survey = Shape { weights: Weights::Sampling, ..Shape::plain(600_000, levels) }.draw();
+        let parts = on_threads(1, || survey.parts());
+        assert_eq!(parts, on_threads(5, || survey.parts()));
+        same_parts(&parts, &by_sorting(&survey), 1e-10);
+    }
+}
