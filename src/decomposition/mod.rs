@@ -65,7 +65,8 @@ pub struct VarianceDecomposition {
     cluster_count: Option<usize>,
     /// Whether the order was chosen on these rows, which voids the F tests.
     ranked: bool,
-    /// See [`Self::mean_square_coefficients`].
+    /// The [coefficients of the expected mean squares](size_sums). `None` for a ranking, under
+    /// sampling weights or clusters, and beyond 12 terms.
     #[cfg_attr(feature = "serde", serde(skip))]
     size_sums: Option<Vec<Vec<f64>>>,
 }
@@ -213,14 +214,6 @@ impl VarianceDecomposition {
     #[must_use]
     pub fn cluster_count(&self) -> Option<usize> {
         self.cluster_count
-    }
-
-    /// For each depth j and each depth i ≤ j, as `[j][i]`: Σ n² / a over the classes at depth j,
-    /// where n is a class's count and a that of its ancestor at depth i. Depth 0 is all the rows.
-    ///
-    /// `None` for a ranking, under sampling weights or clusters, and beyond 12 terms.
-    pub(crate) fn mean_square_coefficients(&self) -> Option<&[Vec<f64>]> {
-        self.size_sums.as_deref()
     }
 
     fn along(

@@ -165,8 +165,7 @@ impl Levels {
     /// of another partition.
     pub(crate) fn find_all(&self, character: &Character) -> Result<Vec<Option<u32>>> {
         if character.numbering.is_some() && character.numbering != self.numbering {
-            let reason = "`Character::from_partition` gives no labels, only class numbers that \
-                          follow the order of its own rows; use `Character::new`";
+            let reason = "the class numbers of `Character::from_partition` name no other rows";
             return Err(Error::unknown_level(
                 &self.name,
                 character.level(0).unwrap_or("0"),

@@ -2,6 +2,7 @@
 
 use super::codes::Codes;
 use super::observations::Observations;
+use super::partition::Partition;
 
 impl Observations<'_> {
     /// Each row's cluster. The clusters that have weight are numbered in order of first appearance,
@@ -11,15 +12,11 @@ impl Observations<'_> {
         if !self.has_empty_rows() {
             return Some(codes.clone());
         }
-        let (mut numbers, mut count) = (vec![None; codes.levels], 0);
-        for row in (0..self.len()).filter(|&row| self.get(row).weight > 0.0) {
-            let number = &mut numbers[codes.get(row)];
-            if number.is_none() {
-                *number = Some(count);
-                count += 1;
-            }
-        }
-        let renumbered = (0..self.len()).map(|row| numbers[codes.get(row)].unwrap_or(0));
-        Some(Codes::new(renumbered, count as usize))
+        // A row of no weight borrows the cluster of the first row that has some.
+        let has_weight = |row: usize| self.get(row).weight > 0.0;
+        let first = (0..self.len()).position(has_weight).unwrap_or(0);
+        let keys =
+            (0..self.len()).map(|row| codes.get(if has_weight(row) { row } else { first }) as u32);
+        Some(Partition::from_codes(Codes::new(keys, codes.levels)).codes)
     }
 }

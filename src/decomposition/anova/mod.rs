@@ -97,8 +97,7 @@ impl VarianceDecomposition {
             test: None,
             omega_squared: None,
         };
-        let classes = self.terms.last().map_or(1, Term::class_count) as u64;
-        let residual = source("residual", self.remainder, count - classes);
+        let residual = source("residual", self.remainder, count - self.class_count() as u64);
         let tested = |term: &Term| {
             let mut row = source(&term.name, term.variance, term.degrees_of_freedom as u64);
             if let Some(noise) = residual.mean_square {

@@ -55,7 +55,7 @@ impl VarianceDecomposition {
         // `sums[j][i]` is what one unit of the component at depth j adds to the expected value of
         // Σ size × mean² over the classes at depth i. Term k lies between depths k and k + 1, and
         // its sum of squares is the difference of those two sums.
-        let sums = self.mean_square_coefficients().expect("an ANOVA of few terms has them");
+        let sums = self.size_sums.as_ref().expect("an ANOVA of few terms has them");
         let sources = terms.iter().chain([&anova.residual]);
         let sources =
             Vec::from_iter(sources.map(|row| (row.sum_of_squares, row.degrees_of_freedom)));

@@ -14,7 +14,6 @@ use crate::base::real::{Floats, WHOLE, narrow};
 use crate::base::simd::vectorised;
 use crate::base::sorting::sort_floats;
 
-const LANES: usize = 8;
 const BUCKETS: usize = 4096;
 const LAST: f64 = (BUCKETS - 1) as f64;
 /// Rows whose values set the range of the buckets.
@@ -54,7 +53,11 @@ impl WeightedValues<'_> {
     /// The edges of `count` bins of equal width, or `None` if there is no value. They depend only
     /// on the range, and on the values that an edge could pass as it is rounded.
     pub(super) fn equal_widths(self, count: usize) -> Option<Vec<f64>> {
-        let [low, high] = self.range();
+        // Unlike `min` and `max`, these comparisons vectorise. They pass over NaN too.
+        let values = Floats::Double(self.values);
+        let low = values.fold(f64::INFINITY, |low, value| if value < low { value } else { low });
+        let high =
+            values.fold(-f64::INFINITY, |high, value| if value > high { value } else { high });
         let bins_per_unit = count as f64 / (high - low);
         let rounding = 8.0 * self.epsilon * low.abs().max(high.abs()) * bins_per_unit;
         let reach = 2.0 / SLACK_PARTS + rounding;
@@ -110,25 +113,6 @@ impl WeightedValues<'_> {
                 .filter(|(_, opens)| *opens)
                 .for_each(|(b, _)| *b = Bucket::EMPTY);
         }
-    }
-
-    /// The least value and the greatest, in several lanes so that the comparisons vectorise.
-    fn range(self) -> [f64; 2] {
-        let widen = |[low, high]: [f64; 2], [least, greatest]: [f64; 2]| {
-            [if least < low { least } else { low }, if greatest > high { greatest } else { high }]
-        };
-        let piece = |rows: Range<usize>| {
-            let (groups, rest) = self.values[rows].as_chunks::<LANES>();
-            let (mut lows, mut highs) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
-            for group in groups {
-                (0..LANES).for_each(|at| {
-                    [lows[at], highs[at]] = widen([lows[at], highs[at]], [group[at]; 2])
-                });
-            }
-            let lanes = (0..LANES).map(|at| [lows[at], highs[at]]);
-            lanes.chain(rest.iter().map(|&value| [value; 2])).reduce(widen).expect("some lanes")
-        };
-        parallel::reduce(0..self.values.len(), 4 * GRAIN, &piece, &widen)
     }
 
     /// A row's value and weight, if it has both.
