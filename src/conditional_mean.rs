@@ -124,7 +124,9 @@ impl ConditionalMean {
         let centres = class_centres(observations, &self.partition);
         parallel::for_chunks(means, GRAIN, |start, means| {
             let pairs = means.iter_mut().zip(&centres[start..]);
-            pairs.for_each(|(mean, centre)| *mean = T::narrow(centre.mean()));
+            for (mean, centre) in pairs {
+                *mean = T::narrow(centre.mean());
+            }
         });
         T::floats(means).first_not_finite().map_or(Ok(()), |_| Err(observations.explain_overflow()))
     }

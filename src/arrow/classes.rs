@@ -36,7 +36,8 @@ impl Chunks<'_> {
     pub(super) fn by_bits(&self, width: Option<usize>) -> (Partition, Vec<Option<u64>>) {
         let mut numbers = IndexNumbers::new(self.rows);
         // Keys of different dictionaries must not meet, so each new one starts at a higher index.
-        let (mut dictionary, mut first): (Option<&ArrayRef>, u64) = (None, 0);
+        let mut dictionary: Option<&ArrayRef> = None;
+        let mut first: u64 = 0;
         for array in &self.arrays {
             let data = match array.as_any_dictionary_opt() {
                 None => array.to_data(),
@@ -79,10 +80,11 @@ impl Chunks<'_> {
                 DataType::Utf8 => add_joined(&mut numbers, array.as_string::<i32>()),
                 DataType::LargeUtf8 => add_joined(&mut numbers, array.as_string::<i64>()),
                 DataType::LargeBinary => add_joined(&mut numbers, array.as_binary::<i64>()),
-                _ => array
-                    .as_string_view()
-                    .iter()
-                    .for_each(|text| numbers.push(text.map(str::as_bytes))),
+                _ => {
+                    for text in array.as_string_view() {
+                        numbers.push(text.map(str::as_bytes));
+                    }
+                }
             }
         }
         let (codes, texts) = numbers.finish();
@@ -95,9 +97,11 @@ fn add_joined<T: ByteArrayType<Offset: Into<i64>>>(
     numbers: &mut TextNumbers,
     array: &GenericByteArray<T>,
 ) {
-    let (bytes, offsets) = (array.value_data(), array.value_offsets());
+    let bytes = array.value_data();
+    let offsets = array.value_offsets();
     for (row, (&start, &end)) in offsets.iter().zip(&offsets[1..]).enumerate() {
-        let (start, end) = (start.into() as usize, end.into() as usize);
+        let start = start.into() as usize;
+        let end = end.into() as usize;
         if array.is_valid(row) {
             numbers.push_prefix(&bytes[start..], end - start);
         } else {

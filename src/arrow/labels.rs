@@ -43,7 +43,9 @@ impl Chunks<'_> {
     /// For types whose labels Arrow writes, and in which several stored values may share one.
     fn by_printing(&self) -> Result<Character> {
         let partition = self.classes()?;
-        let (mut labels, mut durations, mut start) = (Vec::new(), Vec::new(), 0);
+        let mut labels = Vec::new();
+        let mut durations = Vec::new();
+        let mut start = 0;
         let mut first_rows = partition.first_rows().peekable();
         for array in &self.arrays {
             let rows = std::iter::from_fn(|| first_rows.next_if(|&row| row < start + array.len()));

@@ -40,7 +40,8 @@ impl Chunks<'_> {
                 plain = self.cast(&plain, &DataType::LargeUtf8)?;
             }
             let floats = self.cast(&plain, &DataType::Float64)?;
-            let (floats, start) = (floats.as_primitive::<Float64Type>(), values.len());
+            let floats = floats.as_primitive::<Float64Type>();
+            let start = values.len();
             values.extend_from_slice(floats.values());
             let is_unusual = |value: f64| value.is_nan() | (value.abs() >= EXACT_BELOW);
             if floats.null_count() == 0

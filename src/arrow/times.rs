@@ -26,7 +26,8 @@ impl Chunks<'_> {
         let zone = self.time_zone(zone)?;
         let per_second = per_second(unit);
         let on_clock = |count: i64| {
-            let (whole, part) = (count.div_euclid(per_second), count.rem_euclid(per_second));
+            let whole = count.div_euclid(per_second);
+            let part = count.rem_euclid(per_second);
             // jiff's instants end a day before the year 10,000, and no zone changes in that day.
             // A time beyond the calendar is refused below.
             let instant = Timestamp::from_second(whole).unwrap_or(Timestamp::MAX);

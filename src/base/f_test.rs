@@ -45,14 +45,19 @@ impl FTest {
 /// The value of χ²/df that is exceeded with this chance, or 0 if it is below 10⁻³⁰⁰.
 /// It is found by bisection on its logarithm.
 pub(crate) fn mean_square_quantile(chance: f64, df: f64) -> f64 {
-    let (mut low, mut high) = (-700.0_f64, 700.0);
+    let mut low = -700.0_f64;
+    let mut high = 700.0;
     let is_below = |logarithm: f64| upper_tail(logarithm.exp(), (df, f64::INFINITY)) > chance;
     if !is_below(low) {
         return 0.0;
     }
     for _ in 0..64 {
         let middle = (low + high) / 2.0;
-        *(if is_below(middle) { &mut low } else { &mut high }) = middle;
+        if is_below(middle) {
+            low = middle;
+        } else {
+            high = middle;
+        }
     }
     low.exp()
 }
@@ -66,11 +71,14 @@ pub(crate) fn mean_square_quantile(chance: f64, df: f64) -> f64 {
 /// huge terms algebraically.
 fn upper_tail(f: f64, df: (f64, f64)) -> f64 {
     // Beyond 10⁴⁰, more degrees of freedom change no digit.
-    let (a, b) = (df.1.min(1e40) / 2.0, df.0.min(1e40) / 2.0);
+    let a = df.1.min(1e40) / 2.0;
+    let b = df.0.min(1e40) / 2.0;
     // F = over / under, with neither above 1, so that nothing overflows.
     let (over, under) = if f > 1.0 { (1.0, 1.0 / f) } else { (f, 1.0) };
     let whole = a * under + b * over;
-    let (x, y, lambda) = (a * under / whole, b * over / whole, a * b * (over - under) / whole);
+    let x = a * under / whole;
+    let y = b * over / whole;
+    let lambda = a * b * (over - under) / whole;
 
     // ln(x / its mean) for `under`, and ln(y / its mean) for `over`.
     let ln_ratio = |excess: f64, part: f64| {
@@ -103,9 +111,11 @@ fn beta_fraction(a: f64, b: f64, x: f64, lambda: f64) -> f64 {
     // and b: about a million for the most rows that can be counted.
     const MOST_STEPS: u32 = 5_000_000;
     // The last two convergents as (numerator, denominator), rescaled at each step.
-    let (mut older, mut newer) = ((0.0, 1.0), (1.0, a * (lambda + 1.0) / (a + 1.0)));
+    let mut older = (0.0, 1.0);
+    let mut newer = (1.0, a * (lambda + 1.0) / (a + 1.0));
     for m in (1..MOST_STEPS).map(f64::from) {
-        let (below, above) = (a + (2.0 * m - 1.0), a + (2.0 * m + 1.0));
+        let below = a + (2.0 * m - 1.0);
+        let above = a + (2.0 * m + 1.0);
         let shared = m * (b - m) * x / below;
         let alpha = shared * (a + (m - 1.0)) * (a + b + (m - 1.0)) * x / below;
         let beta = m + shared + (a + m) * (lambda + 1.0 + m * (2.0 - x)) / above;
@@ -114,7 +124,8 @@ fn beta_fraction(a: f64, b: f64, x: f64, lambda: f64) -> f64 {
         if (value * newer.1 - newer.0).abs() <= 4.0 * f64::EPSILON * newer.0 {
             return value;
         }
-        (older, newer) = ((newer.0 / denominator, newer.1 / denominator), (value, 1.0));
+        older = (newer.0 / denominator, newer.1 / denominator);
+        newer = (value, 1.0);
     }
     newer.0
 }

@@ -34,9 +34,10 @@ fn fetch(address: *const i8, is_kept: bool) {
     // SAFETY: a prefetch never faults and changes no memory, whatever the address, and
     // every x86-64 processor has the instruction.
     unsafe {
-        match is_kept {
-            true => _mm_prefetch::<_MM_HINT_T0>(address),
-            false => _mm_prefetch::<_MM_HINT_NTA>(address),
+        if is_kept {
+            _mm_prefetch::<_MM_HINT_T0>(address)
+        } else {
+            _mm_prefetch::<_MM_HINT_NTA>(address)
         }
     }
 }

@@ -20,7 +20,8 @@ pub(crate) mod text;
 /// The positions of the rows to keep. Every row is written, but the count advances only for those
 /// that are kept, which needs no branch.
 pub(crate) fn positions(rows: usize, is_kept: impl Fn(usize) -> bool) -> Vec<u32> {
-    let (mut kept, mut count) = (hints::on_huge_pages(vec![0; rows]), 0);
+    let mut kept = hints::on_huge_pages(vec![0; rows]);
+    let mut count = 0;
     for row in 0..rows {
         kept[count] = row as u32;
         count += usize::from(is_kept(row));

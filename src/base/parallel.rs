@@ -39,8 +39,10 @@ pub(crate) fn join<A: Send, B: Send>(
     fn once<T>(work: &mut Option<impl FnOnce() -> T>, result: &mut Option<T>) {
         *result = work.take().map(|work| work());
     }
-    let (mut left, mut right) = (Some(left), Some(right));
-    let (mut from_left, mut from_right) = (None, None);
+    let mut left = Some(left);
+    let mut right = Some(right);
+    let mut from_left = None;
+    let mut from_right = None;
     run_both(&mut || once(&mut left, &mut from_left), &mut || once(&mut right, &mut from_right));
     from_left.zip(from_right).expect("both sides have run")
 }

@@ -62,7 +62,8 @@ impl Progress<'_> {
     pub(crate) fn advance(&self, amount: u64) -> Result<()> {
         let Some(report) = self.report else { return Ok(()) };
         let before = self.done.fetch_add(amount, Relaxed);
-        let (done, stride) = (before + amount, (self.total / 10_000).max(1));
+        let done = before + amount;
+        let stride = (self.total / 10_000).max(1);
         if done / stride > before / stride || done == self.total {
             self.take_turn(report);
         }

@@ -96,9 +96,12 @@ impl Floats<'_> {
     /// at once, so that the steps overlap and vectorise.
     pub(crate) fn fold(self, start: f64, step: impl Fn(f64, f64) -> f64 + Sync) -> f64 {
         fn in_lanes<T: Real>(values: &[T], start: f64, step: impl Fn(f64, f64) -> f64) -> f64 {
-            let (mut lanes, (groups, rest)) = ([start; 8], values.as_chunks::<8>());
+            let mut lanes = [start; 8];
+            let (groups, rest) = values.as_chunks::<8>();
             for group in groups {
-                (0..8).for_each(|lane| lanes[lane] = step(lanes[lane], group[lane].into()));
+                for (lane, &value) in lanes.iter_mut().zip(group) {
+                    *lane = step(*lane, value.into());
+                }
             }
             rest.iter().map(|&value| value.into()).chain(lanes).fold(start, step)
         }

@@ -269,7 +269,8 @@ impl VarianceDecomposition {
 
     /// Adds the term of the split that made `classes`, which explained the squares `between`.
     pub(crate) fn push(&mut self, name: String, between: f64, classes: &Classes) {
-        let (weight, totals) = (classes.whole().weight, classes.totals());
+        let weight = classes.whole().weight;
+        let totals = classes.totals();
         let held_out_share = classes.share(Objective::HeldOut);
         self.push_term(
             name,

@@ -16,8 +16,8 @@ pub(super) fn size_sums(weight: f64, steps: &[Vec<WeightSplit>]) -> Vec<Vec<f64>
     let mut sums = vec![vec![weight]];
     for (depth, divided) in steps.iter().enumerate() {
         let loss = |class: &WeightSplit| class.weight * class.weight - class.squared_parts;
-        let (mut losses, mut next) =
-            (Vec::from_iter(divided.iter().map(loss)), sums[depth].clone());
+        let mut losses = Vec::from_iter(divided.iter().map(loss));
+        let mut next = sums[depth].clone();
         for ancestry in (0..=depth).rev() {
             let pairs = losses.iter().zip(&steps[ancestry]);
             next[ancestry] -= pairs.map(|(loss, class)| loss / class.weight).sum::<f64>();
@@ -33,7 +33,8 @@ pub(super) fn size_sums(weight: f64, steps: &[Vec<WeightSplit>]) -> Vec<Vec<f64>
 
 /// The `values` of some `classes`, added up within each of their `parents`.
 fn by_parent(values: &[f64], classes: &[WeightSplit], parents: &[WeightSplit]) -> Vec<f64> {
-    let (mut sums, mut parent) = (vec![0.0; parents.len()], 0);
+    let mut sums = vec![0.0; parents.len()];
+    let mut parent = 0;
     for (value, class) in values.iter().zip(classes) {
         while parents.get(parent + 1).is_some_and(|next| next.position <= class.position) {
             parent += 1;

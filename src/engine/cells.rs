@@ -92,7 +92,9 @@ pub(super) fn fill_small<V: Sync, C: Copy + Send + Sync>(
             ),
         }
         let copies = cells.split_off(empty.len());
-        copies.chunks(empty.len()).for_each(|copy| merge_all(&mut cells, copy, merge));
+        for copy in copies.chunks(empty.len()) {
+            merge_all(&mut cells, copy, merge);
+        }
         cells
     };
     let merged = |mut left: Vec<C>, right: Vec<C>| {
@@ -117,7 +119,9 @@ fn add_rows<V, C>(
 }
 
 fn merge_all<C: Copy>(cells: &mut [C], others: &[C], merge: fn(&mut C, C)) {
-    cells.iter_mut().zip(others).for_each(|(cell, &other)| merge(cell, other));
+    for (cell, &other) in cells.iter_mut().zip(others) {
+        merge(cell, other);
+    }
 }
 
 /// Threads divide the cells instead of the rows, so that
@@ -151,17 +155,21 @@ fn for_keys(
     work: &mut dyn FnMut(usize, &[u32]),
 ) {
     if let ([Codes { width: Width::Word(codes), .. }], 0) = (columns, stride) {
-        return codes[rows.clone()]
-            .chunks(BLOCK)
-            .zip(rows.step_by(BLOCK))
-            .for_each(|(keys, start)| work(start, keys));
+        for (keys, start) in codes[rows.clone()].chunks(BLOCK).zip(rows.step_by(BLOCK)) {
+            work(start, keys);
+        }
+        return;
     }
     let mut keys = [0_u32; BLOCK];
     for start in rows.clone().step_by(BLOCK) {
         let keys = &mut keys[..BLOCK.min(rows.end - start)];
         write_keys(columns, start, keys);
-        for turn in keys.as_chunks_mut::<COPIES>().0.iter_mut().take_while(|_| stride > 0) {
-            (0..COPIES).for_each(|copy| turn[copy] += (copy * stride) as u32);
+        if stride > 0 {
+            for turn in keys.as_chunks_mut::<COPIES>().0 {
+                for (copy, key) in turn.iter_mut().enumerate() {
+                    *key += (copy * stride) as u32;
+                }
+            }
         }
         work(start, keys);
     }

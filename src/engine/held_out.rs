@@ -11,7 +11,6 @@ use super::rows::{Record, Row};
 use super::sums::{Linear, Quadratic};
 use super::units::{Units, part_sums};
 use crate::base::moments::{Centre, Moments};
-use crate::base::sorting::sorted_by;
 
 /// What is left out of a class to guess a row.
 #[derive(Clone, Debug)]
@@ -200,8 +199,10 @@ impl PartTotal {
 /// beforehand and one pass is enough. The class is read again only if one part is too heavy to be
 /// subtracted.
 fn error_by_units<R: Record>(rows: &[Row<R>], moments: Moments, units: &Units) -> f64 {
-    let (centre, all) = (Centre::from(moments), Linear { weight: moments.weight, sum: 0.0 });
-    let (mut reduction, mut heaviest) = (0.0, 0.0);
+    let centre = Centre::from(moments);
+    let all = Linear { weight: moments.weight, sum: 0.0 };
+    let mut reduction = 0.0;
+    let mut heaviest = 0.0;
     units.for_each_part(rows, centre, |_, sums| {
         reduction += downdated_reduction(all, sums);
         heaviest = if sums.weight > heaviest { sums.weight } else { heaviest };
@@ -225,12 +226,13 @@ pub(super) struct UnitGuesses {
 impl UnitGuesses {
     /// The `rows` of the class may be in any order.
     pub(super) fn new<R: Record>(rows: &[Row<R>], centre: Centre, units: &Units) -> Self {
-        let (mut total, mut by_cluster) = (PartTotal::default(), Vec::new());
+        let mut total = PartTotal::default();
+        let mut by_cluster = Vec::new();
         units.for_each_part(rows, centre, |run, sums| match &units.clusters {
             None => total.add(sums),
             Some(codes) => by_cluster.push((codes.get(run[0].index as usize), sums)),
         });
-        let mut by_cluster = sorted_by(by_cluster, |left, right| left.0.cmp(&right.0));
+        by_cluster.sort_by_key(|&(cluster, _)| cluster);
         by_cluster.dedup_by(|(cluster, sums), (kept_cluster, kept_sums)| {
             let is_same = cluster == kept_cluster;
             if is_same {
@@ -238,7 +240,9 @@ impl UnitGuesses {
             }
             is_same
         });
-        by_cluster.iter().for_each(|&(_, sums)| total.add(sums));
+        for &(_, sums) in &by_cluster {
+            total.add(sums);
+        }
         Self { centre, total, by_cluster }
     }
 

@@ -42,7 +42,8 @@ pub(crate) fn class_centres(observations: &Observations<'_>, partition: &Partiti
 /// A class's first value is its anchor, so equal values give exactly that. The offset first holds
 /// the sum of the deviations from it.
 fn unweighted<T: Real>(values: &[T], partition: &Partition) -> Vec<Centre> {
-    let (columns, classes) = (std::slice::from_ref(&partition.codes), &partition.classes);
+    let columns = std::slice::from_ref(&partition.codes);
+    let classes = &partition.classes;
     let anchored = |anchor: f64| Centre { anchor, offset: 0.0 };
     let mut centres = if classes.len() <= FEW_CELLS {
         let empty = classes.iter().map(|class| anchored(values[class.first_row as usize].into()));
@@ -57,7 +58,9 @@ fn unweighted<T: Real>(values: &[T], partition: &Partition) -> Vec<Centre> {
     };
     parallel::for_chunks(&mut centres, GRAIN, |start, centres| {
         let pairs = centres.iter_mut().zip(&classes[start..]);
-        pairs.for_each(|(centre, class)| centre.offset /= f64::from(class.size));
+        for (centre, class) in pairs {
+            centre.offset /= f64::from(class.size);
+        }
     });
     centres
 }
@@ -108,7 +111,9 @@ fn weighted<T: Real>(
     let classes = fill(columns, values, add, AnchoredSums::merge);
     let mut overall = AnchoredSums::default();
     if classes.iter().any(|class| class.weight == 0.0) {
-        classes.iter().for_each(|&class| overall.merge(class));
+        for &class in &classes {
+            overall.merge(class);
+        }
     }
     let means = classes.into_iter().map(|class| if class.weight == 0.0 { overall } else { class });
     means.map(|class| Centre { anchor: class.anchor, offset: class.sum / class.weight }).collect()

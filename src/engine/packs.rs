@@ -77,10 +77,9 @@ impl Packs {
                     }
                     let joined: [Word; BLOCK] =
                         std::array::from_fn(|at| std::array::from_fn(|lane| lanes[lane][at]));
-                    block
-                        .chunks_exact_mut(words_per_row)
-                        .zip(&joined)
-                        .for_each(|(row, &packs)| row[word] = packs);
+                    for (row, &packs) in block.chunks_exact_mut(words_per_row).zip(&joined) {
+                        row[word] = packs;
+                    }
                 }
             }
         });
@@ -130,8 +129,12 @@ impl Pack {
                     .to_ne_bytes();
                 };
                 let bytes = bytes.as_chunks_mut().0;
-                bytes.iter_mut().zip(pairs).for_each(|(old, &new)| push(old, new));
-                last.iter().for_each(|&new| push(&mut bytes[pairs.len()], [new, 0]));
+                for (old, &new) in bytes.iter_mut().zip(pairs) {
+                    push(old, new);
+                }
+                if let &[new] = last {
+                    push(&mut bytes[pairs.len()], [new, 0]);
+                }
             }
         }
     }
@@ -144,7 +147,8 @@ fn is_packable(column: &Codes) -> bool {
 
 /// Assigns the columns to packs in input order: each goes to one of the latest packs with room.
 fn arrange(columns: &[Codes]) -> Vec<Pack> {
-    let (mut packs, mut start) = (Vec::<Pack>::new(), 0);
+    let mut packs = Vec::<Pack>::new();
+    let mut start = 0;
     let packable = columns.iter().enumerate().filter(|(_, codes)| is_packable(codes));
     for (column, &Codes { levels, .. }) in packable {
         let member =

@@ -64,7 +64,8 @@ impl<'a, C> Queue<'a, C> {
                 added += LEAVING;
             }
         }
-        (self.arrived, self.added) = (arrived, added);
+        self.arrived = arrived;
+        self.added = added;
     }
 
     /// Adds the rows that still wait.

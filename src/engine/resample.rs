@@ -29,11 +29,14 @@ impl Classes {
             individuals
         }
         debug_assert!(self.columns.uncollapsed.is_none() && self.totals.class_count == 1);
-        if let (Rows::Weighted(rows), true) = (&self.rows, self.has_whole_weights) {
+        if self.has_whole_weights
+            && let Rows::Weighted(rows) = &self.rows
+        {
             let count = self.whole.weight as usize;
-            self.rows = match self.has_units {
-                true => Rows::Weighted(write_out(rows, count)),
-                false => Rows::Plain(write_out(rows, count)),
+            self.rows = if self.has_units {
+                Rows::Weighted(write_out(rows, count))
+            } else {
+                Rows::Plain(write_out(rows, count))
             };
             self.measure_as_one_class();
         }
@@ -47,8 +50,10 @@ impl Classes {
         let mut copy = self.clone();
         with_rows!(&mut copy.rows, rows => for class in &self.open {
             for at in class.start + 1..class.end {
-                let (at, other) = (at as usize, random.random_range(class.start..=at) as usize);
-                let (first, second) = (rows[at].record, rows[other].record);
+                let other = random.random_range(class.start..=at) as usize;
+                let at = at as usize;
+                let first = rows[at].record;
+                let second = rows[other].record;
                 rows[at].record = first.with_value(second.moments().anchor);
                 rows[other].record = second.with_value(first.moments().anchor);
             }
@@ -71,18 +76,21 @@ impl Classes {
         };
         let unweighted = |rows: &[Row<Weighted>]| {
             let mut moments = Moments::default();
-            rows.iter()
-                .for_each(|row| moments.merge(Moments::point(row.record.moments().anchor, 1.0)));
+            for row in rows {
+                moments.merge(Moments::point(row.record.moments().anchor, 1.0));
+            }
             moments
         };
-        let (mut within, mut total) = (0.0, 0.0);
+        let mut within = 0.0;
+        let mut total = 0.0;
         for rows in self.open.iter().map(|class| &rows[class.range()]) {
             let class = unweighted(rows);
             total += class.squares;
             for part in units.parts(rows).map(unweighted) {
-                within += match part.weight > 1.0 {
-                    true => part.squares * part.weight / (part.weight - 1.0),
-                    false => part.gap(&class).powi(2),
+                within += if part.weight > 1.0 {
+                    part.squares * part.weight / (part.weight - 1.0)
+                } else {
+                    part.gap(&class).powi(2)
                 };
             }
         }
@@ -95,15 +103,17 @@ impl Classes {
         debug_assert!(matches!(self.rows, Rows::Plain(_)));
         let indexes: Vec<u32> =
             with_rows!(&self.rows, rows => rows.iter().map(|row| row.index).collect());
-        let (mut scores, mut items) = (vec![0.0; indexes.len()], Vec::new());
+        let mut scores = vec![0.0; indexes.len()];
+        let mut items = Vec::new();
         for (column, points) in self.columns.packs.columns.iter().zip(points) {
             let mut codes: Vec<u32> =
                 indexes.iter().map(|&at| column.get(at as usize) as u32).collect();
-            self.open.iter().for_each(|class| codes[class.range()].shuffle(random));
-            scores
-                .iter_mut()
-                .zip(&codes)
-                .for_each(|(score, &code)| *score += points[code as usize]);
+            for class in &self.open {
+                codes[class.range()].shuffle(random);
+            }
+            for (score, &code) in scores.iter_mut().zip(&codes) {
+                *score += points[code as usize];
+            }
             items.push(Codes::new(codes.into_iter(), column.levels));
         }
         // The new rows are in the order of the old ones, so each class keeps its range of rows.

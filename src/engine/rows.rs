@@ -229,7 +229,9 @@ fn moments_about<R: Record>(rows: &[Row<R>], anchor: f64) -> Moments {
     }
     let fold = |[a, b, c, d]: [f64; 4]| (a + c) + (b + d);
     let mut total = Quadratic { weight: fold(weights), sum: fold(sums), squares: fold(squares) };
-    rest.iter().for_each(|row| total += row.record.sums(centre));
+    for row in rest {
+        total += row.record.sums(centre);
+    }
     let offset = total.sum / total.weight;
     // Rounding can take the difference below zero. `abs` mends that and, unlike `max`, keeps NaN.
     let squares = (total.squares - total.sum * offset).abs();

@@ -49,14 +49,16 @@ impl<T: Copy + Send> Sorter<T> {
 
     /// Whether `rows` are sorted already. If so, their runs are recorded.
     fn finds_sorted(&mut self, rows: &[T], level: impl Fn(&T) -> usize) -> bool {
-        let (mut start, mut current) = (0, level(&rows[0]));
+        let mut start = 0;
+        let mut current = level(&rows[0]);
         for (next, at) in rows.iter().map(level).zip(0..) {
             if next < current {
                 self.runs.clear();
                 return false;
             } else if next > current {
                 self.runs.push(at - start);
-                (start, current) = (at, next);
+                start = at;
+                current = next;
             }
         }
         self.runs.push(rows.len() as u32 - start);
@@ -110,16 +112,22 @@ impl<T: Copy + Send> Sorter<T> {
         copy.extend_from_slice(rows);
         if levels > 8 * rows.len() {
             keys.sort_unstable();
-            rows.iter_mut().zip(&*keys).for_each(|(row, &key)| *row = copy[key as u32 as usize]);
+            for (row, &key) in rows.iter_mut().zip(&*keys) {
+                *row = copy[key as u32 as usize];
+            }
             let same_level = keys.chunk_by(|a, b| level_of(a) == level_of(b));
             return runs.extend(same_level.map(|run| run.len() as u32));
         }
         next_free.clear();
         next_free.resize(levels, 0);
-        keys.iter().for_each(|key| next_free[level_of(key)] += 1);
+        for key in &*keys {
+            next_free[level_of(key)] += 1;
+        }
         runs.extend(next_free.iter().filter(|&&count| count > 0));
         let mut start = 0;
-        next_free.iter_mut().for_each(|next| start += std::mem::replace(next, start));
+        for next in &mut *next_free {
+            start += std::mem::replace(next, start);
+        }
         for (row, key) in copy.iter().zip(&*keys) {
             let next = &mut next_free[level_of(key)];
             rows[*next as usize] = *row;

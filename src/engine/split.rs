@@ -50,7 +50,9 @@ impl Classes {
     /// A copy, split by each of `columns`.
     pub(crate) fn refined(&self, columns: impl IntoIterator<Item = usize>) -> Self {
         let mut finer = self.clone();
-        columns.into_iter().for_each(|column| _ = finer.split(column));
+        for column in columns {
+            finer.split(column);
+        }
         finer
     }
 
@@ -83,7 +85,8 @@ impl Classes {
     pub(super) fn measure_as_one_class(&mut self) {
         let mut found = Children::default();
         self.whole = with_rows!(&self.rows, rows => found.add(rows, 0, &self.hold_out));
-        (self.settled, self.totals) = (found.settled, found.settled + found.open);
+        self.settled = found.settled;
+        self.totals = found.settled + found.open;
         self.open = found.classes;
     }
 
@@ -201,8 +204,11 @@ impl Split<'_> {
         found: &mut Children,
     ) {
         debug_assert_eq!(runs.iter().sum::<u32>() as usize, rows.len());
-        let (mut weight, mut squared_parts, mut between) = (0.0, 0.0, 0.0);
-        let (mut start, mut lone_squares) = (class.start, 0.0);
+        let mut weight = 0.0;
+        let mut squared_parts = 0.0;
+        let mut between = 0.0;
+        let mut start = class.start;
+        let mut lone_squares = 0.0;
         for &length in runs {
             let run = &rows[(start - class.start) as usize..][..length as usize];
             let child = found.add(run, start, self.hold_out);

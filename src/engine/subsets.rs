@@ -12,7 +12,6 @@ use fearless_simd::{Level, dispatch, f64x8};
 use super::rows::{Record, with_rows};
 use super::sums::Linear;
 use super::{Classes, is_clearly_less};
-use crate::base::sorting::sorted_by;
 use crate::input::codes::Codes;
 
 /// The sums of more possible classes than this would not fit the cache.
@@ -26,14 +25,16 @@ impl Classes {
     /// The result is a difference from the present squares, and has only their precision.
     pub(crate) fn best_set(&self, first: usize, size: usize) -> Option<(f64, Vec<usize>)> {
         let columns = &self.columns.packs.columns[first..];
-        let levels = sorted_by(columns.iter().map(|column| column.levels).collect(), usize::cmp);
+        let mut levels = Vec::from_iter(columns.iter().map(|column| column.levels));
+        levels.sort_unstable();
         let largest = &levels[levels.len() - size..];
         let most = largest.iter().try_fold(self.open.len(), |count, &l| count.checked_mul(l))?;
         if most == 0 || most > MOST_CLASSES.min(2 * self.rows.len()) || !self.has_whole_weights {
             return None;
         }
 
-        let (mut rows, mut numbers) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut numbers = Vec::new();
         let mut classes = vec![Linear::default(); self.open.len()];
         with_rows!(&self.rows, all => for (number, class) in self.open.iter().enumerate() {
             for row in &all[class.range()] {
@@ -50,7 +51,8 @@ impl Classes {
         let (rows, numbers): (Vec<_>, _) = spread.map(|at| (rows[at], numbers[at])).unzip();
         let columns: Vec<MixedRadix> =
             columns.iter().map(|codes| MixedRadix::new(codes, &rows)).collect();
-        let (squares, best) = (self.totals.squares, (f64::INFINITY, Vec::new()));
+        let squares = self.totals.squares;
+        let best = (f64::INFINITY, Vec::new());
         let mut search = DigitSearch { squares, taken: Vec::new(), best };
         let start = Numbered { classes, numbers };
         search.visit(&columns, first, &start, &mut vec![Numbered::default(); size]);
@@ -68,7 +70,7 @@ impl MixedRadix {
         for (at, &(index, sums)) in rows.iter().enumerate() {
             levels[codes.get(index)].push((at, sums));
         }
-        let mut levels = sorted_by(levels, |left, right| left.len().cmp(&right.len()));
+        levels.sort_by_key(Vec::len);
         levels.pop();
         Self(levels)
     }
@@ -91,8 +93,12 @@ impl Numbered {
         self.classes.resize(count * (1 + column.0.len()), Linear::default());
         let (commonest, others) = self.classes.split_at_mut(count);
         for (level, rows) in others.chunks_exact_mut(count).zip(&column.0) {
-            rows.iter().for_each(|&(row, sums)| level[usize::from(coarser.numbers[row])] += sums);
-            commonest.iter_mut().zip(level).for_each(|(rest, other)| *rest = *rest - *other);
+            for &(row, sums) in rows {
+                level[usize::from(coarser.numbers[row])] += sums;
+            }
+            for (rest, other) in commonest.iter_mut().zip(level) {
+                *rest = *rest - *other;
+            }
         }
     }
 
@@ -101,7 +107,9 @@ impl Numbered {
         self.numbers.clone_from(&coarser.numbers);
         for (rows, digit) in column.0.iter().zip(1..) {
             let step = digit * coarser.classes.len() as u16;
-            rows.iter().for_each(|&(row, _)| self.numbers[row] += step);
+            for &(row, _) in rows {
+                self.numbers[row] += step;
+            }
         }
     }
 }

@@ -43,11 +43,15 @@ impl Units {
         centre: Centre,
         mut visit: impl FnMut(&'r [Row<R>], Linear),
     ) {
-        let visit = |part| visit(part, part_sums(part, centre));
-        match self.clusters {
+        if self.clusters.is_none() {
             // With a length known to be 1, the compiler drops the inner loop.
-            None => rows.chunks_exact(1).for_each(visit),
-            Some(_) => self.parts(rows).for_each(visit),
+            for part in rows.chunks_exact(1) {
+                visit(part, part_sums(part, centre));
+            }
+        } else {
+            for part in self.parts(rows) {
+                visit(part, part_sums(part, centre));
+            }
         }
     }
 }

@@ -156,7 +156,8 @@ impl Character {
             Some(label) => Ok(Some(label.to_string())),
             None if codes[row].to_i8() == Some(-1) => Ok(None),
             None => {
-                let (code, count) = (codes[row], labels.len());
+                let code = codes[row];
+                let count = labels.len();
                 let reason =
                     format!("`{name}` is {code} at row index {row}, but has {count} labels");
                 Err(Error::invalid("code", reason))
@@ -359,7 +360,9 @@ impl Character {
 /// The partition of `labels` by their text, and the distinct texts.
 fn number_texts(labels: &[Option<String>]) -> (Partition, Texts) {
     let mut numbers = TextNumbers::new(labels.len());
-    labels.iter().for_each(|label| numbers.push(label.as_ref().map(String::as_bytes)));
+    for label in labels {
+        numbers.push(label.as_ref().map(String::as_bytes));
+    }
     let (codes, texts) = numbers.finish();
     (Partition::from_codes(codes), texts.decoded())
 }

@@ -12,7 +12,8 @@ use crate::base::real::{Floats, MaybeReal};
 /// a list of slices gives it. `Form` tells the two cases apart, and is always inferred.
 ///
 /// ```
-/// let (ages, heights) = ([31_u8, 58], [1.62, 1.85]);
+/// let ages = [31_u8, 58];
+/// let heights = [1.62, 1.85];
 /// let table = condmean::Table::new()
 ///     .with_numbers("age", &ages)?
 ///     .with_numbers("centimetres", heights.iter().map(|metres| 100.0 * metres))?;
@@ -74,7 +75,8 @@ pub(super) fn read_numbers<V: MaybeReal>(
     cells: impl Iterator<Item = V>,
 ) -> Result<(Vec<f64>, bool)> {
     let mut numbers = on_huge_pages(Vec::with_capacity(cells.size_hint().0));
-    let (mut first_refused, mut has_gaps) = (None, false);
+    let mut first_refused = None;
+    let mut has_gaps = false;
     numbers.extend(cells.enumerate().map(|(row, cell)| match cell.to_cell() {
         None => {
             has_gaps = true;

@@ -92,7 +92,8 @@ impl Interval {
     }
 
     pub(crate) fn overlaps(self, other: Self) -> bool {
-        let (low, high) = (self.low.max(other.low), self.high.min(other.high));
+        let low = self.low.max(other.low);
+        let high = self.high.min(other.high);
         low < high && !is_same_edge(low, high)
     }
 

@@ -13,7 +13,6 @@ use super::partition::Partition;
 use super::table::Table;
 use crate::base::error::{Error, Result};
 use crate::base::real::ordinal;
-use crate::base::sorting::{order_by, sort_floats};
 
 /// One character's known levels, each identified by its position.
 ///
@@ -123,7 +122,7 @@ impl Levels {
             (Some(numbers), None) if self.kind == LabelKind::Bins => {
                 let ends = self.bins.iter().flatten().flat_map(|bin| [bin.low, bin.high]);
                 let mut edges = Vec::from_iter(ends.filter(|end| end.is_finite()));
-                sort_floats(&mut edges);
+                edges.sort_unstable_by(f64::total_cmp);
                 edges.dedup();
                 numbers.binned(&Bins::from_edges(&edges)?)
             }
@@ -198,7 +197,8 @@ impl Levels {
         let mut taken: foldhash::HashSet<u32> =
             character.levels().filter_map(|label| self.spelt(label)).collect();
         let admit = |(level, found): (usize, &Option<u32>)| {
-            let (label, bin) = (character.level(level), character.interval(level));
+            let label = character.level(level);
+            let bin = character.interval(level);
             let is_free = |&at: &u32| self.label(at as usize) == label || taken.insert(at);
             if let Some(position) = found.filter(is_free) {
                 return position;
@@ -258,13 +258,12 @@ impl Levels {
     fn meanings(&self) -> &Meanings {
         self.meanings.get_or_init(|| {
             let mut meanings = Box::<Meanings>::default();
-            let length = |at: usize| self.label(at).map(str::len);
             // Of two spellings of one value, such as `0.0` and `-0.0`, the shorter stands for it.
-            let positions =
-                order_by(self.labels.len(), &|left, right| length(left).cmp(&length(right)));
-            positions
-                .into_iter()
-                .for_each(|at| meanings.add(self.label(at), self.bins[at], at as u32));
+            let mut positions = Vec::from_iter(0..self.labels.len());
+            positions.sort_by_key(|&at| self.label(at).map(str::len));
+            for at in positions {
+                meanings.add(self.label(at), self.bins[at], at as u32);
+            }
             meanings
         })
     }

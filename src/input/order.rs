@@ -3,7 +3,6 @@
 //! Stored discriminants hold their classes in reading order, so it must never change.
 
 use crate::base::real::ordinal;
-use crate::base::sorting::order_by;
 
 /// A key that sorts labels by the number that they start with, as in `5`, `5 years` and
 /// `[5, 20)`, and all other text after them.
@@ -24,9 +23,12 @@ pub(crate) fn reading_ranks<'a>(labels: impl Iterator<Item = Option<&'a str>>) -
 /// Each key's rank. Equal keys keep their order.
 pub(super) fn ranks_of(keys: impl Iterator<Item: Ord>) -> Vec<u32> {
     let keys = Vec::from_iter(keys);
-    let order = order_by(keys.len(), &|left, right| keys[left].cmp(&keys[right]));
+    let mut order = Vec::from_iter(0..keys.len());
+    order.sort_by_key(|&at| &keys[at]);
     let mut ranks = vec![0; keys.len()];
-    order.into_iter().zip(0..).for_each(|(position, rank)| ranks[position] = rank);
+    for (position, rank) in order.into_iter().zip(0..) {
+        ranks[position] = rank;
+    }
     ranks
 }
 
@@ -36,6 +38,8 @@ pub(crate) fn arranged<T: Clone + Default>(
     ranks: &[u32],
 ) -> Vec<T> {
     let mut result = vec![T::default(); ranks.len()];
-    items.into_iter().zip(ranks).for_each(|(item, &rank)| result[rank as usize] = item);
+    for (item, &rank) in items.into_iter().zip(ranks) {
+        result[rank as usize] = item;
+    }
     result
 }

@@ -92,7 +92,8 @@ impl Numbers {
     }
 
     fn of_rows(&self, rows: &[u32]) -> Self {
-        let (all, mut values) = (&self.values[..], on_huge_pages(Vec::with_capacity(rows.len())));
+        let all = &self.values[..];
+        let mut values = on_huge_pages(Vec::with_capacity(rows.len()));
         values.extend(rows.iter().map(|&row| all[row as usize]));
         Self { name: self.name.clone(), values: values.into(), first_gap: OnceLock::new(), ..*self }
     }
@@ -199,17 +200,18 @@ impl Table {
             let name = name.as_ref();
             let (column, character) = self.either(name)?;
             if let Some(column) = column {
-                is_complete
-                    .iter_mut()
-                    .zip(column.values.iter())
-                    .for_each(|(is, value)| *is &= !value.is_nan());
+                for (is, value) in is_complete.iter_mut().zip(column.values.iter()) {
+                    *is &= !value.is_nan();
+                }
             }
             if let Some(character) = character
                 && let Some(gap) = character.missing_level()
             {
                 with_codes!(character.partition().codes, codes => {
-                    is_complete.iter_mut().zip(codes).for_each(|(is, &code)| *is &= code as usize != gap);
-                });
+                                    for (is, &code) in is_complete.iter_mut().zip(codes) {
+                *is &= code as usize != gap;
+                }
+                                });
             }
             if !is_complete.contains(&true) {
                 return Err(Error::invalid(

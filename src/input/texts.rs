@@ -47,7 +47,9 @@ impl Texts<Vec<u8>> {
 
     #[inline]
     pub(super) fn prefetch(&self, at: usize) {
-        self.range(at).into_iter().for_each(|range| prefetch(&self.buffer, range));
+        if let Some(range) = self.range(at) {
+            prefetch(&self.buffer, range);
+        }
     }
 
     /// The same as text, for bytes that came from strings.

@@ -192,7 +192,9 @@ impl SooRanker {
         let most_steps = self.most_steps(left.iter().filter(|&&is_left| is_left).count());
         let progress = self.callback.start(most_steps as u64);
         let mut parts = VarianceDecomposition::start(&classes, true);
-        let (mut steps, mut peak, mut least_error) = (Vec::new(), 0, classes.totals().held_out);
+        let mut steps = Vec::new();
+        let mut peak = 0;
+        let mut least_error = classes.totals().held_out;
         while steps.len() < most_steps {
             let Some(step) = self.next_step(&classes, &left, forced.next()) else { break };
             let tolerance = classes.tolerance() + 8.0 * f64::EPSILON * least_error;
@@ -201,7 +203,8 @@ impl SooRanker {
             left[step.character] = false;
             steps.push(step);
             if classes.totals().held_out < least_error - tolerance {
-                (peak, least_error) = (steps.len(), classes.totals().held_out);
+                peak = steps.len();
+                least_error = classes.totals().held_out;
             }
             progress.advance(1)?;
         }
@@ -227,7 +230,8 @@ impl SooRanker {
         }
 
         let gains = classes.gains(self.objective, left);
-        let (whole, tolerance) = (classes.whole(), classes.tolerance());
+        let whole = classes.whole();
+        let tolerance = classes.tolerance();
         let candidate = |character| Candidate { character, gain: gains[character] / whole.weight };
         let candidates: Vec<Candidate> = remaining.clone().map(candidate).collect();
         if let Some(character) = forced {
@@ -241,7 +245,8 @@ impl SooRanker {
             return None;
         }
         let mut tied = remaining.filter(|&c| gains[c] >= best - tolerance && gains[c] > floor);
-        let (character, choice) = (tied.next()?, Choice::Best);
+        let character = tied.next()?;
+        let choice = Choice::Best;
         Some(Step { character, choice, candidates, ties: tied.collect() })
     }
 }

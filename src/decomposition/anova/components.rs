@@ -221,7 +221,9 @@ impl fmt::Display for VarianceComponents {
             summary[0].name = "repeatability".into();
             summary.extend([reproducibility.clone(), gauge.clone()]);
             table.row([""]);
-            summary.iter().for_each(|row| table.row(cells(row)));
+            for row in &summary {
+                table.row(cells(row));
+            }
         }
         write!(out, "variance components about the mean {}\n\n{table}", figure(self.mean))?;
         if self.terms.iter().any(is_negative) {

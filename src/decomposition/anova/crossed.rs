@@ -68,7 +68,8 @@ impl VarianceComponents {
         part: &Character,
         operator: &Character,
     ) -> Result<Self> {
-        let (response, factors) = (response.into(), [part.clone(), operator.clone()]);
+        let response = response.into();
+        let factors = [part.clone(), operator.clone()];
         let by_cell = VarianceDecomposition::new(response, &factors)?;
         let within_cells = by_cell.mean_squares("a table of variance components")?.residual;
         let layout = TwoWayTable::new(response, &factors)?;
@@ -88,9 +89,13 @@ impl VarianceComponents {
 
         let rows: f64 = layout.cells.iter().map(|(_, cell)| cell.weight).sum();
         let rounded = |sum: f64| if sum > ROUNDING * rows * by_cell.total() { sum } else { 0.0 };
-        let sums = fit.sums_of_squares.map(rounded);
+        let sums = fit.factor_squares.map(rounded);
         let mut names = vec![part.to_string(), operator.to_string()];
-        let mut sources = vec![(sums[0], df[0]), (sums[1], df[1]), (sums[2], interaction_df)];
+        let mut sources = vec![
+            (sums[0], df[0]),
+            (sums[1], df[1]),
+            (rounded(fit.interaction_squares), interaction_df),
+        ];
         if within_cells.degrees_of_freedom > 0 {
             names.push(format!("{part} × {operator}"));
             sources.push((within_cells.sum_of_squares, within_cells.degrees_of_freedom));
@@ -106,7 +111,9 @@ impl VarianceComponents {
 
         let mut found = Self::solve(by_cell.mean(), &names, &equations)?;
         if layout.imbalance() > MOST_IMBALANCE {
-            found.terms[..2].iter_mut().for_each(|factor| factor.test = None);
+            for factor in &mut found.terms[..2] {
+                factor.test = None;
+            }
         }
         let df = layout.effective_df(equations.df.as_slice());
         found.reproducibility = Some(found.sum("reproducibility", 1..names.len(), &equations, &df));
@@ -128,8 +135,9 @@ struct TwoWayTable {
 struct AdditiveFit {
     /// The number of its independent parameters.
     rank: u64,
-    /// Those of the part after the operator, the operator after the part, and the interaction.
-    sums_of_squares: [f64; 3],
+    /// The sum of squares of each factor, after the other.
+    factor_squares: [f64; 2],
+    interaction_squares: f64,
     /// What one unit of the interaction's component adds to the expected Σ fitted².
     interaction_trace: f64,
 }
@@ -139,7 +147,8 @@ impl TwoWayTable {
         let observations = response.validate(factors)?;
         let (cells, partitions) = in_cells(&observations, factors);
         let records = cells.as_deref().map_or(observations, |cells| Values::Cells(cells).into());
-        let [parts, operators] = [&partitions[0], &partitions[1]];
+        let parts = &partitions[0];
+        let operators = &partitions[1];
         let by_cell = parts.refined_by(&operators.codes);
         let readings = tabulate(&records, std::slice::from_ref(&by_cell.codes));
         let levels = |row: usize| [parts.codes.get(row), operators.codes.get(row)];
@@ -196,7 +205,8 @@ impl TwoWayTable {
     /// leaves normal equations for the effects of the other factor alone.
     fn fit(&self) -> Result<AdditiveFit> {
         let absorbed = usize::from(self.margins[1].len() > self.margins[0].len());
-        let (solved, size) = (1 - absorbed, self.margins[1 - absorbed].len());
+        let solved = 1 - absorbed;
+        let size = self.margins[1 - absorbed].len();
         check_limit("levels of the smaller crossed factor", size as f64, MOST_LEVELS as f64)?;
         let mut blocks = vec![Vec::new(); self.margins[absorbed].len()];
         for (levels, cell) in &self.cells {
@@ -204,7 +214,8 @@ impl TwoWayTable {
         }
         let blocks = || blocks.iter().zip(&self.margins[absorbed]);
 
-        let (mut information, mut totals) = (DMatrix::zeros(size, size), DVector::zeros(size));
+        let mut information = DMatrix::zeros(size, size);
+        let mut totals = DVector::zeros(size);
         for (cells, block) in blocks() {
             for &(level, cell) in cells {
                 totals[level] += cell.weight * cell.gap(block);
@@ -218,21 +229,23 @@ impl TwoWayTable {
         let (inverse, contrasts) = generalised_inverse(information)?;
         let effects = &inverse * totals;
 
-        let (mut sums_of_squares, mut interaction_trace) = ([0.0; 3], self.trace(absorbed));
+        let mut factor_squares = [0.0; 2];
+        let mut interaction_squares = 0.0;
+        let mut interaction_trace = self.trace(absorbed);
         for (cells, block) in blocks() {
             let block_mean = |of: &dyn Fn(usize) -> f64| -> f64 {
                 cells.iter().map(|&(level, cell)| cell.weight / block.weight * of(level)).sum()
             };
             let row_mean = |level: usize| block_mean(&|other| inverse[(other, level)]);
-            let (mean_effect, grand_mean) =
-                (block_mean(&|level| effects[level]), block_mean(&row_mean));
+            let mean_effect = block_mean(&|level| effects[level]);
+            let grand_mean = block_mean(&row_mean);
             for &(level, cell) in cells {
                 let shift = effects[level] - mean_effect;
                 let residual = cell.gap(block) - shift;
                 let beyond_level = cell.gap(&self.margins[solved][level]) - residual;
-                sums_of_squares[absorbed] += cell.weight * beyond_level * beyond_level;
-                sums_of_squares[solved] += cell.weight * shift * shift;
-                sums_of_squares[2] += cell.weight * residual * residual;
+                factor_squares[absorbed] += cell.weight * beyond_level * beyond_level;
+                factor_squares[solved] += cell.weight * shift * shift;
+                interaction_squares += cell.weight * residual * residual;
                 // One reading's leverage on its cell's shift is the doubly centred inverse.
                 let leverage = inverse[(level, level)] - 2.0 * row_mean(level) + grand_mean;
                 interaction_trace += cell.weight * cell.weight * leverage;
@@ -240,7 +253,8 @@ impl TwoWayTable {
         }
         Ok(AdditiveFit {
             rank: self.level_count(absorbed) + contrasts,
-            sums_of_squares,
+            factor_squares,
+            interaction_squares,
             interaction_trace,
         })
     }
@@ -253,7 +267,8 @@ impl TwoWayTable {
 /// level's effect at 0, and makes the matrix positive definite.
 fn generalised_inverse(mut information: DMatrix<f64>) -> Result<(DMatrix<f64>, u64)> {
     let size = information.nrows();
-    let (mut is_reached, mut rank) = (vec![false; size], 0);
+    let mut is_reached = vec![false; size];
+    let mut rank = 0;
     for first in 0..size {
         if std::mem::replace(&mut is_reached[first], true) {
             continue;

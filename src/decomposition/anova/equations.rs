@@ -30,7 +30,8 @@ impl Equations {
     /// sum of squares of that term or an earlier one.
     pub(super) fn new(sources: &[(f64, u64)], coefficient: impl Fn(usize, usize) -> f64) -> Self {
         debug_assert!(sources.iter().all(|&(_, df)| df > 0));
-        let (size, residual) = (sources.len(), sources.len() - 1);
+        let size = sources.len();
+        let residual = sources.len() - 1;
         let df = DVector::from_fn(size, |source, _| sources[source].1 as f64);
         let mean_squares = DVector::from_fn(size, |source, _| sources[source].0 / df[source]);
         let expected = DMatrix::from_fn(size, size, |source, term| {
@@ -97,14 +98,16 @@ impl Equations {
     ) -> Option<(f64, f64)> {
         let weights = self.inverse.rows_range(components).row_sum_tr();
         let summands = weights.component_mul(&self.mean_squares);
-        let (mut below, mut above) = (0.0_f64, 0.0_f64);
+        let mut below = 0.0_f64;
+        let mut above = 0.0_f64;
         for (&summand, &df) in summands.iter().zip(df) {
             // A negative summand has its limits the other way round.
             let (one, other) = chi_squared_interval(summand, df)?;
             below = below.hypot(summand - one.min(other));
             above = above.hypot(one.max(other) - summand);
         }
-        let (low, high) = (summands.sum() - below, summands.sum() + above);
+        let low = summands.sum() - below;
+        let high = summands.sum() + above;
         (high.is_finite() && above > 0.0).then_some((low.max(0.0), high.max(0.0)))
     }
 }

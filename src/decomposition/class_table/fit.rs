@@ -35,7 +35,8 @@ impl ClassTable {
         let mut depth = Depth::root(&records).map_err(overflow)?;
         let measurer = Measurer::new(observations, depth.classes[0])?;
         let whole = measurer.figures(&depth)?[0].ok_or_else(|| observations.explain_overflow())?;
-        let (mut layers, mut positions) = (Vec::new(), vec![0]);
+        let mut layers = Vec::new();
+        let mut positions = vec![0];
         for (character, partition) in characters.iter().zip(&partitions) {
             depth = depth.refined(&records, partition).map_err(overflow)?;
             let ranks = character.level_ranks();

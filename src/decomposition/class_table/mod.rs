@@ -8,7 +8,6 @@ mod words;
 
 pub use self::predict::Prediction;
 use crate::base::error::{Error, Result};
-use crate::base::sorting::sorted_by;
 use crate::input::levels::Levels;
 
 /// The classes that a list of characters forms at every depth, each with its size, mean,
@@ -149,9 +148,9 @@ impl ClassTable {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn contributors(&self, depth: usize) -> Result<Vec<FittedClass<'_>>> {
-        Ok(sorted_by(self.classes(depth)?, |left, right| {
-            right.contribution.total_cmp(&left.contribution)
-        }))
+        let mut classes = self.classes(depth)?;
+        classes.sort_by(|left, right| right.contribution.total_cmp(&left.contribution));
+        Ok(classes)
     }
 
     fn class_count(&self, depth: usize) -> usize {
@@ -220,6 +219,8 @@ fn sort_nodes(nodes: Vec<Option<Node>>) -> (Vec<Node>, Vec<u32>) {
     let key = |(node, at): (&Option<Node>, u32)| node.map(|node| (node.key, at));
     let mut order: Vec<_> = nodes.iter().zip(0..).filter_map(key).collect();
     order.sort_unstable();
-    order.iter().zip(0..).for_each(|(&(_, at), position)| positions[at as usize] = position);
+    for (&(_, at), position) in order.iter().zip(0..) {
+        positions[at as usize] = position;
+    }
     (order.into_iter().filter_map(|(_, at)| nodes[at as usize]).collect(), positions)
 }

@@ -188,7 +188,8 @@ impl ClassTable {
 impl ClassLayer {
     /// The position of the class that has this parent and level.
     fn child(&self, parent: u32, level: Option<u32>) -> Option<u32> {
-        let (start, end) = (self.starts[parent as usize], self.starts[parent as usize + 1]);
+        let start = self.starts[parent as usize];
+        let end = self.starts[parent as usize + 1];
         let siblings = &self.classes[start as usize..end as usize];
         siblings.binary_search_by_key(&level?, |class| class.key.1).ok().map(|at| start + at as u32)
     }

@@ -142,7 +142,8 @@ impl ClassTableV1 {
             error: None,
             clusters: None,
         };
-        let (mut layers, mut positions) = (Vec::new(), vec![0]);
+        let mut layers = Vec::new();
+        let mut positions = vec![0];
         for (LayerV1 { name, labels, classes }, depth) in self.layers.into_iter().zip(1..) {
             let ranks = reading_ranks(labels.iter().map(Option::as_deref));
             let kind = LabelKind::of_stored(&labels);
@@ -169,13 +170,14 @@ impl ClassTable<'_> {
         if !whole.is_sound(whole.size) {
             return Err(damaged(0));
         }
-        let (mut layers, mut parent_sizes) = (Vec::new(), vec![whole.size]);
+        let mut layers = Vec::new();
+        let mut parent_sizes = vec![whole.size];
         for (LayerV3 { character, classes }, depth) in self.layers.into_iter().zip(1..) {
             // The children must add up to their parent. Shares are summed, as sizes could overflow.
             let mut shares = vec![0.0; parent_sizes.len()];
             for &Node { key: (parent, level), figures } in classes.iter() {
-                let (parent, is_known) =
-                    (parent as usize, (level as usize) < character.labels().len());
+                let parent = parent as usize;
+                let is_known = (level as usize) < character.labels().len();
                 if !(is_known && parent < shares.len() && figures.is_sound(whole.size)) {
                     return Err(damaged(depth));
                 }

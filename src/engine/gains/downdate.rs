@@ -88,9 +88,9 @@ impl Scorer<'_> {
 impl ClassSums<'_> {
     /// The reductions of `rows`. Many rows are halved between two units, and run in parallel.
     fn tally(&self, rows: &[Row<Weighted>], tables: &mut Vec<Tables<Linear>>) -> Reductions {
-        let second_half = (rows.len() / 2..rows.len())
-            .take_while(|_| rows.len() > GRAIN)
-            .find(|&at| !self.units.are_same(&rows[at - 1], &rows[at]));
+        let starts_unit = |&at: &usize| !self.units.are_same(&rows[at - 1], &rows[at]);
+        let second_half =
+            if rows.len() > GRAIN { (rows.len() / 2..rows.len()).find(starts_unit) } else { None };
         let Some((left, right)) = second_half.map(|at| rows.split_at(at)) else {
             return dispatch!(Level::new(), _ => self.tally_units(rows, tables));
         };
@@ -108,7 +108,8 @@ impl ClassSums<'_> {
         let plan = &self.scorer.plan;
         let level_count = plan.packs.level_count.next_multiple_of(WIDTH);
         let mut tally = Reductions { before: 0.0, heaviest: 0.0, after: vec![0.0; level_count] };
-        let (mut singles, mut parts) = (Singles::new(plan), vec![Linear::default(); level_count]);
+        let mut singles = Singles::new(plan);
+        let mut parts = vec![Linear::default(); level_count];
         if self.units.clusters.is_none() {
             for block in rows.chunks(BLOCK) {
                 singles.add(self, block, &mut tally);
@@ -139,7 +140,8 @@ impl ClassSums<'_> {
         parts: &mut [Linear],
         Reductions { before, heaviest, after }: &mut Reductions,
     ) {
-        let (plan, draws) = (&self.scorer.plan, self.scorer.classes.draws_of(&cluster[0]));
+        let plan = &self.scorer.plan;
+        let draws = self.scorer.classes.draws_of(&cluster[0]);
         let own = part_sums(cluster, self.centre);
         *heaviest = heaviest.max(own.weight);
         *before += draws * downdated_reduction(self.all, own);
@@ -150,20 +152,26 @@ impl ClassSums<'_> {
         } else {
             for row in cluster {
                 let sums = sums(row);
-                positions(row).for_each(|at| parts[at] += sums);
+                for at in positions(row) {
+                    parts[at] += sums;
+                }
             }
             // Where the levels are many, only the few that these rows occupy are read.
             if 4 * cluster.len() * self.members.len() < parts.len() {
-                return cluster.iter().flat_map(positions).for_each(|at| {
-                    after[at] += draws
-                        * downdated_reduction(self.levels[at], std::mem::take(&mut parts[at]));
-                });
+                for row in cluster {
+                    for at in positions(row) {
+                        let part = std::mem::take(&mut parts[at]);
+                        after[at] += draws * downdated_reduction(self.levels[at], part);
+                    }
+                }
+                return;
             }
         }
         let eights =
             after.as_chunks_mut::<WIDTH>().0.iter_mut().zip(parts.as_chunks_mut::<WIDTH>().0);
         for ((after, parts), levels) in eights.zip(self.levels.as_chunks::<WIDTH>().0) {
-            let (parts, mut sums) = (std::mem::take(parts), *after);
+            let parts = std::mem::take(parts);
+            let mut sums = *after;
             for lane in 0..WIDTH {
                 sums[lane] += draws * downdated_reduction(levels[lane], parts[lane]);
             }
@@ -190,18 +198,23 @@ impl Singles {
     /// Adds at most a block of `rows`. A column's whole reduction is added to its first level.
     #[inline(always)]
     fn add(&mut self, class: &ClassSums<'_>, rows: &[Row<Weighted>], tally: &mut Reductions) {
-        let (packs, mut heaviest) = (class.scorer.plan.packs, 0.0);
+        let packs = class.scorer.plan.packs;
+        let mut heaviest = 0.0;
         for (row, at) in rows.iter().zip(0..BLOCK) {
-            let (Linear { weight, sum }, draws) =
-                (row.record.sums(class.centre).linear(), class.scorer.classes.draws_of(row));
-            (self.weights[at], self.sums[at], self.draws[at]) = (weight, sum, draws);
+            let Linear { weight, sum } = row.record.sums(class.centre).linear();
+            let draws = class.scorer.classes.draws_of(row);
+            self.weights[at] = weight;
+            self.sums[at] = sum;
+            self.draws[at] = draws;
             heaviest = if weight > heaviest { weight } else { heaviest };
         }
         tally.heaviest = tally.heaviest.max(heaviest);
         for (first, lanes) in (0..).step_by(LANES).zip(self.bytes.as_chunks_mut::<LANES>().0) {
             for (row, at) in rows.iter().zip(0..BLOCK) {
                 let word = &row.bytes(packs)[first..first + LANES];
-                (0..LANES).for_each(|lane| lanes[lane][at] = word[lane]);
+                for (lane, &byte) in lanes.iter_mut().zip(word) {
+                    lane[at] = byte;
+                }
             }
         }
         // The last vector is padded with rows of no weight, which reduce nothing.
@@ -213,7 +226,8 @@ impl Singles {
         for &(pack, member) in &class.members {
             let bytes = &self.bytes[pack][..count];
             let levels = &class.levels[member.levels.start..][..BYTE_VALUES];
-            let (first, second) = (levels[0], levels[1]);
+            let first = levels[0];
+            let second = levels[1];
             // Selecting by a bit takes one instruction for eight rows, and a table lookup eight.
             tally.after[member.levels.start] += match member.bit {
                 Some(bit) => {

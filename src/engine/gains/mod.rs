@@ -104,7 +104,8 @@ impl<'a> Scorer<'a> {
         let (of_few_levels, of_more_levels): (Vec<_>, Vec<_>) =
             plan.packed.iter().partition(|(_, member)| member.levels.len() <= FEW_LEVELS);
         let length = self.most_levels.max(plan.packs.level_count);
-        let (mut levels, mut tables) = (vec![S::Sums::default(); length], Vec::new());
+        let mut levels = vec![S::Sums::default(); length];
+        let mut tables = Vec::new();
         let mut packed_levels = vec![S::Sums::default(); plan.packs.level_count];
         for class in classes.iter().filter(|class| varies(rows, class)) {
             let rows = &rows[class.range()];
@@ -114,7 +115,9 @@ impl<'a> Scorer<'a> {
                 // additions often hit the same sums and would wait for each other.
                 for row in rows {
                     let sums = sums(row);
-                    plan.level_positions(&of_few_levels, row).for_each(|at| levels[at] += sums);
+                    for at in plan.level_positions(&of_few_levels, row) {
+                        levels[at] += sums;
+                    }
                 }
                 for (_, member) in &of_few_levels {
                     let levels = levels[member.levels.clone()].iter_mut();
@@ -155,9 +158,13 @@ impl<'a> Scorer<'a> {
         if rows > self.grain && columns.len() > 1 {
             let found =
                 parallel::map(columns.len(), 1, |at| gain(columns[at], &mut buffers.clone()));
-            columns.iter().zip(found).for_each(|(&column, gain)| gains[column] += gain);
+            for (&column, gain) in columns.iter().zip(found) {
+                gains[column] += gain;
+            }
         } else {
-            columns.iter().for_each(|&column| gains[column] += gain(column, buffers));
+            for &column in columns {
+                gains[column] += gain(column, buffers);
+            }
         }
     }
 }
@@ -171,7 +178,9 @@ fn one_column<R, S: Scoring>(
     levels: &mut [S::Sums],
     level: impl Fn(&Row<R>) -> usize,
 ) -> f64 {
-    rows.iter().for_each(|row| levels[level(row)] += sums(row));
+    for row in rows {
+        levels[level(row)] += sums(row);
+    }
     if levels.len() <= rows.len().max(FEW_LEVELS) {
         scoring.gain(levels.iter_mut().map(std::mem::take))
     } else {

@@ -30,15 +30,21 @@ struct UnitPart {
     sums: Linear,
 }
 
+#[derive(Clone, Copy, Default)]
+struct LevelParts {
+    total: PartTotal,
+    /// The position of the level's latest part.
+    latest: usize,
+}
+
 /// Scores one column in one class at a time, and reuses its buffers.
 #[derive(Clone)]
 struct PartScorer<'a> {
     classes: &'a Classes,
     units: Vec<Unit>,
     parts: Vec<UnitPart>,
-    /// For each level, the total of its parts and the position of the latest one. The totals are
-    /// empty between calls.
-    levels: Vec<(PartTotal, usize)>,
+    /// Their totals are empty between calls.
+    levels: Vec<LevelParts>,
 }
 
 impl<'a> PartScorer<'a> {
@@ -58,7 +64,9 @@ impl<'a> PartScorer<'a> {
         });
         // The rows of a single unit stay lone after any split, so their guess is never read.
         if total.has_several() {
-            self.units.iter_mut().for_each(|unit| unit.guess = total.mean_without(unit.sums));
+            for unit in &mut self.units {
+                unit.guess = total.mean_without(unit.sums);
+            }
         }
     }
 
@@ -73,8 +81,9 @@ impl<'a> PartScorer<'a> {
         parts.clear();
         for (unit, &Unit { length, .. }) in (0..).zip(&*units) {
             for row in rows.split_off(..length).unwrap_or_default() {
-                let (level, sums) = (level(row) as u32, row.record.sums(centre).linear());
-                let latest = &mut levels[level as usize].1;
+                let level = level(row) as u32;
+                let sums = row.record.sums(centre).linear();
+                let latest = &mut levels[level as usize].latest;
                 match parts.get_mut(*latest).filter(|part| (part.unit, part.level) == (unit, level))
                 {
                     Some(part) => part.sums += sums,
@@ -85,21 +94,25 @@ impl<'a> PartScorer<'a> {
                 }
             }
         }
-        let (mut occupied, mut gain) = (0, 0.0);
+        let mut occupied = 0;
+        let mut gain = 0.0;
         for part in &*parts {
-            let level = &mut levels[part.level as usize].0;
+            let level = &mut levels[part.level as usize].total;
             occupied += usize::from(level.is_empty());
             level.add(part.sums);
         }
         for &UnitPart { unit, level, sums } in &*parts {
-            let (unit, level) = (&units[unit as usize], &levels[level as usize].0);
+            let unit = &units[unit as usize];
+            let level = &levels[level as usize].total;
             // A lone part keeps its guess, and so gains nothing.
             if level.has_several() {
                 let guess = level.mean_without(sums);
                 gain += unit.draws * (sums.reduction(guess) - sums.reduction(unit.guess));
             }
         }
-        parts.iter().for_each(|part| levels[part.level as usize].0 = PartTotal::default());
+        for part in &*parts {
+            levels[part.level as usize].total = PartTotal::default();
+        }
         gain_if_split(occupied, gain)
     }
 }
@@ -113,7 +126,8 @@ impl Scorer<'_> {
     fn by_units_in(&self, classes: &[Class], rows: &[Row<Weighted>], units: &Units) -> Vec<f64> {
         let plan = &self.plan;
         let mut gains = vec![0.0; plan.wanted.len()];
-        let (mut scorer, mut tables) = (PartScorer::new(self.classes, self.most_levels), vec![]);
+        let mut scorer = PartScorer::new(self.classes, self.most_levels);
+        let mut tables = vec![];
         for class in classes.iter().filter(|class| varies(rows, class)) {
             let rows = &rows[class.range()];
             let quick = self.by_downdating(rows, class.centre, units, &mut tables);

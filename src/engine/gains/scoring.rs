@@ -32,7 +32,8 @@ impl Scoring for InSample {
 
     #[inline]
     fn gain(self, levels: impl Iterator<Item = Linear>) -> f64 {
-        let (mut occupied, mut between) = (0, 0.0);
+        let mut occupied = 0;
+        let mut between = 0.0;
         for level in levels {
             occupied += usize::from(level.weight > 0.0);
             between += level.sum * level.mean();
@@ -55,7 +56,9 @@ impl Scoring for OneCountOut {
 
     #[inline]
     fn gain(self, levels: impl Iterator<Item = Quadratic>) -> f64 {
-        let (mut occupied, mut count, mut gain) = (0, 0.0, CountGain::default());
+        let mut occupied = 0;
+        let mut count = 0.0;
+        let mut gain = CountGain::default();
         for level in levels {
             occupied += usize::from(level.weight > 0.0);
             count += level.weight;
@@ -84,8 +87,10 @@ impl Scoring for Bootstrap<'_> {
 
     #[inline]
     fn gain(self, levels: impl Iterator<Item = BootstrapSums>) -> f64 {
-        let (mut occupied, mut count) = (0, 0.0);
-        let (mut in_sample, mut held_out) = (0.0, CountGain::default());
+        let mut occupied = 0;
+        let mut count = 0.0;
+        let mut in_sample = 0.0;
+        let mut held_out = CountGain::default();
         for BootstrapSums { original, drawn } in levels {
             occupied += usize::from(original.weight > 0.0);
             count += original.weight;

@@ -42,7 +42,8 @@ struct WantedWord {
 impl<'a> ScoringPlan<'a> {
     pub(super) fn new(packs: &'a Packs, wanted: &'a [bool]) -> Self {
         debug_assert!(packs.are_complete() && wanted.len() == packs.columns.len());
-        let (mut packed, mut cells) = (Vec::new(), 0);
+        let mut packed = Vec::new();
+        let mut cells = 0;
         let word = |position| WantedWord { position, wanted: [false; LANES] };
         let mut words: Vec<WantedWord> = (0..packs.words_per_row).map(word).collect();
         for (position, pack) in packs.packs.iter().enumerate() {
@@ -127,20 +128,20 @@ impl<'a> ScoringPlan<'a> {
     ) {
         if self.packs.are_carried() {
             let entries = rows.iter().map(|row| (sums(row), &row.carried));
-            return self
-                .words
-                .iter()
-                .zip(tables)
-                .for_each(|(word, tables)| word.tabulate(tables, entries.clone()));
+            for (word, tables) in self.words.iter().zip(tables) {
+                word.tabulate(tables, entries.clone());
+            }
+            return;
         }
         let Packs { words, words_per_row: stride, .. } = self.packs;
         let Some((first, last)) = self.words.first().zip(self.words.last()) else { return };
-        let (first, count) = (first.position, last.position + 1 - first.position);
+        let first = first.position;
+        let count = last.position + 1 - first;
         // A block's wanted words are copied out word by word. The padding keeps the copies
         // of one row from competing for one cache set.
         let pitch = rows.len().min(BLOCK) + 16;
-        let (mut entries, mut fetched) =
-            (Vec::with_capacity(pitch), vec![[0; LANES]; count * pitch]);
+        let mut entries = Vec::with_capacity(pitch);
+        let mut fetched = vec![[0; LANES]; count * pitch];
         let words_of = |row: &Row<R>| {
             let start = row.index as usize * stride + first;
             start..start + count
@@ -155,7 +156,9 @@ impl<'a> ScoringPlan<'a> {
                     prefetch(words, words_of(row));
                 }
                 let columns = fetched.chunks_exact_mut(pitch);
-                columns.zip(&words[words_of(row)]).for_each(|(column, &word)| column[at] = word);
+                for (column, &word) in columns.zip(&words[words_of(row)]) {
+                    column[at] = word;
+                }
             }
             for (word, tables) in self.words.iter().zip(&mut *tables) {
                 let words = &fetched[(word.position - first) * pitch..];
@@ -182,14 +185,18 @@ impl<'a> ScoringPlan<'a> {
                     levels[member.levels.clone()].iter_mut().zip(table.chunks_exact(stride))
                 {
                     let mut sum = S::default();
-                    cells.iter().for_each(|&cell| sum += cell);
+                    for &cell in cells {
+                        sum += cell;
+                    }
                     *level = sum;
                 }
             }
             // Summing this member out leaves the joint table of the later ones.
             let (kept, rest) = table[..size].split_at_mut(stride);
             for cells in rest.chunks_exact(stride) {
-                kept.iter_mut().zip(cells).for_each(|(sum, &cell)| *sum += cell);
+                for (sum, &cell) in kept.iter_mut().zip(cells) {
+                    *sum += cell;
+                }
             }
             size = stride;
         }
@@ -208,8 +215,11 @@ impl WantedWord {
         // A pack whose columns have all been split by has one value in a class. Its additions would
         // all hit one cell and wait for each other, so it is skipped.
         for (entry, word) in rows {
-            let lanes = (0..LANES).filter(|&lane| self.wanted[lane]);
-            lanes.for_each(|lane| tables[lane][usize::from(word[lane])] += entry);
+            for lane in 0..LANES {
+                if self.wanted[lane] {
+                    tables[lane][usize::from(word[lane])] += entry;
+                }
+            }
         }
     }
 }

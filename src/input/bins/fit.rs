@@ -4,7 +4,6 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use crate::base::real::narrow;
-use crate::base::sorting::sort_floats;
 use crate::base::text::round;
 
 /// Shares of weight that differ by less than this count as equal, so that rescaling the weights
@@ -27,9 +26,9 @@ impl Distribution {
     pub(crate) fn new(pairs: impl Iterator<Item = (f64, f64)>, epsilon: f64) -> Option<Self> {
         let mut kept = Vec::with_capacity(pairs.size_hint().1.unwrap_or(0));
         // Adding 0 turns −0 into 0.
-        pairs
-            .filter(|&(value, weight)| !value.is_nan() && weight > 0.0)
-            .for_each(|(value, weight)| kept.push((value + 0.0, weight)));
+        for (value, weight) in pairs.filter(|&(value, weight)| !value.is_nan() && weight > 0.0) {
+            kept.push((value + 0.0, weight));
+        }
         Self::of_pairs(kept, epsilon)
     }
 
@@ -37,7 +36,8 @@ impl Distribution {
         pairs.sort_unstable_by(|left, right| {
             left.0.partial_cmp(&right.0).unwrap_or(Ordering::Equal)
         });
-        let (mut values, mut weights) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut weights = Vec::new();
         for (value, weight) in pairs {
             match weights.last_mut() {
                 Some(last) if values.last() == Some(&value) => *last += weight,
@@ -53,7 +53,8 @@ impl Distribution {
     /// The edges of `count` bins of about equal weight, or of a bin for each value.
     pub(crate) fn quantiles(&self, count: usize) -> Vec<f64> {
         let count = count.min(self.values.len());
-        let (most, mut below) = (self.bin_weight(count), vec![0.0]);
+        let most = self.bin_weight(count);
+        let mut below = vec![0.0];
         below.extend(self.weights.iter().scan(0.0, |sum, weight| {
             *sum += weight.min(most);
             Some(*sum)
@@ -65,8 +66,10 @@ impl Distribution {
 
     /// The edges of `count` bins of equal width.
     pub(crate) fn equal_widths(&self, count: usize) -> Vec<f64> {
-        let (values, last) = (&self.values, self.values.len() - 1);
-        let (low, high) = (values[0], values[last]);
+        let values = &self.values;
+        let last = self.values.len() - 1;
+        let low = values[0];
+        let high = values[last];
         let rounding = 2.0 * self.epsilon * low.abs().max(high.abs());
         let cuts = (1..count).map(|cut| {
             let fraction = cut as f64 / count as f64;
@@ -86,8 +89,9 @@ impl Distribution {
         let mut weights = self.weights.clone();
         let light = weights.len() - count;
         weights.select_nth_unstable_by(light, f64::total_cmp);
-        sort_floats(&mut weights[light..]);
-        let (mut shared, mut result) = (weights[..light].iter().sum::<f64>(), 0.0);
+        weights[light..].sort_unstable_by(f64::total_cmp);
+        let mut shared = weights[..light].iter().sum::<f64>();
+        let mut result = 0.0;
         for (&weight, bins) in weights[light..].iter().zip(1_u32..) {
             shared += weight;
             if weight > shared / f64::from(bins) {
@@ -115,7 +119,7 @@ impl Distribution {
                 .unwrap_or(cut)
         };
         let mut edges: Vec<f64> = cuts.map(shorten).collect();
-        sort_floats(&mut edges);
+        edges.sort_unstable_by(f64::total_cmp);
         edges.dedup();
         edges
     }

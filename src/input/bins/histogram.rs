@@ -12,7 +12,6 @@ use super::fit::{Distribution, SLACK_PARTS};
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::{Floats, WHOLE, narrow};
 use crate::base::simd::vectorised;
-use crate::base::sorting::sort_floats;
 
 const BUCKETS: usize = 4096;
 const LAST: f64 = (BUCKETS - 1) as f64;
@@ -79,13 +78,15 @@ impl WeightedValues<'_> {
         }
         let bucket_of = self.bucketing();
         let mut closed = self.buckets(bucket_of);
-        let (mut opened_rows, mut round) = (Vec::new(), 0);
+        let mut opened_rows = Vec::new();
+        let mut round = 0;
         loop {
             let ends =
                 closed.iter().flat_map(|b| [b.least, b.greatest].map(|end| (end, b.weight / 2.0)));
             let distribution =
                 Distribution::new(ends.chain(opened_rows.iter().copied()), self.epsilon)?;
-            let (found, values) = (distribution.quantiles(count), &distribution.values);
+            let found = distribution.quantiles(count);
+            let values = &distribution.values;
             let heavy = distribution.bin_weight(count.min(values.len()));
             let mut opens = closed.iter().map(|bucket| bucket.weight >= heavy).collect::<Vec<_>>();
             let mut open_beside = |reach: usize| {
@@ -93,10 +94,14 @@ impl WeightedValues<'_> {
                     let above = values.partition_point(|&value| value < narrow(edge, self.epsilon));
                     let beside =
                         &values[above.saturating_sub(reach)..values.len().min(above + reach)];
-                    beside.iter().for_each(|&value| opens[bucket_of(value)] = true);
+                    for &value in beside {
+                        opens[bucket_of(value)] = true;
+                    }
                 }
                 // A bucket of one value hides nothing.
-                opens.iter_mut().zip(&closed).for_each(|(opens, b)| *opens &= b.least < b.greatest);
+                for (opens, b) in opens.iter_mut().zip(&closed) {
+                    *opens &= b.least < b.greatest;
+                }
                 opens.contains(&true)
             };
             if !open_beside(2) {
@@ -107,11 +112,9 @@ impl WeightedValues<'_> {
             open_beside(if round < ROUNDS { 4 } else { values.len() });
             let wanted = &opens[..BUCKETS];
             opened_rows.extend(self.rows_where(move |value| wanted[bucket_of(value)]));
-            closed
-                .iter_mut()
-                .zip(opens)
-                .filter(|(_, opens)| *opens)
-                .for_each(|(b, _)| *b = Bucket::EMPTY);
+            for (b, _) in closed.iter_mut().zip(opens).filter(|(_, opens)| *opens) {
+                *b = Bucket::EMPTY;
+            }
         }
     }
 
@@ -126,10 +129,11 @@ impl WeightedValues<'_> {
     fn bucketing(self) -> impl Fn(f64) -> usize + Copy + Sync {
         let sample = self.values.iter().step_by(self.values.len() / SAMPLE);
         let mut sample = Vec::from_iter(sample.copied().filter(|value| !value.is_nan()));
-        sort_floats(&mut sample);
+        sample.sort_unstable_by(f64::total_cmp);
         let at_percent =
             |percent: usize| sample.get(sample.len() * percent / 100).map_or(0.0, |&v| v);
-        let (low, high) = (at_percent(2), at_percent(98));
+        let low = at_percent(2);
+        let high = at_percent(98);
         let scale = (BUCKETS as f64 / (high - low)).clamp(f64::MIN_POSITIVE, f64::MAX);
         move |value| {
             let position = (value - low) * scale + 1.0;
@@ -143,21 +147,24 @@ impl WeightedValues<'_> {
     fn buckets(self, bucket_of: impl Fn(f64) -> usize + Copy + Sync) -> Vec<Bucket> {
         let piece = |rows: Range<usize>| {
             let mut buckets = vec![Bucket::EMPTY; BUCKETS];
-            let (table, bucket_of) = (&mut buckets[..BUCKETS], bucket_of);
+            let table = &mut buckets[..BUCKETS];
             for (value, weight) in rows.filter_map(move |row| self.row(row)) {
                 table[bucket_of(value)].add(Bucket { weight, least: value, greatest: value });
             }
             buckets
         };
         parallel::reduce(0..self.values.len(), 8 * GRAIN, &piece, &|mut left, right| {
-            left.iter_mut().zip(right).for_each(|(bucket, other)| bucket.add(other));
+            for (bucket, other) in left.iter_mut().zip(right) {
+                bucket.add(other);
+            }
             left
         })
     }
 
     fn rows_where(self, is_wanted: impl Fn(f64) -> bool + Copy + Sync) -> Vec<(f64, f64)> {
         let piece = |rows: Range<usize>| {
-            let (mut found, values) = (Vec::new(), &self.values[rows.clone()]);
+            let mut found = Vec::new();
+            let values = &self.values[rows.clone()];
             // Few rows are wanted. Marking 64 at a time takes no branch, and vectorises.
             vectorised(
                 #[inline(always)]

@@ -13,8 +13,9 @@ const FEW_KEYS: usize = SLOTS / 8;
 
 /// The class of each of the `keys`, and each class's key.
 pub(super) fn number<K: Hash + Eq>(mut keys: impl Iterator<Item = K>) -> (Codes, Vec<K>) {
-    let mut numbers = KeyNumbers { keys: IndexSet::default(), cache: [u32::MAX; SLOTS] };
-    let (mut writer, mut buffer) = (CodeWriter::new(keys.size_hint().0), [0; BLOCK]);
+    let mut numbers = KeyNumbers { keys: IndexSet::default(), cache: [0; SLOTS] };
+    let mut writer = CodeWriter::new(keys.size_hint().0);
+    let mut buffer = [0; BLOCK];
     loop {
         let block = next_block(&mut buffer, &mut keys, |_, key| numbers.number(key));
         writer.levels = numbers.keys.len();

@@ -147,23 +147,30 @@ impl TextNumbers {
     }
 
     fn end_block(&mut self) {
-        let (mut keys, mut bytes) =
-            (std::mem::take(&mut self.waiting), std::mem::take(&mut self.waiting_bytes));
+        let mut keys = std::mem::take(&mut self.waiting);
+        let mut bytes = std::mem::take(&mut self.waiting_bytes);
         let mut long = &bytes[..];
         for (row, &key) in keys.iter().enumerate() {
             // A long string needs its slot, then the place of its class's text, then that text.
             // Each is fetched for a nearer row than the one before, so all three come in time.
-            keys.get(row + AHEAD).into_iter().for_each(|&key| self.table.prefetch(key));
+            if let Some(&key) = keys.get(row + AHEAD) {
+                self.table.prefetch(key);
+            }
             if !long.is_empty() {
                 let class = |ahead: usize| self.table.class(*keys.get(row + ahead)?);
-                class(AHEAD / 2).into_iter().for_each(|class| self.texts.prefetch_place(class));
-                class(AHEAD / 4).into_iter().for_each(|class| self.texts.prefetch(class));
+                if let Some(class) = class(AHEAD / 2) {
+                    self.texts.prefetch_place(class);
+                }
+                if let Some(class) = class(AHEAD / 4) {
+                    self.texts.prefetch(class);
+                }
             }
             self.number(row, key, long.split_off(..key.long_length()).unwrap_or_default());
         }
         keys.clear();
         bytes.clear();
-        (self.waiting, self.waiting_bytes) = (keys, bytes);
+        self.waiting = keys;
+        self.waiting_bytes = bytes;
         self.writer.write(&self.codes[..self.rows]);
         self.rows = 0;
         self.prefetches = self.table.outgrows_cache();
@@ -184,9 +191,11 @@ mod tests {
     #[test]
     fn long_strings_that_share_a_hash_stay_apart() {
         let label = |row: usize| format!("too long for a key: {:02}", row % 30).into_bytes();
-        let (mut numbers, key) =
-            (TextNumbers::new(90), TextKey { low: u64::MAX - 5, high: LONG | 22 });
-        (0..90).for_each(|row| numbers.push_key(key, &label(row)));
+        let mut numbers = TextNumbers::new(90);
+        let key = TextKey { low: u64::MAX - 5, high: LONG | 22 };
+        for row in 0..90 {
+            numbers.push_key(key, &label(row));
+        }
         let (codes, texts) = numbers.finish();
         assert!((0..90).all(|row| codes.get(row) == row % 30));
         assert!((0..30).all(|class| texts.bytes(class) == Some(&label(class))));
