@@ -1,4 +1,5 @@
-//! The conditional mean operator.
+//! The conditional mean operator: one pass finds the class means, and a second gives them to the
+//! rows.
 
 use nalgebra::{DMatrix, Dim, Dyn, Matrix, RawStorage, U1, ViewStorage};
 
@@ -36,6 +37,7 @@ use crate::input::response::Response;
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
+#[doc(alias("group mean", "ave", "demean", "conditional expectation"))]
 pub struct ConditionalMean {
     partition: Partition,
 }
@@ -45,6 +47,13 @@ impl ConditionalMean {
     /// which shares the rows.
     pub fn new(partition: impl AsRef<Partition>) -> Self {
         Self { partition: partition.as_ref().clone() }
+    }
+
+    /// E<sub>π</sub>(x): each row's class mean.
+    pub fn apply<'r, T: Real, X: Variables<'r, T>>(&self, values: X) -> Result<X::Output> {
+        values.map_each(self.partition.row_count(), &|response, fitted| {
+            self.apply_into(response, fitted)
+        })
     }
 
     /// The mean of each class. Classes are in order of first appearance, whatever their labels,
@@ -71,15 +80,8 @@ impl ConditionalMean {
         })
     }
 
-    /// E<sub>π</sub>(x): each row's class mean.
-    pub fn apply<'r, T: Real, X: Variables<'r, T>>(&self, values: X) -> Result<X::Output> {
-        values.map_each(self.partition.row_count(), &|response, fitted| {
-            self.apply_into(response, fitted)
-        })
-    }
-
-    /// [`apply`](Self::apply) for one variable, into a buffer with one entry a row. Reusing a large buffer
-    /// saves the cost of fresh memory. After an error the buffer is unchanged.
+    /// [`apply`](Self::apply) for one variable, into a buffer with one entry a row. Reusing a large
+    /// buffer saves the cost of fresh memory. After an error the buffer is unchanged.
     ///
     /// ```
     /// use condmean::{ConditionalMean, Partition};

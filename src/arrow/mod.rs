@@ -15,8 +15,8 @@ use crate::base::real::HALF_EPSILON;
 use crate::input::table::Table;
 
 impl Table {
-    /// Reads the named columns of an Arrow 60 `batch`. Nulls are gaps. A `Float64` column that has none
-    /// is shared, and the others are copied.
+    /// Reads the named columns of an Arrow 60 `batch`. Nulls are missing values. A `Float64` column
+    /// that has none is shared, and the others are copied.
     ///
     /// `numbers` may be floats, integers, decimals or booleans (as 0 and 1). They may also be
     /// dates or timestamps, which become [time columns](Self::with_times). A timestamp with a zone
@@ -57,7 +57,7 @@ impl Table {
     /// errors count rows from the start of the first.
     ///
     /// # Errors
-    /// Also a column whose type differs between the batches. One of type `Null` is taken as gaps.
+    /// Also a column whose type differs between the batches. One of type `Null` is all missing.
     ///
     /// ```
     /// use std::sync::Arc;
@@ -103,7 +103,7 @@ struct Chunks<'a> {
 impl<'a> Chunks<'a> {
     fn new(batches: &[RecordBatch], name: &'a str) -> Result<Self> {
         let mut column = Self { name, arrays: vec![], rows: 0, is_ordered: false };
-        // The first batch that has a type. A reader may give `Null` to one that holds only gaps.
+        // The first batch that has a type. A reader may give `Null` to one that has no value.
         let mut typed: Option<usize> = None;
         for (index, batch) in batches.iter().enumerate() {
             let fields = batch.schema_ref().fields();
@@ -126,8 +126,8 @@ impl<'a> Chunks<'a> {
         }
         check_rows(name, column.rows)?;
         let shared = column.arrays[typed.unwrap_or(0)].data_type().clone();
-        for gaps in column.arrays.iter_mut().filter(|array| *array.data_type() != shared) {
-            *gaps = new_null_array(&shared, gaps.len());
+        for untyped in column.arrays.iter_mut().filter(|array| *array.data_type() != shared) {
+            *untyped = new_null_array(&shared, untyped.len());
         }
         Ok(column)
     }

@@ -27,13 +27,13 @@ impl Chunks<'_> {
         let per_second = per_second(unit);
         let on_clock = |count: i64| {
             let whole = count.div_euclid(per_second);
-            let part = count.rem_euclid(per_second);
+            let ticks = count.rem_euclid(per_second);
             // jiff's instants end a day before the year 10,000, and no zone changes in that day.
             // A time beyond the calendar is refused below.
             let instant = Timestamp::from_second(whole).unwrap_or(Timestamp::MAX);
             let second = whole as f64 + f64::from(zone.to_offset(instant).seconds());
             // An `f64` is too coarse for the last instants of a second, and would round them up.
-            (second + part as f64 / per_second as f64).min((second + 1.0).next_down())
+            (second + ticks as f64 / per_second as f64).min((second + 1.0).next_down())
         };
         let mut seconds = Vec::with_capacity(self.rows);
         for array in &self.arrays {

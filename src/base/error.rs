@@ -112,8 +112,8 @@ pub enum Error {
         known: Vec<String>,
     },
     /// A label is none of the levels that a model knows, and nothing can stand in for it: a
-    /// scatter's first chunk lacked it, or it cannot be compared with the known ones, like a bin with
-    /// other edges or a word among numbers.
+    /// scatter's first chunk lacked it, or it cannot be compared with the known ones, like a bin
+    /// with other edges or a word among numbers.
     #[error("`{}` has no level `{}`: {}", printable(.column), printable(.label), printable(.reason))]
     UnknownLevel {
         /// The character's name.

@@ -156,8 +156,9 @@ mod tests {
         assert_eq!(check_tails(include_str!("../../tests/fixtures/f_tail.csv")), 64);
     }
 
-    /// The table is from R 4.2, as `pbeta(d1 * f / (d2 + d1 * f), d1 / 2, d2 / 2, lower.tail = FALSE)`
-    /// or its mirror image, whichever has the smaller argument.
+    /// The table is from R 4.2, as
+    /// `pbeta(d1 * f / (d2 + d1 * f), d1 / 2, d2 / 2, lower.tail = FALSE)` or its mirror image,
+    /// whichever has the smaller argument.
     #[test]
     fn tails_match_r_at_extreme_degrees_of_freedom() {
         assert_eq!(check_tails(include_str!("../../tests/fixtures/f_tail_extreme.csv")), 57);

@@ -36,16 +36,16 @@ impl Moments {
     /// Takes in the rows of `other`, by the pairwise update of Chan, Golub and LeVeque.
     #[inline(always)]
     pub(crate) fn merge(&mut self, mut other: Self) {
-        // The heavier part keeps its anchor, so an outlier of little weight costs no digits.
+        // The heavier side keeps its anchor, so an outlier of little weight costs no digits.
         if other.weight > self.weight {
             std::mem::swap(self, &mut other);
         }
         if other.weight == 0.0 {
             return;
         }
-        let gap = other.gap(self);
-        let shift = gap * (other.weight / (self.weight + other.weight));
-        let between = gap * shift * self.weight;
+        let difference = other.gap(self);
+        let shift = difference * (other.weight / (self.weight + other.weight));
+        let between = difference * shift * self.weight;
         self.weight += other.weight;
         self.offset += shift;
         self.squares += other.squares + between;
@@ -62,7 +62,7 @@ impl Moments {
     }
 }
 
-/// The mean of some [`Moments`], still in its two parts.
+/// The mean of some [`Moments`], still as an anchor and an offset.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Centre {
     pub(crate) anchor: f64,

@@ -124,7 +124,7 @@ impl Floats<'_> {
     }
 }
 
-/// A cell of a numeric column that may have gaps: a float, an integer of up to 64 bits, a boolean
+/// A numeric cell that may be missing: a float, an integer of up to 64 bits, a boolean
 /// (as 0 or 1), an `Option` of one of those, or a reference to any.
 ///
 /// An integer that an `f64` would round is refused. The trait is sealed.
@@ -143,7 +143,7 @@ pub trait SealedMaybe: Sized {
     /// The precision of the column.
     const CELL_EPSILON: f64 = f64::EPSILON;
 
-    /// The number, or the integer that has no exact `f64`. `None` is a gap.
+    /// The number, or the integer that has no exact `f64`. `None` if it is missing.
     fn to_cell(self) -> Option<Result<f64, i128>>;
 
     fn as_doubles(_cells: &[Self]) -> Option<&[f64]> {
@@ -217,7 +217,7 @@ pub(crate) const EXACT_BELOW: f64 = (1_u64 << 53) as f64;
 /// or a cast, and is vectorised.
 pub(crate) const WHOLE: f64 = (1_u64 << 52) as f64;
 
-/// The gap between 1 and the next 16-bit float.
+/// The distance between 1 and the next 16-bit float.
 pub(crate) const HALF_EPSILON: f64 = 1.0 / 1024.0;
 
 /// The nearest float of precision `epsilon`, which is that of 16, 32 or 64 bits.

@@ -1,6 +1,41 @@
-//! The decomposition of a variance along a chain of partitions.
+//! Conditional means, and the orthogonal decomposition of a variance that they give.
+//!
+//! The conditional mean E<sub>π</sub>x replaces each value of x by the mean of its class in the
+//! partition π. It is the orthogonal projection onto the vectors that are constant on each class,
+//! under ⟨x, y⟩ = Σ wᵢ·xᵢ·yᵢ / Σ wᵢ.
+//!
+//! Let Eⱼ be that projection for the classes of rows that agree on the first j of n characters, so
+//! that E₀x is the overall mean. Each partition refines the one before, which makes the differences
+//! Eⱼx − Eⱼ₋₁x orthogonal. By Pythagoras' theorem,
+//!
+//! V(x) = Σⱼ ‖Eⱼx − Eⱼ₋₁x‖² + ‖x − Eₙx‖².
+//!
+//! The j-th *term* is the variance that character j adds, and the last summand is the *remainder*.
+//! Times the number of rows, they are the sequential sums of squares of a nested ANOVA. A *share*
+//! is an R², a fraction of V(x). The *held-out share* is the leave-one-out R², which does not
+//! reward small classes for fitting their own noise.
+//!
+//! ```
+//! use condmean::{Character, ConditionalMean, VarianceDecomposition};
+//!
+//! let income = [1.0, 3.0, 5.0, 7.0];
+//! let region = Character::new("region", ["north", "north", "south", "south"])?;
+//! assert_eq!(ConditionalMean::new(&region).apply(&income)?, [2.0, 2.0, 6.0, 6.0]);
+//!
+//! let parts = VarianceDecomposition::new(&income, &[region])?;
+//! assert_eq!((parts.total(), parts.explained(), parts.remainder()), (5.0, 4.0, 1.0));
+//! # Ok::<(), condmean::Error>(())
+//! ```
+//!
+//! | type | gives |
+//! | --- | --- |
+//! | [`ConditionalMean`] | class means, fitted values and residuals for one partition |
+//! | [`VarianceDecomposition`] | a [`Term`] for each character, in your order; [`soo`](crate::soo) chooses one |
+//! | [`Anova`] | F tests of the terms, for fixed groups |
+//! | [`VarianceComponents`] | the variance of each random effect, nested or crossed |
+//! | [`ClassTable`] | each class's mean and standard error, and predictions for new rows |
+//! | [`CellTable`] | a running summary of rows that do not fit in memory |
 
-pub(crate) mod anova;
 pub(crate) mod cell_table;
 pub(crate) mod class_table;
 mod nesting;
@@ -55,6 +90,7 @@ use crate::input::response::Response;
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[doc(alias("ANOVA", "eta squared", "sum of squares"))]
 pub struct VarianceDecomposition {
     mean: f64,
     total: f64,
@@ -88,6 +124,36 @@ impl VarianceDecomposition {
         Self::along(&observations, columns_of(characters), names)
     }
 
+    /// The weighted mean of the response.
+    #[must_use]
+    pub fn mean(&self) -> f64 {
+        self.mean
+    }
+
+    /// The variance, ‖x − mean‖².
+    #[must_use]
+    pub fn total(&self) -> f64 {
+        self.total
+    }
+
+    /// One term for each character, in order.
+    #[must_use]
+    pub fn terms(&self) -> &[Term] {
+        &self.terms
+    }
+
+    /// The sum of the terms, ‖Eₙx − mean‖². It does not depend on their order.
+    #[must_use]
+    pub fn explained(&self) -> f64 {
+        self.terms.last().map_or(0.0, |term| term.explained)
+    }
+
+    /// The variance within the finest classes, ‖x − Eₙx‖².
+    #[must_use]
+    pub fn remainder(&self) -> f64 {
+        self.remainder
+    }
+
     /// As [`new`](Self::new), but checks that each partition refines the one before.
     ///
     /// # Errors
@@ -105,13 +171,13 @@ impl VarianceDecomposition {
         response: impl Into<Response<'a, T>>,
         chain: &[Partition],
     ) -> Result<Self> {
-        let parts = Self::new(response, chain)?;
+        let decomposition = Self::new(response, chain)?;
         for index in 1..chain.len() {
             if let Some(row) = chain[index].straddling_row(&chain[index - 1]) {
                 return Err(Error::NotNested { index, row });
             }
         }
-        Ok(parts)
+        Ok(decomposition)
     }
 
     /// The orthogonal vectors behind the terms: Eⱼx − Eⱼ₋₁x for each character, then the
@@ -151,12 +217,13 @@ impl VarianceDecomposition {
         for (partition, vector) in partitions.iter().zip(&mut vectors) {
             let finer = depth.refined(&records, partition).map_err(overflow)?;
             let pairs = finer.classes.iter().zip(&finer.parents);
-            let shifts = Vec::from_iter(
+            let differences = Vec::from_iter(
                 pairs.map(|(class, &parent)| T::narrow(class.gap(&depth.classes[parent]))),
             );
-            is_finite &= T::floats(&shifts).first_not_finite().is_none();
-            let (shifts, codes) = for_rows(shifts, &finer.partition, cell_of_rows.as_ref());
-            spread(&shifts, codes, vector);
+            is_finite &= T::floats(&differences).first_not_finite().is_none();
+            let (differences, codes) =
+                for_rows(differences, &finer.partition, cell_of_rows.as_ref());
+            spread(&differences, codes, vector);
             depth = finer;
         }
         let centres = Vec::from_iter(depth.classes.into_iter().map(Centre::from));
@@ -168,36 +235,6 @@ impl VarianceDecomposition {
         } else {
             Err(observations.explain_overflow())
         }
-    }
-
-    /// The weighted mean of the response.
-    #[must_use]
-    pub fn mean(&self) -> f64 {
-        self.mean
-    }
-
-    /// The variance, ‖x − mean‖².
-    #[must_use]
-    pub fn total(&self) -> f64 {
-        self.total
-    }
-
-    /// One term for each character, in order.
-    #[must_use]
-    pub fn terms(&self) -> &[Term] {
-        &self.terms
-    }
-
-    /// The sum of the terms, ‖Eₙx − mean‖². It does not depend on their order.
-    #[must_use]
-    pub fn explained(&self) -> f64 {
-        self.terms.last().map_or(0.0, |term| term.explained)
-    }
-
-    /// The variance within the finest classes, ‖x − Eₙx‖².
-    #[must_use]
-    pub fn remainder(&self) -> f64 {
-        self.remainder
     }
 
     /// The number of clusters that have weight, if the response has
@@ -225,7 +262,7 @@ impl VarianceDecomposition {
             Some(found) => found,
             None => (Classes::for_splits(observations, columns)?, vec![]),
         };
-        let mut parts = Self::start(&classes, false);
+        let mut decomposition = Self::start(&classes, false);
         let is_nested_design = !classes.has_units() && names.len() <= MOST_NESTED_TERMS;
         let mut steps = is_nested_design.then(Vec::new);
         for (column, name) in names.into_iter().enumerate() {
@@ -237,13 +274,13 @@ impl VarianceDecomposition {
                     between
                 }
             };
-            parts.push(name, between, &classes);
+            decomposition.push(name, between, &classes);
         }
-        for (term, error) in parts.terms.iter_mut().zip(errors) {
+        for (term, error) in decomposition.terms.iter_mut().zip(errors) {
             term.held_out_share = ratio(error, classes.whole().squares).map(|left| 1.0 - left);
         }
-        parts.size_sums = steps.map(|steps| size_sums(classes.whole().weight, &steps));
-        Ok(parts)
+        decomposition.size_sums = steps.map(|steps| size_sums(classes.whole().weight, &steps));
+        Ok(decomposition)
     }
 
     /// The decomposition with no terms yet, of the single class of `root`.
@@ -351,6 +388,9 @@ impl VarianceDecomposition {
         }
     }
 }
+
+// Declared after the methods above, since rustdoc lists methods in that order.
+pub(crate) mod anova;
 
 /// The cells of some `characters`, if those are far fewer than the rows, and how each character
 /// divides the cells, or else the rows.

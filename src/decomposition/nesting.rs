@@ -15,7 +15,7 @@ pub(super) const MOST_NESTED_TERMS: usize = 12;
 pub(super) fn size_sums(weight: f64, steps: &[Vec<WeightSplit>]) -> Vec<Vec<f64>> {
     let mut sums = vec![vec![weight]];
     for (depth, divided) in steps.iter().enumerate() {
-        let loss = |class: &WeightSplit| class.weight * class.weight - class.squared_parts;
+        let loss = |class: &WeightSplit| class.weight * class.weight - class.child_squares;
         let mut losses = Vec::from_iter(divided.iter().map(loss));
         let mut next = sums[depth].clone();
         for ancestry in (0..=depth).rev() {

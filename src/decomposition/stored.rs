@@ -24,31 +24,32 @@ struct StoredTerm {
 }
 
 impl StoredDecomposition {
-    pub(crate) fn new(parts: &VarianceDecomposition) -> Self {
+    pub(crate) fn new(decomposition: &VarianceDecomposition) -> Self {
         let stored = |&Term {
                           ref name, variance, remainder, held_out_share, class_count, ..
                       }| {
             StoredTerm { name: name.clone(), variance, remainder, held_out_share, class_count }
         };
-        let VarianceDecomposition { mean, total, observations, .. } = *parts;
-        Self { mean, total, observations, terms: parts.terms.iter().map(stored).collect() }
+        let VarianceDecomposition { mean, total, observations, .. } = *decomposition;
+        Self { mean, total, observations, terms: decomposition.terms.iter().map(stored).collect() }
     }
 
     /// The decomposition again, unless its figures are impossible.
     pub(crate) fn ranked(self, cluster_count: Option<usize>) -> Option<VarianceDecomposition> {
         let Self { mean, total, observations, terms } = self;
         let is_variance = |variance: f64| (0.0..f64::INFINITY).contains(&variance);
-        let mut parts = VarianceDecomposition::empty(mean, total, observations, true);
-        parts.cluster_count = cluster_count;
+        let mut decomposition = VarianceDecomposition::empty(mean, total, observations, true);
+        decomposition.cluster_count = cluster_count;
         for StoredTerm { name, variance, remainder, held_out_share, class_count } in terms {
             let is_sound = is_variance(variance)
                 && is_variance(remainder)
-                && (variance + remainder - parts.remainder).abs() <= 1e-6 * total
+                && (variance + remainder - decomposition.remainder).abs() <= 1e-6 * total
                 && held_out_share.is_none_or(f64::is_finite)
-                && class_count >= parts.class_count();
-            is_sound
-                .then(|| parts.push_term(name, variance, remainder, held_out_share, class_count))?;
+                && class_count >= decomposition.class_count();
+            is_sound.then(|| {
+                decomposition.push_term(name, variance, remainder, held_out_share, class_count)
+            })?;
         }
-        (mean.is_finite() && is_variance(total)).then_some(parts)
+        (mean.is_finite() && is_variance(total)).then_some(decomposition)
     }
 }

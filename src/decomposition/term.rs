@@ -1,9 +1,9 @@
-//! One line of a decomposition.
+//! One term of a decomposition, with its in-sample and leave-one-out R².
 
 /// What one character adds to a [`VarianceDecomposition`](crate::VarianceDecomposition),
 /// after those before it.
 ///
-/// Shares are fractions of the total variance V, and `None` when V is 0.
+/// A share is an R²: a fraction of the total variance V. It is `None` when V is 0.
 ///
 /// ```
 /// use condmean::{Character, VarianceDecomposition};
@@ -49,14 +49,16 @@ impl Term {
         self.variance
     }
 
-    /// This term / V.
+    /// This term / V, which is η².
     #[must_use]
+    #[doc(alias = "eta squared")]
     pub fn share(&self) -> Option<f64> {
         self.share
     }
 
     /// The terms so far / V: the in-sample R² of the class means.
     #[must_use]
+    #[doc(alias("R2", "R squared"))]
     pub fn cumulative_share(&self) -> Option<f64> {
         self.cumulative_share
     }
@@ -67,9 +69,9 @@ impl Term {
         self.remainder_share
     }
 
-    /// The cumulative share when no row helps to guess itself: 1 − Σ w·(x − guess)² / (N·V).
+    /// The leave-one-out R² of the terms so far: 1 − Σ w·(x − prediction)² / (N·V).
     ///
-    /// The guess is the mean of the other rows in the class or, with
+    /// A row's prediction is the mean of the other rows in its class or, with
     /// [clusters](crate::Response::clusters), of the other clusters' rows. Where there are none, it
     /// comes from the nearest coarser class that has some. The share can be negative, and is
     /// `None` if all the rows are one cluster.
@@ -77,6 +79,7 @@ impl Term {
     /// It allows for small classes, but not for choosing the order on the same rows. The share on
     /// new rows is that of `Audit::cross_validate`.
     #[must_use]
+    #[doc(alias("PRESS", "leave-one-out R2"))]
     pub fn held_out_share(&self) -> Option<f64> {
         self.held_out_share
     }

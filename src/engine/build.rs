@@ -67,7 +67,7 @@ impl Classes {
         Self { hold_out: HoldOut::Nothing, ..self }
     }
 
-    /// Makes later splits guess a lone row from all the other rows, not from its parent class.
+    /// Makes later splits predict a lone row from all the other rows, not from its parent class.
     pub(crate) fn falling_back_on_whole(mut self) -> Self {
         debug_assert_eq!(self.totals.class_count, 1);
         with_rows!(&self.rows, rows => self.hold_out.fall_back_on(rows, self.whole));

@@ -1,4 +1,7 @@
-//! One pass from rows into a dense table of cells.
+//! One pass from the rows into a dense table of cells: one for each combination of levels.
+//!
+//! A cell's weight, mean and sum of squares are sufficient for every term, so where the cells are
+//! far fewer than the rows, they replace them.
 
 use std::ops::Range;
 

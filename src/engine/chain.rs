@@ -9,7 +9,7 @@ use crate::input::partition::Partition;
 /// One depth of a chain: each row's class, and each class's moments.
 ///
 /// A class of no weight has the mean of its nearest coarser class. So rows of weight 0, such as
-/// a fold's test rows, get the guess that a fitted table would give them.
+/// a fold's test rows, get the prediction that a fitted table would give them.
 #[derive(Clone, Debug)]
 pub(crate) struct Depth {
     pub(crate) partition: Partition,

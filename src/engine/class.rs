@@ -1,4 +1,4 @@
-//! One class, sums over many, and how classes are shared among threads.
+//! A class as a range of sorted rows, sums over many classes, and how threads share them out.
 
 use std::ops::Range;
 
@@ -53,7 +53,7 @@ pub(crate) struct ClassTotals {
     pub(crate) class_count: usize,
     /// Σ w·(x − class mean)².
     pub(crate) squares: f64,
-    /// Σ w·(x − held-out guess)².
+    /// Σ w·(x − held-out prediction)².
     pub(crate) held_out: f64,
 }
 by_field!(ClassTotals: class_count, squares, held_out);

@@ -1,34 +1,38 @@
-//! The formulas for the leave-one-out error of class means.
+//! The leave-one-out error of class means (PRESS), in closed form.
 //!
-//! A row is guessed by the mean of its class without the row itself. What is left out is one count
-//! of the row or, with clusters or sampling weights, its whole unit. If that empties the class, the
-//! row is *lone*, and is guessed from a coarser class. No later split changes that guess. So the
-//! split that makes rows lone adds their error to a running total, and no row stores its own.
+//! A row is predicted by the mean of its class without the row itself. In a class of n rows, that
+//! multiplies its residual by n / (n − 1), so the class's error follows from its sum of squares.
+//! With clusters or sampling weights the row's whole unit is left out, by subtracting that unit's
+//! sums from the class's (downdating).
+//!
+//! If leaving out empties the class, the row is *lone*, and is predicted from a coarser class. No
+//! later split changes that prediction. So the split that makes rows lone adds their error to a
+//! running total, and no row stores its own.
 
 use std::sync::Arc;
 
 use super::rows::{Record, Row};
 use super::sums::{Linear, Quadratic};
-use super::units::{Units, part_sums};
+use super::units::{Units, fragment_sums};
 use crate::base::moments::{Centre, Moments};
 
-/// What is left out of a class to guess a row.
+/// What is left out of a class to predict a row.
 #[derive(Clone, Debug)]
 pub(super) enum HoldOut {
     /// One count of the row. The error follows from the class's moments.
     OneCount(Fallback<Moments>),
     /// The row's whole unit. The error needs a pass over the rows.
-    Unit(Units, Fallback<Arc<UnitGuesses>>),
+    Unit(Units, Fallback<Arc<UnitPredictions>>),
     /// No error is wanted, or all the rows are one unit.
     Nothing,
 }
 
-/// The class from which a lone row is guessed.
+/// The class from which a lone row is predicted.
 #[derive(Clone, Debug)]
 pub(super) enum Fallback<Whole> {
     /// The finest class in which the row was not lone.
     Nearest,
-    /// The class of all the rows. The order of the splits then plays no part.
+    /// The class of all the rows. The order of the splits then plays no role.
     Whole(Whole),
 }
 
@@ -38,12 +42,13 @@ impl HoldOut {
         if let Self::Unit(units, _) = self { Some(units) } else { None }
     }
 
-    /// From now on, guesses lone rows from all the `rows`, whose moments are `whole`.
+    /// From now on, predicts lone rows from all the `rows`, whose moments are `whole`.
     pub(super) fn fall_back_on<R: Record>(&mut self, rows: &[Row<R>], whole: Moments) {
         match self {
             Self::OneCount(fallback) => *fallback = Fallback::Whole(whole),
             Self::Unit(units, fallback) => {
-                *fallback = Fallback::Whole(Arc::new(UnitGuesses::new(rows, whole.into(), units)));
+                *fallback =
+                    Fallback::Whole(Arc::new(UnitPredictions::new(rows, whole.into(), units)));
             }
             Self::Nothing => {}
         }
@@ -97,14 +102,14 @@ impl HoldOut {
         let mut lone = children.filter(|child| units.is_single(child)).peekable();
         // If the parent was a single unit, its rows were lone already. The sort has broken up its
         // runs, so `is_single` cannot be asked.
-        if lone.peek().is_none() || units.parts(rows).nth(1).is_none() {
+        if lone.peek().is_none() || units.fragments(rows).nth(1).is_none() {
             return 0.0;
         }
-        let guesses = match fallback {
-            Fallback::Nearest => &UnitGuesses::new(rows, centre, units),
-            Fallback::Whole(guesses) => &**guesses,
+        let predictions = match fallback {
+            Fallback::Nearest => &UnitPredictions::new(rows, centre, units),
+            Fallback::Whole(predictions) => &**predictions,
         };
-        lone.map(|child| guesses.error(child, units)).sum()
+        lone.map(|child| predictions.error(child, units)).sum()
     }
 }
 
@@ -117,7 +122,8 @@ fn inflation(count: f64) -> f64 {
 /// The fall in the error when a class is split into its levels, with one count left out.
 #[derive(Clone, Copy, Default)]
 pub(super) struct CountGain {
-    /// The squares about the class's mean, of the rows that the split does not make lone.
+    /// The squared deviations from the class's mean, over the rows that the split does not make
+    /// lone.
     squares: f64,
     /// The held-out error of those rows after the split.
     error_after: f64,
@@ -141,37 +147,38 @@ impl CountGain {
     }
 }
 
-/// Whether a part of weight `heaviest` can be subtracted from sums of this `weight`. Its leverage
-/// is then below 0.999, and the subtraction loses at most three digits.
+/// Whether a fragment of weight `heaviest` can be subtracted from sums of this `weight`. Its
+/// leverage is then below 0.999, and the subtraction loses at most three digits.
 #[inline]
 pub(super) fn can_downdate(weight: f64, heaviest: f64) -> bool {
     weight > 1.001 * heaviest
 }
 
-/// The reduction in the squares of `part` when it is guessed by the mean of the rest of `all`.
+/// The reduction in the squares of `fragment` when it is predicted by the mean of the rest of
+/// `all`.
 /// It is accurate only where [`can_downdate`] holds.
 #[inline(always)]
-pub(super) fn downdated_reduction(all: Linear, part: Linear) -> f64 {
-    part.reduction((all - part).mean())
+pub(super) fn downdated_reduction(all: Linear, fragment: Linear) -> f64 {
+    fragment.reduction((all - fragment).mean())
 }
 
-/// The total of some parts, from which any one can be left out accurately.
+/// The total of some fragments, from which any one can be left out accurately.
 ///
-/// The heaviest part is kept apart, because subtracting one that outweighs all the others
+/// The heaviest fragment is kept apart, because subtracting one that outweighs all the others
 /// would leave only rounding error.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct PartTotal {
+pub(super) struct FragmentTotal {
     heaviest: Linear,
     rest: Linear,
 }
 
-impl PartTotal {
+impl FragmentTotal {
     #[inline]
-    pub(super) fn add(&mut self, mut part: Linear) {
-        if part.weight > self.heaviest.weight {
-            std::mem::swap(&mut part, &mut self.heaviest);
+    pub(super) fn add(&mut self, mut fragment: Linear) {
+        if fragment.weight > self.heaviest.weight {
+            std::mem::swap(&mut fragment, &mut self.heaviest);
         }
-        self.rest += part;
+        self.rest += fragment;
     }
 
     #[inline]
@@ -184,11 +191,11 @@ impl PartTotal {
         self.rest.weight > 0.0
     }
 
-    /// The mean deviation of all the parts but `part`, which must be one of several.
+    /// The mean deviation of all the fragments but `fragment`, which must be one of several.
     #[inline]
-    pub(super) fn mean_without(&self, part: Linear) -> f64 {
-        debug_assert!(self.has_several() && part.weight <= self.heaviest.weight);
-        let others = self.rest + (self.heaviest - part);
+    pub(super) fn mean_without(&self, fragment: Linear) -> f64 {
+        debug_assert!(self.has_several() && fragment.weight <= self.heaviest.weight);
+        let others = self.rest + (self.heaviest - fragment);
         others.sum / others.weight
     }
 }
@@ -196,39 +203,39 @@ impl PartTotal {
 /// The held-out error of a class of several units.
 ///
 /// Deviations from the class's own mean add up to 0, so the sums of the whole class are known
-/// beforehand and one pass is enough. The class is read again only if one part is too heavy to be
-/// subtracted.
+/// beforehand and one pass is enough. The class is read again only if one fragment is too heavy to
+/// be subtracted.
 fn error_by_units<R: Record>(rows: &[Row<R>], moments: Moments, units: &Units) -> f64 {
     let centre = Centre::from(moments);
     let all = Linear { weight: moments.weight, sum: 0.0 };
     let mut reduction = 0.0;
     let mut heaviest = 0.0;
-    units.for_each_part(rows, centre, |_, sums| {
+    units.for_each_fragment(rows, centre, |_, sums| {
         reduction += downdated_reduction(all, sums);
         heaviest = if sums.weight > heaviest { sums.weight } else { heaviest };
     });
     if can_downdate(all.weight, heaviest) {
         return moments.squares - reduction;
     }
-    let guesses = UnitGuesses::new(rows, centre, units);
-    units.parts(rows).map(|part| guesses.error(part, units)).sum()
+    let predictions = UnitPredictions::new(rows, centre, units);
+    units.fragments(rows).map(|fragment| predictions.error(fragment, units)).sum()
 }
 
-/// The guess for each unit of a class of several: the mean of the other units' rows.
+/// The prediction for each unit of a class of several: the mean of the other units' rows.
 #[derive(Debug)]
-pub(super) struct UnitGuesses {
+pub(super) struct UnitPredictions {
     centre: Centre,
-    total: PartTotal,
+    total: FragmentTotal,
     /// Each cluster's code and sums, in order of code. It is empty without clusters.
     by_cluster: Vec<(usize, Linear)>,
 }
 
-impl UnitGuesses {
+impl UnitPredictions {
     /// The `rows` of the class may be in any order.
     pub(super) fn new<R: Record>(rows: &[Row<R>], centre: Centre, units: &Units) -> Self {
-        let mut total = PartTotal::default();
+        let mut total = FragmentTotal::default();
         let mut by_cluster = Vec::new();
-        units.for_each_part(rows, centre, |run, sums| match &units.clusters {
+        units.for_each_fragment(rows, centre, |run, sums| match &units.clusters {
             None => total.add(sums),
             Some(codes) => by_cluster.push((codes.get(run[0].index as usize), sums)),
         });
@@ -246,24 +253,24 @@ impl UnitGuesses {
         Self { centre, total, by_cluster }
     }
 
-    /// The held-out residual, x − guess, of each of some `rows` of one unit.
+    /// The held-out residual, x − prediction, of each of some `rows` of one unit.
     #[inline]
     pub(super) fn residuals<R: Record>(
         &self,
         rows: &[Row<R>],
         units: &Units,
     ) -> impl Iterator<Item = f64> {
-        let guess = self.total.mean_without(match &units.clusters {
-            None => part_sums(rows, self.centre),
+        let prediction = self.total.mean_without(match &units.clusters {
+            None => fragment_sums(rows, self.centre),
             Some(codes) => {
                 let own = codes.get(rows[0].index as usize);
                 self.by_cluster[self.by_cluster.partition_point(|&(other, _)| other < own)].1
             }
         });
-        rows.iter().map(move |row| row.record.deviation(self.centre) - guess)
+        rows.iter().map(move |row| row.record.deviation(self.centre) - prediction)
     }
 
-    /// Σ w·(x − guess)² over some `rows` of one unit.
+    /// Σ w·(x − prediction)² over some `rows` of one unit.
     #[inline]
     fn error<R: Record>(&self, rows: &[Row<R>], units: &Units) -> f64 {
         let pairs = rows.iter().zip(self.residuals(rows, units));

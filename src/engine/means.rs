@@ -1,4 +1,8 @@
-//! Each class's mean alone, which is quicker to find than its moments, and what it gives each row.
+//! Class means without sums of squares, which are quicker to find, and the fitted values and
+//! residuals that they give.
+//!
+//! Values are summed as deviations from one of their own class (shifted data), so a large common
+//! offset costs no digits.
 
 use std::hint::select_unpredictable;
 
@@ -74,15 +78,15 @@ struct AnchoredSums {
 }
 
 impl AnchoredSums {
-    /// The heavier part keeps its anchor, so an outlier of little weight costs no digits.
+    /// The heavier side keeps its anchor, so an outlier of little weight costs no digits.
     #[inline(always)]
     fn merge(&mut self, other: Self) {
-        let gap = other.anchor - self.anchor;
+        let difference = other.anchor - self.anchor;
         if other.weight > self.weight {
-            self.sum += other.sum - self.weight * gap;
+            self.sum += other.sum - self.weight * difference;
             self.anchor = other.anchor;
         } else if other.weight > 0.0 {
-            self.sum += other.sum + other.weight * gap;
+            self.sum += other.sum + other.weight * difference;
         } else {
             // This adds 0, unless a value is not finite.
             self.sum += other.sum + 0.0 * other.anchor;
@@ -135,8 +139,8 @@ pub(crate) fn spread<T: Real>(of_classes: &[T], classes: &Codes, rows: &mut [T])
     });
 }
 
-/// Writes each value less its class's mean. Taking that in its two parts keeps the digits of the
-/// `residuals` under a large common offset.
+/// Writes each value less its class's mean. Taking that as its anchor and offset keeps the digits
+/// of the `residuals` under a large common offset.
 pub(crate) fn subtract<T: Real>(
     values: NumericColumn<'_>,
     centres: &[Centre],

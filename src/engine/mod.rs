@@ -3,6 +3,16 @@
 //! Rankings, decompositions and audits work through [`Classes`], which hides how rows and codes are
 //! laid out. `docs/architecture.md` follows a small ranking through it. [`cells`], [`chain`]
 //! and [`means`] give each class's moments or mean where no search is needed.
+//!
+//! | word | meaning |
+//! | --- | --- |
+//! | squares | a weighted sum of squared deviations |
+//! | share | R², in sample or held out (leave-one-out) |
+//! | gain | how far a split lowers the sum of squares, or the held-out error |
+//! | cell | the rows that agree on every column |
+//! | unit | what is held out whole: a cluster, or a row with its sampling weight |
+//! | fragment | the rows that one unit has in one class |
+//! | lone row | one whose class has no other unit to predict it from |
 
 mod build;
 pub(crate) mod cells;
@@ -45,7 +55,7 @@ const TIE: f64 = 1e-10;
 ///
 /// | to | call |
 /// | --- | --- |
-/// | start with one class | `new`, `for_splits`, `of_rows`, `with_response` |
+/// | start with one class | `new`, `for_splits`, `of_weighted_cells`, `of_rows`, `with_response` |
 /// | see what each column would gain | `gains` |
 /// | divide the classes | `split`, `refined` |
 /// | read the sums | `whole`, `totals`, `share` |

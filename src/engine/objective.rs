@@ -1,4 +1,4 @@
-//! The two ways to measure what classes explain.
+//! What a ranking maximises: the in-sample R² or the leave-one-out R².
 
 /// What each step of a ranking maximises.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 
-use super::held_out::UnitGuesses;
+use super::held_out::UnitPredictions;
 use super::packs::Packs;
 use super::rows::{Record, Row, Rows, Weighted, with_rows};
 use super::units::Units;
@@ -86,11 +86,11 @@ impl Classes {
         for rows in self.open.iter().map(|class| &rows[class.range()]) {
             let class = unweighted(rows);
             total += class.squares;
-            for part in units.parts(rows).map(unweighted) {
-                within += if part.weight > 1.0 {
-                    part.squares * part.weight / (part.weight - 1.0)
+            for fragment in units.fragments(rows).map(unweighted) {
+                within += if fragment.weight > 1.0 {
+                    fragment.squares * fragment.weight / (fragment.weight - 1.0)
                 } else {
-                    part.gap(&class).powi(2)
+                    fragment.gap(&class).powi(2)
                 };
             }
         }
@@ -131,8 +131,8 @@ impl Classes {
     }
 
     /// Each value of the [individuals](Self::into_individuals) replaced by its leave-one-out
-    /// residual: its deviation from the mean of the other units in its class. In a class of a single
-    /// unit, it is the deviation from the class's own mean.
+    /// residual: its deviation from the mean of the other units in its class. In a class of a
+    /// single unit, it is the deviation from the class's own mean.
     pub(crate) fn held_out_residuals(&self) -> Self {
         let units = self.hold_out.units().unwrap_or(&Units { clusters: None });
         let mut copy = self.clone();
@@ -142,8 +142,8 @@ impl Classes {
             if units.is_single(rows) {
                 residuals.extend(rows.iter().map(|row| row.record.deviation(class.centre)));
             } else {
-                let guesses = UnitGuesses::new(rows, class.centre, units);
-                residuals.extend(units.parts(rows).flat_map(|part| guesses.residuals(part, units)));
+                let predictions = UnitPredictions::new(rows, class.centre, units);
+                residuals.extend(units.fragments(rows).flat_map(|fragment| predictions.residuals(fragment, units)));
             }
             for (row, residual) in rows.iter_mut().zip(residuals.drain(..)) {
                 row.record = row.record.with_value(residual);

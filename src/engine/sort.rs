@@ -1,4 +1,4 @@
-//! Sorting a class by level, in place.
+//! Sorting a class by level: quicksort's partitions while it is large, then a counting sort.
 
 use std::ops::Range;
 

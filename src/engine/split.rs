@@ -22,7 +22,7 @@ pub(crate) struct WeightSplit {
     pub(crate) position: u32,
     pub(crate) weight: f64,
     /// The squares of its children's weights, added up.
-    pub(crate) squared_parts: f64,
+    pub(crate) child_squares: f64,
 }
 
 /// Where a split finds a row's level.
@@ -205,7 +205,7 @@ impl Split<'_> {
     ) {
         debug_assert_eq!(runs.iter().sum::<u32>() as usize, rows.len());
         let mut weight = 0.0;
-        let mut squared_parts = 0.0;
+        let mut child_squares = 0.0;
         let mut between = 0.0;
         let mut start = class.start;
         let mut lone_squares = 0.0;
@@ -213,7 +213,7 @@ impl Split<'_> {
             let run = &rows[(start - class.start) as usize..][..length as usize];
             let child = found.add(run, start, self.hold_out);
             weight += child.weight;
-            squared_parts += child.weight * child.weight;
+            child_squares += child.weight * child.weight;
             between += child.weight * Centre::from(child).gap(class.centre).powi(2);
             lone_squares += self.hold_out.lone_square(child, class.centre);
             start += length;
@@ -227,7 +227,7 @@ impl Split<'_> {
         }
         found.settled.held_out += self.hold_out.lone_units_error(rows, runs, class.centre);
         if self.records_divisions {
-            found.divisions.push(WeightSplit { position: class.start, weight, squared_parts });
+            found.divisions.push(WeightSplit { position: class.start, weight, child_squares });
         }
     }
 }

@@ -45,10 +45,10 @@ impl Linear {
         self.sum / (self.weight + f64::MIN_POSITIVE)
     }
 
-    /// Σ w·d² − Σ w·(d − guess)²: the fall in the squares when `guess` replaces the centre.
+    /// Σ w·d² − Σ w·(d − prediction)²: how far the squares fall when rows are predicted so.
     #[inline]
-    pub(super) fn reduction(self, guess: f64) -> f64 {
-        guess * (2.0 * self.sum - guess * self.weight)
+    pub(super) fn reduction(self, prediction: f64) -> f64 {
+        prediction * (2.0 * self.sum - prediction * self.weight)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Named partitions with labelled levels.
+//! Categorical columns (factors): a partition, with a name and a label for each class.
 
 use std::borrow::Borrow;
 use std::fmt::Display;
@@ -18,7 +18,7 @@ use super::partition::Partition;
 use super::texts::Texts;
 use crate::base::error::{Error, Result, check_length, check_rows};
 
-/// A categorical column: a named [`Partition`] that keeps each level's label as text.
+/// A categorical column, or factor: a named [`Partition`] that keeps each level's label as text.
 ///
 /// Clones are cheap, because they share the rows and the labels.
 ///
@@ -31,6 +31,7 @@ use crate::base::error::{Error, Result, check_length, check_rows};
 /// # Ok::<(), condmean::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[doc(alias("factor", "categorical"))]
 pub struct Character {
     name: String,
     kind: LabelKind,
@@ -243,7 +244,7 @@ impl Character {
         missing_level: Option<usize>,
         write: WriteTexts,
     ) -> Self {
-        // Gaps alone say nothing of what the labels would be.
+        // A column that is all missing says nothing of what its labels would be.
         let is_blank =
             kind == LabelKind::Values && missing_level.is_some() && partition.class_count() == 1;
         let kind = if is_blank { LabelKind::Text } else { kind };

@@ -56,7 +56,7 @@ where
 /// An integer of type `I`, an `Option` of one, or a reference to either. Naming the type is what
 /// makes a literal count of seconds an `i64`.
 pub trait MaybeCount<I>: MaybeReal {
-    /// The count, or NaN for a gap.
+    /// The count, or NaN if missing.
     fn count(self) -> f64 {
         self.to_cell().map_or(f64::NAN, |count| count.unwrap_or_else(|large| large as f64))
     }
@@ -68,18 +68,17 @@ impl MaybeCount<i32> for Option<i32> {}
 impl MaybeCount<i64> for Option<i64> {}
 impl<I, C: MaybeCount<I>> MaybeCount<I> for &C {}
 
-/// The `cells` as finite numbers, with NaN for a gap.
-/// The flag says whether there is any gap.
+/// The `cells` as finite numbers, with NaN if missing, and whether any is missing.
 pub(super) fn read_numbers<V: MaybeReal>(
     column: &str,
     cells: impl Iterator<Item = V>,
 ) -> Result<(Vec<f64>, bool)> {
     let mut numbers = on_huge_pages(Vec::with_capacity(cells.size_hint().0));
     let mut first_refused = None;
-    let mut has_gaps = false;
+    let mut has_missing = false;
     numbers.extend(cells.enumerate().map(|(row, cell)| match cell.to_cell() {
         None => {
-            has_gaps = true;
+            has_missing = true;
             f64::NAN
         }
         Some(Ok(number)) if number.is_finite() => number,
@@ -89,7 +88,7 @@ pub(super) fn read_numbers<V: MaybeReal>(
         }
     }));
     match first_refused {
-        None => Ok((numbers, has_gaps)),
+        None => Ok((numbers, has_missing)),
         Some((row, Ok(number))) => Err(Error::not_finite(column, row, number)),
         Some((row, Err(integer))) => Err(Error::invalid("number", rounded(column, integer, row))),
     }

@@ -1,4 +1,4 @@
-//! One bin, and all the ways to word it.
+//! A half-open interval, which is one bin, and its wording in labels and conditions.
 
 use crate::base::real::ordinal;
 use crate::base::text::exact;

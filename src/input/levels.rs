@@ -1,4 +1,4 @@
-//! The levels that a fitted or growing table knows, and how new labels find them.
+//! The levels that a model was fitted on, and how the labels of new rows are matched to them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
@@ -116,7 +116,8 @@ impl Levels {
     }
 
     /// The character of this name in `table`. If these levels are bins, the table may hold the raw
-    /// numbers instead, which are cut at every known edge. Bins that held no row may thus be joined.
+    /// numbers instead, which are cut at every known edge. Bins that held no row may thus be
+    /// joined.
     pub(crate) fn character_in(&self, table: &Table) -> Result<Character> {
         match table.either(&self.name)? {
             (Some(numbers), None) if self.kind == LabelKind::Bins => {
@@ -160,8 +161,8 @@ impl Levels {
     /// [`find`](Self::find) for each level of `character`.
     ///
     /// # Errors
-    /// Also when no label could ever match, as with numbers against words, or with the class numbers
-    /// of another partition.
+    /// Also when no label could ever match, as with numbers against words, or with the class
+    /// numbers of another partition.
     pub(crate) fn find_all(&self, character: &Character) -> Result<Vec<Option<u32>>> {
         if character.numbering.is_some() && character.numbering != self.numbering {
             let reason = "the class numbers of `Character::from_partition` name no other rows";

@@ -1,4 +1,7 @@
 //! What a label stands for: just its text, a value or a bin.
+//!
+//! New rows may spell a value otherwise than the fitted ones did, as 17.0 for 17. So labels that
+//! came from numbers, booleans or times are compared by value.
 
 use std::hash::Hash;
 

@@ -1,4 +1,6 @@
-//! Partitions of the rows into classes.
+//! Partitions of the rows into classes, held as dictionary codes in order of first appearance.
+//!
+//! That numbering is canonical, so partitions that group the rows alike compare equal.
 
 use std::hash::Hash;
 use std::sync::Arc;

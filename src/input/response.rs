@@ -14,7 +14,8 @@ use crate::base::real::Real;
 /// The variable to explain: borrowed values, with any frequencies, sampling weights or clusters.
 ///
 /// Wherever a `Response` goes, a borrowed `Vec`, array, slice or nalgebra vector of floats or
-/// [integers](Numeric) goes too, and so does a column of a matrix. A row of weight 0 counts for nothing.
+/// [integers](Numeric) goes too, and so does a column of a matrix. A row of weight 0 counts for
+/// nothing.
 ///
 /// # Errors
 /// The call that uses the response checks it, and refuses: no rows; columns of different
@@ -97,7 +98,7 @@ impl<'a, T: Real> Response<'a, T> {
     /// Groups of rows that are not independent of each other: a country's years, a school's
     /// pupils, a user's sessions. Either kind of weight may come before or after.
     ///
-    /// Variances and in-sample shares stay as they are. A row is then guessed from *other*
+    /// Variances and in-sample shares stay as they are. A row is then predicted from *other*
     /// clusters only, and folds, resamples and p-values take whole clusters. What takes rows
     /// as independent, such as the ANOVA, is refused, and so are summarised rows.
     ///
@@ -132,7 +133,8 @@ impl<'a, T: Real> Response<'a, T> {
     }
 
     /// Checks the weights, and that `characters` describe the same rows. Unweighted values
-    /// are not scanned: a bad one shows in the sums, and [`Observations::explain_overflow`] finds it.
+    /// are not scanned: a bad one shows in the sums, and [`Observations::explain_overflow`] finds
+    /// it.
     pub(crate) fn validate(self, characters: &[Character]) -> Result<Observations<'a>> {
         let observations = self.validate_weights(characters)?;
         if !matches!(observations.values, Values::Plain(_) | Values::Cells(_)) {

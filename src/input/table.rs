@@ -1,4 +1,4 @@
-//! Named columns that may have gaps.
+//! A data frame: named numeric columns and characters, each validated as it is added.
 
 use std::sync::OnceLock;
 
@@ -17,11 +17,11 @@ use crate::input::label::Label;
 use crate::input::shared::SharedValues;
 use crate::input::times::{SECONDS_PER_DAY, check_times};
 
-/// Named numeric columns and characters over the same rows, any of which may have gaps.
+/// A data frame: named numeric columns and characters over the same rows, with any missing values.
 /// [Dates](Self::with_dates) and [times](Self::with_times) are numeric columns of seconds.
 ///
-/// Nothing is dropped silently. A gap in a character is a level of its own, and a gap in a
-/// response, weight or class label is an error, until
+/// Nothing is dropped silently. In a character, the missing values form a level of their own. In
+/// a response, weight or class label, one is an error, until
 /// [`complete_rows`](Self::complete_rows) drops those rows from every column at once.
 ///
 /// ```
@@ -32,7 +32,7 @@ use crate::input::times::{SECONDS_PER_DAY, check_times};
 ///     .with_character(Character::with_missing("region", &[Some("n"), Some("n"), None, Some("s")])?)?;
 /// assert!(table.numbers("income").is_err());
 ///
-/// // Name the region too, and its gap drops a row instead of forming a level.
+/// // Name the region too, and the row that lacks one is dropped too.
 /// assert_eq!(table.complete_rows(["income", "region"])?.dropped(), 2);
 /// let table = table.complete_rows(["income"])?;
 /// assert_eq!((table.row_count(), table.dropped()), (3, 1));
@@ -43,6 +43,7 @@ use crate::input::times::{SECONDS_PER_DAY, check_times};
 /// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
+#[doc(alias("data frame", "DataFrame"))]
 pub struct Table {
     numbers: ByName<Numbers>,
     characters: ByName<Character>,
@@ -55,9 +56,9 @@ type ByName<T> = IndexMap<String, T, foldhash::fast::RandomState>;
 #[derive(Clone, Debug)]
 pub(crate) struct Numbers {
     name: String,
-    /// NaN marks a gap; all else is finite.
+    /// NaN marks a missing value; all else is finite.
     pub(crate) values: SharedValues,
-    /// The index of the first gap, which is sought once.
+    /// The index of the first missing value, which is sought once.
     first_gap: OnceLock<Option<usize>>,
     /// The precision that the values came with.
     pub(crate) epsilon: f64,
@@ -66,12 +67,12 @@ pub(crate) struct Numbers {
 }
 
 impl Numbers {
-    /// From finite values of precision `epsilon`, with NaN for a gap.
+    /// From finite values of precision `epsilon`, with NaN for a missing value.
     pub(crate) fn new(name: String, values: impl Into<SharedValues>, epsilon: f64) -> Self {
         Self { name, values: values.into(), first_gap: OnceLock::new(), epsilon, is_time: false }
     }
 
-    /// The same column, whose maker has seen that it has no gap.
+    /// The same column, whose maker has seen that no value is missing.
     pub(crate) fn known_complete(self) -> Self {
         Self { first_gap: None.into(), ..self }
     }
@@ -80,7 +81,7 @@ impl Numbers {
         *self.first_gap.get_or_init(|| Floats::Double(&self.values).first_not_finite())
     }
 
-    /// From seconds since 1970-01-01 00:00 on the local clock, with NaN for a gap.
+    /// From seconds since 1970-01-01 00:00 on the local clock, with NaN for a missing value.
     pub(crate) fn of_times(name: String, seconds: Vec<f64>) -> Result<Self> {
         check_times(&name, &seconds)?;
         Ok(Self { is_time: true, ..Self::new(name, seconds, f64::EPSILON) })
@@ -105,20 +106,21 @@ impl Table {
         Self::default()
     }
 
-    /// Adds a copy of a numeric column: floats, integers or booleans, with `None` for a gap.
+    /// Adds a copy of a numeric column: floats, integers or booleans, with `None` for a missing
+    /// value.
     ///
     /// # Errors
     /// No rows, another length than the table's, a name that a numeric column has already,
-    /// an integer that an `f64` would round, or a float that is not finite: NaN is not a gap.
+    /// an integer that an `f64` would round, or a float that is not finite: NaN is not missing.
     pub fn with_numbers<Form, V: MaybeReal>(
         self,
         name: impl Into<String>,
         values: impl IntoColumn<Form, Cell = V>,
     ) -> Result<Self> {
         let name = name.into();
-        let (values, has_gaps) = read_numbers(&name, values.into_cells())?;
+        let (values, has_missing) = read_numbers(&name, values.into_cells())?;
         let column = Numbers::new(name, values, V::CELL_EPSILON);
-        self.with_column(if has_gaps { column } else { column.known_complete() })
+        self.with_column(if has_missing { column } else { column.known_complete() })
     }
 
     pub(crate) fn with_column(mut self, column: Numbers) -> Result<Self> {
@@ -127,7 +129,8 @@ impl Table {
         Ok(self)
     }
 
-    /// Adds a column of dates, each an `i32` count of days since 1970-01-01, with `None` for a gap.
+    /// Adds a column of dates, each an `i32` count of days since 1970-01-01, with `None` for a
+    /// missing value.
     /// It is held as [`with_times`](Self::with_times) holds their midnights.
     ///
     /// # Errors
@@ -148,7 +151,7 @@ impl Table {
     }
 
     /// Adds a column of times, each an `i64` count of seconds since 1970-01-01 00:00, with `None`
-    /// for a gap.
+    /// for a missing value.
     ///
     /// An `Explainer` reads the weekday and the hour from the count as it is.
     /// For Unix times that is in UTC: add your zone's offset to have them read on the local clock.
@@ -189,7 +192,7 @@ impl Table {
         Ok(self)
     }
 
-    /// The rows that have no gap in any of the named columns. All columns lose the same
+    /// The rows that have a value in all of the named columns. All columns lose the same
     /// rows, so every candidate is scored on the same data.
     ///
     /// # Errors
@@ -205,11 +208,11 @@ impl Table {
                 }
             }
             if let Some(character) = character
-                && let Some(gap) = character.missing_level()
+                && let Some(missing) = character.missing_level()
             {
                 with_codes!(character.partition().codes, codes => {
                                     for (is, &code) in is_complete.iter_mut().zip(codes) {
-                *is &= code as usize != gap;
+                *is &= code as usize != missing;
                 }
                                 });
             }
@@ -252,7 +255,7 @@ impl Table {
     /// A numeric column, as a response or as weights.
     ///
     /// # Errors
-    /// An unknown name, or a gap.
+    /// An unknown name, or a missing value.
     pub fn numbers(&self, name: &str) -> Result<&[f64]> {
         let column = self.column(name)?;
         match column.first_gap() {
@@ -261,8 +264,8 @@ impl Table {
         }
     }
 
-    /// A numeric column with its gaps, as [`Bins`] takes it. An `f32` comes as the decimal that
-    /// it prints as, so `4.1_f32` is still on the edge 4.1.
+    /// A numeric column with `None` where it is missing, as [`Bins`] takes it. An `f32` comes as
+    /// the decimal that it prints as, so `4.1_f32` is still on the edge 4.1.
     ///
     /// # Errors
     /// An unknown name.
@@ -312,7 +315,7 @@ impl Table {
     /// A character's label for each row, as the classes of a discriminant.
     ///
     /// # Errors
-    /// An unknown name, or a gap.
+    /// An unknown name, or a missing value.
     pub fn labels(&self, name: &str) -> Result<Vec<Label>> {
         let character = self.character(name)?;
         let labels: Vec<_> = character.levels().map(|level| level.map(Label::from)).collect();

@@ -8,7 +8,7 @@ pub(crate) const SECONDS_PER_DAY: f64 = 86_400.0;
 /// one of milliseconds that was taken for seconds.
 const YEARS: std::ops::Range<f64> = -62_167_219_200.0..253_402_300_800.0;
 
-/// Checks seconds since 1970-01-01 00:00, with NaN for a gap.
+/// Checks seconds since 1970-01-01 00:00, with NaN if missing.
 pub(crate) fn check_times(column: &str, seconds: &[f64]) -> Result<()> {
     let Some(row) = seconds.iter().position(|time| !time.is_nan() && !YEARS.contains(time)) else {
         return Ok(());

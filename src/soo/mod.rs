@@ -1,4 +1,32 @@
-//! Stepwise Optimal Ordering.
+//! Stepwise Optimal Ordering (SOO): ranking characters by the variance that each adds.
+//!
+//! The terms of a [decomposition](crate::decomposition) depend on the order of the characters, and
+//! SOO chooses that order by forward selection. With k characters taken, let Eₖ be the conditional
+//! mean over their classes, and E<sub>k,c</sub> that over those classes divided by a candidate c.
+//! The next step takes the candidate that maximises
+//!
+//! ‖E<sub>k,c</sub>x − Eₖx‖²,
+//!
+//! which is the one that leaves the least variance within classes.
+//!
+//! In-sample R² is too high for two reasons: small classes overfit, and each step picks the
+//! luckiest candidate. The held-out share beside each term, a leave-one-out R², corrects the first.
+//! Only cross-validating the whole ranking (`Audit::cross_validate`) corrects the second.
+//!
+//! ```
+//! use condmean::{Character, SooRanker};
+//!
+//! // A test's score, and who answered two of its questions.
+//! let score = [3, 5, 12, 14];
+//! let items = [Character::new("Q7", [0, 1, 0, 1])?, Character::new("Q12", [0, 0, 1, 1])?];
+//! let ranking = SooRanker::new().rank(&score, &items)?;
+//! assert_eq!(ranking.names(), ["Q12", "Q7"]);
+//! assert_eq!(ranking.decomposition().terms()[0].variance(), 20.25);
+//! # Ok::<(), condmean::Error>(())
+//! ```
+//!
+//! A [`SooRanker`] holds the options, such as the [`Objective`], and gives a [`Ranking`]. That has
+//! the order, its decomposition, and each [`Step`] with what every [`Candidate`] would have gained.
 
 pub(crate) mod ranking;
 
@@ -50,6 +78,7 @@ const MOST_GAINS: f64 = 1e8;
 /// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
+#[doc(alias("forward selection", "feature selection", "stepwise"))]
 pub struct SooRanker {
     pub(crate) objective: Objective,
     pub(crate) max_steps: Option<usize>,
@@ -63,6 +92,24 @@ impl SooRanker {
     /// A ranker with the paper's objective, which orders every character.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Ranks `characters` by what they explain of `response`.
+    ///
+    /// # Errors
+    /// An invalid [`Response`]; a character of another length; a share outside 0 to 1; a
+    /// forced name that is unknown, repeated or beyond `max_steps`; or more than 10⁸
+    /// characters × steps.
+    pub fn rank<'a, T: Real>(
+        &self,
+        response: impl Into<Response<'a, T>>,
+        characters: &(impl Characters + ?Sized),
+    ) -> Result<Ranking> {
+        let characters = &characters.characters();
+        let observations = response.into().validate(characters)?;
+        self.validate(characters)?;
+        let root = Classes::new(&observations, columns_of(characters))?;
+        self.rank_classes(root, characters, &vec![true; characters.len()])
     }
 
     /// Sets what each step maximises.
@@ -131,24 +178,6 @@ impl SooRanker {
         Self { callback: Callback::new(report), ..self }
     }
 
-    /// Ranks `characters` by what they explain of `response`.
-    ///
-    /// # Errors
-    /// An invalid [`Response`]; a character of another length; a share outside 0 to 1; a
-    /// forced name that is unknown, repeated or beyond `max_steps`; or more than 10⁸
-    /// characters × steps.
-    pub fn rank<'a, T: Real>(
-        &self,
-        response: impl Into<Response<'a, T>>,
-        characters: &(impl Characters + ?Sized),
-    ) -> Result<Ranking> {
-        let characters = &characters.characters();
-        let observations = response.into().validate(characters)?;
-        self.validate(characters)?;
-        let root = Classes::new(&observations, columns_of(characters))?;
-        self.rank_classes(root, characters, &vec![true; characters.len()])
-    }
-
     fn most_steps(&self, characters: usize) -> usize {
         self.max_steps.map_or(characters, |steps| steps.min(characters))
     }
@@ -191,7 +220,7 @@ impl SooRanker {
         let mut left = available.to_vec();
         let most_steps = self.most_steps(left.iter().filter(|&&is_left| is_left).count());
         let progress = self.callback.start(most_steps as u64);
-        let mut parts = VarianceDecomposition::start(&classes, true);
+        let mut decomposition = VarianceDecomposition::start(&classes, true);
         let mut steps = Vec::new();
         let mut peak = 0;
         let mut least_error = classes.totals().held_out;
@@ -199,7 +228,7 @@ impl SooRanker {
             let Some(step) = self.next_step(&classes, &left, forced.next()) else { break };
             let tolerance = classes.tolerance() + 8.0 * f64::EPSILON * least_error;
             let between = classes.split(step.character);
-            parts.push(characters[step.character].name().into(), between, &classes);
+            decomposition.push(characters[step.character].name().into(), between, &classes);
             left[step.character] = false;
             steps.push(step);
             if classes.totals().held_out < least_error - tolerance {
@@ -209,7 +238,7 @@ impl SooRanker {
             progress.advance(1)?;
         }
         let names = characters.iter().map(|character| character.name().into()).collect();
-        Ok(Ranking::new(self.objective, names, steps, parts, peak))
+        Ok(Ranking::new(self.objective, names, steps, decomposition, peak))
     }
 
     /// The next step among the characters that are `left`, or `None` if the ranking ends here.

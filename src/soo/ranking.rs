@@ -14,8 +14,9 @@ const LARGE_FALL: f64 = 0.05;
 
 /// The order that a [`SooRanker`](crate::SooRanker) found, with the evidence for each step.
 ///
-/// `Display` prints the table, and marks ties, forced steps and the held-out peak. If the
-/// held-out share ends five points or more below that peak, it says so.
+/// `Display` prints the table, and marks ties, forced steps and the step at which the held-out
+/// share (the leave-one-out R²) peaks. If that share ends five points or more below its peak, it
+/// says so.
 ///
 /// ```
 /// use condmean::{Character, SooRanker};
@@ -112,16 +113,16 @@ impl Ranking {
         &self.order
     }
 
-    /// Each step's candidates and ties.
-    #[must_use]
-    pub fn steps(&self) -> &[Step] {
-        &self.steps
-    }
-
     /// The decomposition in the ranked order.
     #[must_use]
     pub fn decomposition(&self) -> &VarianceDecomposition {
         &self.decomposition
+    }
+
+    /// Each step's candidates and ties.
+    #[must_use]
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
     }
 
     /// What the steps maximised.
@@ -191,14 +192,14 @@ impl fmt::Display for Ranking {
         self.decomposition.write_table(out, |index| self.note(index))?;
         let share_after =
             |steps: usize| self.decomposition.terms()[..steps].last()?.held_out_share();
-        // With no step, each row is guessed by the mean of the others, which explains nothing.
+        // With no step, each row is predicted by the mean of the others, which explains nothing.
         let peak = share_after(self.held_out_peak).unwrap_or(0.0);
         let last = share_after(self.steps.len()).filter(|last| peak - last >= LARGE_FALL);
         if last.is_none() || self.objective == Objective::HeldOut {
             return Ok(());
         }
         match self.held_out_peak {
-            0 => write!(out, "\nno step guesses held-out rows better than the mean")?,
+            0 => write!(out, "\nno step predicts held-out rows better than the mean")?,
             step => write!(
                 out,
                 "\nthe held-out share falls from {} at step {step} to {}: the later steps fit noise",

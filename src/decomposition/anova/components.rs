@@ -14,6 +14,7 @@ use crate::base::text::{TextTable, UNDEFINED, figure, optional, percent, signifi
 /// crossed factors through [`crossed`](Self::crossed). `Display` prints a precision report.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[doc(alias("random effects", "gauge R&R", "repeatability"))]
 pub struct VarianceComponents {
     mean: f64,
     pub(super) terms: Vec<VarianceComponent>,
@@ -35,7 +36,8 @@ pub struct VarianceComponent {
     pub name: String,
     /// In a nested design, the character in whose groups this one is nested.
     pub within: Option<String>,
-    /// As in the ANOVA. Of the sums, only a nested design's positive total has any: Satterthwaite's.
+    /// As in the ANOVA. Of the sums, only a nested design's positive total has any:
+    /// Satterthwaite's.
     pub degrees_of_freedom: Option<f64>,
     /// The unbiased estimate, which can be negative. A sum adds up those of its components.
     pub estimate: f64,
@@ -229,11 +231,11 @@ impl fmt::Display for VarianceComponents {
         if self.terms.iter().any(is_negative) {
             out.write_str("\n* a negative estimate, shown as 0")?;
         }
-        if let Some(part) = self.gauge.as_ref().and_then(|gauge| gauge.study_variation) {
-            let part = percent(Some(part));
+        if let Some(fraction) = self.gauge.as_ref().and_then(|gauge| gauge.study_variation) {
+            let fraction = percent(Some(fraction));
             write!(
                 out,
-                "\nGauge R&R is {part} of the total SD. AIAG accepts under 10%, and rejects over 30%."
+                "\nGauge R&R is {fraction} of the total SD. AIAG accepts under 10%, and rejects over 30%."
             )?;
         }
         if self.gauge.is_some() && self.terms.len() == 2 {

@@ -43,7 +43,8 @@ impl VarianceComponents {
     /// the other (Henderson's third method), so they are unbiased. Tests and intervals also assume
     /// normal effects. The interaction's test is exact. The factors' tests are exact if the cells
     /// with readings are of one size, and are not given if the largest is over three times their
-    /// harmonic mean. The intervals of the sums are approximate, and wider where the cells are unequal.
+    /// harmonic mean. The intervals of the sums are approximate, and wider where the cells are
+    /// unequal.
     ///
     /// # Errors
     /// An invalid [`Response`], or a character of another length. [`Error::Unsupported`] under

@@ -1,7 +1,9 @@
 //! The sequential analysis of variance, with fixed groups here and random ones in the submodules.
 
-mod components;
+// `crossed` has the constructor, and rustdoc lists methods in the order of these modules.
 mod crossed;
+
+mod components;
 mod equations;
 mod nested;
 

@@ -1,4 +1,4 @@
-//! Variance components of nested random groups.
+//! Variance components of nested random groups, by the ANOVA method (Henderson's first).
 
 use super::VarianceDecomposition;
 use super::components::VarianceComponents;

@@ -1,4 +1,5 @@
-//! A streaming summary of rows that do not fit in memory.
+//! Sufficient statistics for rows that do not fit in memory: each cell's count, mean and sum of
+//! squares, merged chunk by chunk.
 
 #[cfg(feature = "serde")]
 mod stored;

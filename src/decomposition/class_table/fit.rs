@@ -1,4 +1,6 @@
-//! Each class's figures, from the rows.
+//! Each class's mean and standard error, at every depth.
+//!
+//! With clusters or sampling weights, the standard error is the linearised (sandwich) one.
 
 use super::{ClassLayer, ClassTable, Figures, Node, sort_nodes};
 use crate::base::error::{Error, Result};
@@ -97,7 +99,7 @@ impl<'a> Measurer<'a> {
             (moments.weight > 0.0).then(|| Figures {
                 size: moments.weight * self.observations.weight_unit(),
                 mean: moments.mean(),
-                gap: moments.gap(&self.whole),
+                centred_mean: moments.gap(&self.whole),
                 rows: Some(rows as u64),
                 deviation: Some(deviation),
                 error: error
@@ -116,16 +118,17 @@ impl<'a> Measurer<'a> {
 
     fn unit_sums(&self, partition: &Partition, classes: &[Moments]) -> Vec<UnitSums> {
         let observations = self.observations;
-        // A part is the rows that one unit has in one class. Without clusters it is one row.
-        let parts = observations.clusters.map(|clusters| partition.refined_by(&clusters.codes));
-        let part_of = |row: usize| parts.as_ref().map_or(row, |parts| parts.codes.get(row));
-        let part_count = parts.as_ref().map_or(observations.len(), Partition::class_count);
-        let mut deviations: Vec<Option<(usize, f64)>> = vec![None; part_count];
+        // A fragment is the rows that one unit has in one class. Without clusters it is one row.
+        let fragments = observations.clusters.map(|clusters| partition.refined_by(&clusters.codes));
+        let fragment_of =
+            |row: usize| fragments.as_ref().map_or(row, |fragments| fragments.codes.get(row));
+        let fragment_count = fragments.as_ref().map_or(observations.len(), Partition::class_count);
+        let mut deviations: Vec<Option<(usize, f64)>> = vec![None; fragment_count];
         let mut sums = vec![UnitSums::default(); classes.len()];
         for (row, class) in partition.class_indexes().enumerate() {
             let own = observations.get(row);
             if own.weight > 0.0 {
-                let (_, deviation) = deviations[part_of(row)].get_or_insert((class, 0.0));
+                let (_, deviation) = deviations[fragment_of(row)].get_or_insert((class, 0.0));
                 *deviation += own.weight / classes[class].weight * own.gap(&classes[class]);
                 sums[class].rows += if observations.is_sampled() { 1.0 } else { own.weight };
             }

@@ -1,4 +1,4 @@
-//! Fitted class means that predict new rows.
+//! The tree of classes that some characters form, with the means that predict new rows.
 
 mod fit;
 mod predict;
@@ -63,7 +63,8 @@ struct Figures {
     size: f64,
     mean: f64,
     /// The mean less the overall mean. It keeps the digits that `mean` loses to a large offset.
-    gap: f64,
+    #[cfg_attr(feature = "serde", serde(rename = "gap"))]
+    centred_mean: f64,
     rows: Option<u64>,
     deviation: Option<f64>,
     error: Option<f64>,
@@ -184,7 +185,7 @@ impl ClassTable {
 
 impl Figures {
     fn contribution(&self, total_size: f64) -> f64 {
-        self.size / total_size * self.gap * self.gap
+        self.size / total_size * self.centred_mean * self.centred_mean
     }
 
     /// Whether the figures are possible. Fitting and loading both check this, so whatever can be

@@ -1,4 +1,4 @@
-//! The deepest known class of a new row.
+//! Predicting a new row by the mean of its deepest known class, found by descending the layers.
 
 use super::{ClassLayer, ClassTable};
 use crate::base::error::{Error, Result, find_name};

@@ -50,7 +50,8 @@ struct NodeV2 {
 struct FiguresV2 {
     size: f64,
     mean: f64,
-    gap: f64,
+    #[serde(rename = "gap")]
+    centred_mean: f64,
     rows: Option<u64>,
     deviation: Option<f64>,
     error: Option<f64>,
@@ -112,10 +113,10 @@ impl<'de> Deserialize<'de> for super::ClassTable {
 
 impl ClassTableV2 {
     fn migrate(self) -> ClassTable<'static> {
-        let figures = |FiguresV2 { size, mean, gap, rows, deviation, error }| Figures {
+        let figures = |FiguresV2 { size, mean, centred_mean, rows, deviation, error }| Figures {
             size,
             mean,
-            gap,
+            centred_mean,
             rows,
             deviation,
             error,
@@ -136,7 +137,7 @@ impl ClassTableV1 {
         let figures = |size, mean: f64| Figures {
             size,
             mean,
-            gap: mean - self.mean,
+            centred_mean: mean - self.mean,
             rows: None,
             deviation: None,
             error: None,

@@ -60,9 +60,9 @@ impl ClassTable {
 
     /// The leading digits that the means at `depth` share, and so need beyond the usual ones.
     fn shared_digits(&self, depth: usize) -> usize {
-        let gaps =
-            (0..self.class_count(depth)).map(|position| self.figures(depth, position).gap.abs());
-        ratio(self.whole.mean.abs(), gaps.fold(0.0, f64::max))
+        let distances = (0..self.class_count(depth))
+            .map(|position| self.figures(depth, position).centred_mean.abs());
+        ratio(self.whole.mean.abs(), distances.fold(0.0, f64::max))
             .map_or(0.0, f64::log10)
             .clamp(0.0, 10.0) as usize
     }

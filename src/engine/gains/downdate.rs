@@ -1,9 +1,10 @@
-//! The fast way to held-out gains by units: downdating the sums of each level.
+//! Held-out gains by units in large classes, by downdating: subtracting a unit's sums from those of
+//! its level.
 //!
-//! If every level of a column clearly outweighs the heaviest unit of the class, then no part is
-//! lone after the split, and a part's guess follows accurately from its level's sums less its own.
-//! So the level sums can come from the joint tables, for all columns at once. What is left is one
-//! division for each part, with no branch, and vector instructions do eight of those at a time.
+//! If every level of a column clearly outweighs the heaviest unit of the class, no row is lone
+//! after the split, and the subtraction is accurate. So the level sums can come from the joint
+//! tables, for all columns at once. What is left is one division for each fragment, with no branch,
+//! and vector instructions do eight of those at a time.
 
 use fearless_simd::{Level, dispatch};
 
@@ -15,7 +16,7 @@ use crate::engine::held_out::{can_downdate, downdated_reduction};
 use crate::engine::packs::{BYTE_VALUES, LANES, Member};
 use crate::engine::rows::{Record, Row, Weighted};
 use crate::engine::sums::Linear;
-use crate::engine::units::{Units, part_sums};
+use crate::engine::units::{Units, fragment_sums};
 
 /// With fewer rows than this for each level, some level is likely to hold a single unit.
 const FEWEST_ROWS_PER_LEVEL: usize = 8;
@@ -24,7 +25,7 @@ const BLOCK: usize = 256;
 /// The numbers in one vector.
 const WIDTH: usize = 8;
 
-/// How far the held-out guesses of some units reduce their squares about the class's mean. Each
+/// How far the held-out predictions of some units reduce their squares about the class's mean. Each
 /// unit counts as often as it was drawn.
 struct Reductions {
     /// The reduction before the split.
@@ -109,7 +110,7 @@ impl ClassSums<'_> {
         let level_count = plan.packs.level_count.next_multiple_of(WIDTH);
         let mut tally = Reductions { before: 0.0, heaviest: 0.0, after: vec![0.0; level_count] };
         let mut singles = Singles::new(plan);
-        let mut parts = vec![Linear::default(); level_count];
+        let mut fragments = vec![Linear::default(); level_count];
         if self.units.clusters.is_none() {
             for block in rows.chunks(BLOCK) {
                 singles.add(self, block, &mut tally);
@@ -117,10 +118,10 @@ impl ClassSums<'_> {
             return tally;
         }
         let mut waiting = Vec::with_capacity(BLOCK);
-        for cluster in self.units.parts(rows) {
+        for cluster in self.units.fragments(rows) {
             match cluster {
                 [row] => waiting.push(*row),
-                _ => self.add_cluster(cluster, tables, &mut parts, &mut tally),
+                _ => self.add_cluster(cluster, tables, &mut fragments, &mut tally),
             }
             if waiting.len() == BLOCK {
                 singles.add(self, &waiting, &mut tally);
@@ -131,49 +132,49 @@ impl ClassSums<'_> {
         tally
     }
 
-    /// Adds the reductions of a cluster of several rows. `parts` is zeroed before and after.
+    /// Adds the reductions of a cluster of several rows. `fragments` is zeroed before and after.
     #[inline(always)]
     fn add_cluster(
         &self,
         cluster: &[Row<Weighted>],
         tables: &mut Vec<Tables<Linear>>,
-        parts: &mut [Linear],
+        fragments: &mut [Linear],
         Reductions { before, heaviest, after }: &mut Reductions,
     ) {
         let plan = &self.scorer.plan;
         let draws = self.scorer.classes.draws_of(&cluster[0]);
-        let own = part_sums(cluster, self.centre);
+        let own = fragment_sums(cluster, self.centre);
         *heaviest = heaviest.max(own.weight);
         *before += draws * downdated_reduction(self.all, own);
         let sums = |row: &Row<Weighted>| row.record.sums(self.centre).linear();
         let positions = |row| plan.level_positions(&self.members, row);
         if cluster.len() >= plan.table_rows {
-            plan.level_sums(cluster, sums, tables, &mut parts[..plan.packs.level_count]);
+            plan.level_sums(cluster, sums, tables, &mut fragments[..plan.packs.level_count]);
         } else {
             for row in cluster {
                 let sums = sums(row);
                 for at in positions(row) {
-                    parts[at] += sums;
+                    fragments[at] += sums;
                 }
             }
             // Where the levels are many, only the few that these rows occupy are read.
-            if 4 * cluster.len() * self.members.len() < parts.len() {
+            if 4 * cluster.len() * self.members.len() < fragments.len() {
                 for row in cluster {
                     for at in positions(row) {
-                        let part = std::mem::take(&mut parts[at]);
-                        after[at] += draws * downdated_reduction(self.levels[at], part);
+                        let fragment = std::mem::take(&mut fragments[at]);
+                        after[at] += draws * downdated_reduction(self.levels[at], fragment);
                     }
                 }
                 return;
             }
         }
         let eights =
-            after.as_chunks_mut::<WIDTH>().0.iter_mut().zip(parts.as_chunks_mut::<WIDTH>().0);
-        for ((after, parts), levels) in eights.zip(self.levels.as_chunks::<WIDTH>().0) {
-            let parts = std::mem::take(parts);
+            after.as_chunks_mut::<WIDTH>().0.iter_mut().zip(fragments.as_chunks_mut::<WIDTH>().0);
+        for ((after, fragments), levels) in eights.zip(self.levels.as_chunks::<WIDTH>().0) {
+            let fragments = std::mem::take(fragments);
             let mut sums = *after;
             for lane in 0..WIDTH {
-                sums[lane] += draws * downdated_reduction(levels[lane], parts[lane]);
+                sums[lane] += draws * downdated_reduction(levels[lane], fragments[lane]);
             }
             *after = sums;
         }

@@ -9,11 +9,11 @@
 //! | of a few rows | one pass for the columns of a few levels, and one for each other |
 //! | larger | one pass into the joint `tables` of the packs |
 //!
-//! Leaving out whole units needs the sums of each unit's rows in each level as well. `parts` does
-//! that in any class, and `downdate` does it faster in large ones.
+//! Leaving out whole units needs the sums of each unit's rows in each level as well. `fragments`
+//! does that in any class, and `downdate` does it faster in large ones.
 
 mod downdate;
-mod parts;
+mod fragments;
 mod scoring;
 mod tables;
 

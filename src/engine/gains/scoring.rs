@@ -1,4 +1,5 @@
-//! The gain of splitting one class, from the sums of each level.
+//! The gain of splitting one class, from the sums of each level: its between-level sum of squares,
+//! or the fall in its leave-one-out error.
 
 use super::gain_if_split;
 use crate::base::moments::Centre;

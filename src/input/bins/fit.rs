@@ -1,4 +1,7 @@
-//! Where to put the edges.
+//! The edges of quantile and equal-width bins, from a column's weighted distribution.
+//!
+//! Quantile bins come from recursive bisection by weight, so that ties cost no bin. Each edge then
+//! moves to the shortest decimal that divides the values in the same way.
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -10,8 +13,8 @@ use crate::base::text::round;
 /// moves no cut.
 const TIE: f64 = 1e-10;
 
-/// An edge may move to a shorter decimal by one of this many parts of an average bin.
-pub(super) const SLACK_PARTS: f64 = 1e3;
+/// An edge may move to a shorter decimal by an average bin's width over this.
+pub(super) const SLACK_DIVISOR: f64 = 1e3;
 
 /// A column's distinct values in increasing order, with the weight of each.
 pub(crate) struct Distribution {
@@ -22,7 +25,7 @@ pub(crate) struct Distribution {
 }
 
 impl Distribution {
-    /// From values in any order, each with its weight. Gaps (NaN) and weights of 0 are left out.
+    /// From values in any order, each with its weight. NaN (missing) and weights of 0 are left out.
     pub(crate) fn new(pairs: impl Iterator<Item = (f64, f64)>, epsilon: f64) -> Option<Self> {
         let mut kept = Vec::with_capacity(pairs.size_hint().1.unwrap_or(0));
         // Adding 0 turns −0 into 0.
@@ -106,7 +109,7 @@ impl Distribution {
     fn tidy(&self, cuts: impl Iterator<Item = f64>, count: usize) -> Vec<f64> {
         let values = &self.values;
         let slack =
-            (values[values.len() - 1] / SLACK_PARTS - values[0] / SLACK_PARTS) / count as f64;
+            (values[values.len() - 1] / SLACK_DIVISOR - values[0] / SLACK_DIVISOR) / count as f64;
         let values_below = |edge: f64| {
             let edge = narrow(edge, self.epsilon);
             values.partition_point(|&value| value < edge)

@@ -1,14 +1,14 @@
 //! The edges of a long column, without sorting it.
 //!
-//! Quantiles depend on the weight below each cut, and on the values beside it. So one pass totals the
-//! rows in a few thousand buckets, and a bucket stands in the [`Distribution`] as its least value
-//! and its greatest, each with half of its weight. Buckets that turn out to lie beside an edge, or
-//! to be heavy enough to hide a value that takes a bin, are replaced by their rows. Once there is
-//! none, the edges are those that all the rows would give.
+//! Quantiles depend on the weight below each cut, and on the values beside it. So one pass totals
+//! the rows in a few thousand buckets, and a bucket stands in the [`Distribution`] as its least
+//! value and its greatest, each with half of its weight. Buckets that turn out to lie beside an
+//! edge, or to be heavy enough to hide a value that takes a bin, are replaced by their rows. Once
+//! there is none, the edges are those that all the rows would give.
 
 use std::ops::Range;
 
-use super::fit::{Distribution, SLACK_PARTS};
+use super::fit::{Distribution, SLACK_DIVISOR};
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::{Floats, WHOLE, narrow};
 use crate::base::simd::vectorised;
@@ -20,7 +20,7 @@ const SAMPLE: usize = 1024;
 /// Exact values move an edge by less than a bucket, so a third round is rare. It opens them all.
 const ROUNDS: usize = 3;
 
-/// The rows of a numeric column, with NaN for a gap.
+/// The rows of a numeric column, with NaN if missing.
 #[derive(Clone, Copy)]
 pub(super) struct WeightedValues<'a> {
     pub(super) values: &'a [f64],
@@ -59,7 +59,7 @@ impl WeightedValues<'_> {
             values.fold(-f64::INFINITY, |high, value| if value > high { value } else { high });
         let bins_per_unit = count as f64 / (high - low);
         let rounding = 8.0 * self.epsilon * low.abs().max(high.abs()) * bins_per_unit;
-        let reach = 2.0 / SLACK_PARTS + rounding;
+        let reach = 2.0 / SLACK_DIVISOR + rounding;
         // Where the range overflows or is tiny, every row is kept.
         let near = self.rows_where(move |value| {
             let position = (value - low) * bins_per_unit;

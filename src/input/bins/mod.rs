@@ -34,6 +34,7 @@ const MOST_BINS: f64 = 1e6;
 /// # Ok::<(), condmean::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
+#[doc(alias("cut", "qcut", "discretise"))]
 pub struct Bins {
     edges: Vec<f64>,
 }
@@ -159,7 +160,7 @@ impl Bins {
         }
     }
 
-    /// The character of finite values of precision `epsilon`, with NaN for a gap.
+    /// The character of finite values of precision `epsilon`, with NaN if missing.
     pub(super) fn cut(&self, name: String, values: &[f64], epsilon: f64) -> Result<Character> {
         check_rows(&name, values.len())?;
         let narrowed =

@@ -1,4 +1,4 @@
-//! Numbering labels of any type.
+//! Numbering labels of any type, through a hash set that keeps its order of insertion.
 
 use std::hash::{BuildHasher, Hash};
 

@@ -9,7 +9,7 @@ use crate::base::hints::{on_huge_pages, prefetch};
 
 /// How many rows early a slot is prefetched.
 pub(super) const AHEAD: usize = 32;
-/// The class in a free slot. Unlike an `Option`, it can be copied and compared in vectors.
+/// The class in a free slot. No real class has it, since rows are fewer.
 pub(super) const UNSEEN: u32 = u32::MAX;
 /// This many slots stay in the processor's cache, and need no prefetch.
 const CACHED_SLOTS: usize = 1 << 14;

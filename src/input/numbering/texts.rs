@@ -79,7 +79,7 @@ impl TextNumbers {
         }
     }
 
-    /// Adds a row, of which `None` is a gap.
+    /// Adds a row, of which `None` is missing.
     #[inline(always)]
     pub(crate) fn push(&mut self, text: Option<&[u8]>) {
         match text {

@@ -1,14 +1,14 @@
-//! Held-out gains when whole units are left out.
+//! Held-out gains when whole units are left out, for any class.
 //!
-//! A split divides a unit's rows in a class into smaller parts, one for each level that they meet.
-//! Such a part is guessed by the other parts of its level, so its error needs its own sums as well
-//! as the level's.
+//! A unit's rows in a class are a fragment of it. A split divides that into smaller fragments, one
+//! for each level that it meets. Each is predicted by the mean of the other fragments of its level,
+//! so its error needs its own sums as well as the level's.
 
 use super::{Scorer, gain_if_split, varies};
 use crate::base::moments::Centre;
 use crate::engine::Classes;
 use crate::engine::class::{Class, sum_over};
-use crate::engine::held_out::PartTotal;
+use crate::engine::held_out::FragmentTotal;
 use crate::engine::rows::{Record, Row, Weighted};
 use crate::engine::sums::Linear;
 use crate::engine::units::Units;
@@ -18,54 +18,54 @@ use crate::engine::units::Units;
 struct Unit {
     length: usize,
     sums: Linear,
-    guess: f64,
+    prediction: f64,
     draws: f64,
 }
 
 /// The rows of one unit that share a level.
 #[derive(Clone, Copy)]
-struct UnitPart {
+struct UnitFragment {
     unit: u32,
     level: u32,
     sums: Linear,
 }
 
 #[derive(Clone, Copy, Default)]
-struct LevelParts {
-    total: PartTotal,
-    /// The position of the level's latest part.
+struct LevelFragments {
+    total: FragmentTotal,
+    /// The position of the level's latest fragment.
     latest: usize,
 }
 
 /// Scores one column in one class at a time, and reuses its buffers.
 #[derive(Clone)]
-struct PartScorer<'a> {
+struct FragmentScorer<'a> {
     classes: &'a Classes,
     units: Vec<Unit>,
-    parts: Vec<UnitPart>,
+    fragments: Vec<UnitFragment>,
     /// Their totals are empty between calls.
-    levels: Vec<LevelParts>,
+    levels: Vec<LevelFragments>,
 }
 
-impl<'a> PartScorer<'a> {
+impl<'a> FragmentScorer<'a> {
     fn new(classes: &'a Classes, most_levels: usize) -> Self {
         let levels = vec![Default::default(); most_levels];
-        Self { classes, units: vec![], parts: vec![], levels }
+        Self { classes, units: vec![], fragments: vec![], levels }
     }
 
-    /// Finds the units in the class of `rows`, and the guess for each before the split.
+    /// Finds the units in the class of `rows`, and the prediction for each before the split.
     fn set_class(&mut self, rows: &[Row<Weighted>], centre: Centre, units: &Units) {
-        let mut total = PartTotal::default();
+        let mut total = FragmentTotal::default();
         self.units.clear();
-        units.for_each_part(rows, centre, |part, sums| {
+        units.for_each_fragment(rows, centre, |fragment, sums| {
             total.add(sums);
-            let draws = self.classes.draws_of(&part[0]);
-            self.units.push(Unit { length: part.len(), sums, guess: 0.0, draws });
+            let draws = self.classes.draws_of(&fragment[0]);
+            self.units.push(Unit { length: fragment.len(), sums, prediction: 0.0, draws });
         });
-        // The rows of a single unit stay lone after any split, so their guess is never read.
+        // The rows of a single unit stay lone after any split, so their prediction is never read.
         if total.has_several() {
             for unit in &mut self.units {
-                unit.guess = total.mean_without(unit.sums);
+                unit.prediction = total.mean_without(unit.sums);
             }
         }
     }
@@ -77,41 +77,43 @@ impl<'a> PartScorer<'a> {
         centre: Centre,
         level: impl Fn(&Row<Weighted>) -> usize,
     ) -> f64 {
-        let Self { units, parts, levels, .. } = self;
-        parts.clear();
+        let Self { units, fragments, levels, .. } = self;
+        fragments.clear();
         for (unit, &Unit { length, .. }) in (0..).zip(&*units) {
             for row in rows.split_off(..length).unwrap_or_default() {
                 let level = level(row) as u32;
                 let sums = row.record.sums(centre).linear();
                 let latest = &mut levels[level as usize].latest;
-                match parts.get_mut(*latest).filter(|part| (part.unit, part.level) == (unit, level))
+                match fragments
+                    .get_mut(*latest)
+                    .filter(|fragment| (fragment.unit, fragment.level) == (unit, level))
                 {
-                    Some(part) => part.sums += sums,
+                    Some(fragment) => fragment.sums += sums,
                     None => {
-                        *latest = parts.len();
-                        parts.push(UnitPart { unit, level, sums });
+                        *latest = fragments.len();
+                        fragments.push(UnitFragment { unit, level, sums });
                     }
                 }
             }
         }
         let mut occupied = 0;
         let mut gain = 0.0;
-        for part in &*parts {
-            let level = &mut levels[part.level as usize].total;
+        for fragment in &*fragments {
+            let level = &mut levels[fragment.level as usize].total;
             occupied += usize::from(level.is_empty());
-            level.add(part.sums);
+            level.add(fragment.sums);
         }
-        for &UnitPart { unit, level, sums } in &*parts {
+        for &UnitFragment { unit, level, sums } in &*fragments {
             let unit = &units[unit as usize];
             let level = &levels[level as usize].total;
-            // A lone part keeps its guess, and so gains nothing.
+            // A lone fragment keeps its prediction, and so gains nothing.
             if level.has_several() {
-                let guess = level.mean_without(sums);
-                gain += unit.draws * (sums.reduction(guess) - sums.reduction(unit.guess));
+                let prediction = level.mean_without(sums);
+                gain += unit.draws * (sums.reduction(prediction) - sums.reduction(unit.prediction));
             }
         }
-        for part in &*parts {
-            levels[part.level as usize].total = PartTotal::default();
+        for fragment in &*fragments {
+            levels[fragment.level as usize].total = FragmentTotal::default();
         }
         gain_if_split(occupied, gain)
     }
@@ -126,7 +128,7 @@ impl Scorer<'_> {
     fn by_units_in(&self, classes: &[Class], rows: &[Row<Weighted>], units: &Units) -> Vec<f64> {
         let plan = &self.plan;
         let mut gains = vec![0.0; plan.wanted.len()];
-        let mut scorer = PartScorer::new(self.classes, self.most_levels);
+        let mut scorer = FragmentScorer::new(self.classes, self.most_levels);
         let mut tables = vec![];
         for class in classes.iter().filter(|class| varies(rows, class)) {
             let rows = &rows[class.range()];
