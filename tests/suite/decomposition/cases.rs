@@ -146,7 +146,8 @@ fn an_identifier_wins_in_sample_and_never_held_out() {
 
 #[test]
 fn weights_enter_the_mean() {
-    let (x, weights) = (Response::new(&[9.0, -6.0, 3.0]), [1.0_f32, 2.0, 3.0]);
+    let x = Response::new(&[9.0, -6.0, 3.0]);
+    let weights = [1.0_f32, 2.0, 3.0];
     for response in [x.frequencies(&weights), x.sampling_weights(&weights)] {
         close(VarianceDecomposition::new(response, &[]).unwrap().mean(), 1.0, 1e-15);
     }
@@ -154,7 +155,8 @@ fn weights_enter_the_mean() {
 
 #[test]
 fn a_row_of_no_weight_is_absent() {
-    let (x, columns) = (Response::new(&[1e300, 1.0, 4.0]), characters(&[vec![0, 1, 2]]));
+    let x = Response::new(&[1e300, 1.0, 4.0]);
+    let columns = characters(&[vec![0, 1, 2]]);
     for response in [x.frequencies(&[0.0, 1.0, 1.0]), x.sampling_weights(&[0.0, 1.0, 1.0])] {
         same_parts(
             &VarianceDecomposition::new(response, &columns).unwrap(),
@@ -172,7 +174,7 @@ fn a_row_of_no_weight_is_absent() {
 fn a_row_that_outweighs_the_rest_is_still_held_out_exactly() {
     let response = Response::new(&[0.0, 1.0, 3.0]).sampling_weights(&[1e20, 1.0, 1.0]);
     let parts = VarianceDecomposition::new(response, &characters(&[vec![0; 3]])).unwrap();
-    // The heavy row is guessed as 2, and the squares are 1 + 9.
+    // The heavy row is predicted as 2, and the squares are 1 + 9.
     close(parts.terms()[0].held_out_share().unwrap() / -4e19, 1.0, 1e-12);
 }
 

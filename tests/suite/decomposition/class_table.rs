@@ -19,7 +19,9 @@ proptest! {
         let clusters = Partition::from_labels((0..shape.rows).map(cluster)).unwrap();
         let response = if cluster_count.is_some() { survey.response().clusters(&clusters) } else { survey.response() };
         let table = ClassTable::new(response, &survey.characters()).unwrap();
-        let (parts, x, weights) = (survey.parts(), &survey.x, &survey.weights);
+        let parts = survey.parts();
+        let x = &survey.x;
+        let weights = &survey.weights;
         for depth in 0..=shape.levels.len() {
             let classes = table.contributors(depth).unwrap();
             prop_assert!(classes.is_sorted_by(|a, b| a.contribution >= b.contribution));
@@ -27,10 +29,15 @@ proptest! {
             close(classes.iter().map(|class| class.contribution).sum(), explained, 1e-10);
             for class in classes {
                 let is_member = |&row: &usize| weights[row] > 0.0 && (0..depth).all(|at| class.labels[at] == Some(&survey.columns[at][row].to_string()));
-                let (rows, mut sums) = (Vec::from_iter((0..shape.rows).filter(is_member)), HashMap::new());
-                rows.iter().for_each(|&row| *sums.entry(cluster(row)).or_insert(0.0) += weights[row] * (x[row] - class.mean));
+                let rows = Vec::from_iter((0..shape.rows).filter(is_member));
+                let mut sums = HashMap::new();
+                for &row in rows.iter() {
+*sums.entry(cluster(row)).or_insert(0.0) += weights[row] * (x[row] - class.mean);
+}
                 let squares: f64 = rows.iter().map(|&row| weights[row] * (x[row] - class.mean).powi(2)).sum();
-                let (size, count, is_sampled) = (class.size, sums.len() as f64, survey.kind == Weights::Sampling);
+                let size = class.size;
+                let count = sums.len() as f64;
+                let is_sampled = survey.kind == Weights::Sampling;
                 let error = if is_sampled || cluster_count.is_some() {
                     let fewest = if cluster_count.is_some() { 10.0 } else { 2.0 };
                     (count >= fewest).then(|| (count / (count - 1.0) * sums.values().map(|sum| sum * sum).sum::<f64>()).sqrt() / size)
@@ -66,7 +73,8 @@ proptest! {
 #[test]
 fn standard_errors_match_the_spread_of_simulated_means() {
     const CLASSES: usize = 3000;
-    let (mut random, rows) = (random(0), 0..CLASSES * 120);
+    let mut random = random(0);
+    let rows = 0..CLASSES * 120;
     let class = [Character::new("class", rows.clone().map(|row| row / 120)).unwrap()];
     let clusters = Partition::from_labels(rows.clone().map(|row| row / 3)).unwrap();
     let noise: Vec<f64> = rows.clone().map(|_| random.sample(StandardNormal)).collect();
@@ -80,7 +88,8 @@ fn standard_errors_match_the_spread_of_simulated_means() {
         (claimed / classes.iter().map(|class| class.mean.powi(2)).sum::<f64>()).sqrt()
     };
     // The simulation's own standard error is 1 / √(2 × 3000), and four of them are allowed.
-    let (independent, dependent) = (Response::new(&noise), Response::new(&clustered));
+    let independent = Response::new(&noise);
+    let dependent = Response::new(&clustered);
     for response in [
         independent,
         independent.sampling_weights(&weights),
@@ -133,7 +142,8 @@ fn the_printout_and_the_picture_count_the_clusters() {
 
 #[test]
 fn cells_give_the_figures_of_their_rows() {
-    let (survey, mut cells) = (Shape::plain(200, &[3, 4]).draw(), CellTable::new());
+    let survey = Shape::plain(200, &[3, 4]).draw();
+    let mut cells = CellTable::new();
     cells.push(&survey.x, &survey.characters()).unwrap();
     let errors = |table: ClassTable| {
         Vec::from_iter(table.classes(1).unwrap().iter().map(|class| class.standard_error.unwrap()))

@@ -107,15 +107,19 @@ proptest! {
         largest in 1..4_u32,
     ) {
         let design = Design::new(parts, operators, |p, o| sizes[(5 * p + o) as usize].min(largest));
-        let ([part, operator], rows) = (&design.0, design.0[0].len());
+        let [part, operator] = &design.0;
+        let rows = design.0[0].len();
         prop_assume!(rows > 0);
         let x = design.readings([4.0, 1.0, 1.0, 1.0], &mut random(rows as u64));
         let found = design.study(&x);
 
         let shared = |of: &[u32]| DMatrix::from_fn(rows, rows, |a, b| f64::from(of[a] == of[b]));
-        let (part, operator) = (shared(part), shared(operator));
-        let (cell, row) = (part.component_mul(&operator), DMatrix::identity(rows, rows));
-        let (both, cells) = (projection(&[&part, &operator]), projection(&[&cell]));
+        let part = shared(part);
+        let operator = shared(operator);
+        let cell = part.component_mul(&operator);
+        let row = DMatrix::identity(rows, rows);
+        let both = projection(&[&part, &operator]);
+        let cells = projection(&[&cell]);
         let mut forms = vec![&both - projection(&[&operator]), &both - projection(&[&part]), &cells - &both];
         let mut covariances = vec![&part, &operator, &cell];
         if cell != row {
@@ -125,7 +129,8 @@ proptest! {
         let df = Vec::from_iter(forms.iter().map(|form| form.trace().round()));
         prop_assert_eq!(found.is_err(), df.contains(&0.0));
         let Ok(found) = found else { return Ok(()) };
-        let (x, size) = (DVector::from_vec(x), forms.len());
+        let x = DVector::from_vec(x);
+        let size = forms.len();
         let sums = DVector::from_fn(size, |at, _| x.dot(&(&forms[at] * &x)));
         let expected = DMatrix::from_fn(size, size, |at, of| forms[at].dot(covariances[of]));
         let sources = || found.terms().iter().chain([found.residual()]);
@@ -190,9 +195,12 @@ fn estimates_are_unbiased_and_intervals_cover() {
 /// A design in which some parts, operators or cells have up to 20 times the others' readings, or
 /// readings are lost.
 fn random_design(random: &mut impl RngExt) -> Design {
-    let (parts, operators) = (random.random_range(3..13), random.random_range(2..6));
-    let (usual, factor) = (random.random_range(1..4), [2, 5, 20][random.random_range(0..3)]);
-    let (kind, chance) = (random.random_range(0..4), random.random_range(0.1..0.5));
+    let parts = random.random_range(3..13);
+    let operators = random.random_range(2..6);
+    let usual = random.random_range(1..4);
+    let factor = [2, 5, 20][random.random_range(0..3)];
+    let kind = random.random_range(0..4);
+    let chance = random.random_range(0.1..0.5);
     let coins = Vec::from_iter((0..parts * operators).map(|_| random.random_bool(chance)));
     Design::new(parts, operators, |part, operator| {
         let cell = part * operators + operator;
@@ -208,7 +216,8 @@ fn random_design(random: &mut impl RngExt) -> Design {
 #[test]
 fn intervals_cover_in_random_lopsided_designs() {
     let count = std::env::var("CONDMEAN_DESIGNS").map_or(20, |count| count.parse().unwrap());
-    let (mut random, mut coverages) = (random(0), Vec::new());
+    let mut random = random(0);
+    let mut coverages = Vec::new();
     let two_large_parts = Design::new(10, 3, |part, _| if part < 2 { 20 } else { 1 });
     let mut cases = vec![(two_large_parts, [1.0, 0.01, 5.0, 1.0])];
     while cases.len() < count {
@@ -230,7 +239,8 @@ fn intervals_cover_in_random_lopsided_designs() {
             }));
         }
     }
-    let (mean, least) = (mean_and_sd(&coverages).0, coverages.iter().copied().fold(1.0, f64::min));
+    let mean = mean_and_sd(&coverages).0;
+    let least = coverages.iter().copied().fold(1.0, f64::min);
     println!("the intervals cover {mean:.3} on average, and {least:.3} at the least");
     close(mean, 0.955, 0.015);
     // One rate has a standard error of 0.011, and this is the least of many.
@@ -280,7 +290,8 @@ fn tests_are_given_only_where_they_hold_their_size() {
 #[test]
 fn one_reading_in_each_cell_leaves_the_interaction_in_the_residual() {
     // The mean squares are 100 for parts, 16 for operators and 4 for what is left.
-    let (design, x) = (Design::new(2, 2, |_, _| 1), [4.0, 6.0, 12.0, 18.0]);
+    let design = Design::new(2, 2, |_, _| 1);
+    let x = [4.0, 6.0, 12.0, 18.0];
     let study = design.study(&x).unwrap();
     all_close(study.variances(), &[48.0, 6.0, 4.0], 1e-12);
     let sums = [study.reproducibility(), study.gauge()].map(|sum| sum.unwrap().variance);

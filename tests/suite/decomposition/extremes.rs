@@ -45,7 +45,8 @@ fn check_calls(tally: &mut Tally, rows: &Rows, response: Response<'_>) {
 fn decompositions_rankings_and_audits() {
     let mut tally = Tally::default();
     for rows in Rows::draw(1000, |_| 1) {
-        let (plain, pairs) = (Response::new(&rows.x), rows.pairs());
+        let plain = Response::new(&rows.x);
+        let pairs = rows.pairs();
         let counted = plain.frequencies(&rows.counts);
         let weighted = plain.sampling_weights(&rows.weights);
         let variance = |(&count, &weight)| if count > 1.0 { weight } else { 0.0 };
@@ -75,7 +76,7 @@ fn explanations() {
         for response in [plain, plain.frequencies(&rows.counts), weighted] {
             let found = Explainer::new().explain(response, &table, ["c0", "x"]);
             let Some(found) = tally.check("explanation", &rows, found) else { continue };
-            tally.check("guesses", &rows, Ok(found.predict(&table).unwrap()));
+            tally.check("predictions", &rows, Ok(found.predict(&table).unwrap()));
             check_loads(&found);
         }
     }
@@ -85,7 +86,8 @@ fn explanations() {
 #[test]
 fn a_huge_value_beside_a_huge_frequency_is_decomposed_or_refused() {
     let parts = |huge: f64| {
-        let (x, classes) = ([0.0, huge, 0.0], characters(&[vec![0, 1, 1]]));
+        let x = [0.0, huge, 0.0];
+        let classes = characters(&[vec![0, 1, 1]]);
         VarianceDecomposition::new(Response::new(&x).frequencies(&[1.0, 1.0, 1e9]), &classes)
     };
     close(parts(1e140).unwrap().total() / 1e271, 1.0, 1e-8);

@@ -18,7 +18,8 @@ fn components(x: &[f64], columns: &[Vec<u32>]) -> Result<VarianceComponents, con
 #[ignore = "needs ../shared"]
 fn the_laboratory_study_has_its_published_figures() {
     let csv = Csv::open("precision.csv");
-    let (y, groups) = (csv.numbers("y"), csv.characters(&["day", "run"]));
+    let y = csv.numbers("y");
+    let groups = csv.characters(&["day", "run"]);
     let without = |rows: &[usize]| {
         let counts = Vec::from_iter((1..=y.len()).map(|row| f64::from(!rows.contains(&row))));
         let parts = VarianceDecomposition::new(Response::new(&y).frequencies(&counts), &groups);
@@ -62,10 +63,13 @@ proptest! {
     /// With covariance Σ σ²·Z, the expected value of xᵀQx is Σ σ²·tr(QZ).
     #[test]
     fn components_and_tests_match_the_matrix_formulas(shape in unsampled_shapes()) {
-        let (found, rows) = (shape.draw().parts().variance_components(), shape.draw().expanded());
-        let (shared, x) = (memberships(&rows), DVector::from_vec(rows.x));
+        let found = shape.draw().parts().variance_components();
+        let rows = shape.draw().expanded();
+        let shared = memberships(&rows);
+        let x = DVector::from_vec(rows.x);
         let forms = quadratic_forms(&shared);
-        let (size, df) = (forms.len(), Vec::from_iter(forms.iter().map(|form| form.trace().round())));
+        let size = forms.len();
+        let df = Vec::from_iter(forms.iter().map(|form| form.trace().round()));
         prop_assert_eq!(found.is_err(), df.contains(&0.0));
         let Ok(found) = found else { return Ok(()) };
         let squares = DVector::from_fn(size, |at, _| x.dot(&(&forms[at] * &x)) / df[at]);
@@ -93,10 +97,13 @@ proptest! {
 
     #[test]
     fn omega_squared_matches_its_formula(shape in unsampled_shapes()) {
-        let (anova, rows) = (shape.draw().parts().anova().unwrap(), shape.draw().expanded());
-        let (forms, x) = (quadratic_forms(&memberships(&rows)), DVector::from_vec(rows.x));
+        let anova = shape.draw().parts().anova().unwrap();
+        let rows = shape.draw().expanded();
+        let forms = quadratic_forms(&memberships(&rows));
+        let x = DVector::from_vec(rows.x);
         let sums = Vec::from_iter(forms.iter().map(|form| (x.dot(&(form * &x)), form.trace().round())));
-        let (total, (within, df)) = (sums.iter().map(|sum| sum.0).sum::<f64>(), sums[sums.len() - 1]);
+        let total = sums.iter().map(|sum| sum.0).sum::<f64>();
+        let (within, df) = sums[sums.len() - 1];
         for (row, (between, added)) in anova.rows.iter().zip(sums) {
             let noise = within / df;
             let plain = (df > 0.0 && total > 1e-9).then(|| (between - added * noise) / (total + noise));
@@ -230,7 +237,8 @@ fn degenerate_studies_give_finite_figures_or_an_error() {
 
 #[test]
 fn what_voids_the_anova_voids_the_components() {
-    let (x, day) = ([1.0, 3.0, 5.0, 8.0], [Character::new("day", [1, 1, 2, 2]).unwrap()]);
+    let x = [1.0, 3.0, 5.0, 8.0];
+    let day = [Character::new("day", [1, 1, 2, 2]).unwrap()];
     let parts = |response: Response<'_>| VarianceDecomposition::new(response, &day).unwrap();
     for (parts, cause) in [
         (&parts(Response::new(&x).sampling_weights(&x)), "sampling weights"),

@@ -20,7 +20,8 @@ fn partition(survey: &Survey, depth: usize) -> Partition {
 }
 
 fn check_decomposition(survey: &Survey) {
-    let (parts, mut state) = (survey.parts(), State::new(survey));
+    let parts = survey.parts();
+    let mut state = State::new(survey);
     let total = state.remainder();
     close(parts.total(), total, 1e-11 * total);
     for (character, term) in parts.terms().iter().enumerate() {
@@ -67,8 +68,8 @@ fn check_operator(survey: &Survey) {
     let classes = partition(survey, usize::MAX);
     let mean = ConditionalMean::new(&classes);
     let expected = State::new(survey).refine_all(0..survey.columns.len()).fitted();
-    let (fitted, residuals) =
-        (mean.apply(survey.response()).unwrap(), mean.residuals(survey.response()).unwrap());
+    let fitted = mean.apply(survey.response()).unwrap();
+    let residuals = mean.residuals(survey.response()).unwrap();
     for row in (0..fitted.len()).filter(|&row| survey.weights[row] > 0.0) {
         close(fitted[row], expected[row], 1e-11);
         close(residuals[row], survey.x[row] - expected[row], 1e-11);
@@ -98,8 +99,10 @@ proptest! {
     #[test]
     fn the_operator_is_an_orthogonal_projection(shape in small_shapes(), a in -3.0..3.0, depth in 0..4_usize) {
         let survey = shape.draw();
-        let (x, y) = (&survey.x, &Shape { seed: !shape.seed, ..shape }.draw().x);
-        let (fine, coarse) = (partition(&survey, usize::MAX), partition(&survey, depth));
+        let x = &survey.x;
+        let y = &Shape { seed: !shape.seed, ..shape }.draw().x;
+        let fine = partition(&survey, usize::MAX);
+        let coarse = partition(&survey, depth);
         let by = |classes, values: &[f64]| ConditionalMean::new(classes).apply(survey.weigh(values)).unwrap();
         let mix = |x: &[f64], y: &[f64]| Vec::from_iter(x.iter().zip(y).map(|(x, y)| a * x + y));
         all_close(&by(&fine, &mix(x, y)), &mix(&by(&fine, x), &by(&fine, y)), 1e-12);
@@ -111,7 +114,8 @@ proptest! {
 
     #[test]
     fn the_remainder_does_not_depend_on_the_order(shape in small_shapes()) {
-        let (survey, mut other) = (shape.draw(), shape.draw());
+        let survey = shape.draw();
+        let mut other = shape.draw();
         other.columns.shuffle(&mut random(shape.seed));
         close(other.parts().remainder(), survey.parts().remainder(), 1e-12 * survey.parts().total());
     }
@@ -122,7 +126,9 @@ proptest! {
         let mut rows: Vec<usize> = (0..shape.rows).collect();
         rows.shuffle(&mut random(shape.seed));
         let mut other = survey.take(&rows);
-        other.columns.iter_mut().flatten().for_each(|level| *level = 1000 - 7 * *level);
+        for level in other.columns.iter_mut().flatten() {
+*level = 1000 - 7 * *level;
+}
         same_parts(&other.parts(), &survey.parts(), 1e-10);
         let order = |survey: &Survey| SooRanker::new().rank(survey.response(), &survey.characters()).unwrap().order().to_vec();
         prop_assert_eq!(order(&other), order(&survey));
@@ -163,7 +169,8 @@ proptest! {
     fn a_class_table_predicts_the_conditional_mean(shape in small_shapes()) {
         let survey = shape.draw();
         prop_assume!(!shape.levels.is_empty());
-        let (characters, parts) = (survey.characters(), survey.parts());
+        let characters = survey.characters();
+        let parts = survey.parts();
         let table = ClassTable::new(survey.response(), &characters).unwrap();
         let vectors = VarianceDecomposition::components(survey.response(), &characters).unwrap();
         for (row, answer) in table.predict(&characters).unwrap().iter().enumerate() {
@@ -269,8 +276,8 @@ fn large_clustered_inputs_equal_the_plain_method_on_any_threads() {
         let survey =
             Shape { weights, ..Shape::plain(80_000, &[2, 300, 5, 2]) }.draw().clustered(count, 0);
         check_ranking(&survey, 2);
-        let (characters, ranker) =
-            (survey.characters(), SooRanker::new().objective(Objective::HeldOut));
+        let characters = survey.characters();
+        let ranker = SooRanker::new().objective(Objective::HeldOut);
         let rank = || ranker.rank(survey.response(), &characters).unwrap();
         assert!(on_threads(1, rank) == on_threads(5, rank));
     }
@@ -296,7 +303,8 @@ proptest! {
     #[test]
     fn one_thread_and_many_give_the_same_bits(shape in large_shapes()) {
         let survey = shape.draw();
-        let (characters, classes) = (survey.characters(), partition(&survey, 3));
+        let characters = survey.characters();
+        let classes = partition(&survey, 3);
         let everything = || {
             let rankings = OBJECTIVES.map(|o| SooRanker::new().objective(o).rank(survey.response(), &characters).unwrap());
             (survey.parts(), rankings, ConditionalMean::new(&classes).apply(survey.response()).unwrap())
@@ -363,7 +371,9 @@ fn large_wide_inputs_equal_the_plain_method_on_any_threads() {
         let levels = [&[2, 7, 3][..], &[5; 27]].concat();
         let mut survey = Shape { weights, ..Shape::plain(90_000, &levels) }.draw();
         // The first step takes two levels, and so leaves classes that are still large.
-        survey.x.iter_mut().zip(&survey.columns[0]).for_each(|(x, &c)| *x += f64::from(5 * c));
+        for (x, &c) in survey.x.iter_mut().zip(&survey.columns[0]) {
+            *x += f64::from(5 * c);
+        }
         check_ranking(&survey, 2);
         let characters = survey.characters();
         let rankers = OBJECTIVES.map(|o| SooRanker::new().objective(o).max_steps(4));
@@ -383,11 +393,9 @@ fn a_huge_first_effect_does_not_blur_later_gains() {
             .unwrap()
     };
     let before = rank(&survey);
-    survey
-        .x
-        .iter_mut()
-        .zip(&survey.columns[0])
-        .for_each(|(x, &level)| *x += 1e13 * f64::from(level));
+    for (x, &level) in survey.x.iter_mut().zip(&survey.columns[0]) {
+        *x += 1e13 * f64::from(level);
+    }
     for (found, expected) in rank(&survey).steps().iter().zip(before.steps()).skip(1) {
         all_close(
             found.candidates.iter().map(|c| &c.gain),
@@ -411,7 +419,8 @@ proptest! {
             *level *= u32::from(random.random_bool(0.1));
         }
         check_decomposition(&survey);
-        // The plain method subtracts a row's weight from its class's, which these would not survive.
+        // The plain method subtracts a row's weight from its class's, which these would not
+        // survive.
         for weight in &mut survey.weights {
             *weight = weight.powi(12);
         }

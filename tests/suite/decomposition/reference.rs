@@ -20,8 +20,8 @@ fn check_parts(parts: &VarianceDecomposition, expected: &Value) {
 }
 
 fn check(file: &str) {
-    let (case, csv) =
-        (expected(include_str!("../../fixtures/variance.json"), "file", file), Csv::open(file));
+    let case = expected(include_str!("../../fixtures/variance.json"), "file", file);
+    let csv = Csv::open(file);
     assert_eq!(csv.rows.len(), case["rows"]);
     let names: Vec<String> = parsed(&case["characters"]);
     let x = match case["response"].as_str().unwrap() {
@@ -136,7 +136,8 @@ fn the_assay_has_r_s_anova_table() {
 #[ignore = "needs ../shared"]
 fn the_exam_s_figures() {
     let csv = Csv::open("ecpe.csv");
-    let (score, items) = (csv.score(&csv.header), csv.characters(&csv.header));
+    let score = csv.score(&csv.header);
+    let items = csv.characters(&csv.header);
     let numbers = |order: &[usize]| Vec::from_iter(order.iter().map(|item| item + 1));
     let held_out = SooRanker::new().objective(Objective::HeldOut).rank(&score, &items).unwrap();
     assert_eq!(numbers(held_out.order()), [12, 7, 20, 22, 21, 24, 4, 10, 16, 9]);
@@ -169,7 +170,8 @@ fn the_exam_s_figures() {
 #[ignore = "needs ../shared"]
 fn the_county_flatters() {
     let csv = Csv::open("schools.csv");
-    let (x, weights) = (csv.numbers("api00"), csv.numbers("pw"));
+    let x = csv.numbers("api00");
+    let weights = csv.numbers("pw");
     let ranking = SooRanker::new()
         .rank(Response::new(&x).sampling_weights(&weights), &csv.characters(&csv.header[1..6]))
         .unwrap();

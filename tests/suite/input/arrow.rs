@@ -90,10 +90,10 @@ proptest! {
     #![proptest_config(config(40))]
 
     #[test]
-    fn every_encoding_in_any_batches_gives_the_plain_classes(levels in prop_oneof![1..9_i32, 200..700_i32], step in prop::sample::select(&[1, -3, 1_000_003][..]), gaps in prop::sample::select(&[0.0, 0.2][..]), size in 100..3000_usize, seed: u64) {
+    fn every_encoding_in_any_batches_gives_the_plain_classes(levels in prop_oneof![1..9_i32, 200..700_i32], step in prop::sample::select(&[1, -3, 1_000_003][..]), missing_rate in prop::sample::select(&[0.0, 0.2][..]), size in 100..3000_usize, seed: u64) {
         use DataType::*;
         let mut random = random(seed);
-        let values = Vec::from_iter((0..2500).map(|_| (!random.random_bool(gaps)).then(|| random.random_range(0..levels) * step)));
+        let values = Vec::from_iter((0..2500).map(|_| (!random.random_bool(missing_rate)).then(|| random.random_range(0..levels) * step)));
         let digits = Vec::from_iter(values.iter().map(|value| value.map(|value| value.to_string())));
         // Lengths on both sides of those that fit an integer, with empty and zero bytes.
         let word = |value: i32| "\0".repeat(value.unsigned_abs() as usize % 19) + &value.to_string()[usize::from(value == 0)..];
@@ -106,7 +106,8 @@ proptest! {
         for (source, expected, types) in sources {
             let cut = |array: &ArrayRef| Vec::from_iter((0..2500).step_by(size).map(|start| array.slice(start, size.min(2500 - start))));
             for to in types {
-                // Slices of one array share its dictionary; arrays cast one by one each have their own.
+                // Slices of one array share its dictionary; arrays cast one by one each have their
+                // own.
                 let apart = cut(&source).into_iter().map(|slice| cast(slice, to.clone())).collect();
                 for arrays in [cut(&cast(source.clone(), to)), apart] {
                     let batches = Vec::from_iter(arrays.into_iter().map(batch));
@@ -225,21 +226,21 @@ fn a_sum_of_half_precision_features_is_dependent() {
 }
 
 #[test]
-fn a_batch_of_type_null_is_gaps() {
+fn a_batch_of_type_null_is_all_missing() {
     let words = || StringArray::from(vec!["a", "b"]);
     let runs = RunArray::<Int16Type>::try_new(&vec![1, 2].into(), &words()).unwrap();
     let coded = DictionaryArray::<Int8Type>::from_iter(["a", "b"]);
-    let gaps = || batch(NullArray::new(1));
+    let nulls = || batch(NullArray::new(1));
     for typed in [batch(words()), batch(runs), batch(coded)] {
-        let table = Table::from_arrow_batches(&[gaps(), typed, gaps()], &[], &["key"]).unwrap();
+        let table = Table::from_arrow_batches(&[nulls(), typed, nulls()], &[], &["key"]).unwrap();
         assert!(table.character("key").unwrap().labels().eq([None, Some("a"), Some("b"), None]));
     }
     let floats = || batch(Float32Array::from(vec![4.1]));
-    let table = Table::from_arrow_batches(&[gaps(), floats()], &["key"], &["key"]).unwrap();
+    let table = Table::from_arrow_batches(&[nulls(), floats()], &["key"], &["key"]).unwrap();
     assert_eq!(table.numbers_with_gaps("key").unwrap(), [None, Some(4.1)]);
     assert!(table.character("key").unwrap().labels().eq([None, Some("4.1")]));
     assert_eq!(numbers(NullArray::new(1)).unwrap(), [None]);
-    let mixed = Table::from_arrow_batches(&[gaps(), floats(), batch(words())], &[], &["key"]);
+    let mixed = Table::from_arrow_batches(&[nulls(), floats(), batch(words())], &[], &["key"]);
     refused(mixed, &["Float32 in batch 1", "Utf8 in batch 2"]);
 }
 
@@ -300,7 +301,8 @@ fn ordered_dictionaries_and_durations_are_listed_in_their_order() {
             Field::new("key", array.data_type().clone(), true).with_dict_is_ordered(is_ordered);
         RecordBatch::try_new(Arc::new(Schema::new(vec![field])), vec![Arc::new(array)]).unwrap()
     };
-    let (keys, grades) = ([Some(2), None, Some(0), Some(1)], ["low", "medium", "high"]);
+    let keys = [Some(2), None, Some(0), Some(1)];
+    let grades = ["low", "medium", "high"];
     assert_eq!(listed(&[coded(&keys, &grades, true)]), "low medium high -");
     assert_eq!(listed(&[coded(&keys, &grades, false)]), "high low medium -");
     let batches =

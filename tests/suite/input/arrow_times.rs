@@ -55,12 +55,12 @@ fn the_last_instant_of_a_friday_is_on_that_friday() {
     let sales = Vec::from_iter((0..210).map(|at| f64::from(10 * i32::from(at % 7 == 6) + at % 2)));
     let dated = Table::new().with_dates("time", &days).unwrap();
     let found = Explainer::new().explain(&sales, &dated, ["time"]).unwrap();
-    let guess = |table: Result<Table, Error>| found.predict(&table.unwrap()).unwrap()[0].mean;
+    let prediction = |table: Result<Table, Error>| found.predict(&table.unwrap()).unwrap()[0].mean;
 
     let midnight = i64::from(saturday + 7) * DAY * 1_000_000_000;
-    close(guess(table(TimestampNanosecondArray::from(vec![midnight - 1]))), 10.5, 0.5);
-    close(guess(table(TimestampNanosecondArray::from(vec![midnight]))), 0.5, 0.5);
+    close(prediction(table(TimestampNanosecondArray::from(vec![midnight - 1]))), 10.5, 0.5);
+    close(prediction(table(TimestampNanosecondArray::from(vec![midnight]))), 0.5, 0.5);
     // Databases write this for "no end". 9999-12-31 is a Friday too.
     let last = TimestampMicrosecondArray::from(vec![YEAR_10_000 * 1_000_000 - 1]);
-    close(guess(table(last)), 10.5, 0.5);
+    close(prediction(table(last)), 10.5, 0.5);
 }

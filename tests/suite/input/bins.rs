@@ -71,8 +71,8 @@ fn ties_cost_no_bins() {
 
 #[test]
 fn single_precision_keeps_its_bin_through_a_table() {
-    let (bins, values) =
-        (Bins::from_edges(&[4.1, 1e11]).unwrap(), [4.1_f32, 4.1_f32.next_down(), 1e11]);
+    let bins = Bins::from_edges(&[4.1, 1e11]).unwrap();
+    let values = [4.1_f32, 4.1_f32.next_down(), 1e11];
     let direct = bins.character("x", &values).unwrap();
     assert_eq!(
         Vec::from_iter(direct.labels().flatten()),

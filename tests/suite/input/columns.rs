@@ -1,4 +1,4 @@
-//! Partitions, characters, gaps and other libraries' arrays.
+//! Partitions, characters, missing values and other libraries' arrays.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,8 @@ use crate::support::*;
 /// Asserts the labels, and the classes that a plain map gives them.
 #[track_caller]
 pub fn same_as_plain(character: &Character, labels: &[Option<String>]) {
-    let (mut numbers, mut sizes) = (HashMap::new(), Vec::new());
+    let mut numbers = HashMap::new();
+    let mut sizes = Vec::new();
     for (label, class) in labels.iter().zip(character.partition().class_indexes()) {
         assert_eq!(*numbers.entry(label).or_insert(sizes.len()), class);
         sizes.resize(numbers.len(), 0);
@@ -92,7 +93,9 @@ fn control_characters_in_errors_are_shown_as_text() {
         Err(condmean::Error::Overflow { what: name.into() }),
         Err(condmean::Error::Underflow { column: name.into() }),
     ];
-    errors.into_iter().for_each(|error| refused(error, &[r"a\nb\u{1b}[2J\u{202e}"]));
+    for error in errors {
+        refused(error, &[r"a\nb\u{1b}[2J\u{202e}"]);
+    }
 }
 
 #[test]
@@ -108,8 +111,9 @@ fn labels_that_print_alike_are_refused() {
 }
 
 #[test]
-fn the_penguins_gaps_are_a_level_or_dropped_together() {
-    let (csv, names) = (Csv::with_gaps("penguins.csv"), ["species", "island", "sex", "year"]);
+fn the_penguins_missing_values_are_a_level_or_dropped_together() {
+    let csv = Csv::with_gaps("penguins.csv");
+    let names = ["species", "island", "sex", "year"];
     let mass =
         Vec::<Option<f64>>::from_iter(csv.text("body_mass_g").iter().map(|cell| cell.parse().ok()));
     let table =
@@ -174,7 +178,8 @@ fn ndarray_arrays_go_in_as_borrowed_slices() {
         expected.weights()
     );
 
-    let (values, groups) = (ndarray::array![1.0_f32, 3.0, 5.0, 7.0], ndarray::array![0, 0, 1, 1]);
+    let values = ndarray::array![1.0_f32, 3.0, 5.0, 7.0];
+    let groups = ndarray::array![0, 0, 1, 1];
     let parts = VarianceDecomposition::new(
         values.as_slice().unwrap(),
         &[Character::new("group", &groups).unwrap()],
@@ -197,7 +202,7 @@ const _: () = {
 proptest! {
     #![proptest_config(config(100))]
 
-    /// Integers go through a table, and a tuple through the hash set.
+    /// Integers have a path of their own, and a tuple goes through the hash set.
     #[test]
     fn integers_of_any_size_and_sign_are_numbered_as_other_labels(
         labels in prop::collection::vec(prop_oneof![-3..3_i64, -500..500_i64, any::<i64>(), Just(i64::MIN), Just(i64::MAX)], 1..600),
@@ -234,7 +239,7 @@ fn a_name_that_is_a_number_and_a_character_means_the_character() {
 }
 
 #[test]
-fn dates_and_times_are_seconds_with_gaps() {
+fn dates_and_times_are_seconds_that_may_be_missing() {
     let table = Table::new().with_dates("day", [Some(-1), None, Some(19_523)]).unwrap();
     let table = table.with_times("sent", [Some(-1), Some(0), None]).unwrap();
     let midnights = [Some(-86_400.0), None, Some(1_686_787_200.0)];
@@ -245,7 +250,8 @@ fn dates_and_times_are_seconds_with_gaps() {
     refused(table.with_dates("short", [0]), &["`short`", "3"]);
 
     // The first day of the year 0, and the last of the year 9999.
-    let (first, last) = (-719_528, 2_932_896);
+    let first = -719_528;
+    let last = 2_932_896;
     assert_eq!(Table::new().with_dates("day", [first, last]).unwrap().row_count(), 2);
     for day in [first - 1, last + 1, i32::MIN] {
         refused(Table::new().with_dates("day", [0, day]), &["`day`", "row index 1"]);
@@ -269,15 +275,15 @@ fn a_label_is_named_by_its_text() {
 proptest! {
     #![proptest_config(config(8))]
 
-    /// Enough rows for the table of slots to grow many times and the codes to widen twice, with
-    /// some labels beyond the table, and from an iterator that does not know its length.
+    /// Enough rows for the codes to widen twice, with some labels that are too large to be their
+    /// own keys, and from an iterator that does not know its length.
     #[test]
     fn many_integers_are_numbered_as_a_plain_map_does(levels in prop_oneof![300..3000_u32, 100_000..400_000_u32], seed: u64) {
         let mut random = random(seed);
         let labels = Vec::from_iter((0..150_000).map(|row| random.random_range(0..=levels.min(row * row.min(4) / 3)) << (row % 50 / 49 * 12)));
         let character = Character::new("id", &labels).unwrap();
         same_as_plain(&character, &Vec::from_iter(labels.iter().map(|label| Some(label.to_string()))));
-        // A tuple is numbered by hashing, and its classes are counted in a pass of their own.
+        // A tuple is numbered by hashing.
         prop_assert!(character.partition() == &Partition::from_labels(labels.iter().map(|&label| (label,))).unwrap());
         prop_assert!(character.partition() == &Partition::from_labels(labels.iter().filter(|_| true)).unwrap());
     }

@@ -121,7 +121,8 @@ pub fn check_loads<T>(_: &T) {}
 fn class_tables() {
     let mut tally = Tally::default();
     for rows in Rows::draw(2000, |_| 1) {
-        let (plain, pairs) = (Response::new(&rows.x), rows.pairs());
+        let plain = Response::new(&rows.x);
+        let pairs = rows.pairs();
         let counted = plain.frequencies(&rows.counts).clusters(&pairs);
         for response in [plain, counted, plain.sampling_weights(&rows.weights)] {
             let table = ClassTable::new(response, &rows.characters());
@@ -138,7 +139,8 @@ fn class_tables() {
 fn cell_tables() {
     let mut tally = Tally::default();
     for chunks in Rows::draw(4500, |_| 1).chunks(3) {
-        let (mut table, mut all) = (CellTable::new(), chunks[0].clone());
+        let mut table = CellTable::new();
+        let mut all = chunks[0].clone();
         for rows in chunks {
             let before = format!("{table:?}");
             let response = Response::new(&rows.x).frequencies(&rows.counts);
@@ -172,8 +174,8 @@ fn bins() {
 
 #[test]
 fn a_chunk_that_overflows_with_the_earlier_ones_is_refused() {
-    let (mut table, class) =
-        (CellTable::new(), |label| [Character::new("class", [label]).unwrap()]);
+    let mut table = CellTable::new();
+    let class = |label| [Character::new("class", [label]).unwrap()];
     table.push(&[1e200], &class("a")).unwrap();
     for label in ["a", "b"] {
         refused(table.push(&[-1e200], &class(label)), &["overflows"]);

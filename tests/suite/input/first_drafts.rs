@@ -107,12 +107,14 @@ fn vectors_and_columns_go_wherever_values_go() -> Result<()> {
 
 #[test]
 fn a_matrix_gives_what_its_columns_give() -> Result<()> {
-    let (rows, columns) = (3000, 40);
+    let rows = 3000;
+    let columns = 40;
     let mut data = DMatrix::from_fn(rows + 1, columns, |row, at| ((row * (at + 2)) as f64).sin());
     let by_firm = Partition::from_labels((0..rows).map(|row| row % 7))?;
     let mean = ConditionalMean::new(&by_firm);
     let view = data.rows(1, rows);
-    let (fitted, left) = (mean.apply(&view.clone_owned())?, mean.residuals(view)?);
+    let fitted = mean.apply(&view.clone_owned())?;
+    let left = mean.residuals(view)?;
     let means = mean.class_means(view)?;
     for (at, column) in view.column_iter().enumerate() {
         assert_eq!(fitted.column(at).as_slice(), mean.apply(column)?);

@@ -47,7 +47,8 @@ fn other_bins_are_refused_and_an_unseen_bin_falls_back() {
         [Bins::from_edges(edges).unwrap().character("key", values).unwrap()]
     };
     let fitted = cut(&[10.0, 20.0], &[5.0, 25.0]);
-    let (table, mut cells) = (ClassTable::new(&[1.0, 3.0], &fitted).unwrap(), CellTable::new());
+    let table = ClassTable::new(&[1.0, 3.0], &fitted).unwrap();
+    let mut cells = CellTable::new();
     cells.push(&[1.0, 3.0], &fitted).unwrap();
     assert_eq!(depths(&table, &cut(&[10.0, 20.0], &[15.0, 30.0])), [0, 1]);
     assert_eq!(

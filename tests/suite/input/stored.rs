@@ -77,8 +77,8 @@ pub fn check<T: Serialize + DeserializeOwned>(
     fresh: &T,
     answers: impl Fn(&T) -> Result<Vec<f64>, condmean::Error>,
 ) {
-    let (text, mut bytes) =
-        (serde_json::to_string(fresh).unwrap(), postcard::to_stdvec(fresh).unwrap());
+    let text = serde_json::to_string(fresh).unwrap();
+    let mut bytes = postcard::to_stdvec(fresh).unwrap();
     assert_eq!(answers(&serde_json::from_str(&text).unwrap()), answers(fresh));
     assert_eq!(answers(&serde_json::from_str(&json!(fresh).to_string()).unwrap()), answers(fresh));
     assert_eq!(answers(&postcard::from_bytes(&bytes).unwrap()), answers(fresh));
@@ -86,7 +86,9 @@ pub fn check<T: Serialize + DeserializeOwned>(
     assert!(postcard::from_bytes::<T>(&bytes).is_err());
     // A `Value` sorts its keys, which puts the version after fields that make no sense here.
     let mut newer = json!(fresh);
-    newer.as_object_mut().unwrap().values_mut().for_each(|field| *field = json!(99));
+    for field in newer.as_object_mut().unwrap().values_mut() {
+        *field = json!(99);
+    }
     refused(serde_json::from_str::<T>(&newer.to_string()), &["version 99"]);
     refused(serde_json::from_str::<T>(r#"{"version":99,"new":0}"#), &["version 99"]);
 
@@ -286,7 +288,8 @@ fn version_1_labels_from_arrow_meet_their_values() {
 fn tables() {
     let mut csv = Csv::with_gaps("penguins.csv");
     csv.rows.retain(|row| &row[5] != "NA");
-    let (mass, characters) = (csv.numbers("body_mass_g"), csv.characters(&["species", "sex"]));
+    let mass = csv.numbers("body_mass_g");
+    let characters = csv.characters(&["species", "sex"]);
     for name in ["class_table", "class_table_v2"] {
         check(name, &ClassTable::new(&mass, &characters).unwrap(), |table| {
             assert!(table.to_string().contains("mean"));

@@ -43,7 +43,9 @@ proptest! {
     #[test]
     fn merged_chunks_equal_the_rows(shape in counted_shapes(), size in 1..150_usize, offset in prop::sample::select(&[0.0, 2e9][..])) {
         let mut survey = shape.draw();
-        survey.x.iter_mut().for_each(|x| *x += offset);
+        for x in survey.x.iter_mut() {
+*x += offset;
+}
         let mut tables = [CellTable::new(), CellTable::new()];
         for (number, rows) in Vec::from_iter(0..shape.rows).chunks(size).enumerate() {
             let chunk = survey.take(rows);
@@ -69,7 +71,9 @@ proptest! {
         let column = |figure: fn(&condmean::nalgebra::DVector<f64>) -> f64| {
             Vec::from_iter(groups.values().map(|values| figure(&values.clone().into())))
         };
-        let (counts, means, variances) = (column(|x| x.len() as f64), column(|x| x.mean()), column(|x| x.variance()));
+        let counts = column(|x| x.len() as f64);
+        let means = column(|x| x.mean());
+        let variances = column(|x| x.variance());
         let levels = Vec::from_iter((0..survey.columns.len()).map(|at| groups.keys().map(|key| key[at]).collect()));
         check_against_rows(Response::summarised(&counts, &means, &variances), &characters(&levels), &survey);
     }
@@ -77,8 +81,8 @@ proptest! {
 
 #[test]
 fn what_needs_the_rows_is_refused() {
-    let (response, columns) =
-        (Response::summarised(&[2.0, 3.0], &[1.0, 5.0], &[1.0, 2.0]), characters(&[vec![0, 1]]));
+    let response = Response::summarised(&[2.0, 3.0], &[1.0, 5.0], &[1.0, 2.0]);
+    let columns = characters(&[vec![0, 1]]);
     #[cfg(feature = "audit")]
     {
         let audit = Audit::new(response, &columns).unwrap();
@@ -101,7 +105,8 @@ fn what_needs_the_rows_is_refused() {
 
 #[test]
 fn a_refused_chunk_leaves_the_table_alone() {
-    let (mut table, columns) = (CellTable::new(), characters(&[vec![0, 1], vec![2, 3]]));
+    let mut table = CellTable::new();
+    let columns = characters(&[vec![0, 1], vec![2, 3]]);
     refused(table.characters(), &["0 rows"]);
     table.push(&[1.0, 2.0], &columns[..1]).unwrap();
     refused(table.push(&[1.0, f64::NAN], &columns[..1]), &["row index 1"]);

@@ -38,7 +38,8 @@ pub fn all_close<'a>(
     expected: impl IntoIterator<Item = &'a f64>,
     tolerance: f64,
 ) {
-    let (found, expected) = (Vec::from_iter(found), Vec::from_iter(expected));
+    let found = Vec::from_iter(found);
+    let expected = Vec::from_iter(expected);
     assert_eq!(found.len(), expected.len());
     for (found, expected) in found.into_iter().zip(expected) {
         close(*found, *expected, tolerance);
@@ -149,7 +150,9 @@ impl Shape {
             columns.push(x.iter_mut().map(draw).collect());
         }
         if self.is_lumpy {
-            x.iter_mut().for_each(|x| *x = x.round());
+            for x in &mut x {
+                *x = x.round();
+            }
         }
         let weight = |row| match self.weights {
             Weights::None => 1.0,
@@ -182,7 +185,9 @@ impl Survey {
         let mut random = random(!seed);
         let effects: Vec<f64> = (0..count).map(|_| random.sample(StandardNormal)).collect();
         let labels = Vec::from_iter(self.x.iter().map(|_| random.random_range(0..count)));
-        self.x.iter_mut().zip(&labels).for_each(|(x, &cluster)| *x += effects[cluster]);
+        for (x, &cluster) in self.x.iter_mut().zip(&labels) {
+            *x += effects[cluster];
+        }
         if let [first, _, ..] = &mut self.columns[..] {
             *first = labels.iter().map(|&cluster| first[cluster % first.len()]).collect();
         }
@@ -241,7 +246,8 @@ pub fn clouds(
     };
     let mixing = DMatrix::identity(features, features)
         + normal(features, features) * (0.2 / (features as f64).sqrt());
-    let (means, noise) = (normal(classes, features), normal(rows, features) * mixing);
+    let means = normal(classes, features);
+    let noise = normal(rows, features) * mixing;
     let labels = (0..rows).map(|row| row % classes).collect();
     (noise.map_with_location(|row, at, value| value + 0.7 * means[(row % classes, at)]), labels)
 }

@@ -28,7 +28,7 @@ impl<'a> State<'a> {
         })
     }
 
-    /// A row with no others to guess it keeps the error that it had.
+    /// A row with no others to predict it keeps the error that it had.
     fn with_errors(mut self) -> Self {
         let Survey { x, weights, kind, clusters, .. } = self.survey;
         let clusters = clusters.as_ref().map(|clusters| Vec::from_iter(clusters.class_indexes()));
@@ -65,9 +65,9 @@ impl<'a> State<'a> {
         let mut classes = Vec::new();
         for class in &self.classes {
             let mut children: BTreeMap<u32, Vec<usize>> = BTreeMap::new();
-            class.iter().for_each(|&row| {
-                children.entry(self.survey.columns[character][row]).or_default().push(row)
-            });
+            for &row in class {
+                children.entry(self.survey.columns[character][row]).or_default().push(row);
+            }
             classes.extend(children.into_values());
         }
         Self { survey: self.survey, classes, errors: self.errors.clone() }.with_errors()
@@ -84,9 +84,9 @@ impl<'a> State<'a> {
             let (weight, sum) = self.sums(class);
             let is_constant =
                 class.iter().all(|&row| self.survey.x[row] == self.survey.x[class[0]]);
-            class.iter().for_each(|&row| {
+            for &row in class {
                 fitted[row] = if is_constant { self.survey.x[row] } else { sum / weight }
-            });
+            }
         }
         fitted
     }
@@ -107,14 +107,15 @@ pub fn rank(survey: &Survey, objective: Objective, steps: usize) -> Vec<(usize, 
     let is_held_out = objective == Objective::HeldOut;
     let loss =
         |state: &State<'_>| if is_held_out { state.held_out_error() } else { state.remainder() };
-    let (mut state, mut order) = (State::new(survey), Vec::new());
+    let mut state = State::new(survey);
+    let mut order = Vec::new();
     let mut left: Vec<usize> = (0..survey.columns.len()).collect();
     while !left.is_empty() && order.len() < steps {
         let before = loss(&state);
         let gains: Vec<f64> =
             left.iter().map(|&character| before - loss(&state.refine(character))).collect();
-        let (best, tolerance) =
-            (gains.iter().copied().fold(f64::MIN, f64::max), 1e-10 * state.remainder());
+        let best = gains.iter().copied().fold(f64::MIN, f64::max);
+        let tolerance = 1e-10 * state.remainder();
         if is_held_out && (best <= tolerance || tolerance == 0.0) {
             break;
         }
