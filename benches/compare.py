@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the crate beside its peers, and prints the tables of docs/performance.md.
 
-    pip install numpy scipy pyarrow polars scikit-learn catboost
+    pip install numpy scipy pyarrow scikit-learn catboost
     python benches/compare.py [TABLE ...] [--only WORD ...]
 
 The tables are `workloads`, `jobs` and `shapes`. The data is simulated, and the largest workload
@@ -20,7 +20,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from pathlib import Path
@@ -31,7 +30,7 @@ from jobs import Sweep
 from workloads import WORKLOADS, Call, Peer, discriminant_peers, variance_peers
 
 ROOT = Path(__file__).resolve().parent.parent
-SMALL, LARGE = 1000, 2_000_000
+JOB_ROWS = 2_000_000
 
 Row = list[str]
 Filter = Callable[[str], bool]
@@ -39,7 +38,7 @@ Filter = Callable[[str], bool]
 
 def bench(name: str, *arguments: str) -> list[str]:
     """The lines that one of the crate's benchmarks prints."""
-    command = ["cargo", "bench", "--quiet", "--features", "arrow", "--bench", name, "--", *arguments]
+    command = ["cargo", "bench", "--quiet", "--all-features", "--bench", name, "--", *arguments]
     environment = {**os.environ, "CONDMEAN_LARGE": "1"}
     return subprocess.check_output(command, cwd=ROOT, env=environment, text=True).splitlines()
 
@@ -80,94 +79,65 @@ def short(number: float) -> str:
 
 
 def workload_rows(is_wanted: Filter, folder: Path) -> Iterator[Row]:
-    yield ["workload", "peer", "ms", "`Vec`", "Int32", "dictionaries", "text", "call"]
+    ways = {"Vec": "from `Vec`s", "Arrow": "from Arrow dictionaries", "numbered": "with labels already numbered"}
+    yield ["job", "peer", "peer's ms", *(f"times as fast {words}" for words in ways.values())]
     for name in filter(is_wanted, WORKLOADS):
         work = WORKLOADS[name]
         peers = (discriminant_peers if work.job == "lda" else variance_peers)(work, folder)
         timed = {library: time_peer(peer) for library, peer in peers}
         fastest = min(timed, key=lambda library: timed[library][0])
         whole, alone = timed[fastest][0], min(times[1] for times in timed.values())
-        ratios, calls = defaultdict(str), []
+        ratios = dict.fromkeys(ways, "")
         for ours in time_crate(folder, vars(work)):
             for _, _, answer in timed.values():
                 check(name, ours["answer"], answer)
-            if ours["job"] == "call":
-                calls.append(short(alone / ours["seconds"]))
-            else:
-                ratios[ours["way"]] = short(whole / ours["seconds"])
-        ways = [ratios[way] for way in ["Vec", "Int32", "dictionaries", "text"]]
-        yield [name, fastest, short(1e3 * whole), *ways, ", ".join(calls)]
-
-
-def sweep(rows: int, is_wanted: Filter, folder: Path) -> dict[str, tuple[str, float, dict[str, float]]]:
-    """For each job: the fastest peer, its time, and that over ours from each way in."""
-
-    def prepared(call: Call) -> Peer:
-        return lambda: call
-
-    data = Sweep(rows)
-    data.write(folder)
-    peers: dict[str, list[tuple[float, str, Any]]] = defaultdict(list)
-    for job, library, call in data.entries():
-        if is_wanted(job):
-            seconds, _, answer = time_peer(prepared(call))
-            peers[job].append((seconds, library, answer))
-    times: dict[str, dict[str, float]] = defaultdict(dict)
-    for ours in time_crate(folder, {"jobs": list(peers)}):
-        for _, _, answer in peers[ours["job"]]:
-            check(ours["job"], ours["answer"], answer)
-        if ours["way"] == "a loop":
-            peers[ours["job"]].append((ours["seconds"], "Rust loop", ours["answer"]))
-        else:
-            times[ours["job"]][ours["way"]] = ours["seconds"]
-    fastest = {job: min(timed, key=lambda peer: peer[0]) for job, timed in peers.items()}
-    return {
-        job: (library, seconds, {way: seconds / ours for way, ours in times[job].items()})
-        for job, (seconds, library, _) in fastest.items()
-    }
+            ratios[ours["way"]] = short((alone if ours["job"] == "call" else whole) / ours["seconds"])
+        yield [work.title, fastest, short(1e3 * whole), *ratios.values()]
 
 
 def job_rows(is_wanted: Filter, folder: Path) -> Iterator[Row]:
-    yield ["job", "peer", "ms", "`Vec`/`Table`/Arrow", "1,000 rows"]
-    small = sweep(SMALL, is_wanted, folder)
-    for job, (library, seconds, ratios) in sweep(LARGE, is_wanted, folder).items():
-        ways = [short(ratios[way]) if way in ratios else "-" for way in ["Vec", "Table", "Arrow"]]
-        at_small = short(min(small[job][2].values())) if job in small else "-"
-        yield [job, library, short(1e3 * seconds), "/".join(ways), at_small]
+    def prepared(call: Call) -> Peer:
+        return lambda: call
+
+    yield ["job", "peer", "peer's ms", "times as fast"]
+    data = Sweep(JOB_ROWS)
+    data.write(folder)
+    peers = {job: (library, time_peer(prepared(call))) for job, library, call in data.entries() if is_wanted(job)}
+    for ours in time_crate(folder, {"jobs": list(peers)}):
+        library, (seconds, _, answer) = peers[ours["job"]]
+        check(ours["job"], ours["answer"], answer)
+        yield [ours["job"], library, short(1e3 * seconds), short(seconds / ours["seconds"])]
 
 
 def shape_rows(is_wanted: Filter, _folder: Path) -> Iterator[Row]:
-    yield ["benchmark", "ms", "MB"]
-    for line in bench("memory", *filter(is_wanted, SHAPES)):
-        name, milliseconds, _, megabytes, _ = line.split()
-        yield [f"`{name}`", short(float(milliseconds)), short(float(megabytes))]
+    yield ["job", "ms", "peak MB beyond the input"]
+    for name in filter(is_wanted, SHAPES):
+        _, milliseconds, _, megabytes, _ = bench("memory", name)[0].split()
+        yield [SHAPES[name], short(float(milliseconds)), short(float(megabytes))]
 
 
-SHAPES = [
-    "rank/soo-exam",
-    "rank/30-steps",
-    "rank/100k-levels",
-    "rank/held-out-clusters",
-    "large/rank-10x-rows",
-    "large/rank-10x-characters",
-    "large/rank-10x-levels",
-    "audit/shuffle",
-    "audit/best-6-of-28",
-    "large/lda-tall-10k-classes",
-    "large/lda-100k-features",
-    "explain/100k-rows",
-    "large/explain-10x-rows",
-    "large/explain-10x-columns",
-    "large/explain-wide",
-]
+# Some of the cases in `cases/mod.rs`.
+SHAPES = {
+    "rank/soo-exam": "rank 30 flags for 10 steps, 1M rows",
+    "large/rank-10x-rows": "the same with 10M rows",
+    "large/rank-10x-characters": "with 300 flags",
+    "large/rank-10x-levels": "with 20 levels each",
+    "rank/30-steps": "for all 30 steps",
+    "rank/held-out-clusters": "by `HeldOut`, with 100,000 clusters",
+    "large/lda-tall-10k-classes": "fit an LDA, 50 features, 10,000 classes, 1M rows",
+    "large/lda-100k-features": "fit an LDA, 100,000 features, 200 rows",
+    "explain/100k-rows": "explain 10 columns, 100,000 rows",
+    "large/explain-10x-rows": "explain 10 columns, 1M rows",
+    "large/explain-wide": "explain 5,000 columns, 200 rows",
+}
 TABLES = {"workloads": workload_rows, "jobs": job_rows, "shapes": shape_rows}
 
 
 def print_table(rows: Iterable[Row]) -> None:
     for index, cells in enumerate(rows):
-        print(" | ".join(cell or "-" for cell in cells), flush=True)
+        print("|", " | ".join(cell or "-" for cell in cells), "|", flush=True)
         if index == 0:
-            print("|".join(["---"] * len(cells)))
+            print("|" + " --- |" * len(cells))
     print()
 
 

@@ -25,17 +25,18 @@ class Workload:
     steps: int = 0
     p: int = 0
     classes: int = 0
+    title: str = ""
 
 
 WORKLOADS = {
-    "soo-exam": Workload("soo", 10**6, (2,) * 30, steps=10),
-    "soo-wide": Workload("soo", 10**6, (5,) * 200, steps=5),
-    "soo-graduates": Workload("soo", 10**6, SEVEN, steps=7),
-    "decompose": Workload("decompose", 10**7, SEVEN),
-    "mean-1k": Workload("mean", 10**7, (10**3,)),
-    "mean-1m": Workload("mean", 10**7, (10**6,)),
-    "lda-tall": Workload("lda", 10**6, p=50, classes=2),
-    "lda-wide": Workload("lda", 60_000, p=784, classes=10),
+    "soo-exam": Workload("soo", 10**6, (2,) * 30, steps=10, title="rank 30 flags for 10 steps, 1M rows"),
+    "soo-wide": Workload("soo", 10**6, (5,) * 200, steps=5, title="rank 200 five-level factors for 5 steps, 1M rows"),
+    "soo-graduates": Workload("soo", 10**6, SEVEN, steps=7, title="rank 7 factors of 2 to 27 levels, 1M rows"),
+    "decompose": Workload("decompose", 10**7, SEVEN, title="decompose by those 7, 10M rows"),
+    "mean-1k": Workload("mean", 10**7, (10**3,), title="conditional mean, 1,000 classes, 10M rows"),
+    "mean-1m": Workload("mean", 10**7, (10**6,), title="conditional mean, 1M classes, 10M rows"),
+    "lda-tall": Workload("lda", 10**6, p=50, classes=2, title="fit an LDA, 50 features, 2 classes, 1M rows"),
+    "lda-wide": Workload("lda", 60_000, p=784, classes=10, title="fit an LDA, 784 features, 10 classes, 60,000 rows"),
 }
 
 

@@ -64,17 +64,18 @@ pub fn survey(rows: usize, levels: &[u32], shape: Levels) -> Survey {
 pub fn mixed_table(rows: usize, columns: usize) -> (Vec<f64>, Table, Vec<String>) {
     let mut random = random();
     let mut values: Vec<f64> = (0..rows).map(|_| random.sample(StandardNormal)).collect();
-    let (mut table, names) =
-        (Table::new(), Vec::from_iter((0..columns).map(|at| format!("c{at}"))));
+    let mut table = Table::new();
+    let names = Vec::from_iter((0..columns).map(|at| format!("c{at}")));
     for (at, name) in names.iter().enumerate() {
         let column: Vec<f64> = (0..rows).map(|_| random.random_range(0.0..5.0)).collect();
         let strength = if at < 6 { 2.0 / (1 + at) as f64 } else { 0.0 };
-        values.iter_mut().zip(&column).for_each(|(value, x)| *value += strength * x.sin());
-        let added = match at % 2 {
-            0 => table.with_numbers(name, &column),
-            _ => {
-                table.with_character(Character::new(name, column.iter().map(|&x| x as u8)).unwrap())
-            }
+        for (value, x) in values.iter_mut().zip(&column) {
+            *value += strength * x.sin();
+        }
+        let added = if at % 2 == 0 {
+            table.with_numbers(name, &column)
+        } else {
+            table.with_character(Character::new(name, column.iter().map(|&x| x as u8)).unwrap())
         };
         table = added.unwrap();
     }

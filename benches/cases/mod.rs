@@ -53,9 +53,10 @@ fn on_survey<T>(
 
 fn apply_into(rows: usize, levels: u32) -> Setup {
     Box::new(move || {
-        let (data, mut buffer) = (survey(rows, &[levels], Even), vec![1.0; rows]);
+        let data = survey(rows, &[levels], Even);
+        let mut buffer = vec![1.0; rows];
         Box::new(move || {
-            let mean = ConditionalMean::new(data.characters[0].partition());
+            let mean = ConditionalMean::new(&data.characters[0]);
             mean.apply_into(&data.values, black_box(&mut buffer)).unwrap();
         })
     })

@@ -17,7 +17,9 @@ fn read<T, const N: usize>(path: &Path, decode: fn([u8; N]) -> T) -> Outcome<Vec
 
 /// Prints the best time of `run`, which does a `job` from one `way` in. It runs as often as a peer.
 fn time(job: &str, way: &str, run: &mut dyn FnMut() -> Outcome<Value>) -> Outcome<()> {
-    let (mut seconds, mut answer, first_start) = (f64::INFINITY, Value::Null, Instant::now());
+    let mut seconds = f64::INFINITY;
+    let mut answer = Value::Null;
+    let first_start = Instant::now();
     for runs in 1.. {
         let start = Instant::now();
         answer = run()?;

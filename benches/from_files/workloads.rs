@@ -14,22 +14,16 @@ use crate::{Outcome, read, time};
 
 fn time_means(y: &[f64], codes: &[u32]) -> Outcome<()> {
     time("whole", "Vec", &mut || {
-        Ok(json!(ConditionalMean::new(&Partition::from_labels(codes)?).apply(y)?[..40]))
+        Ok(json!(ConditionalMean::new(Partition::from_labels(codes)?).apply(y)?[..40]))
     })?;
-    let partition = Partition::from_labels(codes)?;
-    let (mean, mut buffer) = (ConditionalMean::new(&partition), vec![1.0; y.len()]);
-    time("call", "apply_into", &mut || {
-        mean.apply_into(y, &mut buffer)?;
-        Ok(json!(buffer[..40]))
-    })?;
-    time("call", "apply", &mut || Ok(json!(mean.apply(y)?[..40])))
+    let mean = ConditionalMean::new(Partition::from_labels(codes)?);
+    time("call", "numbered", &mut || Ok(json!(mean.apply(y)?[..40])))
 }
 
 /// Times `job` from each form that `columns` may come in, and then alone.
 fn time_characters(
     y: &[f64],
     columns: &[Vec<u8>],
-    call: &str,
     job: impl Fn(&[f64], &[Character]) -> Outcome<Value>,
 ) -> Outcome<()> {
     let names: Vec<String> = (0..columns.len()).map(|at| at.to_string()).collect();
@@ -40,28 +34,21 @@ fn time_characters(
     time("whole", "Vec", &mut || job(y, &characters()?))?;
 
     let words = StringArray::from_iter_values((0..=u8::MAX).map(|code| format!("level {code}")));
-    let integers =
-        |column: &[u8]| Int32Array::from_iter_values(column.iter().map(|&code| code.into()));
-    let from_arrow = |form: &str, array: &dyn Fn(&[u8]) -> ArrayRef| {
-        let response = ("y", Arc::new(Float64Array::from(y.to_vec())) as ArrayRef);
-        let arrays = names.iter().zip(columns).map(|(&name, column)| (name, array(column)));
-        let batch = RecordBatch::try_from_iter(arrays.chain([response]))?;
-        time("whole", form, &mut || {
-            let table = Table::from_arrow(&batch, &["y"], &names)?;
-            let table = table.complete_rows(names.iter().chain(&["y"]))?;
-            job(table.numbers("y")?, &table.characters(&names)?)
-        })
+    let dictionary = |column: &Vec<u8>| -> ArrayRef {
+        let keys = Int32Array::from_iter_values(column.iter().map(|&code| code.into()));
+        Arc::new(DictionaryArray::new(keys, Arc::new(words.clone())))
     };
-    from_arrow("Int32", &|column| Arc::new(integers(column)))?;
-    from_arrow("dictionaries", &|column| {
-        Arc::new(DictionaryArray::new(integers(column), Arc::new(words.clone())))
+    let response = ("y", Arc::new(Float64Array::from(y.to_vec())) as ArrayRef);
+    let arrays = names.iter().copied().zip(columns.iter().map(dictionary));
+    let batch = RecordBatch::try_from_iter(arrays.chain([response]))?;
+    time("whole", "Arrow", &mut || {
+        let table = Table::from_arrow(&batch, &["y"], &names)?;
+        job(table.numbers("y")?, &table.characters(&names)?)
     })?;
-    from_arrow("text", &|column| {
-        Arc::new(StringArray::from_iter_values(column.iter().map(|&code| words.value(code.into()))))
-    })?;
+    drop(batch);
 
     let characters = characters()?;
-    time("call", call, &mut || job(y, &characters))
+    time("call", "numbered", &mut || job(y, &characters))
 }
 
 pub fn time_one(folder: &Path, meta: &Value) -> Outcome<()> {
@@ -90,13 +77,13 @@ pub fn time_one(folder: &Path, meta: &Value) -> Outcome<()> {
     let columns: Vec<Vec<u8>> = codes.chunks(rows).map(bytes).collect::<Result<_, _>>()?;
     drop(codes);
     if meta["job"] == "decompose" {
-        time_characters(&y, &columns, "VarianceDecomposition::new", |y, characters| {
+        time_characters(&y, &columns, |y, characters| {
             let parts = VarianceDecomposition::new(y, characters)?;
             Ok(parts.terms().iter().map(|term| term.variance()).collect())
         })
     } else {
         let ranker = SooRanker::new().max_steps(count("steps")?);
-        time_characters(&y, &columns, "rank", |y, characters| {
+        time_characters(&y, &columns, |y, characters| {
             Ok(json!(ranker.rank(y, characters)?.order()))
         })
     }
