@@ -68,8 +68,9 @@ impl Audit<'_> {
             let training = fold.training();
             let root = self.root.with_response(&training)?;
             let ranking = ranker.rank_classes(root, self.characters, &self.all_characters())?;
-            let test =
-                |depth: &Depth| fold.errors(|row| training.get(row).gap(depth.class_of(row)));
+            let test = |depth: &Depth| {
+                fold.errors(|row| training.get(row).mean_difference(depth.class_of(row)))
+            };
             let mut depth = Depth::root(&training)?;
             let mut errors = vec![test(&depth)];
             for &character in ranking.ranked() {

@@ -29,8 +29,8 @@ impl Moments {
 
     /// This mean minus that of `other`.
     #[inline]
-    pub(crate) fn gap(&self, other: &Self) -> f64 {
-        Centre::from(*self).gap(Centre::from(*other))
+    pub(crate) fn mean_difference(&self, other: &Self) -> f64 {
+        Centre::from(*self).mean_difference(Centre::from(*other))
     }
 
     /// Takes in the rows of `other`, by the pairwise update of Chan, Golub and LeVeque.
@@ -43,7 +43,7 @@ impl Moments {
         if other.weight == 0.0 {
             return;
         }
-        let difference = other.gap(self);
+        let difference = other.mean_difference(self);
         let shift = difference * (other.weight / (self.weight + other.weight));
         let between = difference * shift * self.weight;
         self.weight += other.weight;
@@ -77,7 +77,7 @@ impl Centre {
 
     /// This mean minus `other`.
     #[inline]
-    pub(crate) fn gap(self, other: Self) -> f64 {
+    pub(crate) fn mean_difference(self, other: Self) -> f64 {
         (self.anchor - other.anchor) + (self.offset - other.offset)
     }
 }

@@ -217,9 +217,10 @@ impl VarianceDecomposition {
         for (partition, vector) in partitions.iter().zip(&mut vectors) {
             let finer = depth.refined(&records, partition).map_err(overflow)?;
             let pairs = finer.classes.iter().zip(&finer.parents);
-            let differences = Vec::from_iter(
-                pairs.map(|(class, &parent)| T::narrow(class.gap(&depth.classes[parent]))),
-            );
+            let differences =
+                Vec::from_iter(pairs.map(|(class, &parent)| {
+                    T::narrow(class.mean_difference(&depth.classes[parent]))
+                }));
             is_finite &= T::floats(&differences).first_not_finite().is_none();
             let (differences, codes) =
                 for_rows(differences, &finer.partition, cell_of_rows.as_ref());

@@ -74,7 +74,7 @@ impl HoldOut {
             Self::OneCount(Fallback::Whole(whole)) => Centre::from(*whole),
             _ => return 0.0,
         };
-        if child.weight == 1.0 { Centre::from(child).gap(centre).powi(2) } else { 0.0 }
+        if child.weight == 1.0 { Centre::from(child).mean_difference(centre).powi(2) } else { 0.0 }
     }
 
     /// The error of the single counts that leave a class of `parent_weight`, given the sum of

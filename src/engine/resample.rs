@@ -90,7 +90,7 @@ impl Classes {
                 within += if fragment.weight > 1.0 {
                     fragment.squares * fragment.weight / (fragment.weight - 1.0)
                 } else {
-                    fragment.gap(&class).powi(2)
+                    fragment.mean_difference(&class).powi(2)
                 };
             }
         }

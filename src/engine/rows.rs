@@ -85,7 +85,7 @@ impl Record for Moments {
     }
     #[inline]
     fn deviation(self, centre: Centre) -> f64 {
-        Centre::from(self).gap(centre)
+        Centre::from(self).mean_difference(centre)
     }
     #[inline]
     fn squares(self) -> f64 {

@@ -214,7 +214,7 @@ impl Split<'_> {
             let child = found.add(run, start, self.hold_out);
             weight += child.weight;
             child_squares += child.weight * child.weight;
-            between += child.weight * Centre::from(child).gap(class.centre).powi(2);
+            between += child.weight * Centre::from(child).mean_difference(class.centre).powi(2);
             lone_squares += self.hold_out.lone_square(child, class.centre);
             start += length;
         }

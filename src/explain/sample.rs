@@ -37,7 +37,8 @@ impl Sample {
         let unit = if whole.squares > 0.0 { (whole.squares / whole.weight).sqrt() } else { 1.0 };
         let rows = || (0..observations.len()).map(|row| observations.get(row));
         let present = || rows().filter(|row| row.weight > 0.0);
-        let value = |row: Moments| if row.weight > 0.0 { row.gap(&whole) / unit } else { 0.0 };
+        let value =
+            |row: Moments| if row.weight > 0.0 { row.mean_difference(&whole) / unit } else { 0.0 };
         let inner_variance = |row: Moments| row.squares / row.weight.max(1.0) / unit / unit;
         let is_summarised = rows().any(|row| row.squares > 0.0);
         let widen = |[low, high]: [f64; 2], value: f64| [low.min(value), high.max(value)];

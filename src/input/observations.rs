@@ -148,7 +148,7 @@ impl Observations<'_> {
     /// Refuses values that differ, but by so little that their squared deviations underflow.
     /// `whole` holds the moments of all the rows.
     pub(crate) fn check_underflow(&self, whole: &Moments) -> Result<()> {
-        let differs = |row: Moments| row.weight > 0.0 && row.gap(whole) != 0.0;
+        let differs = |row: Moments| row.weight > 0.0 && row.mean_difference(whole) != 0.0;
         if whole.squares < SMALLEST_VARIANCE * whole.weight
             && (0..self.len()).any(|row| differs(self.get(row)))
         {

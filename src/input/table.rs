@@ -59,7 +59,7 @@ pub(crate) struct Numbers {
     /// NaN marks a missing value; all else is finite.
     pub(crate) values: SharedValues,
     /// The index of the first missing value, which is sought once.
-    first_gap: OnceLock<Option<usize>>,
+    first_missing: OnceLock<Option<usize>>,
     /// The precision that the values came with.
     pub(crate) epsilon: f64,
     /// Whether the values are seconds since 1970-01-01 00:00, on the local clock.
@@ -69,16 +69,22 @@ pub(crate) struct Numbers {
 impl Numbers {
     /// From finite values of precision `epsilon`, with NaN for a missing value.
     pub(crate) fn new(name: String, values: impl Into<SharedValues>, epsilon: f64) -> Self {
-        Self { name, values: values.into(), first_gap: OnceLock::new(), epsilon, is_time: false }
+        Self {
+            name,
+            values: values.into(),
+            first_missing: OnceLock::new(),
+            epsilon,
+            is_time: false,
+        }
     }
 
     /// The same column, whose maker has seen that no value is missing.
     pub(crate) fn known_complete(self) -> Self {
-        Self { first_gap: None.into(), ..self }
+        Self { first_missing: None.into(), ..self }
     }
 
-    pub(crate) fn first_gap(&self) -> Option<usize> {
-        *self.first_gap.get_or_init(|| Floats::Double(&self.values).first_not_finite())
+    pub(crate) fn first_missing(&self) -> Option<usize> {
+        *self.first_missing.get_or_init(|| Floats::Double(&self.values).first_not_finite())
     }
 
     /// From seconds since 1970-01-01 00:00 on the local clock, with NaN for a missing value.
@@ -96,7 +102,12 @@ impl Numbers {
         let all = &self.values[..];
         let mut values = on_huge_pages(Vec::with_capacity(rows.len()));
         values.extend(rows.iter().map(|&row| all[row as usize]));
-        Self { name: self.name.clone(), values: values.into(), first_gap: OnceLock::new(), ..*self }
+        Self {
+            name: self.name.clone(),
+            values: values.into(),
+            first_missing: OnceLock::new(),
+            ..*self
+        }
     }
 }
 
@@ -258,7 +269,7 @@ impl Table {
     /// An unknown name, or a missing value.
     pub fn numbers(&self, name: &str) -> Result<&[f64]> {
         let column = self.column(name)?;
-        match column.first_gap() {
+        match column.first_missing() {
             Some(row) => Err(Error::Missing { column: name.into(), row }),
             None => Ok(&column.values),
         }

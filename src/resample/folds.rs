@@ -179,7 +179,7 @@ impl Fold<'_> {
         // A row's error and its square about the mean are taken as fractions of the total squares,
         // so that squaring them again cannot overflow.
         let parts = |row: usize, weight: f64| {
-            [residual(row), observations.get(row).gap(whole)]
+            [residual(row), observations.get(row).mean_difference(whole)]
                 .map(|d| weight * d * d / whole.squares)
         };
         if !observations.has_units() {

@@ -219,7 +219,7 @@ impl TwoWayTable {
         let mut totals = DVector::zeros(size);
         for (cells, block) in blocks() {
             for &(level, cell) in cells {
-                totals[level] += cell.weight * cell.gap(block);
+                totals[level] += cell.weight * cell.mean_difference(block);
                 for &(other, neighbour) in cells.iter().filter(|(other, _)| *other != level) {
                     let link = cell.weight * neighbour.weight / block.weight;
                     information[(other, level)] -= link;
@@ -242,8 +242,8 @@ impl TwoWayTable {
             let grand_mean = block_mean(&row_mean);
             for &(level, cell) in cells {
                 let shift = effects[level] - mean_effect;
-                let residual = cell.gap(block) - shift;
-                let beyond_level = cell.gap(&self.margins[solved][level]) - residual;
+                let residual = cell.mean_difference(block) - shift;
+                let beyond_level = cell.mean_difference(&self.margins[solved][level]) - residual;
                 factor_squares[absorbed] += cell.weight * beyond_level * beyond_level;
                 factor_squares[solved] += cell.weight * shift * shift;
                 interaction_squares += cell.weight * residual * residual;

@@ -99,7 +99,7 @@ impl<'a> Measurer<'a> {
             (moments.weight > 0.0).then(|| Figures {
                 size: moments.weight * self.observations.weight_unit(),
                 mean: moments.mean(),
-                centred_mean: moments.gap(&self.whole),
+                centred_mean: moments.mean_difference(&self.whole),
                 rows: Some(rows as u64),
                 deviation: Some(deviation),
                 error: error
@@ -129,7 +129,8 @@ impl<'a> Measurer<'a> {
             let own = observations.get(row);
             if own.weight > 0.0 {
                 let (_, deviation) = deviations[fragment_of(row)].get_or_insert((class, 0.0));
-                *deviation += own.weight / classes[class].weight * own.gap(&classes[class]);
+                *deviation +=
+                    own.weight / classes[class].weight * own.mean_difference(&classes[class]);
                 sums[class].rows += if observations.is_sampled() { 1.0 } else { own.weight };
             }
         }

@@ -114,7 +114,7 @@ impl Encoding {
         };
         let column = table.column(name)?;
         let gaps = || column.values.iter().map(|value| value.is_nan());
-        let values = match column.first_gap() {
+        let values = match column.first_missing() {
             None => column.values.clone(),
             Some(_) => Vec::from_iter(
                 column.values.iter().map(|&own| if own.is_nan() { fill } else { own }),
