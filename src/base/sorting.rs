@@ -2,10 +2,6 @@
 
 use std::cmp::Ordering;
 
-pub(crate) fn sort_floats(values: &mut [f64]) {
-    values.sort_unstable_by(f64::total_cmp);
-}
-
 /// The positions below `count`, sorted by `compare`. Equal ones keep their order.
 #[inline(never)]
 pub(crate) fn order_by(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {

@@ -69,7 +69,7 @@ use crate::input::response::Response;
 
 /// A variance split into one orthogonal term for each character, and a remainder.
 ///
-/// Let Eⱼ be the [`ConditionalMean`](crate::ConditionalMean) over the classes of rows that
+/// Let Eⱼ be the [`ConditionalMean`] over the classes of rows that
 /// agree on the first j characters, and ‖·‖² the weighted mean of squares. Then
 ///
 /// V(x) = Σⱼ ‖Eⱼx − Eⱼ₋₁x‖² + ‖x − Eₙx‖².
