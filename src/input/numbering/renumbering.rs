@@ -54,12 +54,13 @@ pub(crate) fn renumber(codes: &mut Codes) -> (Vec<ClassRows>, Vec<u32>) {
 
     // Each key's size makes way for its class.
     let mut class_of = sizes;
-    let class = |(&(first_row, key), class): (&(u32, u32), u32)| ClassRows {
-        first_row,
-        size: std::mem::replace(&mut class_of[key as usize], class),
-    };
-    let classes = Vec::from_iter(firsts.iter().zip(0..).map(class));
-    let keys = Vec::from_iter(firsts.iter().map(|&(_, key)| key));
+    let mut classes = on_huge_pages(Vec::with_capacity(firsts.len()));
+    let mut keys = on_huge_pages(Vec::with_capacity(firsts.len()));
+    for ((first_row, key), class) in firsts.into_iter().zip(0..) {
+        let size = std::mem::replace(&mut class_of[key as usize], class);
+        classes.push(ClassRows { first_row, size });
+        keys.push(key);
+    }
     if !keys.iter().copied().eq(0..keys.len() as u32) {
         let class_of = &class_of[..];
         match &mut codes.width {
