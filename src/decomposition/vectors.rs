@@ -8,7 +8,7 @@ use crate::engine::cells::cell_of_rows;
 use crate::engine::chain::Depth;
 use crate::engine::means::{spread, subtract, zeros};
 use crate::input::character::columns_of;
-use crate::input::codes::Codes;
+use crate::input::codes::{Codes, Width};
 use crate::input::observations::Values;
 use crate::input::{Characters, Partition, Response};
 
@@ -42,7 +42,10 @@ impl VarianceDecomposition {
         // The classes are found among the records: the cells if those are few, and else the rows.
         let (cells, partitions) = in_cells(&observations, characters);
         let records = cells.as_deref().map_or(observations, |cells| Values::Cells(cells).into());
-        let cell_of_rows = cells.as_ref().map(|_| cell_of_rows(&columns_of(characters), rows));
+        let cell_of_rows = cells.as_ref().map(|cells| Codes {
+            width: Width::Word(cell_of_rows(&columns_of(characters), rows).into()),
+            levels: cells.len(),
+        });
 
         let mut depth = Depth::root(&records).map_err(overflow)?;
         let mut vectors = Vec::from_iter((0..=characters.len()).map(|_| zeros(rows)));

@@ -219,8 +219,8 @@ pub(crate) fn cell_columns(columns: &[Codes], rows: usize) -> Option<Vec<Codes>>
 }
 
 /// The position of each row's cell.
-pub(crate) fn cell_of_rows(columns: &[Codes], rows: usize) -> Codes {
+pub(crate) fn cell_of_rows(columns: &[Codes], rows: usize) -> Vec<u32> {
     let mut cells = on_huge_pages(vec![0; rows]);
     parallel::for_chunks(&mut cells, GRAIN, |start, keys| write_keys(columns, start, keys));
-    Codes { width: Width::Word(cells.into()), levels: cell_count(columns) }
+    cells
 }

@@ -135,12 +135,9 @@ impl ClassTable {
         if cells.is_none() {
             return Ok(answers);
         }
-        let cell_of = cell_of_rows(&columns, rows);
-        Ok(parallel::map_rows(
-            rows,
-            #[inline(always)]
-            |row| answers[cell_of.get(row)],
-        ))
+        let cell_of = &cell_of_rows(&columns, rows)[..];
+        let answers = &answers[..];
+        Ok(parallel::map_rows(rows, move |row| answers[cell_of[row] as usize]))
     }
 
     #[inline]
