@@ -102,8 +102,6 @@
 // The core has helpers that only those two modules call. A default build still finds dead code.
 #![cfg_attr(not(all(feature = "audit", feature = "explain")), allow(dead_code))]
 
-#[cfg(feature = "arrow")]
-mod arrow;
 #[cfg(feature = "audit")]
 pub mod audit;
 mod base;
@@ -118,6 +116,10 @@ pub mod lda;
 pub mod plot;
 mod resample;
 pub mod soo;
+
+// The reference lists methods in the order of the modules, and `Table::new` should come first.
+#[cfg(feature = "arrow")]
+mod arrow;
 
 pub use nalgebra;
 

@@ -66,8 +66,9 @@ impl Audit<'_> {
     /// Neither can tell whether a level of under five rows is shifted or only noisy. There the test
     /// has less power than a permutation test, and a noisy level still gets too small a p-value.
     ///
-    /// The chance columns repeat the whole selection on the wild bootstrap's draws. The cost is a few
-    /// rankings for each repeat.
+    /// The chance columns repeat the whole selection on a shuffled response. A shuffle would part the
+    /// values from their clusters or sampling weights, so with those they use the wild bootstrap.
+    /// The cost is a few rankings for each repeat.
     ///
     /// # Errors
     /// Summarised rows, or frequencies that add up to more than 2·10⁷.
@@ -80,7 +81,10 @@ impl Audit<'_> {
             self.check_resampled_rows(root.whole().weight)?;
         }
         let clusters = self.observations.cluster_codes();
-        self.baseline(root.into_individuals(), &[Null::Shuffle, Null::Flip(clusters.as_ref())])
+        let flip = Null::Flip(clusters.as_ref());
+        // Flips keep each residual's size, which the characters may predict, so they reach more.
+        let chance = if root.has_units() { flip } else { Null::Shuffle };
+        self.baseline(root.into_individuals(), &[Null::Shuffle, flip], chance)
     }
 
     /// The baseline for a response that is the sum of its characters, such as an exam's
@@ -115,7 +119,8 @@ impl Audit<'_> {
         let (root, _) = self.rows_to_resample(what)?;
         let points = self.characters.iter().map(points).collect::<Result<Vec<_>>>()?;
         self.check_sums(&points)?;
-        self.baseline(root.into_individuals(), &[Null::Items(&points)])
+        let null = Null::Items(&points);
+        self.baseline(root.into_individuals(), &[null], null)
     }
 
     /// Refuses a response that is not the sum of the items' `points`.
@@ -139,8 +144,13 @@ impl Audit<'_> {
         Ok(())
     }
 
-    /// Each p-value is the largest under any of the `nulls`. The last gives the chance columns.
-    fn baseline(&self, mut classes: Classes, nulls: &[Null<'_>]) -> Result<Baseline> {
+    /// Each p-value is the largest under any of the `nulls`. `chance` draws for the chance columns.
+    fn baseline(
+        &self,
+        mut classes: Classes,
+        nulls: &[Null<'_>],
+        chance: Null<'_>,
+    ) -> Result<Baseline> {
         let objective = self.ranker.objective;
         let observed = self.observe()?;
         let length = observed.order().len();
@@ -151,7 +161,7 @@ impl Audit<'_> {
             Objective::HeldOut => term.held_out_share(),
         };
 
-        let sampler = Sampler::new(nulls[nulls.len() - 1], &classes, objective);
+        let sampler = Sampler::new(chance, &classes, objective);
         let ranker = self.ranker.clone().max_steps(length);
         let curves = self.repeat(0, rows, &progress, |random| {
             let root = sampler.draw(random);

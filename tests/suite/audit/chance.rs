@@ -2,6 +2,7 @@
 
 use condmean::{Audit, Objective, SooRanker};
 use rand::RngExt;
+use rand::seq::SliceRandom;
 
 use crate::support::plain::{self, State};
 use crate::support::*;
@@ -85,7 +86,7 @@ fn held_out_and_forced_steps_keep_their_size() {
 }
 
 #[test]
-fn the_chance_band_holds_nine_tenths_of_rankings_of_plainly_flipped_residuals() {
+fn the_chance_band_holds_nine_tenths_of_plainly_shuffled_rankings() {
     let mut survey = Shape::plain(60, &[2, 3, 4]).draw();
     let characters = survey.characters();
     let runs = 3000;
@@ -94,10 +95,8 @@ fn the_chance_band_holds_nine_tenths_of_rankings_of_plainly_flipped_residuals() 
 
     let mut random = random(1);
     let mut shares = [vec![], vec![]];
-    let mean = mean_and_sd(&survey.x).0;
-    let residuals = Vec::from_iter(survey.x.iter().map(|x| x - mean));
     for _ in 0..runs {
-        survey.x = residuals.iter().map(|&x| if random.random() { x } else { -x }).collect();
+        survey.x.shuffle(&mut random);
         let root = State::new(&survey);
         let order = plain::rank(&survey, Objective::InSample, 2);
         for (step, shares) in shares.iter_mut().enumerate() {
