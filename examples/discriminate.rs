@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use condmean::nalgebra::DMatrix;
-use condmean::{Character, Error, Features, Label, Lda, Priors, Roc, RocPoint, Shrinkage, Table};
+use condmean::{Character, Error, Label, Lda, Priors, Roc, RocPoint, Shrinkage, Table};
 use support::column::{Column, Values};
 use support::dates::SECONDS_PER_DAY;
 use support::selection::{Reading, Selection};
@@ -117,13 +117,17 @@ fn run(options: &Options) -> Outcome {
     let table = without_stray_labels(table, &sheet, label, options)?;
     let clusters = table.characters(&options.clusters)?.pop();
     let clusters = clusters.as_ref().map(Character::partition);
-    let features = table.features(sources.iter().map(|source| &source.name))?;
-    let features = clusters.into_iter().fold(features, Features::clusters);
+    let mut features = table.features(sources.iter().map(|source| &source.name))?;
+    if let Some(clusters) = clusters {
+        features = features.clusters(clusters);
+    }
     let labels = table.labels(label)?;
-    let shrinkage = match (options.shrink, options.exact) {
-        (true, _) => Shrinkage::Automatic,
-        (_, true) => Shrinkage::Fixed(0.0),
-        _ => Shrinkage::WhenNeeded,
+    let shrinkage = if options.shrink {
+        Shrinkage::Automatic
+    } else if options.exact {
+        Shrinkage::Fixed(0.0)
+    } else {
+        Shrinkage::WhenNeeded
     };
     let priors = if options.proportional { Priors::Proportional } else { Priors::Equal };
     let mut lda = Lda::fit_with(&features, &labels, shrinkage)?.with_priors(priors)?;

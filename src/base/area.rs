@@ -60,7 +60,9 @@ pub(crate) fn pairs_of_fit(rows: &[ScoredRow]) -> Vec<Pairs> {
 /// The weight of the negative rows, and that of the positive ones.
 pub(crate) fn class_weights<'r>(rows: impl IntoIterator<Item = &'r ScoredRow>) -> [f64; 2] {
     let mut weights = [0.0; 2];
-    rows.into_iter().for_each(|row| weights[usize::from(row.is_positive)] += row.weight);
+    for row in rows.into_iter() {
+        weights[usize::from(row.is_positive)] += row.weight;
+    }
     weights
 }
 
@@ -78,18 +80,16 @@ fn pairs_within(rows: &[ScoredRow], group: fn(&ScoredRow) -> u64) -> Vec<Pairs> 
     let mut pairs = vec![Pairs::default(); rows.len()];
     for group in sorted.chunk_by(|a, b| a.0 == b.0) {
         let [negatives, positives] = weights_by_class(group);
-        let (mut negatives_below, mut positives_above) = (0.0, positives);
+        let mut negatives_below = 0.0;
+        let mut positives_above = positives;
         for tied in group.chunk_by(|a, b| a.1 == b.1) {
             let [tied_negatives, tied_positives] = weights_by_class(tied);
             positives_above -= tied_positives;
             for &(.., at) in tied {
-                pairs[at] = match rows[at].is_positive {
-                    true => {
-                        Pairs { ordered: negatives_below + 0.5 * tied_negatives, all: negatives }
-                    }
-                    false => {
-                        Pairs { ordered: positives_above + 0.5 * tied_positives, all: positives }
-                    }
+                pairs[at] = if rows[at].is_positive {
+                    Pairs { ordered: negatives_below + 0.5 * tied_negatives, all: negatives }
+                } else {
+                    Pairs { ordered: positives_above + 0.5 * tied_positives, all: positives }
                 };
             }
             negatives_below += tied_negatives;
@@ -105,24 +105,25 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::base::seeded(200))]
+            #![proptest_config(crate::base::seeded(200))]
 
-        #[test]
-        fn only_rows_of_one_fit_and_of_two_clusters_are_paired(
-            rows in prop::collection::vec((0..5_u8, any::<bool>(), 0..3_u8, 0..3_u32, 0..4_u32), 0..30),
-            has_clusters: bool,
-        ) {
-            let rows = Vec::from_iter(rows.into_iter().map(|(score, is_positive, weight, fit, cluster)| {
-                ScoredRow { score: score.into(), is_positive, weight: weight.into(), fit, cluster: has_clusters.then_some(cluster) }
-            }));
-            let (mut ordered, mut all) = (0.0, 0.0);
-            for a in rows.iter().filter(|a| a.is_positive) {
-                for b in rows.iter().filter(|b| !b.is_positive && b.fit == a.fit && (!has_clusters || b.cluster != a.cluster)) {
-                    all += a.weight * b.weight;
-                    ordered += a.weight * b.weight * (f64::from(a.score > b.score) + f64::from(a.score >= b.score)) / 2.0;
+            #[test]
+            fn only_rows_of_one_fit_and_of_two_clusters_are_paired(
+                rows in prop::collection::vec((0..5_u8, any::<bool>(), 0..3_u8, 0..3_u32, 0..4_u32), 0..30),
+                has_clusters: bool,
+            ) {
+                let rows = Vec::from_iter(rows.into_iter().map(|(score, is_positive, weight, fit, cluster)| {
+                    ScoredRow { score: score.into(), is_positive, weight: weight.into(), fit, cluster: has_clusters.then_some(cluster) }
+                }));
+                let mut ordered = 0.0;
+    let mut all = 0.0;
+                for a in rows.iter().filter(|a| a.is_positive) {
+                    for b in rows.iter().filter(|b| !b.is_positive && b.fit == a.fit && (!has_clusters || b.cluster != a.cluster)) {
+                        all += a.weight * b.weight;
+                        ordered += a.weight * b.weight * (f64::from(a.score > b.score) + f64::from(a.score >= b.score)) / 2.0;
+                    }
                 }
+                prop_assert_eq!(area(&rows), (all > 0.0).then(|| ordered / all));
             }
-            prop_assert_eq!(area(&rows), (all > 0.0).then(|| ordered / all));
         }
-    }
 }

@@ -41,10 +41,9 @@ impl Block {
     fn fill(&mut self, vectors: &[f64], size: usize) {
         for (panel, lines) in self.refill(vectors.len() / size).enumerate() {
             for (line, vector) in lines.iter_mut().zip(vectors.chunks_exact(size)) {
-                line.0
-                    .iter_mut()
-                    .zip(&vector[panel * LANES..])
-                    .for_each(|(lane, &value)| *lane = value);
+                for (lane, &value) in line.0.iter_mut().zip(&vector[panel * LANES..]) {
+                    *lane = value;
+                }
             }
         }
     }
@@ -115,10 +114,9 @@ impl Block {
                 if entries.len() == LANES {
                     part.mul_add(sign, f64x8::from_slice(simd, entries)).store_slice(entries);
                 } else {
-                    entries
-                        .iter_mut()
-                        .zip(part.to_array())
-                        .for_each(|(entry, part)| *entry += sign * part);
+                    for (entry, part) in entries.iter_mut().zip(part.to_array()) {
+                        *entry += sign * part;
+                    }
                 }
             }
         }
@@ -157,20 +155,21 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::base::seeded(60))]
+            #![proptest_config(crate::base::seeded(60))]
 
-        #[test]
-        fn every_instruction_set_gives_the_plain_product(size in 1..60_usize, count in 1..40_usize, skipped in 0..20_usize) {
-            // Whole numbers make every order of summing exact.
-            let vectors = DMatrix::from_fn(size, count, |row, column| ((row * 31 + column * column * 7) % 19) as f64 - 9.0);
-            let (mut block, first) = (Block::new(size), skipped.min(size));
-            block.fill(vectors.as_slice(), size);
-            let kept = |matrix: DMatrix<f64>| matrix.view_range(first.., first..).lower_triangle();
-            for (level, is_wide) in levels().into_iter().flat_map(|level| [(level, false), (level, true)]) {
-                let mut sum = DMatrix::from_element(size, size, 1.0);
-                dispatch!(level, simd => block.cover_triangle(simd, is_wide, &mut sum, first / LANES, -1.0));
-                prop_assert_eq!(kept(sum), kept((-&vectors * vectors.transpose()).add_scalar(1.0)));
+            #[test]
+            fn every_instruction_set_gives_the_plain_product(size in 1..60_usize, count in 1..40_usize, skipped in 0..20_usize) {
+                // Whole numbers make every order of summing exact.
+                let vectors = DMatrix::from_fn(size, count, |row, column| ((row * 31 + column * column * 7) % 19) as f64 - 9.0);
+                let mut block = Block::new(size);
+    let first = skipped.min(size);
+                block.fill(vectors.as_slice(), size);
+                let kept = |matrix: DMatrix<f64>| matrix.view_range(first.., first..).lower_triangle();
+                for (level, is_wide) in levels().into_iter().flat_map(|level| [(level, false), (level, true)]) {
+                    let mut sum = DMatrix::from_element(size, size, 1.0);
+                    dispatch!(level, simd => block.cover_triangle(simd, is_wide, &mut sum, first / LANES, -1.0));
+                    prop_assert_eq!(kept(sum), kept((-&vectors * vectors.transpose()).add_scalar(1.0)));
+                }
             }
         }
-    }
 }

@@ -18,9 +18,9 @@ fn members<L: Ord>(lda: &Lda<L>, features: &Features<'_>, labels: &[L]) -> Resul
     check_limit("classes in a picture", lda.classes().len() as f64, MOST_CLASSES as f64)?;
     let mut members = vec![Vec::new(); lda.classes().len()];
     let classes = lda.class_indexes(features, labels)?.into_iter().enumerate();
-    classes
-        .filter(|&(row, _)| features.frequency(row) > 0.0)
-        .for_each(|(row, class)| members[class].push(row));
+    for (row, class) in classes.filter(|&(row, _)| features.frequency(row) > 0.0) {
+        members[class].push(row);
+    }
     if members.iter().all(Vec::is_empty) {
         return Err(Error::NoRows { column: "features".into() });
     }
@@ -49,7 +49,8 @@ pub fn scores<'a, L: Ord + Display>(
     labels: &[L],
 ) -> Result<String> {
     let features = lda.arrange(features.into())?;
-    let (members, scores) = (members(lda, &features, labels)?, lda.scores(&features)?);
+    let members = members(lda, &features, labels)?;
+    let scores = lda.scores(&features)?;
     let range = span(members.iter().flatten().map(|&row| scores[row]).chain(lda.cutoff()))?;
     let x = ChartAxis::new("score on the leading axis (weights · x)", range.clone());
     let names: Vec<String> = lda.classes().iter().map(L::to_string).collect();
@@ -99,7 +100,8 @@ pub fn axes<'a, L: Ord + Display>(
     labels: &[L],
 ) -> Result<String> {
     let features = lda.arrange(features.into())?;
-    let (members, scores) = (members(lda, &features, labels)?, lda.transform(&features, 2)?);
+    let members = members(lda, &features, labels)?;
+    let scores = lda.transform(&features, 2)?;
     let cloud = Cloud::new(&members, |row| (scores[(row, 0)], scores[(row, 1)]));
     let shares = lda.eigenvalue_shares();
     let (x, y) = cloud.axes(
@@ -126,8 +128,8 @@ pub fn boundary<'a, L: Ord + Display>(
         return Err(Error::Unsupported { what: "a picture of the boundary", reason });
     };
     let features = lda.arrange(features.into())?;
-    let (members, values) =
-        (members(lda, &features, labels)?, features.checked_rows(0..labels.len())?);
+    let members = members(lda, &features, labels)?;
+    let values = features.checked_rows(0..labels.len())?;
     let plain = Cloud::new(&members, |row| (values[2 * row], values[2 * row + 1]));
     let rotated = lda.rotate(&features)?;
     let rotated = Cloud::new(&members, |row| (rotated[(row, 0)], rotated[(row, 1)]));
@@ -151,7 +153,8 @@ pub fn boundary<'a, L: Ord + Display>(
     legend.push((Marker(Shape::Line, BLACK), "boundary".into()));
     render(&title, &legend, 420, |page, body| {
         let (left, right) = body.split_horizontally(body.dim_in_pixel().0 / 2);
-        let (mut before, mut after) = (chart(&left, &x, &y)?, chart(&right, &along, &across)?);
+        let mut before = chart(&left, &x, &y)?;
+        let mut after = chart(&right, &along, &across)?;
         plain.draw(page, &before)?;
         rotated.draw(page, &after)?;
         line(&mut before, crossings, BLACK)?;
@@ -191,7 +194,8 @@ impl Cloud {
     }
 
     fn title(&self, title: &str) -> String {
-        let (shown, rows) = (self.points.len(), self.rows);
+        let shown = self.points.len();
+        let rows = self.rows;
         if shown < rows { format!("{title} ({shown} of {rows} rows)") } else { title.into() }
     }
 

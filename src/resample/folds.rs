@@ -75,11 +75,10 @@ impl<'a> Folds<'a> {
         if units.count < 2 {
             return Err(Error::Unsupported { what, reason: "all the rows are in one cluster" });
         }
-        let rows = match observations.is_sampled() {
-            true => {
-                (0..observations.len()).filter(|&row| !units.of_row(row).is_empty()).count() as f64
-            }
-            false => whole.weight,
+        let rows = if observations.is_sampled() {
+            (0..observations.len()).filter(|&row| !units.of_row(row).is_empty()).count() as f64
+        } else {
+            whole.weight
         };
         let per_repeat = units.count.min(if rows > plan.many_rows { 5 } else { 10 });
         // With one unit to a fold, every repeat is the same.
@@ -109,9 +108,11 @@ impl<'a> Folds<'a> {
         let mut assignment = Assignment::new(self.per_repeat, self.seed, index / self.per_repeat);
         let mut tested_below = |unit: u64| assignment.count_below(unit, index % self.per_repeat);
         let observations = &self.units.observations;
-        let (mut training, mut test) = (Vec::with_capacity(observations.len()), Vec::new());
+        let mut training = Vec::with_capacity(observations.len());
+        let mut test = Vec::new();
         for row in 0..observations.len() {
-            let (units, weight) = (self.units.of_row(row), observations.get(row).weight);
+            let units = self.units.of_row(row);
+            let weight = observations.get(row).weight;
             let before = tested_below(units.start);
             let count = (tested_below(units.end) - before) as f64;
             let tested = if observations.has_units() { count * weight } else { count };
@@ -130,16 +131,18 @@ impl<'a> Folds<'a> {
     /// guesses. At the extreme, two rows that guess each other have the same error, which doubles
     /// the variance, so it is doubled. If the variance between the folds is larger, that is used.
     pub(crate) fn share(&self, folds: &[TestErrors]) -> Result<(f64, f64)> {
-        let (repeats, all) = (self.repeats as f64, folds.iter().copied().sum::<TestErrors>());
+        let repeats = self.repeats as f64;
+        let all = folds.iter().copied().sum::<TestErrors>();
         let ratio = all.sum / repeats;
         let of_units = all.squares - ratio * (2.0 * all.products - ratio * all.total_squares);
         let of_folds: f64 = folds.iter().map(|fold| (fold.sum - ratio * fold.total).powi(2)).sum();
         let unbiased = |spread: f64, count: f64| (spread / repeats).abs() * count / (count - 1.0);
         let variance = 2.0 * unbiased(of_units, self.units.count as f64);
         let variance = variance + (unbiased(of_folds, self.per_repeat as f64) - variance).max(0.0);
-        match variance.is_finite() {
-            true => Ok((1.0 - ratio, variance.sqrt())),
-            false => Err(Error::Overflow { what: "the cross-validated error".into() }),
+        if variance.is_finite() {
+            Ok((1.0 - ratio, variance.sqrt()))
+        } else {
+            Err(Error::Overflow { what: "the cross-validated error".into() })
         }
     }
 
@@ -176,28 +179,37 @@ impl Fold<'_> {
     pub(crate) fn errors(&self, residual: impl Fn(usize) -> f64) -> TestErrors {
         let Folds { units, whole, .. } = self.folds;
         let observations = &units.observations;
-        // A row's error and its square about the mean are taken as fractions of the total squares,
-        // so that squaring them again cannot overflow.
-        let parts = |row: usize, weight: f64| {
-            [residual(row), observations.get(row).mean_difference(whole)]
-                .map(|d| weight * d * d / whole.squares)
+        // Both squares are taken as fractions of the total sum of squares, so that squaring them again
+        // cannot overflow.
+        let squares_of = |row: usize, weight: f64| {
+            let scaled = |difference: f64| weight * difference * difference / whole.squares;
+            UnitSquares {
+                error: scaled(residual(row)),
+                total: scaled(observations.get(row).mean_difference(whole)),
+            }
         };
         if !observations.has_units() {
             return self
                 .test
                 .iter()
-                .map(|&(row, count)| TestErrors::of(parts(row, 1.0), count))
+                .map(|&(row, count)| TestErrors::of(squares_of(row, 1.0), count))
                 .sum();
         }
-        let mut of_units = vec![[0.0; 2]; units.count as usize];
+        let mut of_units = vec![UnitSquares::default(); units.count as usize];
         for &(row, weight) in &self.test {
-            let ([error, total], [row_error, row_total]) =
-                (&mut of_units[units.of_row(row).start as usize], parts(row, weight));
-            (*error, *total) = (*error + row_error, *total + row_total);
+            of_units[units.of_row(row).start as usize] += squares_of(row, weight);
         }
         of_units.into_iter().map(|unit| TestErrors::of(unit, 1.0)).sum()
     }
 }
+
+/// One unit's squared prediction error e, and its squared deviation t from the overall mean.
+#[derive(Clone, Copy, Default)]
+struct UnitSquares {
+    error: f64,
+    total: f64,
+}
+by_field!(UnitSquares: error, total);
 
 /// Sums over tested units, of their errors e and their squares t.
 #[derive(Clone, Copy, Default)]
@@ -216,7 +228,7 @@ pub(crate) struct TestErrors {
 by_field!(TestErrors: sum, total, squares, products, total_squares);
 
 impl TestErrors {
-    fn of([error, total]: [f64; 2], count: f64) -> Self {
+    fn of(UnitSquares { error, total }: UnitSquares, count: f64) -> Self {
         let sum = count * error;
         Self {
             sum,

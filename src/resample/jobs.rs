@@ -26,7 +26,8 @@ pub(crate) fn run_jobs<T: Send>(
     progress: &Progress<'_>,
     job: impl Fn(usize) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let (batch, mut results) = ((ROWS_AT_ONCE / rows.max(1)).max(1), Vec::with_capacity(count));
+    let batch = (ROWS_AT_ONCE / rows.max(1)).max(1);
+    let mut results = Vec::with_capacity(count);
     for first in (0..count).step_by(batch) {
         let run = |at: usize| {
             progress.check()?;

@@ -21,8 +21,8 @@ pub(crate) struct SamplingUnits<'a> {
 
 impl<'a> SamplingUnits<'a> {
     pub(crate) fn new(observations: Observations<'a>) -> Self {
-        let (mut units, rows) =
-            (Self { observations, count: 0, firsts: vec![] }, observations.len());
+        let mut units = Self { observations, count: 0, firsts: vec![] };
+        let rows = observations.len();
         if let Some(clusters) = observations.cluster_codes() {
             let firsts = (0..rows).map(|row| clusters.get(row) as u64).collect();
             return Self { count: clusters.levels as u64, firsts, ..units };

@@ -127,7 +127,9 @@ impl<L> Confusion<L> {
     #[must_use]
     pub fn precisions(&self) -> Vec<Option<f64>> {
         let mut totals = vec![0; self.classes.len()];
-        self.counts.iter().flatten().for_each(|(&predicted, count)| totals[predicted] += count);
+        for (&predicted, count) in self.counts.iter().flatten() {
+            totals[predicted] += count;
+        }
         self.rates(totals.into_iter())
     }
 

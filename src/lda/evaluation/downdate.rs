@@ -31,10 +31,11 @@ impl Lda<usize> {
         is_wanted: &(dyn Fn(usize) -> bool + Sync),
         detail: Detail,
     ) -> Result<Vec<Option<Verdict>>> {
-        let (deviations, log_weights) =
-            (Deviations::new(self, features, actual)?, self.log_decision_weights());
+        let deviations = Deviations::new(self, features, actual)?;
+        let log_weights = self.log_decision_weights();
 
-        let (centres, freedom) = (&self.solution.centres, self.scatter.degrees_of_freedom());
+        let centres = &self.solution.centres;
+        let freedom = self.scatter.degrees_of_freedom();
         let classes: Vec<_> = self.scatter.classes.values().collect();
         let log_priors: Vec<f64> = self.priors.iter().map(|prior| prior.ln()).collect();
         let mut points = self.transform(features, centres.nrows())?.transpose();
@@ -46,8 +47,10 @@ impl Lda<usize> {
             let lengths = deviations.squared_lengths(block)?;
             let mut logs = vec![0.0; classes.len()];
             let mut classify = |at: usize| {
-                let (own, point) = (actual[first_row + at], points.column(first_row + at));
-                let (count, length) = (classes[own].count, lengths[at]);
+                let own = actual[first_row + at];
+                let point = points.column(first_row + at);
+                let count = classes[own].count;
+                let length = lengths[at];
                 let is_alone = count == 1.0;
                 let stretch = if is_alone { 0.0 } else { count / (count - 1.0) };
                 let loss = (1.0 - self.shrinkage()) * stretch / freedom;
@@ -61,17 +64,19 @@ impl Lda<usize> {
                 let product = |old: f64, a: f64, b: f64| scale * (old + correction * a * b);
                 for (class, log) in logs.iter_mut().enumerate() {
                     // |v|² and u·v, for v from the class's new mean to the row.
-                    let (mut square, mut along) = (stretch * stretch * length, stretch * length);
+                    let mut square = stretch * stretch * length;
+                    let mut along = stretch * length;
                     if class != own {
-                        let (mut gap_square, mut gap_along) = (0.0, 0.0);
+                        let mut gap_square = 0.0;
+                        let mut gap_along = 0.0;
                         for ((ours, theirs), u) in
                             centres.column(own).iter().zip(&centres.column(class)).zip(&point)
                         {
                             gap_square += (ours - theirs).powi(2);
                             gap_along += (ours - theirs) * u;
                         }
-                        (square, along) =
-                            (length + 2.0 * gap_along + gap_square, length + gap_along);
+                        square = length + 2.0 * gap_along + gap_square;
+                        along = length + gap_along;
                     }
                     let others = classes[class].count - f64::from(class == own);
                     *log = self.solution.allowance / others
@@ -95,7 +100,9 @@ impl Lda<usize> {
                     let slope = self.calibration() * distance;
                     coordinate = has_direction.then(|| (logs[1] - logs[0]) / slope)?;
                 }
-                logs.iter_mut().zip(&log_priors).for_each(|(log, prior)| *log += prior);
+                for (log, prior) in logs.iter_mut().zip(&log_priors) {
+                    *log += prior;
+                }
                 let posteriors = (detail == Detail::Posteriors).then(|| posteriors_from(&logs));
                 Some(Verdict { class, coordinate, posteriors: posteriors.unwrap_or_default() })
             };
@@ -117,11 +124,14 @@ impl Lda<usize> {
 
 /// The position of the highest score, unless another may tie with it.
 fn clear_winner(scores: impl Iterator<Item = f64>) -> Option<usize> {
-    let (mut best, mut highest, mut second) = (0, f64::NEG_INFINITY, f64::NEG_INFINITY);
+    let mut best = 0;
+    let mut highest = f64::NEG_INFINITY;
+    let mut second = f64::NEG_INFINITY;
     for (at, score) in scores.enumerate() {
         second = second.max(score.min(highest));
         if score > highest {
-            (best, highest) = (at, score);
+            best = at;
+            highest = score;
         }
     }
     (highest - second > TIE * (1.0 + highest.abs())).then_some(best)

@@ -26,7 +26,9 @@ pub(super) struct Lot {
 impl Lot {
     /// The lot with a score that speaks for the later of two classes.
     pub(super) fn scored(&self, score: f64) -> ScoredRow {
-        let (is_positive, weight, cluster) = (self.class == 1, self.count, self.cluster);
+        let is_positive = self.class == 1;
+        let weight = self.count;
+        let cluster = self.cluster;
         ScoredRow { score, is_positive, weight, fit: 0, cluster }
     }
 }
@@ -44,7 +46,9 @@ impl Deck {
     /// stands for.
     pub(super) fn new(rows: &[Lot], class_count: usize) -> Self {
         let mut class_sizes = vec![0.0; class_count];
-        rows.iter().for_each(|row| class_sizes[row.class] += row.count);
+        for row in rows.iter() {
+            class_sizes[row.class] += row.count;
+        }
         let lot_size = (class_sizes.iter().sum::<f64>() / rows.len().max(MOST_LOTS) as f64).ceil();
         let mut lots = Vec::with_capacity(rows.len());
         for row in rows {
@@ -56,7 +60,8 @@ impl Deck {
             }
         }
 
-        let (mut strata, mut unit_of_cluster) = (Vec::new(), foldhash::HashMap::default());
+        let mut strata = Vec::new();
+        let mut unit_of_cluster = foldhash::HashMap::default();
         let unit = |lot: &Lot| {
             let next = strata.len();
             let unit = lot.cluster.map_or(next, |own| *unit_of_cluster.entry(own).or_insert(next));
@@ -82,7 +87,9 @@ impl Deck {
 
     fn stratum_sizes(&self) -> Vec<usize> {
         let mut sizes = vec![0; self.strata.iter().max().map_or(0, |last| last + 1)];
-        self.strata.iter().for_each(|&class| sizes[class] += 1);
+        for &class in self.strata.iter() {
+            sizes[class] += 1;
+        }
         sizes
     }
 

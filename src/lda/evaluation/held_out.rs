@@ -149,14 +149,10 @@ impl<'a> TrainingRows<'a> {
     /// By the closed form where there is one, then by a refit each if that is affordable, and else by
     /// the first deal of the folds, which may have been `dealt`.
     fn verdicts(&self, detail: Detail, dealt: Option<&Deal>) -> Result<Verdicts> {
-        let mut verdicts = match self.has_closed_form() {
-            true => self.model.downdate(
-                &self.features,
-                &self.actual,
-                &|row| self.is_single(row),
-                detail,
-            )?,
-            false => vec![None; self.actual.len()],
+        let mut verdicts = if self.has_closed_form() {
+            self.model.downdate(&self.features, &self.actual, &|row| self.is_single(row), detail)?
+        } else {
+            vec![None; self.actual.len()]
         };
         let mut folds = self.own_folds(&verdicts);
         let mut fold_count = None;
@@ -211,9 +207,9 @@ impl<'a> TrainingRows<'a> {
     fn own_folds(&self, verdicts: &[Option<Verdict>]) -> Vec<Vec<Lot>> {
         let pending = (0..verdicts.len()).filter(|&row| verdicts[row].is_none());
         let mut lots = Vec::from_iter(pending.map(|row| self.lot(row)));
-        lots.iter_mut()
-            .filter(|lot| lot.cluster.is_none())
-            .for_each(|lot| lot.count = lot.count.min(1.0));
+        for lot in lots.iter_mut().filter(|lot| lot.cluster.is_none()) {
+            lot.count = lot.count.min(1.0);
+        }
         let fold = |lot: &Lot| {
             lot.cluster.map(|own| own as usize).or((lot.count > 0.0).then_some(lot.row))
         };
@@ -233,16 +229,19 @@ impl<'a> TrainingRows<'a> {
 
     fn deck(&self) -> Deck {
         let classes = self.model.classes.len();
-        match self.actual.len() <= SORTED_ROWS {
-            true => Deck::new(self.in_order(), classes),
-            false => Deck::new(&Vec::from_iter(self.present_rows()), classes),
+        if self.actual.len() <= SORTED_ROWS {
+            Deck::new(self.in_order(), classes)
+        } else {
+            Deck::new(&Vec::from_iter(self.present_rows()), classes)
         }
     }
 
     fn deal(&self, deck: Deck, round: usize, detail: Detail) -> Result<Deal> {
         let is_ample = deck.fewest_units() >= AMPLE_UNITS * self.features.column_count().max(10);
         let mut positions = deck.deal(if is_ample { 4 } else { FOLDS }, round);
-        positions.iter_mut().for_each(|fold| fold.sort_unstable_by_key(|&at| deck.lots[at].row));
+        for fold in positions.iter_mut() {
+            fold.sort_unstable_by_key(|&at| deck.lots[at].row);
+        }
         let lots_of = |fold: &Vec<usize>| Vec::from_iter(fold.iter().map(|&at| deck.lots[at]));
         let found = self.refits(detail).verdicts(&Vec::from_iter(positions.iter().map(lots_of)))?;
 
@@ -251,7 +250,9 @@ impl<'a> TrainingRows<'a> {
             .iter()
             .enumerate()
             .flat_map(|(fold, own)| own.iter().map(move |&at| (at, fold)));
-        places.zip(found).for_each(|((at, fold), verdict)| verdicts[at] = (fold, verdict));
+        for ((at, fold), verdict) in places.zip(found) {
+            verdicts[at] = (fold, verdict);
+        }
         Ok(Deal { fold_count: positions.len(), deck, verdicts })
     }
 
@@ -261,7 +262,9 @@ impl<'a> TrainingRows<'a> {
         let mut sums = pairs(&rows);
         for round in 1..UNITS_TO_SCORE.div_ceil(deal.deck.fewest_units()).min(MOST_DEALS) {
             deal = self.deal(deal.deck, round, Detail::Coordinate)?;
-            sums.iter_mut().zip(pairs(&deal.scored_rows())).for_each(|(sum, more)| *sum += more);
+            for (sum, more) in sums.iter_mut().zip(pairs(&deal.scored_rows())) {
+                *sum += more;
+            }
         }
         Ok(AreaEstimate::new(&rows, &sums, area(&self.by_full_fit())))
     }

@@ -87,8 +87,8 @@ impl Rate {
         optimism: f64,
         inflation: f64,
     ) -> Self {
-        let (seen, all) =
-            (Self::share(rows, is_positive, cutoff), class_weights(rows)[usize::from(is_positive)]);
+        let seen = Self::share(rows, is_positive, cutoff);
+        let all = class_weights(rows)[usize::from(is_positive)];
         let share = (seen - optimism).clamp(0.0, 1.0);
         if rows[0].cluster.is_none() {
             return Self { share, interval: Some(wilson(share, all / inflation, NORMAL_QUANTILE)) };
@@ -114,6 +114,13 @@ struct Precision {
     units: f64,
 }
 
+/// The rows that one cluster has in one class.
+#[derive(Clone, Copy, Default)]
+struct ClusterSums {
+    size: f64,
+    residuals: f64,
+}
+
 impl Precision {
     /// For a `figure` that is the mean of `values` over the rows of a class. Where rows of both
     /// classes are given, it is the mean in each, and their errors add up.
@@ -126,15 +133,18 @@ impl Precision {
         values: impl Iterator<Item = (&'r ScoredRow, f64)>,
     ) -> Option<Self> {
         // Each of these has one entry a class.
-        let (mut rows, mut squared_sizes, mut squares) = ([0.0; 2], [0.0; 2], [0.0; 2]);
-        let mut clusters: Vec<[(f64, f64); 2]> = Vec::new();
+        let mut rows = [0.0; 2];
+        let mut squared_sizes = [0.0; 2];
+        let mut squares = [0.0; 2];
+        let mut clusters: Vec<[ClusterSums; 2]> = Vec::new();
         for (row, value) in values {
-            let (class, count) = (usize::from(row.is_positive), row.weight);
+            let class = usize::from(row.is_positive);
+            let count = row.weight;
             rows[class] += count;
             if let Some(cluster) = row.cluster.map(|cluster| cluster as usize) {
                 clusters.resize(clusters.len().max(cluster + 1), Default::default());
-                let (size, residuals) = &mut clusters[cluster][class];
-                (*size, *residuals) = (*size + count, *residuals + count * (value - figure));
+                clusters[cluster][class].size += count;
+                clusters[cluster][class].residuals += count * (value - figure);
             } else {
                 squared_sizes[class] += count;
                 squares[class] += count * (value - figure).powi(2);
@@ -142,7 +152,8 @@ impl Precision {
         }
         let classes = || (0..2).filter(|&class| rows[class] > 0.0);
         for class in classes() {
-            squared_sizes[class] += clusters.iter().map(|sums| sums[class].0.powi(2)).sum::<f64>();
+            squared_sizes[class] +=
+                clusters.iter().map(|sums| sums[class].size.powi(2)).sum::<f64>();
         }
         let units = |class: usize| rows[class].powi(2) / squared_sizes[class];
         let fewest = classes().map(units).reduce(f64::min)?;
@@ -151,8 +162,9 @@ impl Precision {
         }
         // This turns a sum of residuals into an error of the mean, with Bessel's correction.
         let scale = |class: usize| (units(class) / (units(class) - 1.0)).sqrt() / rows[class];
-        let error =
-            |sums: &[(f64, f64); 2]| classes().map(|at| sums[at].1 * scale(at)).sum::<f64>();
+        let error = |sums: &[ClusterSums; 2]| {
+            classes().map(|at| sums[at].residuals * scale(at)).sum::<f64>()
+        };
         let variance = classes().map(|class| squares[class] * scale(class).powi(2)).sum::<f64>()
             + clusters.iter().map(|sums| error(sums).powi(2)).sum::<f64>();
         Some(Self { figure, variance, units: fewest })
@@ -183,12 +195,17 @@ fn wilson(share: f64, trials: f64, quantile: f64) -> (f64, f64) {
 /// The 97.5% point of Student's t, by bisection on the tail of t², which is an F.
 fn t_quantile(df: f64) -> f64 {
     // With one degree of freedom it is 12.7.
-    let (mut low, mut high) = (NORMAL_QUANTILE, 13.0);
+    let mut low = NORMAL_QUANTILE;
+    let mut high = 13.0;
     for _ in 0..40 {
         let middle = low.midpoint(high);
         let is_below =
             FTest::new(middle * middle, (1.0, df)).is_some_and(|test| test.p_value > 0.05);
-        *(if is_below { &mut low } else { &mut high }) = middle;
+        if is_below {
+            low = middle;
+        } else {
+            high = middle;
+        }
     }
     high
 }

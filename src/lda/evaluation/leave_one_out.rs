@@ -223,7 +223,8 @@ impl<L: Ord + Clone> Lda<L> {
 /// A cutoff is for the full model. Rows that tie under it fall on one side of any cutoff, however
 /// their held-out scores differ. So they mark the cutoffs by that one score.
 fn scored(rows: &TrainingRows<'_>, scores: &[f64], area: AreaEstimate) -> Option<Scored> {
-    let (by_full_fit, mut marks) = (rows.by_full_fit(), Vec::new());
+    let by_full_fit = rows.by_full_fit();
+    let mut marks = Vec::new();
     let held_out = Vec::from_iter(rows.in_order().iter().map(|lot| lot.scored(scores[lot.row])));
     let mut start = 0;
     for tied in by_full_fit.chunk_by(|a, b| a.score == b.score) {
@@ -234,7 +235,7 @@ fn scored(rows: &TrainingRows<'_>, scores: &[f64], area: AreaEstimate) -> Option
         marks.push(if is_one_unit { held_out[start].score } else { tied[0].score });
         start += tied.len();
     }
-    let (is_scored, cluster_count) =
-        (held_out.iter().all(|row| row.score.is_finite()), rows.features.cluster_count());
+    let is_scored = held_out.iter().all(|row| row.score.is_finite());
+    let cluster_count = rows.features.cluster_count();
     is_scored.then_some(Scored { rows: held_out, by_full_fit, marks, area, cluster_count })
 }

@@ -77,7 +77,9 @@ impl Refits<'_> {
         }
         let mut counts =
             Vec::from_iter((0..self.actual.len()).map(|row| self.features.frequency(row)));
-        folds.iter().flatten().for_each(|lot| counts[lot.row] -= lot.count);
+        for lot in folds.iter().flatten() {
+            counts[lot.row] -= lot.count;
+        }
         self.within(folds, self.scatter_of(counts.into_iter().enumerate())?)
     }
 
@@ -100,8 +102,10 @@ impl Refits<'_> {
             self.within(own, outside)
         };
         let (left, right) = folds.split_at(folds.len() / 2);
-        let (copy, size) = (outside.clone(), self.features.column_count());
-        let (first, second) = (|| half(left, right, copy), || half(right, left, outside));
+        let copy = outside.clone();
+        let size = self.features.column_count();
+        let first = || half(left, right, copy);
+        let second = || half(right, left, outside);
         let (first, second) = match size * size.min(self.actual.len()) {
             ..=MOST_SHARED_ENTRIES => parallel::join(first, second),
             _ => (first(), second()),
@@ -116,9 +120,10 @@ impl Refits<'_> {
         counted.sort_by_key(|&(row, _)| row);
         let (rows, counts): (Vec<usize>, Vec<f64>) = counted.into_iter().unzip();
         let classes = Vec::from_iter(rows.iter().map(|&row| self.actual[row]));
-        match rows.is_empty() {
-            true => Ok(Scatter::new()),
-            false => Scatter::of_rows(&self.features.of_rows(&rows).frequencies(&counts), &classes),
+        if rows.is_empty() {
+            Ok(Scatter::new())
+        } else {
+            Scatter::of_rows(&self.features.of_rows(&rows).frequencies(&counts), &classes)
         }
     }
 
@@ -173,7 +178,9 @@ impl Refits<'_> {
     /// The posteriors from the `logs` of the classes that are `present`. The others are impossible.
     fn for_all_classes(&self, present: &[usize], logs: impl Iterator<Item = f64>) -> Box<[f64]> {
         let mut all = vec![f64::NEG_INFINITY; self.model.classes.len()];
-        present.iter().zip(logs).for_each(|(&class, log)| all[class] = log);
+        for (&class, log) in present.iter().zip(logs) {
+            all[class] = log;
+        }
         posteriors_from(&all)
     }
 }

@@ -84,10 +84,14 @@ impl EncodedRows {
         let mut entries = vec![(0, 0.0); rows.len() * self.runs.len()];
         for (run, &(first, ref cells)) in self.runs.iter().enumerate() {
             let places = entries.chunks_exact_mut(self.runs.len()).map(|row| &mut row[run]);
-            let (places, width) = (places.zip(rows.clone()), cells.width());
+            let places = places.zip(rows.clone());
+            let width = cells.width();
             match cells {
-                FeatureRun::Numbers(values) => places
-                    .for_each(|(entry, row)| *entry = (first, number(row, first, values[row]))),
+                FeatureRun::Numbers(values) => {
+                    for (entry, row) in places {
+                        *entry = (first, number(row, first, values[row]));
+                    }
+                }
                 FeatureRun::Indicators(codes) => {
                     with_codes!(codes, codes => for (entry, row) in places {
                         let code = codes[row] as usize;
@@ -136,7 +140,9 @@ impl EncodedRows {
         let places = lines.iter_mut().map(|line| &mut line.0[lane]);
         match cells {
             FeatureRun::Numbers(values) => {
-                places.zip(&values[first_row..]).for_each(|(place, &value)| *place = value)
+                for (place, &value) in places.zip(&values[first_row..]) {
+                    *place = value;
+                }
             }
             FeatureRun::Indicators(codes) => {
                 with_codes!(codes, codes => for (place, &code) in places.zip(&codes[first_row..]) {

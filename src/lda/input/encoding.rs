@@ -14,6 +14,13 @@ use crate::input::table::Table;
 pub(crate) const GAP: &str = "(gap)";
 pub(crate) const OTHER: &str = "(other)";
 
+/// A kind of cell that a model scores by a stand-in.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Unusual {
+    Missing,
+    NewLabel,
+}
+
 /// One column's features.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Encoding {
@@ -48,7 +55,8 @@ impl Encoding {
     ) -> Result<Self> {
         let frequency = |row: usize| frequencies.map_or(1.0, |counts| counts.get(row));
         if let (_, Some(character)) = table.either(name)? {
-            let (partition, ranks) = (character.partition(), character.level_ranks());
+            let partition = character.partition();
+            let ranks = character.level_ranks();
             let mut counts = vec![0.0; ranks.len()];
             with_codes!(partition.codes, codes => for (row, &code) in codes.iter().enumerate() {
                 counts[ranks[code as usize] as usize] += frequency(row);
@@ -99,7 +107,9 @@ impl Encoding {
         };
         let mut names = vec![level(OTHER); self.width()];
         for (label, feature) in indicators.named_levels() {
-            feature.inspect(|&at| names[at as usize] = level(label));
+            if let Some(at) = feature {
+                names[at as usize] = level(label);
+            }
         }
         names
     }
@@ -126,21 +136,19 @@ impl Encoding {
         Ok(([FeatureRun::Numbers(values)].into_iter().chain(indicator).collect(), column.epsilon))
     }
 
-    /// Marks the rows of `table` that have a gap in this column, and those that have a new label.
-    pub(super) fn mark(&self, table: &Table, [gaps, new]: &mut [Vec<bool>; 2]) -> Result<()> {
+    /// For each row of `table`, whether its cell in this column is of this `kind`.
+    pub(super) fn find(&self, table: &Table, kind: Unusual) -> Result<Vec<bool>> {
         let Self::Character(indicators) = self else {
             let values = table.column(self.name())?.values.iter();
-            gaps.iter_mut().zip(values).for_each(|(is, value)| *is |= value.is_nan());
-            return Ok(());
+            return Ok(values.map(|value| value.is_nan() && kind == Unusual::Missing).collect());
         };
         let character = indicators.levels.character_in(table)?;
         let found = indicators.levels.find_all(&character)?;
-        for (row, level) in character.partition().class_indexes().enumerate() {
-            let is_gap = character.level(level).is_none();
-            gaps[row] |= is_gap;
-            new[row] |= !is_gap && found[level].is_none();
-        }
-        Ok(())
+        let is_sought = |level| match character.level(level) {
+            None => kind == Unusual::Missing,
+            Some(_) => kind == Unusual::NewLabel && found[level].is_none(),
+        };
+        Ok(character.partition().class_indexes().map(is_sought).collect())
     }
 }
 
@@ -156,8 +164,12 @@ impl Indicators {
         let pooled: f64 = counts.iter().filter(|&&count| count < fewest).sum();
         let others = (baseline.is_some() && pooled >= fewest).then_some(own.len() as u32);
         let mut features = vec![others; counts.len()];
-        own.into_iter().zip(0..).for_each(|(level, feature)| features[level] = Some(feature));
-        baseline.inspect(|&level| features[level] = None);
+        for (level, feature) in own.into_iter().zip(0..) {
+            features[level] = Some(feature);
+        }
+        if let Some(level) = baseline {
+            features[level] = None;
+        }
         Self { levels, features, baseline: baseline.map(|level| level as u32), others }
     }
 
@@ -180,7 +192,8 @@ impl Indicators {
     }
 
     fn apply(&self, table: &Table) -> Result<FeatureRun> {
-        let (character, width) = (self.levels.character_in(table)?, self.width());
+        let character = self.levels.character_in(table)?;
+        let width = self.width();
         let feature =
             |level: Option<u32>| level.map_or(self.others, |at| self.features[at as usize]);
         let found = self.levels.find_all(&character)?.into_iter();
@@ -201,8 +214,8 @@ impl Indicators {
             Some(at) => Ok(self.features[at as usize]),
             None if has_pool || self.width() == 0 && self.baseline.is_none() => Ok(self.others),
             None => {
-                let (label, reason) =
-                    (character.level(level), "the scatter's first chunk lacked it");
+                let label = character.level(level);
+                let reason = "the scatter's first chunk lacked it";
                 Err(Error::unknown_level(character.name(), label.unwrap_or(GAP), reason))
             }
         };

@@ -95,7 +95,9 @@ impl<'a> Features<'a> {
     pub fn from_columns<T: Real>(
         columns: impl IntoIterator<Item = &'a (impl AsRef<[T]> + ?Sized + 'a)>,
     ) -> Self {
-        let (mut singles, mut doubles, mut epsilons) = (Vec::new(), Vec::new(), Vec::new());
+        let mut singles = Vec::new();
+        let mut doubles = Vec::new();
+        let mut epsilons = Vec::new();
         for column in columns.into_iter().map(|column| T::floats(column.as_ref())) {
             epsilons.push(column.epsilon());
             match column {

@@ -85,7 +85,9 @@ fn copy<T: Real>(values: &[T], size: usize, lanes: [usize; LANES], lines: &mut [
         // The same features, one block of rows further on, are the next to be read from here.
         let ahead = (at + BLOCK) * size + lanes[0];
         prefetch(values, ahead..ahead + 1);
-        line.0.iter_mut().zip(lanes).for_each(|(lane, column)| *lane = row[column].into());
+        for (lane, column) in line.0.iter_mut().zip(lanes) {
+            *lane = row[column].into();
+        }
     }
 }
 
@@ -105,6 +107,8 @@ fn transpose<T: Real>(
         std::array::from_fn(|lane| columns[(next + lane).min(columns.len() - 1)]);
     for (row, line) in lines.iter_mut().enumerate() {
         prefetch(next[row % LANES], next_row + row..next_row + row + 1);
-        line.0.iter_mut().zip(&panel).for_each(|(lane, column)| *lane = column[row].into());
+        for (lane, column) in line.0.iter_mut().zip(&panel) {
+            *lane = column[row].into();
+        }
     }
 }

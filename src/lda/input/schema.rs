@@ -82,17 +82,17 @@ impl Schema {
             let reason = format!("column {at} is `{}`, not `{}`", theirs[at], ours[at]);
             return Err(Error::invalid("features", reason));
         }
-        match self.is_encoded_otherwise(given) {
-            true => {
-                Err(Error::invalid("features", "they come from a table with other levels or means"))
-            }
-            false => Ok(()),
+        if self.is_encoded_otherwise(given) {
+            Err(Error::invalid("features", "they come from a table with other levels or means"))
+        } else {
+            Ok(())
         }
     }
 
     /// Whether both come from tables, but not by the same encodings.
     pub(crate) fn is_encoded_otherwise(&self, other: &Self) -> bool {
-        let (ours, theirs) = (&self.encodings, &other.encodings);
+        let ours = &self.encodings;
+        let theirs = &other.encodings;
         !(ours.is_empty() || theirs.is_empty() || Arc::ptr_eq(ours, theirs) || ours == theirs)
     }
 }

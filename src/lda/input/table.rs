@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::cells::EncodedRows;
-use super::encoding::Encoding;
+use super::encoding::{Encoding, Unusual};
 use super::features::Features;
 use super::layout::FeatureLayout;
 use super::schema::{ColumnChoice, Schema};
@@ -58,15 +58,19 @@ impl Table {
 }
 
 impl Schema {
-    /// The rows of `table` that have a gap in these columns, and those that have a new label.
-    pub(crate) fn unusual_rows(&self, table: &Table) -> Result<[Vec<usize>; 2]> {
+    /// The rows of `table` that have a cell of this `kind` in any of these columns.
+    pub(crate) fn unusual_rows(&self, table: &Table, kind: Unusual) -> Result<Vec<usize>> {
         if self.encodings.is_empty() {
             // The model of a matrix refuses gaps, and has no labels.
             Features::from(table).arranged_as(self).map(drop)?;
         }
-        let mut marks = [(); 2].map(|()| vec![false; table.row_count()]);
-        self.encodings.iter().try_for_each(|encoding| encoding.mark(table, &mut marks))?;
-        Ok(marks.map(|is_marked| (0..is_marked.len()).filter(|&row| is_marked[row]).collect()))
+        let mut is_marked = vec![false; table.row_count()];
+        for encoding in self.encodings.iter() {
+            for (is_marked, is_found) in is_marked.iter_mut().zip(encoding.find(table, kind)?) {
+                *is_marked |= is_found;
+            }
+        }
+        Ok((0..is_marked.len()).filter(|&row| is_marked[row]).collect())
     }
 }
 
@@ -92,7 +96,8 @@ impl<'a> Features<'a> {
 
     /// The features of `schema`, which has names.
     fn from_table(table: &'a Table, schema: &Schema) -> Result<Self> {
-        let (mut runs, mut epsilons) = (Vec::new(), Vec::new());
+        let mut runs = Vec::new();
+        let mut epsilons = Vec::new();
         let apply = |at: usize| schema.encodings[at].apply(table);
         let applied =
             parallel::map(schema.encodings.len(), GRAIN.div_ceil(table.row_count().max(1)), apply);
@@ -131,7 +136,8 @@ impl<'a> Features<'a> {
                     && self.schema != *schema
                     && (is_whole || column_names(&self.schema) == column_names(schema)) =>
             {
-                let (frequencies, clusters) = (self.frequencies, self.clusters);
+                let frequencies = self.frequencies;
+                let clusters = self.clusters;
                 Ok(Self { frequencies, clusters, ..Self::from_table(table, schema)? })
             }
             _ => schema.check(&self.schema).map(|()| self),

@@ -94,7 +94,9 @@ impl<L> Lda<L> {
         };
         check_positive("priors", &priors, self.classes.len())?;
         let total: f64 = priors.iter().sum();
-        priors.iter_mut().for_each(|prior| *prior /= total);
+        for prior in priors.iter_mut() {
+            *prior /= total;
+        }
         check_positive("priors", &priors, self.classes.len())?;
         Ok(Self { priors, set_cutoff: None, ..self.clone() })
     }

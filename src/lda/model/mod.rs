@@ -15,6 +15,7 @@ use nalgebra::{DMatrix, DVector};
 use crate::base::error::{Error, Result, check_length};
 use crate::input::AsLabel;
 use crate::input::table::Table;
+use crate::lda::input::encoding::Unusual;
 use crate::lda::input::features::Features;
 use crate::lda::scatter::Scatter;
 use crate::lda::solve::shrinkage::Shrinkage;
@@ -108,8 +109,18 @@ impl<L: Ord + Clone> Lda<L> {
         let mut weights = solution.axes.column(0) / largest;
         let length = largest * weights.normalize_mut();
         let priors = vec![1.0 / classes.len() as f64; classes.len()];
-        let (costs, set_cutoff) = (None, None);
-        Self { scatter, shrinkage, solution, classes, weights, length, priors, costs, set_cutoff }
+
+        Self {
+            scatter,
+            shrinkage,
+            solution,
+            classes,
+            weights,
+            length,
+            priors,
+            costs: None,
+            set_cutoff: None,
+        }
     }
 }
 
@@ -139,12 +150,12 @@ impl<L> Lda<L> {
     /// # Errors
     /// A column is absent, or its labels cannot match the fitted ones.
     pub fn rows_with_gaps(&self, table: &Table) -> Result<Vec<usize>> {
-        self.scatter.schema.unusual_rows(table).map(|[gaps, _]| gaps)
+        self.scatter.schema.unusual_rows(table, Unusual::Missing)
     }
 
     /// [`rows_with_gaps`](Self::rows_with_gaps) for labels that the fit never saw, with the same errors.
     pub fn rows_with_new_labels(&self, table: &Table) -> Result<Vec<usize>> {
-        self.scatter.schema.unusual_rows(table).map(|[_, new]| new)
+        self.scatter.schema.unusual_rows(table, Unusual::NewLabel)
     }
 
     /// The class sizes, class means, Sw and Sb of the training rows.

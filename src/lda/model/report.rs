@@ -97,8 +97,9 @@ impl<L> Lda<L> {
         let eigenvalues = eigenvalues.unwrap_or_default();
         let from_axis = |axis: usize| {
             let log = log_inverse_lambda(&eigenvalues[axis..]);
-            let sizes = [self.rank(), self.classes.len() - 1].map(|size| size as f64 - axis as f64);
-            let test = rao_test(log, sizes, self.scatter.degrees_of_freedom())?;
+            let features = self.rank() as f64 - axis as f64;
+            let contrasts = (self.classes.len() - 1 - axis) as f64;
+            let test = rao_test(log, features, contrasts, self.scatter.degrees_of_freedom())?;
             Some(AxisTest { lambda: (-log).exp(), test })
         };
         (0..eigenvalues.len()).map_while(from_axis).collect()
@@ -116,7 +117,8 @@ impl<L> Lda<L> {
     /// so that features in different units compare.
     #[must_use]
     pub fn standardized_coefficients(&self) -> DMatrix<f64> {
-        let (within, freedom) = (self.scatter.within.diagonal(), self.scatter.degrees_of_freedom());
+        let within = self.scatter.within.diagonal();
+        let freedom = self.scatter.degrees_of_freedom();
         self.axes()
             .map_with_location(|feature, _, weight| weight * (within[feature] / freedom).sqrt())
     }
@@ -125,8 +127,8 @@ impl<L> Lda<L> {
     /// where either has no spread within the classes.
     #[must_use]
     pub fn structure_coefficients(&self) -> DMatrix<Option<f64>> {
-        let (products, within) =
-            (self.scatter.within.times(self.axes()), self.scatter.within.diagonal());
+        let products = self.scatter.within.times(self.axes());
+        let within = self.scatter.within.diagonal();
         let spreads: Vec<f64> = (0..products.ncols())
             .map(|axis| products.column(axis).dot(&self.axes().column(axis)).sqrt())
             .collect();
@@ -168,7 +170,8 @@ impl<L> Lda<L> {
             write!(out, "\nno F tests, since the rows come in {clusters} clusters")?;
         }
         if let Some(choice) = &self.scatter.choice {
-            let (chosen, all) = (choice.columns.len(), choice.candidates.columns().len());
+            let chosen = choice.columns.len();
+            let all = choice.candidates.columns().len();
             write!(out, "\nno F tests, since {chosen} of {all} columns were chosen")?;
         }
         if let (Some([earlier, later]), None) = (self.costs, self.set_cutoff) {
@@ -190,8 +193,9 @@ fn log_inverse_lambda(eigenvalues: &[f64]) -> f64 {
 
 impl<L: fmt::Display> fmt::Display for Lda<L> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (rows, classes, features) =
-            (self.scatter.row_count, self.classes.len(), self.weights.len());
+        let rows = self.scatter.row_count;
+        let classes = self.classes.len();
+        let features = self.weights.len();
         write!(out, "{rows} rows, {classes} classes, {features} features of rank {}", self.rank())?;
         let tests = self.axis_tests();
         self.write_notes(out, &tests)?;
@@ -200,19 +204,14 @@ impl<L: fmt::Display> fmt::Display for Lda<L> {
             write!(out, "\ncutoff {}, above which the class is {positive}", figure(cutoff))?;
         }
         let shown = 0..self.eigenvalues().len().min(SHOWN_AXES);
-        let titles = |first: [&str; 3], each: &[&str]| -> Vec<String> {
+        let titles = |first: &[&str], each: &[&str]| -> Vec<String> {
             let numbered = shown
                 .clone()
                 .flat_map(|axis| each.iter().map(move |title| format!("{title} {}", axis + 1)));
-            first
-                .into_iter()
-                .filter(|title| !title.is_empty())
-                .map(String::from)
-                .chain(numbered)
-                .collect()
+            first.iter().copied().map(String::from).chain(numbered).collect()
         };
 
-        let mut classes = TextTable::new(titles(["<class", "rows", "prior"], &["centre"]));
+        let mut classes = TextTable::new(titles(&["<class", "rows", "prior"], &["centre"]));
         for (class, (label, size)) in self.scatter.class_sizes().enumerate() {
             let centre = shown.clone().map(|axis| figure(self.solution.centres[(axis, class)]));
             classes.row(
@@ -225,7 +224,8 @@ impl<L: fmt::Display> fmt::Display for Lda<L> {
         let columns = ["axis", "eigenvalue", "share", "correlation", "lambda from here", "F", "p"];
         let columns = &columns[..if tests.len() > 1 { 7 } else { 4 }];
         let mut axes = TextTable::new(columns);
-        let (shares, correlations) = (self.eigenvalue_shares(), self.canonical_correlations());
+        let shares = self.eigenvalue_shares();
+        let correlations = self.canonical_correlations();
         for (axis, &eigenvalue) in self.eigenvalues().iter().enumerate() {
             let test = tests.get(axis);
             let cells = [
@@ -241,9 +241,9 @@ impl<L: fmt::Display> fmt::Display for Lda<L> {
         }
 
         let mut features =
-            TextTable::new(titles(["<feature", "weight", ""], &["standardized", "structure"]));
-        let (standardized, structure) =
-            (self.standardized_coefficients(), self.structure_coefficients());
+            TextTable::new(titles(&["<feature", "weight"], &["standardized", "structure"]));
+        let standardized = self.standardized_coefficients();
+        let structure = self.structure_coefficients();
         for (feature, name) in self.feature_names().into_iter().enumerate() {
             let pair = |axis| {
                 [figure(standardized[(feature, axis)]), optional(structure[(feature, axis)])]

@@ -145,7 +145,8 @@ impl<L> Rule<L> {
     where
         L: fmt::Display,
     {
-        let (table, class) = (points_table(&self.schema, &self.weights), self.class.to_string());
+        let table = points_table(&self.schema, &self.weights);
+        let class = self.class.to_string();
         format!("{table}\n\nmore than {} points → {}", exact(self.cutoff), printable(&class))
     }
 }

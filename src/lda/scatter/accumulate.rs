@@ -52,7 +52,8 @@ pub(super) fn accumulate(
     }
     let piece = |rows| sum_products(features, classes, class_count, rows);
     let merge = |left: Result<(_, DMatrix<f64>)>, right: Result<(_, DMatrix<f64>)>| {
-        let ((mut classes, mut sum), (others, other_sum)) = (left?, right?);
+        let (mut classes, mut sum) = left?;
+        let (others, other_sum) = right?;
         sum += other_sum;
         add_outer_products(&mut sum, 0, &pool(&mut classes, others), 1.0);
         Ok((classes, sum))
@@ -71,7 +72,8 @@ fn sum_products(
     rows: Range<usize>,
 ) -> Result<(MeansByClass, DMatrix<f64>)> {
     let size = features.column_count();
-    let (mut sum, mut block) = (DMatrix::zeros(size, size), Block::new(size));
+    let mut sum = DMatrix::zeros(size, size);
+    let mut block = Block::new(size);
     let mut means = RunningMeans::new(size, class_count);
     for start in rows.clone().step_by(BLOCK) {
         let rows = start..rows.end.min(start + BLOCK);
@@ -95,12 +97,14 @@ fn keep_vectors(
     classes: &[u32],
     class_count: usize,
 ) -> Result<(MeansByClass, Within)> {
-    let (rows, size) = (0..classes.len(), features.column_count());
+    let rows = 0..classes.len();
+    let size = features.column_count();
     let mut means = RunningMeans::new(size, class_count);
     means.count_rows(features, classes, rows.clone());
     let kept: Vec<usize> = rows.clone().filter(|&row| means.updates[row].scale > 0.0).collect();
     let mut entries = Vec::with_capacity(kept.len() * size);
-    let (mut lines, mut is_finite) = (vec![PanelRow::default(); rows.len()], true);
+    let mut lines = vec![PanelRow::default(); rows.len()];
+    let mut is_finite = true;
     for panel in 0..size.div_ceil(LANES) {
         features.read_panel(0, panel, &mut lines);
         is_finite &= lines.iter().flat_map(|line| line.0).fold(true, |all, x| all & x.is_finite());
@@ -152,7 +156,8 @@ impl RunningMeans {
         updates.clear();
         updates.extend(rows.map(|row| {
             let class = classes[row] as usize;
-            let (before, count) = (counts[class], features.frequency(row));
+            let before = counts[class];
+            let count = features.frequency(row);
             counts[class] += count;
             let fraction = count / f64::max(counts[class], 1.0);
             Update { class, fraction, scale: (before * fraction).sqrt() }
@@ -169,11 +174,14 @@ impl RunningMeans {
         let class_mean = |class: usize| {
             let part = |line: fn(&PanelMean) -> PanelRow| {
                 let mut part = Vec::with_capacity(panels.len() * LANES);
-                panels.iter().for_each(|panel| part.extend(line(&panel[class]).0));
+                for panel in panels.iter() {
+                    part.extend(line(&panel[class]).0);
+                }
                 part.truncate(size);
                 part
             };
-            let (anchor, offset) = (part(|mean| mean.anchor), part(|mean| mean.offset));
+            let anchor = part(|mean| mean.anchor);
+            let offset = part(|mean| mean.offset);
             ClassMean { count: counts[class], anchor, offset }
         };
         let present = (0..counts.len()).filter(|&class| counts[class] > 0.0);

@@ -46,7 +46,8 @@ impl Clustering {
         };
 
         // `alike` is Σ n²/(size of the class), over the counts n of each class in each cluster.
-        let (mut sizes, mut alike) = (vec![0.0; clusters.class_count()], 0.0);
+        let mut sizes = vec![0.0; clusters.class_count()];
+        let mut alike = 0.0;
         let mut counts = HashMap::default();
         for (row, &class) in classes.iter().enumerate() {
             let Some((cluster, mean, count)) = present(row) else { continue };
@@ -73,7 +74,8 @@ impl Clustering {
             // Where the clusters are too few to tell, the worst is assumed.
             if typical_size > 0.0 && (0.0..1.0).contains(&share) { share } else { 1.0 }
         };
-        let (diagonal, mut lines) = (within.diagonal(), vec![PanelRow::default(); BLOCK]);
+        let diagonal = within.diagonal();
+        let mut lines = vec![PanelRow::default(); BLOCK];
         for (panel, diagonal) in diagonal.chunks(LANES).enumerate() {
             let mut totals = vec![[0.0; LANES]; sizes.len()];
             for start in (0..classes.len()).step_by(BLOCK) {

@@ -103,7 +103,9 @@ impl<L> Scatter<L> {
                 total.merge(Moments { weight: *count, anchor, offset, squares: 0.0 });
             }
         }
-        totals.iter_mut().zip(within.diagonal()).for_each(|(total, own)| total.squares += own);
+        for (total, own) in totals.iter_mut().zip(within.diagonal()) {
+            total.squares += own;
+        }
         let row_count = classes.values().map(|class| class.count as u64).sum();
         Self {
             classes,
@@ -197,19 +199,26 @@ impl<L> Scatter<L> {
     /// The overall mean, and each class's mean minus it, one column a class.
     pub(super) fn centred_means(&self) -> (Vec<f64>, DMatrix<f64>) {
         let Some(first) = self.classes.values().next() else { return Default::default() };
-        let (size, classes) = (first.anchor.len(), self.classes.len());
-        let (mut mean, mut deviations) = (vec![0.0; size], Vec::with_capacity(size * classes));
+        let size = first.anchor.len();
+        let classes = self.classes.len();
+        let mut mean = vec![0.0; size];
+        let mut deviations = Vec::with_capacity(size * classes);
         for class in self.classes.values() {
-            let (start, fraction) = (deviations.len(), class.count / self.row_count as f64);
+            let start = deviations.len();
+            let fraction = class.count / self.row_count as f64;
             deviations.extend(class.minus(&first.anchor));
-            mean.iter_mut()
-                .zip(&deviations[start..])
-                .for_each(|(mean, own)| *mean += fraction * own);
+            for (mean, own) in mean.iter_mut().zip(&deviations[start..]) {
+                *mean += fraction * own;
+            }
         }
         for class in deviations.chunks_exact_mut(size) {
-            class.iter_mut().zip(&mean).for_each(|(own, mean)| *own -= mean);
+            for (own, mean) in class.iter_mut().zip(&mean) {
+                *own -= mean;
+            }
         }
-        mean.iter_mut().zip(&first.anchor).for_each(|(mean, anchor)| *mean += anchor);
+        for (mean, anchor) in mean.iter_mut().zip(&first.anchor) {
+            *mean += anchor;
+        }
         (mean, DMatrix::from_vec(size, classes, deviations))
     }
 
@@ -273,7 +282,8 @@ impl<L: Ord> Scatter<L> {
         let (means, within) = accumulate(features, &classes, labels.len())?;
         let classes =
             means.into_iter().map(|(at, mean)| (labels[at as usize].clone(), mean)).collect();
-        let (schema, epsilons) = (features.schema.clone(), features.epsilons.clone());
+        let schema = features.schema.clone();
+        let epsilons = features.epsilons.clone();
         Ok(Self::from_parts(classes, within, schema, epsilons, 0.0))
     }
 
@@ -333,7 +343,9 @@ impl<L: Ord> Scatter<L> {
             *own = own.max(theirs);
         }
         self.mean_error = self.mean_error.max(other.mean_error);
-        (self.row_count, self.cluster_count, self.totals) = (row_count, cluster_count, totals);
+        self.row_count = row_count;
+        self.cluster_count = cluster_count;
+        self.totals = totals;
         // It was measured from class means that have now moved.
         self.clustering = None;
         Ok(())

@@ -47,8 +47,8 @@ impl<L: Ord> Scatter<L> {
 
     /// The scatter that these rows would have given under the encodings of `schema`.
     pub(super) fn encoded_as(mut self, schema: &Schema) -> Result<Self> {
-        let (combinations, classes) =
-            (translate(&self.schema, schema)?, std::mem::take(&mut self.classes));
+        let combinations = translate(&self.schema, schema)?;
+        let classes = std::mem::take(&mut self.classes);
         Ok(self.recoded(classes, schema.clone(), &combinations))
     }
 
@@ -78,7 +78,8 @@ impl<L: Ord> Scatter<L> {
 
 /// Each feature of `new` in terms of those of `old`. Both come from tables.
 fn translate(old: &Schema, new: &Schema) -> Result<Vec<Combination>> {
-    let (columns, mut combinations) = (old.columns(), Vec::new());
+    let columns = old.columns();
+    let mut combinations = Vec::new();
     let mismatch =
         |name: &str| Error::invalid("features", format!("the scatters differ in `{name}`"));
     if let Some(odd) = old

@@ -22,43 +22,49 @@ pub(super) fn cross_tabulate(
     classes: &[u32],
     class_count: usize,
 ) -> (MeansByClass, Within) {
-    let (size, width) = (features.column_count(), rows.run_count());
+    let size = features.column_count();
+    let width = rows.run_count();
     let mut means = means_of_numbers(features, rows, classes, class_count);
     let deviation = |row: usize, feature: usize, value: f64| {
         means[classes[row] as usize].deviation(feature, value)
     };
     // The lower triangle of the products, and each feature's sum in each class.
     let piece = |range: Range<usize>| {
-        let (mut products, mut sums) = (vec![0.0; size * size], vec![0.0; size * class_count]);
+        let mut products = vec![0.0; size * size];
+        let mut sums = vec![0.0; size * class_count];
         for start in range.clone().step_by(BLOCK) {
             let entries = rows.entries(start..range.end.min(start + BLOCK), deviation);
             for (entries, row) in entries.chunks_exact(width).zip(start..) {
                 for (at, &(feature, value)) in entries.iter().enumerate() {
-                    let (column, counted) =
-                        (&mut products[feature * size..][..size], features.frequency(row) * value);
+                    let column = &mut products[feature * size..][..size];
+                    let counted = features.frequency(row) * value;
                     sums[classes[row] as usize * size + feature] += counted;
-                    entries[at..]
-                        .iter()
-                        .for_each(|&(other, its_value)| column[other] += counted * its_value);
+                    for &(other, its_value) in entries[at..].iter() {
+                        column[other] += counted * its_value;
+                    }
                 }
             }
         }
-        [products, sums]
+        (products, sums)
     };
-    let merge = |mut left: [Vec<f64>; 2], right: [Vec<f64>; 2]| {
-        left.iter_mut().flatten().zip(right.iter().flatten()).for_each(|(sum, more)| *sum += more);
-        left
+    let merge = |(mut products, mut sums): (Vec<f64>, Vec<f64>), right: (Vec<f64>, Vec<f64>)| {
+        for (sum, more) in products.iter_mut().zip(right.0).chain(sums.iter_mut().zip(right.1)) {
+            *sum += more;
+        }
+        (products, sums)
     };
     // A piece should take longer to fill than to merge.
     let grain = GRAIN.max(4 * size * (size + class_count) / (width * width));
-    let [products, mut sums] = parallel::reduce(0..classes.len(), grain, &piece, &merge);
+    let (products, mut sums) = parallel::reduce(0..classes.len(), grain, &piece, &merge);
 
     let indicators = Vec::from_iter((0..size).filter(|&feature| rows.is_indicator(feature)));
     let mut spreads = vec![0.0; size];
     for (mean, sums) in
         means.iter_mut().zip(sums.chunks_exact_mut(size)).filter(|(mean, _)| mean.count > 0.0)
     {
-        rows.numbers().for_each(|(feature, _)| sums[feature] = 0.0);
+        for (feature, _) in rows.numbers() {
+            sums[feature] = 0.0;
+        }
         for &feature in &indicators {
             mean.anchor[feature] = sums[feature] / mean.count;
             spreads[feature] += mean.anchor[feature] * (mean.count - sums[feature]);
@@ -91,7 +97,8 @@ fn means_of_numbers(
         vec![ClassMean { count: 0.0, anchor: zeros.clone(), offset: zeros }; class_count];
     let numbers = Vec::from_iter(rows.numbers());
     for (row, &class) in classes.iter().enumerate() {
-        let (mean, count) = (&mut means[class as usize], features.frequency(row));
+        let mean = &mut means[class as usize];
+        let count = features.frequency(row);
         for &(feature, values) in &numbers {
             if mean.count == 0.0 {
                 mean.anchor[feature] = values[row];
@@ -101,7 +108,9 @@ fn means_of_numbers(
         mean.count += count;
     }
     for mean in &mut means {
-        mean.offset.iter_mut().for_each(|offset| *offset /= mean.count.max(1.0));
+        for offset in mean.offset.iter_mut() {
+            *offset /= mean.count.max(1.0);
+        }
     }
     means
 }

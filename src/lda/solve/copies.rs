@@ -32,7 +32,8 @@ fn originals(scaled: &Scaled<'_>, features: &[usize]) -> Vec<usize> {
     };
     let interval = |&feature: &usize| {
         // Two unit vectors whose product is 1 − s lie √(2s) apart.
-        let (key, radius) = (products[feature].abs(), (2.0 * rounding(feature)).sqrt() * length);
+        let key = products[feature].abs();
+        let radius = (2.0 * rounding(feature)).sqrt() * length;
         (key - radius, key + radius, feature)
     };
     let mut intervals: Vec<_> = features.iter().map(interval).collect();
@@ -46,7 +47,8 @@ fn originals(scaled: &Scaled<'_>, features: &[usize]) -> Vec<usize> {
         open.retain(|&(end, _)| end >= start);
         match open.iter().find(|&&(_, other)| are_copies(feature, other)) {
             Some(&(_, other)) => {
-                (representatives[feature], earliest[other]) = (other, earliest[other].min(feature));
+                representatives[feature] = other;
+                earliest[other] = earliest[other].min(feature);
             }
             None => open.push((end, feature)),
         }
@@ -64,8 +66,11 @@ pub(crate) struct Copies {
 
 impl Copies {
     pub(crate) fn among(scaled: &Scaled<'_>, features: &[usize]) -> Self {
-        let (originals, mut sizes) = (originals(scaled, features), vec![0.0; scaled.scales.len()]);
-        originals.iter().for_each(|&original| sizes[original] += 1.0);
+        let originals = originals(scaled, features);
+        let mut sizes = vec![0.0; scaled.scales.len()];
+        for &original in originals.iter() {
+            sizes[original] += 1.0;
+        }
         let shares = originals.iter().map(|&original| 1.0 / sizes[original]);
         Self {
             shares: features.iter().copied().zip(shares).collect(),

@@ -116,7 +116,8 @@ fn next_pivot(
 /// The residual is compared with the largest term of the regression, not only with the feature
 /// itself. Then the verdict on a total and its parts is the same whichever of them comes last.
 pub(super) fn is_nearly_dependent(scaled: &Scaled<'_>, within: &Factor, feature: usize) -> bool {
-    let (residual, own) = (within.residuals[feature], scaled.within[feature]);
+    let residual = within.residuals[feature];
+    let own = scaled.within[feature];
     // The regression is costly, and a larger residual would need a term 30 times the feature's size.
     residual < scaled.least_share.sqrt() * own && {
         let coefficients = within.regression(feature);
@@ -177,10 +178,14 @@ impl MeanResiduals {
 /// The separating features whose class means are independent of the earlier ones', by
 /// Gram–Schmidt. Each comes with its between-class scatter.
 pub(crate) fn independent(separating: &[MeanResiduals]) -> Vec<(usize, f64)> {
-    let (mut kept, mut basis) = (Vec::new(), Vec::<DVector<f64>>::new());
+    let mut kept = Vec::new();
+    let mut basis = Vec::<DVector<f64>>::new();
     for MeanResiduals { feature, between, noise } in separating {
-        let (scatter, mut rest) = (between.norm_squared(), between.clone());
-        basis.iter().for_each(|unit| rest.axpy(-unit.dot(&rest), unit, 1.0));
+        let scatter = between.norm_squared();
+        let mut rest = between.clone();
+        for unit in basis.iter() {
+            rest.axpy(-unit.dot(&rest), unit, 1.0);
+        }
         let rounding = if basis.is_empty() { *noise } else { MARGIN * noise + 1e-12 * scatter };
         if rest.norm_squared() > rounding {
             basis.push(rest.normalize());

@@ -40,7 +40,8 @@ impl Factor {
     pub(super) fn pivot(&mut self, feature: usize) {
         debug_assert!(self.residuals[feature] > 0.0);
         let size = self.size();
-        let (panel_start, end) = (self.settled * size, self.columns.len());
+        let panel_start = self.settled * size;
+        let end = self.columns.len();
         // Pivots come mostly in order, and their rows are never read again.
         let first = self.residuals.iter().position(|&residual| residual != 0.0).unwrap_or(size);
         self.columns.resize(end + first, 0.0);
@@ -62,7 +63,8 @@ impl Factor {
             *entry = if *residual == 0.0 { 0.0 } else { *entry / root };
             *residual -= *entry * *entry;
         }
-        (column[feature], self.residuals[feature]) = (root, 0.0);
+        column[feature] = root;
+        self.residuals[feature] = 0.0;
         self.pivots.push(feature);
         if let (Within::Matrix(rest), PANEL) = (&mut self.rest, self.pivots.len() - self.settled) {
             add_outer_products(rest, first, &self.columns[panel_start..], -1.0);
@@ -92,7 +94,8 @@ impl Factor {
     pub(super) fn residual_block(&self, features: &[usize]) -> Self {
         let count = features.len();
         let mut block = DMatrix::from_fn(count, count, |row, column| {
-            let (a, b) = (features[row], features[column]);
+            let a = features[row];
+            let b = features[column];
             self.rest.entry(a.max(b), a.min(b))
         });
         let unsettled = self.columns.chunks_exact(self.size()).skip(self.settled);
@@ -144,5 +147,7 @@ impl Factor {
 
 #[inline(always)]
 fn subtract(target: &mut [f64], column: &[f64], multiple: f64) {
-    target.iter_mut().zip(column).for_each(|(target, entry)| *target -= multiple * entry);
+    for (target, entry) in target.iter_mut().zip(column) {
+        *target -= multiple * entry;
+    }
 }

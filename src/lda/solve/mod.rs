@@ -76,12 +76,14 @@ pub(super) fn solve_whitened(scaled: &Scaled<'_>, whitening: Whitening) -> Resul
     scale_rows(&mut axes, &scaled.scales);
 
     // Eigenvalues come from the centres, since the solver's small ones can be rounding.
-    let (mean, centres) = (scaled.means.0.clone(), inner_products(&axes, &scaled.means.1));
+    let mean = scaled.mean.clone();
+    let centres = inner_products(&axes, &scaled.unscaled_deviations);
     let eigenvalues = eigenvalues_of(&centres, &scaled.counts);
     let mut order = Vec::from_iter(0..eigenvalues.len());
     order.sort_by(|&a, &b| eigenvalues[b].total_cmp(&eigenvalues[a]));
     order.truncate(whitening.used.len());
-    let (mut axes, mut centres) = (axes.select_columns(&order), centres.select_rows(&order));
+    let mut axes = axes.select_columns(&order);
+    let mut centres = centres.select_rows(&order);
     for (mut axis, mut centres) in axes.column_iter_mut().zip(centres.row_iter_mut()) {
         // The sign puts the last class above the first, passing over those that only rounding moves.
         let gaps = centres.add_scalar(-centres[0]);
@@ -101,8 +103,8 @@ pub(super) fn solve_whitened(scaled: &Scaled<'_>, whitening: Whitening) -> Resul
 
 /// Each axis's scatter between the classes over that within them, which is N − K.
 pub(super) fn eigenvalues_of(centres: &DMatrix<f64>, counts: &[f64]) -> Vec<f64> {
-    let (between, freedom) =
-        (weighted(centres.clone(), counts), counts.iter().sum::<f64>() - counts.len() as f64);
+    let between = weighted(centres.clone(), counts);
+    let freedom = counts.iter().sum::<f64>() - counts.len() as f64;
     between.row_iter().map(|axis| axis.norm_squared() / freedom).collect()
 }
 
@@ -127,7 +129,9 @@ pub(super) fn whitening_matrix(
         Vec::from_iter(features.iter().map(|&at| scaled.scales[at] / scaled.within[at].sqrt()));
     let mut correlations =
         scatter.within.rescaled(&features, &scales).to_matrix() * (1.0 - diagnosis.shrinkage);
-    ridges.iter().enumerate().for_each(|(at, ridge)| correlations[(at, at)] += ridge);
+    for (at, ridge) in ridges.iter().enumerate() {
+        correlations[(at, at)] += ridge;
+    }
     let inverse = inverse_factor(correlations.as_view(), f64::EPSILON);
     let mut whitening = DMatrix::zeros(features.len(), scaled.scales.len());
     for (at, (&feature, scale)) in features.iter().zip(scales).enumerate() {

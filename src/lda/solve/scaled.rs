@@ -25,8 +25,10 @@ pub(crate) struct Scaled<'a> {
     pub(crate) degrees_of_freedom: f64,
     /// The number of rows in each class.
     pub(super) counts: Vec<f64>,
-    /// The overall mean, and the [`deviations`](Self::deviations), in the features' units.
-    pub(super) means: (Vec<f64>, DMatrix<f64>),
+    /// The overall mean, in the features' units.
+    pub(super) mean: Vec<f64>,
+    /// The [`deviations`](Self::deviations), in the features' units.
+    pub(super) unscaled_deviations: DMatrix<f64>,
     /// What each feature is multiplied by; 0 for a constant one.
     pub(crate) scales: Vec<f64>,
     /// The diagonal of Sw: the share of each feature's scatter that lies within the classes.
@@ -54,15 +56,20 @@ impl<'a> Scaled<'a> {
             }
             _ => {}
         }
-        let (means, counts) = (scatter.centred_means(), scatter.counts());
-        let (mean, mut deviations) = (&means.0, means.1.clone());
+        let (mean, unscaled_deviations) = scatter.centred_means();
+        let counts = scatter.counts();
+        let mut deviations = unscaled_deviations.clone();
         let between = weighted(deviations.clone(), &counts);
-        let (size, count) = (mean.len(), scatter.row_count as f64);
-        let (mut scales, mut value_noise) = (vec![0.0; size], vec![0.0; size]);
-        let (mut within, mut means_differ) = (scatter.within.diagonal(), false);
+        let size = mean.len();
+        let count = scatter.row_count as f64;
+        let mut scales = vec![0.0; size];
+        let mut value_noise = vec![0.0; size];
+        let mut within = scatter.within.diagonal();
+        let mut means_differ = false;
         for feature in 0..size {
             let name = || scatter.schema.name(feature);
-            let (within, apart) = (within[feature], between.row(feature).norm_squared());
+            let within = within[feature];
+            let apart = between.row(feature).norm_squared();
             let total = within + apart;
             if !total.is_finite() {
                 return Err(Error::variance_overflow(&name()));
@@ -79,22 +86,25 @@ impl<'a> Scaled<'a> {
             let noise = noise * noise;
             let differs = apart / total > noise + OWN_MEAN_NOISE;
             if differs || within / total > noise {
-                (scales[feature], value_noise[feature]) = (total.sqrt().recip(), noise);
+                scales[feature] = total.sqrt().recip();
+                value_noise[feature] = noise;
                 means_differ |= differs;
             }
         }
         if !means_differ {
             return Err(EQUAL_MEANS);
         }
-        within.iter_mut().zip(&scales).for_each(|(own, scale)| *own = *own * scale * scale);
+        for (own, scale) in within.iter_mut().zip(&scales) {
+            *own = *own * scale * scale;
+        }
         scale_rows(&mut deviations, &scales);
         let between = weighted(deviations.clone(), &counts);
-        let (unscaled, degrees_of_freedom) = (&scatter.within, scatter.degrees_of_freedom());
         Ok(Self {
-            unscaled,
-            degrees_of_freedom,
+            unscaled: &scatter.within,
+            degrees_of_freedom: scatter.degrees_of_freedom(),
             counts,
-            means,
+            mean,
+            unscaled_deviations,
             scales,
             within,
             deviations,
@@ -153,6 +163,8 @@ impl<'a> Scaled<'a> {
 /// Multiplies each row by its entry of `scales`.
 pub(super) fn scale_rows(matrix: &mut DMatrix<f64>, scales: &[f64]) {
     for column in matrix.as_mut_slice().chunks_exact_mut(scales.len().max(1)) {
-        column.iter_mut().zip(scales).for_each(|(entry, scale)| *entry *= scale);
+        for (entry, scale) in column.iter_mut().zip(scales) {
+            *entry *= scale;
+        }
     }
 }

@@ -43,7 +43,8 @@ impl Correlations {
 
     /// γ: the fixed one, or else that of [`Shrinkage::Automatic`].
     pub(crate) fn amount(&self, scaled: &Scaled<'_>, shrinkage: Shrinkage) -> f64 {
-        let (size, squares) = (self.size, self.gram.norm_squared());
+        let size = self.size;
+        let squares = self.gram.norm_squared();
         match shrinkage {
             Shrinkage::Fixed(amount) => amount,
             _ if size < 2.0 => 0.0,
@@ -113,7 +114,8 @@ impl Shrunk {
             (feature, (share / scaled.within[feature].max(SEPARATOR_SPREAD * between)).sqrt())
         };
         let separators = shares.iter().filter(|&&(feature, _)| !scaled.has_spread(feature));
-        let (separators, size) = (separators.map(with_scale).collect(), scaled.scales.len());
+        let separators = separators.map(with_scale).collect();
+        let size = scaled.scales.len();
         Self { amount, features, scales, correlations, inverse_factor, trace, separators, size }
     }
 
@@ -152,7 +154,8 @@ impl Shrunk {
     ///
     /// Also returns that noise for a class of one row, tr(R·M⁻¹) / (1 − t/n).
     pub(crate) fn calibration(&self, scaled: &Scaled<'_>) -> (f64, f64) {
-        let (rows, ridge) = (scaled.degrees_of_freedom, self.ridge());
+        let rows = scaled.degrees_of_freedom;
+        let ridge = self.ridge();
         let effective_df =
             self.inverse_factor.nrows() as f64 - ridge * self.inverse_factor.norm_squared();
         // The quotient loses its digits as γ nears 1, where M is the identity.
@@ -225,7 +228,8 @@ fn stack(top: DMatrix<f64>, bottom: &DMatrix<f64>) -> DMatrix<f64> {
 /// The first half of the features is solved, then the Schur complement of the second. That turns
 /// nearly all the work into large matrix products.
 pub(super) fn inverse_factor(matrix: DMatrixView<'_, f64>, least: f64) -> DMatrix<f64> {
-    let (size, half) = (matrix.nrows(), matrix.nrows() / 2);
+    let size = matrix.nrows();
+    let half = matrix.nrows() / 2;
     if size <= 1 {
         return matrix.map(|variance| variance.max(least).sqrt().recip());
     }

@@ -57,12 +57,14 @@ impl<L> Scatter<L> {
     /// ```
     pub fn stepwise_order(&self) -> Result<Vec<WilksStep>> {
         let scaled = Scaled::new(self, LEAST_SHARE)?;
-        let (columns, mut steps, mut lambda) = (self.schema.columns(), Vec::new(), 1.0);
+        let columns = self.schema.columns();
+        let mut steps = Vec::new();
+        let mut lambda = 1.0;
         for step in Selection::new(&scaled, &columns, None) {
             lambda *= step.ratio;
             let test = step.test(scaled.degrees_of_freedom).filter(|_| self.is_testable());
-            let (feature, name) =
-                (columns[step.column].start, self.schema.column_name(step.column));
+            let feature = columns[step.column].start;
+            let name = self.schema.column_name(step.column);
             steps.push(WilksStep { feature, name, lambda, test });
             if step.ratio == 0.0 {
                 break;
@@ -74,9 +76,12 @@ impl<L> Scatter<L> {
 
 /// The positions of the columns that [`Lda::stepwise`](crate::Lda::stepwise) takes, in rising order.
 pub(crate) fn choose_columns<L>(scatter: &Scatter<L>, most: usize) -> Result<Vec<usize>> {
-    let (scaled, columns) = (Scaled::new(scatter, LEAST_SHARE)?, scatter.schema.columns());
-    let (clustering, mut chosen) = (scatter.clustering_or_worst(), Vec::new());
-    let (rows, classes) = (scatter.row_count as f64, scaled.counts.len() as f64);
+    let scaled = Scaled::new(scatter, LEAST_SHARE)?;
+    let columns = scatter.schema.columns();
+    let clustering = scatter.clustering_or_worst();
+    let mut chosen = Vec::new();
+    let rows = scatter.row_count as f64;
+    let classes = scaled.counts.len() as f64;
     for step in Selection::new(&scaled, &columns, clustering.as_ref()).take(most) {
         let freedom = rows / step.design_effect - classes;
         let most_freedom =
@@ -125,7 +130,8 @@ impl EnteringColumn {
     fn test(&self, freedom: f64) -> Option<FTest> {
         rao_test(
             -self.ratio.ln() + 0.0,
-            [self.width as f64, self.contrasts],
+            self.width as f64,
+            self.contrasts,
             freedom - self.rank as f64,
         )
     }
@@ -135,7 +141,8 @@ impl EnteringColumn {
     /// The mean of √χ² is √(df − ½ + 1/(8·df)), to within 1%. Fisher's own √(df − ½) is too low for
     /// one degree of freedom, and would let a number of noise beat a factor of noise in 53% of tables.
     fn merit(&self, freedom: f64) -> f64 {
-        let (width, spare) = (self.width as f64, self.spare_rows(freedom));
+        let width = self.width as f64;
+        let spare = self.spare_rows(freedom);
         if self.ratio == 0.0 {
             // Without a row to spare, any column parts any classes.
             return if spare > 0.0 { f64::MAX } else { f64::MIN };
@@ -164,8 +171,8 @@ impl<'a> Selection<'a> {
         columns: &'a [Range<usize>],
         clustering: Option<&'a Clustering>,
     ) -> Self {
-        let (within, total) =
-            (Factor::new(scaled.within_scatter()), Factor::new(scaled.total_scatter()));
+        let within = Factor::new(scaled.within_scatter());
+        let total = Factor::new(scaled.total_scatter());
         Self { scaled, columns, clustering, waiting: (0..columns.len()).collect(), within, total }
     }
 
@@ -192,7 +199,8 @@ impl<'a> Selection<'a> {
     fn correlation(&self, column: usize, clustering: &Clustering) -> f64 {
         let error = (2.0 / (self.scaled.degrees_of_freedom * clustering.size)).sqrt();
         let of_residual = |feature: usize| {
-            let (all, residual) = (self.scaled.within[feature], self.within.residuals[feature]);
+            let all = self.scaled.within[feature];
+            let residual = self.within.residuals[feature];
             let shared = clustering.of_features[feature] * all + 2.0 * error * (all - residual);
             if residual > shared { shared / residual } else { 1.0 }
         };
@@ -202,7 +210,8 @@ impl<'a> Selection<'a> {
 
     /// `None` for a column that adds nothing.
     fn candidate(&self, column: usize) -> Option<EnteringColumn> {
-        let (rank, contrasts) = (self.within.pivots.len(), self.scaled.counts.len() as f64 - 1.0);
+        let rank = self.within.pivots.len();
+        let contrasts = self.scaled.counts.len() as f64 - 1.0;
         let correlation = self.clustering.map_or(0.0, |own| self.correlation(column, own));
         let design_effect = self.clustering.map_or(1.0, |own| own.design_effect(correlation));
         let with = |ratio, width| EnteringColumn {
@@ -245,7 +254,8 @@ impl<'a> Selection<'a> {
 
     /// Takes the features of `column` that pass the rule of rank, and says whether any did.
     fn enter(&mut self, column: usize) -> bool {
-        let (scaled, rank) = (self.scaled, self.within.pivots.len());
+        let scaled = self.scaled;
+        let rank = self.within.pivots.len();
         for feature in self.features_of(column) {
             let Self { within, total, .. } = self;
             if within.residuals[feature] > scaled.within_rounding(feature, within.pivots.len())

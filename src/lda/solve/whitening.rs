@@ -44,7 +44,8 @@ enum Map {
 impl Whitening {
     /// The exact whitening, or else the shrunk one with its calibration and allowance.
     pub(super) fn choose(scaled: &Scaled<'_>, shrinkage: Shrinkage) -> Result<Self> {
-        let (varying, freedom) = (Vec::from_iter(scaled.varying()), scaled.degrees_of_freedom);
+        let varying = Vec::from_iter(scaled.varying());
+        let freedom = scaled.degrees_of_freedom;
         let with_spread = varying.iter().filter(|&&feature| scaled.has_spread(feature)).count();
         let fades = shrinkage == Shrinkage::WhenNeeded;
         // Copies only lower the scarcity, so ample rows are spared the search for them.
@@ -132,7 +133,9 @@ fn diagnose(
     shrinkage: f64,
 ) -> Diagnosis {
     let mut is_used = vec![false; scaled.scales.len()];
-    used.iter().for_each(|&feature| is_used[feature] = true);
+    for &feature in used.iter() {
+        is_used[feature] = true;
+    }
     let unused = (0..is_used.len()).filter(|&feature| !is_used[feature]);
     let (constant, dependent) = unused.partition(|&feature| scaled.scales[feature] == 0.0);
     Diagnosis { rank, shrinkage, constant, dependent, separators }

@@ -17,7 +17,7 @@ pub(crate) fn exact_eigenvalues<L>(scatter: &Scatter<L>) -> Option<Vec<f64>> {
 
 /// Rao's F test of a lambda with this −ln Λ, for `p` features, `q` = K − 1, and `freedom` degrees of
 /// freedom within the classes.
-pub(crate) fn rao_test(log_inverse_lambda: f64, [p, q]: [f64; 2], freedom: f64) -> Option<FTest> {
+pub(crate) fn rao_test(log_inverse_lambda: f64, p: f64, q: f64, freedom: f64) -> Option<FTest> {
     let s = ratio(p * p * q * q - 4.0, p * p + q * q - 5.0).map_or(1.0, f64::sqrt);
     let df = (p * q, s * (freedom - (p - q + 1.0) / 2.0) - p * q / 2.0 + 1.0);
     FTest::new((log_inverse_lambda / s).exp_m1() * df.1 / df.0, df)

@@ -53,7 +53,8 @@ impl<L: Ord + Clone> UnsolvedLda<LoadedScatter<L>> {
 
 fn whitening(scaled: &Scaled<'_>, shrinkage: Shrinkage) -> Result<Whitening> {
     let exact = Exact::new(scaled)?;
-    let (hidden, separators) = (exact.hidden_separators(scaled), independent(&exact.separating));
+    let hidden = exact.hidden_separators(scaled);
+    let separators = independent(&exact.separating);
     // Rows counted as too few if more features separated than there were rows to spare, or
     // if, without copies, they outnumbered the independent separators by more than two.
     let spare_rows = (scaled.degrees_of_freedom - exact.rank() as f64).max(0.0);

@@ -113,7 +113,8 @@ impl<L: Ord + Clone> StoredLda<LoadedScatter<L>> {
             return Err(Error::invalid("stored model", reason));
         }
         let shrinkage = self.shrinkage.validate()?;
-        let (size, classes) = (scatter.feature_count(), scatter.classes.len());
+        let size = scatter.feature_count();
+        let classes = scatter.classes.len();
         let diagnosis = self.diagnosis.validate(size).ok_or_else(|| damaged("the diagnosis"))?;
         if !(calibration.is_normal()
             && calibration > 0.0
@@ -128,8 +129,8 @@ impl<L: Ord + Clone> StoredLda<LoadedScatter<L>> {
         let centres = centres.filter(|centres| are_centres(&scatter, &axes, centres));
         let centres = centres.ok_or_else(|| damaged("an axis or a class's coordinate on it"))?;
 
-        let (mean, eigenvalues) =
-            (scatter.centred_means().0, eigenvalues_of(&centres, &scatter.counts()));
+        let mean = scatter.centred_means().0;
+        let eigenvalues = eigenvalues_of(&centres, &scatter.counts());
         if !(eigenvalues[0] > 0.0 && eigenvalues.iter().sum::<f64>().is_finite()) {
             return Err(damaged("the leading axis"));
         }

@@ -128,7 +128,8 @@ impl<L> Format1<L> {
         if mean_error > 0.0 {
             mean_error = mean_error.max(LEAST_DATABASE_ERROR);
         }
-        let (characters, within) = (Vec::new(), StoredWithin::Triangle(within));
+        let characters = Vec::new();
+        let within = StoredWithin::Triangle(within);
         Format2 { names, characters, epsilons, mean_error, classes, within }
     }
 }
@@ -240,7 +241,8 @@ impl<L: Ord> StoredScatter<L> {
             .choice
             .map(|choice| choice.validate(&schema).ok_or_else(|| damaged("the choice of columns")));
 
-        let (mut sorted, mut rows) = (BTreeMap::new(), 0.0);
+        let mut sorted = BTreeMap::new();
+        let mut rows = 0.0;
         for (position, (label, mean)) in self.classes.into_iter().enumerate() {
             let StoredMean { count, anchor, offset } = mean;
             let is_counted = count.fract() == 0.0 && (1.0..=MOST_FREQUENCY - rows).contains(&count);

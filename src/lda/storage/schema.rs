@@ -125,7 +125,9 @@ pub(super) fn encodings_of(
         // Nothing tells a table of numbers from a named matrix.
         return Some(Vec::new());
     }
-    let (names, mut encodings, mut end) = (schema.names.as_ref()?, Vec::new(), 0);
+    let names = schema.names.as_ref()?;
+    let mut encodings = Vec::new();
+    let mut end = 0;
     let number = |at: usize| {
         let fill = Some(means[at]).filter(|mean| mean.is_finite())?;
         Some(Encoding::Number { name: names[at].clone(), fill, has_indicator: false })

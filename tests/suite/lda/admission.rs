@@ -39,7 +39,8 @@ proptest! {
     fn the_table_of_points_gives_the_predicted_class(rows in 30..200_usize, towns in 2..60_usize, class in 0..2_usize, seed: u64) {
         let applicants = Applicants::draw(300, towns, 2, seed);
         let lda = Lda::fit(applicants.table(0..rows).features(COLUMNS).unwrap(), &applicants.labels[..rows]).unwrap();
-        let (all, rule) = (applicants.table(0..300), lda.rule(&class).unwrap());
+        let all = applicants.table(0..300);
+let rule = lda.rule(&class).unwrap();
         for points in [rule.points(), rule.rounded_for(&all).unwrap().points()] {
             for (row, predicted) in lda.predict(&all).unwrap().into_iter().enumerate() {
                 let cell = |column: &str| match column {
@@ -82,10 +83,10 @@ fn the_scorecard_and_the_model_agree_on_a_missing_value() {
 #[ignore = "needs ../shared"]
 fn next_year_s_students_are_all_scored() {
     let csv = Csv::open("dropout.csv");
-    let ([old, new], labels) =
-        ([0..3000, 3000..4424].map(|rows| table_of(&csv, rows)), csv.text("dropout"));
-    let (features, (labels, actual)) =
-        (old.features(&csv.header[..19]).unwrap(), labels.split_at(3000));
+    let [old, new] = [0..3000, 3000..4424].map(|rows| table_of(&csv, rows));
+    let labels = csv.text("dropout");
+    let features = old.features(&csv.header[..19]).unwrap();
+    let (labels, actual) = labels.split_at(3000);
     let lda = Lda::fit(&features, labels).unwrap();
     assert!(!lda.rows_with_new_labels(&new).unwrap().is_empty());
     for (name, weight) in lda.feature_names().iter().zip(lda.weights()) {
@@ -109,8 +110,8 @@ fn next_year_s_students_are_all_scored() {
 #[ignore = "needs ../shared"]
 fn applicants_with_gaps_are_used_and_scored() {
     let csv = Csv::with_gaps("tables/credit_data.csv");
-    let ([old, new], labels) =
-        ([0..3000, 3000..4454].map(|rows| table_of(&csv, rows)), csv.text("Status"));
+    let [old, new] = [0..3000, 3000..4454].map(|rows| table_of(&csv, rows));
+    let labels = csv.text("Status");
     let lda = Lda::fit(old.features(&csv.header[1..]).unwrap(), &labels[..3000]).unwrap();
     assert_eq!(lda.scatter().row_count(), 3000);
     assert_eq!(

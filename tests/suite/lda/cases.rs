@@ -124,7 +124,8 @@ fn a_faint_separator_hidden_in_a_difference_is_found() {
         (lda.separators(), table.recalls()[2], table.precisions()[2]),
         (&[3][..], Some(1.0), Some(1.0))
     );
-    let (ordinary, posteriors) = (x.columns(0, 3), lda.log_posteriors(&x).unwrap());
+    let ordinary = x.columns(0, 3);
+    let posteriors = lda.log_posteriors(&x).unwrap();
     let expected = Lda::fit(&ordinary, &labels).unwrap().log_posteriors(&ordinary).unwrap();
     for row in (0..300).filter(|&row| labels[row] < 2) {
         close(
@@ -155,7 +156,8 @@ fn nearly_collinear_features_get_no_hidden_ridge() {
 #[test]
 fn more_features_than_rows_are_regularised() {
     let (all, labels) = clouds(220, 200, 2, 0);
-    let (x, new) = (all.rows(0, 20).into_owned(), all.rows(20, 200));
+    let x = all.rows(0, 20).into_owned();
+    let new = all.rows(20, 200);
     let lda = Lda::fit(&x, &labels[..20]).unwrap();
     assert!(
         lda.is_regularised()
@@ -177,7 +179,8 @@ fn more_features_than_rows_are_regularised() {
 
 #[test]
 fn a_class_of_one_row_fits() {
-    let (x, labels) = (DMatrix::from_vec(5, 1, vec![0.0, 1.0, 4.0, 5.0, 9.0]), [0, 0, 1, 1, 2]);
+    let x = DMatrix::from_vec(5, 1, vec![0.0, 1.0, 4.0, 5.0, 9.0]);
+    let labels = [0, 0, 1, 1, 2];
     assert_eq!(fitted(&x, &labels), labels);
     assert_eq!(Lda::fit(&x, &labels).unwrap().leave_one_out(&x, &labels).unwrap().count(&2, &1), 1);
 }
@@ -209,10 +212,8 @@ fn far_queries_keep_their_log_posteriors() {
 fn priors_and_costs_move_the_cutoff_alone() {
     let (x, labels) = clouds(40, 3, 2, 0);
     let lda = Lda::fit(&x, &labels).unwrap();
-    let (wary, costly) = (
-        lda.with_priors(Priors::Given(vec![0.9, 0.1])).unwrap(),
-        lda.with_costs([9.0, 1.0]).unwrap(),
-    );
+    let wary = lda.with_priors(Priors::Given(vec![0.9, 0.1])).unwrap();
+    let costly = lda.with_costs([9.0, 1.0]).unwrap();
     assert!(wary.weights() == lda.weights() && wary.cutoff() > lda.cutoff());
     close(costly.cutoff().unwrap(), wary.cutoff().unwrap(), 1e-12);
     assert_eq!(costly.posteriors(&x), lda.posteriors(&x));
@@ -224,7 +225,8 @@ fn priors_and_costs_move_the_cutoff_alone() {
 
 #[test]
 fn a_row_on_the_cutoff_goes_to_the_earlier_class_under_either_rule() {
-    let (lda, tie) = (line(), Features::row_major(&[2.5], 1));
+    let lda = line();
+    let tie = Features::row_major(&[2.5], 1);
     assert_eq!(lda.predict(&tie).unwrap(), [0]);
     assert_eq!(lda.rule(&1).unwrap().to_string(), "1·x0 > 2.5 → 1");
     assert!(-2.5 > lda.rule(&0).unwrap().rounded_for(&tie).unwrap().cutoff());
@@ -299,7 +301,8 @@ fn many_rows_are_held_out_of_a_shrunk_model() {
 #[test]
 fn repeated_rows_do_not_hide_that_rows_are_too_few() {
     let (all, labels) = clouds(420, 50, 2, 0);
-    let (x, new) = (all.rows(0, 20), all.rows(20, 400));
+    let x = all.rows(0, 20);
+    let new = all.rows(20, 400);
     let lda = Lda::fit(Features::from(&x).frequencies(&[3.0; 20]), &labels[..20]).unwrap();
     assert!(
         lda.shrinkage() > 0.0 && lda.separators().is_empty() && lda.dependent_features().is_empty()
@@ -311,7 +314,8 @@ fn repeated_rows_do_not_hide_that_rows_are_too_few() {
 fn a_coarse_feature_is_not_taken_for_a_dependent_one() {
     let coarse = [-1.0_f32, 0.0, 1.0, 7.0, 8.0, 9.0].map(|value| value + 1e7);
     let noise = [1.0, 3.0, 2.0, 3.0, 1.0, 2.5];
-    let (features, labels) = (Features::from_columns([&coarse[..], &noise]), [0, 0, 0, 1, 1, 1]);
+    let features = Features::from_columns([&coarse[..], &noise]);
+    let labels = [0, 0, 0, 1, 1, 1];
     let lda = Lda::fit(&features, &labels).unwrap();
     assert_eq!((lda.rank(), lda.predict(&features).unwrap()), (2, labels.to_vec()));
 }

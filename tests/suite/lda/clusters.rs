@@ -81,7 +81,8 @@ fn subjects(
 #[test]
 #[ignore = "a simulation of five seconds or more"]
 fn labels_that_mean_nothing_give_a_half_only_by_clusters() {
-    let (mut random, labels) = (random(0), Vec::from_iter((0..80).map(|row| row < 40)));
+    let mut random = random(0);
+    let labels = Vec::from_iter((0..80).map(|row| row < 40));
     let mut area = |features: usize, runs: usize, by_clusters: bool| {
         mean(runs, |_| {
             let (x, clusters) = subjects(20, features, &mut random);
@@ -110,7 +111,8 @@ fn clusters_change_no_fit_but_withhold_the_tests() {
     let (x, clusters) = subjects(12, 2, &mut random(0));
     let labels = Vec::from_iter((0..48).map(|row| row / 4 % 3));
     let features = Features::from(&x).clusters(&clusters);
-    let (lda, plain) = (Lda::fit(&features, &labels).unwrap(), Lda::fit(&x, &labels).unwrap());
+    let lda = Lda::fit(&features, &labels).unwrap();
+    let plain = Lda::fit(&x, &labels).unwrap();
     assert_eq!((lda.axes(), lda.wilks_lambda()), (plain.axes(), plain.wilks_lambda()));
     assert!(
         plain.wilks_test().is_some() && lda.wilks_test().is_none() && lda.axis_tests().is_empty()
@@ -135,8 +137,8 @@ fn clusters_change_no_fit_but_withhold_the_tests() {
 #[test]
 fn a_table_keeps_its_clusters_and_a_class_in_one_cluster_is_always_wrong() {
     let table = Table::new().with_numbers("x", &[0.0, 1.0, 2.0, 4.0, 7.0, 9.0]).unwrap();
-    let (patient, labels) =
-        (Character::new("patient", [0, 0, 1, 1, 2, 2]).unwrap(), [0, 0, 0, 0, 1, 1]);
+    let patient = Character::new("patient", [0, 0, 1, 1, 2, 2]).unwrap();
+    let labels = [0, 0, 0, 0, 1, 1];
     let lda = Lda::fit(table.features(["x"]).unwrap(), &labels).unwrap();
     let held_out = lda
         .leave_one_out_rows(Features::from(&table).clusters(patient.partition()), &labels)
@@ -156,7 +158,8 @@ fn patients_and_subjects() {
     let csv = Csv::open("parkinsons.csv");
     let names =
         Vec::from_iter(csv.header.iter().filter(|name| !matches!(&***name, "status" | "patient")));
-    let (x, patient) = (csv.matrix(&names), csv.character("patient"));
+    let x = csv.matrix(&names);
+    let patient = csv.character("patient");
     let features = Features::from(&x).clusters(patient.partition());
     let roc = |labels: &[bool], shrinkage| {
         let lda = Lda::fit_with(&features, labels, shrinkage).unwrap();
@@ -180,8 +183,9 @@ fn patients_and_subjects() {
     }
 
     let csv = Csv::open("../files/subjects.csv");
-    let (x, labels, subject) =
-        (csv.matrix(&csv.header[2..]), csv.text("group"), csv.character("subject"));
+    let x = csv.matrix(&csv.header[2..]);
+    let labels = csv.text("group");
+    let subject = csv.character("subject");
     let accuracy = |features: Features<'_>| {
         Lda::fit(&x, &labels).unwrap().leave_one_out(features, &labels).unwrap().accuracy().unwrap()
     };

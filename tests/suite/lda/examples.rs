@@ -49,7 +49,8 @@ fn clusters_are_left_out_whole_and_counted() {
 #[test]
 fn text_columns_are_features_and_row_numbers_are_not() {
     let row = |at: usize| {
-        let (soil, age) = (["clay", "loam"][at % 5 / 3], [2, 10][at % 2]);
+        let soil = ["clay", "loam"][at % 5 / 3];
+        let age = [2, 10][at % 2];
         format!("{},{soil},{}.5,{age}\n", at + 1, at * at % 7 + age)
     };
     let file = format!("number,soil,height,age\n{}", String::from_iter((0..30).map(row)));

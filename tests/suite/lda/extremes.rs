@@ -45,7 +45,9 @@ fn tables() -> impl Strategy<Value = (DMatrix<f64>, Vec<usize>, Vec<f64>)> {
 
 #[track_caller]
 fn assert_finite<'a>(figures: impl IntoIterator<Item = &'a f64>) {
-    figures.into_iter().for_each(|figure| assert!(figure.is_finite(), "{figure}"));
+    for figure in figures.into_iter() {
+        assert!(figure.is_finite(), "{figure}");
+    }
 }
 
 #[cfg(feature = "serde")]
@@ -118,8 +120,8 @@ fn every_call_gives_finite_figures_or_names_an_extreme() {
     let fixed = prop::sample::select(&[0.0, 1e-300, 1e-9, 1.0][..]).prop_map(Shrinkage::Fixed);
     let shrinkage =
         prop_oneof![4 => Just(Shrinkage::WhenNeeded), 1 => Just(Shrinkage::Automatic), 2 => fixed];
-    let (cases, answered) =
-        ((tables(), shrinkage, prop_oneof![Just(1.0), Just(1e-300)]), Cell::new(0));
+    let cases = (tables(), shrinkage, prop_oneof![Just(1.0), Just(1e-300)]);
+    let answered = Cell::new(0);
     let outcome =
         TestRunner::new(config(400)).run(&cases, |((x, labels, counts), shrinkage, prior)| {
             let features = Features::from(&x).frequencies(&counts);
@@ -137,14 +139,17 @@ fn every_call_gives_finite_figures_or_names_an_extreme() {
 
 #[test]
 fn a_refused_chunk_changes_nothing() {
-    let (taken, refused) = (Cell::new(0), Cell::new(0));
+    let taken = Cell::new(0);
+    let refused = Cell::new(0);
     let cases = (tables(), 1..4_usize, any::<bool>());
     let outcome =
         TestRunner::new(config(600)).run(&cases, |((x, labels, counts), chunk, is_summarised)| {
             let mut scatter = Scatter::new();
             for first in (0..labels.len()).step_by(chunk) {
-                let (before, rows) = (scatter.clone(), first..labels.len().min(first + chunk));
-                let (part, row) = (x.rows_range(rows.clone()), x.rows(first, 1));
+                let before = scatter.clone();
+                let rows = first..labels.len().min(first + chunk);
+                let part = x.rows_range(rows.clone());
+                let row = x.rows(first, 1);
                 let outcome = if is_summarised && first % 2 == 1 {
                     scatter.push_summary(
                         labels[first],
@@ -195,15 +200,17 @@ fn opposite_huge_chunks_are_refused() {
 
 #[test]
 fn a_spread_that_underflows_leaves_a_usable_model() {
-    let (tiny, ordinary) =
-        ([1e-200, 3e-200, 2e-200, 1.0, 1.0, 1.0], [1.0, 5.0, 2.0, 4.0, 3.0, 7.0]);
-    let (features, labels) = (Features::from_columns([&tiny[..], &ordinary]), [0, 0, 0, 1, 1, 1]);
+    let tiny = [1e-200, 3e-200, 2e-200, 1.0, 1.0, 1.0];
+    let ordinary = [1.0, 5.0, 2.0, 4.0, 3.0, 7.0];
+    let features = Features::from_columns([&tiny[..], &ordinary]);
+    let labels = [0, 0, 0, 1, 1, 1];
     assert!(exercise(&Lda::fit(&features, &labels).unwrap(), &features, &labels));
 }
 
 #[test]
 fn a_separator_near_rounding_is_used_or_refused() {
-    let (first, labels) = ([0.0, 7.0, 3.0, 9.0, 2.0, 0.0], [0, 0, 1, 1, 1, 1]);
+    let first = [0.0, 7.0, 3.0, 9.0, 2.0, 0.0];
+    let labels = [0, 0, 1, 1, 1, 1];
     for power in 1..18 {
         let mark = |row: usize| 0.1_f64.powi(power) * labels[row] as f64;
         let second = Vec::from_iter((0..6).map(|row| first[row] + mark(row)));
@@ -310,7 +317,8 @@ fn many_classes_are_screened_without_losing_the_best() {
     let priors = Priors::Given((0..700).map(|class| 1.0 + f64::from(class % 7)).collect());
     for shrinkage in [0.0, 0.5] {
         let lda = Lda::fit_with(&x, &labels, Shrinkage::Fixed(shrinkage)).unwrap();
-        let (lda, queries) = (lda.with_priors(priors.clone()).unwrap(), x.rows(0, 300));
+        let lda = lda.with_priors(priors.clone()).unwrap();
+        let queries = x.rows(0, 300);
         let logs = lda.log_posteriors(&queries).unwrap().transpose();
         let likeliest = Vec::from_iter(logs.column_iter().map(|row| row.imax()));
         assert_eq!(lda.predict(&queries).unwrap(), likeliest);

@@ -42,12 +42,14 @@ const SHRINKAGES: [Shrinkage; 4] =
 
 #[test]
 fn one_flag_keeps_its_area_and_its_one_cutoff() {
-    let (cells, counts) = ([(1.0, 1), (0.0, 1), (1.0, 0), (0.0, 0)], [300, 700, 200, 1800]);
+    let cells = [(1.0, 1), (0.0, 1), (1.0, 0), (0.0, 0)];
+    let counts = [300, 700, 200, 1800];
     let (flags, labels): (Vec<f64>, Vec<u8>) =
         cells.into_iter().zip(counts).flat_map(|(cell, count)| vec![cell; count]).unzip();
     let clusters = Partition::from_labels((0..3000).map(|row| row % 600)).unwrap();
-    let (distinct, its_labels, counts) =
-        (cells.map(|cell| cell.0), cells.map(|cell| cell.1), counts.map(|count| count as f64));
+    let distinct = cells.map(|cell| cell.0);
+    let its_labels = cells.map(|cell| cell.1);
+    let counts = counts.map(|count| count as f64);
     for shrinkage in SHRINKAGES {
         let roc = |features: Features<'_>, labels: &[u8]| {
             let lda = Lda::fit_with(&features, labels, shrinkage).unwrap();
@@ -76,7 +78,8 @@ fn one_flag_keeps_its_area_and_its_one_cutoff() {
 /// tolerance is three standard errors.
 #[test]
 fn a_flag_under_shuffled_labels_has_an_area_of_a_half() {
-    let (mut random, mut labels) = (random(0), Vec::from_iter((0..21).map(|row| row % 2)));
+    let mut random = random(0);
+    let mut labels = Vec::from_iter((0..21).map(|row| row % 2));
     let x = DMatrix::from_fn(21, 1, |row, _| f64::from(row < 8));
     for shrinkage in SHRINKAGES {
         let area = mean(200, |_| {
@@ -90,7 +93,8 @@ fn a_flag_under_shuffled_labels_has_an_area_of_a_half() {
 #[test]
 fn a_refit_without_a_direction_goes_by_the_priors() {
     // Without the last row, both means are 0.5.
-    let (x, labels) = (DMatrix::from_row_slice(5, 1, &[0.0, 1.0, 0.0, 1.0, 1.0]), [0, 0, 1, 1, 1]);
+    let x = DMatrix::from_row_slice(5, 1, &[0.0, 1.0, 0.0, 1.0, 1.0]);
+    let labels = [0, 0, 1, 1, 1];
     let lda = Lda::fit(&x, &labels)
         .unwrap()
         .with_priors(condmean::Priors::Given(vec![1.0, 3.0]))
@@ -161,7 +165,8 @@ fn copies_in_files() {
     let csv = Csv::open("../files/copies.csv");
     assert_eq!(copy_count((&csv.matrix(&["a", "b", "y"])).into(), &csv.text("g")), 400);
     let csv = Csv::open("lsat7.csv");
-    let (x, counts) = (csv.matrix(&csv.header[..4]), csv.numbers("freq"));
+    let x = csv.matrix(&csv.header[..4]);
+    let counts = csv.numbers("freq");
     assert_eq!(copy_count(Features::from(&x).frequencies(&counts), &csv.text("Item.5")), 0);
     let csv = Csv::open("iris.csv");
     assert_eq!(copy_count((&csv.matrix(&csv.header[..4])).into(), &csv.text(&csv.header[4])), 0);
@@ -226,7 +231,8 @@ fn areas_of_pilots<L: Ord + Clone + Sync + Debug>(
     data: &(DMatrix<f64>, Vec<L>),
     runs: usize,
 ) -> [f64; 2] {
-    let (mut order, mut random) = (Vec::from_iter(0..data.1.len()), random(0));
+    let mut order = Vec::from_iter(0..data.1.len());
+    let mut random = random(0);
     let areas = Vec::from_iter((0..runs).map(|_| {
         order.shuffle(&mut random);
         let (first, second): (Vec<_>, Vec<_>) =
@@ -244,7 +250,8 @@ fn areas_of_pilots<L: Ord + Clone + Sync + Debug>(
 
 #[test]
 fn a_pilot_study_keeps_a_weak_signature() {
-    let (mut random, labels) = (random(0), Vec::from_iter((0..400).map(|row| row % 2)));
+    let mut random = random(0);
+    let labels = Vec::from_iter((0..400).map(|row| row % 2));
     let shared = noise(400, 4, &mut random);
     let x = noise(400, 100, &mut random).map_with_location(|row, at, value| {
         value + shared[(row, at % 4)] + f64::from(at < 15) * labels[row] as f64 * 0.8
@@ -266,12 +273,13 @@ fn pilot_studies_of_genes_and_sonar_returns() {
 
 #[test]
 fn a_cutoff_from_weak_features_lies_among_the_scores_and_gives_its_rates() {
-    let (mut random, labels) =
-        (random(0), Vec::from_iter((0..60).map(|row| usize::from(row < 10))));
+    let mut random = random(0);
+    let labels = Vec::from_iter((0..60).map(|row| usize::from(row < 10)));
     for run in 0..4 {
         let x = noise(60, 30, &mut random)
             .map_with_location(|row, _, value| value + 0.15 * labels[row] as f64);
-        let (lda, positive) = (Lda::fit(&x, &labels).unwrap(), run % 2);
+        let lda = Lda::fit(&x, &labels).unwrap();
+        let positive = run % 2;
         let roc = lda.leave_one_out_rows(&x, &labels).unwrap().roc(&positive).unwrap();
         let scores = lda.with_positive(&positive).unwrap().scores(&x).unwrap();
         let chosen =

@@ -23,14 +23,16 @@ proptest! {
     #[test]
     fn the_standard_error_is_delong_s((scores, labels) in scored_rows()) {
         let of = |class: bool| Vec::from_iter((0..labels.len()).filter(|&row| labels[row] == class).map(|row| scores[row]));
-        let (ill, well) = (of(true), of(false));
+        let ill = of(true);
+let well = of(false);
         let pairs = DMatrix::from_fn(ill.len(), well.len(), |i, j| (f64::from(ill[i] > well[j]) + f64::from(ill[i] >= well[j])) / 2.0);
         let variance = pairs.column_mean().variance() / (ill.len() - 1) as f64 + pairs.row_mean().variance() / (well.len() - 1) as f64;
         let roc = Roc::new(&scores, &labels, &true).unwrap();
         close(roc.area_standard_error().unwrap(), variance.sqrt(), 1e-12);
 
         // Each row three times is three rows by frequency, and one row as a cluster.
-        let (thrice, its_labels) = (scores.repeat(3), labels.repeat(3));
+        let thrice = scores.repeat(3);
+let its_labels = labels.repeat(3);
         let counted = Roc::with_frequencies(&scores, &labels, &true, &vec![3.0; labels.len()]).unwrap();
         close(counted.area_standard_error().unwrap(), Roc::new(&thrice, &its_labels, &true).unwrap().area_standard_error().unwrap(), 1e-12);
         let clusters = Partition::from_labels((0..thrice.len()).map(|row| row % labels.len())).unwrap();
@@ -43,7 +45,9 @@ proptest! {
     #[test]
     fn no_chosen_point_is_beaten((scores, labels) in scored_rows(), target in prop_oneof![Just(0.0), Just(1.0), 0.0..=1.0]) {
         let roc = Roc::new(&scores, &labels, &true).unwrap();
-        let (sensitive, specific, youden) = (roc.at_sensitivity(target).unwrap(), roc.at_specificity(target).unwrap(), roc.youden());
+        let sensitive = roc.at_sensitivity(target).unwrap();
+let specific = roc.at_specificity(target).unwrap();
+let youden = roc.youden();
         prop_assert!(sensitive.sensitivity >= target && specific.specificity >= target);
         for &other in roc.points() {
             prop_assert_eq!(roc.at_score(other.cutoff).unwrap(), other);
@@ -157,17 +161,18 @@ fn intervals_cover_on_held_out_scores() {
         };
         let labels = Vec::from_iter((0..units * size).map(|row| row / size % 2));
         let clusters = Partition::from_labels((0..labels.len()).map(|row| row / size)).unwrap();
-        let (new, mut covered, runs) = (draw(&new_labels, 1), [0.0; 3], 300);
+        let new = draw(&new_labels, 1);
+        let mut covered = [0.0; 3];
+        let runs = 300;
         let optimism = mean(runs, |_| {
             let x = draw(&labels, size);
             let x =
                 if size > 1 { Features::from(&x).clusters(&clusters) } else { Features::from(&x) };
             let lda = Lda::fit(&x, &labels).unwrap();
-            let (truth, cutoff) = (lda.roc(&new, &new_labels, &1).unwrap(), lda.cutoff().unwrap());
-            let (rates, roc) = (
-                truth.at_score(cutoff).unwrap(),
-                lda.leave_one_out_rows(&x, &labels).unwrap().roc(&1).unwrap(),
-            );
+            let truth = lda.roc(&new, &new_labels, &1).unwrap();
+            let cutoff = lda.cutoff().unwrap();
+            let rates = truth.at_score(cutoff).unwrap();
+            let roc = lda.leave_one_out_rows(&x, &labels).unwrap().roc(&1).unwrap();
             count_covered(
                 &mut covered,
                 &roc,

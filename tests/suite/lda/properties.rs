@@ -31,32 +31,37 @@ fn class_rows(x: &DMatrix<f64>, labels: &[usize], class: usize) -> DMatrix<f64> 
 
 /// Checks Sw, Sb, the axes and the posteriors against their definitions.
 fn check_definitions(size: Size, shrinkage: f64) {
-    let ((x, labels), (rows, _, classes, _)) = (draw(size), size);
+    let (x, labels) = draw(size);
+    let (rows, _, classes, _) = size;
     let lda = Lda::fit_with(&x, &labels, Shrinkage::Fixed(shrinkage))
         .unwrap()
         .with_priors(Priors::Proportional)
         .unwrap();
     let groups = Vec::from_iter((0..classes).map(|class| class_rows(&x, &labels, class)));
     let within: DMatrix<f64> = groups.iter().map(scatter_of).sum();
-    let (between, slack) = (lda.scatter().between(), 1e-11 * rows as f64);
+    let between = lda.scatter().between();
+    let slack = 1e-11 * rows as f64;
     all_close(&lda.scatter().within(), &within, slack);
     all_close(&(&within + &between), &scatter_of(&x), slack);
 
     let pooled = within
         .map_with_location(|i, j, entry| if i == j { entry } else { (1.0 - shrinkage) * entry })
         / (rows - classes) as f64;
-    let (axes, count) = (lda.axes(), lda.eigenvalues().len());
+    let axes = lda.axes();
+    let count = lda.eigenvalues().len();
     all_close(&(axes.transpose() * &pooled * axes), &DMatrix::identity(count, count), 1e-9);
     let eigenvalues = DMatrix::from_diagonal(&DVector::from_column_slice(lda.eigenvalues()));
     all_close(&(between * axes / (rows - classes) as f64), &(&pooled * axes * eigenvalues), 1e-8);
 
-    let (inverse, queries) = (pooled.try_inverse().unwrap(), x.rows(0, 20));
+    let inverse = pooled.try_inverse().unwrap();
+    let queries = x.rows(0, 20);
     // The allowance for the noise in a class's mean.
-    let (freedom, trace) =
-        ((rows - classes) as f64, (&within * &inverse).trace() / (rows - classes) as f64);
+    let freedom = (rows - classes) as f64;
+    let trace = (&within * &inverse).trace() / (rows - classes) as f64;
     let noise = trace / (1.0 - (1.0 - shrinkage) * trace / freedom);
     let noise = if shrinkage > 0.0 { scarcity(freedom, size.1) * noise } else { 0.0 };
-    let (logs, predicted) = (lda.log_posteriors(&queries).unwrap(), lda.predict(&queries).unwrap());
+    let logs = lda.log_posteriors(&queries).unwrap();
+    let predicted = lda.predict(&queries).unwrap();
     for (row, query) in queries.row_iter().enumerate() {
         let score = |class: usize, _| {
             let gap = query - groups[class].row_mean();
@@ -104,7 +109,8 @@ proptest! {
         let (mut x, labels) = clouds(rows + 10, 10, classes, seed);
         x.set_column(8, &(x.column(0) * -3.0));
         x.set_column(9, &(x.column(1) + x.column(2)).map(|total| (total * 1e4).round() / 1e4));
-        let (mut row_order, mut columns) = (Vec::from_iter(0..rows), Vec::from_iter(0..10));
+        let mut row_order = Vec::from_iter(0..rows);
+let mut columns = Vec::from_iter(0..10);
         let fit = |x: &DMatrix<f64>, rows: &[usize]| {
             let lda = Lda::fit(&x.select_rows(rows), &Vec::from_iter(rows.iter().map(|&row| labels[row]))).unwrap();
             ((lda.rank(), lda.dependent_features().len() + lda.separators().len()), lda.shrinkage(), lda.posteriors(x).unwrap())
@@ -131,7 +137,8 @@ proptest! {
         all_close(&other.posteriors(&rescaled).unwrap(), &lda.posteriors(&x).unwrap(), 1e-10);
         let within = lda.scatter().within();
         let squares = within.map_with_location(|i, j, entry| entry * entry / within[(i, i)] / within[(j, j)]).sum();
-        let (p, n) = (size.1 as f64, (size.0 - size.2) as f64);
+        let p = size.1 as f64;
+let n = (size.0 - size.2) as f64;
         close(lda.shrinkage(), (((1.0 - 2.0 / p) * squares + p * p) / ((n + 1.0 - 2.0 / p) * (squares - p))).min(1.0), 1e-10);
     }
 
@@ -140,7 +147,7 @@ proptest! {
     #[test]
     fn the_prediction_is_the_likeliest_class(size in sizes(3..12), far in prop_oneof![Just(0.0), Just(1e9)]) {
         let (mut x, labels) = draw(size);
-        (0..x.nrows()).filter(|&row| labels[row] == 0).for_each(|row| x[(row, 0)] += far);
+        for row in (0..x.nrows()).filter(|&row| labels[row] == 0) { x[(row, 0)] += far; }
         let lda = Lda::fit(&x, &labels).unwrap();
         let logs = lda.log_posteriors(&x).unwrap().transpose();
         prop_assert_eq!(lda.predict(&x).unwrap(), Vec::from_iter(logs.column_iter().map(|row| row.imax())));
@@ -191,9 +198,11 @@ proptest! {
         let (x, labels) = draw(size);
         let counts = Vec::from_iter((0..size.0).map(|row| (row / size.2 % 3) as f64));
         let rows = Vec::from_iter((0..size.0).flat_map(|row| vec![row; counts[row] as usize]));
-        let (repeated, repeated_labels) = (x.select_rows(&rows), Vec::from_iter(rows.iter().map(|&row| labels[row])));
+        let repeated = x.select_rows(&rows);
+let repeated_labels = Vec::from_iter(rows.iter().map(|&row| labels[row]));
         let counted = Features::from(&x).frequencies(&counts);
-        let (ours, theirs) = (Lda::fit(&counted, &labels).unwrap(), Lda::fit(&repeated, &repeated_labels).unwrap());
+        let ours = Lda::fit(&counted, &labels).unwrap();
+let theirs = Lda::fit(&repeated, &repeated_labels).unwrap();
         all_close(&ours.posteriors(&x).unwrap(), &theirs.posteriors(&x).unwrap(), 1e-10);
         prop_assert_eq!(ours.confusion(&counted, &labels), theirs.confusion(&repeated, &repeated_labels));
         prop_assert_eq!(ours.leave_one_out(&counted, &labels), theirs.leave_one_out(&repeated, &repeated_labels));
@@ -260,7 +269,8 @@ proptest! {
     #[test]
     fn layouts_and_threads_give_the_same_bits(size in (33_000..50_000_usize, 1..20_usize, 2..5_usize, any::<u64>())) {
         let (x, labels) = draw(size);
-        let (singles, by_rows) = (x.map(|value| value as f32), x.map(|value| value as f32).transpose());
+        let singles = x.map(|value| value as f32);
+let by_rows = x.map(|value| value as f32).transpose();
         let everything = |features: Features<'_>| {
             let lda = Lda::fit(&features, &labels).unwrap();
             (lda.axes().clone(), lda.posteriors(&features).unwrap(), lda.leave_one_out(&features, &labels).unwrap())

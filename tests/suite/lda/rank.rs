@@ -11,7 +11,8 @@ use crate::support::*;
 /// Three scores with one decimal, and their mean to `decimals`, plus `mark` in the later class.
 fn with_rounded_mean(decimals: i32, mark: f64, seed: u64) -> (DMatrix<f64>, Vec<usize>) {
     let (x, labels) = clouds(100, 3, 2, seed);
-    let (x, unit) = (x.map(|value| (400.0 + 70.0 * value).round() / 10.0), 10_f64.powi(decimals));
+    let x = x.map(|value| (400.0 + 70.0 * value).round() / 10.0);
+    let unit = 10_f64.powi(decimals);
     let mean =
         |row: usize, _| ((x.row(row).mean() + mark * labels[row] as f64) * unit).round() / unit;
     (with_column(&x, DVector::from_fn(100, mean)), labels)
@@ -21,8 +22,8 @@ fn with_rounded_mean(decimals: i32, mark: f64, seed: u64) -> (DMatrix<f64>, Vec<
 fn a_rounded_combination_is_dependent_unless_it_tells_the_classes_apart() {
     for (decimals, seed) in (2..9).zip(0..) {
         let (x, labels) = with_rounded_mean(decimals, 0.0, seed);
-        let (lda, plain) =
-            (Lda::fit(&x, &labels).unwrap(), Lda::fit(&x.columns(0, 3), &labels).unwrap());
+        let lda = Lda::fit(&x, &labels).unwrap();
+        let plain = Lda::fit(&x.columns(0, 3), &labels).unwrap();
         assert_eq!((lda.dependent_features(), lda.is_regularised()), (&[3][..], false));
         all_close(lda.weights().rows(0, 3), plain.weights(), 1e-12);
         assert_eq!(lda.scatter().stepwise_order().unwrap().len(), 3);
@@ -52,7 +53,9 @@ fn a_rounded_mean_is_dependent_in_any_units_and_order() {
     let x = x.map(|value| 170.0 + 8.0 * value);
     let data =
         (with_column(&x, x.column_mean().map(|mean| (mean * 100.0).round() / 100.0)), labels);
-    let (mut rows, mut columns, mut random) = (Vec::from_iter(0..300), [0, 1, 2, 3], random(0));
+    let mut rows = Vec::from_iter(0..300);
+    let mut columns = [0, 1, 2, 3];
+    let mut random = random(0);
     for _ in 0..20 {
         let (x, labels) = take(&data, &rows);
         let x = x.select_columns(&columns);
@@ -109,7 +112,8 @@ fn a_rounded_shimmer_is_dependent_and_every_tenth_channel_is_not() {
 
 #[test]
 fn indicators_that_are_equal_by_accident_share_their_weight() {
-    let (mut random, labels) = (random(0), [0, 0, 0, 0, 0, 1, 1, 1, 1, 1]);
+    let mut random = random(0);
+    let labels = [0, 0, 0, 0, 0, 1, 1, 1, 1, 1];
     for run in 0..50 {
         let levels = DMatrix::from_fn(40, 12, |_, _| random.random_range(0..4));
         let mut x = DMatrix::from_fn(40, 48, |row, at| f64::from(levels[(row, at / 4)] == at % 4));

@@ -23,7 +23,8 @@ fn check(name: &str, train: &Csv, test: &Csv) {
             Vec::from_iter(csv.text(case["label"].as_str().unwrap()).iter().map(position)),
         )
     };
-    let ((x, labels), (test_x, test_labels)) = (read(train), read(test));
+    let (x, labels) = read(train);
+    let (test_x, test_labels) = read(test);
     assert_eq!(labels.len(), case["rows"]);
     let lda = Lda::fit(&x, &labels).unwrap();
     assert!(!lda.is_regularised());
@@ -46,7 +47,8 @@ fn check(name: &str, train: &Csv, test: &Csv) {
         close(lda.cutoff().unwrap(), parsed(&case["cutoff"]), 1e-8);
     }
 
-    let (wilks, test) = (&case["wilks"], lda.wilks_test().unwrap());
+    let wilks = &case["wilks"];
+    let test = lda.wilks_test().unwrap();
     close(lda.wilks_lambda().unwrap(), parsed(&wilks["lambda"]), 1e-8);
     all_close(
         &[test.f, test.df.0, test.df.1],
@@ -64,7 +66,8 @@ fn check(name: &str, train: &Csv, test: &Csv) {
     for (priors, key) in
         [(Priors::Equal, "equal_priors"), (Priors::Proportional, "proportional_priors")]
     {
-        let (lda, expected) = (lda.with_priors(priors).unwrap(), &case[key]);
+        let lda = lda.with_priors(priors).unwrap();
+        let expected = &case[key];
         assert_eq!(
             lda.confusion(&test_x, &test_labels).unwrap().counts(),
             matrix::<u64>(&expected["confusion"])

@@ -15,7 +15,8 @@ fn tested<L: Ord + Clone + Sync>(
     shrinkage: Shrinkage,
 ) -> (f64, f64) {
     let rest = Vec::from_iter((0..data.1.len()).filter(|row| !train.contains(row)));
-    let ((x, labels), (new, new_labels)) = (take(data, train), take(data, &rest));
+    let (x, labels) = take(data, train);
+    let (new, new_labels) = take(data, &rest);
     let lda = Lda::fit_with(&x, &labels, shrinkage).unwrap();
     let accuracy = lda.confusion(&new, &new_labels).unwrap().accuracy().unwrap();
     (accuracy, confidence(&lda.posteriors(&new).unwrap()))
@@ -28,9 +29,11 @@ fn confidence(posteriors: &DMatrix<f64>) -> f64 {
 /// The same scatter, kept as a p × p matrix.
 fn as_matrix(x: &DMatrix<f64>, labels: &[usize]) -> Scatter<usize> {
     // Rows of frequency 0 count for nothing, but make the chunk too long to keep as vectors.
-    let (rows, padded) = (labels.len(), labels.len() + x.ncols());
+    let rows = labels.len();
+    let padded = labels.len() + x.ncols();
     let counts = Vec::from_iter((0..padded).map(|row| f64::from(row < rows)));
-    let (x, mut labels) = (x.clone().resize_vertically(padded, 0.0), labels.to_vec());
+    let x = x.clone().resize_vertically(padded, 0.0);
+    let mut labels = labels.to_vec();
     labels.resize(padded, 0);
     let mut scatter = Scatter::new();
     scatter.push(Features::from(&x).frequencies(&counts), &labels).unwrap();
@@ -74,7 +77,8 @@ fn learning_point<L: Ord + Clone + Sync>(
     let figures = Vec::from_iter((0..runs).map(|run| {
         let mut order = Vec::from_iter(0..data.1.len());
         order.shuffle(&mut random(run as u64));
-        let ((x, labels), (new, actual)) = (take(data, &order[..size]), take(data, &order[size..]));
+        let (x, labels) = take(data, &order[..size]);
+        let (new, actual) = take(data, &order[size..]);
         let lda = Lda::fit(&x, &labels).unwrap().with_priors(Priors::Proportional).unwrap();
         let logs = lda.log_posteriors(&new).unwrap();
         let loss = mean(actual.len(), |row| {
@@ -138,10 +142,13 @@ proptest! {
         chunk in 1..40_usize,
     ) {
         let (mut all, labels) = clouds(rows + 10, features, classes, seed);
-        let (copy, separator) = (all.column(3) * -2.0, DVector::from_fn(rows + 10, |row, _| f64::from(labels[row] == 1)));
+        let copy = all.column(3) * -2.0;
+let separator = DVector::from_fn(rows + 10, |row, _| f64::from(labels[row] == 1));
         all.set_column(7, &copy);
         all.set_column(8, &if seed % 3 == 0 { separator } else { separator * 0.0 });
-        let (x, labels, new) = (all.rows(0, rows).into_owned(), &labels[..rows], all.rows(rows, 10));
+        let x = all.rows(0, rows).into_owned();
+let labels = &labels[..rows];
+let new = all.rows(rows, 10);
         let mut scatter = Scatter::new();
         for (number, labels) in labels.chunks(chunk).enumerate() {
             scatter.push(&x.rows(number * chunk, labels.len()), labels).unwrap();
@@ -181,16 +188,20 @@ proptest! {
         let (x, labels) = clouds(rows, features, classes, seed);
         let lda = Lda::fit_with(&x, &labels, Shrinkage::Fixed(amount)).unwrap();
         let n = (rows - classes) as f64;
-        let (pooled, means) = (lda.scatter().within() / n, lda.scatter().class_means());
+        let pooled = lda.scatter().within() / n;
+let means = lda.scatter().class_means();
         let shrunk = pooled.map_with_location(|i, j, entry| if i == j { entry } else { (1.0 - amount) * entry });
         let inverse = shrunk.try_inverse().unwrap();
         let trace = (&pooled * &inverse).trace();
         let spare = 1.0 - (1.0 - amount) * trace / n;
         let sizes = Vec::from_iter(lda.scatter().class_sizes().map(|(_, size)| size as f64));
-        let (mut gap, mut chance, mut variance) = (0.0, 0.0, 0.0);
+        let mut gap = 0.0;
+let mut chance = 0.0;
+let mut variance = 0.0;
         for (a, b) in (0..classes).flat_map(|a| (0..a).map(move |b| (a, b))) {
             let d = (means.row(a) - means.row(b)).transpose();
-            let (w, weight) = (&inverse * &d, sizes[a] * sizes[b]);
+            let w = &inverse * &d;
+let weight = sizes[a] * sizes[b];
             gap += weight * w.dot(&d);
             chance += weight * (1.0 / sizes[a] + 1.0 / sizes[b]) * trace / spare;
             variance += weight * w.dot(&(&pooled * &w));
@@ -215,7 +226,9 @@ fn confidence_matches_accuracy_on_simulated_normal_classes() {
     for (rows, features, classes, gap) in
         [(30, 100, 2, 0.35), (60, 30, 2, 0.5), (45, 60, 3, 0.45), (30, 100, 2, 0.0)]
     {
-        let (runs, mut accuracy, mut confidence) = (30, 0.0, 0.0);
+        let runs = 30;
+        let mut accuracy = 0.0;
+        let mut confidence = 0.0;
         for _ in 0..runs {
             let labels = Vec::from_iter((0..rows + 200).map(|row| row % classes));
             let means = noise(classes, features, &mut random) * (gap / 2.0_f64.sqrt());
@@ -271,7 +284,8 @@ fn a_hundred_thousand_features_need_no_square_matrix() {
 #[test]
 #[ignore = "needs ../shared"]
 fn the_default_serves_spectra_and_small_studies() {
-    let (tecator, sonar) = (labelled("tecator.csv"), labelled("sonar.csv"));
+    let tecator = labelled("tecator.csv");
+    let sonar = labelled("sonar.csv");
     // The accuracies are by NumPy, from the formulas.
     for (data, train, expected) in [
         (&tecator, Vec::from_iter(0..90), 0.9417),
@@ -293,13 +307,17 @@ fn the_default_is_near_the_better_choice_and_not_overconfident() {
         let sizes = [0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0, 10.0]
             .map(|each| (each * features as f64) as usize);
         for size in sizes.into_iter().filter(|size| size + 20 <= rows) {
-            let (mut order, mut random) = (Vec::from_iter(0..rows), random(0));
-            let (mut accuracies, mut confidence) = ([0.0; 3], 0.0);
+            let mut order = Vec::from_iter(0..rows);
+            let mut random = random(0);
+            let mut accuracies = [0.0; 3];
+            let mut confidence = 0.0;
             for _ in 0..30 {
                 order.shuffle(&mut random);
                 let found = [Shrinkage::WhenNeeded, Shrinkage::Fixed(0.0), Shrinkage::Automatic]
                     .map(|shrinkage| tested(&data, &order[..size], shrinkage));
-                accuracies.iter_mut().zip(found).for_each(|(mean, run)| *mean += run.0 / 30.0);
+                for (mean, run) in accuracies.iter_mut().zip(found) {
+                    *mean += run.0 / 30.0;
+                }
                 confidence += found[0].1 / 30.0;
             }
             let [default, exact, automatic] = accuracies;
@@ -329,7 +347,7 @@ fn reversed_indicators_change_no_class() {
 fn held_out_posteriors_of_genes_are_not_overconfident() {
     let (x, labels) = labelled("colon.csv");
     let held_out = Lda::fit(&x, &labels).unwrap().leave_one_out_rows(&x, &labels).unwrap();
-    let (accuracy, confidence) =
-        (held_out.confusion().accuracy().unwrap(), confidence(held_out.posteriors()));
+    let accuracy = held_out.confusion().accuracy().unwrap();
+    let confidence = confidence(held_out.posteriors());
     assert!(accuracy > 0.8 && confidence <= accuracy + 0.1);
 }

@@ -34,7 +34,8 @@ proptest! {
         let scores = Vec::from_iter(rows.iter().map(|row| f64::from(row.0)));
         let (labels, counts): (Vec<bool>, Vec<f64>) = rows.iter().map(|row| (row.1, f64::from(row.2))).unzip();
         let roc = Roc::with_frequencies(&scores, &labels, &true, &counts).unwrap();
-        let (mut won, mut pairs) = (0.0, 0.0);
+        let mut won = 0.0;
+let mut pairs = 0.0;
         for (a, b) in rows.iter().filter(|a| a.1).flat_map(|a| rows.iter().filter(|b| !b.1).map(move |b| (a, b))) {
             pairs += f64::from(a.2 * b.2);
             won += f64::from(a.2 * b.2) * (f64::from(a.0 > b.0) + f64::from(a.0 >= b.0)) / 2.0;
@@ -103,7 +104,8 @@ fn table_of(csv: &Csv, numbers: &[&str], characters: &[&str]) -> Table {
 #[test]
 fn characters_are_indicators_found_by_name() {
     let mut csv = Csv::open("penguins.csv");
-    let (table, species) = (table_of(&csv, &SIZES, &["species", "sex"]), csv.text("species"));
+    let table = table_of(&csv, &SIZES, &["species", "sex"]);
+    let species = csv.text("species");
     let labels = table.labels("sex").unwrap();
     let features = table.features(["species", SIZES[3]]).unwrap();
     let lda = Lda::fit(&features, &labels).unwrap();
@@ -147,7 +149,8 @@ fn table_labels_are_in_reading_order() {
     let table = table.with_character(Character::new("age", ages.map(|age| age as u8)).unwrap());
     let band = Bins::from_edges(&[5.0]).unwrap().character("band", &ages).unwrap();
     let table = table.unwrap().with_character(band).unwrap();
-    let (x, labels) = (table.features(["x"]).unwrap(), table.labels("age").unwrap());
+    let x = table.features(["x"]).unwrap();
+    let labels = table.labels("age").unwrap();
     let lda = Lda::fit(&x, &labels).unwrap().with_priors(Priors::Given(vec![0.9, 0.1])).unwrap();
     assert_eq!(lda.classes(), ["2", "10"]);
     close(lda.cutoff().unwrap(), 2.5 + 9.0_f64.ln() / 8.0, 1e-12);
@@ -169,13 +172,16 @@ fn assert_uniform(mut p_values: Vec<f64>) {
 
 #[test]
 fn p_values_are_uniform_where_nothing_is_left_to_find() {
-    let (mut random, labels) = (random(0), Vec::from_iter((0..40).map(|row| row % 4)));
+    let mut random = random(0);
+    let labels = Vec::from_iter((0..40).map(|row| row % 4));
     let [mut first_axes, mut later_axes, mut later_steps] = [(); 3].map(|()| Vec::new());
     for _ in 0..1500 {
         let mut x = noise(40, 3, &mut random);
         first_axes.push(Lda::fit(&x, &labels).unwrap().axis_tests()[0].test.p_value);
         // One real axis, and one real feature.
-        (0..40).for_each(|row| x[(row, 0)] += 5.0 * labels[row] as f64);
+        for row in 0..40 {
+            x[(row, 0)] += 5.0 * labels[row] as f64;
+        }
         later_axes.push(Lda::fit(&x, &labels).unwrap().axis_tests()[1].test.p_value);
         let mut scatter = Scatter::new();
         scatter.push(&x.columns(0, 2), &labels).unwrap();
@@ -187,10 +193,8 @@ fn p_values_are_uniform_where_nothing_is_left_to_find() {
 #[test]
 fn the_tests_belong_to_the_scatter_wherever_the_rows_allow() {
     let (x, labels) = clouds(60, 3, 3, 0);
-    let (exact, shrunk) = (
-        Lda::fit(&x, &labels).unwrap(),
-        Lda::fit_with(&x, &labels, Shrinkage::Fixed(0.5)).unwrap(),
-    );
+    let exact = Lda::fit(&x, &labels).unwrap();
+    let shrunk = Lda::fit_with(&x, &labels, Shrinkage::Fixed(0.5)).unwrap();
     assert_eq!(exact.axis_tests().len(), 2);
     assert_eq!(
         (shrunk.axis_tests(), shrunk.wilks_lambda()),
@@ -223,7 +227,8 @@ fn the_area_for_credit_defaults() {
 #[test]
 fn a_held_out_posterior_is_that_of_r() {
     let csv = Csv::open("penguins.csv");
-    let (x, species) = (csv.matrix(&SIZES), csv.text("species"));
+    let x = csv.matrix(&SIZES);
+    let species = csv.text("species");
     let lda = Lda::fit(&x, &species).unwrap().with_priors(Priors::Proportional).unwrap();
     let held_out = lda.leave_one_out_rows(&x, &species).unwrap();
     // MASS 7.3: `lda(x, species, CV = TRUE)$posterior[73, ]`.

@@ -18,7 +18,8 @@ proptest! {
         let applicants = Applicants::draw(1500, towns, classes, seed);
         let table = applicants.table(0..1500);
         let fit = |columns: &[String]| Lda::fit(table.features(columns).unwrap(), &applicants.labels).unwrap();
-        let (lda, mut taken) = (fit(&COLUMNS.map(String::from)), Vec::new());
+        let lda = fit(&COLUMNS.map(String::from));
+let mut taken = Vec::new();
         for step in lda.scatter().stepwise_order().unwrap() {
             taken.push(step.name);
             close(step.lambda, fit(&taken).wilks_lambda().unwrap(), 1e-9);
@@ -50,7 +51,8 @@ proptest! {
 #[test]
 fn a_short_model_needs_only_its_columns_and_has_no_tests() {
     let applicants = Applicants::draw(600, 30, 2, 0);
-    let (table, labels) = (applicants.table(0..600), &applicants.labels);
+    let table = applicants.table(0..600);
+    let labels = &applicants.labels;
     let lda = Lda::fit(table.features(COLUMNS).unwrap(), labels).unwrap();
     let short = lda.stepwise(1).unwrap();
     assert_eq!(short.feature_names(), ["income", "income=(gap)"]);
@@ -73,7 +75,8 @@ fn a_short_model_needs_only_its_columns_and_has_no_tests() {
 /// Two real columns among 18 of noise, which in clusters is the same for five rows.
 #[test]
 fn the_choice_ends_where_chance_begins() {
-    let (mut random, labels) = (random(0), Vec::from_iter((0..400).map(|row| row / 5 % 2)));
+    let mut random = random(0);
+    let labels = Vec::from_iter((0..400).map(|row| row / 5 % 2));
     let clusters = Partition::from_labels((0..400).map(|row| row / 5)).unwrap();
     for size in [1, 5] {
         let mistakes = mean(100, |_| {
@@ -154,10 +157,12 @@ fn noise_does_not_enter_however_much_of_it_a_subject_shares() {
 /// The second column is the first plus an error for each subject. Either may be chosen, but not both.
 #[test]
 fn a_near_copy_is_judged_by_what_it_adds() {
-    let (mut random, labels) = (random(0), Vec::from_iter((0..300).map(|row| row / 10 % 2)));
+    let mut random = random(0);
+    let labels = Vec::from_iter((0..300).map(|row| row / 10 % 2));
     let subjects = Partition::from_labels((0..300).map(|row| row / 10)).unwrap();
     let both = mean(200, |_| {
-        let (own, errors) = (noise(300, 1, &mut random), noise(30, 1, &mut random));
+        let own = noise(300, 1, &mut random);
+        let errors = noise(30, 1, &mut random);
         let x = DMatrix::from_fn(300, 2, |row, at| {
             own[row] + 0.7 * labels[row] as f64 + 0.2 * at as f64 * errors[row / 10]
         });

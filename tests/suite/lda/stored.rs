@@ -27,7 +27,8 @@ pub fn in_every_form<T: DeserializeOwned + PartialEq + std::fmt::Debug>(name: &s
 #[test]
 fn discriminants() {
     let csv = Csv::open("penguins.csv");
-    let (x, labels) = (csv.matrix(&SIZES), csv.text("sex"));
+    let x = csv.matrix(&SIZES);
+    let labels = csv.text("sex");
     let features = Features::from(&x).names(SIZES);
     let answers = |lda: &Lda<String>| {
         assert!(!lda.to_string().contains("NaN"));
@@ -84,7 +85,8 @@ fn a_wide_model_of_a_table_with_a_set_cutoff() {
 
 /// The simulated patients that the models of tables were fitted on.
 fn patients(count: usize) -> (Table, Vec<String>) {
-    let (rows, is_ill) = (|| 0..count, |row: usize| (row * row + row / 3) % 5 < 2);
+    let rows = || 0..count;
+    let is_ill = |row: usize| (row * row + row / 3) % 5 < 2;
     let age = Vec::from_iter(rows().map(|row| 20.0 + (row * 37 % 50) as f64));
     let marker = Vec::from_iter(
         rows().map(|row| (row * 13 % 17) as f64 / 4.0 + 1.5 * f64::from(is_ill(row))),

@@ -57,8 +57,8 @@ impl Study {
             Measure::Character(random.random_range(3..13)),
         ];
         let only = random.random_bool(0.6).then(|| *measures.choose(random).unwrap());
-        let (strength, has_gaps) =
-            (*[0.0, 0.3, 0.6, 1.2].choose(random).unwrap(), random.random_bool(0.3));
+        let strength = *[0.0, 0.3, 0.6, 1.2].choose(random).unwrap();
+        let has_gaps = random.random_bool(0.3);
         let count = 13_f64.powf(random.random()) as usize;
         let variable = |_| Variable {
             measure: only.unwrap_or_else(|| *measures.choose(random).unwrap()),
@@ -103,12 +103,14 @@ impl Study {
         };
         // Half of each value's variance is its cluster's.
         let values = |random: &mut Random| {
-            let (shared, own) = (normals(count, random), normals(labels.len(), random));
+            let shared = normals(count, random);
+            let own = normals(labels.len(), random);
             Vec::from_iter(
                 (0..labels.len()).map(|row| (shared[cluster(row)] + own[row]) / 2_f64.sqrt()),
             )
         };
-        let (common, mut table) = (values(random), Table::new());
+        let common = values(random);
+        let mut table = Table::new();
         for (Variable { measure, shift, threshold, gaps }, name) in
             self.variables.iter().zip(self.names())
         {
@@ -177,20 +179,20 @@ impl Study {
         let lda = Lda::fit_with(&features, &labels, self.shrinkage)?;
         let lda = self.most_columns.map_or(Ok(lda.clone()), |most| lda.stepwise(most))?;
         let held_out = lda.leave_one_out_rows(&features, &labels)?;
-        let (roc, cutoff) = (held_out.roc(&1)?, lda.cutoff().unwrap());
+        let roc = held_out.roc(&1)?;
+        let cutoff = lda.cutoff().unwrap();
         let (new, actual, _) =
             self.sample(self.class_sizes.map(|size| (NEW_ROWS * size).max(1000)), 1, random);
         let truth = lda.roc(&new, &actual, &1)?;
 
-        let (rates, true_rates) = (roc.at_score(cutoff)?, truth.at_score(cutoff)?);
+        let rates = roc.at_score(cutoff)?;
+        let true_rates = truth.at_score(cutoff)?;
         let errors = [1.0 - true_rates.specificity, 1.0 - true_rates.sensitivity];
         let true_error =
             (0..2).map(|class| errors[class] * self.class_sizes[class] as f64).sum::<f64>()
                 / labels.len() as f64;
-        let (youden, later) = (
-            roc.cross_validate(|others| Ok(others.youden()))?,
-            truth.at_score(roc.youden().cutoff)?,
-        );
+        let youden = roc.cross_validate(|others| Ok(others.youden()))?;
+        let later = truth.at_score(roc.youden().cutoff)?;
         let covers = |interval: Option<(f64, f64)>, truth: f64| {
             interval.map(|(low, high)| (low..=high).contains(&truth))
         };
@@ -229,10 +231,11 @@ fn held_out_figures_hold_on_new_rows() {
         let mut random = Random::seed_from_u64(seed);
         let study = Study::draw(&mut random);
         match study.run(&mut random) {
-            Ok(outcome) => study
-                .kinds()
-                .into_iter()
-                .for_each(|kind| by_kind.entry(kind).or_default().push(outcome)),
+            Ok(outcome) => {
+                for kind in study.kinds() {
+                    by_kind.entry(kind).or_default().push(outcome);
+                }
+            }
             // Equal class means, or as many features as rows for the textbook's fit.
             Err(
                 Error::NoDiscriminant { .. } | Error::Unsupported { what: "leave-one-out", .. },

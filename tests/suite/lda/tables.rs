@@ -20,8 +20,8 @@ pub const COLUMNS: [&str; 3] = ["town", "income", "job"];
 
 impl Applicants {
     pub fn draw(rows: usize, towns: usize, classes: usize, seed: u64) -> Self {
-        let (mut random, labels) =
-            (random(seed), Vec::from_iter((0..rows).map(|row| row % classes)));
+        let mut random = random(seed);
+        let labels = Vec::from_iter((0..rows).map(|row| row % classes));
         let mut column = |levels: usize| {
             let cell = |label: &usize| {
                 random.random_bool(0.9).then(|| random.random_range(0..levels) + label % 2)
@@ -64,17 +64,16 @@ impl Applicants {
 }
 
 fn check_against_matrix(applicants: &Applicants, shrinkage: Shrinkage) {
-    let (labels, table) = (&applicants.labels, applicants.table(0..applicants.labels.len()));
+    let labels = &applicants.labels;
+    let table = applicants.table(0..applicants.labels.len());
     let lda = Lda::fit_with(table.features(COLUMNS).unwrap(), labels, shrinkage).unwrap();
     let x = applicants.matrix(&lda.feature_names());
     let plain = Lda::fit_with(&x, labels, shrinkage).unwrap();
     all_close(&lda.scatter().within(), &plain.scatter().within(), 1e-11 * labels.len() as f64);
     all_close(&lda.scores(&table).unwrap(), &plain.scores(&x).unwrap(), 1e-7);
     all_close(&lda.posteriors(&table).unwrap(), &plain.posteriors(&x).unwrap(), 1e-9);
-    let (ours, theirs) = (
-        lda.leave_one_out_rows(&table, labels).unwrap(),
-        plain.leave_one_out_rows(&x, labels).unwrap(),
-    );
+    let ours = lda.leave_one_out_rows(&table, labels).unwrap();
+    let theirs = plain.leave_one_out_rows(&x, labels).unwrap();
     all_close(ours.posteriors(), theirs.posteriors(), 1e-9);
     all_close(
         &ours.roc(&1).map(|roc| roc.area()).ok(),
@@ -111,7 +110,8 @@ proptest! {
         let applicants = Applicants::draw(60, 25, 2, seed);
         let counts = Vec::from_iter((0..60).map(|row| (row * row % 7) as f64));
         let rows = (0..60).flat_map(|row| vec![row; counts[row] as usize]);
-        let (table, labels) = (applicants.table(0..60), Vec::from_iter(rows.clone().map(|row| applicants.labels[row])));
+        let table = applicants.table(0..60);
+let labels = Vec::from_iter(rows.clone().map(|row| applicants.labels[row]));
         let counted = Lda::fit(table.features(COLUMNS).unwrap().frequencies(&counts), &applicants.labels).unwrap();
         let written_out = Lda::fit(applicants.table(rows).features(COLUMNS).unwrap(), &labels).unwrap();
         prop_assert_eq!(counted.feature_names(), written_out.feature_names());
@@ -122,7 +122,8 @@ proptest! {
 #[test]
 fn a_large_cross_tabulation_is_the_same_on_any_threads() {
     let applicants = Applicants::draw(70_000, 14, 2, 0);
-    let (table, labels) = (applicants.table(0..70_000), &applicants.labels);
+    let table = applicants.table(0..70_000);
+    let labels = &applicants.labels;
     let fit = || Lda::fit(table.features(COLUMNS).unwrap(), labels).unwrap();
     let lda = on_threads(1, fit);
     assert!(on_threads(3, fit) == lda);
@@ -179,8 +180,12 @@ fn rare_levels_share_a_feature_and_the_commonest_has_none() {
 #[test]
 fn a_level_that_is_a_class_separates_among_many() {
     let mut applicants = Applicants::draw(900, 20, 3, 0);
-    (0..900).step_by(3).for_each(|row| applicants.jobs[row] = Some(9));
-    (0..900).filter(|row| row % 3 > 0).for_each(|row| applicants.jobs[row] = Some(row % 5 / 4));
+    for row in (0..900).step_by(3) {
+        applicants.jobs[row] = Some(9);
+    }
+    for row in (0..900).filter(|row| row % 3 > 0) {
+        applicants.jobs[row] = Some(row % 5 / 4);
+    }
     let lda =
         Lda::fit(applicants.table(0..900).features(COLUMNS).unwrap(), &applicants.labels).unwrap();
     assert_eq!(

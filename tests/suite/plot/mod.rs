@@ -115,7 +115,8 @@ fn names_stay_text_and_many_rows_stay_small() {
     let features = Features::from(&x).names(["<b>&", "nul\0"]);
     let labels = Vec::from_iter(classes.iter().map(|&class| ["<b>&", "b", "c"][class]));
     let pair = Vec::from_iter(labels.iter().map(|label| label.min(&"b")));
-    let (three, two) = (Lda::fit(&features, &labels).unwrap(), Lda::fit(&features, &pair).unwrap());
+    let three = Lda::fit(&features, &labels).unwrap();
+    let two = Lda::fit(&features, &pair).unwrap();
     let ranking = SooRanker::new()
         .rank(&x.as_slice()[..100_000], &[Character::new("<b>&", &labels).unwrap()]);
     for svg in [
@@ -141,7 +142,8 @@ fn no_picture_cuts_a_long_name() {
     let words = ["well", "badly"];
     let (x, classes) = clouds(200, 2, 2, 0);
     let labels = Vec::from_iter(classes.iter().map(|&class| long(words[class])));
-    let (values, features) = (&x.as_slice()[..200], Features::from(&x).names(words.map(long)));
+    let values = &x.as_slice()[..200];
+    let features = Features::from(&x).names(words.map(long));
     let characters = words.map(|word| Character::new(long(word), &classes).unwrap());
     let ranking = SooRanker::new().rank(values, &characters).unwrap();
     let table = ClassTable::new(values, &[Character::new("remark", &labels).unwrap()]).unwrap();
@@ -177,7 +179,8 @@ fn degenerate_data_is_drawn_or_refused() {
     assert!(sound(plot::ranking(&rank(1), Some(&baseline))).contains("by chance"));
     refused(plot::ranking(&rank(2), Some(&baseline)), &["baseline"]);
 
-    let (features, labels) = (Features::row_major(&[0.0, 7.0, 1.0, 7.0, 1.0, 7.0], 2), [0, 1, 1]);
+    let features = Features::row_major(&[0.0, 7.0, 1.0, 7.0, 1.0, 7.0], 2);
+    let labels = [0, 1, 1];
     let separated = Lda::fit(&features, &labels).unwrap();
     sound(plot::boundary(&separated, &features, &labels));
     sound(plot::scores(&separated, &features, &labels));

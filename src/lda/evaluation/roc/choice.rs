@@ -1,5 +1,6 @@
 //! What a cutoff that was chosen from a curve does on new rows.
 
+use super::points::points_at;
 use super::{Roc, RocPoint};
 use crate::base::area::{ScoredRow, class_weights};
 use crate::base::error::{Error, Result};
@@ -59,14 +60,16 @@ impl Roc {
         for fold in deck.deal(FOLDS, 0) {
             let lots = || fold.iter().map(|&at| &deck.lots[at]);
             let mut rows = self.rows.clone();
-            lots().for_each(|lot| rows[lot.row].weight -= lot.count);
+            for lot in lots() {
+                rows[lot.row].weight -= lot.count;
+            }
             rows.retain(|row| row.weight > 0.0);
             if class_weights(&rows).contains(&0.0) {
                 let reason = "a class has only one row or cluster";
                 return Err(Error::Unsupported { what: "cross-validating a cutoff", reason });
             }
-            let others = Self { points: Vec::new(), by_full_fit: Vec::new(), rows, ..*self }
-                .with_points(&cutoffs);
+            let others =
+                Self { points: points_at(&cutoffs, &rows), by_full_fit: Vec::new(), rows, ..*self };
             let cutoff = choose(&others)?.cutoff;
             let expected = [false, true].map(|class| Rate::share(&others.rows, class, cutoff));
             for lot in lots() {
@@ -74,7 +77,8 @@ impl Roc {
                 losses[lot.class] += lot.count * (expected[lot.class] - f64::from(is_right));
             }
         }
-        let (cutoff, weights) = (choose(self)?.cutoff, class_weights(&self.rows));
+        let cutoff = choose(self)?.cutoff;
+        let weights = class_weights(&self.rows);
         let [others, positive] = [0, 1]
             .map(|at| self.rate(at == 1, cutoff, losses[at] / weights[at], INFLATION_OF_NOISE));
         Ok(Rates {

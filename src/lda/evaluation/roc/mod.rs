@@ -7,7 +7,6 @@ mod scored;
 use std::fmt::{self, Debug};
 
 pub use self::choice::Rates;
-use self::points::points_at;
 pub(super) use self::scored::Scored;
 use super::intervals::{Rate, stretched};
 use crate::base::area::ScoredRow;
@@ -141,16 +140,6 @@ impl Roc {
         let actual =
             Vec::from_iter(labels.iter().map(|label| usize::from(label.as_label() == positive)));
         Ok(Scored::by_one_fit(&values, &actual, scores, 1)?.into_roc(1))
-    }
-
-    /// The same with a point for each of these cutoffs, which are in the sign of its rows.
-    fn with_points(self, cutoffs: &[f64]) -> Self {
-        let point = |cutoff, [sensitivity, specificity]: [f64; 2]| RocPoint {
-            cutoff,
-            sensitivity,
-            specificity,
-        };
-        Self { points: points_at(cutoffs, &self.rows, point), ..self }
     }
 
     /// The area under the curve: the chance that a positive row looks more positive than

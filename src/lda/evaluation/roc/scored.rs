@@ -1,7 +1,7 @@
 //! Scored rows, before a class is named as the positive one.
 
 use super::Roc;
-use super::points::cutoffs_between;
+use super::points::{cutoffs_between, points_at};
 use crate::base::area::{ScoredRow, class_weights, pairs_of_fit};
 use crate::base::error::{Error, Result};
 use crate::base::real::ordinal;
@@ -58,34 +58,27 @@ impl Scored {
         sort(&mut rows);
         marks.sort_unstable_by(f64::total_cmp);
         if positive == 0 {
-            marks.iter_mut().for_each(|mark| *mark = -*mark);
-            rows.iter_mut()
-                .chain(&mut by_full_fit)
-                .for_each(|row| (row.score, row.is_positive) = (-row.score, !row.is_positive));
+            for mark in marks.iter_mut() {
+                *mark = -*mark;
+            }
+            for row in rows.iter_mut().chain(&mut by_full_fit) {
+                row.score = -row.score;
+                row.is_positive = !row.is_positive;
+            }
         } else {
             rows.reverse();
             marks.reverse();
         }
-        let AreaEstimate {
-            area,
-            standard_error: area_standard_error,
-            interval: area_interval,
-            inflation,
-        } = area;
-        let cutoffs = cutoffs_between(marks, &rows);
-        let points = Vec::new();
         Roc {
-            points,
-            area,
-            area_standard_error,
-            area_interval,
+            points: points_at(&cutoffs_between(marks, &rows), &rows),
+            area: area.area,
+            area_standard_error: area.standard_error,
+            area_interval: area.interval,
             cluster_count,
             rows,
-
             by_full_fit,
-            inflation,
+            inflation: area.inflation,
         }
-        .with_points(&cutoffs)
     }
 }
 
