@@ -37,6 +37,7 @@ pub struct Confusion<L> {
     counts: Vec<BTreeMap<usize, u64>>,
     cluster_count: Option<usize>,
     pub(super) copy_count: u64,
+    pub(super) is_held_out: bool,
     pub(super) fold_count: Option<usize>,
 }
 
@@ -73,6 +74,7 @@ impl<L: Ord + Clone> Lda<L> {
             counts,
             cluster_count: features.cluster_count(),
             copy_count: 0,
+            is_held_out: false,
             fold_count: None,
         }
     }
@@ -201,6 +203,8 @@ impl<L: fmt::Display> fmt::Display for Confusion<L> {
         write!(out, "{grid}\naccuracy {} ({right} of {rows})", percent(self.accuracy()))?;
         if let Some(count) = self.fold_count {
             write!(out, " by {count}-fold cross-validation")?;
+        } else if self.is_held_out {
+            write!(out, " by leave-one-out cross-validation")?;
         }
         if self.copy_count > 0 {
             write!(

@@ -194,6 +194,7 @@ impl<L: Ord + Clone> Lda<L> {
         }
         let mut confusion = self.tally(&rows.features, &rows.actual, &predicted);
         confusion.copy_count = rows.copy_count;
+        confusion.is_held_out = true;
         confusion.fold_count = verdicts.fold_count;
         (predicted, confusion)
     }

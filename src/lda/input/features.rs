@@ -158,7 +158,7 @@ impl<'a> Features<'a> {
     /// let (features, labels) = (Features::row_major(&values, 1).clusters(&by_patient), [0, 0, 0, 0, 1, 1, 1, 1]);
     /// let lda = Lda::fit(&features, &labels)?;
     /// assert!(lda.wilks_test().is_none());
-    /// assert!(lda.leave_one_out(&features, &labels)?.to_string().ends_with("(6 of 8), in 4 clusters"));
+    /// assert!(lda.leave_one_out(&features, &labels)?.to_string().ends_with("(6 of 8) by leave-one-out cross-validation, in 4 clusters"));
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn clusters(self, clusters: &'a Partition) -> Self {

@@ -110,8 +110,10 @@ fn a_held_out_table_says_when_it_took_folds() {
         let features = Features::from(&x).clusters(&clusters);
         let table =
             Lda::fit(&features, &labels).unwrap().leave_one_out(&features, &labels).unwrap();
-        let said = table.fold_count().map_or("-fold".into(), |count| format!("by {count}-fold"));
-        assert_eq!(table.to_string().contains(&said), table.fold_count().is_some());
+        let said = table
+            .fold_count()
+            .map_or("by leave-one-out".into(), |count| format!("by {count}-fold"));
+        assert!(table.to_string().contains(&said));
         table.fold_count()
     };
     let found = [fold_count(400, 1), fold_count(400, 10), fold_count(400, 2), fold_count(4000, 2)];
