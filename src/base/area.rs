@@ -1,6 +1,6 @@
-//! The area under the ROC curve, for rows that several fits have scored.
+//! The area under the ROC curve (AUC) as a Mann–Whitney statistic, for rows that several fits have scored.
 //!
-//! The area is the share of the pairs of a positive and a negative row that the scores put in the
+//! The AUC is the proportion of the pairs of a positive and a negative row that the scores put in the
 //! right order, with ties counted half. Held-out scores of different fits must not be paired. A fit
 //! leans a little away from the rows that it did not see, and that would decide every tie against
 //! the row's own class. Nor are two rows of one cluster paired, since new rows share no cluster.
@@ -28,12 +28,12 @@ pub(crate) struct Pairs {
 }
 super::by_field!(Pairs: ordered, all);
 
-/// The area, or `None` if no fit scored rows of both classes. It takes O(n log n).
+/// The AUC, or `None` if no fit scored rows of both classes. It takes O(n log n).
 pub(crate) fn area(rows: &[ScoredRow]) -> Option<f64> {
     area_of_pairs(rows.iter().map(|row| row.weight).zip(pairs(rows)))
 }
 
-/// The area from each row's weight and pairs.
+/// The AUC from each row's weight and pairs.
 pub(crate) fn area_of_pairs(rows: impl Iterator<Item = (f64, Pairs)>) -> Option<f64> {
     let (ordered, all) = rows.fold((0.0, 0.0), |(ordered, all), (weight, pairs)| {
         (ordered + weight * pairs.ordered, all + weight * pairs.all)

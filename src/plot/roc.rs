@@ -8,7 +8,7 @@ use crate::lda::{Roc, RocPoint};
 /// The curve is drawn to within one part in this many, which is finer than a pixel.
 const RESOLUTION: f64 = 1000.0;
 
-/// A [`Roc`] curve above the diagonal of guessing, with a `chosen` point marked.
+/// A [`Roc`] curve above the diagonal of chance, with a `chosen` point marked.
 ///
 /// # Errors
 /// Only if the drawing itself fails.
@@ -29,7 +29,7 @@ pub fn roc(roc: &Roc, chosen: Option<RocPoint>) -> Result<String> {
     let dot = Marker(Shape::Circle, VERMILION);
     let mut legend = vec![
         (Marker(Shape::Line, BLUE), roc.to_string()),
-        (Marker(Shape::Line, GREY), "guessing".into()),
+        (Marker(Shape::Line, GREY), "chance".into()),
     ];
     legend.extend(chosen.map(|RocPoint { cutoff, sensitivity, specificity }| {
         let [sensitivity, specificity] =
@@ -37,7 +37,7 @@ pub fn roc(roc: &Roc, chosen: Option<RocPoint>) -> Result<String> {
         let cutoff = significant(cutoff, 4);
         (dot, format!("cutoff {cutoff}: sensitivity {sensitivity}, specificity {specificity}"))
     }));
-    let [x, y] = ["false alarms (1 − specificity)", "sensitivity"]
+    let [x, y] = ["false positive rate (1 − specificity)", "sensitivity"]
         .map(|title| ChartAxis { is_share: true, ..ChartAxis::new(title, -0.01..1.01) });
     render("ROC curve", &legend, 640, |page, body| {
         // The margins make the chart about square.

@@ -1,4 +1,4 @@
-//! Repeated k-fold cross-validation: the folds, and the share that their test rows give.
+//! Repeated k-fold cross-validation: the folds, and the cross-validated R² of their test rows.
 
 use std::iter::Sum;
 
@@ -14,7 +14,7 @@ struct Plan {
     /// With more rows than this, leaving out a fifth of them hardly worsens a fit, so five folds do.
     /// Fewer rows get ten.
     many_rows: f64,
-    /// The share of a small table depends on how the folds happen to fall. So its cross-validation is
+    /// The R² of a small table depends on how the folds happen to fall. So its cross-validation is
     /// repeated with other folds, until about this many rows have been tested.
     rows_to_test: f64,
     most_repeats: usize,
@@ -122,13 +122,13 @@ impl<'a> Folds<'a> {
         Fold { folds: self, training, test }
     }
 
-    /// The share that the test errors of all the `folds` give, and its standard error. With
+    /// The cross-validated R² that the test errors of all the `folds` give, and its standard error. With
     /// clusters, that is of use only if [`give_standard_errors`](Self::give_standard_errors) holds.
     ///
-    /// The share is 1 − ρ, for the ratio ρ = Σ e / Σ t of the units' errors e to their squares t
+    /// R² is 1 − ρ, for the ratio ρ = Σ e / Σ t of the units' errors e to their squares t
     /// about the overall mean. By the delta method, its variance is that of Σ (e − ρ·t) / Σ t. The
     /// errors are not independent, though, since each unit helps to choose and fit the others'
-    /// guesses. At the extreme, two rows that guess each other have the same error, which doubles
+    /// predictions. At the extreme, two rows that predict each other have the same error, which doubles
     /// the variance, so it is doubled. If the variance between the folds is larger, that is used.
     pub(crate) fn share(&self, folds: &[TestErrors]) -> Result<(f64, f64)> {
         let repeats = self.repeats as f64;
@@ -175,7 +175,7 @@ impl Fold<'_> {
         &self.test
     }
 
-    /// The errors of the test rows, given each one's `residual`: its value less its guess.
+    /// The errors of the test rows, given each one's `residual`: its value less its prediction.
     pub(crate) fn errors(&self, residual: impl Fn(usize) -> f64) -> TestErrors {
         let Folds { units, whole, .. } = self.folds;
         let observations = &units.observations;

@@ -1,4 +1,4 @@
-//! What audits and explanations share: independent units, folds and seeded jobs.
+//! What every kind of cross-validation and resampling shares: independent units, folds and seeded jobs.
 
 pub(crate) mod assignment;
 pub(crate) mod folds;

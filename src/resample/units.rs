@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::input::observations::Observations;
 
 /// The spread of fewer clusters than this is too uncertain to serve as a standard error. In
-/// simulations, two standard errors of a cross-validated share reach the truth in 93% of samples
+/// simulations, two standard errors of a cross-validated R² reach the truth in 93% of samples
 /// of 10 clusters, which is near the nominal 95%. It is 90% with 8 clusters, 86% with 5 and 74%
 /// with 3. For the mean of a class of equal clusters, those figures are 92%, 91%, 88% and 81%.
 pub(crate) const FEWEST_CLUSTERS: usize = 10;

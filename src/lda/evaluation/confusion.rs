@@ -31,6 +31,7 @@ const WIDEST_TABLE: usize = 30;
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[doc(alias = "confusion matrix")]
 pub struct Confusion<L> {
     classes: Vec<L>,
     /// For each actual class, the count of each predicted class that occurs.
@@ -43,7 +44,7 @@ pub struct Confusion<L> {
 
 impl<L: Ord + Clone> Lda<L> {
     /// Compares the predictions for `features` with `labels`. On the training rows this
-    /// flatters: prefer new rows or [`leave_one_out`](Self::leave_one_out).
+    /// is optimistic: prefer new rows or [`leave_one_out`](Self::leave_one_out).
     ///
     /// # Errors
     /// A label that the model lacks, labels of another length, or as for
@@ -121,6 +122,7 @@ impl<L> Confusion<L> {
 
     /// For each class, right predictions / its actual rows; `None` without any.
     #[must_use]
+    #[doc(alias("sensitivity", "specificity"))]
     pub fn recalls(&self) -> Vec<Option<f64>> {
         self.rates(self.counts.iter().map(|row| row.values().sum()))
     }

@@ -1,124 +1,141 @@
-//! Leaving a row out without fitting again.
+//! Leave-one-out predictions in closed form, by the Sherman–Morrison formula.
+//!
+//! In whitened units, let a row lie at u from the mean of its class of n rows. Removing it takes c·u·uᵀ
+//! from Sw, with c = n / (n − 1), and leaves it at c·u from the new mean. That is a change of rank one,
+//! so any vector's new squared Mahalanobis length follows from its old one and its product with u:
+//!
+//! |v|²_new = (1 − 1/df)·(|v|² + k·(u·v)² / (1 − k·|u|²)), with k = c / df.
+//!
+//! A shrunk covariance holds only 1 − γ of Sw, so there k is multiplied by 1 − γ.
 
-use std::ops::Range;
+use nalgebra::DVectorView;
 
 use super::deviations::Deviations;
-use super::refit::{Detail, Verdict, posteriors_from};
+use super::refit::{Detail, HeldOutPrediction, posteriors_from};
 use crate::base::error::Result;
 use crate::base::gram::BLOCK;
 use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
 use crate::lda::model::projection::fill_columns;
 
-/// Where a row holds all but this share of the spread in some direction, the closed form
-/// has too few digits left.
-const LEAST_SPREAD_LEFT: f64 = 1e-6;
+/// Where a row holds all but this fraction of the variance in some direction, the closed form has too
+/// few digits left.
+const LEAST_VARIANCE_LEFT: f64 = 1e-6;
 /// Two log-posteriors within this relative distance may be tied. Such a row is refitted, so that
 /// the rounding of the closed form never decides a tie.
 const TIE: f64 = 1e-10;
 
 impl Lda<usize> {
-    /// The verdict on each row that `is_wanted`, or `None` where that takes a refit.
-    ///
-    /// In whitened units, removing a row at u from the mean of its n rows takes c·u·uᵀ from Sw,
-    /// with c = n / (n − 1), and leaves it at c·u from the new mean. The Sherman–Morrison formula
-    /// then gives every product under the new covariance from products with u under the old one.
-    /// A shrunk covariance holds only 1 − γ of Sw, and so loses only that much of the row.
+    /// The prediction for each row that `is_wanted`, or `None` where that takes a refit.
     pub(super) fn downdate(
         &self,
         features: &Features<'_>,
         actual: &[usize],
         is_wanted: &(dyn Fn(usize) -> bool + Sync),
         detail: Detail,
-    ) -> Result<Vec<Option<Verdict>>> {
+    ) -> Result<Vec<Option<HeldOutPrediction>>> {
         let deviations = Deviations::new(self, features, actual)?;
-        let log_weights = self.log_decision_weights();
-
         let centres = &self.solution.centres;
-        let freedom = self.scatter.degrees_of_freedom();
-        let classes: Vec<_> = self.scatter.classes.values().collect();
-        let log_priors: Vec<f64> = self.priors.iter().map(|prior| prior.ln()).collect();
         let mut points = self.transform(features, centres.nrows())?.transpose();
         for (mut point, &class) in points.column_iter_mut().zip(actual) {
             point -= centres.column(class);
         }
-        let fill_block = |block: Range<usize>, verdicts: &mut [Option<Verdict>]| {
-            let first_row = block.start;
-            let lengths = deviations.squared_lengths(block)?;
-            let mut logs = vec![0.0; classes.len()];
-            let mut classify = |at: usize| {
-                let own = actual[first_row + at];
-                let point = points.column(first_row + at);
-                let count = classes[own].count;
-                let length = lengths[at];
-                let is_alone = count == 1.0;
-                let stretch = if is_alone { 0.0 } else { count / (count - 1.0) };
-                let loss = (1.0 - self.shrinkage()) * stretch / freedom;
-                let spread_left = 1.0 - loss * length;
-                if !is_wanted(first_row + at) || spread_left <= LEAST_SPREAD_LEFT {
-                    return None;
-                }
-                let scale = if is_alone { 1.0 } else { (freedom - 1.0) / freedom };
-                // The new product of two vectors, from their old one and those of each with u.
-                let correction = loss / spread_left;
-                let product = |old: f64, a: f64, b: f64| scale * (old + correction * a * b);
-                for (class, log) in logs.iter_mut().enumerate() {
-                    // |v|² and u·v, for v from the class's new mean to the row.
-                    let mut square = stretch * stretch * length;
-                    let mut along = stretch * length;
-                    if class != own {
-                        let mut gap_square = 0.0;
-                        let mut gap_along = 0.0;
-                        for ((ours, theirs), u) in
-                            centres.column(own).iter().zip(&centres.column(class)).zip(&point)
-                        {
-                            gap_square += (ours - theirs).powi(2);
-                            gap_along += (ours - theirs) * u;
-                        }
-                        square = length + 2.0 * gap_along + gap_square;
-                        along = length + gap_along;
-                    }
-                    let others = classes[class].count - f64::from(class == own);
-                    *log = self.solution.allowance / others
-                        - 0.5 * self.calibration() * product(square, along, along);
-                }
-                if is_alone {
-                    logs[own] = f64::NEG_INFINITY;
-                }
-                let class = clear_winner(logs.iter().zip(&log_weights).map(|(log, by)| log + by))?;
-
-                let mut coordinate = if own == 0 { f64::INFINITY } else { f64::NEG_INFINITY };
-                if classes.len() == 2 && !is_alone {
-                    // The new difference of the means is shift·u + apart·e, where e is the axis.
-                    let shift = if own == 0 { 1.0 } else { -1.0 } / (count - 1.0);
-                    let apart = centres[1] - centres[0];
-                    let along = shift * length + apart * point[0];
-                    let square = shift * (along + apart * point[0]) + apart * apart;
-                    let distance = product(square, along, along).sqrt();
-                    // Means that have met leave no direction, and rounding must not supply one.
-                    let has_direction = distance > LEAST_SPREAD_LEFT * apart;
-                    let slope = self.calibration() * distance;
-                    coordinate = has_direction.then(|| (logs[1] - logs[0]) / slope)?;
-                }
-                for (log, prior) in logs.iter_mut().zip(&log_priors) {
-                    *log += prior;
-                }
-                let posteriors = (detail == Detail::Posteriors).then(|| posteriors_from(&logs));
-                Some(Verdict { class, coordinate, posteriors: posteriors.unwrap_or_default() })
-            };
-            for (at, verdict) in verdicts.iter_mut().enumerate() {
-                *verdict = classify(at);
-            }
-            Ok(())
+        let downdate = Downdate {
+            model: self,
+            counts: self.scatter.counts(),
+            log_priors: self.priors.iter().map(|prior| prior.ln()).collect(),
+            log_weights: self.log_decision_weights(),
+            detail,
         };
-        // A task takes at least a block, since each block's product copies the whitening matrix.
+        // Capping the cost gives each task whole blocks, which repay the copy of the whitening matrix.
         let cost = (200 + self.weights.len().pow(2)).min(4000);
         fill_columns(actual.len(), 1, cost, &|rows, columns| {
-            let mut blocks = columns[0].chunks_mut(BLOCK).zip(rows.step_by(BLOCK));
-            blocks.try_for_each(|(verdicts, start)| {
-                fill_block(start..start + verdicts.len(), verdicts)
-            })
+            let mut logs = vec![0.0; self.classes.len()];
+            for (predictions, start) in columns[0].chunks_mut(BLOCK).zip(rows.step_by(BLOCK)) {
+                let lengths = deviations.squared_lengths(start..start + predictions.len())?;
+                for ((prediction, length), row) in predictions.iter_mut().zip(lengths).zip(start..)
+                {
+                    if is_wanted(row) {
+                        *prediction =
+                            downdate.predict(actual[row], points.column(row), length, &mut logs);
+                    }
+                }
+            }
+            Ok(())
         })
+    }
+}
+
+/// What the predictions of all the rows have in common. The vectors have one entry a class.
+struct Downdate<'a> {
+    model: &'a Lda<usize>,
+    counts: Vec<f64>,
+    log_priors: Vec<f64>,
+    log_weights: Vec<f64>,
+    detail: Detail,
+}
+
+impl Downdate<'_> {
+    /// For a row of class `own`, whose u has the squared `length` and lies at `point` on the axes.
+    /// `logs` is room for the log-likelihoods.
+    fn predict(
+        &self,
+        own: usize,
+        point: DVectorView<'_, f64>,
+        length: f64,
+        logs: &mut [f64],
+    ) -> Option<HeldOutPrediction> {
+        let Self { model, counts, .. } = self;
+        let centres = &model.solution.centres;
+        let df = model.scatter.degrees_of_freedom();
+        // The only row of a class takes the class with it, and leaves the covariance as it is.
+        let is_alone = counts[own] == 1.0;
+        let c = if is_alone { 0.0 } else { counts[own] / (counts[own] - 1.0) };
+        let k = (1.0 - model.shrinkage()) * c / df;
+        let variance_left = 1.0 - k * length;
+        if variance_left <= LEAST_VARIANCE_LEFT {
+            return None;
+        }
+        let scale = if is_alone { 1.0 } else { (df - 1.0) / df };
+        let new_square =
+            |square: f64, along: f64| scale * (square + k / variance_left * along * along);
+        for (class, log) in logs.iter_mut().enumerate() {
+            // |v|² and u·v, for v from the class's new mean to the row.
+            let stretch = if class == own { c } else { 1.0 };
+            let mut square = stretch * stretch * length;
+            let mut along = stretch * length;
+            for (axis, u) in point.iter().enumerate() {
+                let apart = centres[(axis, own)] - centres[(axis, class)];
+                square += apart * (apart + 2.0 * u);
+                along += apart * u;
+            }
+            let others = counts[class] - f64::from(class == own);
+            *log = model.solution.allowance / others
+                - 0.5 * model.calibration() * new_square(square, along);
+        }
+        if is_alone {
+            logs[own] = f64::NEG_INFINITY;
+        }
+        let class = clear_winner(logs.iter().zip(&self.log_weights).map(|(log, by)| log + by))?;
+
+        let mut margin = if own == 0 { f64::INFINITY } else { f64::NEG_INFINITY };
+        if counts.len() == 2 && !is_alone {
+            // The new difference of the means is shift·u + apart·e, where e is the axis.
+            let shift = if own == 0 { 1.0 } else { -1.0 } / (counts[own] - 1.0);
+            let apart = centres[1] - centres[0];
+            let along = shift * length + apart * point[0];
+            let distance =
+                new_square(shift * (along + apart * point[0]) + apart * apart, along).sqrt();
+            // Means that have met leave no direction, and rounding must not supply one.
+            let has_direction = distance > LEAST_VARIANCE_LEFT * apart;
+            margin =
+                has_direction.then(|| (logs[1] - logs[0]) / (model.calibration() * distance))?;
+        }
+        for (log, prior) in logs.iter_mut().zip(&self.log_priors) {
+            *log += prior;
+        }
+        let posteriors = (self.detail == Detail::Posteriors).then(|| posteriors_from(logs));
+        Some(HeldOutPrediction { class, margin, posteriors: posteriors.unwrap_or_default() })
     }
 }
 

@@ -1,4 +1,6 @@
-//! Rows dealt at random into folds, with each class spread evenly over them.
+//! Stratified k-fold cross-validation: each class is spread evenly over the folds.
+//!
+//! The units are put in random order within each class, and then take the crate's one [`Assignment`].
 
 use rand::seq::SliceRandom;
 
@@ -11,97 +13,91 @@ pub(super) const FOLDS: usize = 10;
 /// The seeds of the order of the units, and of their assignment to folds.
 const ORDER_SEED: u64 = 0;
 const FOLD_SEED: u64 = 1;
-/// Frequencies are dealt one count at a time until there are about this many lots.
-const MOST_LOTS: usize = 1 << 14;
+/// Frequencies are split into single counts until there are about this many test rows.
+const MOST_TEST_ROWS: usize = 1 << 14;
 
-/// Some of a row's counts, which are held out together.
+/// A row that is held out, with all of its frequency or a part of that.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Lot {
+pub(super) struct TestRow {
     pub(super) row: usize,
     pub(super) class: usize,
     pub(super) count: f64,
     pub(super) cluster: Option<u32>,
 }
 
-impl Lot {
-    /// The lot with a score that speaks for the later of two classes.
+impl TestRow {
+    /// The row with a score that speaks for the later of two classes.
     pub(super) fn scored(&self, score: f64) -> ScoredRow {
-        let is_positive = self.class == 1;
-        let weight = self.count;
-        let cluster = self.cluster;
-        ScoredRow { score, is_positive, weight, fit: 0, cluster }
+        ScoredRow {
+            score,
+            is_positive: self.class == 1,
+            weight: self.count,
+            fit: 0,
+            cluster: self.cluster,
+        }
     }
 }
 
-/// Lots, and the independent units that they form: a cluster, or else a lot by itself.
-pub(super) struct Deck {
-    pub(super) lots: Vec<Lot>,
-    unit_of_lot: Vec<usize>,
-    /// The rarest class of each unit.
+/// Test rows, and the independent units that they form: a cluster, or else a test row by itself.
+pub(super) struct Units {
+    pub(super) test_rows: Vec<TestRow>,
+    unit_of_row: Vec<usize>,
+    /// Each unit's stratum: the rarest class that it holds.
     strata: Vec<usize>,
+    /// The number of units in the smallest stratum.
+    pub(super) smallest_stratum: usize,
 }
 
-impl Deck {
-    /// From one lot for each row. Outside clusters, a frequency is split into the rows that it
-    /// stands for.
-    pub(super) fn new(rows: &[Lot], class_count: usize) -> Self {
+impl Units {
+    /// Outside clusters, the frequency of each of the `rows` is split into the rows that it stands for.
+    pub(super) fn new(rows: &[TestRow], class_count: usize) -> Self {
         let mut class_sizes = vec![0.0; class_count];
-        for row in rows.iter() {
+        for row in rows {
             class_sizes[row.class] += row.count;
         }
-        let lot_size = (class_sizes.iter().sum::<f64>() / rows.len().max(MOST_LOTS) as f64).ceil();
-        let mut lots = Vec::with_capacity(rows.len());
+        let most_count =
+            (class_sizes.iter().sum::<f64>() / rows.len().max(MOST_TEST_ROWS) as f64).ceil();
+        let mut test_rows = Vec::with_capacity(rows.len());
         for row in rows {
             let mut left = row.count;
             while left > 0.0 {
-                let count = if row.cluster.is_some() { left } else { left.min(lot_size) };
-                lots.push(Lot { count, ..*row });
+                let count = if row.cluster.is_some() { left } else { left.min(most_count) };
+                test_rows.push(TestRow { count, ..*row });
                 left -= count;
             }
         }
 
         let mut strata = Vec::new();
         let mut unit_of_cluster = foldhash::HashMap::default();
-        let unit = |lot: &Lot| {
+        let unit = |test_row: &TestRow| {
             let next = strata.len();
-            let unit = lot.cluster.map_or(next, |own| *unit_of_cluster.entry(own).or_insert(next));
+            let unit =
+                test_row.cluster.map_or(next, |own| *unit_of_cluster.entry(own).or_insert(next));
             if unit == next {
-                strata.push(lot.class);
-            } else if class_sizes[lot.class] < class_sizes[strata[unit]] {
-                strata[unit] = lot.class;
+                strata.push(test_row.class);
+            } else if class_sizes[test_row.class] < class_sizes[strata[unit]] {
+                strata[unit] = test_row.class;
             }
             unit
         };
-        let unit_of_lot = lots.iter().map(unit).collect();
-        Self { lots, unit_of_lot, strata }
-    }
-
-    fn unit_count(&self) -> usize {
-        self.strata.len()
-    }
-
-    /// The number of units in the smallest stratum.
-    pub(super) fn fewest_units(&self) -> usize {
-        self.stratum_sizes().into_iter().filter(|&size| size > 0).min().unwrap_or(0)
-    }
-
-    fn stratum_sizes(&self) -> Vec<usize> {
-        let mut sizes = vec![0; self.strata.iter().max().map_or(0, |last| last + 1)];
-        for &class in self.strata.iter() {
+        let unit_of_row = test_rows.iter().map(unit).collect();
+        let mut sizes = vec![0; class_count];
+        for &class in &strata {
             sizes[class] += 1;
         }
-        sizes
+        let smallest_stratum = sizes.into_iter().filter(|&size| size > 0).min().unwrap_or(0);
+        Self { test_rows, unit_of_row, strata, smallest_stratum }
     }
 
-    /// The positions of the lots in each of at most `most` folds. Each `round` is another deal.
+    /// The positions of the test rows in each of at most `most` folds. Each `repeat` has other folds.
     ///
     /// A fold gets two units where there are enough, since one alone has none to be compared with.
-    pub(super) fn deal(&self, most: usize, round: usize) -> Vec<Vec<usize>> {
-        let count = most.min(self.unit_count() / 2).max(2);
-        let mut order = Vec::from_iter(0..self.unit_count());
-        order.shuffle(&mut generator(ORDER_SEED, round as u64, 0));
+    pub(super) fn folds(&self, most: usize, repeat: usize) -> Vec<Vec<usize>> {
+        let count = most.min(self.strata.len() / 2).max(2);
+        let mut order = Vec::from_iter(0..self.strata.len());
+        order.shuffle(&mut generator(ORDER_SEED, repeat as u64, 0));
         order.sort_by_key(|&unit| self.strata[unit]);
-        let mut assignment = Assignment::new(count, FOLD_SEED, round);
+        let mut assignment = Assignment::new(count, FOLD_SEED, repeat);
         let mut fold_of_unit = vec![0; order.len()];
         let mut number = 0;
         for stratum in order.chunk_by(|&a, &b| self.strata[a] == self.strata[b]) {
@@ -117,8 +113,8 @@ impl Deck {
         }
 
         let mut folds = vec![Vec::new(); count];
-        for (lot, &unit) in self.unit_of_lot.iter().enumerate() {
-            folds[fold_of_unit[unit]].push(lot);
+        for (test_row, &unit) in self.unit_of_row.iter().enumerate() {
+            folds[fold_of_unit[unit]].push(test_row);
         }
         folds.retain(|fold| !fold.is_empty());
         folds

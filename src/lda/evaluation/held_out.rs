@@ -1,10 +1,14 @@
-//! A model's training rows, and the choice of how each is held out.
+//! The choice of how each training row is held out, and the cross-validated AUC.
+//!
+//! Leave-one-out is exact and cheap where it has a closed form. Elsewhere each unit takes a refit, and
+//! where those would be too many, k-fold cross-validation stands in. The AUC always comes from folds,
+//! since it may compare only rows that one fit scored.
 
 use std::sync::OnceLock;
 
-use super::folds::{Deck, FOLDS, Lot};
-use super::intervals::AreaEstimate;
-use super::refit::{Detail, Refits, Verdict};
+use super::folds::{FOLDS, TestRow, Units};
+use super::intervals::AucEstimate;
+use super::refit::{Detail, HeldOutPrediction, Refits};
 use crate::base::area::{ScoredRow, area, pairs};
 use crate::base::error::{Error, Result};
 use crate::base::parallel;
@@ -22,14 +26,14 @@ const FEW_REFITS: usize = 50;
 /// A fit that lacks one of more units than this is the full fit, for any purpose.
 const MOST_REFITS: usize = 1000;
 /// Where each class has this many units for each feature, counted as at least ten, a fit to three
-/// quarters of them loses about 0.003 of its area at most, and four folds do.
+/// quarters of them loses about 0.003 of its AUC at most, and four folds do.
 const AMPLE_UNITS: usize = 50;
-/// The area of a small study depends on how the folds happen to fall. So they are dealt again, up to
-/// [`MOST_DEALS`] times, until about this many units of the smallest class have been scored.
+/// The AUC of a small study depends on how the folds happen to fall. So cross-validation is repeated, up to
+/// [`MOST_REPEATS`] times, until about this many units of the smallest class have been scored.
 const UNITS_TO_SCORE: usize = 200;
-const MOST_DEALS: usize = 5;
-/// Up to this many rows are dealt in the order of their scores, so that the order in which they came
-/// plays no part. With more, the deal hardly moves a figure, and rows are read faster as they lie.
+const MOST_REPEATS: usize = 5;
+/// Up to this many rows are sorted by score before they are shuffled, so that the order in which they came
+/// plays no part. With more, the folds hardly move a figure, and rows are read faster as they lie.
 const SORTED_ROWS: usize = 20_000;
 
 /// The rows that a model was fitted on.
@@ -47,22 +51,22 @@ pub(super) struct TrainingRows<'a> {
     /// With two classes, each row's score under the full model.
     scores: Vec<f64>,
     /// The rows of positive frequency, by rising score where there is one.
-    in_order: OnceLock<Vec<Lot>>,
+    in_order: OnceLock<Vec<TestRow>>,
 }
 
-/// The verdict on each row, and how it was reached.
-pub(super) struct Verdicts {
-    pub(super) of_rows: Vec<Verdict>,
+/// The held-out prediction for each row, and how it was made.
+pub(super) struct Predictions {
+    pub(super) of_rows: Vec<HeldOutPrediction>,
     /// The number of folds, if they stood in for a fit without each unit.
     pub(super) fold_count: Option<usize>,
 }
 
-/// The verdicts of one deal of the folds.
-struct Deal {
+/// One repeat of k-fold cross-validation.
+struct Repeat {
     fold_count: usize,
-    deck: Deck,
-    /// Each lot's fold and verdict.
-    verdicts: Vec<(usize, Verdict)>,
+    units: Units,
+    /// Each test row's fold and prediction.
+    predictions: Vec<(usize, HeldOutPrediction)>,
 }
 
 impl<'a> TrainingRows<'a> {
@@ -103,77 +107,85 @@ impl<'a> TrainingRows<'a> {
     }
 
     /// The row with all its counts.
-    fn lot(&self, row: usize) -> Lot {
+    fn test_row(&self, row: usize) -> TestRow {
         let cluster = self.groups.as_ref().map(|groups| groups.codes.get(row) as u32);
-        Lot { row, class: self.actual[row], count: self.features.frequency(row), cluster }
+        TestRow { row, class: self.actual[row], count: self.features.frequency(row), cluster }
     }
 
-    fn present_rows(&self) -> impl Iterator<Item = Lot> {
-        (0..self.actual.len()).map(|row| self.lot(row)).filter(|row| row.count > 0.0)
+    fn present_rows(&self) -> impl Iterator<Item = TestRow> {
+        (0..self.actual.len()).map(|row| self.test_row(row)).filter(|row| row.count > 0.0)
     }
 
-    pub(super) fn in_order(&self) -> &[Lot] {
+    pub(super) fn in_order(&self) -> &[TestRow] {
         self.in_order.get_or_init(|| {
-            let score = |lot: &Lot| self.scores.get(lot.row).map_or(0, |&score| ordinal(score));
+            let score = |test_row: &TestRow| {
+                self.scores.get(test_row.row).map_or(0, |&score| ordinal(score))
+            };
             let mut keys = Vec::from_iter(
-                self.present_rows().map(|lot| (score(&lot), lot.class as u32, lot.row)),
+                self.present_rows()
+                    .map(|test_row| (score(&test_row), test_row.class as u32, test_row.row)),
             );
             keys.sort_unstable();
-            keys.into_iter().map(|(.., row)| self.lot(row)).collect()
+            keys.into_iter().map(|(.., row)| self.test_row(row)).collect()
         })
     }
 
     /// Those rows of two classes, as the full model scores them.
     pub(super) fn by_full_fit(&self) -> Vec<ScoredRow> {
-        self.in_order().iter().map(|lot| lot.scored(self.scores[lot.row])).collect()
+        self.in_order().iter().map(|test_row| test_row.scored(self.scores[test_row.row])).collect()
     }
 
-    /// Each row's verdict. With two classes, `Detail::Posteriors` also brings the held-out area, if
-    /// any fold has a pair of rows to compare.
-    pub(super) fn hold_out(&self, detail: Detail) -> Result<(Verdicts, Option<AreaEstimate>)> {
+    /// Each row's prediction. With two classes, `Detail::Posteriors` also brings the cross-validated AUC,
+    /// if any fold has a pair of rows to compare.
+    pub(super) fn hold_out(&self, detail: Detail) -> Result<(Predictions, Option<AucEstimate>)> {
         if detail < Detail::Posteriors || self.scores.is_empty() {
-            return Ok((self.verdicts(detail, None)?, None));
+            return Ok((self.predictions(detail, None)?, None));
         }
         if !self.has_closed_form() {
-            // The verdicts may need the folds too, and then share the first deal.
-            let first = self.deal(self.deck(), 0, detail)?;
-            return Ok((self.verdicts(detail, Some(&first))?, self.area(first)?));
+            // The predictions may need folds too, and then use those of the first repeat.
+            let first = self.cross_validate(self.units(), 0, detail)?;
+            return Ok((self.predictions(detail, Some(&first))?, self.auc(first)?));
         }
-        let (verdicts, area) = parallel::join(
-            || self.verdicts(detail, None),
-            || self.area(self.deal(self.deck(), 0, Detail::Coordinate)?),
+        let (predictions, auc) = parallel::join(
+            || self.predictions(detail, None),
+            || self.auc(self.cross_validate(self.units(), 0, Detail::Margin)?),
         );
-        Ok((verdicts?, area?))
+        Ok((predictions?, auc?))
     }
 
     /// By the closed form where there is one, then by a refit each if that is affordable, and else by
-    /// the first deal of the folds, which may have been `dealt`.
-    fn verdicts(&self, detail: Detail, dealt: Option<&Deal>) -> Result<Verdicts> {
-        let mut verdicts = if self.has_closed_form() {
+    /// the first repeat of the folds, which the caller may already have.
+    fn predictions(&self, detail: Detail, first_repeat: Option<&Repeat>) -> Result<Predictions> {
+        let mut predictions = if self.has_closed_form() {
             self.model.downdate(&self.features, &self.actual, &|row| self.is_single(row), detail)?
         } else {
             vec![None; self.actual.len()]
         };
-        let mut folds = self.own_folds(&verdicts);
+        let mut folds = self.own_folds(&predictions);
         let mut fold_count = None;
         if folds.len() > self.affordable_refits() {
-            let own = dealt.is_none().then(|| self.deal(self.deck(), 0, detail)).transpose()?;
-            for deal in dealt.into_iter().chain(&own) {
-                fold_count = Some(deal.fold_count);
-                for (lot, (_, verdict)) in deal.deck.lots.iter().zip(&deal.verdicts) {
-                    verdicts[lot.row].get_or_insert_with(|| verdict.clone());
-                }
+            let repeat = match first_repeat {
+                Some(repeat) => repeat,
+                None => &self.cross_validate(self.units(), 0, detail)?,
+            };
+            fold_count = Some(repeat.fold_count);
+            for (test_row, (_, prediction)) in
+                repeat.units.test_rows.iter().zip(&repeat.predictions)
+            {
+                predictions[test_row.row].get_or_insert_with(|| prediction.clone());
             }
             // What is left has frequency 0, and takes nothing from a fit.
-            folds = vec![self.own_folds(&verdicts).concat()];
+            folds = vec![self.own_folds(&predictions).concat()];
             folds.retain(|fold| !fold.is_empty());
         }
-        for (lot, verdict) in folds.iter().flatten().zip(self.refits(detail).verdicts(&folds)?) {
-            verdicts[lot.row] = Some(verdict);
+        for (test_row, prediction) in
+            folds.iter().flatten().zip(self.refits(detail).predictions(&folds)?)
+        {
+            predictions[test_row.row] = Some(prediction);
         }
-        debug_assert!(verdicts.iter().all(Option::is_some));
-        let of_rows = verdicts.into_iter().map(Option::unwrap_or_default).collect();
-        Ok(Verdicts { of_rows, fold_count })
+        debug_assert!(predictions.iter().all(Option::is_some));
+        let of_rows = predictions.into_iter().map(Option::unwrap_or_default).collect();
+        Ok(Predictions { of_rows, fold_count })
     }
 
     /// A refit takes about as long as adding one row for each feature and class. So this many cost
@@ -202,19 +214,22 @@ impl<'a> TrainingRows<'a> {
             && (0..self.actual.len()).any(|row| self.is_single(row))
     }
 
-    /// A fold for each group or row that lacks its verdict. A group loses all its counts, and a row
+    /// A fold for each group or row that lacks its prediction. A group loses all its counts, and a row
     /// by itself loses one. Rows of frequency 0 take nothing away, and can share a fold.
-    fn own_folds(&self, verdicts: &[Option<Verdict>]) -> Vec<Vec<Lot>> {
-        let pending = (0..verdicts.len()).filter(|&row| verdicts[row].is_none());
-        let mut lots = Vec::from_iter(pending.map(|row| self.lot(row)));
-        for lot in lots.iter_mut().filter(|lot| lot.cluster.is_none()) {
-            lot.count = lot.count.min(1.0);
+    fn own_folds(&self, predictions: &[Option<HeldOutPrediction>]) -> Vec<Vec<TestRow>> {
+        let pending = (0..predictions.len()).filter(|&row| predictions[row].is_none());
+        let mut test_rows = Vec::from_iter(pending.map(|row| self.test_row(row)));
+        for test_row in test_rows.iter_mut().filter(|test_row| test_row.cluster.is_none()) {
+            test_row.count = test_row.count.min(1.0);
         }
-        let fold = |lot: &Lot| {
-            lot.cluster.map(|own| own as usize).or((lot.count > 0.0).then_some(lot.row))
+        let fold = |test_row: &TestRow| {
+            test_row
+                .cluster
+                .map(|own| own as usize)
+                .or((test_row.count > 0.0).then_some(test_row.row))
         };
-        lots.sort_by_key(fold);
-        lots.chunk_by(|a, b| fold(a) == fold(b)).map(<[Lot]>::to_vec).collect()
+        test_rows.sort_by_key(fold);
+        test_rows.chunk_by(|a, b| fold(a) == fold(b)).map(<[TestRow]>::to_vec).collect()
     }
 
     fn refits(&self, detail: Detail) -> Refits<'_> {
@@ -227,56 +242,57 @@ impl<'a> TrainingRows<'a> {
         }
     }
 
-    fn deck(&self) -> Deck {
+    fn units(&self) -> Units {
         let classes = self.model.classes.len();
         if self.actual.len() <= SORTED_ROWS {
-            Deck::new(self.in_order(), classes)
+            Units::new(self.in_order(), classes)
         } else {
-            Deck::new(&Vec::from_iter(self.present_rows()), classes)
+            Units::new(&Vec::from_iter(self.present_rows()), classes)
         }
     }
 
-    fn deal(&self, deck: Deck, round: usize, detail: Detail) -> Result<Deal> {
-        let is_ample = deck.fewest_units() >= AMPLE_UNITS * self.features.column_count().max(10);
-        let mut positions = deck.deal(if is_ample { 4 } else { FOLDS }, round);
-        for fold in positions.iter_mut() {
-            fold.sort_unstable_by_key(|&at| deck.lots[at].row);
+    fn cross_validate(&self, units: Units, number: usize, detail: Detail) -> Result<Repeat> {
+        let is_ample = units.smallest_stratum >= AMPLE_UNITS * self.features.column_count().max(10);
+        let mut positions = units.folds(if is_ample { 4 } else { FOLDS }, number);
+        for fold in &mut positions {
+            fold.sort_unstable_by_key(|&at| units.test_rows[at].row);
         }
-        let lots_of = |fold: &Vec<usize>| Vec::from_iter(fold.iter().map(|&at| deck.lots[at]));
-        let found = self.refits(detail).verdicts(&Vec::from_iter(positions.iter().map(lots_of)))?;
+        let rows_of =
+            |fold: &Vec<usize>| Vec::from_iter(fold.iter().map(|&at| units.test_rows[at]));
+        let found =
+            self.refits(detail).predictions(&Vec::from_iter(positions.iter().map(rows_of)))?;
 
-        let mut verdicts = vec![Default::default(); deck.lots.len()];
+        let mut predictions = vec![Default::default(); units.test_rows.len()];
         let places = positions
             .iter()
             .enumerate()
             .flat_map(|(fold, own)| own.iter().map(move |&at| (at, fold)));
-        for ((at, fold), verdict) in places.zip(found) {
-            verdicts[at] = (fold, verdict);
+        for ((at, fold), prediction) in places.zip(found) {
+            predictions[at] = (fold, prediction);
         }
-        Ok(Deal { fold_count: positions.len(), deck, verdicts })
+        Ok(Repeat { fold_count: positions.len(), units, predictions })
     }
 
-    /// The area within the folds of one or more deals, starting from this one.
-    fn area(&self, mut deal: Deal) -> Result<Option<AreaEstimate>> {
-        let rows = deal.scored_rows();
+    /// The AUC within the folds of one or more repeats, starting from this one.
+    fn auc(&self, mut repeat: Repeat) -> Result<Option<AucEstimate>> {
+        let rows = repeat.scored_rows();
         let mut sums = pairs(&rows);
-        for round in 1..UNITS_TO_SCORE.div_ceil(deal.deck.fewest_units()).min(MOST_DEALS) {
-            deal = self.deal(deal.deck, round, Detail::Coordinate)?;
-            for (sum, more) in sums.iter_mut().zip(pairs(&deal.scored_rows())) {
+        for number in 1..UNITS_TO_SCORE.div_ceil(repeat.units.smallest_stratum).min(MOST_REPEATS) {
+            repeat = self.cross_validate(repeat.units, number, Detail::Margin)?;
+            for (sum, more) in sums.iter_mut().zip(pairs(&repeat.scored_rows())) {
                 *sum += more;
             }
         }
-        Ok(AreaEstimate::new(&rows, &sums, area(&self.by_full_fit())))
+        Ok(AucEstimate::new(&rows, &sums, area(&self.by_full_fit())))
     }
 }
 
-impl Deal {
+impl Repeat {
     fn scored_rows(&self) -> Vec<ScoredRow> {
-        let scored = |(lot, (fold, verdict)): (&Lot, &(usize, Verdict))| ScoredRow {
-            fit: *fold as u32,
-            ..lot.scored(verdict.coordinate)
+        let scored = |(test_row, (fold, prediction)): (&TestRow, &(usize, HeldOutPrediction))| {
+            ScoredRow { fit: *fold as u32, ..test_row.scored(prediction.margin) }
         };
-        self.deck.lots.iter().zip(&self.verdicts).map(scored).collect()
+        self.units.test_rows.iter().zip(&self.predictions).map(scored).collect()
     }
 }
 

@@ -1,4 +1,8 @@
-//! Standard errors and 95% intervals for the figures of a ROC curve.
+//! Standard errors and 95% intervals for the AUC, sensitivity and specificity.
+//!
+//! Each of those is a mean over rows, so its variance is a sandwich estimate over the independent units.
+//! For the AUC that is DeLong's, and with clusters Obuchowski's. The intervals are Wilson's score
+//! intervals at the effective sample size, which stay within 0 and 1 and have a width even at 100%.
 
 use crate::base::area::{Pairs, ScoredRow, area_of_pairs, class_weights};
 use crate::base::f_test::FTest;
@@ -6,14 +10,14 @@ use crate::base::real::ratio;
 
 /// The spread of fewer clusters in a class is too uncertain to serve as a standard error.
 const CLUSTERS_FOR_AN_ERROR: f64 = 5.0;
-/// What a variance is multiplied by where a fit is all noise. See [`share_of_noise`].
+/// What a variance is multiplied by where a fit is all noise. See [`noise_fraction`].
 pub(super) const INFLATION_OF_NOISE: f64 = 2.0;
 /// The 97.5% point of the normal distribution.
 const NORMAL_QUANTILE: f64 = 1.959_963_984_540_054;
 
-/// An area under the curve, with its precision where the units are enough.
+/// An AUC, with its precision where the units are enough.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct AreaEstimate {
+pub(crate) struct AucEstimate {
     pub(super) area: f64,
     pub(super) standard_error: Option<f64>,
     pub(super) interval: Option<(f64, f64)>,
@@ -21,21 +25,21 @@ pub(crate) struct AreaEstimate {
     pub(super) inflation: f64,
 }
 
-impl AreaEstimate {
+impl AucEstimate {
     /// From each row's `pairs`, by DeLong's method. `None` if there are none. Scores that were
-    /// held out come with the area of the same rows under the full fit.
+    /// held out come with the AUC of the same rows under the full fit.
     pub(super) fn new(
         rows: &[ScoredRow],
         pairs: &[Pairs],
-        training_area: Option<f64>,
+        training_auc: Option<f64>,
     ) -> Option<Self> {
         let paired = || rows.iter().zip(pairs);
         let area = area_of_pairs(paired().map(|(row, &pairs)| (row.weight, pairs)))?;
         // Each pair is counted from both of its rows.
         let all = paired().map(|(row, pairs)| row.weight * pairs.all).sum::<f64>() / 2.0;
         let weights = class_weights(rows);
-        // A row moves the area by its share of the pairs. Where all have the same, this is the
-        // share of its own pairs that are in order, which DeLong calls its placement.
+        // A row moves the AUC by its fraction of the pairs. Where all have the same, this is the
+        // proportion of its own pairs that are in order, which DeLong calls its placement.
         let placements = paired().map(|(row, pairs)| {
             let usual = all / weights[usize::from(row.is_positive)];
             (row, area + (pairs.ordered - area * pairs.all) / usual)
@@ -43,43 +47,43 @@ impl AreaEstimate {
         let precision = Precision::of_mean(area, placements);
         let variance = precision.as_ref().map_or(0.0, |precision| precision.variance);
         let least = area - NORMAL_QUANTILE * variance.sqrt();
-        let inflation = training_area.map_or(1.0, |training| {
-            1.0 + (INFLATION_OF_NOISE - 1.0) * share_of_noise(least, training)
+        let inflation = training_auc.map_or(1.0, |training| {
+            1.0 + (INFLATION_OF_NOISE - 1.0) * noise_fraction(least, training)
         });
         let precision = precision.map(|precision| precision.times(inflation));
         let standard_error = precision.as_ref().map(|precision| precision.variance.sqrt());
         let interval = precision.map(|precision| precision.interval(area, weights[0] * weights[1]));
         // Fits to noise lean against the rows that they lack, which new rows would not suffer.
-        let shortfall = training_area.map_or(0.0, |_| f64::max(0.5 - area, 0.0));
+        let shortfall = training_auc.map_or(0.0, |_| f64::max(0.5 - area, 0.0));
         let interval = interval.map(|interval| stretched(interval, shortfall));
         Some(Self { area, standard_error, interval, inflation })
     }
 }
 
-/// The share of a fit's separation that is noise, if its area on new rows is `true_area`.
+/// The fraction of a fit's separation that is noise, if its AUC on new rows is `true_auc`.
 ///
 /// Held-out rows are not independent: each helps to score the others. A chance likeness of two rows
 /// thus counts twice, which doubles the variance where the fit is all noise, and adds nothing where
-/// it is all signal. In between, the variance grows by this share.
-fn share_of_noise(true_area: f64, training_area: f64) -> f64 {
-    1.0 - ratio(true_area - 0.5, training_area - 0.5).unwrap_or(0.0).clamp(0.0, 1.0)
+/// it is all signal. In between, the variance grows by this fraction.
+fn noise_fraction(true_auc: f64, training_auc: f64) -> f64 {
+    1.0 - ratio(true_auc - 0.5, training_auc - 0.5).unwrap_or(0.0).clamp(0.0, 1.0)
 }
 
-/// The share of the rows of one class that are right, and its interval.
+/// The proportion of the rows of one class that are right, and its interval.
 #[derive(Clone, Copy)]
 pub(super) struct Rate {
-    pub(super) share: f64,
+    pub(super) proportion: f64,
     pub(super) interval: Option<(f64, f64)>,
 }
 
 impl Rate {
-    /// The share of the positive `rows`, or of the others, that a cutoff puts in their own class.
-    pub(super) fn share(rows: &[ScoredRow], is_positive: bool, cutoff: f64) -> f64 {
+    /// The proportion of the positive `rows`, or of the others, that a cutoff puts in their own class.
+    pub(super) fn proportion(rows: &[ScoredRow], is_positive: bool, cutoff: f64) -> f64 {
         let right = class_weights(rows.iter().filter(|row| (row.score > cutoff) == is_positive));
         right[usize::from(is_positive)] / class_weights(rows)[usize::from(is_positive)]
     }
 
-    /// That share less its `optimism`, with its variance multiplied by `inflation`.
+    /// That proportion less its `optimism`, with its variance multiplied by `inflation`.
     pub(super) fn new(
         rows: &[ScoredRow],
         is_positive: bool,
@@ -87,17 +91,23 @@ impl Rate {
         optimism: f64,
         inflation: f64,
     ) -> Self {
-        let seen = Self::share(rows, is_positive, cutoff);
+        let seen = Self::proportion(rows, is_positive, cutoff);
         let all = class_weights(rows)[usize::from(is_positive)];
-        let share = (seen - optimism).clamp(0.0, 1.0);
+        let proportion = (seen - optimism).clamp(0.0, 1.0);
         if rows[0].cluster.is_none() {
-            return Self { share, interval: Some(wilson(share, all / inflation, NORMAL_QUANTILE)) };
+            return Self {
+                proportion,
+                interval: Some(wilson(proportion, all / inflation, NORMAL_QUANTILE)),
+            };
         }
         let own = rows.iter().filter(|row| row.is_positive == is_positive);
         let outcomes = own.map(|row| (row, f64::from((row.score > cutoff) == is_positive)));
         let precision =
             Precision::of_mean(seen, outcomes).map(|precision| precision.times(inflation));
-        Self { share, interval: precision.map(|precision| precision.interval(share, all)) }
+        Self {
+            proportion,
+            interval: precision.map(|precision| precision.interval(proportion, all)),
+        }
     }
 }
 
@@ -174,9 +184,9 @@ impl Precision {
         Self { variance: self.variance * inflation, ..self }
     }
 
-    /// Wilson's interval `around` a figure, at the effective sample size, with Student's t, as Korn and Graubard
-    /// treat a proportion from a survey. The size is that of a binomial with this variance, but at
-    /// most `largest_size`. A figure that did not vary has one trial for each unit.
+    /// Wilson's interval `around` a figure, with Student's t, at the effective sample size: that of a
+    /// binomial proportion with this variance, but at most `largest_size`. A figure that did not vary has
+    /// one trial for each unit.
     fn interval(&self, around: f64, largest_size: f64) -> (f64, f64) {
         let size = ratio(self.figure * (1.0 - self.figure), self.variance);
         let size = size.filter(|&size| size > 0.0).unwrap_or(self.units);
@@ -184,12 +194,13 @@ impl Precision {
     }
 }
 
-/// Wilson's interval for a `share` of independent `trials`.
-fn wilson(share: f64, trials: f64, quantile: f64) -> (f64, f64) {
+/// Wilson's interval for a `proportion` of independent `trials`.
+fn wilson(proportion: f64, trials: f64, quantile: f64) -> (f64, f64) {
     let pull = quantile * quantile / trials;
-    let half_width = (pull * (share * (1.0 - share) + pull / 4.0)).sqrt();
-    let [low, high] = [-half_width, half_width].map(|by| (share + pull / 2.0 + by) / (1.0 + pull));
-    (low.clamp(0.0, share), high.clamp(share, 1.0))
+    let half_width = (pull * (proportion * (1.0 - proportion) + pull / 4.0)).sqrt();
+    let [low, high] =
+        [-half_width, half_width].map(|by| (proportion + pull / 2.0 + by) / (1.0 + pull));
+    (low.clamp(0.0, proportion), high.clamp(proportion, 1.0))
 }
 
 /// The 97.5% point of Student's t, by bisection on the tail of t², which is an F.

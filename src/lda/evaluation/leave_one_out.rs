@@ -1,13 +1,13 @@
-//! Each row classified by the model of all the other rows, or of all the other clusters.
+//! Leave-one-out cross-validation: each row is classified by a fit to all the other rows, or clusters.
 
 use std::fmt::Debug;
 
 use nalgebra::DMatrix;
 
 use super::confusion::Confusion;
-use super::held_out::{TrainingRows, Verdicts};
-use super::intervals::AreaEstimate;
-use super::refit::{Detail, Verdict};
+use super::held_out::{Predictions, TrainingRows};
+use super::intervals::AucEstimate;
+use super::refit::{Detail, HeldOutPrediction};
 use super::roc::{Roc, Scored, positive_position};
 use crate::base::error::{Error, Result};
 use crate::input::AsLabel;
@@ -72,9 +72,9 @@ impl<L> LeaveOneOut<L> {
     /// The curve that the model can be expected to have on new rows. Its cutoffs suit
     /// [`Lda::with_cutoff`].
     ///
-    /// The **area** compares only rows that one fit scored: the rows are dealt into stratified folds,
+    /// The **AUC** compares only rows that one fit scored: the rows are divided into stratified folds,
     /// and each fold is scored by a fit without it. Scores of different fits would lose every tie,
-    /// since leaving a row out moves its score a hair against its own class.
+    /// since leaving a row out moves its score slightly against its own class.
     ///
     /// A **point** counts the rows whose held-out scores pass its cutoff. That score is the row's
     /// distance from the boundary of the fit without it, laid off from the full model's boundary in the
@@ -120,6 +120,9 @@ impl<L: Ord + Clone> Lda<L> {
     /// | any other rows or clusters, up to n / (p + K) of them, but at least 50 and at most 1,000 | by a fit without each |
     /// | more of those | by a fit without each of ten stratified folds; four, if every class has 500 of them and 50 for each feature |
     ///
+    /// With many more rows than features, this takes about as long as a few fits. With thousands of
+    /// features or levels, solving outweighs reading the rows, and it takes 10 to 30 times as long as one.
+    ///
     /// # Errors
     /// As for [`confusion`](Self::confusion); rows other than the training rows, or without their
     /// clusters; one cluster; or an exact model of rank N − K.
@@ -134,6 +137,7 @@ impl<L: Ord + Clone> Lda<L> {
     /// assert_eq!(lda.leave_one_out(&features, &labels)?.count(&0, &1), 1);
     /// # Ok::<(), condmean::Error>(())
     /// ```
+    #[doc(alias("cross_validate", "CV", "LOOCV"))]
     pub fn leave_one_out<'a>(
         &self,
         features: impl Into<Features<'a>>,
@@ -155,9 +159,9 @@ impl<L: Ord + Clone> Lda<L> {
     ) -> Result<LeaveOneOut<L>> {
         let rows = self.training_rows(features.into(), labels)?;
         check_posteriors(labels.len(), self.classes.len())?;
-        let (verdicts, area) = rows.hold_out(Detail::Posteriors)?;
-        let posterior = |row: usize, class: usize| verdicts.of_rows[row].posteriors[class];
-        let (predicted, confusion) = self.classify_held_out(&rows, &verdicts);
+        let (predictions, area) = rows.hold_out(Detail::Posteriors)?;
+        let posterior = |row: usize, class: usize| predictions.of_rows[row].posteriors[class];
+        let (predicted, confusion) = self.classify_held_out(&rows, &predictions);
         Ok(LeaveOneOut {
             confusion,
             predicted: predicted
@@ -166,7 +170,7 @@ impl<L: Ord + Clone> Lda<L> {
                 .collect(),
             posteriors: DMatrix::from_fn(labels.len(), self.classes.len(), posterior),
             scored: area
-                .and_then(|area| scored(&rows, &self.held_out_scores(&verdicts.of_rows)?, area)),
+                .and_then(|area| scored(&rows, &self.held_out_scores(&predictions.of_rows)?, area)),
         })
     }
 
@@ -181,11 +185,11 @@ impl<L: Ord + Clone> Lda<L> {
     fn classify_held_out(
         &self,
         rows: &TrainingRows<'_>,
-        verdicts: &Verdicts,
+        predictions: &Predictions,
     ) -> (Vec<u32>, Confusion<L>) {
-        let mut predicted = Vec::from_iter(verdicts.of_rows.iter().map(|own| own.class as u32));
+        let mut predicted = Vec::from_iter(predictions.of_rows.iter().map(|own| own.class as u32));
         if let Some(cutoff) = self.set_cutoff
-            && let Some(scores) = self.held_out_scores(&verdicts.of_rows)
+            && let Some(scores) = self.held_out_scores(&predictions.of_rows)
         {
             let sign = self.sign_for(1);
             for (class, score) in predicted.iter_mut().zip(scores) {
@@ -195,7 +199,7 @@ impl<L: Ord + Clone> Lda<L> {
         let mut confusion = self.tally(&rows.features, &rows.actual, &predicted);
         confusion.copy_count = rows.copy_count;
         confusion.is_held_out = true;
-        confusion.fold_count = verdicts.fold_count;
+        confusion.fold_count = predictions.fold_count;
         (predicted, confusion)
     }
 
@@ -204,18 +208,18 @@ impl<L: Ord + Clone> Lda<L> {
     /// Under equal priors and costs, that score passes the model's cutoff just where the refit predicts
     /// the later class. Unequal ones move each fit's cutoff by a slightly different distance, so a row
     /// close to the cutoff is put on the side that its refit chose.
-    fn held_out_scores(&self, verdicts: &[Verdict]) -> Option<Vec<f64>> {
+    fn held_out_scores(&self, predictions: &[HeldOutPrediction]) -> Option<Vec<f64>> {
         let boundary = self.sign_for(1) * self.score_at(0.0)?;
         let cutoff = self.sign_for(1) * self.bayes_cutoff()?;
-        let score = |verdict: &Verdict| {
-            let score = boundary + verdict.coordinate / self.length;
-            if verdict.class == 1 {
+        let score = |prediction: &HeldOutPrediction| {
+            let score = boundary + prediction.margin / self.length;
+            if prediction.class == 1 {
                 score.max(cutoff.next_up())
             } else {
                 score.min(cutoff.next_down())
             }
         };
-        Some(verdicts.iter().map(score).collect())
+        Some(predictions.iter().map(score).collect())
     }
 }
 
@@ -223,10 +227,12 @@ impl<L: Ord + Clone> Lda<L> {
 ///
 /// A cutoff is for the full model. Rows that tie under it fall on one side of any cutoff, however
 /// their held-out scores differ. So they mark the cutoffs by that one score.
-fn scored(rows: &TrainingRows<'_>, scores: &[f64], area: AreaEstimate) -> Option<Scored> {
+fn scored(rows: &TrainingRows<'_>, scores: &[f64], area: AucEstimate) -> Option<Scored> {
     let by_full_fit = rows.by_full_fit();
     let mut marks = Vec::new();
-    let held_out = Vec::from_iter(rows.in_order().iter().map(|lot| lot.scored(scores[lot.row])));
+    let held_out = Vec::from_iter(
+        rows.in_order().iter().map(|test_row| test_row.scored(scores[test_row.row])),
+    );
     let mut start = 0;
     for tied in by_full_fit.chunk_by(|a, b| a.score == b.score) {
         let is_one_unit = match tied[0].cluster {

@@ -1,6 +1,6 @@
-//! How well a model classifies, on given rows or on rows that are held out.
+//! How well a model classifies: confusion tables and ROC curves, on given rows or by cross-validation.
 //!
-//! `leave_one_out` asks `held_out` for each row's verdict, which comes from the closed form in
+//! `leave_one_out` asks `held_out` for each row's prediction, which comes from the closed form in
 //! `downdate` or from a `refit` without one of the `folds`. A `roc` has its `intervals`.
 
 pub(super) mod confusion;

@@ -1,6 +1,6 @@
-//! Holding rows out by fitting again without them.
+//! Cross-validation by refitting: each fold is predicted by a fit to the rows outside it.
 
-use super::folds::Lot;
+use super::folds::TestRow;
 use crate::base::error::{Error, Result};
 use crate::base::parallel;
 use crate::base::softmax::softmax;
@@ -14,19 +14,19 @@ const MOST_SHARED_ENTRIES: usize = 20_000_000;
 
 /// What a fit without a row says about that row.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Verdict {
+pub(super) struct HeldOutPrediction {
     pub(super) class: usize,
     /// With two classes, how far the row lies towards the later one along that fit's axis, from where
     /// both are equally likely. It is 0 if the fit found no direction, and infinite if it lacks a class.
-    pub(super) coordinate: f64,
+    pub(super) margin: f64,
     /// One for each class of the full model, or none.
     pub(super) posteriors: Box<[f64]>,
 }
 
-/// How much of a [`Verdict`] is wanted. Each includes the ones before it.
+/// How much of a [`HeldOutPrediction`] is wanted. Each includes the ones before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Detail {
-    Coordinate,
+    Margin,
     Class,
     Posteriors,
 }
@@ -47,9 +47,9 @@ impl<L> Lda<L> {
     ) -> Result<Lda<usize>> {
         // The choice of columns asks how many clusters are left, and how alike their rows are.
         scatter.clustering = clustering.cloned();
-        let share = scatter.row_count as f64 / self.scatter.row_count as f64;
+        let fraction = scatter.row_count as f64 / self.scatter.row_count as f64;
         scatter.cluster_count =
-            self.scatter.cluster_count.map(|all| (all as f64 * share).round() as usize);
+            self.scatter.cluster_count.map(|all| (all as f64 * fraction).round() as usize);
         if let Some(choice) = &self.scatter.choice {
             scatter = scatter.shortened(choice.most)?;
         }
@@ -70,15 +70,15 @@ pub(super) struct Refits<'a> {
 }
 
 impl Refits<'_> {
-    /// The verdict on each lot of `folds`, in their order, by a fit without the lot's fold.
-    pub(super) fn verdicts(&self, folds: &[Vec<Lot>]) -> Result<Vec<Verdict>> {
+    /// The prediction for each row of `folds`, in their order, by a fit without its fold.
+    pub(super) fn predictions(&self, folds: &[Vec<TestRow>]) -> Result<Vec<HeldOutPrediction>> {
         if folds.is_empty() {
             return Ok(Vec::new());
         }
         let mut counts =
             Vec::from_iter((0..self.actual.len()).map(|row| self.features.frequency(row)));
-        for lot in folds.iter().flatten() {
-            counts[lot.row] -= lot.count;
+        for test_row in folds.iter().flatten() {
+            counts[test_row.row] -= test_row.count;
         }
         self.within(folds, self.scatter_of(counts.into_iter().enumerate())?)
     }
@@ -88,17 +88,22 @@ impl Refits<'_> {
     /// Each half of the folds is served by adding the other half to that. So F folds take log₂ F
     /// passes over the rows, not F. Subtracting a fold from the whole scatter would be quicker still,
     /// but would leave rounding where the other rows have no spread at all.
-    fn within(&self, folds: &[Vec<Lot>], outside: Scatter<usize>) -> Result<Vec<Verdict>> {
+    fn within(
+        &self,
+        folds: &[Vec<TestRow>],
+        outside: Scatter<usize>,
+    ) -> Result<Vec<HeldOutPrediction>> {
         if let [fold] = folds {
-            return self.judge(fold, outside).map_err(|error| {
+            return self.predict_fold(fold, outside).map_err(|error| {
                 let unit = fold[0].cluster.map_or("", |_| "the cluster of ");
                 let reason = format!("without {unit}row index {}, {error}", fold[0].row);
                 Error::invalid("rows for leave-one-out", reason)
             });
         }
-        let half = |own: &[Vec<Lot>], others: &[Vec<Lot>], mut outside: Scatter<usize>| {
-            outside
-                .merge(self.scatter_of(others.iter().flatten().map(|lot| (lot.row, lot.count)))?)?;
+        let half = |own: &[Vec<TestRow>], others: &[Vec<TestRow>], mut outside: Scatter<usize>| {
+            outside.merge(self.scatter_of(
+                others.iter().flatten().map(|test_row| (test_row.row, test_row.count)),
+            )?)?;
             self.within(own, outside)
         };
         let (left, right) = folds.split_at(folds.len() / 2);
@@ -127,8 +132,12 @@ impl Refits<'_> {
         }
     }
 
-    /// The verdicts of a fit to `scatter`, which may lack some of the classes.
-    fn judge(&self, fold: &[Lot], scatter: Scatter<usize>) -> Result<Vec<Verdict>> {
+    /// The predictions of a fit to `scatter`, which may lack some of the classes.
+    fn predict_fold(
+        &self,
+        fold: &[TestRow],
+        scatter: Scatter<usize>,
+    ) -> Result<Vec<HeldOutPrediction>> {
         let present = Vec::from_iter(scatter.classes.keys().copied());
         let fit = match self.model.refit(scatter, self.clustering) {
             Err(Error::NoDiscriminant { .. }) if !present.is_empty() => {
@@ -136,16 +145,16 @@ impl Refits<'_> {
             }
             fit => fit?,
         };
-        let rows = Vec::from_iter(fold.iter().map(|lot| lot.row));
+        let rows = Vec::from_iter(fold.iter().map(|test_row| test_row.row));
         let held = self.features.of_rows(&rows);
         let boundary = fit.score_at(0.0);
         let scores = boundary.map(|_| fit.scores(&held)).transpose()?;
         let classes = (self.detail >= Detail::Class).then(|| fit.predict(&held)).transpose()?;
         let logs =
             (self.detail >= Detail::Posteriors).then(|| fit.log_posteriors(&held)).transpose()?;
-        let verdict = |at: usize| Verdict {
+        let prediction = |at: usize| HeldOutPrediction {
             class: classes.as_ref().map_or(0, |classes| classes[at]),
-            coordinate: scores
+            margin: scores
                 .as_ref()
                 .zip(boundary)
                 .map_or(0.0, |(scores, boundary)| (scores[at] - boundary) * fit.length),
@@ -153,16 +162,16 @@ impl Refits<'_> {
                 self.for_all_classes(&present, logs.row(at).iter().copied())
             }),
         };
-        Ok((0..rows.len()).map(verdict).collect())
+        Ok((0..rows.len()).map(prediction).collect())
     }
 
-    /// The verdict of a fit that found no direction between the classes that are `present`.
-    fn by_priors(&self, present: &[usize]) -> Verdict {
+    /// The prediction of a fit that found no direction between the classes that are `present`.
+    fn by_priors(&self, present: &[usize]) -> HeldOutPrediction {
         let weights = self.model.log_decision_weights();
         let heavier =
             |best: usize, &next: &usize| if weights[next] > weights[best] { next } else { best };
         let class = present.iter().fold(present[0], heavier);
-        let coordinate = match present {
+        let margin = match present {
             [0] => f64::NEG_INFINITY,
             [_] => f64::INFINITY,
             _ => 0.0,
@@ -172,7 +181,7 @@ impl Refits<'_> {
             Detail::Posteriors => self.for_all_classes(present, log_priors),
             _ => Box::default(),
         };
-        Verdict { class, coordinate, posteriors }
+        HeldOutPrediction { class, margin, posteriors }
     }
 
     /// The posteriors from the `logs` of the classes that are `present`. The others are impossible.

@@ -1,4 +1,7 @@
 //! How a column of a table becomes features: learnt from the first rows, and applied to any others.
+//!
+//! A factor gets treatment contrasts against its commonest level, with its rare levels pooled. A missing
+//! number is imputed by the mean, and gets an indicator of its own (the missing-indicator method).
 
 use super::cells::FeatureRun;
 use crate::base::error::{Error, Result};
@@ -10,8 +13,9 @@ use crate::input::levels::Levels;
 use crate::input::pooling::fewest_rows_unshrunk;
 use crate::input::table::Table;
 
-/// What stands for a gap, and for the rare and new labels, in a feature's name or a rule.
-pub(crate) const GAP: &str = "(gap)";
+/// What stands for a missing value, and for the rare and new labels, in a feature's name or a rule.
+/// Stored models hold these names.
+pub(crate) const MISSING: &str = "(gap)";
 pub(crate) const OTHER: &str = "(other)";
 
 /// A kind of cell that a model scores by a stand-in.
@@ -24,7 +28,7 @@ pub(crate) enum Unusual {
 /// One column's features.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Encoding {
-    /// The number, with `fill` in its gaps. If the first rows had any, an indicator of them follows.
+    /// The number, or `fill` where it is missing. If it was in any of the first rows, an indicator follows.
     Number {
         name: String,
         fill: f64,
@@ -103,7 +107,7 @@ impl Encoding {
     pub(super) fn feature_names(&self) -> Vec<String> {
         let level = |label: &str| format!("{}={label}", self.name());
         let Self::Character(indicators) = self else {
-            return [self.name().into(), level(GAP)][..self.width()].to_vec();
+            return [self.name().into(), level(MISSING)][..self.width()].to_vec();
         };
         let mut names = vec![level(OTHER); self.width()];
         for (label, feature) in indicators.named_levels() {
@@ -123,7 +127,7 @@ impl Encoding {
             }
         };
         let column = table.column(name)?;
-        let gaps = || column.values.iter().map(|value| value.is_nan());
+        let are_missing = || column.values.iter().map(|value| value.is_nan());
         let values = match column.first_missing() {
             None => column.values.clone(),
             Some(_) => Vec::from_iter(
@@ -132,7 +136,7 @@ impl Encoding {
             .into(),
         };
         let indicator = has_indicator
-            .then(|| FeatureRun::Indicators(Codes::new(gaps().map(|is| u32::from(!is)), 2)));
+            .then(|| FeatureRun::Indicators(Codes::new(are_missing().map(|is| u32::from(!is)), 2)));
         Ok(([FeatureRun::Numbers(values)].into_iter().chain(indicator).collect(), column.epsilon))
     }
 
@@ -188,7 +192,7 @@ impl Indicators {
         let own =
             (0..self.features.len()).filter(move |&at| ![None, pool].contains(&self.features[at]));
         let levels = self.baseline.map(|level| level as usize).into_iter().chain(own);
-        levels.map(|level| (self.levels.label(level).unwrap_or(GAP), self.features[level]))
+        levels.map(|level| (self.levels.label(level).unwrap_or(MISSING), self.features[level]))
     }
 
     fn apply(&self, table: &Table) -> Result<FeatureRun> {
@@ -216,7 +220,7 @@ impl Indicators {
             None => {
                 let label = character.level(level);
                 let reason = "the scatter's first chunk lacked it";
-                Err(Error::unknown_level(character.name(), label.unwrap_or(GAP), reason))
+                Err(Error::unknown_level(character.name(), label.unwrap_or(MISSING), reason))
             }
         };
         self.levels.find_all(character)?.into_iter().enumerate().map(feature).collect()

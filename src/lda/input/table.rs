@@ -19,8 +19,8 @@ impl Table {
     ///
     /// | column | features |
     /// | --- | --- |
-    /// | a number | itself, with its mean in any gap. If it has gaps, also the indicator `name=(gap)` |
-    /// | a character | an indicator `name=level` for each level but the commonest, which is the baseline. A gap is the level `(gap)` |
+    /// | a number | itself, or its mean where it is missing. If any is, also the indicator `name=(gap)` |
+    /// | a character, or factor | an indicator `name=level` for each level but the commonest, which is the baseline. A missing value is the level `(gap)` |
     /// | its rare levels, and any new label | one indicator, `name=(other)`. If the rare levels are rare even together, they and new labels count as the baseline |
     ///
     /// A level is rare if it has one row. It is also rare with under five, if that is under a tenth
@@ -61,7 +61,7 @@ impl Schema {
     /// The rows of `table` that have a cell of this `kind` in any of these columns.
     pub(crate) fn unusual_rows(&self, table: &Table, kind: Unusual) -> Result<Vec<usize>> {
         if self.encodings.is_empty() {
-            // The model of a matrix refuses gaps, and has no labels.
+            // The model of a matrix refuses missing values, and has no labels.
             Features::from(table).arranged_as(self).map(drop)?;
         }
         let mut is_marked = vec![false; table.row_count()];
@@ -110,7 +110,7 @@ impl<'a> Features<'a> {
         let mut layout =
             FeatureLayout::Encoded(Arc::new(EncodedRows::new(table.row_count(), runs)));
         if schema.encodings.is_empty() {
-            // A model of a named matrix knows of no means to put in gaps.
+            // A model of a named matrix has no means to impute.
             let names = || schema.names.iter().flat_map(|names| names.iter());
             layout = FeatureLayout::Doubles(
                 names().map(|name| table.numbers(name)).collect::<Result<_>>()?,

@@ -1,4 +1,4 @@
-//! A model of a few columns, chosen from those of another.
+//! The model of the few columns that forward stepwise selection takes from another's.
 
 use std::sync::Arc;
 

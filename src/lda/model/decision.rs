@@ -1,4 +1,6 @@
-//! Priors, costs and the cutoff: what a decision weighs besides the features.
+//! The Bayes decision: the class of least expected cost, given the priors and the costs of errors.
+//!
+//! With two classes, the log-likelihood ratio is linear in the score, so that decision is one cutoff.
 
 use std::fmt::Debug;
 
@@ -177,16 +179,6 @@ impl<L> Lda<L> {
     #[must_use]
     pub fn costs(&self) -> Option<[f64; 2]> {
         self.costs
-    }
-
-    /// With two classes, the number that `weights`·x must exceed for the
-    /// [positive class](Self::with_positive).
-    /// Unless it was [set](Self::with_cutoff), it is the midpoint of the class means, moved by
-    /// the priors and costs, and by any allowance for a [small class](Self::calibration). With
-    /// more classes there is none.
-    #[must_use]
-    pub fn cutoff(&self) -> Option<f64> {
-        self.set_cutoff.or_else(|| self.bayes_cutoff())
     }
 
     /// With two classes, the cutoff of least expected cost under the priors and costs.

@@ -1,12 +1,17 @@
-//! The fitted model: what it predicts, and how it describes itself.
+//! The fitted model: how it is made, what it predicts, and how it describes itself.
+
+// The reference lists the methods in this order.
+mod fit;
+
+pub(super) mod predict;
+
+pub(super) mod decision;
+pub(super) mod rule;
 
 mod choice;
-pub(super) mod decision;
 mod posteriors;
-pub(super) mod predict;
 pub(super) mod projection;
 pub(super) mod report;
-pub(super) mod rule;
 
 use std::fmt::Debug;
 
@@ -18,8 +23,8 @@ use crate::input::table::Table;
 use crate::lda::input::encoding::Unusual;
 use crate::lda::input::features::Features;
 use crate::lda::scatter::Scatter;
+use crate::lda::solve::Solution;
 use crate::lda::solve::shrinkage::Shrinkage;
-use crate::lda::solve::{Solution, solve};
 
 /// Fisher's linear discriminant for classes labelled by `L`.
 ///
@@ -34,15 +39,14 @@ use crate::lda::solve::{Solution, solve};
 /// direction and [says so](Self::is_regularised).
 ///
 /// ```
-/// use condmean::{Lda, nalgebra::DMatrix};
-///
-/// let features = DMatrix::from_row_slice(4, 1, &[0.0, 1.0, 4.0, 5.0]);
-/// let lda = Lda::fit(&features, &["short", "short", "tall", "tall"])?;
+/// let heights = vec![[0.0], [1.0], [4.0], [5.0]];
+/// let lda = condmean::Lda::fit(&heights, &["short", "short", "tall", "tall"])?;
 /// assert_eq!((lda.weights()[0], lda.cutoff()), (1.0, Some(2.5)));
 /// assert_eq!(lda.predict_row(&[3.0])?, "tall");
 /// # Ok::<(), condmean::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
+#[doc(alias("LinearDiscriminantAnalysis", "Fisher", "classifier"))]
 pub struct Lda<L> {
     pub(super) scatter: Scatter<L>,
     /// The choice that was made, by which leave-one-out refits.
@@ -58,79 +62,7 @@ pub struct Lda<L> {
     pub(super) set_cutoff: Option<f64>,
 }
 
-impl<L: Ord + Clone> Lda<L> {
-    /// Fits `features`, one row for each individual, to `labels`, in one pass.
-    ///
-    /// # Errors
-    /// Invalid [`Features`]; labels of another length; a variance beyond the range of
-    /// `f64`; a [`Scatter`] that is too large; or [`Error::NoDiscriminant`] for one class, one
-    /// row in every class, or equal class means.
-    pub fn fit<'a>(features: impl Into<Features<'a>>, labels: &[L]) -> Result<Self>
-    where
-        L: Sync,
-    {
-        Self::fit_with(features, labels, Shrinkage::WhenNeeded)
-    }
-
-    /// [`fit`](Self::fit) with a chosen [`Shrinkage`], which has an example.
-    ///
-    /// # Errors
-    /// As for [`fit`](Self::fit), or a shrinkage outside 0 to 1.
-    pub fn fit_with<'a>(
-        features: impl Into<Features<'a>>,
-        labels: &[L],
-        shrinkage: Shrinkage,
-    ) -> Result<Self>
-    where
-        L: Sync,
-    {
-        let mut scatter = Scatter::new();
-        scatter.push(features, labels)?;
-        Self::from_scatter(scatter, shrinkage)
-    }
-
-    /// Solves a [`Scatter`] gathered from chunks or summaries, which has an example.
-    ///
-    /// # Errors
-    /// As for [`fit_with`](Self::fit_with).
-    pub fn from_scatter(scatter: Scatter<L>, shrinkage: Shrinkage) -> Result<Self> {
-        let solution = solve(&scatter, shrinkage)?;
-        Ok(Self::from_solution(scatter, shrinkage, solution))
-    }
-
-    pub(super) fn from_solution(
-        scatter: Scatter<L>,
-        shrinkage: Shrinkage,
-        solution: Solution,
-    ) -> Self {
-        let classes: Vec<L> = scatter.classes.keys().cloned().collect();
-        // Dividing by the largest entry first keeps the squares in range.
-        let largest = solution.axes.column(0).amax();
-        let mut weights = solution.axes.column(0) / largest;
-        let length = largest * weights.normalize_mut();
-        let priors = vec![1.0 / classes.len() as f64; classes.len()];
-
-        Self {
-            scatter,
-            shrinkage,
-            solution,
-            classes,
-            weights,
-            length,
-            priors,
-            costs: None,
-            set_cutoff: None,
-        }
-    }
-}
-
 impl<L> Lda<L> {
-    /// The labels, sorted. Everything that has one entry a class follows this order.
-    #[must_use]
-    pub fn classes(&self) -> &[L] {
-        &self.classes
-    }
-
     /// The features' names.
     #[must_use]
     pub fn feature_names(&self) -> Vec<String> {
@@ -144,11 +76,12 @@ impl<L> Lda<L> {
         (0..schema.columns().len()).map(|column| schema.column_name(column)).collect()
     }
 
-    /// The rows of `table` that have a gap in any of the model's columns. [`Table::features`] says how
+    /// The rows of `table` that have a missing value in any of the model's columns. [`Table::features`] says how
     /// they are scored, and has an example.
     ///
     /// # Errors
     /// A column is absent, or its labels cannot match the fitted ones.
+    #[doc(alias = "missing")]
     pub fn rows_with_gaps(&self, table: &Table) -> Result<Vec<usize>> {
         self.scatter.schema.unusual_rows(table, Unusual::Missing)
     }
@@ -162,13 +95,6 @@ impl<L> Lda<L> {
     #[must_use]
     pub fn scatter(&self) -> &Scatter<L> {
         &self.scatter
-    }
-
-    /// The leading axis at unit length, in the features' units. With two classes it points towards the
-    /// [positive](Self::with_positive) one.
-    #[must_use]
-    pub fn weights(&self) -> &DVector<f64> {
-        &self.weights
     }
 
     /// The discriminant axes: one row a feature and one column an axis, at most K − 1 of

@@ -1,4 +1,4 @@
-//! Classes, posteriors and scores for new rows.
+//! Classes, posteriors, coordinates and scores for new rows. Each is a `projection` of the features.
 
 use nalgebra::DMatrix;
 
@@ -73,6 +73,7 @@ impl<L> Lda<L> {
     /// assert!((lda.log_posteriors(&queries)?[(1, 0)] + 780.0).abs() < 1e-9);
     /// # Ok::<(), condmean::Error>(())
     /// ```
+    #[doc(alias = "predict_proba")]
     pub fn posteriors<'a>(&self, features: impl Into<Features<'a>>) -> Result<DMatrix<f64>> {
         self.posteriors_or_logs(features.into(), false)
     }
@@ -141,6 +142,7 @@ impl<L> Lda<L> {
     /// assert_eq!(lda.scores(Features::row_major(&[3.0], 1))?, [-3.0]);
     /// # Ok::<(), condmean::Error>(())
     /// ```
+    #[doc(alias = "decision_function")]
     pub fn scores<'a>(&self, features: impl Into<Features<'a>>) -> Result<Vec<f64>> {
         weighted_sums(&self.arrange(features.into())?, self.weights.as_slice())
     }

@@ -26,7 +26,7 @@ pub struct AxisTest {
 }
 
 impl<L> Lda<L> {
-    /// Each axis's part of the separation, λ / Σλ.
+    /// Each axis's proportion of the trace, λ / Σλ.
     ///
     /// ```
     /// use condmean::{Features, Lda};
@@ -72,6 +72,7 @@ impl<L> Lda<L> {
     /// where that is undefined, F = (Λ^(−1/s) − 1)·d₂/d₁ on d₁ = p·q and
     /// d₂ = s·(N − K − (p − q + 1)/2) − d₁/2 + 1 degrees of freedom.
     #[must_use]
+    #[doc(alias = "MANOVA")]
     pub fn wilks_test(&self) -> Option<FTest> {
         self.axis_tests().first().map(|first| first.test)
     }
@@ -118,9 +119,8 @@ impl<L> Lda<L> {
     #[must_use]
     pub fn standardized_coefficients(&self) -> DMatrix<f64> {
         let within = self.scatter.within.diagonal();
-        let freedom = self.scatter.degrees_of_freedom();
-        self.axes()
-            .map_with_location(|feature, _, weight| weight * (within[feature] / freedom).sqrt())
+        let df = self.scatter.degrees_of_freedom();
+        self.axes().map_with_location(|feature, _, weight| weight * (within[feature] / df).sqrt())
     }
 
     /// Each feature's (row) pooled within-class correlation with each axis (column); `None`

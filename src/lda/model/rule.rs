@@ -1,4 +1,4 @@
-//! The two-class rule as a formula.
+//! The two-class rule as a formula, and as a scorecard.
 
 use std::fmt::{self, Debug};
 use std::ops::Range;
@@ -10,7 +10,7 @@ use super::{Lda, find_class};
 use crate::base::error::Result;
 use crate::base::text::{TextTable, exact, printable, round};
 use crate::input::AsLabel;
-use crate::lda::input::encoding::{Encoding, GAP, OTHER};
+use crate::lda::input::encoding::{Encoding, MISSING, OTHER};
 use crate::lda::input::features::Features;
 use crate::lda::input::schema::{ColumnChoice, Schema};
 
@@ -33,6 +33,7 @@ use crate::lda::input::schema::{ColumnChoice, Schema};
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[doc(alias = "scorecard")]
 pub struct Rule<L> {
     class: L,
     names: Vec<String>,
@@ -121,10 +122,11 @@ impl<L> Rule<L> {
         Ok(self)
     }
 
-    /// The rule as a table of points, with a block for each column and the cutoff below.
+    /// The rule as a scorecard, with a block for each column and the cutoff below.
     ///
-    /// A row gets one entry from each block. A character's baseline has 0 points, and `(other)` stands
-    /// for whatever its block does not list, a gap included. Columns of no weight are left out.
+    /// A row gets one entry from each block. A factor's baseline has 0 points, and `(other)` stands
+    /// for whatever its block does not list. `(gap)` is a missing value, which counts as `(other)` where it
+    /// is not listed. Columns of no weight are left out.
     ///
     /// ```
     /// use condmean::{Character, Lda, Table};
@@ -141,11 +143,12 @@ impl<L> Rule<L> {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     #[must_use]
+    #[doc(alias = "scorecard")]
     pub fn points(&self) -> String
     where
         L: fmt::Display,
     {
-        let table = points_table(&self.schema, &self.weights);
+        let table = scorecard(&self.schema, &self.weights);
         let class = self.class.to_string();
         format!("{table}\n\nmore than {} points → {}", exact(self.cutoff), printable(&class))
     }
@@ -170,7 +173,7 @@ fn passes_if_missing(schema: &Schema, weights: &[f64], cutoff: f64) -> Option<bo
     all.reduce(|sum, points| sum + points).map(|sum| sum > cutoff)
 }
 
-fn points_table(schema: &Schema, weights: &[f64]) -> TextTable {
+fn scorecard(schema: &Schema, weights: &[f64]) -> TextTable {
     let mut table = TextTable::new(["<column", "<value", "points"]);
     for (column, features) in schema.columns().into_iter().enumerate() {
         let weights = &weights[features];
@@ -181,7 +184,7 @@ fn points_table(schema: &Schema, weights: &[f64]) -> TextTable {
         let block = match schema.encodings.get(column) {
             None => vec![("each unit", weights[0])],
             Some(Encoding::Number { fill, .. }) => {
-                vec![("each unit", weights[0]), (GAP, points_if_missing(*fill, weights))]
+                vec![("each unit", weights[0]), (MISSING, points_if_missing(*fill, weights))]
             }
             Some(Encoding::Character(indicators)) => {
                 let levels = indicators.named_levels().chain([(OTHER, indicators.others)]);

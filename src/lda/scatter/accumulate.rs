@@ -1,4 +1,8 @@
-//! One pass from rows to their class means and within-class scatter.
+//! One pass from rows to their class means and within-class scatter, by Welford's update.
+//!
+//! A row x of count f, in a class that has n counts and the mean m so far, adds n·f / (n + f) times
+//! (x − m)(x − m)ᵀ to the scatter. So the scatter is the Gram matrix of those scaled deviations, and no
+//! large sums are ever subtracted.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -20,6 +24,7 @@ const SHORTEST_PIECE: usize = 64 * BLOCK;
 
 /// The different `labels` in order, and each row's position among them.
 pub(super) fn number_classes<L: Ord + Sync>(labels: &[L]) -> (Vec<&L>, Vec<u32>) {
+    // An `Option` would double the size of a vector that has an entry for every row.
     const UNKNOWN: u32 = u32::MAX;
     // A sample nearly always holds every class. Where it does not, a second pass is needed.
     let mut known: BTreeSet<&L> = labels.iter().step_by(labels.len() / 1000 + 1).collect();
@@ -199,9 +204,9 @@ fn welford<S: Simd>(simd: S, lines: &mut [PanelRow], updates: &[Update], means: 
             *mean = PanelMean { anchor: *line, offset: PanelRow::default() };
         }
         let offset = f64x8::from_slice(simd, &mean.offset.0);
-        let gap =
+        let deviation =
             f64x8::from_slice(simd, &line.0) - f64x8::from_slice(simd, &mean.anchor.0) - offset;
-        gap.mul_add(update.fraction, offset).store_slice(&mut mean.offset.0);
-        (gap * update.scale).store_slice(&mut line.0);
+        deviation.mul_add(update.fraction, offset).store_slice(&mut mean.offset.0);
+        (deviation * update.scale).store_slice(&mut line.0);
     }
 }

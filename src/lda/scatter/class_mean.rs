@@ -23,9 +23,9 @@ impl ClassMean {
         self.count += other.count;
         let mut vector = other.anchor;
         for (at, value) in vector.iter_mut().enumerate() {
-            let gap = (*value - self.anchor[at]) + (other.offset[at] - self.offset[at]);
-            self.offset[at] += gap * fraction;
-            *value = gap * scale;
+            let difference = (*value - self.anchor[at]) + (other.offset[at] - self.offset[at]);
+            self.offset[at] += difference * fraction;
+            *value = difference * scale;
         }
         vector
     }
@@ -43,7 +43,7 @@ impl ClassMean {
     }
 }
 
-/// Moves `others` into `classes`. Where both have a class, the gap between its two means
+/// Moves `others` into `classes`. Where both have a class, the difference of its two means
 /// becomes scatter within it: returns the vectors, one after another, whose outer products
 /// must be added for that.
 pub(super) fn pool<L: Ord>(

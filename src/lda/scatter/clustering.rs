@@ -1,6 +1,6 @@
-//! How alike the rows of a cluster are, and so how much evidence they hold.
+//! Intracluster correlations, and the effective sample size that they leave.
 //!
-//! Clusters of m rows multiply the variance of a gap between class means by Moulton's *design effect*,
+//! Clusters of m rows multiply the variance of a difference of class means by Moulton's *design effect*,
 //! 1 + (m − 1)·ρx·ρy, where ρx and ρy are the intracluster correlations of the feature and of the
 //! label. If both are constant in each cluster, a cluster is worth one row. If either varies as freely
 //! within the clusters as between them, every row counts.
@@ -63,16 +63,16 @@ impl Clustering {
         let of_label = if of_label.is_finite() { of_label.max(0.0) } else { 0.0 };
         let mut clustering = Self { size, of_label, of_features: Vec::new() };
 
-        // ρx is the share of the clusters' variance component, in a one-way analysis of variance.
+        // ρx is the fraction of the variance in the clusters' variance component, in a one-way analysis of variance.
         let cluster_count = features.cluster_count()? as f64;
-        let freedom = clustering.freedom(cluster_count, class_count);
-        let typical_size = (rows - size * (cluster_count - freedom)) / freedom;
+        let between_df = clustering.between_df(cluster_count, class_count);
+        let typical_size = (rows - size * (cluster_count - between_df)) / between_df;
         let correlation = |between: f64, all: f64| {
-            let inside = (all - between).max(0.0) / (rows - class_count - freedom);
-            let shared = ((between / freedom - inside) / typical_size).max(0.0);
-            let share = shared / (shared + inside);
+            let inside = (all - between).max(0.0) / (rows - class_count - between_df);
+            let shared = ((between / between_df - inside) / typical_size).max(0.0);
+            let fraction = shared / (shared + inside);
             // Where the clusters are too few to tell, the worst is assumed.
-            if typical_size > 0.0 && (0.0..1.0).contains(&share) { share } else { 1.0 }
+            if typical_size > 0.0 && (0.0..1.0).contains(&fraction) { fraction } else { 1.0 }
         };
         let diagonal = within.diagonal();
         let mut lines = vec![PanelRow::default(); BLOCK];
@@ -98,7 +98,7 @@ impl Clustering {
     }
 
     /// The degrees of freedom between clusters. The class means use up as many as they lie between them.
-    fn freedom(&self, clusters: f64, classes: f64) -> f64 {
+    fn between_df(&self, clusters: f64, classes: f64) -> f64 {
         (clusters - 1.0 - (classes - 1.0) * self.of_label.min(1.0)).max(0.0)
     }
 
@@ -109,9 +109,13 @@ impl Clustering {
 
     /// Satterthwaite's degrees of freedom for that design effect, which is itself uncertain as far as
     /// it rests on the spread of a few clusters' means.
-    pub(crate) fn effect_freedom(&self, correlation: f64, clusters: f64, classes: f64) -> f64 {
+    pub(crate) fn effect_df(&self, correlation: f64, clusters: f64, classes: f64) -> f64 {
         let from_means = self.of_label * (1.0 + (self.size - 1.0) * correlation);
-        let share = (from_means / self.design_effect(correlation)).min(1.0);
-        if share > 0.0 { self.freedom(clusters, classes) / (share * share) } else { f64::INFINITY }
+        let fraction = (from_means / self.design_effect(correlation)).min(1.0);
+        if fraction > 0.0 {
+            self.between_df(clusters, classes) / (fraction * fraction)
+        } else {
+            f64::INFINITY
+        }
     }
 }

@@ -98,10 +98,10 @@ fn translate(old: &Schema, new: &Schema) -> Result<Vec<Combination>> {
                 &Encoding::Number { fill: old_fill, has_indicator, .. },
                 Encoding::Number { fill, .. },
             ) => {
-                let gaps = |multiple: f64| has_indicator.then_some((first + 1, multiple));
+                let if_missing = |multiple: f64| has_indicator.then_some((first + 1, multiple));
                 let both = [
-                    Combination::of([(first, 1.0)].into_iter().chain(gaps(fill - old_fill))),
-                    Combination::of(gaps(1.0)),
+                    Combination::of([(first, 1.0)].into_iter().chain(if_missing(fill - old_fill))),
+                    Combination::of(if_missing(1.0)),
                 ];
                 combinations.extend(both.into_iter().take(encoding.width()));
             }

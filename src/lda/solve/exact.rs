@@ -1,4 +1,7 @@
-//! The exact within-class scatter: which features it needs, and which it explains.
+//! The rank of the unshrunk within-class scatter, by a rank-revealing Cholesky factorisation.
+//!
+//! A feature that the others explain within the classes is *dependent* if they explain its class means
+//! too. If they do not, it is a *separator*: it parts the classes with no variance inside them.
 
 use nalgebra::{DMatrix, DVector};
 
@@ -111,18 +114,18 @@ fn next_pivot(
     eligible.into_iter().find(|&(_, margin)| margin >= 0.1 * best).map(|(feature, _)| feature)
 }
 
-/// Whether `feature` and the pivots are [nearly dependent](super::scaled::LEAST_SHARE).
+/// Whether `feature` and the pivots are [nearly dependent](super::scaled::TOLERANCE).
 ///
 /// The residual is compared with the largest term of the regression, not only with the feature
-/// itself. Then the verdict on a total and its parts is the same whichever of them comes last.
+/// itself. Then the answer for a total and its parts is the same whichever of them comes last.
 pub(super) fn is_nearly_dependent(scaled: &Scaled<'_>, within: &Factor, feature: usize) -> bool {
     let residual = within.residuals[feature];
     let own = scaled.within[feature];
     // The regression is costly, and a larger residual would need a term 30 times the feature's size.
-    residual < scaled.least_share.sqrt() * own && {
+    residual < scaled.tolerance.sqrt() * own && {
         let coefficients = within.regression(feature);
         let terms = coefficients.iter().zip(&scaled.within).map(|(b, scatter)| b * b * scatter);
-        residual < scaled.least_share * terms.fold(own, f64::max)
+        residual < scaled.tolerance * terms.fold(own, f64::max)
     }
 }
 

@@ -1,4 +1,8 @@
-//! From a scatter to the discriminant axes.
+//! From a scatter to the discriminant axes: the generalised eigenproblem Sb·w = λ·Sw·w.
+//!
+//! The features are `scaled`, and `whitening` then maps Sw to the identity, by a pivoted Cholesky `factor`
+//! if the fit is `exact`, or through a `shrunk` correlation matrix. What is left is a symmetric
+//! eigenproblem of at most K − 1 dimensions. `wilks` tests the axes, and `stepwise` selects columns.
 
 pub(super) mod copies;
 pub(super) mod exact;
@@ -23,7 +27,7 @@ use crate::lda::scatter::{Scatter, weighted};
 
 /// The axes, and all else that a model takes from the solve.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Solution {
+pub(crate) struct Solution {
     /// The overall mean.
     pub(super) mean: Vec<f64>,
     /// One column an axis, at unit pooled within-class variance.
@@ -41,7 +45,7 @@ pub(super) struct Solution {
 
 pub(super) fn solve<L>(scatter: &Scatter<L>, shrinkage: Shrinkage) -> Result<Solution> {
     shrinkage.validate()?;
-    let scaled = Scaled::new(scatter, shrinkage.least_share())?;
+    let scaled = Scaled::new(scatter, shrinkage.tolerance())?;
     solve_whitened(&scaled, Whitening::choose(&scaled, shrinkage)?)
 }
 
@@ -57,9 +61,9 @@ pub(super) fn solve_whitened(scaled: &Scaled<'_>, whitening: Whitening) -> Resul
     // keeps the problem small, and keeps distances exact however the eigenvalues differ.
     let whitened = whitening.apply(&scaled.deviations);
     let (size, classes) = whitened.shape();
-    let gap = |row, class: usize| whitened[(row, class + 1)] - whitened[(row, 0)];
+    let contrast = |row, class: usize| whitened[(row, class + 1)] - whitened[(row, 0)];
     let basis = if classes <= size {
-        DMatrix::from_fn(size, classes - 1, gap).qr().q()
+        DMatrix::from_fn(size, classes - 1, contrast).qr().q()
     } else {
         DMatrix::identity(size, size)
     };
@@ -86,9 +90,13 @@ pub(super) fn solve_whitened(scaled: &Scaled<'_>, whitening: Whitening) -> Resul
     let mut centres = centres.select_rows(&order);
     for (mut axis, mut centres) in axes.column_iter_mut().zip(centres.row_iter_mut()) {
         // The sign puts the last class above the first, passing over those that only rounding moves.
-        let gaps = centres.add_scalar(-centres[0]);
-        let least = 1e-6 * gaps.amax();
-        if gaps.iter().rfind(|gap| gap.abs() > least).is_some_and(|&gap| gap < 0.0) {
+        let contrasts = centres.add_scalar(-centres[0]);
+        let least = 1e-6 * contrasts.amax();
+        if contrasts
+            .iter()
+            .rfind(|contrast| contrast.abs() > least)
+            .is_some_and(|&contrast| contrast < 0.0)
+        {
             axis.neg_mut();
             centres.neg_mut();
         }
@@ -104,8 +112,8 @@ pub(super) fn solve_whitened(scaled: &Scaled<'_>, whitening: Whitening) -> Resul
 /// Each axis's scatter between the classes over that within them, which is N − K.
 pub(super) fn eigenvalues_of(centres: &DMatrix<f64>, counts: &[f64]) -> Vec<f64> {
     let between = weighted(centres.clone(), counts);
-    let freedom = counts.iter().sum::<f64>() - counts.len() as f64;
-    between.row_iter().map(|axis| axis.norm_squared() / freedom).collect()
+    let df = counts.iter().sum::<f64>() - counts.len() as f64;
+    between.row_iter().map(|axis| axis.norm_squared() / df).collect()
 }
 
 /// W such that |W·v| is the Mahalanobis length of v, for a fit with this `diagnosis`. It has no

@@ -12,10 +12,10 @@ pub(super) const EQUAL_MEANS: Error = Error::NoDiscriminant { cause: "the class 
 /// The between-class scatter that the rounding of our own means can cause.
 const OWN_MEAN_NOISE: f64 = 1e-28;
 
-/// The rule of rank: a feature is *nearly dependent* if the others leave less than this share of
+/// The rule of rank: a feature is *nearly dependent* if the others leave less than this fraction of
 /// its within-class scatter. What is left is then under a thousandth of its standard deviation, as
-/// when a total is rounded for a file. Statistics packages call the share the feature's tolerance.
-pub(super) const LEAST_SHARE: f64 = 1e-6;
+/// when a total is rounded for a file. Statistics packages call that fraction the feature's tolerance.
+pub(super) const TOLERANCE: f64 = 1e-6;
 
 /// A scatter in units in which each feature's Sw + Sb is 1.
 pub(crate) struct Scaled<'a> {
@@ -31,7 +31,7 @@ pub(crate) struct Scaled<'a> {
     pub(super) unscaled_deviations: DMatrix<f64>,
     /// What each feature is multiplied by; 0 for a constant one.
     pub(crate) scales: Vec<f64>,
-    /// The diagonal of Sw: the share of each feature's scatter that lies within the classes.
+    /// The diagonal of Sw: the fraction of each feature's scatter that lies within the classes.
     pub(crate) within: Vec<f64>,
     /// Each class's mean minus the overall one, a column a class.
     pub(crate) deviations: DMatrix<f64>,
@@ -39,12 +39,12 @@ pub(crate) struct Scaled<'a> {
     pub(crate) between: DMatrix<f64>,
     /// The scatter that rounding each value to its type, or a database's sums, can cause.
     value_noise: Vec<f64>,
-    /// [`LEAST_SHARE`], or 0 to use every feature that the arithmetic can tell from the others.
-    pub(super) least_share: f64,
+    /// [`TOLERANCE`], or 0 to use every feature that the arithmetic can tell from the others.
+    pub(super) tolerance: f64,
 }
 
 impl<'a> Scaled<'a> {
-    pub(crate) fn new<L>(scatter: &'a Scatter<L>, least_share: f64) -> Result<Self> {
+    pub(crate) fn new<L>(scatter: &'a Scatter<L>, tolerance: f64) -> Result<Self> {
         let refusal = |cause| Err(Error::NoDiscriminant { cause });
         match scatter.classes.len() {
             0 => return refusal("there are no rows of positive weight"),
@@ -110,7 +110,7 @@ impl<'a> Scaled<'a> {
             deviations,
             between,
             value_noise,
-            least_share,
+            tolerance,
         })
     }
 

@@ -1,6 +1,6 @@
 //! The choice of how far to shrink the covariance.
 
-use super::scaled::LEAST_SHARE;
+use super::scaled::TOLERANCE;
 use crate::base::error::{Error, Result};
 
 /// How far the pooled covariance S is pulled towards its own diagonal:
@@ -21,6 +21,7 @@ use crate::base::error::{Error, Result};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
+#[doc(alias("regularization", "OAS"))]
 pub enum Shrinkage {
     /// The amount of `Automatic` times the *scarcity* f of the rows, which fades from 1 at five
     /// rows a feature to 0 at fifteen. From there on the fit is exact.
@@ -32,6 +33,9 @@ pub enum Shrinkage {
     WhenNeeded,
     /// The oracle approximating shrinkage (OAS) of the pooled correlation matrix R, with
     /// n = N − K: γ = min(1, ((1 − 2/p)·tr R² + p²) / ((n + 1 − 2/p)·(tr R² − p))).
+    ///
+    /// This is not scikit-learn's `shrinkage="auto"`, which takes Ledoit and Wolf's estimate for each
+    /// class by itself, so their predictions can differ.
     Automatic,
     /// A given γ, from 0 to 1. `Fixed(0.0)` is the textbook's fit, however few the rows. It also
     /// keeps the features that others [nearly explain](crate::Lda::dependent_features).
@@ -50,9 +54,9 @@ impl Shrinkage {
         }
     }
 
-    /// The share of its within-class scatter that a feature needs to count towards the rank.
-    pub(super) fn least_share(self) -> f64 {
-        if self == Self::TEXTBOOK { 0.0 } else { LEAST_SHARE }
+    /// The fraction of its within-class scatter that a feature needs to count towards the rank.
+    pub(super) fn tolerance(self) -> f64 {
+        if self == Self::TEXTBOOK { 0.0 } else { TOLERANCE }
     }
 }
 

@@ -4,13 +4,13 @@ use nalgebra::{DMatrix, DMatrixView};
 
 use super::exact::SEPARATOR_SPREAD;
 use super::factor::Factor;
-use super::scaled::{LEAST_SHARE, Scaled};
+use super::scaled::{Scaled, TOLERANCE};
 use super::shrinkage::Shrinkage;
 use crate::lda::scatter::within::{Within, inner_products};
 
 /// A smaller γ would drown in the rounding of R, so the arithmetic uses this one.
 pub(super) const LEAST_AMOUNT: f64 = 1e-10;
-/// The share of the classes' squared distance that calibration leaves, even if noise explains it
+/// The fraction of the classes' squared distance that calibration leaves, even if noise explains it
 /// all. A factor of 0 would lose the order of the rows.
 const LEAST_SIGNAL: f64 = 0.01;
 
@@ -59,7 +59,7 @@ impl Correlations {
     /// The rank of R, from the Gram matrix of its vectors.
     pub(crate) fn rank(&self) -> usize {
         let mut factor = Factor::new(Within::Matrix(self.gram.clone()));
-        let tolerance = LEAST_SHARE * factor.residuals.iter().copied().fold(0.0, f64::max);
+        let tolerance = TOLERANCE * factor.residuals.iter().copied().fold(0.0, f64::max);
         loop {
             let largest = factor.residuals.iter().zip(0..).max_by(|a, b| a.0.total_cmp(b.0));
             match largest {
@@ -146,10 +146,10 @@ impl Shrunk {
     /// The calibration slope: the factor that makes the log-likelihoods hold on new rows.
     ///
     /// For two classes whose means differ by d, the score w·x has w = M⁻¹·d. Its right slope is
-    /// the classes' true gap along w over its true variance, and the training rows bias both.
-    /// Noise in d adds (1/n₁ + 1/n₂)·tr(R·M⁻¹) / (1 − t/n) to the gap, and w fits the noise in R,
+    /// the classes' true difference along w over its true variance, and the training rows bias both.
+    /// Noise in d adds (1/n₁ + 1/n₂)·tr(R·M⁻¹) / (1 − t/n) to the difference, and w fits the noise in R,
     /// which cuts the variance by (1 − t/n)². Here t = (1 − γ)·tr(R·M⁻¹) is the effective
-    /// degrees of freedom of the ridge. Summed over the pairs with weights n₁·n₂, the gaps and the
+    /// degrees of freedom of the ridge. Summed over the pairs with weights n₁·n₂, the differences and the
     /// variances become sums over the classes.
     ///
     /// Also returns that noise for a class of one row, tr(R·M⁻¹) / (1 − t/n).
@@ -164,11 +164,11 @@ impl Shrunk {
 
         let whitened = self.whiten_standardised(&self.standardise(&scaled.between));
         let weights = self.unwhiten_standardised(&whitened);
-        let gap = rows * whitened.norm_squared();
+        let difference = rows * whitened.norm_squared();
         let noise = (scaled.between.ncols() - 1) as f64 * trace / spare;
         let variance = rows * self.correlations.times(&weights).dot(&weights) / (spare * spare);
-        let factor = (gap - noise).max(LEAST_SIGNAL * gap) / variance;
-        // With no spread along w, or no gap but that of separators, there is nothing to estimate.
+        let factor = (difference - noise).max(LEAST_SIGNAL * difference) / variance;
+        // With no spread along w, or no difference but that of separators, there is nothing to estimate.
         if factor.is_normal() && factor > 0.0 { (factor, trace / spare) } else { (1.0, 0.0) }
     }
 

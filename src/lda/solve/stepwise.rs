@@ -1,10 +1,13 @@
-//! Forward selection of whole columns by Wilks' lambda.
+//! Forward stepwise selection of whole columns by Wilks' lambda, Λ = det Sw / det(Sw + Sb).
+//!
+//! Adding a feature multiplies Λ by the ratio of its residuals in two Cholesky factors, those of Sw and of
+//! Sw + Sb, so no step solves anything anew. Selection stops by a Bonferroni bound on the F-to-enter.
 
 use std::ops::Range;
 
 use super::exact::{MARGIN, is_nearly_dependent, is_significant};
 use super::factor::Factor;
-use super::scaled::{EQUAL_MEANS, LEAST_SHARE, Scaled};
+use super::scaled::{EQUAL_MEANS, Scaled, TOLERANCE};
 use super::wilks::rao_test;
 use crate::base::error::Result;
 use crate::base::f_test::FTest;
@@ -56,7 +59,7 @@ impl<L> Scatter<L> {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn stepwise_order(&self) -> Result<Vec<WilksStep>> {
-        let scaled = Scaled::new(self, LEAST_SHARE)?;
+        let scaled = Scaled::new(self, TOLERANCE)?;
         let columns = self.schema.columns();
         let mut steps = Vec::new();
         let mut lambda = 1.0;
@@ -76,23 +79,23 @@ impl<L> Scatter<L> {
 
 /// The positions of the columns that [`Lda::stepwise`](crate::Lda::stepwise) takes, in rising order.
 pub(crate) fn choose_columns<L>(scatter: &Scatter<L>, most: usize) -> Result<Vec<usize>> {
-    let scaled = Scaled::new(scatter, LEAST_SHARE)?;
+    let scaled = Scaled::new(scatter, TOLERANCE)?;
     let columns = scatter.schema.columns();
     let clustering = scatter.clustering_or_worst();
     let mut chosen = Vec::new();
     let rows = scatter.row_count as f64;
     let classes = scaled.counts.len() as f64;
     for step in Selection::new(&scaled, &columns, clustering.as_ref()).take(most) {
-        let freedom = rows / step.design_effect - classes;
-        let most_freedom =
+        let residual_df = rows / step.design_effect - classes;
+        let most_df =
             clustering.as_ref().zip(scatter.cluster_count).map_or(f64::INFINITY, |(own, count)| {
-                own.effect_freedom(step.correlation, count as f64, classes)
+                own.effect_df(step.correlation, count as f64, classes)
             });
-        let rivals = (columns.len() - chosen.len()) as f64;
-        let is_real = match step.test(freedom) {
-            Some(test) => FTest::new(test.f, (test.df.0, test.df.1.min(most_freedom)))
-                .is_some_and(|test| test.p_value * rivals < FALSE_ENTRY),
-            None => step.ratio == 0.0 && step.spare_rows(freedom) > 0.0,
+        let candidates = (columns.len() - chosen.len()) as f64;
+        let is_real = match step.test(residual_df) {
+            Some(test) => FTest::new(test.f, (test.df.0, test.df.1.min(most_df)))
+                .is_some_and(|test| test.p_value * candidates < FALSE_ENTRY),
+            None => step.ratio == 0.0 && step.spare_rows(residual_df) > 0.0,
         };
         if !(is_real || chosen.is_empty()) {
             break;
@@ -123,16 +126,16 @@ struct EnteringColumn {
 }
 
 impl EnteringColumn {
-    fn spare_rows(&self, freedom: f64) -> f64 {
-        freedom - (self.rank + self.width) as f64
+    fn spare_rows(&self, residual_df: f64) -> f64 {
+        residual_df - (self.rank + self.width) as f64
     }
 
-    fn test(&self, freedom: f64) -> Option<FTest> {
+    fn test(&self, residual_df: f64) -> Option<FTest> {
         rao_test(
             -self.ratio.ln() + 0.0,
             self.width as f64,
             self.contrasts,
-            freedom - self.rank as f64,
+            residual_df - self.rank as f64,
         )
     }
 
@@ -140,9 +143,9 @@ impl EnteringColumn {
     ///
     /// The mean of √χ² is √(df − ½ + 1/(8·df)), to within 1%. Fisher's own √(df − ½) is too low for
     /// one degree of freedom, and would let a number of noise beat a factor of noise in 53% of tables.
-    fn merit(&self, freedom: f64) -> f64 {
+    fn significance(&self, residual_df: f64) -> f64 {
         let width = self.width as f64;
-        let spare = self.spare_rows(freedom);
+        let spare = self.spare_rows(residual_df);
         if self.ratio == 0.0 {
             // Without a row to spare, any column parts any classes.
             return if spare > 0.0 { f64::MAX } else { f64::MIN };
@@ -276,12 +279,13 @@ impl Iterator for Selection<'_> {
     fn next(&mut self) -> Option<EnteringColumn> {
         loop {
             let candidates = self.waiting.iter().filter_map(|&column| self.candidate(column));
-            let merits = candidates
-                .map(|own| (own.merit(self.scaled.degrees_of_freedom / own.design_effect), own));
+            let ranked = candidates.map(|own| {
+                (own.significance(self.scaled.degrees_of_freedom / own.design_effect), own)
+            });
             let better = |best: (f64, _), next: (f64, _)| {
                 if next.0 - best.0 > 1e-10 * (1.0 + best.0.abs()) { next } else { best }
             };
-            let (_, best) = merits.reduce(better)?;
+            let (_, best) = ranked.reduce(better)?;
             self.waiting.retain(|&column| column != best.column);
             if self.enter(best.column) || best.ratio == 0.0 {
                 return Some(best);

@@ -1,4 +1,4 @@
-//! The choice between the exact covariance and a shrunk one.
+//! Whitening: the linear map after which the pooled covariance, exact or shrunk, is the identity.
 
 use nalgebra::DMatrix;
 
@@ -45,12 +45,11 @@ impl Whitening {
     /// The exact whitening, or else the shrunk one with its calibration and allowance.
     pub(super) fn choose(scaled: &Scaled<'_>, shrinkage: Shrinkage) -> Result<Self> {
         let varying = Vec::from_iter(scaled.varying());
-        let freedom = scaled.degrees_of_freedom;
+        let df = scaled.degrees_of_freedom;
         let with_spread = varying.iter().filter(|&&feature| scaled.has_spread(feature)).count();
         let fades = shrinkage == Shrinkage::WhenNeeded;
         // Copies only lower the scarcity, so ample rows are spared the search for them.
-        if shrinkage == Shrinkage::TEXTBOOK || fades && scarcity(freedom, with_spread as f64) == 0.0
-        {
+        if shrinkage == Shrinkage::TEXTBOOK || fades && scarcity(df, with_spread as f64) == 0.0 {
             let exact = Exact::new(scaled)?;
             if !(fades && exact.lacks_rows(scaled)) {
                 return Ok(Self::exact(scaled, exact));
@@ -61,13 +60,13 @@ impl Whitening {
         let correlations = Correlations::new(scaled, &shares);
         // A matrix is always factorised, since that refuses covariances that no rows could have.
         let is_matrix = matches!(scaled.unscaled, Within::Matrix(_));
-        let is_tall = freedom >= correlations.size;
+        let is_tall = df >= correlations.size;
         let exact = (is_matrix || is_tall).then(|| Exact::new(scaled)).transpose()?;
         let rank = exact.as_ref().map_or_else(|| correlations.rank(), Exact::rank);
         // On fewer rows than features every feature is a combination of others, which says nothing.
         let exact = exact.filter(|exact| is_tall && !exact.lacks_rows(scaled));
 
-        let scarcity = if exact.is_some() { scarcity(freedom, correlations.size) } else { 1.0 };
+        let scarcity = if exact.is_some() { scarcity(df, correlations.size) } else { 1.0 };
         let fade = if fades { scarcity } else { 1.0 };
         let amount = fade * correlations.amount(scaled, shrinkage);
         if amount == 0.0 {

@@ -58,7 +58,7 @@ struct StoredClustering {
     of_features: Vec<f64>,
 }
 
-/// Format 3 gave every level of a character a feature, and had no gaps or choice.
+/// Format 3 gave every level of a character a feature, and had no missing values or choice.
 #[derive(Deserialize)]
 struct Format3<L> {
     names: Option<Vec<String>>,
@@ -269,10 +269,10 @@ impl<L: Ord> StoredScatter<L> {
         if !clustering.as_ref().is_none_or(is_sound) {
             return Err(damaged("the correlation within clusters"));
         }
-        let freedom = rows - sorted.len() as f64;
+        let df = rows - sorted.len() as f64;
         match &within {
-            Within::Matrix(matrix) => check_covariances(matrix, freedom > 0.0, &schema)?,
-            Within::Vectors(vectors) if vectors.nrows() as f64 <= freedom => {}
+            Within::Matrix(matrix) => check_covariances(matrix, df > 0.0, &schema)?,
+            Within::Vectors(vectors) if vectors.nrows() as f64 <= df => {}
             Within::Vectors(_) => return Err(damaged("the number of vectors")),
         }
         let positions = sorted.values().map(|&(position, _)| position).collect();

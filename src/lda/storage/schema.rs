@@ -114,8 +114,8 @@ pub(super) struct AllLevels {
 
 /// The encodings that give such `characters` and the other features of `schema`, if they fit it.
 ///
-/// Those formats refused gaps and new labels. A gap now takes its feature's entry of `means`, and a
-/// new label counts as the commonest level.
+/// Those formats refused missing values and new labels. A missing number now takes its feature's entry of
+/// `means`, and a new label counts as the commonest level.
 pub(super) fn encodings_of(
     characters: Vec<AllLevels>,
     schema: &Schema,

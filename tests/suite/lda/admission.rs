@@ -8,7 +8,7 @@ use super::table_of;
 use super::tables::{Applicants, COLUMNS};
 use crate::support::*;
 
-/// Works through a table of points, given each column's cell, and says whether the row passes.
+/// Works through a scorecard, given each column's cell, and says whether the row passes.
 fn by_hand(points: &str, cell: impl Fn(&str) -> Option<String>) -> bool {
     let (table, cutoff) = points.split_once("\n\nmore than ").unwrap();
     let mut blocks: Vec<(&str, Vec<(String, f64)>)> = Vec::new();
@@ -36,7 +36,7 @@ proptest! {
 
     /// The later rows have labels that the fit never saw.
     #[test]
-    fn the_table_of_points_gives_the_predicted_class(rows in 30..200_usize, towns in 2..60_usize, class in 0..2_usize, seed: u64) {
+    fn the_scorecard_gives_the_predicted_class(rows in 30..200_usize, towns in 2..60_usize, class in 0..2_usize, seed: u64) {
         let applicants = Applicants::draw(300, towns, 2, seed);
         let lda = Lda::fit(applicants.table(0..rows).features(COLUMNS).unwrap(), &applicants.labels[..rows]).unwrap();
         let all = applicants.table(0..300);
@@ -108,7 +108,7 @@ fn next_year_s_students_are_all_scored() {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn applicants_with_gaps_are_used_and_scored() {
+fn applicants_with_missing_values_are_used_and_scored() {
     let csv = Csv::with_gaps("tables/credit_data.csv");
     let [old, new] = [0..3000, 3000..4454].map(|rows| table_of(&csv, rows));
     let labels = csv.text("Status");

@@ -198,13 +198,13 @@ fn a_shrunk_model_of_many_rows_is_held_out_nearly_as_by_refits() {
         let x = x + noise(200, 25, &mut random(1)) * 3.0;
         let lda = Lda::fit_with(&x, &labels, shrinkage).unwrap();
         let held_out = lda.leave_one_out_rows(&x, &labels).unwrap();
-        let gap = mean(40, |row| {
+        let difference = mean(40, |row| {
             let others = [&labels[..row], &labels[row + 1..]].concat();
             let refit = Lda::fit_with(&x.clone().remove_row(row), &others, shrinkage).unwrap();
             (refit.posteriors(&x.rows(row, 1)).unwrap() - held_out.posteriors().row(row)).amax()
         });
-        println!("{shrinkage:?}: {gap:.4}");
-        assert!(lda.shrinkage() > 0.0 && gap < 0.01, "{shrinkage:?}: {gap}");
+        println!("{shrinkage:?}: {difference:.4}");
+        assert!(lda.shrinkage() > 0.0 && difference < 0.01, "{shrinkage:?}: {difference}");
     }
 }
 

@@ -62,7 +62,7 @@ let youden = roc.youden();
 }
 
 #[test]
-fn a_gap_between_the_classes_is_cut_in_the_middle() {
+fn the_space_between_the_classes_is_cut_in_the_middle() {
     let scores = Vec::from_iter((1..=10).chain(21..=30).map(f64::from));
     let roc = Roc::new(&scores, &Vec::from_iter(scores.iter().map(|&score| score > 20.0)), &true)
         .unwrap();
@@ -106,8 +106,8 @@ fn count_covered(counts: &mut [f64; 3], roc: &Roc, cutoff: f64, truths: [f64; 3]
 #[test]
 fn intervals_cover_on_new_rows() {
     let mut random = random(0);
-    // Φ(gap / √2) and Φ(gap / 2).
-    for (gap, area, rate) in [(1.0, 0.760_250, 0.691_462), (2.0, 0.921_350, 0.841_345)] {
+    // Φ(distance / √2) and Φ(distance / 2).
+    for (distance, area, rate) in [(1.0, 0.760_250, 0.691_462), (2.0, 0.921_350, 0.841_345)] {
         for (units, size, is_mixed) in
             [(20, 1, false), (200, 1, false), (10, 6, false), (40, 6, false), (10, 6, true)]
         {
@@ -120,16 +120,16 @@ fn intervals_cover_on_new_rows() {
                 let shared = noise(units, 1, &mut random);
                 let scores = Vec::from_iter((0..labels.len()).map(|row| {
                     (shared[row / size] + random.sample::<f64, _>(StandardNormal)) / 2.0_f64.sqrt()
-                        + gap * labels[row] as f64
+                        + distance * labels[row] as f64
                 }));
                 let roc = if size > 1 {
                     Roc::with_clusters(&scores, &labels, &1, &clusters)
                 } else {
                     Roc::new(&scores, &labels, &1)
                 };
-                count_covered(&mut covered, &roc.unwrap(), gap / 2.0, [area, rate, rate]);
+                count_covered(&mut covered, &roc.unwrap(), distance / 2.0, [area, rate, rate]);
             }
-            println!("gap {gap}, {units} × {size}, {is_mixed}: {covered:?}");
+            println!("distance {distance}, {units} × {size}, {is_mixed}: {covered:?}");
             // A count of ten rows is coarse: at a rate of 0.69, Wilson's exact coverage is 92.1%.
             let least = if labels.len() == 20 { 900.0 } else { 920.0 };
             assert!(covered.iter().all(|&count| count >= least));
@@ -144,7 +144,7 @@ fn intervals_cover_on_new_rows() {
 fn intervals_cover_on_held_out_scores() {
     let mut random = random(0);
     let new_labels = Vec::from_iter((0..2000).map(|row| row % 2));
-    for (units, size, features, gap) in [
+    for (units, size, features, distance) in [
         (20, 1, 20, 0.0),
         (20, 1, 20, 2.0),
         (100, 1, 5, 0.0),
@@ -156,7 +156,7 @@ fn intervals_cover_on_held_out_scores() {
             let shared = noise(labels.len() / size, features, &mut random);
             noise(labels.len(), features, &mut random).map_with_location(|row, at, own| {
                 (own + shared[(row / size, at)]) / 2.0_f64.sqrt()
-                    + gap * (labels[row] * usize::from(at == 0)) as f64
+                    + distance * (labels[row] * usize::from(at == 0)) as f64
             })
         };
         let labels = Vec::from_iter((0..units * size).map(|row| row / size % 2));
@@ -185,7 +185,7 @@ fn intervals_cover_on_held_out_scores() {
         });
         let covered = covered.map(|count| count / runs as f64);
         println!(
-            "{units} × {size} × {features}, gap {gap}: {covered:.3?}; Youden's rates are off by {optimism:.3}"
+            "{units} × {size} × {features}, distance {distance}: {covered:.3?}; Youden's rates are off by {optimism:.3}"
         );
         assert!(covered.iter().all(|&share| share >= 0.9) && optimism.abs() < 0.03);
     }

@@ -40,8 +40,8 @@ fn textbook<L: Ord + Clone + Sync>(x: &DMatrix<f64>, labels: &[L]) -> Lda<L> {
 }
 
 /// The f of `Shrinkage::WhenNeeded`, for at least as many degrees of freedom as features.
-fn scarcity(freedom: f64, features: usize) -> f64 {
-    ((15.0 - freedom / features.saturating_sub(3) as f64) / 10.0).clamp(0.0, 1.0)
+fn scarcity(df: f64, features: usize) -> f64 {
+    ((15.0 - df / features.saturating_sub(3) as f64) / 10.0).clamp(0.0, 1.0)
 }
 
 /// The rows `rows` of a labelled table.

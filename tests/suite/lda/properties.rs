@@ -56,17 +56,20 @@ fn check_definitions(size: Size, shrinkage: f64) {
     let inverse = pooled.try_inverse().unwrap();
     let queries = x.rows(0, 20);
     // The allowance for the noise in a class's mean.
-    let freedom = (rows - classes) as f64;
+    let df = (rows - classes) as f64;
     let trace = (&within * &inverse).trace() / (rows - classes) as f64;
-    let noise = trace / (1.0 - (1.0 - shrinkage) * trace / freedom);
-    let noise = if shrinkage > 0.0 { scarcity(freedom, size.1) * noise } else { 0.0 };
+    let noise = trace / (1.0 - (1.0 - shrinkage) * trace / df);
+    let noise = if shrinkage > 0.0 { scarcity(df, size.1) * noise } else { 0.0 };
     let logs = lda.log_posteriors(&queries).unwrap();
     let predicted = lda.predict(&queries).unwrap();
     for (row, query) in queries.row_iter().enumerate() {
         let score = |class: usize, _| {
-            let gap = query - groups[class].row_mean();
+            let deviation = query - groups[class].row_mean();
             let count = groups[class].nrows() as f64;
-            count.ln() - 0.5 * lda.calibration() * ((&gap * &inverse).dot(&gap) - noise / count)
+            count.ln()
+                - 0.5
+                    * lda.calibration()
+                    * ((&deviation * &inverse).dot(&deviation) - noise / count)
         };
         let scores = DVector::from_fn(classes, score);
         let shifted = scores.add_scalar(-scores.max());

@@ -42,11 +42,11 @@ fn as_matrix(x: &DMatrix<f64>, labels: &[usize]) -> Scatter<usize> {
 
 #[test]
 fn the_default_shrinks_by_its_stated_rule() {
-    for (features, freedoms) in [(2, [2, 3, 4, 5]), (4, [4, 5, 14, 15]), (13, [13, 50, 101, 150])] {
-        for (freedom, classes) in freedoms.into_iter().flat_map(|own| [(own, 2), (own, 4)]) {
-            let (x, labels) = clouds(freedom + classes, features, classes, 0);
+    for (features, dfs) in [(2, [2, 3, 4, 5]), (4, [4, 5, 14, 15]), (13, [13, 50, 101, 150])] {
+        for (df, classes) in dfs.into_iter().flat_map(|own| [(own, 2), (own, 4)]) {
+            let (x, labels) = clouds(df + classes, features, classes, 0);
             let automatic = Lda::fit_with(&x, &labels, Shrinkage::Automatic).unwrap();
-            let fade = scarcity(freedom as f64, features);
+            let fade = scarcity(df as f64, features);
             let amount = fade * automatic.shrinkage();
             let factor =
                 Lda::fit_with(&x, &labels, Shrinkage::Fixed(amount)).unwrap().calibration();
@@ -195,18 +195,18 @@ let means = lda.scatter().class_means();
         let trace = (&pooled * &inverse).trace();
         let spare = 1.0 - (1.0 - amount) * trace / n;
         let sizes = Vec::from_iter(lda.scatter().class_sizes().map(|(_, size)| size as f64));
-        let mut gap = 0.0;
+        let mut distance = 0.0;
 let mut chance = 0.0;
 let mut variance = 0.0;
         for (a, b) in (0..classes).flat_map(|a| (0..a).map(move |b| (a, b))) {
             let d = (means.row(a) - means.row(b)).transpose();
             let w = &inverse * &d;
 let weight = sizes[a] * sizes[b];
-            gap += weight * w.dot(&d);
+            distance += weight * w.dot(&d);
             chance += weight * (1.0 / sizes[a] + 1.0 / sizes[b]) * trace / spare;
             variance += weight * w.dot(&(&pooled * &w));
         }
-        let expected = f64::max(gap - chance, 0.01 * gap) * spare * spare / variance;
+        let expected = f64::max(distance - chance, 0.01 * distance) * spare * spare / variance;
         close(lda.calibration() / expected, 1.0, 1e-8);
     }
 
@@ -223,7 +223,7 @@ let weight = sizes[a] * sizes[b];
 #[test]
 fn confidence_matches_accuracy_on_simulated_normal_classes() {
     let mut random = random(0);
-    for (rows, features, classes, gap) in
+    for (rows, features, classes, distance) in
         [(30, 100, 2, 0.35), (60, 30, 2, 0.5), (45, 60, 3, 0.45), (30, 100, 2, 0.0)]
     {
         let runs = 30;
@@ -231,7 +231,7 @@ fn confidence_matches_accuracy_on_simulated_normal_classes() {
         let mut confidence = 0.0;
         for _ in 0..runs {
             let labels = Vec::from_iter((0..rows + 200).map(|row| row % classes));
-            let means = noise(classes, features, &mut random) * (gap / 2.0_f64.sqrt());
+            let means = noise(classes, features, &mut random) * (distance / 2.0_f64.sqrt());
             let shared = noise(rows + 200, 3, &mut random);
             let x = noise(rows + 200, features, &mut random).map_with_location(|row, at, value| {
                 value + shared[(row, at % 3)] + means[(labels[row], at)]
@@ -241,7 +241,7 @@ fn confidence_matches_accuracy_on_simulated_normal_classes() {
             confidence += found.1 / f64::from(runs);
         }
         // Without signal, any estimate of it can only err upwards.
-        close(confidence, accuracy, if gap > 0.0 { 0.05 } else { 0.1 });
+        close(confidence, accuracy, if distance > 0.0 { 0.05 } else { 0.1 });
     }
 }
 

@@ -165,8 +165,9 @@ fn table_labels_are_in_reading_order() {
 fn assert_uniform(mut p_values: Vec<f64>) {
     p_values.sort_by(f64::total_cmp);
     let count = p_values.len() as f64;
-    let gaps = p_values.iter().zip(0..).map(|(p, at)| (p - (f64::from(at) + 0.5) / count).abs());
-    let distance = gaps.fold(0.0, f64::max);
+    let distances =
+        p_values.iter().zip(0..).map(|(p, at)| (p - (f64::from(at) + 0.5) / count).abs());
+    let distance = distances.fold(0.0, f64::max);
     assert!(distance < 1.95 / count.sqrt(), "{distance}");
 }
 

@@ -12,7 +12,7 @@ use rand_distr::StandardNormal;
 
 use crate::support::*;
 
-/// A model's true area and errors are measured on this many times its rows, and at least 1,000 a class.
+/// A model's true AUC and errors are measured on this many times its rows, and at least 1,000 a class.
 const NEW_ROWS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,8 +29,8 @@ struct Variable {
     measure: Measure,
     shift: f64,
     threshold: f64,
-    /// The chance of a gap in each class.
-    gaps: [f64; 2],
+    /// The chance of a missing value in each class.
+    missing: [f64; 2],
 }
 
 #[derive(Debug)]
@@ -58,7 +58,7 @@ impl Study {
         ];
         let only = random.random_bool(0.6).then(|| *measures.choose(random).unwrap());
         let strength = *[0.0, 0.3, 0.6, 1.2].choose(random).unwrap();
-        let has_gaps = random.random_bool(0.3);
+        let has_missing = random.random_bool(0.3);
         let count = 13_f64.powf(random.random()) as usize;
         let variable = |_| Variable {
             measure: only.unwrap_or_else(|| *measures.choose(random).unwrap()),
@@ -66,7 +66,8 @@ impl Study {
                 * random.sample::<f64, _>(StandardNormal)
                 * f64::from(random.random_bool(0.7)),
             threshold: random.random_range(-1.0..1.0),
-            gaps: [(); 2].map(|()| if has_gaps { random.random_range(0.0..0.25) } else { 0.0 }),
+            missing: [(); 2]
+                .map(|()| if has_missing { random.random_range(0.0..0.25) } else { 0.0 }),
         };
         let variables = (0..count).map(variable).collect();
         let size =
@@ -111,7 +112,7 @@ impl Study {
         };
         let common = values(random);
         let mut table = Table::new();
-        for (Variable { measure, shift, threshold, gaps }, name) in
+        for (Variable { measure, shift, threshold, missing }, name) in
             self.variables.iter().zip(self.names())
         {
             let own = values(random);
@@ -119,7 +120,7 @@ impl Study {
                 let value = self.correlation.sqrt() * common[row]
                     + (1.0 - self.correlation).sqrt() * own[row]
                     + shift * labels[row] as f64;
-                (!random.random_bool(gaps[labels[row]])).then(|| match measure {
+                (!random.random_bool(missing[labels[row]])).then(|| match measure {
                     Measure::Flag => f64::from(value > *threshold),
                     Measure::Count => (0.7 * value + threshold).exp().floor(),
                     Measure::Measurement => value,
@@ -159,8 +160,8 @@ impl Study {
             ("counts", all(|own| own == Measure::Count)),
             ("measurements", all(|own| own == Measure::Measurement)),
             ("characters", all(|own| matches!(own, Measure::Character(_)))),
-            ("gaps", self.variables[0].gaps != [0.0; 2]),
-            ("noise", self.variables.iter().all(|own| own.shift == 0.0 && own.gaps == [0.0; 2])),
+            ("missing values", self.variables[0].missing != [0.0; 2]),
+            ("noise", self.variables.iter().all(|own| own.shift == 0.0 && own.missing == [0.0; 2])),
             ("clusters", self.cluster.0 > 1),
             ("a choice", self.most_columns.is_some()),
             ("no choice", self.most_columns.is_none()),
@@ -197,7 +198,7 @@ impl Study {
             interval.map(|(low, high)| (low..=high).contains(&truth))
         };
         Ok(Outcome {
-            gaps: [
+            biases: [
                 roc.area() - truth.area(),
                 1.0 - held_out.confusion().accuracy().unwrap() - true_error,
                 (youden.sensitivity + youden.specificity - later.sensitivity - later.specificity)
@@ -216,9 +217,9 @@ impl Study {
 
 #[derive(Clone, Copy)]
 struct Outcome {
-    /// The held-out area, error and mean rate at Youden's cutoff, less those on new rows.
-    gaps: [f64; 3],
-    /// Whether the intervals of the area, the two rates and Youden's sensitivity hold the truth.
+    /// The held-out AUC, error and mean rate at Youden's cutoff, less those on new rows.
+    biases: [f64; 3],
+    /// Whether the intervals of the AUC, the two rates and Youden's sensitivity hold the truth.
     covered: [Option<bool>; 4],
     has_copies: bool,
 }
@@ -252,11 +253,11 @@ fn held_out_figures_hold_on_new_rows() {
     const MOST_COVERED: [f64; 4] = [0.99, 0.99, 0.99, 0.995];
     let mut failures = Vec::new();
     for (kind, outcomes) in by_kind.iter().filter(|(_, outcomes)| outcomes.len() >= 5) {
-        let gaps = [0, 1, 2].map(|at| {
+        let biases = [0, 1, 2].map(|at| {
             let (mean, deviation) =
-                mean_and_sd(&Vec::from_iter(outcomes.iter().map(|own| own.gaps[at])));
+                mean_and_sd(&Vec::from_iter(outcomes.iter().map(|own| own.biases[at])));
             if mean.abs() > 0.03 + 2.5 * deviation / (outcomes.len() as f64).sqrt() {
-                failures.push(format!("{kind}: gap {at}"));
+                failures.push(format!("{kind}: bias {at}"));
             }
             mean
         });
@@ -271,7 +272,7 @@ fn held_out_figures_hold_on_new_rows() {
             share
         });
         println!(
-            "{kind:20}{:5} studies: off by {gaps:+.3?}, covered {covered:.3?}",
+            "{kind:20}{:5} studies: off by {biases:+.3?}, covered {covered:.3?}",
             outcomes.len()
         );
     }

@@ -1,4 +1,4 @@
-//! A table's columns as features: gaps, rare and new labels, bins, and many levels.
+//! A table's columns as features: missing values, rare and new labels, bins, and many levels.
 
 use condmean::nalgebra::DMatrix;
 use condmean::{Bins, Character, Features, Lda, Scatter, Shrinkage, Table};
@@ -7,7 +7,7 @@ use rand::RngExt;
 
 use crate::support::*;
 
-/// Simulated applicants, with gaps in both kinds of column.
+/// Simulated applicants, with missing values in both kinds of column.
 #[derive(Clone, Debug)]
 pub struct Applicants {
     pub incomes: Vec<Option<f64>>,
@@ -197,7 +197,7 @@ fn a_level_that_is_a_class_separates_among_many() {
 }
 
 #[test]
-fn a_gap_that_the_fit_never_met_takes_the_mean() {
+fn a_missing_value_that_the_fit_never_met_takes_the_mean() {
     let table = Table::new().with_numbers("x", &[0.0, 1.0, 4.0, 7.0]).unwrap();
     let lda = Lda::fit(table.features(["x"]).unwrap(), &[0, 0, 1, 1]).unwrap();
     let new = Table::new().with_numbers("x", &[None, Some(5.0)]).unwrap();

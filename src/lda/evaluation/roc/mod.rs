@@ -1,6 +1,10 @@
-//! How sensitivity and specificity trade off as a cutoff moves.
+//! The ROC curve: how sensitivity and specificity trade off as a cutoff moves.
+//!
+//! `constructors` and a model give `scored` rows, from which come the curve's `points`. `choice`
+//! cross-validates a cutoff that was picked from those.
 
 mod choice;
+mod constructors;
 mod points;
 mod scored;
 
@@ -10,19 +14,17 @@ pub use self::choice::Rates;
 pub(super) use self::scored::Scored;
 use super::intervals::{Rate, stretched};
 use crate::base::area::ScoredRow;
-use crate::base::error::{Error, Result, check_length};
-use crate::base::real::Real;
+use crate::base::error::{Error, Result};
 use crate::input::AsLabel;
-use crate::input::partition::Partition;
 use crate::lda::input::features::Features;
 use crate::lda::model::decision::check_cutoff;
 use crate::lda::model::{Lda, find_class};
 
-/// The receiver operating characteristic of scores that should tell positive rows from others.
+/// The receiver operating characteristic (ROC) of scores that should tell positive rows from others.
 ///
 /// It has a point for every way that a cutoff can divide the scores. A model gives one by
 /// [`Lda::roc`] for any rows, and by [`LeaveOneOut::roc`](crate::LeaveOneOut::roc) for its
-/// training rows. `Display` prints the area with its interval.
+/// training rows. `Display` prints the [AUC](Self::area) with its interval.
 ///
 /// ```
 /// use condmean::Roc;
@@ -35,6 +37,7 @@ use crate::lda::model::{Lda, find_class};
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[doc(alias = "AUC")]
 pub struct Roc {
     points: Vec<RocPoint>,
     area: f64,
@@ -47,7 +50,7 @@ pub struct Roc {
     /// For held-out scores, the same rows as the full model scores them, in the same sign.
     #[cfg_attr(feature = "serde", serde(skip))]
     by_full_fit: Vec<ScoredRow>,
-    /// What the variance of a rate is multiplied by, as that of the area is.
+    /// What the variance of a rate is multiplied by, as that of the AUC is.
     #[cfg_attr(feature = "serde", serde(skip))]
     inflation: f64,
 }
@@ -61,101 +64,28 @@ pub struct RocPoint {
     /// [`Rule`](crate::Rule).
     /// It lies midway between two neighbouring scores, except at the curve's ends.
     pub cutoff: f64,
-    /// The share of the positive rows that count as positive.
+    /// The proportion of the positive rows that count as positive.
     pub sensitivity: f64,
-    /// The share of the other rows that do not.
+    /// The proportion of the other rows that do not.
     pub specificity: f64,
 }
 
 impl Roc {
-    /// The curve of any `scores`, where a higher one speaks for the label `positive` against
-    /// all other labels.
-    ///
-    /// # Errors
-    /// Labels of another length, a score that is not finite, or rows that are all positive
-    /// or all not.
-    pub fn new<T: Real, L: AsLabel<Q>, Q: PartialEq + Debug + ?Sized>(
-        scores: &(impl AsRef<[T]> + ?Sized),
-        labels: &[L],
-        positive: &Q,
-    ) -> Result<Self> {
-        Self::of_column(&Features::row_major(scores.as_ref(), 1), labels, positive)
-    }
-
-    /// [`new`](Self::new), where each row counts as often as its frequency says.
-    ///
-    /// # Errors
-    /// As for [`new`](Self::new), or an invalid frequency.
-    ///
-    /// ```
-    /// let roc = condmean::Roc::with_frequencies(&[1.0, 2.0, 3.0], &[0, 1, 0], &1, &[3.0, 1.0, 1.0])?;
-    /// assert_eq!(roc.area(), 0.75);
-    /// # Ok::<(), condmean::Error>(())
-    /// ```
-    pub fn with_frequencies<T: Real, W: Real, L: AsLabel<Q>, Q: PartialEq + Debug + ?Sized>(
-        scores: &(impl AsRef<[T]> + ?Sized),
-        labels: &[L],
-        positive: &Q,
-        counts: &(impl AsRef<[W]> + ?Sized),
-    ) -> Result<Self> {
-        Self::of_column(
-            &Features::row_major(scores.as_ref(), 1).frequencies(counts),
-            labels,
-            positive,
-        )
-    }
-
-    /// [`new`](Self::new), with intervals for rows that come in [`clusters`](Features::clusters).
-    ///
-    /// # Errors
-    /// As for [`new`](Self::new), or clusters of another length.
-    ///
-    /// ```
-    /// let by_patient = condmean::Partition::from_labels(["a", "a", "b", "b"])?;
-    /// let roc = condmean::Roc::with_clusters(&[1.0, 3.0, 2.0, 4.0], &[0, 0, 1, 1], &1, &by_patient)?;
-    /// assert_eq!(roc.to_string(), "AUC 0.7500 in 2 clusters, too few for an interval");
-    /// # Ok::<(), condmean::Error>(())
-    /// ```
-    pub fn with_clusters<T: Real, L: AsLabel<Q>, Q: PartialEq + Debug + ?Sized>(
-        scores: &(impl AsRef<[T]> + ?Sized),
-        labels: &[L],
-        positive: &Q,
-        clusters: &Partition,
-    ) -> Result<Self> {
-        Self::of_column(
-            &Features::row_major(scores.as_ref(), 1).clusters(clusters),
-            labels,
-            positive,
-        )
-    }
-
-    fn of_column<L: AsLabel<Q>, Q: PartialEq + Debug + ?Sized>(
-        scores: &Features<'_>,
-        labels: &[L],
-        positive: &Q,
-    ) -> Result<Self> {
-        check_length("labels", labels.len(), scores.validate()?)?;
-        find_class(labels, positive)?;
-        let values = scores.clone().names(["scores"]).checked_rows(0..labels.len())?;
-        let actual =
-            Vec::from_iter(labels.iter().map(|label| usize::from(label.as_label() == positive)));
-        Ok(Scored::by_one_fit(&values, &actual, scores, 1)?.into_roc(1))
-    }
-
-    /// The area under the curve: the chance that a positive row looks more positive than
-    /// another row does, with ties counted half. Guessing gives 0.5.
+    /// The area under the curve (AUC): the probability that a positive row scores higher than another
+    /// row does, with ties counted half. Scores that are noise give 0.5.
     #[must_use]
+    #[doc(alias("AUC", "roc_auc_score", "c statistic"))]
     pub fn area(&self) -> f64 {
         self.area
     }
 
-    /// DeLong's standard error of the area, or with clusters Obuchowski's extension of it.
+    /// DeLong's standard error of the AUC, or with clusters Obuchowski's extension of it.
     ///
     /// `None` for a class of one row, or of fewer than five clusters. Clusters of unequal size
     /// count as (Σ size)² / Σ size².
     ///
-    /// Held-out rows help to score each other. So the variances of their area and rates are
-    /// multiplied by 2 − (L − ½) / (T − ½), kept from 1 to 2, where T is the area on the training rows
+    /// Held-out rows help to score each other. So the variances of their AUC and rates are
+    /// multiplied by 2 − (L − ½) / (T − ½), kept from 1 to 2, where T is the AUC on the training rows
     /// and L the held-out one less 1.96 of DeLong's errors.
     ///
     /// ```
@@ -169,11 +99,11 @@ impl Roc {
         self.area_standard_error
     }
 
-    /// The 95% confidence interval of the area, where it has a [standard error](Self::area_standard_error).
+    /// The 95% confidence interval of the AUC, where it has a [standard error](Self::area_standard_error).
     ///
     /// It is Wilson's interval for a proportion with that error, so it stays within 0 and 1, and
-    /// has a width even for an area of 1. It uses Student's t on the smaller class's rows or
-    /// clusters, less one. Where a held-out area is below ½, its upper end is raised by the shortfall.
+    /// has a width even for an AUC of 1. It uses Student's t on the smaller class's rows or
+    /// clusters, less one. Where a held-out AUC is below ½, its upper end is raised by the shortfall.
     #[must_use]
     pub fn area_interval(&self) -> Option<(f64, f64)> {
         self.area_interval
@@ -197,7 +127,7 @@ impl Roc {
     /// # Errors
     /// A target outside 0 to 1.
     pub fn at_sensitivity(&self, target: f64) -> Result<RocPoint> {
-        check_share("sensitivity", target)?;
+        check_rate("sensitivity", target)?;
         let first = self.points.partition_point(|point| point.sensitivity < target);
         Ok(self.best_with_specificity(self.points[first].specificity))
     }
@@ -217,7 +147,7 @@ impl Roc {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn at_specificity(&self, target: f64) -> Result<RocPoint> {
-        check_share("specificity", target)?;
+        check_rate("specificity", target)?;
         Ok(self.best_with_specificity(target))
     }
 
@@ -247,14 +177,14 @@ impl Roc {
     pub fn at_score(&self, cutoff: f64) -> Result<RocPoint> {
         check_cutoff(cutoff)?;
         let [sensitivity, specificity] =
-            [true, false].map(|class| Rate::share(&self.rows, class, cutoff));
+            [true, false].map(|class| Rate::proportion(&self.rows, class, cutoff));
         Ok(RocPoint { cutoff, sensitivity, specificity })
     }
 
     /// The 95% confidence interval of the sensitivity at the cutoff of `point`: Wilson's.
     ///
     /// With clusters it is taken at the effective sample size, as that of the
-    /// [area](Self::area_interval) is, and is `None` where the class has too few. It holds for a
+    /// [AUC](Self::area_interval) is, and is `None` where the class has too few. It holds for a
     /// cutoff that was fixed in advance. For one that is chosen on these rows, see
     /// [`cross_validate`](Self::cross_validate).
     ///
@@ -278,14 +208,38 @@ impl Roc {
         self.rate(false, point.cutoff, 0.0, self.inflation).interval
     }
 
+    /// The rates that a cutoff can be expected to have on new rows, if `choose` picks it from this
+    /// curve.
+    ///
+    /// A chosen point's own rates are optimistic, since it is the best of many. So the rows, or their
+    /// clusters, are divided into ten folds, and each fold is judged by the cutoff that `choose` picks
+    /// from the curve of the others. What it loses there is taken off the chosen point's rates. The
+    /// intervals allow twice the usual variance, since that loss is an estimate too.
+    ///
+    /// # Errors
+    /// A class of one row or in one cluster, or any error of `choose`.
+    ///
+    /// ```
+    /// let scores = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0];
+    /// let roc = condmean::Roc::new(&scores, &[0, 0, 1, 0, 1, 0, 1, 1], &1)?;
+    /// let (best, expected) = (roc.youden(), roc.cross_validate(|others| Ok(others.youden()))?);
+    /// assert!(expected.sensitivity + expected.specificity < best.sensitivity + best.specificity);
+    /// # Ok::<(), condmean::Error>(())
+    /// ```
+    pub fn cross_validate(&self, choose: impl Fn(&Self) -> Result<RocPoint>) -> Result<Rates> {
+        self.rates_of_choice(&choose)
+    }
+
     /// [`Rate::new`] for these rows, allowing for the full model's own balance between the classes.
     fn rate(&self, is_positive: bool, cutoff: f64, optimism: f64, inflation: f64) -> Rate {
         let rate = Rate::new(&self.rows, is_positive, cutoff, optimism, inflation);
         if self.by_full_fit.is_empty() {
             return rate;
         }
-        let lead =
-            |rows| Rate::share(rows, is_positive, cutoff) - Rate::share(rows, !is_positive, cutoff);
+        let lead = |rows| {
+            Rate::proportion(rows, is_positive, cutoff)
+                - Rate::proportion(rows, !is_positive, cutoff)
+        };
         let shift = (lead(&self.by_full_fit) - lead(&self.rows)) / 2.0;
         Rate { interval: rate.interval.map(|interval| stretched(interval, shift)), ..rate }
     }
@@ -325,17 +279,17 @@ impl<L> Lda<L> {
     }
 }
 
-fn check_share(what: &'static str, share: f64) -> Result<()> {
-    if (0.0..=1.0).contains(&share) {
+fn check_rate(what: &'static str, rate: f64) -> Result<()> {
+    if (0.0..=1.0).contains(&rate) {
         return Ok(());
     }
-    Err(Error::invalid(what, format!("{share} is not from 0 to 1")))
+    Err(Error::invalid(what, format!("{rate} is not from 0 to 1")))
 }
 
 impl<L: Ord> Lda<L> {
     /// The [`Roc`] of a two-class model's [`scores`](Self::scores), for finding the class
     /// `positive`. Its cutoffs have the sign of that class's [rule](Self::rule).
-    /// On the training rows it flatters: prefer new rows or [`LeaveOneOut`](crate::LeaveOneOut).
+    /// On the training rows it is optimistic: prefer new rows or [`LeaveOneOut`](crate::LeaveOneOut).
     /// If `features` have [clusters](Features::clusters), the intervals are by those.
     ///
     /// # Errors

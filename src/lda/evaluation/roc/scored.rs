@@ -5,8 +5,8 @@ use super::points::{cutoffs_between, points_at};
 use crate::base::area::{ScoredRow, class_weights, pairs_of_fit};
 use crate::base::error::{Error, Result};
 use crate::base::real::ordinal;
-use crate::lda::evaluation::folds::Lot;
-use crate::lda::evaluation::intervals::AreaEstimate;
+use crate::lda::evaluation::folds::TestRow;
+use crate::lda::evaluation::intervals::AucEstimate;
 use crate::lda::input::features::Features;
 
 /// Rows whose scores speak for the later of two classes, and what a curve of them needs.
@@ -18,7 +18,7 @@ pub(crate) struct Scored {
     pub(crate) by_full_fit: Vec<ScoredRow>,
     /// The curve's cutoffs lie between these.
     pub(crate) marks: Vec<f64>,
-    pub(crate) area: AreaEstimate,
+    pub(crate) area: AucEstimate,
     pub(crate) cluster_count: Option<usize>,
 }
 
@@ -32,13 +32,13 @@ impl Scored {
     ) -> Result<Self> {
         let scored = |row: usize| {
             let cluster = features.clusters.map(|clusters| clusters.codes.get(row) as u32);
-            Lot { row, class: actual[row], count: features.frequency(row), cluster }
+            TestRow { row, class: actual[row], count: features.frequency(row), cluster }
                 .scored(scores[row])
         };
         let mut rows = Vec::from_iter((0..scores.len()).map(scored).filter(|row| row.weight > 0.0));
         sort(&mut rows);
         // As in Obuchowski's area, a cluster's rows are compared with each other too.
-        let area = AreaEstimate::new(&rows, &pairs_of_fit(&rows), None).ok_or_else(|| {
+        let area = AucEstimate::new(&rows, &pairs_of_fit(&rows), None).ok_or_else(|| {
             let which = if class_weights(&rows)[positive] == 0.0 { "no" } else { "every" };
             Error::invalid("labels", format!("{which} row is of the positive class"))
         })?;
