@@ -295,7 +295,8 @@ fn many_rows_are_held_out_of_a_shrunk_model() {
     let x = DMatrix::from_fn(100_000, 2, |row, at| (row % (5 + at)) as f64);
     let labels = Vec::from_iter((0..x.nrows()).map(|row| row % 5 == 0));
     let lda = Lda::fit_with(&x, &labels, Shrinkage::Fixed(0.1)).unwrap();
-    assert_eq!(lda.leave_one_out(&x, &labels), lda.confusion(&x, &labels));
+    let held_out = lda.leave_one_out(&x, &labels).unwrap();
+    assert_eq!(held_out.counts(), lda.confusion(&x, &labels).unwrap().counts());
 }
 
 #[test]

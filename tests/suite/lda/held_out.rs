@@ -208,7 +208,7 @@ fn a_shrunk_model_of_many_rows_is_held_out_nearly_as_by_refits() {
     }
 }
 
-/// One area has a standard deviation of about 0.18, so each mean is within 0.01 or so of its own.
+/// One area has a standard deviation of about 0.18, so each mean has a standard error of 0.006.
 #[test]
 #[ignore = "a simulation of five seconds or more"]
 fn the_area_of_noise_is_a_half() {
@@ -217,7 +217,7 @@ fn the_area_of_noise_is_a_half() {
         [([10, 10], 1), ([10, 10], 3), ([10, 10], 10), ([10, 10], 100), ([18, 6], 2), ([18, 6], 30)]
     {
         let labels = [vec![0; sizes[0]], vec![1; sizes[1]]].concat();
-        let area = mean(300, |_| {
+        let area = mean(900, |_| {
             let x = noise(labels.len(), features, &mut random);
             held_out(&Lda::fit(&x, &labels).unwrap(), &x, &labels).area()
         });
