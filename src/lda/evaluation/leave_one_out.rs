@@ -121,7 +121,8 @@ impl<L: Ord + Clone> Lda<L> {
     /// | more of those | by a fit without each of ten stratified folds; four, if every class has 500 of them and 50 for each feature |
     ///
     /// With many more rows than features, this takes about as long as a few fits. With thousands of
-    /// features or levels, solving outweighs reading the rows, and it takes 10 to 30 times as long as one.
+    /// features or levels, each fold costs a whole fit, or a whole selection of columns. For two factors of
+    /// 2,000 levels that is 4 fits, 12 with the [AUC](LeaveOneOut::roc), and dozens after `stepwise`.
     ///
     /// # Errors
     /// As for [`confusion`](Self::confusion); rows other than the training rows, or without their
