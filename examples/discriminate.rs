@@ -195,7 +195,9 @@ fn run(options: &Options) -> Outcome {
         say!("");
     }
     show_steps(&lda)?;
-    if let (Ok(rows), true) = (&held_out, options.rows) {
+    if options.rows
+        && let Ok(rows) = &held_out
+    {
         say!("\neach row, {method}");
         show_rows(&lda, &table, rows.predicted(), rows.posteriors())?;
     }
@@ -242,6 +244,7 @@ fn without_stray_labels(
         let is_class = sizes.contains_key(label);
         if !is_class {
             let place = sheet.locate(row as usize - 1, name);
+            let label = label.escape_debug();
             say!(
                 "left out {place}: `{label}` is too rare for a class; correct it, or pass --rare-classes"
             );
@@ -348,7 +351,7 @@ fn open(options: &Options, label: &str) -> Outcome<(Sheet, Vec<Column>)> {
         let levels = character.levels().len();
         let most = MOST_LEVELS.max(character.partition().row_count() / ROWS_A_LEVEL);
         (!(2..=most).contains(&levels))
-            .then(|| format!("it is text with {levels} different values"))
+            .then(|| format!("it is text, and its number of levels is {levels}"))
     };
     let taken = [label].into_iter().chain(options.clusters.as_deref()).collect();
     let selection = Selection { taken, listed: &listed, has_frequencies: false, objection };

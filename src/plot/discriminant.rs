@@ -37,7 +37,8 @@ fn members<L: Ord>(lda: &Lda<L>, features: &Features<'_>, labels: &[L]) -> Resul
 /// use condmean::{Features, Lda, plot};
 ///
 /// let rows = [[0.0, 1.0], [1.0, 3.0], [4.0, 2.0], [5.0, 1.0]];
-/// let (features, labels) = (Features::row_major(rows.as_flattened(), 2), ["a", "a", "b", "b"]);
+/// let features = Features::row_major(rows.as_flattened(), 2);
+/// let labels = ["a", "a", "b", "b"];
 /// let lda = Lda::fit(&features, &labels)?;
 /// assert!(plot::scores(&lda, &features, &labels)?.contains("cutoff"));
 /// assert!(plot::boundary(&lda, &features, &labels)?.contains("after rotation"));
@@ -90,7 +91,8 @@ pub fn scores<'a, L: Ord + Display>(
 /// use condmean::{Features, Lda, plot};
 ///
 /// let rows = [[0.0, 1.0], [1.0, 3.0], [4.0, 2.0], [5.0, 1.0], [2.0, 8.0], [3.0, 8.0]];
-/// let (features, labels) = (Features::row_major(rows.as_flattened(), 2), [1, 1, 2, 2, 3, 3]);
+/// let features = Features::row_major(rows.as_flattened(), 2);
+/// let labels = [1, 1, 2, 2, 3, 3];
 /// assert!(plot::axes(&Lda::fit(&features, &labels)?, &features, &labels)?.contains("axis 2"));
 /// # Ok::<(), condmean::Error>(())
 /// ```

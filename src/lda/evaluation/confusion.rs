@@ -145,7 +145,8 @@ impl<L> Confusion<L> {
     ///
     /// // Forty rows of three measurements, each entered twice.
     /// let values = Vec::from_iter((0..120).map(|at| f64::from(at * at).sin())).repeat(2);
-    /// let (features, labels) = (Features::row_major(&values, 3), [0, 1].repeat(40));
+    /// let features = Features::row_major(&values, 3);
+    /// let labels = [0, 1].repeat(40);
     /// assert_eq!(Lda::fit(&features, &labels)?.leave_one_out(&features, &labels)?.copy_count(), 40);
     /// # Ok::<(), condmean::Error>(())
     /// ```

@@ -155,7 +155,8 @@ impl<'a> Features<'a> {
     ///
     /// let by_patient = Partition::from_labels(["a", "a", "b", "b", "c", "c", "d", "d"])?;
     /// let values = [0.0, 0.2, 2.6, 2.8, 4.0, 4.2, 5.0, 5.2];
-    /// let (features, labels) = (Features::row_major(&values, 1).clusters(&by_patient), [0, 0, 0, 0, 1, 1, 1, 1]);
+    /// let features = Features::row_major(&values, 1).clusters(&by_patient);
+    /// let labels = [0, 0, 0, 0, 1, 1, 1, 1];
     /// let lda = Lda::fit(&features, &labels)?;
     /// assert!(lda.wilks_test().is_none());
     /// assert!(lda.leave_one_out(&features, &labels)?.to_string().ends_with("(6 of 8) by leave-one-out cross-validation, in 4 clusters"));

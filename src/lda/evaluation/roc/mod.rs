@@ -222,7 +222,8 @@ impl Roc {
     /// ```
     /// let scores = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0];
     /// let roc = condmean::Roc::new(&scores, &[0, 0, 1, 0, 1, 0, 1, 1], &1)?;
-    /// let (best, expected) = (roc.youden(), roc.cross_validate(|others| Ok(others.youden()))?);
+    /// let best = roc.youden();
+    /// let expected = roc.cross_validate(|others| Ok(others.youden()))?;
     /// assert!(expected.sensitivity + expected.specificity < best.sensitivity + best.specificity);
     /// # Ok::<(), condmean::Error>(())
     /// ```
