@@ -194,13 +194,14 @@ fn keep_items(columns: &mut Vec<Column>) {
     if columns.is_empty() || remove_total(columns) {
         return;
     }
-    let top = |range: Range<f64>| range.end.max(-range.start);
-    let mut tops = Vec::from_iter(columns.iter().map(|column| top(extent(points(column)))));
+    let top =
+        |column: &Column| points(column).iter().flatten().fold(0.0, |top, x| x.abs().max(top));
+    let mut tops = Vec::from_iter(columns.iter().map(top));
     tops.sort_by(f64::total_cmp);
     let usual = tops[tops.len() / 2].max(1.0);
     columns.retain(|column| {
         let Range { start, end } = extent(points(column));
-        let is_item = start <= usual && top(start..end) <= 3.0 * usual;
+        let is_item = start <= usual && top(column) <= 3.0 * usual;
         if !is_item {
             let cause = format!("it runs from {start} to {end}, and a typical item to {usual}");
             say!("left out {}: {cause}; --characters names the items to add up", column.name);

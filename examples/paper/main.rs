@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-use condmean::{Audit, Character, SooRanker};
+use condmean::{Audit, Character, SooRanker, Term};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -67,8 +67,7 @@ fn exam(random: &mut Random, _plot: Option<&Path>) -> Outcome {
     let ranker = SooRanker::new().max_steps(10);
     let ranking = ranker.rank(&scores, &items)?;
     say!("THE EXAM: 2451 simulated students, 30 questions\n\n{ranking}\n");
-    let remainders =
-        ranking.decomposition().terms().iter().filter_map(|term| term.remainder_share());
+    let remainders = ranking.decomposition().terms().iter().filter_map(Term::remainder_share);
     say!("c_k: {}", remainders.map(|share| format!("{share:.2}")).collect::<Vec<_>>().join(" "));
     let audit = Audit::new(&scores, &items)?.ranker(ranker).repeats(300);
     let subsets = audit.random_subsets(10)?;

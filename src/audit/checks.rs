@@ -144,8 +144,7 @@ impl fmt::Display for RandomSubsets {
         let Self { ranking, size, better, remainders, .. } = self;
         write!(
             out,
-            "checked: {ranking}\nthe first {size} leave {ranked}; {} random sets leave a median of {median}, \
-             and {better} of them leave less",
+            "checked: {ranking}\nthe first {size} leave {ranked}; {} random sets leave a median of {median}, and {better} of them leave less",
             remainders.len()
         )
     }

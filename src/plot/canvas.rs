@@ -1,4 +1,7 @@
 //! What all the pictures share: the page, the legend, the axes and the markers.
+//!
+//! A user's text passes through `printable` on its way into a picture. Plotters escapes the markup
+//! in it, but XML also forbids most control characters, even as entities, so those are spelt out.
 
 use std::ops::Range;
 
@@ -93,31 +96,25 @@ pub(super) fn wrapped(text: &str, width: u32) -> Vec<String> {
     }
     let options = textwrap::Options::new((width / LETTER) as usize);
     let options = options.word_separator(WordSeparator::Custom(words));
-    textwrap::wrap(&legal(text), options).into_iter().map(String::from).collect()
+    textwrap::wrap(&printable(text), options).into_iter().map(String::from).collect()
 }
 
 /// A user's name as the title of an axis, if it fits there. If not, the picture's title holds it.
 pub(super) fn axis_title(name: &str) -> Option<String> {
-    Some(legal(name)).filter(|name| pixels(name) <= NAME_WIDTH)
+    Some(printable(name)).filter(|name| pixels(name) <= NAME_WIDTH)
 }
 
 pub(super) fn pixels(text: &str) -> u32 {
-    legal(text).width() as u32 * LETTER
-}
-
-/// All text passes through here on its way into a picture. Plotters escapes the markup in it, but
-/// XML also forbids most control characters, even as entities, so those are spelt out.
-fn legal(text: &str) -> String {
-    printable(text)
+    printable(text).width() as u32 * LETTER
 }
 
 pub(super) fn write(page: &Area<'_>, text: &str, at: (i32, i32), anchor: HPos) -> Drawn {
-    page.draw_text(&legal(text), &TextStyle::from(FONT).pos(Pos::new(anchor, VPos::Center)), at)
+    page.draw_text(&printable(text), &TextStyle::from(FONT).pos(Pos::new(anchor, VPos::Center)), at)
 }
 
 pub(super) fn write_bold(page: &Area<'_>, text: &str, at: (i32, i32)) -> Drawn {
     let style = TextStyle::from((FONT.0, FONT.1, FontStyle::Bold));
-    page.draw_text(&legal(text), &style.pos(Pos::new(HPos::Left, VPos::Center)), at)
+    page.draw_text(&printable(text), &style.pos(Pos::new(HPos::Left, VPos::Center)), at)
 }
 
 /// Writes `lines` downwards, with the first at `(x, y)`.
@@ -309,10 +306,10 @@ fn frame<'a, 'b>(
         .configure_mesh()
         .x_labels(x_ticks as usize)
         .y_labels(y_ticks)
-        .x_label_formatter(&|&value| legal(&x.tick(value)))
-        .y_label_formatter(&|&value| legal(&y.tick(value)))
-        .x_desc(legal(&x.title))
-        .y_desc(legal(&y.title))
+        .x_label_formatter(&|&value| x.tick(value))
+        .y_label_formatter(&|&value| y.tick(value))
+        .x_desc(printable(&x.title))
+        .y_desc(printable(&y.title))
         .label_style(FONT)
         .max_light_lines(0)
         .bold_line_style(BLACK.mix(0.08))
