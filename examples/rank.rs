@@ -126,7 +126,7 @@ fn run(mut options: Options) -> Outcome {
 }
 
 /// The rows to use and their characters. It says what it leaves out, drops and bins.
-fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
+fn load(options: &Options) -> Outcome<(Rows, Vec<Character>)> {
     let response = options.response.as_deref();
     let selection = options.weighting.selection(response, &options.characters);
     let (sheet, mut columns) = options.reading.open(options.file.as_deref(), &selection)?;
@@ -157,7 +157,7 @@ fn load(options: &Options) -> Outcome<(Rows<'_>, Vec<Character>)> {
         table = column.add_to(table)?;
     }
     let dropping = columns.iter().filter(|_| options.missing == Missing::Drop);
-    let required: Vec<&Column> = response.iter().chain(dropping).collect();
+    let required = Vec::from_iter(response.iter().chain(dropping));
     let rows = options.weighting.load(&sheet, table, &required)?;
 
     let weights = rows.weights();

@@ -2,6 +2,7 @@
 
 mod support;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -99,7 +100,7 @@ fn discriminant(file: &Path, label: String, names: &[String], has_rows: bool) ->
         let averages: Vec<String> = (0..size).map(|at| format!("avg_{at}")).collect();
         let pair = |a: usize, b: usize| format!("cov_{}_{}", a.min(b), a.max(b));
         let pairs: Vec<String> = (0..size * size).map(|at| pair(at / size, at % size)).collect();
-        let distinct = (0..size).flat_map(|a| (a..size).map(move |b| pair(a, b)));
+        let distinct = BTreeSet::from_iter(pairs.clone()).into_iter();
         let table = read(
             file,
             &Vec::from_iter(distinct.chain(averages.clone()).chain(["n".into()])),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-use condmean::{Audit, Character, SooRanker, Term};
+use condmean::{Audit, Character, Partition, SooRanker, Term};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -147,7 +147,7 @@ fn bernoulli(random: &mut Random, runs: usize) -> Outcome {
                 for (x, &heads) in x.iter_mut().zip(&tosses) {
                     *x += f64::from(heads) * f64::from(tenths) / 10.0;
                 }
-                coins.push(Character::new(tenths.to_string(), tosses)?);
+                coins.push(Partition::from_labels(tosses)?);
             }
             exact += usize::from(SooRanker::new().rank(&x, &coins)?.order().is_sorted());
         }

@@ -26,10 +26,9 @@ pub struct Weighting {
 }
 
 /// The complete rows of a file, with their weights and clusters.
-pub struct Rows<'a> {
+pub struct Rows {
     pub table: Table,
-    weighting: &'a Weighting,
-    clusters: Option<Character>,
+    has_frequencies: bool,
 }
 
 impl Weighting {
@@ -54,11 +53,12 @@ impl Weighting {
 
     /// Adds the weights and clusters to `table`, which has the sheet's rows. It then drops, and
     /// reports, the rows with a missing value in those or in a `required` column, such as the response.
-    pub fn load(&self, sheet: &Sheet, mut table: Table, required: &[&Column]) -> Outcome<Rows<'_>> {
+    pub fn load(&self, sheet: &Sheet, mut table: Table, required: &[&Column]) -> Outcome<Rows> {
+        let has_frequencies = self.frequencies.is_some();
         let weights =
             self.weight_column().map(|name| sheet.read(name, |c| c.read_numbers())).transpose()?;
         if let Some(Column { name, values: Values::Numbers(weights), .. }) = &weights {
-            let is_bad = |w: f64| w < 0.0 || (self.frequencies.is_some() && w.fract() != 0.0);
+            let is_bad = |w: f64| w < 0.0 || (has_frequencies && w.fract() != 0.0);
             if let Some(row) = weights.iter().position(|weight| weight.is_some_and(is_bad)) {
                 let rule =
                     "weights are not negative, and frequencies are whole (else use --weights)";
@@ -72,12 +72,11 @@ impl Weighting {
         }
         let required = required.iter().copied().chain(&weights).chain(&clusters);
         let table = sheet.complete_rows(table, required)?;
-        let clusters = table.characters(clusters.map(|_| CLUSTERS))?.pop();
-        Ok(Rows { table, weighting: self, clusters })
+        Ok(Rows { table, has_frequencies })
     }
 }
 
-impl Rows<'_> {
+impl Rows {
     /// Each row's sampling weight or frequency, or else 1.
     pub fn weights(&self) -> Vec<f64> {
         self.table.numbers(WEIGHTS).map_or(vec![1.0; self.table.row_count()], <[f64]>::to_vec)
@@ -86,13 +85,12 @@ impl Rows<'_> {
     /// `values`, one for each of these rows, with the weights and clusters.
     pub fn response<'a>(&'a self, values: &'a [f64]) -> Outcome<Response<'a>> {
         let mut response = Response::new(values);
-        if self.weighting.weights.is_some() {
-            response = response.sampling_weights(self.table.numbers(WEIGHTS)?);
-        }
-        if self.weighting.frequencies.is_some() {
+        if self.has_frequencies {
             response = response.frequencies(self.table.numbers(WEIGHTS)?);
+        } else if let Ok(weights) = self.table.numbers(WEIGHTS) {
+            response = response.sampling_weights(weights);
         }
-        if let Some(clusters) = &self.clusters {
+        if let Ok(clusters) = self.table.character(CLUSTERS) {
             response = response.clusters(clusters.partition());
         }
         Ok(response)
