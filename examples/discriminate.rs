@@ -175,7 +175,10 @@ fn run(options: &Options) -> Outcome {
         say!("screening for {positive}\nAUC {:.4} on the training rows", training.area());
         if let (Some(roc), Some(cutoff)) = (&held_out_roc, lda.cutoff()) {
             say!("cross-validated in stratified folds: {roc}");
-            say!("at the cutoff in use, {method}: {}", rates(roc, roc.at_score(cutoff)?));
+            say!(
+                "at the cutoff in use, {method}: {}",
+                rates(roc, roc.at_cutoff(&positive, cutoff)?)
+            );
             if chosen.is_some() {
                 let choose =
                     |others: &Roc| Ok(options.choose(others)?.unwrap_or_else(|| others.youden()));
@@ -189,7 +192,7 @@ fn run(options: &Options) -> Outcome {
                 "95% intervals in brackets; a chosen cutoff is judged on rows that did not choose it"
             );
         } else if let Some(cutoff) = lda.cutoff() {
-            let rates = rates(training, training.at_score(cutoff)?);
+            let rates = rates(training, training.at_cutoff(&positive, cutoff)?);
             say!("at the cutoff in use, on the training rows, which is optimistic: {rates}");
         }
         say!("");

@@ -5,12 +5,12 @@ use std::fmt;
 
 use nalgebra::DMatrix;
 
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::real::ratio;
 use crate::base::text::{TextTable, percent};
 use crate::input::AsLabel;
 use crate::lda::input::features::Features;
-use crate::lda::model::Lda;
+use crate::lda::model::{Lda, MOST_NAMED};
 
 /// Above this many classes, `Display` prints only each class's rates.
 const WIDEST_TABLE: usize = 30;
@@ -53,9 +53,18 @@ impl<L: Ord + Clone> Lda<L> {
         &self,
         features: impl Into<Features<'a>>,
         labels: &[L],
-    ) -> Result<Confusion<L>> {
+    ) -> Result<Confusion<L>>
+    where
+        L: fmt::Debug,
+    {
         let features = self.arrange(features.into())?;
-        let actual = self.class_indexes(&features, labels)?;
+        let actual = self.class_indexes(&features, labels).map_err(|error| match error {
+            Error::Invalid { what: what @ "labels", reason } => {
+                let known = &self.classes[..self.classes.len().min(MOST_NAMED)];
+                Error::invalid(what, format!("{reason}; its classes include {known:?}"))
+            }
+            other => other,
+        })?;
         Ok(self.tally(&features, &actual, &self.predict_indexes(&features)?))
     }
 

@@ -89,12 +89,12 @@ impl<L> LeaveOneOut<L> {
     where
         L: AsLabel<Q>,
     {
-        let positive = positive_position(self.confusion.classes(), positive)?;
+        let position = positive_position(self.confusion.classes(), positive)?;
         let reason = "the only row or cluster of a class has no held-out score, and two clusters \
                       leave none to compare";
         let scored =
             self.scored.clone().ok_or(Error::Unsupported { what: "a ROC curve", reason })?;
-        Ok(scored.into_roc(positive))
+        Ok(scored.into_roc(position, &positive))
     }
 }
 

@@ -26,6 +26,9 @@ use crate::lda::scatter::Scatter;
 use crate::lda::solve::Solution;
 use crate::lda::solve::shrinkage::Shrinkage;
 
+/// An error lists at most this many labels.
+pub(super) const MOST_NAMED: usize = 10;
+
 /// Fisher's linear discriminant for classes labelled by `L`.
 ///
 /// The leading axis w maximises wᵀ·Sb·w / wᵀ·Sw·w: the scatter between the classes against
@@ -240,7 +243,6 @@ pub(super) fn find_class<L: AsLabel<Q>, Q: PartialEq + Debug + ?Sized>(
     labels: &[L],
     class: &Q,
 ) -> Result<usize> {
-    const MOST_NAMED: usize = 10;
     labels.iter().position(|label| label.as_label() == class).ok_or_else(|| {
         let mut known = Vec::new();
         for label in labels.iter().map(L::as_label) {

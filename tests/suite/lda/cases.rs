@@ -240,7 +240,7 @@ fn bad_cells_and_shapes_are_named() {
     refused(lda.predict(&x.columns(0, 2)), &["2 feature columns", "11"]);
     refused(lda.predict_row(&[0.0; 0]), &["0 feature columns", "11"]);
     refused(Lda::fit(&x, &labels[1..]), &["labels", "599", "600"]);
-    refused(lda.confusion(&x.rows(0, 2), &[0, 9]), &["row index 1"]);
+    refused(lda.confusion(&x.rows(0, 2), &[0, 9]), &["row index 1", "classes include [0, 1"]);
     refused(lda.transform(&x, 3), &["axes", "3"]);
     refused(lda.rule(&0), &["two classes"]);
     refused(Lda::fit(Features::row_major(&[1.0; 5], 2), &[0, 1]), &["5 values"]);

@@ -57,7 +57,10 @@ proptest! {
         let cutoff = lda.rule(&positive).unwrap().cutoff();
         let again = lda.with_cutoff(&positive, cutoff).unwrap().leave_one_out(&x, &labels).unwrap();
         prop_assert_eq!(&again, held_out.confusion());
-        let point = held_out.roc(&positive).unwrap().at_score(cutoff).unwrap();
+        let point = held_out.roc(&positive).unwrap().at_cutoff(&positive, cutoff).unwrap();
+        // The other class's printed cutoff is never read in this curve's sign.
+        let other = lda.rule(&(1 - positive)).unwrap().cutoff();
+        refused(held_out.roc(&positive).unwrap().at_cutoff(&(1 - positive), other), &["the curve is for"]);
         let recalls = again.recalls();
         prop_assert_eq!([recalls[positive], recalls[1 - positive]], [point.sensitivity, point.specificity].map(Some));
     }

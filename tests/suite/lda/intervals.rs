@@ -50,7 +50,7 @@ let specific = roc.at_specificity(target).unwrap();
 let youden = roc.youden();
         prop_assert!(sensitive.sensitivity >= target && specific.specificity >= target);
         for &other in roc.points() {
-            prop_assert_eq!(roc.at_score(other.cutoff).unwrap(), other);
+            prop_assert_eq!(roc.at_cutoff(&true, other.cutoff).unwrap(), other);
             prop_assert!(other.sensitivity < target || other.specificity <= sensitive.specificity);
             prop_assert!(other.specificity < target || other.sensitivity <= specific.sensitivity);
             prop_assert!(other.sensitivity + other.specificity <= youden.sensitivity + youden.specificity);
@@ -80,7 +80,7 @@ fn the_space_between_the_classes_is_cut_in_the_middle() {
         1e-6,
     );
     refused(roc.at_specificity(f64::NAN), &["specificity"]);
-    refused(roc.at_score(f64::NAN), &["cutoff"]);
+    refused(roc.at_cutoff(&1, f64::NAN), &["cutoff"]);
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn one_large_cluster_does_not_pass_for_many() {
 
 /// Adds 1 to each figure's count if its interval holds the truth.
 fn count_covered(counts: &mut [f64; 3], roc: &Roc, cutoff: f64, truths: [f64; 3]) {
-    let point = roc.at_score(cutoff).unwrap();
+    let point = roc.at_cutoff(&1, cutoff).unwrap();
     let intervals =
         [roc.area_interval(), roc.sensitivity_interval(point), roc.specificity_interval(point)];
     for ((count, interval), truth) in counts.iter_mut().zip(intervals).zip(truths) {
@@ -171,7 +171,7 @@ fn intervals_cover_on_held_out_scores() {
             let lda = Lda::fit(&x, &labels).unwrap();
             let truth = lda.roc(&new, &new_labels, &1).unwrap();
             let cutoff = lda.cutoff().unwrap();
-            let rates = truth.at_score(cutoff).unwrap();
+            let rates = truth.at_cutoff(&1, cutoff).unwrap();
             let roc = lda.leave_one_out_rows(&x, &labels).unwrap().roc(&1).unwrap();
             count_covered(
                 &mut covered,
@@ -180,7 +180,7 @@ fn intervals_cover_on_held_out_scores() {
                 [truth.area(), rates.sensitivity, rates.specificity],
             );
             let chosen = roc.cross_validate(|others| Ok(others.youden())).unwrap();
-            let later = truth.at_score(roc.youden().cutoff).unwrap();
+            let later = truth.at_cutoff(&1, roc.youden().cutoff).unwrap();
             (chosen.sensitivity + chosen.specificity - later.sensitivity - later.specificity) / 2.0
         });
         let covered = covered.map(|count| count / runs as f64);

@@ -1,5 +1,7 @@
 //! Few rows for the features: the default, the calibration, and the route through the rows.
 
+use std::fmt::Debug;
+
 use condmean::nalgebra::{DMatrix, DVector};
 use condmean::{Features, Lda, Priors, Scatter, Shrinkage};
 use proptest::prelude::*;
@@ -9,7 +11,7 @@ use super::{labelled, mean, noise, scarcity, take, textbook, with_column};
 use crate::support::*;
 
 /// The accuracy and the mean confidence on the rows that are not in `train`.
-fn tested<L: Ord + Clone + Sync>(
+fn tested<L: Ord + Clone + Sync + Debug>(
     data: &(DMatrix<f64>, Vec<L>),
     train: &[usize],
     shrinkage: Shrinkage,
@@ -69,7 +71,7 @@ fn the_default_shrinks_by_its_stated_rule() {
 
 /// The mean log loss, accuracy and confidence on the other rows, of fits to `size` random rows
 /// under proportional priors. Each run's rows include those that it has at any smaller size.
-fn learning_point<L: Ord + Clone + Sync>(
+fn learning_point<L: Ord + Clone + Sync + Debug>(
     data: &(DMatrix<f64>, Vec<L>),
     size: usize,
     runs: usize,

@@ -186,14 +186,14 @@ impl Study {
             self.sample(self.class_sizes.map(|size| (NEW_ROWS * size).max(1000)), 1, random);
         let truth = lda.roc(&new, &actual, &1)?;
 
-        let rates = roc.at_score(cutoff)?;
-        let true_rates = truth.at_score(cutoff)?;
+        let rates = roc.at_cutoff(&1, cutoff)?;
+        let true_rates = truth.at_cutoff(&1, cutoff)?;
         let errors = [1.0 - true_rates.specificity, 1.0 - true_rates.sensitivity];
         let true_error =
             (0..2).map(|class| errors[class] * self.class_sizes[class] as f64).sum::<f64>()
                 / labels.len() as f64;
         let youden = roc.cross_validate(|others| Ok(others.youden()))?;
-        let later = truth.at_score(roc.youden().cutoff)?;
+        let later = truth.at_cutoff(&1, roc.youden().cutoff)?;
         let covers = |interval: Option<(f64, f64)>, truth: f64| {
             interval.map(|(low, high)| (low..=high).contains(&truth))
         };

@@ -50,8 +50,13 @@ impl Roc {
                 let reason = "a class has only one row or cluster";
                 return Err(Error::Unsupported { what: "cross-validating a cutoff", reason });
             }
-            let others =
-                Self { points: points_at(&cutoffs, &rows), by_full_fit: Vec::new(), rows, ..*self };
+            let others = Self {
+                points: points_at(&cutoffs, &rows),
+                class: self.class.clone(),
+                by_full_fit: Vec::new(),
+                rows,
+                ..*self
+            };
             let cutoff = choose(&others)?.cutoff;
             let expected = [false, true].map(|class| Rate::proportion(&others.rows, class, cutoff));
             for test_row in test_rows() {

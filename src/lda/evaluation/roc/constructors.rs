@@ -82,6 +82,6 @@ impl Roc {
         let values = scores.clone().names(["scores"]).checked_rows(0..labels.len())?;
         let actual =
             Vec::from_iter(labels.iter().map(|label| usize::from(label.as_label() == positive)));
-        Ok(Scored::by_one_fit(&values, &actual, scores, 1)?.into_roc(1))
+        Ok(Scored::by_one_fit(&values, &actual, scores, 1)?.into_roc(1, &positive))
     }
 }

@@ -44,6 +44,9 @@ pub struct Roc {
     area_standard_error: Option<f64>,
     area_interval: Option<(f64, f64)>,
     cluster_count: Option<usize>,
+    /// The positive class, as `Debug` prints it. That spares the type a parameter for its labels.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    class: String,
     /// The rows of positive frequency, by falling score.
     #[cfg_attr(feature = "serde", serde(skip))]
     rows: Vec<ScoredRow>,
@@ -143,7 +146,7 @@ impl Roc {
     /// assert_eq!(roc.at_specificity(0.9)?.cutoff, 4.5);
     /// assert_eq!(roc.at_specificity(0.1)?.cutoff, 2.5);
     /// assert_eq!(roc.youden().cutoff, 4.5);
-    /// assert_eq!(roc.at_score(3.2)?.sensitivity, 2.0 / 3.0);
+    /// assert_eq!(roc.at_cutoff(&1, 3.2)?.sensitivity, 2.0 / 3.0);
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn at_specificity(&self, target: f64) -> Result<RocPoint> {
@@ -165,16 +168,21 @@ impl Roc {
         self.points.iter().fold(self.points[0], better)
     }
 
-    /// The sensitivity and specificity when the rows above `cutoff` count as positive.
+    /// The sensitivity and specificity when the rows whose score for `class` exceeds `cutoff` count as
+    /// positive.
     ///
-    /// The number is a score for this curve's positive class. So a model's own cutoff is that of the same
-    /// class's [rule](Lda::rule), which is [`Lda::cutoff`] if the model has the same
-    /// [positive class](Lda::with_positive).
+    /// As in [`Lda::with_cutoff`], the number comes with the class that it was given for, since the other
+    /// class's cutoff has the opposite sign. For a model's own, pass that of the class's [rule](Lda::rule).
     ///
     /// # Errors
-    /// A cutoff that is not finite.
-    #[doc(alias("at_cutoff", "threshold"))]
-    pub fn at_score(&self, cutoff: f64) -> Result<RocPoint> {
+    /// `class` is not this curve's positive class, or the cutoff is not finite.
+    #[doc(alias = "threshold")]
+    pub fn at_cutoff(&self, class: &(impl Debug + ?Sized), cutoff: f64) -> Result<RocPoint> {
+        if format!("{class:?}") != self.class {
+            let reason =
+                format!("the cutoff is for {class:?}, but the curve is for {}", self.class);
+            return Err(Error::invalid("class", reason));
+        }
         check_cutoff(cutoff)?;
         let [sensitivity, specificity] =
             [true, false].map(|class| Rate::proportion(&self.rows, class, cutoff));
@@ -317,10 +325,10 @@ impl<L: Ord> Lda<L> {
     where
         L: AsLabel<Q>,
     {
-        let positive = positive_position(&self.classes, positive)?;
+        let position = positive_position(&self.classes, positive)?;
         let features = self.arrange(features.into())?;
         let actual = self.class_indexes(&features, labels)?;
         let scores = self.scores_for_later(&features)?;
-        Ok(Scored::by_one_fit(&scores, &actual, &features, positive)?.into_roc(positive))
+        Ok(Scored::by_one_fit(&scores, &actual, &features, position)?.into_roc(position, &positive))
     }
 }

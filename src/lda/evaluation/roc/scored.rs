@@ -1,5 +1,7 @@
 //! Scored rows, before a class is named as the positive one.
 
+use std::fmt::Debug;
+
 use super::Roc;
 use super::points::{cutoffs_between, points_at};
 use crate::base::area::{ScoredRow, class_weights, pairs_of_fit};
@@ -52,12 +54,12 @@ impl Scored {
         })
     }
 
-    /// The curve for finding the class at position `positive`.
-    pub(crate) fn into_roc(self, positive: usize) -> Roc {
+    /// The curve for finding `class`, which is at this `position` among the two.
+    pub(crate) fn into_roc(self, position: usize, class: &dyn Debug) -> Roc {
         let Self { mut rows, mut by_full_fit, mut marks, area, cluster_count } = self;
         sort(&mut rows);
         marks.sort_unstable_by(f64::total_cmp);
-        if positive == 0 {
+        if position == 0 {
             for mark in marks.iter_mut() {
                 *mark = -*mark;
             }
@@ -75,6 +77,7 @@ impl Scored {
             area_standard_error: area.standard_error,
             area_interval: area.interval,
             cluster_count,
+            class: format!("{class:?}"),
             rows,
             by_full_fit,
             inflation: area.inflation,
