@@ -7,7 +7,7 @@
 use serde::Deserialize;
 
 use super::scatter::LoadedScatter;
-use super::{StoredShrinkage, with_priors_and_costs};
+use super::with_priors_and_costs;
 use crate::base::error::Result;
 use crate::lda::model::Lda;
 use crate::lda::model::decision::check_positive;
@@ -21,7 +21,7 @@ use crate::lda::solve::whitening::Whitening;
 
 #[derive(Deserialize)]
 pub(super) struct UnsolvedLda<S> {
-    shrinkage: StoredShrinkage,
+    shrinkage: Shrinkage,
     priors: Vec<f64>,
     costs: Option<[f64; 2]>,
     scatter: S,
@@ -31,7 +31,7 @@ impl<L: Ord + Clone> UnsolvedLda<LoadedScatter<L>> {
     pub(super) fn migrate(self) -> Result<Lda<L>> {
         let Self { shrinkage, priors, mut costs, scatter: LoadedScatter { scatter, positions } } =
             self;
-        let shrinkage = shrinkage.validate()?;
+        shrinkage.validate()?;
         let scaled = Scaled::new(&scatter, 0.0)?;
         let solution = solve_whitened(&scaled, whitening(&scaled, shrinkage)?)?;
         // `WhenNeeded` has another meaning now, so refits get the choice that it made then.

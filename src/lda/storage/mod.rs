@@ -1,7 +1,8 @@
 //! The stored forms of a scatter and of a model.
 //!
 //! The `Stored…` types here define the formats. They are copies of the live types, so that those can
-//! change freely. Never rename or reorder their fields or variants: add a version instead.
+//! change freely. Never rename or reorder their fields or variants: add a version instead. The same holds
+//! for [`Shrinkage`](crate::Shrinkage), which users can store by itself.
 
 mod format_1;
 mod model;
@@ -9,41 +10,10 @@ mod scatter;
 mod schema;
 
 use nalgebra::DMatrix;
-use serde::{Deserialize, Serialize};
 
 use crate::base::error::Error;
 use crate::lda::model::Lda;
 use crate::lda::model::decision::check_positive;
-use crate::lda::solve::shrinkage::Shrinkage;
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename = "Shrinkage")]
-enum StoredShrinkage {
-    WhenNeeded,
-    Automatic,
-    Fixed(f64),
-}
-
-impl From<Shrinkage> for StoredShrinkage {
-    fn from(shrinkage: Shrinkage) -> Self {
-        match shrinkage {
-            Shrinkage::WhenNeeded => Self::WhenNeeded,
-            Shrinkage::Automatic => Self::Automatic,
-            Shrinkage::Fixed(amount) => Self::Fixed(amount),
-        }
-    }
-}
-
-impl StoredShrinkage {
-    fn validate(self) -> Result<Shrinkage, Error> {
-        let shrinkage = match self {
-            Self::WhenNeeded => Shrinkage::WhenNeeded,
-            Self::Automatic => Shrinkage::Automatic,
-            Self::Fixed(amount) => Shrinkage::Fixed(amount),
-        };
-        shrinkage.validate().map(|()| shrinkage)
-    }
-}
 
 fn with_priors_and_costs<L>(
     model: Lda<L>,

@@ -7,13 +7,13 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::scatter::LoadedScatter;
-use super::{StoredShrinkage, columns_of, format_1, from_columns, with_priors_and_costs};
+use super::{columns_of, format_1, from_columns, with_priors_and_costs};
 use crate::base::error::Error;
 use crate::base::stored::{Stored, load};
 use crate::lda::model::Lda;
 use crate::lda::scatter::Scatter;
 use crate::lda::scatter::within::inner_products;
-
+use crate::lda::solve::shrinkage::Shrinkage;
 use crate::lda::solve::whitening::{ALLOWANCE_BOUND, Diagnosis};
 use crate::lda::solve::{Solution, eigenvalues_of};
 
@@ -26,7 +26,7 @@ const VERSION: u32 = 5;
 struct StoredLda<S> {
     #[serde(skip_deserializing)]
     version: u32,
-    shrinkage: StoredShrinkage,
+    shrinkage: Shrinkage,
     priors: Vec<f64>,
     costs: Option<[f64; 2]>,
     cutoff: Option<f64>,
@@ -56,7 +56,7 @@ impl<L: Serialize> Serialize for Lda<L> {
             self.solution.diagnosis.clone();
         let stored = StoredLda {
             version: VERSION,
-            shrinkage: self.shrinkage.into(),
+            shrinkage: self.shrinkage,
             priors: self.priors.clone(),
             costs: self.costs,
             cutoff: self.set_cutoff,
@@ -105,14 +105,14 @@ impl<'de, L: Ord + Clone + Deserialize<'de>> Stored<'de> for Lda<L> {
 
 impl<L: Ord + Clone> StoredLda<LoadedScatter<L>> {
     fn validate(self) -> Result<Lda<L>, Error> {
-        let Self { calibration, allowance, .. } = self;
+        let Self { shrinkage, calibration, allowance, .. } = self;
         let LoadedScatter { scatter, positions } = self.scatter;
         let damaged = |part: &str| Error::invalid("stored model", format!("{part} is damaged"));
         if !positions.is_sorted() {
             let reason = "its classes were sorted as labels of another type are";
             return Err(Error::invalid("stored model", reason));
         }
-        let shrinkage = self.shrinkage.validate()?;
+        shrinkage.validate()?;
         let size = scatter.feature_count();
         let classes = scatter.classes.len();
         let diagnosis = self.diagnosis.validate(size).ok_or_else(|| damaged("the diagnosis"))?;
