@@ -4,12 +4,11 @@
 //! position of the arrays. The loops over those positions compile to vector instructions. Logarithms
 //! may be −∞, but each problem needs a finite one.
 
-use std::array::from_fn;
 use std::f64::consts::{LN_2, LOG2_E};
 
-/// Replaces the `logs` by probabilities, and returns ln Σ exp(lⱼ).
+/// Replaces the `logs` by probabilities.
 #[inline(always)]
-pub(crate) fn softmax<const N: usize>(logs: &mut [[f64; N]]) -> [f64; N] {
+pub(crate) fn softmax<const N: usize>(logs: &mut [[f64; N]]) {
     let largest = largest(logs);
     let mut sums = [0.0; N];
     for logs in logs.iter_mut() {
@@ -18,13 +17,12 @@ pub(crate) fn softmax<const N: usize>(logs: &mut [[f64; N]]) -> [f64; N] {
             sums[at] += logs[at];
         }
     }
-    let scales: [f64; N] = from_fn(|at| sums[at].recip());
+    let scales = sums.map(f64::recip);
     for probabilities in logs {
         for at in 0..N {
             probabilities[at] *= scales[at];
         }
     }
-    from_fn(|at| largest[at] + sums[at].ln())
 }
 
 /// Replaces the `logs` by the logarithms of the probabilities.
@@ -44,7 +42,7 @@ pub(crate) fn log_softmax<const N: usize>(logs: &mut [[f64; N]]) {
             others[at] += exp(logs[at]) - is_largest;
         }
     }
-    let log_sums: [f64; N] = from_fn(|at| (ties[at] + others[at]).ln_1p());
+    let log_sums: [f64; N] = std::array::from_fn(|at| (ties[at] + others[at]).ln_1p());
     for logs in logs {
         for at in 0..N {
             logs[at] -= log_sums[at];
@@ -112,7 +110,7 @@ mod tests {
     fn ties_impossible_alternatives_and_near_certainty_are_exact() {
         let logs = [[1e3, 0.0], [1e3, -100.0], [f64::NEG_INFINITY, -1e4]];
         let mut probabilities = logs;
-        assert_eq!(softmax(&mut probabilities), [1e3 + LN_2, 0.0]);
+        softmax(&mut probabilities);
         assert_eq!(probabilities, [[0.5, 1.0], [0.5, exp(-100.0)], [0.0, 0.0]]);
         let mut logs = logs;
         log_softmax(&mut logs);

@@ -18,7 +18,7 @@ pub(crate) fn sum_over(left: &[f64], right: &[f64], term: impl Fn(f64, f64) -> f
     (length / LANES * LANES..length).fold(total(sums), |sum, at| sum + term(left[at], right[at]))
 }
 
-/// Kept out of line, since the compiler would otherwise shuffle the lanes inside the loop to suit it.
+/// Adds the lanes by halves, as a vector register is folded.
 #[inline(always)]
 fn total(sums: [f64; LANES]) -> f64 {
     ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))

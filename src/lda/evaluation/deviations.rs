@@ -2,91 +2,67 @@
 
 use std::ops::Range;
 
-use nalgebra::{DMatrix, DMatrixView};
+use nalgebra::DMatrixView;
 
+use super::held_out::TrainingRows;
 use crate::base::error::Result;
-use crate::lda::input::cells::{EncodedRows, SparseEntry};
-use crate::lda::input::features::Features;
-use crate::lda::model::Lda;
-use crate::lda::scatter::class_mean::ClassMean;
+use crate::base::gram::BLOCK;
+use crate::base::parallel;
+use crate::lda::input::cells::SparseEntry;
 use crate::lda::scatter::within::Within;
 use crate::lda::solve::whitening_matrix;
 
-pub(super) struct Deviations<'a> {
-    features: &'a Features<'a>,
-    actual: &'a [usize],
-    means: Vec<&'a ClassMean>,
-    metric: Metric<'a>,
-}
-
-/// What gives a deviation's squared Mahalanobis length.
-enum Metric<'a> {
-    /// W, for |W·u|².
-    Dense(DMatrix<f64>),
-    /// For (x − m)ᵀ·H·(x − m), where x has few entries and m holds a class's means of the indicators.
-    Sparse {
-        rows: &'a EncodedRows,
-        /// H, the inverse of the covariance.
-        inverse: DMatrix<f64>,
-        /// H·m, one column a class.
-        products: DMatrix<f64>,
-        /// Each class's mᵀ·H·m.
-        squares: Vec<f64>,
-    },
-}
-
-impl<'a> Deviations<'a> {
-    pub(super) fn new(
-        model: &'a Lda<usize>,
-        features: &'a Features<'a>,
-        actual: &'a [usize],
-    ) -> Result<Self> {
+impl TrainingRows<'_> {
+    /// |W·(x − m)|² for each row x, the mean m of its class and the whitening matrix W.
+    pub(super) fn squared_distances(&self) -> Result<Vec<f64>> {
+        let Self { model, features, actual, .. } = self;
         let means = Vec::from_iter(model.scatter.classes.values());
-        let whitening = whitening_matrix(&model.scatter, &model.solution.diagnosis)?;
-        let Some(rows) = features.sparse() else {
-            return Ok(Self { features, actual, means, metric: Metric::Dense(whitening) });
-        };
-        let inverse = Within::Vectors(whitening).to_matrix();
-        let of_indicator = |feature, _, mean| if rows.is_indicator(feature) { mean } else { 0.0 };
-        let proportions = model.scatter.class_means().transpose().map_with_location(of_indicator);
-        let products = &inverse * &proportions;
-        let squares = products.component_mul(&proportions).row_sum().data.into();
-        Ok(Self {
-            features,
-            actual,
-            means,
-            metric: Metric::Sparse { rows, inverse, products, squares },
-        })
-    }
 
-    pub(super) fn squared_lengths(&self, range: Range<usize>) -> Result<Vec<f64>> {
-        let classes = &self.actual[range.clone()];
-        match &self.metric {
-            Metric::Dense(whitening) => {
-                let mut block = self.features.checked_rows(range)?;
-                for (row, &class) in block.chunks_exact_mut(whitening.ncols()).zip(classes) {
-                    for (feature, value) in row.iter_mut().enumerate() {
-                        *value = self.means[class].deviation(feature, *value);
+        let whitening = whitening_matrix(&model.scatter, &model.solution.diagnosis)?;
+        let Some(table) = features.sparse() else {
+            let size = whitening.ncols();
+            return in_blocks(actual.len(), &|rows| {
+                let mut block = features.checked_rows(rows.clone())?;
+                for (values, &class) in block.chunks_exact_mut(size).zip(&actual[rows.clone()]) {
+                    let mean = means[class];
+                    for (feature, value) in values.iter_mut().enumerate() {
+                        *value = mean.deviation(feature, *value);
                     }
                 }
-                let whitened =
-                    whitening * DMatrixView::from_slice(&block, whitening.ncols(), classes.len());
+                let whitened = &whitening * DMatrixView::from_slice(&block, size, rows.len());
                 Ok(whitened.column_iter().map(|row| row.norm_squared()).collect())
-            }
-            Metric::Sparse { rows, inverse, products, squares } => {
-                let entries = rows.entries(range, |row, at, value| {
-                    self.means[self.actual[row]].deviation(at, value)
-                });
-                let length = |(row, &class): (&[SparseEntry], &usize)| {
-                    let term = |&(at, value): &SparseEntry| {
-                        let with_row: f64 =
-                            row.iter().map(|&(other, own)| own * inverse[(other, at)]).sum();
-                        value * (with_row - 2.0 * products[(at, class)])
-                    };
-                    f64::max(row.iter().map(term).sum::<f64>() + squares[class], 0.0)
-                };
-                Ok(entries.chunks_exact(rows.run_count()).zip(classes).map(length).collect())
-            }
-        }
+            });
+        };
+
+        // Centring the indicators would fill every entry of a sparse row. So only the numbers are centred,
+        // and for H = Wᵀ·W and a class's means m of the indicators, the distance is xᵀHx − 2·xᵀHm + mᵀHm.
+        let inverse = Within::Vectors(whitening).to_matrix();
+        let of_indicator = |feature, _, mean| if table.is_indicator(feature) { mean } else { 0.0 };
+        let proportions = model.scatter.class_means().transpose().map_with_location(of_indicator);
+        let products = &inverse * &proportions;
+        let squares = products.component_mul(&proportions).row_sum();
+        let deviation = |row: usize, feature, value| means[actual[row]].deviation(feature, value);
+        let distance = |(row, &class): (&[SparseEntry], &usize)| {
+            let term = |&(at, value): &SparseEntry| {
+                let with_row: f64 =
+                    row.iter().map(|&(other, own)| own * inverse[(other, at)]).sum();
+                value * (with_row - 2.0 * products[(at, class)])
+            };
+            f64::max(row.iter().map(term).sum::<f64>() + squares[class], 0.0)
+        };
+        in_blocks(actual.len(), &|rows| {
+            let entries = table.entries(rows.clone(), deviation);
+            Ok(entries.chunks_exact(table.run_count()).zip(&actual[rows]).map(distance).collect())
+        })
     }
+}
+
+/// A number for each of `count` rows, which threads compute a block at a time.
+fn in_blocks(
+    count: usize,
+    of_rows: &(dyn Fn(Range<usize>) -> Result<Vec<f64>> + Sync),
+) -> Result<Vec<f64>> {
+    let of_block = |block: usize| of_rows(block * BLOCK..count.min((block + 1) * BLOCK));
+    let blocks = parallel::map(count.div_ceil(BLOCK), 8, of_block);
+    Ok(blocks.into_iter().collect::<Result<Vec<_>>>()?.concat())
 }

@@ -10,12 +10,10 @@
 
 use nalgebra::DVectorView;
 
-use super::deviations::Deviations;
-use super::refit::{Detail, HeldOutPrediction, posteriors_from};
+use super::held_out::TrainingRows;
+use super::refit::HeldOutPrediction;
 use crate::base::error::Result;
-use crate::base::gram::BLOCK;
-use crate::lda::input::features::Features;
-use crate::lda::model::Lda;
+use crate::base::softmax::softmax;
 use crate::lda::model::projection::fill_columns;
 
 /// Where a row holds all but this fraction of the variance in some direction, the closed form has too
@@ -25,40 +23,31 @@ const LEAST_VARIANCE_LEFT: f64 = 1e-6;
 /// the rounding of the closed form never decides a tie.
 const TIE: f64 = 1e-10;
 
-impl Lda<usize> {
-    /// The prediction for each row that `is_wanted`, or `None` where that takes a refit.
-    pub(super) fn downdate(
-        &self,
-        features: &Features<'_>,
-        actual: &[usize],
-        is_wanted: &(dyn Fn(usize) -> bool + Sync),
-        detail: Detail,
-    ) -> Result<Vec<Option<HeldOutPrediction>>> {
-        let deviations = Deviations::new(self, features, actual)?;
-        let centres = &self.solution.centres;
-        let mut points = self.transform(features, centres.nrows())?.transpose();
+impl TrainingRows<'_> {
+    /// The prediction for each row, or `None` where that takes a refit.
+    pub(super) fn downdate(&self) -> Result<Vec<Option<HeldOutPrediction>>> {
+        let Self { model, actual, .. } = self;
+        let lengths = self.squared_distances()?;
+        let centres = &model.solution.centres;
+        let mut points = model.transform(&self.features, centres.nrows())?.transpose();
         for (mut point, &class) in points.column_iter_mut().zip(actual) {
             point -= centres.column(class);
         }
         let downdate = Downdate {
-            model: self,
-            counts: self.scatter.counts(),
-            log_priors: self.priors.iter().map(|prior| prior.ln()).collect(),
-            log_weights: self.log_decision_weights(),
-            detail,
+            rows: self,
+            counts: model.scatter.counts(),
+            log_priors: model.priors.iter().map(|prior| prior.ln()).collect(),
+            log_weights: (0..centres.ncols())
+                .map(|class| model.log_decision_weight(class))
+                .collect(),
         };
-        // Capping the cost gives each task whole blocks, which repay the copy of the whitening matrix.
-        let cost = (200 + self.weights.len().pow(2)).min(4000);
-        fill_columns(actual.len(), 1, cost, &|rows, columns| {
-            let mut logs = vec![0.0; self.classes.len()];
-            for (predictions, start) in columns[0].chunks_mut(BLOCK).zip(rows.step_by(BLOCK)) {
-                let lengths = deviations.squared_lengths(start..start + predictions.len())?;
-                for ((prediction, length), row) in predictions.iter_mut().zip(lengths).zip(start..)
-                {
-                    if is_wanted(row) {
-                        *prediction =
-                            downdate.predict(actual[row], points.column(row), length, &mut logs);
-                    }
+        // Scalar arithmetic and its divisions cost far more than the multiplications of a matrix product.
+        fill_columns(actual.len(), 1, 500 + 20 * centres.len(), &|rows, columns| {
+            let mut logs = vec![0.0; model.classes.len()];
+            for (prediction, row) in columns[0].iter_mut().zip(rows) {
+                if self.is_single(row) {
+                    *prediction =
+                        downdate.predict(actual[row], points.column(row), lengths[row], &mut logs);
                 }
             }
             Ok(())
@@ -68,11 +57,10 @@ impl Lda<usize> {
 
 /// What the predictions of all the rows have in common. The vectors have one entry a class.
 struct Downdate<'a> {
-    model: &'a Lda<usize>,
+    rows: &'a TrainingRows<'a>,
     counts: Vec<f64>,
     log_priors: Vec<f64>,
     log_weights: Vec<f64>,
-    detail: Detail,
 }
 
 impl Downdate<'_> {
@@ -85,7 +73,8 @@ impl Downdate<'_> {
         length: f64,
         logs: &mut [f64],
     ) -> Option<HeldOutPrediction> {
-        let Self { model, counts, .. } = self;
+        let model = &self.rows.model;
+        let counts = &self.counts;
         let centres = &model.solution.centres;
         let df = model.scatter.degrees_of_freedom();
         // The only row of a class takes the class with it, and leaves the covariance as it is.
@@ -131,11 +120,13 @@ impl Downdate<'_> {
             margin =
                 has_direction.then(|| (logs[1] - logs[0]) / (model.calibration() * distance))?;
         }
-        for (log, prior) in logs.iter_mut().zip(&self.log_priors) {
-            *log += prior;
+        let mut posteriors = Box::<[f64]>::default();
+        if self.rows.wants_posteriors {
+            posteriors =
+                logs.iter().zip(&self.log_priors).map(|(log, prior)| log + prior).collect();
+            softmax::<1>(posteriors.as_chunks_mut().0);
         }
-        let posteriors = (self.detail == Detail::Posteriors).then(|| posteriors_from(logs));
-        Some(HeldOutPrediction { class, margin, posteriors: posteriors.unwrap_or_default() })
+        Some(HeldOutPrediction { class, margin, posteriors })
     }
 }
 

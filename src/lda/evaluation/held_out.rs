@@ -8,10 +8,9 @@ use std::sync::OnceLock;
 
 use super::folds::{FOLDS, TestRow, Units};
 use super::intervals::AucEstimate;
-use super::refit::{Detail, HeldOutPrediction, Refits};
+use super::refit::HeldOutPrediction;
 use crate::base::area::{ScoredRow, area, pairs};
 use crate::base::error::{Error, Result};
-use crate::base::parallel;
 use crate::base::real::ordinal;
 use crate::input::copies::{KeyedRows, find_copies};
 use crate::input::partition::Partition;
@@ -42,12 +41,14 @@ pub(super) struct TrainingRows<'a> {
     /// The position of each row's class.
     pub(super) actual: Vec<usize>,
     /// The model, with those positions as its labels.
-    model: Lda<usize>,
+    pub(super) model: Lda<usize>,
+    /// Whether the predictions include the posteriors.
+    pub(super) wants_posteriors: bool,
     /// The rows that are held out together: the clusters, or else any copies.
     groups: Option<Partition>,
     pub(super) copy_count: u64,
-    /// What a choice of columns needs to know of the clusters.
-    clustering: Option<Clustering>,
+    /// What a choice of columns needs to know of the clusters, for all the rows and candidates.
+    pub(super) clustering: Option<Clustering>,
     /// With two classes, each row's score under the full model.
     scores: Vec<f64>,
     /// The rows of positive frequency, by rising score where there is one.
@@ -62,7 +63,7 @@ pub(super) struct Predictions {
 }
 
 /// One repeat of k-fold cross-validation.
-struct Repeat {
+pub(super) struct Repeat {
     fold_count: usize,
     units: Units,
     /// Each test row's fold and prediction.
@@ -71,7 +72,15 @@ struct Repeat {
 
 impl<'a> TrainingRows<'a> {
     /// Checks that these are the rows of `lda`, and that some can be held out.
-    pub(super) fn new<L>(lda: &Lda<L>, features: Features<'a>, actual: Vec<usize>) -> Result<Self> {
+    pub(super) fn new<L: Ord>(
+        lda: &Lda<L>,
+        features: Features<'a>,
+        labels: &[L],
+        wants_posteriors: bool,
+    ) -> Result<Self> {
+        let candidates = lda.scatter.choice.as_ref().map(|choice| &choice.candidates);
+        let features = features.arranged_as(candidates.unwrap_or(&lda.scatter.schema))?;
+        let actual = lda.class_indexes(&features, labels)?;
         let scatter = Scatter::of_rows(&features, &actual)?;
         let refuse = |reason| Err(Error::invalid("rows for leave-one-out", reason));
         let chosen = lda.scatter.choice.as_ref().map(|choice| scatter.of_columns(&choice.columns));
@@ -98,6 +107,7 @@ impl<'a> TrainingRows<'a> {
             features,
             actual,
             model,
+            wants_posteriors,
             groups,
             copy_count,
             clustering,
@@ -135,38 +145,27 @@ impl<'a> TrainingRows<'a> {
         self.in_order().iter().map(|test_row| test_row.scored(self.scores[test_row.row])).collect()
     }
 
-    /// Each row's prediction. With two classes, `Detail::Posteriors` also brings the cross-validated AUC,
-    /// if any fold has a pair of rows to compare.
-    pub(super) fn hold_out(&self, detail: Detail) -> Result<(Predictions, Option<AucEstimate>)> {
-        if detail < Detail::Posteriors || self.scores.is_empty() {
-            return Ok((self.predictions(detail, None)?, None));
+    /// Each row's prediction, and with two classes the cross-validated AUC, if any fold has a pair of rows
+    /// to compare.
+    pub(super) fn predictions_and_auc(&self) -> Result<(Predictions, Option<AucEstimate>)> {
+        if self.scores.is_empty() {
+            return Ok((self.predictions(None)?, None));
         }
-        if !self.has_closed_form() {
-            // The predictions may need folds too, and then use those of the first repeat.
-            let first = self.cross_validate(self.units(), 0, detail)?;
-            return Ok((self.predictions(detail, Some(&first))?, self.auc(first)?));
-        }
-        let (predictions, auc) = parallel::join(
-            || self.predictions(detail, None),
-            || self.auc(self.cross_validate(self.units(), 0, Detail::Margin)?),
-        );
-        Ok((predictions?, auc?))
+        let first = self.cross_validate(self.units(), 0)?;
+        Ok((self.predictions(Some(&first))?, self.auc(first)?))
     }
 
-    /// By the closed form where there is one, then by a refit each if that is affordable, and else by
-    /// the first repeat of the folds, which the caller may already have.
-    fn predictions(&self, detail: Detail, first_repeat: Option<&Repeat>) -> Result<Predictions> {
-        let mut predictions = if self.has_closed_form() {
-            self.model.downdate(&self.features, &self.actual, &|row| self.is_single(row), detail)?
-        } else {
-            vec![None; self.actual.len()]
-        };
+    /// Each row's prediction: by the closed form where there is one, then by a refit each if that is
+    /// affordable, and else by the first repeat of the folds, which the caller may already have.
+    pub(super) fn predictions(&self, first_repeat: Option<&Repeat>) -> Result<Predictions> {
+        let mut predictions =
+            if self.has_closed_form() { self.downdate()? } else { vec![None; self.actual.len()] };
         let mut folds = self.own_folds(&predictions);
         let mut fold_count = None;
         if folds.len() > self.affordable_refits() {
             let repeat = match first_repeat {
                 Some(repeat) => repeat,
-                None => &self.cross_validate(self.units(), 0, detail)?,
+                None => &self.cross_validate(self.units(), 0)?,
             };
             fold_count = Some(repeat.fold_count);
             for (test_row, (_, prediction)) in
@@ -178,9 +177,7 @@ impl<'a> TrainingRows<'a> {
             folds = vec![self.own_folds(&predictions).concat()];
             folds.retain(|fold| !fold.is_empty());
         }
-        for (test_row, prediction) in
-            folds.iter().flatten().zip(self.refits(detail).predictions(&folds)?)
-        {
+        for (test_row, prediction) in folds.iter().flatten().zip(self.refit_without(&folds)?) {
             predictions[test_row.row] = Some(prediction);
         }
         debug_assert!(predictions.iter().all(Option::is_some));
@@ -196,7 +193,7 @@ impl<'a> TrainingRows<'a> {
     }
 
     /// Whether holding the row out takes away one count and no more.
-    fn is_single(&self, row: usize) -> bool {
+    pub(super) fn is_single(&self, row: usize) -> bool {
         let count = self.features.frequency(row);
         let is_alone = |groups: &Partition| groups.classes[groups.codes.get(row)].size == 1;
         count > 0.0 && self.groups.as_ref().is_none_or(|groups| is_alone(groups) && count == 1.0)
@@ -232,16 +229,6 @@ impl<'a> TrainingRows<'a> {
         test_rows.chunk_by(|a, b| fold(a) == fold(b)).map(<[TestRow]>::to_vec).collect()
     }
 
-    fn refits(&self, detail: Detail) -> Refits<'_> {
-        Refits {
-            model: &self.model,
-            features: &self.features,
-            actual: &self.actual,
-            clustering: self.clustering.as_ref(),
-            detail,
-        }
-    }
-
     fn units(&self) -> Units {
         let classes = self.model.classes.len();
         if self.actual.len() <= SORTED_ROWS {
@@ -251,24 +238,18 @@ impl<'a> TrainingRows<'a> {
         }
     }
 
-    fn cross_validate(&self, units: Units, number: usize, detail: Detail) -> Result<Repeat> {
+    fn cross_validate(&self, units: Units, number: usize) -> Result<Repeat> {
         let is_ample = units.smallest_stratum >= AMPLE_UNITS * self.features.column_count().max(10);
-        let mut positions = units.folds(if is_ample { 4 } else { FOLDS }, number);
-        for fold in &mut positions {
-            fold.sort_unstable_by_key(|&at| units.test_rows[at].row);
-        }
+        let positions = units.folds(if is_ample { 4 } else { FOLDS }, number);
         let rows_of =
             |fold: &Vec<usize>| Vec::from_iter(fold.iter().map(|&at| units.test_rows[at]));
-        let found =
-            self.refits(detail).predictions(&Vec::from_iter(positions.iter().map(rows_of)))?;
-
+        let mut found =
+            self.refit_without(&Vec::from_iter(positions.iter().map(rows_of)))?.into_iter();
         let mut predictions = vec![Default::default(); units.test_rows.len()];
-        let places = positions
-            .iter()
-            .enumerate()
-            .flat_map(|(fold, own)| own.iter().map(move |&at| (at, fold)));
-        for ((at, fold), prediction) in places.zip(found) {
-            predictions[at] = (fold, prediction);
+        for (fold, own) in positions.iter().enumerate() {
+            for (&at, prediction) in own.iter().zip(&mut found) {
+                predictions[at] = (fold, prediction);
+            }
         }
         Ok(Repeat { fold_count: positions.len(), units, predictions })
     }
@@ -278,7 +259,7 @@ impl<'a> TrainingRows<'a> {
         let rows = repeat.scored_rows();
         let mut sums = pairs(&rows);
         for number in 1..UNITS_TO_SCORE.div_ceil(repeat.units.smallest_stratum).min(MOST_REPEATS) {
-            repeat = self.cross_validate(repeat.units, number, Detail::Margin)?;
+            repeat = self.cross_validate(repeat.units, number)?;
             for (sum, more) in sums.iter_mut().zip(pairs(&repeat.scored_rows())) {
                 *sum += more;
             }

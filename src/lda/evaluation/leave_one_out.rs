@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 use super::confusion::Confusion;
 use super::held_out::{Predictions, TrainingRows};
 use super::intervals::AucEstimate;
-use super::refit::{Detail, HeldOutPrediction};
+use super::refit::HeldOutPrediction;
 use super::roc::{Roc, Scored, positive_position};
 use crate::base::error::{Error, Result};
 use crate::input::AsLabel;
@@ -144,8 +144,8 @@ impl<L: Ord + Clone> Lda<L> {
         features: impl Into<Features<'a>>,
         labels: &[L],
     ) -> Result<Confusion<L>> {
-        let rows = self.training_rows(features.into(), labels)?;
-        Ok(self.classify_held_out(&rows, &rows.hold_out(Detail::Class)?.0).1)
+        let rows = TrainingRows::new(self, features.into(), labels, false)?;
+        Ok(self.classify_held_out(&rows, &rows.predictions(None)?).1)
     }
 
     /// [`leave_one_out`](Self::leave_one_out) with each row's class and posteriors, as R's
@@ -158,9 +158,9 @@ impl<L: Ord + Clone> Lda<L> {
         features: impl Into<Features<'a>>,
         labels: &[L],
     ) -> Result<LeaveOneOut<L>> {
-        let rows = self.training_rows(features.into(), labels)?;
+        let rows = TrainingRows::new(self, features.into(), labels, true)?;
         check_posteriors(labels.len(), self.classes.len())?;
-        let (predictions, area) = rows.hold_out(Detail::Posteriors)?;
+        let (predictions, area) = rows.predictions_and_auc()?;
         let posterior = |row: usize, class: usize| predictions.of_rows[row].posteriors[class];
         let (predicted, confusion) = self.classify_held_out(&rows, &predictions);
         Ok(LeaveOneOut {
@@ -173,13 +173,6 @@ impl<L: Ord + Clone> Lda<L> {
             scored: area
                 .and_then(|area| scored(&rows, &self.held_out_scores(&predictions.of_rows)?, area)),
         })
-    }
-
-    fn training_rows<'a>(&self, features: Features<'a>, labels: &[L]) -> Result<TrainingRows<'a>> {
-        let candidates = self.scatter.choice.as_ref().map(|choice| &choice.candidates);
-        let features = features.arranged_as(candidates.unwrap_or(&self.scatter.schema))?;
-        let actual = self.class_indexes(&features, labels)?;
-        TrainingRows::new(self, features, actual)
     }
 
     /// Each row's class, and their table.

@@ -1,10 +1,9 @@
 //! Cross-validation by refitting: each fold is predicted by a fit to the rows outside it.
 
 use super::folds::TestRow;
+use super::held_out::TrainingRows;
 use crate::base::error::{Error, Result};
 use crate::base::parallel;
-use crate::base::softmax::softmax;
-use crate::lda::input::features::Features;
 use crate::lda::model::Lda;
 use crate::lda::scatter::Scatter;
 use crate::lda::scatter::clustering::Clustering;
@@ -19,23 +18,8 @@ pub(super) struct HeldOutPrediction {
     /// With two classes, how far the row lies towards the later one along that fit's axis, from where
     /// both are equally likely. It is 0 if the fit found no direction, and infinite if it lacks a class.
     pub(super) margin: f64,
-    /// One for each class of the full model, or none.
+    /// One for each class of the full model, or none if they are not wanted.
     pub(super) posteriors: Box<[f64]>,
-}
-
-/// How much of a [`HeldOutPrediction`] is wanted. Each includes the ones before it.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Detail {
-    Margin,
-    Class,
-    Posteriors,
-}
-
-/// Posteriors from their logarithms, which may all be off by one constant.
-pub(super) fn posteriors_from(logs: &[f64]) -> Box<[f64]> {
-    let mut posteriors = Box::<[f64]>::from(logs);
-    softmax::<1>(posteriors.as_chunks_mut().0);
-    posteriors
 }
 
 impl<L> Lda<L> {
@@ -59,19 +43,9 @@ impl<L> Lda<L> {
     }
 }
 
-/// Fits of the `model` without each of some folds of its rows.
-pub(super) struct Refits<'a> {
-    pub(super) model: &'a Lda<usize>,
-    pub(super) features: &'a Features<'a>,
-    pub(super) actual: &'a [usize],
-    /// That of all the rows and all the candidate columns.
-    pub(super) clustering: Option<&'a Clustering>,
-    pub(super) detail: Detail,
-}
-
-impl Refits<'_> {
+impl TrainingRows<'_> {
     /// The prediction for each row of `folds`, in their order, by a fit without its fold.
-    pub(super) fn predictions(&self, folds: &[Vec<TestRow>]) -> Result<Vec<HeldOutPrediction>> {
+    pub(super) fn refit_without(&self, folds: &[Vec<TestRow>]) -> Result<Vec<HeldOutPrediction>> {
         if folds.is_empty() {
             return Ok(Vec::new());
         }
@@ -139,7 +113,7 @@ impl Refits<'_> {
         scatter: Scatter<usize>,
     ) -> Result<Vec<HeldOutPrediction>> {
         let present = Vec::from_iter(scatter.classes.keys().copied());
-        let fit = match self.model.refit(scatter, self.clustering) {
+        let fit = match self.model.refit(scatter, self.clustering.as_ref()) {
             Err(Error::NoDiscriminant { .. }) if !present.is_empty() => {
                 return Ok(vec![self.by_priors(&present); fold.len()]);
             }
@@ -149,17 +123,16 @@ impl Refits<'_> {
         let held = self.features.of_rows(&rows);
         let boundary = fit.score_at(0.0);
         let scores = boundary.map(|_| fit.scores(&held)).transpose()?;
-        let classes = (self.detail >= Detail::Class).then(|| fit.predict(&held)).transpose()?;
-        let logs =
-            (self.detail >= Detail::Posteriors).then(|| fit.log_posteriors(&held)).transpose()?;
+        let classes = fit.predict(&held)?;
+        let posteriors = self.wants_posteriors.then(|| fit.posteriors(&held)).transpose()?;
         let prediction = |at: usize| HeldOutPrediction {
-            class: classes.as_ref().map_or(0, |classes| classes[at]),
+            class: classes[at],
             margin: scores
                 .as_ref()
                 .zip(boundary)
                 .map_or(0.0, |(scores, boundary)| (scores[at] - boundary) * fit.length),
-            posteriors: logs.as_ref().map_or_else(Box::default, |logs| {
-                self.for_all_classes(&present, logs.row(at).iter().copied())
+            posteriors: posteriors.as_ref().map_or_else(Box::default, |all| {
+                self.posteriors(&present, |position| all[(at, position)])
             }),
         };
         Ok((0..rows.len()).map(prediction).collect())
@@ -167,29 +140,29 @@ impl Refits<'_> {
 
     /// The prediction of a fit that found no direction between the classes that are `present`.
     fn by_priors(&self, present: &[usize]) -> HeldOutPrediction {
-        let weights = self.model.log_decision_weights();
+        let weight = |class| self.model.log_decision_weight(class);
         let heavier =
-            |best: usize, &next: &usize| if weights[next] > weights[best] { next } else { best };
+            |best: usize, &next: &usize| if weight(next) > weight(best) { next } else { best };
         let class = present.iter().fold(present[0], heavier);
         let margin = match present {
             [0] => f64::NEG_INFINITY,
             [_] => f64::INFINITY,
             _ => 0.0,
         };
-        let log_priors = present.iter().map(|&class| self.model.priors[class].ln());
-        let posteriors = match self.detail {
-            Detail::Posteriors => self.for_all_classes(present, log_priors),
-            _ => Box::default(),
-        };
-        HeldOutPrediction { class, margin, posteriors }
+        let posteriors = self
+            .wants_posteriors
+            .then(|| self.posteriors(present, |position| self.model.priors[present[position]]));
+        HeldOutPrediction { class, margin, posteriors: posteriors.unwrap_or_default() }
     }
 
-    /// The posteriors from the `logs` of the classes that are `present`. The others are impossible.
-    fn for_all_classes(&self, present: &[usize], logs: impl Iterator<Item = f64>) -> Box<[f64]> {
-        let mut all = vec![f64::NEG_INFINITY; self.model.classes.len()];
-        for (&class, log) in present.iter().zip(logs) {
-            all[class] = log;
+    /// Posteriors in proportion to the `odds` of each position among the classes that are `present`. The
+    /// others are impossible.
+    fn posteriors(&self, present: &[usize], odds: impl Fn(usize) -> f64) -> Box<[f64]> {
+        let total: f64 = (0..present.len()).map(&odds).sum();
+        let mut all = vec![0.0; self.model.classes.len()];
+        for (position, &class) in present.iter().enumerate() {
+            all[class] = odds(position) / total;
         }
-        posteriors_from(&all)
+        all.into()
     }
 }

@@ -297,9 +297,8 @@ impl<'a> Features<'a> {
             for panel in 0..size.div_ceil(LANES) {
                 self.read_panel(rows.start, panel, &mut lines);
                 for (row, line) in block.chunks_exact_mut(size).zip(&lines) {
-                    match row[panel * LANES..].first_chunk_mut() {
-                        Some(cells) => *cells = line.0,
-                        None => row[panel * LANES..].copy_from_slice(&line.0[..size % LANES]),
+                    for (cell, value) in row[panel * LANES..].iter_mut().zip(line.0) {
+                        *cell = value;
                     }
                 }
             }

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::cells::EncodedRows;
-use crate::base::gram::{BLOCK, LANES, PanelRow};
-use crate::base::hints::prefetch;
+use crate::base::gram::{LANES, PanelRow};
 use crate::base::real::{Floats, Real};
 use crate::input::copies::key_of;
 
@@ -26,22 +25,26 @@ impl FeatureLayout<'_> {
         lanes: [usize; LANES],
         lines: &mut [PanelRow],
     ) {
-        match (self, subset) {
-            (Self::Encoded(rows), _) => {
+        match self {
+            _ if lines.is_empty() => {}
+            Self::Rows { values: Floats::Single(values), columns } => {
+                gather(lanes.map(|at| &values[at..]), *columns, subset, first_row, lines)
+            }
+            Self::Rows { values: Floats::Double(values), columns } => {
+                gather(lanes.map(|at| &values[at..]), *columns, subset, first_row, lines)
+            }
+            Self::Singles(columns) => {
+                gather(lanes.map(|at| columns[at]), 1, subset, first_row, lines)
+            }
+            Self::Doubles(columns) => {
+                gather(lanes.map(|at| columns[at]), 1, subset, first_row, lines)
+            }
+            Self::Encoded(rows) => {
                 debug_assert!(subset.is_none());
                 for (lane, feature) in lanes.into_iter().enumerate() {
                     rows.read(first_row, feature, lines, lane);
                 }
             }
-            (_, Some(rows)) => gather(lanes.map(|at| self.column(at)), &rows[first_row..], lines),
-            (Self::Rows { values: Floats::Single(values), columns }, None) => {
-                copy(&values[first_row * columns..], *columns, lanes, lines)
-            }
-            (Self::Rows { values: Floats::Double(values), columns }, None) => {
-                copy(&values[first_row * columns..], *columns, lanes, lines)
-            }
-            (Self::Singles(columns), None) => transpose(columns, first_row, lanes, lines),
-            (Self::Doubles(columns), None) => transpose(columns, first_row, lanes, lines),
         }
     }
 
@@ -71,44 +74,19 @@ impl FeatureLayout<'_> {
     }
 }
 
-/// Reads scattered `rows` of `columns`, each with its stride.
-fn gather(columns: [(Floats<'_>, usize); LANES], rows: &[usize], lines: &mut [PanelRow]) {
-    for (line, &row) in lines.iter_mut().zip(rows) {
-        for (lane, (values, stride)) in line.0.iter_mut().zip(columns) {
-            *lane = values.get(row * stride);
-        }
-    }
-}
-
-fn copy<T: Real>(values: &[T], size: usize, lanes: [usize; LANES], lines: &mut [PanelRow]) {
-    for (at, (line, row)) in lines.iter_mut().zip(values.chunks_exact(size)).enumerate() {
-        // The same features, one block of rows further on, are the next to be read from here.
-        let ahead = (at + BLOCK) * size + lanes[0];
-        prefetch(values, ahead..ahead + 1);
-        for (lane, column) in line.0.iter_mut().zip(lanes) {
-            *lane = row[column].into();
-        }
-    }
-}
-
-fn transpose<T: Real>(
-    columns: &[&[T]],
+/// [`FeatureLayout::read`] for `columns` whose values lie `stride` apart.
+fn gather<T: Real>(
+    columns: [&[T]; LANES],
+    stride: usize,
+    subset: Option<&[usize]>,
     first_row: usize,
-    lanes: [usize; LANES],
     lines: &mut [PanelRow],
 ) {
-    let rows = lines.len();
-    let panel = lanes.map(|column| &columns[column][first_row..][..rows]);
-    // These runs are too short for the processor's own prefetching, so we fetch the next panel.
-    let is_last = lanes[LANES - 1] == columns.len() - 1;
-    let (next, next_row) =
-        if is_last { (0, first_row + rows) } else { (lanes[0] + LANES, first_row) };
-    let next: [&[T]; LANES] =
-        std::array::from_fn(|lane| columns[(next + lane).min(columns.len() - 1)]);
-    for (row, line) in lines.iter_mut().enumerate() {
-        prefetch(next[row % LANES], next_row + row..next_row + row + 1);
-        for (lane, column) in line.0.iter_mut().zip(&panel) {
-            *lane = column[row].into();
-        }
+    // With one length for all the columns, one check of bounds serves a whole row.
+    let length = columns.iter().fold(usize::MAX, |least, values| least.min(values.len()));
+    let columns: [&[T]; LANES] = std::array::from_fn(|lane| &columns[lane][..length]);
+    for (line, at) in lines.iter_mut().zip(first_row..) {
+        let row = subset.map_or(at, |rows| rows[at]);
+        line.0 = std::array::from_fn(|lane| columns[lane][row * stride].into());
     }
 }

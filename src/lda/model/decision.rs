@@ -7,6 +7,7 @@ use std::fmt::Debug;
 use super::{Lda, find_class};
 use crate::base::error::{Error, Result};
 use crate::input::AsLabel;
+use crate::lda::scatter::class_mean::ClassMean;
 
 /// The refusal of anything that takes one cutoff, by a model of more classes.
 pub(super) const NEEDS_TWO_CLASSES: Error = Error::Unsupported {
@@ -183,8 +184,10 @@ impl<L> Lda<L> {
 
     /// With two classes, the cutoff of least expected cost under the priors and costs.
     pub(crate) fn bayes_cutoff(&self) -> Option<f64> {
-        let [earlier, later] = self.log_decision_weights()[..] else { return None };
-        self.score_at(earlier - later)
+        if self.classes.len() != 2 {
+            return None;
+        }
+        self.score_at(self.log_decision_weight(0) - self.log_decision_weight(1))
     }
 
     /// With two classes, the score at which the later one has this log-likelihood ratio.
@@ -192,9 +195,11 @@ impl<L> Lda<L> {
         let (&[earlier, later], 2) = (self.solution.centres.as_slice(), self.classes.len()) else {
             return None;
         };
-        let means = self.scatter.class_means();
-        let midpoint = means.column_iter().map(|mean| mean[0].midpoint(mean[1]));
-        let midpoint: f64 = midpoint.zip(&self.weights).map(|(mean, weight)| mean * weight).sum();
+        let mut means = self.scatter.classes.values().map(ClassMean::values);
+        let midpoint =
+            means.next()?.zip(means.next()?).map(|(earlier, later)| earlier.midpoint(later));
+        let midpoint: f64 =
+            midpoint.zip(self.weights.as_slice()).map(|(mean, weight)| mean * weight).sum();
         // The ratio changes with the score at this rate.
         let slope = self.calibration() * (later - earlier) * self.length;
         let shift = self.allowances().reduce(|earlier, later| earlier - later)?;
@@ -206,10 +211,9 @@ impl<L> Lda<L> {
         self.scatter.classes.values().map(|class| self.solution.allowance / class.count)
     }
 
-    /// What each class adds to its log-likelihood in a decision: ln(prior × cost).
-    pub(crate) fn log_decision_weights(&self) -> Vec<f64> {
-        let log_cost = |class: usize| self.costs.map_or(0.0, |costs| costs[class].ln());
-        self.priors.iter().enumerate().map(|(class, prior)| prior.ln() + log_cost(class)).collect()
+    /// What a `class` adds to its log-likelihood in a decision: ln(prior × cost).
+    pub(crate) fn log_decision_weight(&self, class: usize) -> f64 {
+        self.priors[class].ln() + self.costs.map_or(0.0, |costs| costs[class].ln())
     }
 }
 

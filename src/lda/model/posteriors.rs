@@ -87,6 +87,7 @@ impl Posteriors<'_> {
                     leaders.compare(class, logs, intercepts[class]);
                 });
                 classes[0] = leaders.classes;
+                // This error only ends the pass. The caller then takes the other way.
                 (0..rows.len())
                     .all(|lane| leaders.is_clear(lane))
                     .then_some(())

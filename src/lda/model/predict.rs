@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 
 use super::Lda;
 use super::posteriors::Posteriors;
-use super::projection::{Projection, check_scores, fill_columns};
+use super::projection::{Projection, check_scores};
 use crate::base::error::{Error, Result, check_limit};
 use crate::base::hints::on_huge_pages;
 use crate::base::real::Real;
@@ -175,28 +175,19 @@ impl<L> Lda<L> {
         let scores = weighted_sums(&features, weights)?;
         // Turning whichever of ±weights is nearer to the first feature keeps the divisor above 1.
         let sign = if weights[0] < 0.0 { -1.0 } else { 1.0 };
-        let rotated =
-            fill_columns(scores.len(), weights.len(), 20 * weights.len(), &|rows, columns| {
-                let mut block = features.checked_rows(rows.clone())?;
-                for (at, (values, row)) in
-                    block.chunks_exact_mut(weights.len()).zip(rows).enumerate()
-                {
-                    let shift = (scores[row] + sign * values[0]) / (1.0 + weights[0].abs());
-                    for (value, weight) in values.iter_mut().zip(weights) {
-                        *value -= weight * shift;
-                    }
-                    values[0] = scores[row];
-                    if let Some(second) = values.get_mut(1) {
-                        *second *= sign;
-                    }
-                    check_scores(row, &*values)?;
-                    for (column, &value) in columns.iter_mut().zip(&*values) {
-                        column[at] = value;
-                    }
-                }
-                Ok(())
-            })?;
-        Ok(DMatrix::from_vec(scores.len(), weights.len(), rotated))
+        let mut rotated = features.checked_rows(0..scores.len())?;
+        for (row, values) in rotated.chunks_exact_mut(weights.len()).enumerate() {
+            let shift = (scores[row] + sign * values[0]) / (1.0 + weights[0].abs());
+            for (value, weight) in values.iter_mut().zip(weights) {
+                *value -= weight * shift;
+            }
+            values[0] = scores[row];
+            if let Some(second) = values.get_mut(1) {
+                *second *= sign;
+            }
+            check_scores(row, &*values)?;
+        }
+        Ok(DMatrix::from_row_slice(scores.len(), weights.len(), &rotated))
     }
 
     pub(crate) fn predict_indexes(&self, features: &Features<'_>) -> Result<Vec<u32>> {

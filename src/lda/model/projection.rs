@@ -69,7 +69,8 @@ impl Projection<'_> {
             cost + 40 + (count + 4) * features.encoded().map_or(size, EncodedRows::run_count);
         fill_columns(row_count, width, cost, &|task, columns| {
             let read_count = size.min(FEATURES_AT_ONCE);
-            let mut buffer = vec![0.0; (read_count + count + width) * TILE + LANES];
+            let mut buffer = vec![[0.0; TILE]; read_count + count + width + 1];
+            let buffer = buffer.as_flattened_mut();
             // Each register's load then lies within one cache line.
             let skipped = buffer.as_ptr().addr().wrapping_neg() / size_of::<f64>() % LANES;
             let (values, rest) = buffer[skipped..].as_chunks_mut().0.split_at_mut(read_count);
@@ -269,18 +270,30 @@ pub(crate) fn fill_columns<T: Clone + Default + Send>(
     cost: usize,
     fill: Fill<'_, T>,
 ) -> Result<Vec<T>> {
-    let task_count = (rows / TASK_COST.div_ceil(cost)).max(1);
-    let task_rows = rows.div_ceil(task_count).max(1).next_multiple_of(TILE);
     let mut results = on_huge_pages(vec![T::default(); rows * width]);
-    let mut tasks = Vec::from_iter((0..rows.div_ceil(task_rows)).map(|_| (Ok(()), Vec::new())));
-    for column in results.chunks_mut(rows.max(1)) {
-        for ((_, parts), part) in tasks.iter_mut().zip(column.chunks_mut(task_rows)) {
-            parts.push(part);
-        }
+    if rows > 0 {
+        fill_halves(0..rows, &mut Vec::from_iter(results.chunks_mut(rows)), cost, fill)?;
     }
-    parallel::for_chunks(&mut tasks, 1, |task, own| {
-        let (outcome, parts) = &mut own[0];
-        *outcome = fill(task * task_rows..rows.min((task + 1) * task_rows), parts);
-    });
-    tasks.into_iter().try_for_each(|(outcome, _)| outcome).map(|()| results)
+    Ok(results)
+}
+
+/// Halves the `rows` of the `columns` between two threads for as long as each has enough to do.
+fn fill_halves<T: Send>(
+    rows: Range<usize>,
+    columns: &mut [&mut [T]],
+    cost: usize,
+    fill: Fill<'_, T>,
+) -> Result<()> {
+    let half = (rows.len() / 2).next_multiple_of(TILE);
+    if half >= rows.len() || half.saturating_mul(cost) < TASK_COST {
+        return fill(rows, columns);
+    }
+    let middle = rows.start + half;
+    let (mut upper, mut lower): (Vec<_>, Vec<_>) =
+        columns.iter_mut().map(|column| column.split_at_mut(half)).unzip();
+    let (first, second) = parallel::join(
+        || fill_halves(rows.start..middle, &mut upper, cost, fill),
+        || fill_halves(middle..rows.end, &mut lower, cost, fill),
+    );
+    first.and(second)
 }

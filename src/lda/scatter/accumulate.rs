@@ -178,12 +178,7 @@ impl RunningMeans {
         let Self { counts, panels, .. } = self;
         let class_mean = |class: usize| {
             let part = |line: fn(&PanelMean) -> PanelRow| {
-                let mut part = Vec::with_capacity(panels.len() * LANES);
-                for panel in panels.iter() {
-                    part.extend(line(&panel[class]).0);
-                }
-                part.truncate(size);
-                part
+                (0..size).map(|at| line(&panels[at / LANES][class]).0[at % LANES]).collect()
             };
             let anchor = part(|mean| mean.anchor);
             let offset = part(|mean| mean.offset);

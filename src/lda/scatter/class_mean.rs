@@ -36,10 +36,9 @@ impl ClassMean {
         (value - self.anchor[feature]) - self.offset[feature]
     }
 
-    /// The mean minus `origin`.
-    pub(super) fn minus<'a>(&'a self, origin: &'a [f64]) -> impl Iterator<Item = f64> + 'a {
-        let parts = self.anchor.iter().zip(&self.offset);
-        parts.zip(origin).map(|((anchor, offset), origin)| (anchor - origin) + offset)
+    /// The mean of each feature.
+    pub(crate) fn values(&self) -> impl Iterator<Item = f64> {
+        self.anchor.iter().zip(&self.offset).map(|(anchor, offset)| anchor + offset)
     }
 }
 

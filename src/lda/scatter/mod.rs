@@ -17,7 +17,7 @@ pub(super) mod within;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 
 use self::class_mean::ClassMean;
 use self::clustering::Clustering;
@@ -136,9 +136,8 @@ impl<L> Scatter<L> {
     /// The class means: one row a class, sorted by label, and one column a feature.
     #[must_use]
     pub fn class_means(&self) -> DMatrix<f64> {
-        let zero = vec![0.0; self.feature_count()];
-        let means = self.classes.values().flat_map(|class| class.minus(&zero));
-        DMatrix::from_row_iterator(self.classes.len(), zero.len(), means)
+        let means = self.classes.values().flat_map(ClassMean::values);
+        DMatrix::from_row_iterator(self.classes.len(), self.feature_count(), means)
     }
 
     /// The within-class scatter Sw. Divided by N − K, it is the pooled covariance.
@@ -193,27 +192,17 @@ impl<L> Scatter<L> {
     /// The overall mean, and each class's mean minus it, one column a class.
     pub(super) fn centred_means(&self) -> (Vec<f64>, DMatrix<f64>) {
         let Some(first) = self.classes.values().next() else { return Default::default() };
-        let size = first.anchor.len();
-        let classes = self.classes.len();
-        let mut mean = vec![0.0; size];
-        let mut deviations = Vec::with_capacity(size * classes);
-        for class in self.classes.values() {
-            let start = deviations.len();
-            let fraction = class.count / self.row_count as f64;
-            deviations.extend(class.minus(&first.anchor));
-            for (mean, own) in mean.iter_mut().zip(&deviations[start..]) {
-                *mean += fraction * own;
-            }
+        let classes = Vec::from_iter(self.classes.values());
+        // Measured from one of the rows, a large common offset costs no digits.
+        let mut deviations =
+            DMatrix::from_fn(first.anchor.len(), classes.len(), |feature, class| {
+                -classes[class].deviation(feature, first.anchor[feature])
+            });
+        let mean = &deviations * (DVector::from_vec(self.counts()) / self.row_count as f64);
+        for mut class in deviations.column_iter_mut() {
+            class -= &mean;
         }
-        for class in deviations.chunks_exact_mut(size) {
-            for (own, mean) in class.iter_mut().zip(&mean) {
-                *own -= mean;
-            }
-        }
-        for (mean, anchor) in mean.iter_mut().zip(&first.anchor) {
-            *mean += anchor;
-        }
-        (mean, DMatrix::from_vec(size, classes, deviations))
+        (mean.iter().zip(&first.anchor).map(|(mean, anchor)| mean + anchor).collect(), deviations)
     }
 
     /// The number of rows in each class.

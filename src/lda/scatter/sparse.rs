@@ -47,11 +47,8 @@ pub(super) fn cross_tabulate(
         }
         (products, sums)
     };
-    let merge = |(mut products, mut sums): (Vec<f64>, Vec<f64>), right: (Vec<f64>, Vec<f64>)| {
-        for (sum, more) in products.iter_mut().zip(right.0).chain(sums.iter_mut().zip(right.1)) {
-            *sum += more;
-        }
-        (products, sums)
+    let merge = |left: (_, _), right: (_, _)| {
+        (parallel::added(left.0, right.0), parallel::added(left.1, right.1))
     };
     // A piece should take longer to fill than to merge.
     let grain = GRAIN.max(4 * size * (size + class_count) / (width * width));

@@ -61,26 +61,17 @@ impl Within {
         }
     }
 
-    /// The scatter of `features` alone, each multiplied by its entry of `scales`.
-    pub(crate) fn rescaled(&self, features: &[usize], scales: &[f64]) -> Self {
+    /// The scatter of some `features` alone, each of which comes with what it is multiplied by.
+    pub(crate) fn rescaled(&self, features: &[(usize, f64)]) -> Self {
+        let size = features.len();
         match self {
-            Self::Matrix(matrix) => {
-                let mut entries = Vec::with_capacity(features.len() * features.len());
-                for (&feature, scale) in features.iter().zip(scales) {
-                    let column = &matrix.as_slice()[feature * matrix.nrows()..];
-                    entries.extend(
-                        features.iter().zip(scales).map(|(&row, own)| column[row] * own * scale),
-                    );
-                }
-                Self::Matrix(DMatrix::from_vec(features.len(), features.len(), entries))
-            }
+            Self::Matrix(matrix) => Self::Matrix(DMatrix::from_fn(size, size, |row, column| {
+                matrix[(features[row].0, features[column].0)] * features[row].1 * features[column].1
+            })),
             Self::Vectors(vectors) => {
-                let mut entries = Vec::with_capacity(vectors.nrows() * features.len());
-                for (&feature, scale) in features.iter().zip(scales) {
-                    let column = vectors.column(feature);
-                    entries.extend(column.as_slice().iter().map(|entry| entry * scale));
-                }
-                Self::Vectors(DMatrix::from_vec(vectors.nrows(), features.len(), entries))
+                Self::Vectors(DMatrix::from_fn(vectors.nrows(), size, |row, column| {
+                    vectors[(row, features[column].0)] * features[column].1
+                }))
             }
         }
     }
@@ -106,14 +97,8 @@ impl Within {
         let size = self.entries().ncols();
         match (self, other) {
             (Self::Vectors(first), Self::Vectors(second)) => {
-                let count = first.nrows() + second.nrows() + extra.len() / size;
-                let mut entries = Vec::with_capacity(count * size);
-                for feature in 0..size {
-                    entries.extend_from_slice(first.column(feature).as_slice());
-                    entries.extend_from_slice(second.column(feature).as_slice());
-                    entries.extend(extra.iter().skip(feature).step_by(size));
-                }
-                Self::from_vectors(DMatrix::from_vec(count, size, entries))
+                let extra = DMatrix::from_row_slice(extra.len() / size, size, extra);
+                Self::from_vectors(stack(first, &stack(second, &extra)))
             }
             (Self::Matrix(mut sum), other) | (other, Self::Matrix(mut sum)) => {
                 other.add_to(&mut sum);
@@ -158,4 +143,12 @@ pub(crate) fn inner_products(left: &DMatrix<f64>, right: &DMatrix<f64>) -> DMatr
     } else {
         left.tr_mul(right)
     }
+}
+
+/// The rows of `top`, and then those of `bottom`.
+pub(crate) fn stack(top: DMatrix<f64>, bottom: &DMatrix<f64>) -> DMatrix<f64> {
+    let height = top.nrows();
+    let mut both = top.resize_vertically(height + bottom.nrows(), 0.0);
+    both.rows_range_mut(height..).copy_from(bottom);
+    both
 }

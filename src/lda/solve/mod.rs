@@ -123,30 +123,22 @@ pub(super) fn whitening_matrix(
     diagnosis: &Diagnosis,
 ) -> Result<DMatrix<f64>> {
     let scaled = Scaled::new(scatter, 0.0)?;
-    let (features, ridges) = if diagnosis.shrinkage > 0.0 {
+    let amount = diagnosis.shrinkage;
+    let is_used = |at: &usize| amount > 0.0 || !diagnosis.dependent.contains(at);
+    let used = Vec::from_iter(scaled.varying().filter(is_used));
+    let features =
+        Vec::from_iter(used.iter().map(|&at| (at, scaled.scales[at] / scaled.within[at].sqrt())));
+    let mut correlations = scatter.within.rescaled(&features).to_matrix() * (1.0 - amount);
+    if amount > 0.0 {
         // Each of m copies meets m times the ridge. See `Correlations`.
-        let shares = Copies::among(&scaled, &Vec::from_iter(scaled.varying())).shares.into_iter();
-        shares
-            .map(|(feature, share)| (feature, diagnosis.shrinkage.max(LEAST_AMOUNT) / share))
-            .unzip()
-    } else {
-        let used = Vec::from_iter(scaled.varying().filter(|at| !diagnosis.dependent.contains(at)));
-        (used.clone(), vec![0.0; used.len()])
-    };
-    let scales =
-        Vec::from_iter(features.iter().map(|&at| scaled.scales[at] / scaled.within[at].sqrt()));
-    let mut correlations =
-        scatter.within.rescaled(&features, &scales).to_matrix() * (1.0 - diagnosis.shrinkage);
-    for (at, ridge) in ridges.iter().enumerate() {
-        correlations[(at, at)] += ridge;
+        for (at, (_, share)) in Copies::among(&scaled, &used).shares.into_iter().enumerate() {
+            correlations[(at, at)] += amount.max(LEAST_AMOUNT) / share;
+        }
     }
     let inverse = inverse_factor(correlations.as_view(), f64::EPSILON);
     let mut whitening = DMatrix::zeros(features.len(), scaled.scales.len());
-    for (at, (&feature, scale)) in features.iter().zip(scales).enumerate() {
-        whitening.set_column(
-            feature,
-            &(inverse.column(at) * (scale * scaled.degrees_of_freedom.sqrt())),
-        );
+    for (column, (feature, scale)) in inverse.column_iter().zip(features) {
+        whitening.set_column(feature, &(column * (scale * scaled.degrees_of_freedom.sqrt())));
     }
     Ok(whitening)
 }

@@ -116,7 +116,7 @@ impl<'a> Scaled<'a> {
 
     /// A copy of Sw.
     pub(super) fn within_scatter(&self) -> Within {
-        self.unscaled.rescaled(&Vec::from_iter(0..self.scales.len()), &self.scales)
+        self.unscaled.rescaled(&Vec::from_iter(self.scales.iter().copied().enumerate()))
     }
 
     /// A copy of Sw + Sb.

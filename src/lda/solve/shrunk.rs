@@ -6,7 +6,7 @@ use super::exact::SEPARATOR_SPREAD;
 use super::factor::Factor;
 use super::scaled::{Scaled, TOLERANCE};
 use super::shrinkage::Shrinkage;
-use crate::lda::scatter::within::{Within, inner_products};
+use crate::lda::scatter::within::{Within, inner_products, stack};
 
 /// A smaller γ would drown in the rounding of R, so the arithmetic uses this one.
 pub(super) const LEAST_AMOUNT: f64 = 1e-10;
@@ -19,9 +19,8 @@ const LEAST_SIGNAL: f64 = 0.01;
 /// Each of m copies is scaled to the variance 1/m. Together they then meet the ridge γ·I exactly as
 /// one feature would, and by symmetry they get equal parts of its weight.
 pub(crate) struct Correlations {
-    features: Vec<usize>,
-    /// What each of those scaled features is multiplied by.
-    scales: Vec<f64>,
+    /// Each of those features, and what its scaled values are multiplied by.
+    features: Vec<(usize, f64)>,
     /// p, the number of features with copies counted once, which is the trace of R.
     pub(super) size: f64,
     matrix: Within,
@@ -33,12 +32,13 @@ impl Correlations {
     /// From each feature and its [share](super::copies::Copies::shares).
     pub(crate) fn new(scaled: &Scaled<'_>, shares: &[(usize, f64)]) -> Self {
         let shares = || shares.iter().filter(|&&(feature, _)| scaled.has_spread(feature));
-        let (features, scales): (Vec<usize>, Vec<f64>) =
-            shares().map(|&(at, share)| (at, share.sqrt() / scaled.within[at].sqrt())).unzip();
+        let features = Vec::from_iter(
+            shares().map(|&(at, share)| (at, share.sqrt() / scaled.within[at].sqrt())),
+        );
         let size = shares().map(|&(_, share)| share).sum::<f64>().round();
-        let from_units = features.iter().zip(&scales).map(|(&at, scale)| scaled.scales[at] * scale);
-        let matrix = scaled.unscaled.rescaled(&features, &Vec::from_iter(from_units));
-        Self { features, scales, size, gram: matrix.gram(), matrix }
+        let from_units = features.iter().map(|&(at, scale)| (at, scaled.scales[at] * scale));
+        let matrix = scaled.unscaled.rescaled(&Vec::from_iter(from_units));
+        Self { features, size, gram: matrix.gram(), matrix }
     }
 
     /// γ: the fixed one, or else that of [`Shrinkage::Automatic`].
@@ -81,8 +81,7 @@ impl Correlations {
 /// last coordinate.
 pub(crate) struct Shrunk {
     pub(crate) amount: f64,
-    features: Vec<usize>,
-    scales: Vec<f64>,
+    features: Vec<(usize, f64)>,
     correlations: Within,
     /// L⁻¹, where L·Lᵀ = (1 − γ)·gram + γ·I.
     inverse_factor: DMatrix<f64>,
@@ -102,8 +101,7 @@ impl Shrunk {
         amount: f64,
         shares: &[(usize, f64)],
     ) -> Self {
-        let Correlations { features, scales, size: trace, matrix: correlations, mut gram } =
-            correlations;
+        let Correlations { features, size: trace, matrix: correlations, mut gram } = correlations;
         let ridge = amount.max(LEAST_AMOUNT);
         gram *= 1.0 - ridge;
         gram.set_diagonal(&gram.diagonal().add_scalar(ridge));
@@ -116,28 +114,27 @@ impl Shrunk {
         let separators = shares.iter().filter(|&&(feature, _)| !scaled.has_spread(feature));
         let separators = separators.map(with_scale).collect();
         let size = scaled.scales.len();
-        Self { amount, features, scales, correlations, inverse_factor, trace, separators, size }
+        Self { amount, features, correlations, inverse_factor, trace, separators, size }
     }
 
     /// z(v) for each column v.
     pub(super) fn whiten(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
-        let separating = DMatrix::from_fn(self.separators.len(), vectors.ncols(), |at, column| {
-            vectors[(self.separators[at].0, column)] * self.separators[at].1
-        });
-        stack(self.whiten_standardised(&self.standardise(vectors)), &separating)
+        stack(
+            self.whiten_standardised(&standardise(&self.features, vectors)),
+            &standardise(&self.separators, vectors),
+        )
     }
 
     /// The transpose of [`whiten`](Self::whiten).
     pub(super) fn unwhiten(&self, directions: &DMatrix<f64>) -> DMatrix<f64> {
-        let ordinary = directions.nrows() - self.separators.len();
-        let standardised = self.unwhiten_standardised(&directions.rows(0, ordinary).into_owned());
+        let split = directions.nrows() - self.separators.len();
+        let (ordinary, separating) = directions.rows_range_pair(..split, split..);
+        let standardised =
+            stack(self.unwhiten_standardised(&ordinary.into_owned()), &separating.into_owned());
         let mut weights = DMatrix::zeros(self.size, directions.ncols());
-        for (axis, mut weights) in weights.column_iter_mut().enumerate() {
-            for (at, (&feature, scale)) in self.features.iter().zip(&self.scales).enumerate() {
-                weights[feature] = standardised[(at, axis)] * scale;
-            }
-            for (at, &(feature, scale)) in self.separators.iter().enumerate() {
-                weights[feature] = directions[(ordinary + at, axis)] * scale;
+        for (at, &(feature, scale)) in self.features.iter().chain(&self.separators).enumerate() {
+            for axis in 0..directions.ncols() {
+                weights[(feature, axis)] = standardised[(at, axis)] * scale;
             }
         }
         weights
@@ -162,7 +159,7 @@ impl Shrunk {
         let trace = if ridge < 1.0 - 1e-6 { effective_df / (1.0 - ridge) } else { self.trace };
         let spare = (1.0 - effective_df / rows).max(f64::EPSILON);
 
-        let whitened = self.whiten_standardised(&self.standardise(&scaled.between));
+        let whitened = self.whiten_standardised(&standardise(&self.features, &scaled.between));
         let weights = self.unwhiten_standardised(&whitened);
         let difference = rows * whitened.norm_squared();
         let noise = (scaled.between.ncols() - 1) as f64 * trace / spare;
@@ -174,12 +171,6 @@ impl Shrunk {
 
     fn ridge(&self) -> f64 {
         self.amount.max(LEAST_AMOUNT)
-    }
-
-    fn standardise(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
-        DMatrix::from_fn(self.features.len(), vectors.ncols(), |at, column| {
-            vectors[(self.features[at], column)] * self.scales[at]
-        })
     }
 
     fn whiten_standardised(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
@@ -216,11 +207,11 @@ impl Shrunk {
     }
 }
 
-fn stack(top: DMatrix<f64>, bottom: &DMatrix<f64>) -> DMatrix<f64> {
-    let height = top.nrows();
-    let mut both = top.resize_vertically(height + bottom.nrows(), 0.0);
-    both.rows_range_mut(height..).copy_from(bottom);
-    both
+/// The rows of `vectors` that belong to these `features`, each times its scale.
+fn standardise(features: &[(usize, f64)], vectors: &DMatrix<f64>) -> DMatrix<f64> {
+    DMatrix::from_fn(features.len(), vectors.ncols(), |at, column| {
+        vectors[(features[at].0, column)] * features[at].1
+    })
 }
 
 /// L⁻¹ for the Cholesky factor L of `matrix`, whose eigenvalues are at least `least`.
