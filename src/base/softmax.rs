@@ -4,6 +4,7 @@
 //! position of the arrays. The loops over those positions compile to vector instructions. Logarithms
 //! may be −∞, but each problem needs a finite one.
 
+use std::array::from_fn;
 use std::f64::consts::{LN_2, LOG2_E};
 
 /// Replaces the `logs` by probabilities.
@@ -17,7 +18,7 @@ pub(crate) fn softmax<const N: usize>(logs: &mut [[f64; N]]) {
             sums[at] += logs[at];
         }
     }
-    let scales = sums.map(f64::recip);
+    let scales: [f64; N] = from_fn(|at| sums[at].recip());
     for probabilities in logs {
         for at in 0..N {
             probabilities[at] *= scales[at];
@@ -42,7 +43,7 @@ pub(crate) fn log_softmax<const N: usize>(logs: &mut [[f64; N]]) {
             others[at] += exp(logs[at]) - is_largest;
         }
     }
-    let log_sums: [f64; N] = std::array::from_fn(|at| (ties[at] + others[at]).ln_1p());
+    let log_sums: [f64; N] = from_fn(|at| (ties[at] + others[at]).ln_1p());
     for logs in logs {
         for at in 0..N {
             logs[at] -= log_sums[at];
