@@ -6,7 +6,7 @@ use nalgebra::{DMatrix, Dim, Dyn, Matrix, RawStorage, U1, ViewStorage};
 use crate::base::error::{Error, Result, check_length};
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::Real;
-use crate::engine::means::{class_centres, spread, subtract, zeros};
+use crate::engine::means::{AnchoredSums, class_sums, spread, subtract, zeros};
 use crate::input::numeric::Numeric;
 use crate::input::observations::Observations;
 use crate::input::partition::Partition;
@@ -108,7 +108,8 @@ impl ConditionalMean {
         values.map_each(self.partition.row_count(), &|response, residuals| {
             let observations = self.checked(response)?;
             let values = observations.row_values("a vector of residuals")?;
-            let centres = class_centres(&observations, &self.partition);
+            let classes = class_sums(&observations, &self.partition);
+            let centres = Vec::from_iter(classes.iter().map(AnchoredSums::centre));
             subtract(values, &centres, &self.partition.codes, residuals);
             let Some(row) = T::floats(residuals).first_not_finite() else { return Ok(()) };
             observations.check_finite()?;
@@ -123,11 +124,10 @@ impl ConditionalMean {
     }
 
     fn write_means<T: Real>(&self, observations: &Observations<'_>, means: &mut [T]) -> Result<()> {
-        let centres = class_centres(observations, &self.partition);
+        let classes = class_sums(observations, &self.partition);
         parallel::for_chunks(means, GRAIN, |start, means| {
-            let pairs = means.iter_mut().zip(&centres[start..]);
-            for (mean, centre) in pairs {
-                *mean = T::narrow(centre.mean());
+            for (mean, class) in means.iter_mut().zip(&classes[start..]) {
+                *mean = T::narrow(class.centre().mean());
             }
         });
         T::floats(means).first_not_finite().map_or(Ok(()), |_| Err(observations.explain_overflow()))

@@ -4,8 +4,7 @@
 //! since they get the same label.
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::ByteArrayType;
-use arrow_array::{Array, ArrayRef, GenericByteArray};
+use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 
 use super::Chunks;
@@ -52,12 +51,12 @@ impl Chunks<'_> {
             macro_rules! write_as {
                 ($bits:ty) => {{
                     let bits = data.buffer::<$bits>(0)[..data.len()].iter().copied();
-                    let index = |bits: $bits| first.wrapping_add(bits.into());
+                    let index = move |bits: $bits| first.wrapping_add(bits.into());
                     match validity(array) {
-                        None => numbers.extend(bits.map(|bits| Some(index(bits)))),
+                        None => numbers.extend(bits.map(move |bits| Some(index(bits)))),
                         Some(validity) => numbers.extend(
                             bits.zip(validity)
-                                .map(|(bits, is_valid)| is_valid.then(|| index(bits))),
+                                .map(move |(bits, is_valid)| is_valid.then(|| index(bits))),
                         ),
                     }
                 }};
@@ -77,36 +76,20 @@ impl Chunks<'_> {
         let mut numbers = TextNumbers::new(self.rows);
         for array in &self.arrays {
             match array.data_type() {
-                DataType::Utf8 => add_joined(&mut numbers, array.as_string::<i32>()),
-                DataType::LargeUtf8 => add_joined(&mut numbers, array.as_string::<i64>()),
-                DataType::LargeBinary => add_joined(&mut numbers, array.as_binary::<i64>()),
-                _ => {
-                    for text in array.as_string_view() {
-                        numbers.push(text.map(str::as_bytes));
-                    }
-                }
+                DataType::Utf8 => add_texts(&mut numbers, array.as_string::<i32>()),
+                DataType::LargeUtf8 => add_texts(&mut numbers, array.as_string::<i64>()),
+                DataType::LargeBinary => add_texts(&mut numbers, array.as_binary::<i64>()),
+                _ => add_texts(&mut numbers, array.as_string_view()),
             }
         }
         let (codes, texts) = numbers.finish();
-        (Partition::from_codes(codes), texts)
+        (Partition { codes }, texts)
     }
 }
 
-/// Adds strings that lie end to end in one buffer.
-fn add_joined<T: ByteArrayType<Offset: Into<i64>>>(
-    numbers: &mut TextNumbers,
-    array: &GenericByteArray<T>,
-) {
-    let bytes = array.value_data();
-    let offsets = array.value_offsets();
-    for (row, (&start, &end)) in offsets.iter().zip(&offsets[1..]).enumerate() {
-        let start = start.into() as usize;
-        let end = end.into() as usize;
-        if array.is_valid(row) {
-            numbers.push_prefix(&bytes[start..], end - start);
-        } else {
-            numbers.push(None);
-        }
+fn add_texts(numbers: &mut TextNumbers, texts: impl IntoIterator<Item = Option<impl AsRef<[u8]>>>) {
+    for text in texts {
+        numbers.push(text.as_ref().map(AsRef::as_ref));
     }
 }
 

@@ -30,7 +30,7 @@ impl Chunks<'_> {
             && Floats::Double(floats.values()).first_not_finite().is_none()
         {
             let values = SharedValues::Arrow(floats.clone());
-            return Ok(Numbers::new(self.name.into(), values, f64::EPSILON).known_complete());
+            return Ok(Numbers::new(self.name.into(), values, f64::EPSILON));
         }
         let mut values = on_huge_pages(Vec::with_capacity(self.rows));
         for array in &self.arrays {
@@ -43,12 +43,6 @@ impl Chunks<'_> {
             let floats = floats.as_primitive::<Float64Type>();
             let start = values.len();
             values.extend_from_slice(floats.values());
-            let is_unusual = |value: f64| value.is_nan() | (value.abs() >= EXACT_BELOW);
-            if floats.null_count() == 0
-                && Floats::Double(floats.values()).position(is_unusual).is_none()
-            {
-                continue;
-            }
             for (row, value) in values[start..].iter_mut().enumerate() {
                 if floats.is_null(row) {
                     *value = f64::NAN;

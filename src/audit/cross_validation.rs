@@ -10,7 +10,8 @@ use super::Audit;
 use crate::base::error::Result;
 use crate::base::text::{TextTable, percent};
 use crate::engine::chain::Depth;
-use crate::engine::is_clearly_less;
+use crate::engine::{Classes, is_clearly_less};
+use crate::input::character::columns_of;
 use crate::resample::folds::Folds;
 use crate::resample::jobs::run_jobs;
 use crate::resample::units::FEWEST_CLUSTERS;
@@ -66,7 +67,7 @@ impl Audit<'_> {
         let of_folds = run_jobs(folds.len(), self.observations.len(), &progress, |index| {
             let fold = folds.get(index);
             let training = fold.training();
-            let root = self.root.with_response(&training)?;
+            let root = Classes::new(&training, columns_of(self.characters))?;
             let ranking = ranker.rank_classes(root, self.characters, &self.all_characters())?;
             let test = |depth: &Depth| {
                 fold.errors(|row| training.get(row).mean_difference(depth.class_of(row)))

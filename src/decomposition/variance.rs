@@ -9,8 +9,6 @@ use crate::base::real::{Real, ratio};
 use crate::base::text::{TextTable, figure, percent};
 use crate::engine::{Classes, Objective};
 use crate::input::character::columns_of;
-use crate::input::codes::Codes;
-use crate::input::observations::Observations;
 use crate::input::{Characters, Partition, Response};
 
 /// A variance split into one orthogonal term for each character, and a remainder.
@@ -66,8 +64,25 @@ impl VarianceDecomposition {
     ) -> Result<Self> {
         let characters = &characters.characters();
         let observations = response.into().validate(characters)?;
-        let names = characters.iter().map(|character| character.name().into()).collect();
-        Self::along(&observations, columns_of(characters), names)
+        let columns = columns_of(characters);
+        let (mut classes, errors) = match Classes::of_weighted_cells(&observations, &columns) {
+            Some(found) => found,
+            None => (Classes::new(&observations, columns)?, vec![]),
+        };
+        let mut decomposition = Self::start(&classes, false);
+        let is_nested_design = !classes.has_units() && characters.len() <= MOST_NESTED_TERMS;
+        let mut steps = Vec::new();
+        for (column, character) in characters.iter().enumerate() {
+            let (between, divisions) = classes.split_recording(column, is_nested_design);
+            steps.push(divisions);
+            decomposition.push(character.name().into(), between, &classes);
+        }
+        for (term, error) in decomposition.terms.iter_mut().zip(errors) {
+            term.held_out_share = ratio(error, classes.whole().squares).map(|left| 1.0 - left);
+        }
+        decomposition.size_sums =
+            is_nested_design.then(|| size_sums(classes.whole().weight, &steps));
+        Ok(decomposition)
     }
 
     /// The weighted mean of the response.
@@ -140,36 +155,6 @@ impl VarianceDecomposition {
     #[must_use]
     pub fn cluster_count(&self) -> Option<usize> {
         self.cluster_count
-    }
-
-    fn along(
-        observations: &Observations<'_>,
-        columns: Vec<Codes>,
-        names: Vec<String>,
-    ) -> Result<Self> {
-        let (mut classes, errors) = match Classes::of_weighted_cells(observations, &columns) {
-            Some(found) => found,
-            None => (Classes::for_splits(observations, columns)?, vec![]),
-        };
-        let mut decomposition = Self::start(&classes, false);
-        let is_nested_design = !classes.has_units() && names.len() <= MOST_NESTED_TERMS;
-        let mut steps = is_nested_design.then(Vec::new);
-        for (column, name) in names.into_iter().enumerate() {
-            let between = match &mut steps {
-                None => classes.split(column),
-                Some(steps) => {
-                    let (between, divisions) = classes.split_with_divisions(column);
-                    steps.push(divisions);
-                    between
-                }
-            };
-            decomposition.push(name, between, &classes);
-        }
-        for (term, error) in decomposition.terms.iter_mut().zip(errors) {
-            term.held_out_share = ratio(error, classes.whole().squares).map(|left| 1.0 - left);
-        }
-        decomposition.size_sums = steps.map(|steps| size_sums(classes.whole().weight, &steps));
-        Ok(decomposition)
     }
 
     /// The decomposition with no terms yet, of the single class of `root`.

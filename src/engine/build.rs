@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Classes;
 use super::cells::{cell_columns, collapse};
 use super::class::ClassTotals;
 use super::held_out::{Fallback, HoldOut};
@@ -10,7 +11,6 @@ use super::rows::{Record, Row, Rows, with_rows};
 use super::sort::{RowOrder, Sorter};
 use super::units::Units;
 use super::weighted::cells_and_errors;
-use super::{Classes, Columns};
 use crate::base::error::Result;
 use crate::input::codes::Codes;
 use crate::input::observations::{Observations, Values};
@@ -21,15 +21,14 @@ const MARGIN: f64 = 16.0;
 impl Classes {
     /// All the rows in one class, ready to be scored and split by `columns`.
     pub(crate) fn new(observations: &Observations<'_>, columns: Vec<Codes>) -> Result<Self> {
-        Self::collapsing(observations, columns, Packs::new)
+        let root = match collapse(observations, &columns) {
+            Some((cells, columns)) => Self::root(&Values::Cells(&cells).into(), columns),
+            None => Self::root(observations, columns),
+        };
+        root.checked(observations)
     }
 
-    /// The same, for splits in a known order. It cannot give [`gains`](Self::gains).
-    pub(crate) fn for_splits(observations: &Observations<'_>, columns: Vec<Codes>) -> Result<Self> {
-        Self::collapsing(observations, columns, Packs::for_splits)
-    }
-
-    /// [`for_splits`](Self::for_splits) under sampling weights, if cells can replace the rows.
+    /// The same for splits in order under sampling weights, if cells can replace the rows.
     /// Those give no held-out errors, so the error after each split in turn comes beside them.
     pub(crate) fn of_weighted_cells(
         observations: &Observations<'_>,
@@ -39,10 +38,9 @@ impl Classes {
             return None;
         }
         // Each row reads a class at every depth, so with more cells, sorting is quicker.
-        let packs = Packs::for_splits(cell_columns(columns, observations.len() / 8)?);
+        let of_cells = cell_columns(columns, observations.len() / 8)?;
         let (cells, errors) = cells_and_errors(observations, columns);
-        let columns = Arc::new(Columns { packs, uncollapsed: Some(columns.into()) });
-        let root = Self::unchecked_root(&Values::Cells(&cells).into(), columns).without_held_out();
+        let root = Self::root(&Values::Cells(&cells).into(), of_cells).without_held_out();
         let root = Self { has_units: true, has_whole_weights: false, ..root };
         let root = root.checked(observations).ok()?;
         errors.iter().all(|error| error.is_finite()).then_some((root, errors))
@@ -50,16 +48,7 @@ impl Classes {
 
     /// As [`new`](Self::new), but the rows are never merged into cells, so they can be resampled.
     pub(crate) fn of_rows(observations: &Observations<'_>, columns: Vec<Codes>) -> Result<Self> {
-        let columns = Columns { packs: Packs::new(columns), uncollapsed: None };
-        Self::root(observations, Arc::new(columns))
-    }
-
-    /// One class of other values or weights for the same rows, such as a fold's.
-    pub(crate) fn with_response(&self, observations: &Observations<'_>) -> Result<Self> {
-        match &self.columns.uncollapsed {
-            Some(columns) => Self::new(observations, columns.clone()),
-            None => Self::root(observations, self.columns.clone()),
-        }
+        Self::root(observations, columns).checked(observations)
     }
 
     /// Stops computing held-out errors, which makes later splits quicker.
@@ -74,26 +63,10 @@ impl Classes {
         self
     }
 
-    fn collapsing(
-        observations: &Observations<'_>,
-        columns: Vec<Codes>,
-        pack: fn(Vec<Codes>) -> Packs,
-    ) -> Result<Self> {
-        let Some((cells, levels)) = collapse(observations, &columns) else {
-            let columns = Columns { packs: pack(columns), uncollapsed: None };
-            return Self::root(observations, Arc::new(columns));
-        };
-        let columns = Columns { packs: pack(levels), uncollapsed: Some(columns) };
-        let root = Self::unchecked_root(&Values::Cells(&cells).into(), Arc::new(columns));
-        root.checked(observations)
-    }
-
-    fn root(observations: &Observations<'_>, columns: Arc<Columns>) -> Result<Self> {
-        Self::unchecked_root(observations, columns).checked(observations)
-    }
-
-    fn unchecked_root(observations: &Observations<'_>, columns: Arc<Columns>) -> Self {
-        let mut rows = Rows::new(observations, &columns.packs);
+    /// The single class, which has yet to be [checked](Self::checked).
+    fn root(observations: &Observations<'_>, columns: Vec<Codes>) -> Self {
+        let packs = Packs::new(columns);
+        let mut rows = Rows::new(observations, &packs);
         let clusters = observations.cluster_codes();
         let cluster_count = clusters.as_ref().map(|clusters| clusters.levels);
         let has_units = observations.has_units();
@@ -107,7 +80,7 @@ impl Classes {
             (true, _) => HoldOut::Unit(Units { clusters }, Fallback::Nearest),
         };
         let mut root = Self {
-            columns,
+            packs: Arc::new(packs),
             rows,
             open: vec![],
             settled: ClassTotals::default(),

@@ -25,120 +25,52 @@ const MOST_READERS: usize = 8;
 const CROWDED_CELLS: usize = 16;
 const COPIES: usize = 4;
 
-/// The moments of every combination of levels, the last column varying fastest.
+/// What a table holds about the rows of each cell.
+pub(crate) trait Summary: Copy + Default + Send + Sync {
+    fn add_row(&mut self, row: Moments);
+    fn add_all(&mut self, other: Self);
+}
+
+impl Summary for Moments {
+    #[inline(always)]
+    fn add_row(&mut self, row: Moments) {
+        self.merge(row);
+    }
+
+    fn add_all(&mut self, other: Self) {
+        self.merge(other);
+    }
+}
+
+/// The summary of every combination of levels, the last column varying fastest.
 /// The caller has checked that the combinations are no more numerous than the rows.
-pub(crate) fn tabulate(observations: &Observations<'_>, columns: &[Codes]) -> Vec<Moments> {
-    // The slice serves only for prefetching. Each row is read through `observations`.
-    fn of<V: Sync>(
-        values: &[V],
-        observations: &Observations<'_>,
-        columns: &[Codes],
-    ) -> Vec<Moments> {
-        let observations = *observations;
-        let add = move |cell: &mut Moments, _: &V, row| cell.merge(observations.get(row));
-        fill(columns, values, add, Moments::merge)
+pub(crate) fn tabulate<S: Summary>(observations: &Observations<'_>, columns: &[Codes]) -> Vec<S> {
+    let observations = *observations;
+    // The commonest kind of response gets a loop that need not ask each row for its kind.
+    if let Values::Plain(NumericColumn::Floats(Floats::Double(values))) = observations.values {
+        return fill(columns, values, |cell: &mut S, &value, _| {
+            cell.add_row(Moments::point(value, 1.0))
+        });
     }
-    use NumericColumn::Floats as Typed;
-    match observations.values {
-        Values::Plain(Typed(Floats::Double(values))) => {
-            let add = |cell: &mut Moments, &value: &f64, _| cell.merge(Moments::point(value, 1.0));
-            fill(columns, values, add, Moments::merge)
-        }
-        Values::Cells(cells) => of(cells, observations, columns),
-        Values::Counted { values: Typed(Floats::Double(values)), .. }
-        | Values::Sampled { values: Typed(Floats::Double(values)), .. } => {
-            of(values, observations, columns)
-        }
-        _ => of(&vec![(); observations.len()], observations, columns),
-    }
+    let add = move |cell: &mut S, _: &(), row| cell.add_row(observations.get(row));
+    fill(columns, &vec![(); observations.len()], add)
 }
 
 /// The table of cells after `add(cell, value, row)` for each row of `values`.
-pub(super) fn fill<V: Sync, C: Copy + Default + Send + Sync>(
+pub(super) fn fill<V: Sync, S: Summary>(
     columns: &[Codes],
     values: &[V],
-    add: impl Fn(&mut C, &V, usize) + Copy + Sync,
-    merge: fn(&mut C, C),
-) -> Vec<C> {
-    match cell_count(columns) {
-        size @ ..=FEW_CELLS => fill_small(vec![C::default(); size], columns, values, add, merge),
-        _ => fill_large(C::default(), columns, values, add),
+    add: impl Fn(&mut S, &V, usize) + Copy + Sync,
+) -> Vec<S> {
+    let size = cell_count(columns);
+    if size <= FEW_CELLS {
+        return fill_by_rows(&vec![S::default(); size], columns, values, add);
     }
-}
-
-fn cell_count(columns: &[Codes]) -> usize {
-    columns.iter().map(|column| column.levels).product()
-}
-
-/// Each chunk of rows fills a copy of the `empty` table, and the copies are merged.
-pub(super) fn fill_small<V: Sync, C: Copy + Send + Sync>(
-    empty: Vec<C>,
-    columns: &[Codes],
-    values: &[V],
-    add: impl Fn(&mut C, &V, usize) + Copy + Sync,
-    merge: fn(&mut C, C),
-) -> Vec<C> {
-    let chunk = |range: Range<usize>| {
-        // Among so few cells, successive rows often share one, and each addition would wait for the
-        // last. So there are copies of each cell, which take the rows in turn.
-        let takes_turns = empty.len() <= CROWDED_CELLS && range.len() >= BLOCK;
-        let mut cells = empty.repeat(if takes_turns { COPIES } else { 1 });
-        match columns {
-            [Codes { width: Width::Byte(codes), .. }] if !takes_turns => {
-                add_rows(&mut cells, &codes[range.clone()], range.start, values, add);
-            }
-            _ => for_keys(
-                range,
-                columns,
-                if takes_turns { empty.len() } else { 0 },
-                &mut |start, keys| add_rows(&mut cells, keys, start, values, add),
-            ),
-        }
-        let copies = cells.split_off(empty.len());
-        for copy in copies.chunks(empty.len()) {
-            merge_all(&mut cells, copy, merge);
-        }
-        cells
-    };
-    let merged = |mut left: Vec<C>, right: Vec<C>| {
-        merge_all(&mut left, &right, merge);
-        left
-    };
-    parallel::reduce(0..values.len(), (2 * GRAIN).max(16 * empty.len()), &chunk, &merged)
-}
-
-/// Adds the rows from `start` on to the cells at their `keys`.
-#[inline]
-fn add_rows<V, C>(
-    cells: &mut [C],
-    keys: &[impl Copy + Into<u32>],
-    start: usize,
-    values: &[V],
-    add: impl Fn(&mut C, &V, usize),
-) {
-    for ((&key, value), row) in keys.iter().zip(&values[start..]).zip(start..) {
-        add(&mut cells[wide(key) as usize], value, row);
-    }
-}
-
-fn merge_all<C: Copy>(cells: &mut [C], others: &[C], merge: fn(&mut C, C)) {
-    for (cell, &other) in cells.iter_mut().zip(others) {
-        merge(cell, other);
-    }
-}
-
-/// Threads divide the cells instead of the rows, so that
-/// the cache holds only one table. Each cell gets its rows in order, on any number of threads.
-pub(super) fn fill_large<V: Sync, C: Copy + Send>(
-    empty: C,
-    columns: &[Codes],
-    values: &[V],
-    add: impl Fn(&mut C, &V, usize) + Copy + Sync,
-) -> Vec<C> {
-    let mut cells = on_huge_pages(Vec::with_capacity(cell_count(columns)));
-    cells.resize(cell_count(columns), empty);
-    let add = move |cell: &mut C, row: usize| add(cell, &values[row], row);
-    let share = cells.len().div_ceil(parallel::threads().min(MOST_READERS));
+    // Threads divide the cells instead of the rows, so that the cache holds only one table. Each
+    // cell gets its rows in order, on any number of threads.
+    let mut cells = parallel::map_rows(size, |_| S::default());
+    let add = move |cell: &mut S, row: usize| add(cell, &values[row], row);
+    let share = size.div_ceil(parallel::threads().min(MOST_READERS));
     parallel::for_chunks(&mut cells, share, |first_key, cells| {
         let mut queue = Queue::new(cells, first_key);
         for_keys(0..values.len(), columns, 0, &mut |start, keys| {
@@ -147,6 +79,42 @@ pub(super) fn fill_large<V: Sync, C: Copy + Send>(
         queue.finish(add);
     });
     cells
+}
+
+pub(crate) fn cell_count(columns: &[Codes]) -> usize {
+    columns.iter().map(|column| column.levels).product()
+}
+
+/// Each chunk of rows fills a copy of the `empty` table, and the copies are merged.
+pub(super) fn fill_by_rows<V: Sync, S: Summary>(
+    empty: &[S],
+    columns: &[Codes],
+    values: &[V],
+    add: impl Fn(&mut S, &V, usize) + Copy + Sync,
+) -> Vec<S> {
+    let size = empty.len();
+    let merged = |mut cells: Vec<S>, others: &[S]| {
+        for (cell, &other) in cells.iter_mut().zip(others) {
+            cell.add_all(other);
+        }
+        cells
+    };
+    let chunk = |rows: Range<usize>| {
+        // Among few cells, successive rows often share one, and each addition would wait for the
+        // last. So there are copies of the table, which take the rows in turn.
+        let stride = if size <= CROWDED_CELLS && rows.len() >= BLOCK { size } else { 0 };
+        let mut cells = empty.repeat(if stride > 0 { COPIES } else { 1 });
+        for_keys(rows, columns, stride, &mut |start, keys| {
+            let cells = &mut cells[..];
+            for ((&key, value), row) in keys.iter().zip(&values[start..]).zip(start..) {
+                add(&mut cells[key as usize], value, row);
+            }
+        });
+        let copies = cells.split_off(size);
+        copies.chunks(size).fold(cells, merged)
+    };
+    let grain = (2 * GRAIN).max(16 * size);
+    parallel::reduce(0..values.len(), grain, &chunk, &|left, right| merged(left, &right))
 }
 
 /// Calls `work(first row, keys)` for each block of `rows`. A row's key is the position of its cell.
@@ -158,10 +126,7 @@ fn for_keys(
     work: &mut dyn FnMut(usize, &[u32]),
 ) {
     if let ([Codes { width: Width::Word(codes), .. }], 0) = (columns, stride) {
-        for (keys, start) in codes[rows.clone()].chunks(BLOCK).zip(rows.step_by(BLOCK)) {
-            work(start, keys);
-        }
-        return;
+        return work(rows.start, &codes[rows]);
     }
     let mut keys = [0_u32; BLOCK];
     for start in rows.clone().step_by(BLOCK) {

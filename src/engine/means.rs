@@ -6,9 +6,9 @@
 
 use std::hint::select_unpredictable;
 
-use super::cells::{FEW_CELLS, fill, fill_large, fill_small};
+use super::cells::{FEW_CELLS, Summary, fill, fill_by_rows, tabulate};
 use crate::base::hints::on_huge_pages;
-use crate::base::moments::Centre;
+use crate::base::moments::{Centre, Moments};
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::{Floats, Real};
 use crate::input::codes::{Codes, with_codes};
@@ -16,71 +16,89 @@ use crate::input::numeric::NumericColumn;
 use crate::input::observations::{Observations, Values};
 use crate::input::partition::Partition;
 
-/// The mean of each class, and the overall one for a class of no weight. Bad values or an overflow
-/// give means that are not finite.
-pub(crate) fn class_centres(observations: &Observations<'_>, partition: &Partition) -> Vec<Centre> {
-    let of_columns = |values: Floats<'_>, weights: Floats<'_>, unit: f64| match values {
-        Floats::Single(values) => weighted(values, weights, unit, partition),
-        Floats::Double(values) => weighted(values, weights, unit, partition),
+/// The sums of each class, and the overall ones for a class of no weight. Bad values or an overflow
+/// give sums that are not finite.
+pub(crate) fn class_sums(
+    observations: &Observations<'_>,
+    partition: &Partition,
+) -> Vec<AnchoredSums> {
+    use NumericColumn::Floats as Typed;
+    let columns = std::slice::from_ref(&partition.codes);
+    let mut classes = match observations.values {
+        Values::Plain(Typed(Floats::Single(values))) => return unweighted(values, partition),
+        Values::Plain(Typed(Floats::Double(values))) => return unweighted(values, partition),
+        Values::Counted { values: Typed(Floats::Double(values)), counts: weights }
+        | Values::Sampled { values: Typed(Floats::Double(values)), weights, .. } => {
+            let scale = observations.weight_unit().max(f64::MIN_POSITIVE).recip();
+            fill(columns, values, move |class: &mut AnchoredSums, &anchor, row| {
+                // Adding −0 compiles to nothing.
+                class.add_all(AnchoredSums { weight: weights.get(row) * scale, sum: -0.0, anchor });
+            })
+        }
+        _ => tabulate(observations, columns),
     };
-    match observations.values {
-        Values::Plain(values) => values.with_floats(|values| match values {
-            Floats::Single(values) => unweighted(values, partition),
-            Floats::Double(values) => unweighted(values, partition),
-        }),
-        Values::Sampled { values, weights, unit } => {
-            values.with_floats(|values| of_columns(values, weights, unit))
+    if classes.iter().any(|class| class.weight == 0.0) {
+        let mut overall = AnchoredSums::default();
+        for &class in &classes {
+            overall.add_all(class);
         }
-        Values::Counted { values, counts } => {
-            values.with_floats(|values| of_columns(values, counts, 1.0))
-        }
-        Values::Summarised { means, counts, .. } => of_columns(means, counts, 1.0),
-        Values::Cells(cells) => {
-            let (means, counts): (Vec<_>, Vec<_>) =
-                cells.iter().map(|cell| (cell.mean(), cell.weight)).unzip();
-            of_columns(Floats::Double(&means), Floats::Double(&counts), 1.0)
+        for class in classes.iter_mut().filter(|class| class.weight == 0.0) {
+            *class = overall;
         }
     }
+    classes
 }
 
-/// A class's first value is its anchor, so equal values give exactly that. The offset first holds
-/// the sum of the deviations from it.
-fn unweighted<T: Real>(values: &[T], partition: &Partition) -> Vec<Centre> {
+/// With equal weights, a class's first value stays its anchor, so adding a row needs no branch.
+fn unweighted<T: Real>(values: &[T], partition: &Partition) -> Vec<AnchoredSums> {
     let columns = std::slice::from_ref(&partition.codes);
-    let classes = &partition.classes;
-    let anchored = |anchor: f64| Centre { anchor, offset: 0.0 };
-    let mut centres = if classes.len() <= FEW_CELLS {
-        let empty = classes.iter().map(|class| anchored(values[class.first_row as usize].into()));
-        let add = |cell: &mut Centre, &value: &T, _| cell.offset += value.into() - cell.anchor;
-        fill_small(empty.collect(), columns, values, add, |cell, other| cell.offset += other.offset)
-    } else {
-        // Looking up so many first values would miss the cache, so each is noted as it comes.
-        fill_large(anchored(f64::NAN), columns, values, |cell, &value, _| {
-            cell.anchor = select_unpredictable(cell.anchor.is_nan(), value.into(), cell.anchor);
-            cell.offset += value.into() - cell.anchor;
-        })
+    let add = |class: &mut AnchoredSums, &value: &T, _| {
+        class.weight += 1.0;
+        class.sum += value.into() - class.anchor;
     };
-    parallel::for_chunks(&mut centres, GRAIN, |start, centres| {
-        let pairs = centres.iter_mut().zip(&classes[start..]);
-        for (centre, class) in pairs {
-            centre.offset /= f64::from(class.size);
-        }
-    });
-    centres
+    if partition.class_count() <= FEW_CELLS {
+        let anchored =
+            |row: usize| AnchoredSums { weight: 0.0, sum: 0.0, anchor: values[row].into() };
+        return fill_by_rows(
+            &Vec::from_iter(partition.first_rows().map(anchored)),
+            columns,
+            values,
+            add,
+        );
+    }
+    // Finding so many first rows would take a pass of its own, so each is noted as it comes.
+    fill(columns, values, move |class: &mut AnchoredSums, value, row| {
+        class.anchor = select_unpredictable(class.weight == 0.0, (*value).into(), class.anchor);
+        add(class, value, row);
+    })
 }
 
 /// Σ w and Σ w·(x − anchor) over some rows.
 #[derive(Clone, Copy, Default)]
-struct AnchoredSums {
+#[repr(C)]
+pub(crate) struct AnchoredSums {
+    // These two are adjacent, so that one instruction adds to both.
     weight: f64,
-    anchor: f64,
     sum: f64,
+    anchor: f64,
 }
 
 impl AnchoredSums {
+    #[inline]
+    pub(crate) fn centre(&self) -> Centre {
+        Centre { anchor: self.anchor, offset: self.sum / self.weight }
+    }
+}
+
+impl Summary for AnchoredSums {
+    #[inline(always)]
+    fn add_row(&mut self, Moments { weight, anchor, offset, .. }: Moments) {
+        self.add_all(Self { weight, anchor, sum: weight * offset });
+    }
+
     /// The heavier side keeps its anchor, so an outlier of little weight costs no digits.
     #[inline(always)]
-    fn merge(&mut self, other: Self) {
+    fn add_all(&mut self, other: Self) {
         let difference = other.anchor - self.anchor;
         if other.weight > self.weight {
             self.sum += other.sum - self.weight * difference;
@@ -93,34 +111,6 @@ impl AnchoredSums {
         }
         self.weight += other.weight;
     }
-}
-
-/// The weights are counted in this `unit`, so that their sums cannot overflow.
-fn weighted<T: Real>(
-    values: &[T],
-    weights: Floats<'_>,
-    unit: f64,
-    partition: &Partition,
-) -> Vec<Centre> {
-    let scale = unit.max(f64::MIN_POSITIVE).recip();
-    let add = move |cell: &mut AnchoredSums, &value: &T, row: usize| {
-        // Adding −0 compiles to nothing.
-        cell.merge(AnchoredSums {
-            weight: weights.get(row) * scale,
-            anchor: value.into(),
-            sum: -0.0,
-        });
-    };
-    let columns = std::slice::from_ref(&partition.codes);
-    let classes = fill(columns, values, add, AnchoredSums::merge);
-    let mut overall = AnchoredSums::default();
-    if classes.iter().any(|class| class.weight == 0.0) {
-        for &class in &classes {
-            overall.merge(class);
-        }
-    }
-    let means = classes.into_iter().map(|class| if class.weight == 0.0 { overall } else { class });
-    means.map(|class| Centre { anchor: class.anchor, offset: class.sum / class.weight }).collect()
 }
 
 /// A column for results. Its pages are first touched by the threads that write them.

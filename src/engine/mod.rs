@@ -46,7 +46,6 @@ use self::rows::Rows;
 pub(crate) use self::split::WeightSplit;
 use crate::base::moments::Moments;
 use crate::base::real::ratio;
-use crate::input::codes::Codes;
 
 /// Sums of squares closer than this fraction of what is left to explain are tied.
 const TIE: f64 = 1e-10;
@@ -55,7 +54,7 @@ const TIE: f64 = 1e-10;
 ///
 /// | to | call |
 /// | --- | --- |
-/// | start with one class | `new`, `for_splits`, `of_weighted_cells`, `of_rows`, `with_response` |
+/// | start with one class | `new`, `of_weighted_cells`, `of_rows` |
 /// | see what each column would gain | `gains` |
 /// | divide the classes | `split`, `refined` |
 /// | read the sums | `whole`, `totals`, `share` |
@@ -64,7 +63,8 @@ const TIE: f64 = 1e-10;
 /// A clone can be split independently. It copies the rows, and shares the codes.
 #[derive(Clone, Debug)]
 pub(crate) struct Classes {
-    columns: Arc<Columns>,
+    /// The codes of the columns, looked up by row index.
+    packs: Arc<Packs>,
     /// The rows of positive weight. Those of one class are adjacent.
     rows: Rows,
     /// The classes of two or more rows, in the order of `rows`.
@@ -83,14 +83,6 @@ pub(crate) struct Classes {
     has_whole_weights: bool,
     /// In a bootstrap resample, how often each row was drawn, by row index.
     draws: Option<Arc<[f64]>>,
-}
-
-/// The codes of the columns, looked up by row index.
-#[derive(Debug)]
-struct Columns {
-    packs: Packs,
-    /// If the rows are cells, the codes of the caller's own rows.
-    uncollapsed: Option<Vec<Codes>>,
 }
 
 impl Classes {

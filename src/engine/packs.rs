@@ -54,16 +54,7 @@ pub(super) struct Packs {
 
 impl Packs {
     pub(super) fn new(columns: Vec<Codes>) -> Self {
-        Self::filled(arrange(&columns), columns)
-    }
-
-    /// Packs that will never be scored. A split reads only those that the rows carry.
-    pub(super) fn for_splits(columns: Vec<Codes>) -> Self {
         let packs = arrange(&columns);
-        Self::filled(if packs.len() <= LANES { packs } else { Vec::new() }, columns)
-    }
-
-    fn filled(packs: Vec<Pack>, columns: Vec<Codes>) -> Self {
         let rows = columns.first().map_or(0, Codes::len);
         let words_per_row = packs.len().div_ceil(LANES);
         let mut words = on_huge_pages(vec![[0; LANES]; rows * words_per_row]);
@@ -86,11 +77,6 @@ impl Packs {
         let level_count =
             packs.iter().flat_map(|pack| &pack.members).map(|member| member.levels.len()).sum();
         Self { columns, packs, words, words_per_row, level_count }
-    }
-
-    /// Whether every column that fits a byte is in a pack, as scoring needs.
-    pub(super) fn are_complete(&self) -> bool {
-        !self.packs.is_empty() || !self.columns.iter().any(is_packable)
     }
 
     /// Whether all the packs fit one word. Each row then carries that word with it when it is
@@ -120,36 +106,23 @@ impl Pack {
     fn encode(&self, columns: &[Codes], first_row: usize, bytes: &mut [u8]) {
         for member in &self.members {
             if let Width::Byte(codes) = &columns[member.column].width {
-                // No byte overflows, so two can be multiplied as one 16-bit number.
-                let (pairs, last) =
-                    codes[first_row..codes.len().min(first_row + BLOCK)].as_chunks();
-                let push = |old: &mut [u8; 2], new: [u8; 2]| {
-                    *old = (u16::from_ne_bytes(*old) * member.levels.len() as u16
-                        + u16::from_ne_bytes(new))
-                    .to_ne_bytes();
-                };
-                let bytes = bytes.as_chunks_mut().0;
-                for (old, &new) in bytes.iter_mut().zip(pairs) {
-                    push(old, new);
-                }
-                if let &[new] = last {
-                    push(&mut bytes[pairs.len()], [new, 0]);
+                // A member of 256 levels is alone in its pack, so its radix may wrap to 0.
+                let radix = member.levels.len() as u8;
+                for (byte, &code) in bytes.iter_mut().zip(&codes[first_row..]) {
+                    *byte = *byte * radix + code;
                 }
             }
         }
     }
 }
 
-/// A column of one level can gain nothing, and one of more than 256 is scored from its own codes.
-fn is_packable(column: &Codes) -> bool {
-    (2..=BYTE_VALUES).contains(&column.levels)
-}
-
 /// Assigns the columns to packs in input order: each goes to one of the latest packs with room.
 fn arrange(columns: &[Codes]) -> Vec<Pack> {
     let mut packs = Vec::<Pack>::new();
     let mut start = 0;
-    let packable = columns.iter().enumerate().filter(|(_, codes)| is_packable(codes));
+    // A column of one level can gain nothing, and one of over 256 is scored from its own codes.
+    let packable =
+        columns.iter().enumerate().filter(|(_, codes)| (2..=BYTE_VALUES).contains(&codes.levels));
     for (column, &Codes { levels, .. }) in packable {
         let member =
             Member { column, levels: start..start + levels, level_of: [0; BYTE_VALUES], bit: None };

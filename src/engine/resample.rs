@@ -5,11 +5,11 @@ use std::sync::Arc;
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 
+use super::Classes;
 use super::held_out::UnitPredictions;
 use super::packs::Packs;
 use super::rows::{Record, Row, Rows, Weighted, with_rows};
 use super::units::Units;
-use super::{Classes, Columns};
 use crate::base::moments::Moments;
 use crate::base::real::ratio;
 use crate::input::Numeric;
@@ -28,7 +28,7 @@ impl Classes {
             }
             individuals
         }
-        debug_assert!(self.columns.uncollapsed.is_none() && self.totals.class_count == 1);
+        debug_assert!(!matches!(self.rows, Rows::Cells(_)) && self.totals.class_count == 1);
         if self.has_whole_weights
             && let Rows::Weighted(rows) = &self.rows
         {
@@ -105,7 +105,7 @@ impl Classes {
             with_rows!(&self.rows, rows => rows.iter().map(|row| row.index).collect());
         let mut scores = vec![0.0; indexes.len()];
         let mut items = Vec::new();
-        for (column, points) in self.columns.packs.columns.iter().zip(points) {
+        for (column, points) in self.packs.columns.iter().zip(points) {
             let mut codes: Vec<u32> =
                 indexes.iter().map(|&at| column.get(at as usize) as u32).collect();
             for class in &self.open {
@@ -120,7 +120,7 @@ impl Classes {
         let packs = Packs::new(items);
         let mut copy = Self {
             rows: Rows::new(&Values::Plain(Numeric::column(&scores)).into(), &packs),
-            columns: Arc::new(Columns { packs, uncollapsed: None }),
+            packs: Arc::new(packs),
             open: self.open.clone(),
             hold_out: self.hold_out.clone(),
             draws: None,
@@ -180,7 +180,7 @@ impl Classes {
     /// The same classes and means, but in every gain each row's error counts `draws[row index]`
     /// times. The rows of a cluster must have the same draws.
     pub(crate) fn bootstrapped(&self, draws: Arc<[f64]>) -> Self {
-        debug_assert!(self.columns.uncollapsed.is_none());
+        debug_assert!(!matches!(self.rows, Rows::Cells(_)));
         Self { draws: Some(draws), ..self.clone() }
     }
 }

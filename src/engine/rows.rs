@@ -4,7 +4,6 @@ use super::packs::{LANES, Packs, Word};
 use super::sums::Quadratic;
 use crate::base::moments::{Centre, Moments};
 use crate::base::parallel::{self, GRAIN};
-use crate::base::positions;
 use crate::input::observations::{Observations, Values};
 
 /// What a row says about the response. Each kind is as small as its input allows, because a
@@ -93,7 +92,7 @@ impl Record for Moments {
     }
 }
 
-#[derive(Copy, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Row<R> {
     pub(super) record: R,
     /// The row's position in the input, by which its codes are looked up.
@@ -111,14 +110,6 @@ impl<R> Row<R> {
         }
         let length = packs.words_per_row;
         packs.words[self.index as usize * length..][..length].as_flattened()
-    }
-}
-
-// The subset searches copy rows all the time, and a derived clone would go field by field.
-impl<R: Copy> Clone for Row<R> {
-    #[inline]
-    fn clone(&self) -> Self {
-        *self
     }
 }
 
@@ -145,14 +136,6 @@ pub(super) use with_rows;
 impl Rows {
     /// The rows of positive weight, in the order given.
     pub(super) fn new(observations: &Observations<'_>, packs: &Packs) -> Self {
-        fn read<R: Record>(observations: &Observations<'_>, packs: &Packs) -> Vec<Row<R>> {
-            let record = |row| R::new(observations.get(row));
-            if !observations.has_empty_rows() {
-                return build(observations.len(), packs, |at| at, record);
-            }
-            let kept = positions(observations.len(), |row| observations.get(row).weight > 0.0);
-            build(kept.len(), packs, |at| kept[at] as usize, record)
-        }
         match observations.values {
             _ if observations.has_units() => Self::Weighted(read(observations, packs)),
             Values::Counted { counts, .. } if counts.iter().any(|count| count > 1.0) => {
@@ -168,21 +151,20 @@ impl Rows {
     }
 }
 
-/// `count` rows, each with the `record` at its `index`. A plain loop fills them, since a closure
-/// that rayon fails to inline returns each row through memory, at several times the cost.
-fn build<R: Record>(
-    count: usize,
-    packs: &Packs,
-    index: impl Fn(usize) -> usize + Sync,
-    record: impl Fn(usize) -> R + Sync,
-) -> Vec<Row<R>> {
+/// The rows of positive weight. A plain loop fills them, since a closure that rayon fails to inline
+/// returns each row through memory, at several times the cost.
+fn read<R: Record>(observations: &Observations<'_>, packs: &Packs) -> Vec<Row<R>> {
     let blank = Row { record: R::new(Moments::default()), index: 0, carried: [0; LANES] };
-    let mut rows = parallel::map_rows(count, move |_| blank);
+    let mut rows = parallel::map_rows(observations.len(), move |_| blank);
     parallel::for_chunks(&mut rows, GRAIN, |start, chunk| {
-        for (row, at) in chunk.iter_mut().zip((start..).map(&index)) {
-            *row = Row { record: record(at), index: at as u32, carried: packs.carried(at) };
+        for (row, at) in chunk.iter_mut().zip(start..) {
+            let record = R::new(observations.get(at));
+            *row = Row { record, index: at as u32, carried: packs.carried(at) };
         }
     });
+    if observations.has_empty_rows() {
+        rows.retain(|row| observations.get(row.index as usize).weight > 0.0);
+    }
     rows
 }
 

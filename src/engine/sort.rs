@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use crate::base::hints::prefetch;
 use crate::base::parallel::{self, GRAIN};
 
 /// What is known or asked of the order of the rows.
@@ -105,9 +104,6 @@ impl<T: Copy + Send> Sorter<T> {
         keys.extend(
             rows.iter().zip(0..).map(|(row, at): (&T, u64)| (level(row) as u64) << 32 | at),
         );
-        if keys.iter().all(|key| level_of(key) == level_of(&keys[0])) {
-            return runs.push(rows.len() as u32);
-        }
         copy.clear();
         copy.extend_from_slice(rows);
         if levels > 8 * rows.len() {
@@ -142,9 +138,6 @@ impl<T: Copy + Send> Sorter<T> {
 fn partition<T: Copy>(rows: &mut [T], is_low: impl Fn(&T) -> bool) -> usize {
     let mut boundary = 0;
     for start in (0..rows.len()).step_by(64) {
-        if start + 320 < rows.len() {
-            prefetch(rows, start + 256..start + 320);
-        }
         let mark = |marks: u64, (at, row): (usize, &T)| marks | u64::from(is_low(row)) << at;
         let mut marks = match rows[start..].first_chunk::<64>() {
             Some(block) => block.iter().enumerate().fold(0, mark),

@@ -8,12 +8,12 @@
 use super::Classes;
 use super::class::{Class, ClassTotals, halfway};
 use super::held_out::HoldOut;
-use super::packs::{BYTE_VALUES, LANES};
-use super::rows::{Record, Row, moments_of, with_rows};
+use super::packs::{LANES, Member};
+use super::rows::{Record, Row, Rows, moments_of, with_rows};
 use super::sort::{RowOrder, Sorter};
 use crate::base::moments::{Centre, Moments};
 use crate::base::parallel::{self, GRAIN};
-use crate::input::codes::{Codes, Width};
+use crate::input::codes::{Codes, with_codes};
 
 /// How a split divided the weight of one class.
 #[derive(Clone, Copy, Debug)]
@@ -25,26 +25,10 @@ pub(crate) struct WeightSplit {
     pub(crate) child_squares: f64,
 }
 
-/// Where a split finds a row's level.
-#[derive(Clone, Copy)]
-enum LevelSource<'a> {
-    /// In a byte of the word that the row carries.
-    Carried { lane: usize, level_of: &'a [u8; BYTE_VALUES] },
-    /// In the column's own codes, which are bytes.
-    Bytes(&'a [u8]),
-    /// In the column's own codes, which are wider.
-    Wide(&'a Codes),
-}
-
 impl Classes {
     /// Splits every class by `column`, and returns the sum of squares that this explains.
     pub(crate) fn split(&mut self, column: usize) -> f64 {
-        self.split_by(column, false).0
-    }
-
-    /// The same, with the division of each class that had two or more rows, in order.
-    pub(crate) fn split_with_divisions(&mut self, column: usize) -> (f64, Vec<WeightSplit>) {
-        self.split_by(column, true)
+        self.split_recording(column, false).0
     }
 
     /// A copy, split by each of `columns`.
@@ -56,23 +40,28 @@ impl Classes {
         finer
     }
 
-    fn split_by(&mut self, column: usize, records_divisions: bool) -> (f64, Vec<WeightSplit>) {
-        let codes = &self.columns.packs.columns[column];
-        let key = match (self.columns.packs.carrier(column), &codes.width) {
-            (Some((lane, member)), _) => LevelSource::Carried { lane, level_of: &member.level_of },
-            (None, Width::Byte(codes)) => LevelSource::Bytes(codes),
-            (None, _) => LevelSource::Wide(codes),
-        };
+    /// [`split`](Self::split), which can also record the division of each class of two or more
+    /// rows, in order.
+    pub(crate) fn split_recording(
+        &mut self,
+        column: usize,
+        records_divisions: bool,
+    ) -> (f64, Vec<WeightSplit>) {
         let clusters = self.hold_out.units().and_then(|units| units.clusters.as_ref());
-        let order = match (clusters, &self.columns.uncollapsed) {
+        let order = match (clusters, &self.rows) {
             // The rows of each cluster must stay adjacent.
             (Some(_), _) => RowOrder::Stable,
             // Cells start in the order of the columns, which is that of a decomposition's splits.
-            (_, Some(_)) => RowOrder::MayBeSorted,
+            (_, Rows::Cells(_)) => RowOrder::MayBeSorted,
             _ => RowOrder::Any,
         };
-        let split =
-            Split { key, levels: codes.levels, order, hold_out: &self.hold_out, records_divisions };
+        let split = Split {
+            codes: &self.packs.columns[column],
+            carrier: self.packs.carrier(column),
+            order,
+            hold_out: &self.hold_out,
+            records_divisions,
+        };
         let found = with_rows!(&mut self.rows, rows => split.all(rows, 0, &self.open));
         debug_assert!(found.classes.is_sorted_by(|a, b| a.end <= b.start));
         self.open = found.classes;
@@ -145,8 +134,9 @@ impl Children {
 
 /// One column's split of many classes.
 struct Split<'a> {
-    key: LevelSource<'a>,
-    levels: usize,
+    codes: &'a Codes,
+    /// Where the word that each row carries holds the column, if it does.
+    carrier: Option<(usize, &'a Member)>,
     order: RowOrder,
     hold_out: &'a HoldOut,
     records_divisions: bool,
@@ -158,7 +148,6 @@ impl Split<'_> {
         let Some(middle) = halfway(classes, GRAIN) else {
             let mut sorter = Sorter::new(self.order);
             let mut found = Children::default();
-            found.divisions.reserve_exact(if self.records_divisions { classes.len() } else { 0 });
             for class in classes {
                 let rows = &mut rows[class.start as usize - base..][..class.len()];
                 let runs = self.sort(rows, &mut sorter);
@@ -181,16 +170,14 @@ impl Split<'_> {
         rows: &mut [Row<R>],
         sorter: &'s mut Sorter<Row<R>>,
     ) -> &'s [u32] {
-        match self.key {
-            LevelSource::Carried { lane, level_of } => sorter.sort(rows, self.levels, move |row| {
+        let levels = self.codes.levels;
+        match self.carrier {
+            Some((lane, Member { level_of, .. })) => sorter.sort(rows, levels, move |row| {
                 level_of[usize::from(row.carried[lane % LANES])].into()
             }),
-            LevelSource::Bytes(codes) => {
-                sorter.sort(rows, self.levels, |row| codes[row.index as usize].into())
-            }
-            LevelSource::Wide(codes) => {
-                sorter.sort(rows, self.levels, |row| codes.get(row.index as usize))
-            }
+            None => with_codes!(self.codes, codes => {
+                sorter.sort(rows, levels, |row| codes[row.index as usize] as usize)
+            }),
         }
     }
 

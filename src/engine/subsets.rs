@@ -6,9 +6,6 @@
 //! commonest level has the digit 0. Its rows keep their numbers and are not visited, since their
 //! sums are the parent class's less those of the other levels.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f64x8};
-
 use super::rows::{Record, with_rows};
 use super::sums::Linear;
 use super::{Classes, is_clearly_less};
@@ -24,7 +21,7 @@ impl Classes {
     ///
     /// The result is a difference from the present squares, and has only their precision.
     pub(crate) fn best_set(&self, first: usize, size: usize) -> Option<(f64, Vec<usize>)> {
-        let columns = &self.columns.packs.columns[first..];
+        let columns = &self.packs.columns[first..];
         let mut levels = Vec::from_iter(columns.iter().map(|column| column.levels));
         levels.sort_unstable();
         let largest = &levels[levels.len() - size..];
@@ -44,11 +41,6 @@ impl Classes {
                 classes[number] += sums;
             }
         });
-        // Successive rows of one class add to the same sums, so each addition would wait for the
-        // last. Interleaving the classes avoids that.
-        let stride = rows.len().isqrt();
-        let spread = (0..stride).flat_map(|first| (first..rows.len()).step_by(stride));
-        let (rows, numbers): (Vec<_>, _) = spread.map(|at| (rows[at], numbers[at])).unzip();
         let columns: Vec<MixedRadix> =
             columns.iter().map(|codes| MixedRadix::new(codes, &rows)).collect();
         let squares = self.totals.squares;
@@ -134,8 +126,7 @@ impl DigitSearch {
         buffers: &mut [Numbered],
     ) {
         let Some((finer, buffers)) = buffers.split_first_mut() else {
-            let left =
-                self.squares - dispatch!(Level::new(), simd => between(simd, &coarser.classes));
+            let left = self.squares - between(&coarser.classes);
             if is_clearly_less(left, self.best.0) {
                 self.best = (left, self.taken.clone());
             }
@@ -154,17 +145,8 @@ impl DigitSearch {
 }
 
 /// The squares that the means of `classes` explain.
-#[inline(always)]
-fn between<S: Simd>(simd: S, classes: &[Linear]) -> f64 {
+fn between(classes: &[Linear]) -> f64 {
     // Subtraction leaves an empty class a weight of exactly 0, but its sum can be a rounding error.
     // Dividing by at least 1 keeps that negligible.
-    let (eights, rest) = classes.as_chunks::<8>();
-    let mut lanes = f64x8::splat(simd, 0.0);
-    for eight in eights {
-        let weights = f64x8::from_slice(simd, &eight.map(|class| class.weight));
-        let sums = f64x8::from_slice(simd, &eight.map(|class| class.sum));
-        lanes += sums * (sums / weights.max(1.0));
-    }
-    let rest = rest.iter().map(|class| class.sum * (class.sum / class.weight.max(1.0)));
-    rest.chain(lanes.as_slice().iter().copied()).sum()
+    classes.iter().map(|class| class.sum * (class.sum / class.weight.max(1.0))).sum()
 }

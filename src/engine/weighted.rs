@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::cells::fill;
+use super::cells::{Summary, tabulate};
 use crate::base::moments::Moments;
 use crate::base::parallel::{self, GRAIN};
 use crate::input::codes::{Codes, with_codes};
@@ -24,9 +24,9 @@ struct WeightedClass {
     others: Moments,
 }
 
-impl WeightedClass {
+impl Summary for WeightedClass {
     #[inline(always)]
-    fn add(&mut self, mut value: f64, mut weight: f64) {
+    fn add_row(&mut self, Moments { anchor: mut value, mut weight, .. }: Moments) {
         if weight > self.weight {
             std::mem::swap(&mut value, &mut self.value);
             std::mem::swap(&mut weight, &mut self.weight);
@@ -34,11 +34,13 @@ impl WeightedClass {
         self.others.merge(Moments::point(value, weight));
     }
 
-    fn merge(&mut self, other: Self) {
-        self.add(other.value, other.weight);
+    fn add_all(&mut self, other: Self) {
+        self.add_row(Moments::point(other.value, other.weight));
         self.others.merge(other.others);
     }
+}
 
+impl WeightedClass {
     /// A row's value less the mean of the other rows in this class, unless there is none. The row
     /// adds nothing to Σ wⱼ·(x − xⱼ), so only its weight is taken out.
     #[inline(always)]
@@ -55,25 +57,19 @@ pub(super) fn cells_and_errors(
     observations: &Observations<'_>,
     columns: &[Codes],
 ) -> (Vec<Moments>, Vec<f64>) {
-    let rows = vec![(); observations.len()];
-    let observations = *observations;
-    let add = move |cell: &mut WeightedClass, _: &(), row| {
-        let Moments { anchor, weight, .. } = observations.get(row);
-        cell.add(anchor, weight);
-    };
-    let mut depths = vec![fill(columns, &rows, add, WeightedClass::merge)];
+    let mut depths: Vec<Vec<WeightedClass>> = vec![tabulate(observations, columns)];
     let whole = |cell: &WeightedClass| cell.others.merged(Moments::point(cell.value, cell.weight));
     let cells = depths[0].iter().map(whole).collect();
     // The last column varies fastest, so the children of a class are adjacent.
     for column in columns.iter().rev() {
         let mut parents = vec![WeightedClass::default(); depths[0].len() / column.levels];
         for (at, &child) in depths[0].iter().enumerate() {
-            parents[at / column.levels].merge(child);
+            parents[at / column.levels].add_all(child);
         }
         depths.insert(0, parents);
     }
-    let piece = |rows: Range<usize>| errors_of(rows, observations, columns, &depths);
-    (cells, parallel::reduce(0..rows.len(), GRAIN, &piece, &parallel::added))
+    let piece = |rows: Range<usize>| errors_of(rows, *observations, columns, &depths);
+    (cells, parallel::reduce(0..observations.len(), GRAIN, &piece, &parallel::added))
 }
 
 fn errors_of(

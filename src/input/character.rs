@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use num_traits::PrimInt;
 
-use super::codes::{Codes, with_codes};
+use super::codes::Codes;
 use super::column::IntoColumn;
 use super::interval::Interval;
 use super::meaning::{LabelKind, hashes_as_number};
@@ -16,7 +16,7 @@ use super::numbering::{Distinct, TextNumbers, is_number_type, number};
 use super::order::{ranks_of, reading_ranks};
 use super::partition::Partition;
 use super::texts::Texts;
-use crate::base::error::{Error, Result, check_length, check_rows};
+use crate::base::error::{Error, Result, check_length, check_rows, find_name};
 
 /// A categorical column, or factor: a named [`Partition`] that keeps each level's label as text.
 ///
@@ -38,7 +38,6 @@ pub struct Character {
     partition: Partition,
     /// Each level's label. Those of integers are written only when they are first read.
     texts: Arc<LazyLock<Texts, WriteTexts>>,
-    missing_level: Option<usize>,
     /// Each level's interval, if the levels are bins.
     bins: Arc<[Option<Interval>]>,
     /// Each level's rank. Bins and codes bring their own order. Other labels are sorted only when
@@ -179,10 +178,11 @@ impl Character {
     ) -> Result<Self> {
         let (codes, distinct) = number(cells, &label);
         check_rows(&name, codes.len())?;
-        let (partition, keys) = Partition::from_keys(codes);
+        let partition = Partition { codes };
         match distinct {
-            Distinct::Integers(meanings, print) => {
-                Ok(Self::of_integers(name, partition, meanings.indexes(&keys), print))
+            Distinct::Integers(classes, print) => {
+                let indexes = classes.indexes(partition.class_count());
+                Ok(Self::of_integers(name, partition, indexes, print))
             }
             Distinct::Texts(texts) => Ok(Self::of_texts(name, LabelKind::Text, partition, texts)),
             Distinct::Others(cells) => {
@@ -205,7 +205,7 @@ impl Character {
         labels: &[Option<String>],
     ) -> Result<Self> {
         let (levels, texts) = number_texts(labels);
-        match levels.classes.iter().position(|level| level.size > 1) {
+        match levels.class_sizes().iter().position(|&size| size > 1) {
             None => Ok(Self::of_texts(name, kind, partition, texts)),
             Some(level) => {
                 let twin = texts.get(level).unwrap_or_default();
@@ -222,7 +222,7 @@ impl Character {
         partition: Partition,
         texts: Texts,
     ) -> Self {
-        Self::lazy(name, kind, partition, texts.missing(), Box::new(|| texts))
+        Self::lazy(name, kind, partition, Box::new(|| texts))
     }
 
     /// From a distinct index for each class, which `print` turns into its label.
@@ -232,29 +232,21 @@ impl Character {
         indexes: Vec<Option<u64>>,
         print: fn(u64) -> String,
     ) -> Self {
-        let missing_level = indexes.iter().position(Option::is_none);
         let write = move || indexes.into_iter().map(|index| index.map(print)).collect();
-        Self::lazy(name, LabelKind::Values, partition, missing_level, Box::new(write))
+        Self::lazy(name, LabelKind::Values, partition, Box::new(write))
     }
 
-    fn lazy(
-        name: String,
-        kind: LabelKind,
-        partition: Partition,
-        missing_level: Option<usize>,
-        write: WriteTexts,
-    ) -> Self {
+    fn lazy(name: String, kind: LabelKind, partition: Partition, write: WriteTexts) -> Self {
+        let texts = Arc::new(LazyLock::new(write));
         // A column that is all missing says nothing of what its labels would be.
         let is_blank =
-            kind == LabelKind::Values && missing_level.is_some() && partition.class_count() == 1;
+            kind == LabelKind::Values && partition.class_count() == 1 && texts.get(0).is_none();
         let kind = if is_blank { LabelKind::Text } else { kind };
-        let texts = Arc::new(LazyLock::new(write));
         Self {
             name,
             kind,
             partition,
             texts,
-            missing_level,
             bins: Arc::default(),
             ranks: Arc::default(),
             numbering: None,
@@ -270,10 +262,9 @@ impl Character {
     ) -> Self {
         let (levels, texts) = number_texts(&labels);
         if levels.class_count() < labels.len() {
-            let merged = Vec::from_iter(levels.class_indexes().map(|level| level as u32));
-            partition = Partition::from_codes(with_codes!(partition.codes, codes => {
-                Codes::new(codes.iter().map(|&class| merged[class as usize]), levels.class_count())
-            }));
+            // The levels first appear in the order of their first classes, as a partition needs.
+            let merged = partition.class_indexes().map(|class| levels.codes.get(class) as u32);
+            partition = Partition { codes: Codes::new(merged, levels.class_count()) };
         }
         Self::of_texts(name, kind, partition, texts)
     }
@@ -291,20 +282,17 @@ impl Character {
 
     /// The character of some of the rows, of which there is at least one.
     pub(crate) fn of_rows(&self, rows: &[u32]) -> Self {
-        let (partition, kept) = self.partition.of_rows(rows);
-        let kept = Vec::from_iter(kept.into_iter().map(|level| level as usize));
-        let missing_level = kept.iter().position(|&level| Some(level) == self.missing_level);
-        let bins = kept.iter().filter_map(|&level| self.bins.get(level).copied()).collect();
-        let rank = |ranks: &Vec<u32>| Vec::from_iter(kept.iter().map(|&at| Some(ranks[at].into())));
-        let ranks = self.ranks.get().map(rank);
-        let texts = self.texts.clone();
-        let write = Box::new(move || kept.into_iter().map(|level| texts.get(level)).collect());
-        let character = Self::lazy(self.name.clone(), self.kind, partition, missing_level, write);
-        let character = Self { bins, numbering: self.numbering.clone(), ..character };
-        match ranks {
-            Some(ranks) => character.in_order_of(&ranks),
-            None => character,
+        let level = |&row: &u32| Some(self.partition.codes.get(row as usize) as u64);
+        let (partition, kept) = Partition::encode_indexes(rows.iter().map(level));
+        let kept = || kept.iter().flatten().map(|&level| level as usize);
+        let texts = kept().map(|level| self.level(level)).collect();
+        let mut character = Self::of_texts(self.name.clone(), self.kind, partition, texts);
+        character.bins = kept().filter_map(|level| self.bins.get(level).copied()).collect();
+        character.numbering = self.numbering.clone();
+        if let Some(ranks) = self.ranks.get() {
+            character.ranks = Arc::new(ranks_of(kept().map(|level| ranks[level])).into());
         }
+        character
     }
 
     /// The name.
@@ -348,10 +336,6 @@ impl Character {
         self.texts.get(level)
     }
 
-    pub(crate) fn missing_level(&self) -> Option<usize> {
-        self.missing_level
-    }
-
     /// The interval of `level`, if it is a bin.
     pub(super) fn interval(&self, level: usize) -> Option<Interval> {
         *self.bins.get(level)?
@@ -365,11 +349,21 @@ fn number_texts(labels: &[Option<String>]) -> (Partition, Texts) {
         numbers.push(label.as_ref().map(String::as_bytes));
     }
     let (codes, texts) = numbers.finish();
-    (Partition::from_codes(codes), texts.decoded())
+    (Partition { codes }, texts.decoded())
 }
 
 pub(crate) fn check_lengths(characters: &[Character], rows: usize) -> Result<()> {
     characters.iter().try_for_each(|c| check_length(c.name(), c.partition.row_count(), rows))
+}
+
+/// The one of `characters` with each of the `names`. An error calls them by this `kind`.
+pub(crate) fn named<'a>(
+    kind: &'static str,
+    names: impl IntoIterator<Item = &'a str>,
+    characters: &[Character],
+) -> Result<Vec<Character>> {
+    let find = |name| find_name(kind, name, characters.iter().map(Character::name));
+    names.into_iter().map(|name| Ok(characters[find(name)?].clone())).collect()
 }
 
 pub(crate) fn columns_of(characters: &[Character]) -> Vec<Codes> {

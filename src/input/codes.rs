@@ -67,14 +67,6 @@ impl Codes {
         Self { width, levels }
     }
 
-    /// Lowers the number of levels, below which all the codes already are.
-    pub(super) fn narrow_to(&mut self, levels: usize) {
-        if [0x100, 0x1_0000].iter().any(|most| (levels..self.levels).contains(most)) {
-            *self = with_codes!(self, codes => Self::new(codes.iter().copied().map(wide), levels));
-        }
-        self.levels = levels;
-    }
-
     pub(crate) fn len(&self) -> usize {
         with_codes!(self, codes => codes.len())
     }

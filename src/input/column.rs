@@ -68,19 +68,15 @@ impl MaybeCount<i32> for Option<i32> {}
 impl MaybeCount<i64> for Option<i64> {}
 impl<I, C: MaybeCount<I>> MaybeCount<I> for &C {}
 
-/// The `cells` as finite numbers, with NaN if missing, and whether any is missing.
+/// The `cells` as finite numbers, with NaN if missing.
 pub(super) fn read_numbers<V: MaybeReal>(
     column: &str,
     cells: impl Iterator<Item = V>,
-) -> Result<(Vec<f64>, bool)> {
+) -> Result<Vec<f64>> {
     let mut numbers = on_huge_pages(Vec::with_capacity(cells.size_hint().0));
     let mut first_refused = None;
-    let mut has_missing = false;
     numbers.extend(cells.enumerate().map(|(row, cell)| match cell.to_cell() {
-        None => {
-            has_missing = true;
-            f64::NAN
-        }
+        None => f64::NAN,
         Some(Ok(number)) if number.is_finite() => number,
         Some(refused) => {
             first_refused.get_or_insert((row, refused));
@@ -88,7 +84,7 @@ pub(super) fn read_numbers<V: MaybeReal>(
         }
     }));
     match first_refused {
-        None => Ok((numbers, has_missing)),
+        None => Ok(numbers),
         Some((row, Ok(number))) => Err(Error::not_finite(column, row, number)),
         Some((row, Err(integer))) => Err(Error::invalid("number", rounded(column, integer, row))),
     }
@@ -101,7 +97,7 @@ pub(super) fn borrow_numbers<'a, V: MaybeReal>(
 ) -> Result<Cow<'a, [f64]>> {
     match V::as_doubles(cells) {
         Some(numbers) if Floats::Double(numbers).first_not_finite().is_none() => Ok(numbers.into()),
-        _ => read_numbers(column, cells.iter()).map(|(numbers, _)| numbers.into()),
+        _ => read_numbers(column, cells.iter()).map(Cow::Owned),
     }
 }
 

@@ -13,6 +13,7 @@ pub(crate) struct Interval {
     pub(crate) high: f64,
 }
 
+/// As its label, so that no result that holds a bin prints an infinity.
 impl std::fmt::Debug for Interval {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.write_str(&self.label())

@@ -49,26 +49,19 @@ impl NumericColumn<'_> {
         }
     }
 
-    /// Calls `work` with the values as a slice of floats. Integers are copied for it.
-    pub(crate) fn with_floats<R>(self, work: impl FnOnce(Floats<'_>) -> R) -> R {
-        match self {
-            Self::Floats(floats) => work(floats),
-            Self::Integers(_) => {
-                work(Floats::Double(&Vec::from_iter((0..self.len()).map(|row| self.get(row)))))
-            }
-        }
-    }
-
     /// Refuses a float that is not finite, or an integer that an `f64` would round. The latter is
     /// [read](Self::get) as NaN, so that either shows in any sum.
     pub(super) fn check_finite(self) -> Result<()> {
-        let Some(row) = self.with_floats(|floats| floats.first_not_finite()) else { return Ok(()) };
-        if let Self::Integers(integers) = self
-            && let Err(integer) = integers.get(row)
-        {
-            return Err(Error::invalid("number", rounded("response", integer, row)));
+        match self {
+            Self::Floats(floats) => match floats.first_not_finite() {
+                Some(row) => Err(Error::not_finite("response", row, floats.get(row))),
+                None => Ok(()),
+            },
+            Self::Integers(integers) => (0..integers.len()).try_for_each(|row| {
+                let refusal = |integer| Error::invalid("number", rounded("response", integer, row));
+                integers.get(row).map(drop).map_err(refusal)
+            }),
         }
-        Err(Error::not_finite("response", row, self.get(row)))
     }
 }
 

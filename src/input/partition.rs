@@ -3,10 +3,9 @@
 //! That numbering is canonical, so partitions that group the rows alike compare equal.
 
 use std::hash::Hash;
-use std::sync::Arc;
 
-use super::codes::{Codes, wide, with_codes};
-use super::numbering::{ClassRows, IndexNumbers, number, renumber};
+use super::codes::{Codes, with_codes};
+use super::numbering::{IndexNumbers, number};
 use crate::base::error::{Result, check_length, check_rows};
 
 /// A division of the rows into classes, held as one class index a row.
@@ -26,8 +25,8 @@ use crate::base::error::{Result, check_length, check_rows};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Partition {
+    /// Every level occurs, and the levels first do so in increasing order.
     pub(crate) codes: Codes,
-    pub(crate) classes: Arc<Vec<ClassRows>>,
 }
 
 impl Partition {
@@ -69,7 +68,7 @@ impl Partition {
     /// ```
     pub fn trivial(rows: usize) -> Result<Self> {
         check_rows("partition", rows)?;
-        Ok(Self::from_codes(Codes::new((0..rows).map(|_| 0), 1)))
+        Ok(Self { codes: Codes::cycling(1, 1, rows) })
     }
 
     /// The partition with each of `rows` in a class of its own.
@@ -83,7 +82,7 @@ impl Partition {
     /// ```
     pub fn discrete(rows: usize) -> Result<Self> {
         check_rows("partition", rows)?;
-        Ok(Self::from_codes(Codes::new(0..rows as u32, rows)))
+        Ok(Self { codes: Codes::new(0..rows as u32, rows) })
     }
 
     /// The number of rows.
@@ -106,13 +105,24 @@ impl Partition {
     /// The number of rows in each class.
     #[must_use]
     pub fn class_sizes(&self) -> Vec<usize> {
-        self.classes.iter().map(|class| class.size as usize).collect()
+        let mut sizes = vec![0; self.class_count()];
+        for class in self.class_indexes() {
+            sizes[class] += 1;
+        }
+        sizes
     }
 
     /// The first row of each class, in class order. The caller's own label or index of a class is
     /// the one in that row.
     pub fn first_rows(&self) -> impl ExactSizeIterator<Item = usize> + Clone {
-        self.classes.iter().map(|class| class.first_row as usize)
+        // Each class first appears after the one before it, so one scan finds them all.
+        let mut row = 0;
+        (0..self.class_count()).map(move |class| {
+            with_codes!(self.codes, codes => while codes[row] as usize != class {
+                row += 1;
+            });
+            row
+        })
     }
 
     /// The common refinement: two rows share a class when they do in both partitions.
@@ -138,10 +148,10 @@ impl Partition {
         let radix = codes.levels as u64;
         let mut numbers = IndexNumbers::new(codes.len());
         with_codes!(self.codes, ours => with_codes!(codes, theirs => {
-            let pair = |(&ours, &theirs)| Some(u64::from(ours) * radix + u64::from(theirs));
+            let pair = move |(&ours, &theirs)| Some(u64::from(ours) * radix + u64::from(theirs));
             numbers.extend(ours.iter().zip(theirs).map(pair));
         }));
-        Self::from_codes(numbers.finish().0)
+        Self { codes: numbers.finish().0 }
     }
 
     /// Whether each class lies inside one class of `coarser`. A partition of a different
@@ -167,28 +177,15 @@ impl Partition {
         pairs.position(|(class, parent)| parents[class] != parent)
     }
 
-    /// The partition of some `rows`, and the class here of each of its classes.
-    pub(super) fn of_rows(&self, rows: &[u32]) -> (Self, Vec<u32>) {
-        Self::from_keys(with_codes!(self.codes, codes => {
-            Codes::new(rows.iter().map(|&row| wide(codes[row as usize])), self.class_count())
-        }))
-    }
-
     /// Puts rows with equal codes in one class.
     pub(crate) fn from_codes(codes: Codes) -> Self {
-        Self::from_keys(codes).0
-    }
-
-    /// The same, with the code that each class had.
-    pub(super) fn from_keys(mut codes: Codes) -> (Self, Vec<u32>) {
-        let (classes, keys) = renumber(&mut codes);
-        (Self { codes, classes: Arc::new(classes) }, keys)
+        Self::encode_indexes((0..codes.len()).map(|row| Some(codes.get(row) as u64))).0
     }
 
     fn encode(column: &str, labels: impl IntoIterator<Item: Hash + Eq>) -> Result<Self> {
         let (codes, _) = number(labels.into_iter(), |label| Some(label));
         check_rows(column, codes.len())?;
-        Ok(Self::from_codes(codes))
+        Ok(Self { codes })
     }
 
     /// The partition of `indexes`, whose count the caller has checked, and each class's index.
@@ -202,9 +199,9 @@ impl Partition {
 
     /// The partition of the rows that `numbers` has read, and each class's index.
     pub(crate) fn of_numbers(numbers: IndexNumbers) -> (Self, Vec<Option<u64>>) {
-        let (codes, meanings) = numbers.finish();
-        let (partition, keys) = Self::from_keys(codes);
-        (partition, meanings.indexes(&keys))
+        let (codes, classes) = numbers.finish();
+        let indexes = classes.indexes(codes.levels);
+        (Self { codes }, indexes)
     }
 }
 

@@ -1,17 +1,12 @@
 //! A data frame: named numeric columns and characters, each validated as it is added.
 
-use std::sync::OnceLock;
-
 use indexmap::IndexMap;
 
 use crate::base::error::{Error, Result, check_length, check_rows};
-use crate::base::hints::on_huge_pages;
-use crate::base::parallel::{self, GRAIN};
 use crate::base::positions;
 use crate::base::real::{Floats, MaybeReal, shortest};
 use crate::input::bins::Bins;
 use crate::input::character::Character;
-use crate::input::codes::with_codes;
 use crate::input::column::{IntoColumn, MaybeCount, read_numbers};
 use crate::input::label::Label;
 use crate::input::shared::SharedValues;
@@ -58,8 +53,6 @@ pub(crate) struct Numbers {
     name: String,
     /// NaN marks a missing value; all else is finite.
     pub(crate) values: SharedValues,
-    /// The index of the first missing value, which is sought once.
-    first_missing: OnceLock<Option<usize>>,
     /// The precision that the values came with.
     pub(crate) epsilon: f64,
     /// Whether the values are seconds since 1970-01-01 00:00, on the local clock.
@@ -69,22 +62,11 @@ pub(crate) struct Numbers {
 impl Numbers {
     /// From finite values of precision `epsilon`, with NaN for a missing value.
     pub(crate) fn new(name: String, values: impl Into<SharedValues>, epsilon: f64) -> Self {
-        Self {
-            name,
-            values: values.into(),
-            first_missing: OnceLock::new(),
-            epsilon,
-            is_time: false,
-        }
-    }
-
-    /// The same column, whose maker has seen that no value is missing.
-    pub(crate) fn known_complete(self) -> Self {
-        Self { first_missing: None.into(), ..self }
+        Self { name, values: values.into(), epsilon, is_time: false }
     }
 
     pub(crate) fn first_missing(&self) -> Option<usize> {
-        *self.first_missing.get_or_init(|| Floats::Double(&self.values).first_not_finite())
+        Floats::Double(&self.values).first_not_finite()
     }
 
     /// From seconds since 1970-01-01 00:00 on the local clock, with NaN for a missing value.
@@ -99,15 +81,8 @@ impl Numbers {
     }
 
     fn of_rows(&self, rows: &[u32]) -> Self {
-        let all = &self.values[..];
-        let mut values = on_huge_pages(Vec::with_capacity(rows.len()));
-        values.extend(rows.iter().map(|&row| all[row as usize]));
-        Self {
-            name: self.name.clone(),
-            values: values.into(),
-            first_missing: OnceLock::new(),
-            ..*self
-        }
+        let values = Vec::from_iter(rows.iter().map(|&row| self.values[row as usize]));
+        Self { values: values.into(), ..self.clone() }
     }
 }
 
@@ -129,9 +104,8 @@ impl Table {
         values: impl IntoColumn<Form, Cell = V>,
     ) -> Result<Self> {
         let name = name.into();
-        let (values, has_missing) = read_numbers(&name, values.into_cells())?;
-        let column = Numbers::new(name, values, V::CELL_EPSILON);
-        self.with_column(if has_missing { column } else { column.known_complete() })
+        let values = read_numbers(&name, values.into_cells())?;
+        self.with_column(Numbers::new(name, values, V::CELL_EPSILON))
     }
 
     pub(crate) fn with_column(mut self, column: Numbers) -> Result<Self> {
@@ -218,14 +192,10 @@ impl Table {
                     *is &= !value.is_nan();
                 }
             }
-            if let Some(character) = character
-                && let Some(missing) = character.missing_level()
-            {
-                with_codes!(character.partition().codes, codes => {
-                                    for (is, &code) in is_complete.iter_mut().zip(codes) {
-                *is &= code as usize != missing;
+            if let Some(character) = character {
+                for (is, label) in is_complete.iter_mut().zip(character.labels()) {
+                    *is &= label.is_some();
                 }
-                                });
             }
             if !is_complete.contains(&true) {
                 return Err(Error::invalid(
@@ -238,17 +208,16 @@ impl Table {
             return Ok(self.clone());
         }
         let kept = positions(self.row_count, |row| is_complete[row]);
-        let grain = GRAIN.div_ceil(kept.len());
-        let numbers =
-            parallel::map(self.numbers.len(), grain, |at| self.numbers[at].of_rows(&kept));
-        let characters =
-            parallel::map(self.characters.len(), grain, |at| self.characters[at].of_rows(&kept));
-        Ok(Self {
-            numbers: self.numbers.keys().cloned().zip(numbers).collect(),
-            characters: self.characters.keys().cloned().zip(characters).collect(),
-            row_count: kept.len(),
-            dropped: self.dropped + self.row_count - kept.len(),
-        })
+        let mut table = self.clone();
+        for column in table.numbers.values_mut() {
+            *column = column.of_rows(&kept);
+        }
+        for character in table.characters.values_mut() {
+            *character = character.of_rows(&kept);
+        }
+        table.row_count = kept.len();
+        table.dropped += self.row_count - kept.len();
+        Ok(table)
     }
 
     /// The number of rows.

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use crate::base::hints::prefetch;
-
 /// A list of strings, of which one may be missing. It takes two allocations, however many they are.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Texts<Buffer = String> {
@@ -13,11 +11,6 @@ pub(crate) struct Texts<Buffer = String> {
 }
 
 impl<Buffer> Texts<Buffer> {
-    /// The position of the missing one.
-    pub(super) fn missing(&self) -> Option<usize> {
-        self.missing
-    }
-
     #[inline]
     fn range(&self, at: usize) -> Option<Range<usize>> {
         let start = at.checked_sub(1).map_or(0, |before| self.ends[before]);
@@ -38,18 +31,6 @@ impl Texts<Vec<u8>> {
     #[inline]
     pub(super) fn bytes(&self, at: usize) -> Option<&[u8]> {
         self.range(at).map(|range| &self.buffer[range])
-    }
-
-    #[inline]
-    pub(super) fn prefetch_place(&self, at: usize) {
-        prefetch(&self.ends, at.saturating_sub(1)..at + 1);
-    }
-
-    #[inline]
-    pub(super) fn prefetch(&self, at: usize) {
-        if let Some(range) = self.range(at) {
-            prefetch(&self.buffer, range);
-        }
     }
 
     /// The same as text, for bytes that came from strings.

@@ -222,7 +222,7 @@ impl SooRanker {
         let progress = self.callback.start(most_steps as u64);
         let mut decomposition = VarianceDecomposition::start(&classes, true);
         let mut steps = Vec::new();
-        let mut peak = 0;
+        let mut held_out_peak = 0;
         let mut least_error = classes.totals().held_out;
         while steps.len() < most_steps {
             let Some(step) = self.next_step(&classes, &left, forced.next()) else { break };
@@ -232,13 +232,14 @@ impl SooRanker {
             left[step.character] = false;
             steps.push(step);
             if classes.totals().held_out < least_error - tolerance {
-                peak = steps.len();
+                held_out_peak = steps.len();
                 least_error = classes.totals().held_out;
             }
             progress.advance(1)?;
         }
         let names = characters.iter().map(|character| character.name().into()).collect();
-        Ok(Ranking::new(self.objective, names, steps, decomposition, peak))
+        let order = steps.iter().map(|step| step.character).collect();
+        Ok(Ranking { objective: self.objective, names, order, steps, held_out_peak, decomposition })
     }
 
     /// The next step among the characters that are `left`, or `None` if the ranking ends here.

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use crate::base::error::{Result, find_name};
+use crate::base::error::Result;
 use crate::base::text::percent;
 use crate::decomposition::{Term, VarianceDecomposition};
 use crate::engine::Objective;
-use crate::input::character::Character;
+use crate::input::character::{Character, named};
 
 /// A fall in the held-out share that the printed table points out. Noise in the last steps of a
 /// sound ranking costs a point or two.
@@ -31,13 +31,13 @@ const LARGE_FALL: f64 = 0.05;
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Ranking {
-    objective: Objective,
+    pub(super) objective: Objective,
     /// The names of all the characters, chosen or not.
-    names: Vec<String>,
-    order: Vec<usize>,
-    steps: Vec<Step>,
-    held_out_peak: usize,
-    decomposition: VarianceDecomposition,
+    pub(super) names: Vec<String>,
+    pub(super) order: Vec<usize>,
+    pub(super) steps: Vec<Step>,
+    pub(super) held_out_peak: usize,
+    pub(super) decomposition: VarianceDecomposition,
 }
 
 /// One step of a [`Ranking`]. Characters are positions in the slice that was ranked.
@@ -90,17 +90,6 @@ impl Step {
 }
 
 impl Ranking {
-    pub(super) fn new(
-        objective: Objective,
-        names: Vec<String>,
-        steps: Vec<Step>,
-        decomposition: VarianceDecomposition,
-        held_out_peak: usize,
-    ) -> Self {
-        let order = steps.iter().map(|step| step.character).collect();
-        Self { objective, names, order, steps, held_out_peak, decomposition }
-    }
-
     /// The names of the characters taken, in the order chosen.
     #[must_use]
     pub fn names(&self) -> Vec<&str> {
@@ -156,9 +145,7 @@ impl Ranking {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn select(&self, characters: &[Character]) -> Result<Vec<Character>> {
-        let names = characters.iter().map(Character::name);
-        let find = |&index: &usize| find_name("character", &self.names[index], names.clone());
-        self.order.iter().map(|index| Ok(characters[find(index)?].clone())).collect()
+        named("character", self.names(), characters)
     }
 
     /// The order up to the step at which the remainder became 0.

@@ -16,10 +16,8 @@ use crate::base::error::{Error, Result, check_limit};
 use crate::base::moments::Moments;
 use crate::base::real::Real;
 use crate::base::text::printable;
-use crate::decomposition::in_cells;
 use crate::engine::cells::tabulate;
 use crate::input::character::Character;
-use crate::input::observations::Values;
 use crate::input::response::Response;
 
 /// The fit inverts a matrix with a row for each level of the factor that has fewer levels.
@@ -146,12 +144,9 @@ struct AdditiveFit {
 impl TwoWayTable {
     fn new<T: Real>(response: Response<'_, T>, factors: &[Character; 2]) -> Result<Self> {
         let observations = response.validate(factors)?;
-        let (cells, partitions) = in_cells(&observations, factors);
-        let records = cells.as_deref().map_or(observations, |cells| Values::Cells(cells).into());
-        let parts = &partitions[0];
-        let operators = &partitions[1];
+        let [parts, operators] = factors.each_ref().map(Character::partition);
         let by_cell = parts.refined_by(&operators.codes);
-        let readings = tabulate(&records, std::slice::from_ref(&by_cell.codes));
+        let readings: Vec<Moments> = tabulate(&observations, std::slice::from_ref(&by_cell.codes));
         let levels = |row: usize| [parts.codes.get(row), operators.codes.get(row)];
         let cells = by_cell.first_rows().map(levels).zip(readings);
         let cells = Vec::from_iter(cells.filter(|(_, cell)| cell.weight > 0.0));

@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result, check_limit, find_name};
 use crate::base::moments::Moments;
 use crate::base::real::Real;
 use crate::engine::cells::collapse;
-use crate::input::character::{Character, columns_of};
+use crate::input::character::{Character, columns_of, named};
 use crate::input::levels::Levels;
 use crate::input::numbering::IndexSet;
 use crate::input::observations::{MOST_FREQUENCY, Observations, Values};
@@ -182,7 +182,6 @@ impl CellTable {
         for name in given.clone() {
             find_name("character of the cell table", name, own.iter().copied())?;
         }
-        let find = |name: &&str| find_name("character of the chunk", name, given.clone());
-        own.iter().map(|name| Ok(characters[find(name)?].clone())).collect()
+        named("character of the chunk", own, characters)
     }
 }

@@ -35,8 +35,13 @@ impl ClassTable {
         let records = cells.as_deref().map_or(*observations, |cells| Values::Cells(cells).into());
         let overflow = |_| observations.explain_overflow();
         let mut depth = Depth::root(&records).map_err(overflow)?;
-        let measurer = Measurer::new(observations, depth.classes[0])?;
-        let whole = measurer.figures(&depth)?[0].ok_or_else(|| observations.explain_overflow())?;
+        let overall = depth.classes[0];
+        if !(overall.weight * observations.weight_unit()).is_finite() {
+            return Err(Error::Overflow { what: "the sum of the weights".into() });
+        }
+        observations.check_underflow(&overall)?;
+        let whole = figures_at(&depth, observations, &overall)?[0]
+            .ok_or_else(|| observations.explain_overflow())?;
         let mut layers = Vec::new();
         let mut positions = vec![0];
         for (character, partition) in characters.iter().zip(&partitions) {
@@ -49,18 +54,17 @@ impl ClassTable {
                 .map(|(&parent, row)| (positions[parent], ranks[partition.codes.get(row)]));
             let node = |(figures, key): (Option<Figures>, _)| Some(Node { key, figures: figures? });
             let classes;
-            (classes, positions) =
-                sort_nodes(measurer.figures(&depth)?.into_iter().zip(keys).map(node).collect());
+            (classes, positions) = sort_nodes(
+                figures_at(&depth, observations, &overall)?
+                    .into_iter()
+                    .zip(keys)
+                    .map(node)
+                    .collect(),
+            );
             layers.push(ClassLayer::new(Levels::of(character), classes));
         }
         Ok(Self { whole, layers })
     }
-}
-
-/// Gives the figures of the classes at any depth.
-struct Measurer<'a> {
-    observations: &'a Observations<'a>,
-    whole: Moments,
 }
 
 /// One class's sums over its units, for the linearised (sandwich) standard error of its mean.
@@ -72,74 +76,68 @@ struct UnitSums {
     squares: f64,
 }
 
-impl<'a> Measurer<'a> {
-    fn new(observations: &'a Observations<'a>, whole: Moments) -> Result<Self> {
-        if !(whole.weight * observations.weight_unit()).is_finite() {
-            return Err(Error::Overflow { what: "the sum of the weights".into() });
-        }
-        observations.check_underflow(&whole)?;
-        Ok(Self { observations, whole })
-    }
-
-    /// The figures of each class, or `None` for one of no weight.
-    fn figures(&self, Depth { partition, classes, .. }: &Depth) -> Result<Vec<Option<Figures>>> {
-        // Without clusters or sampling weights, the moments alone give the standard error.
-        let sums = self.observations.has_units().then(|| self.unit_sums(partition, classes));
-        let figures = |(class, moments): (usize, &Moments)| {
-            let deviation = moments.squares.sqrt() / moments.weight.sqrt();
-            let (rows, error) = match &sums {
-                None => (
-                    moments.weight,
-                    (moments.weight > 1.0).then(|| deviation / (moments.weight - 1.0).sqrt()),
-                ),
-                Some(sums) => (sums[class].rows, sums[class].standard_error()),
-            };
-            let clusters =
-                self.observations.clusters.and(sums.as_ref()).map(|all| all[class].units);
-            (moments.weight > 0.0).then(|| Figures {
-                size: moments.weight * self.observations.weight_unit(),
-                mean: moments.mean(),
-                centred_mean: moments.mean_difference(&self.whole),
-                rows: Some(rows as u64),
-                deviation: Some(deviation),
-                error: error
-                    .filter(|_| clusters.is_none_or(|count| count >= FEWEST_CLUSTERS as u64)),
-                clusters,
-            })
+/// The figures of each class, or `None` for one of no weight.
+fn figures_at(
+    Depth { partition, classes, .. }: &Depth,
+    observations: &Observations<'_>,
+    overall: &Moments,
+) -> Result<Vec<Option<Figures>>> {
+    // Without clusters or sampling weights, the moments alone give the standard error.
+    let sums = observations.has_units().then(|| unit_sums(observations, partition, classes));
+    let figures = |(class, moments): (usize, &Moments)| {
+        let deviation = moments.squares.sqrt() / moments.weight.sqrt();
+        let (rows, error) = match &sums {
+            None => (
+                moments.weight,
+                (moments.weight > 1.0).then(|| deviation / (moments.weight - 1.0).sqrt()),
+            ),
+            Some(sums) => (sums[class].rows, sums[class].standard_error()),
         };
-        let figures: Vec<_> = classes.iter().enumerate().map(figures).collect();
-        let total = self.whole.weight * self.observations.weight_unit();
-        if figures.iter().flatten().all(|class| class.is_sound(total)) {
-            Ok(figures)
-        } else {
-            Err(self.observations.explain_overflow())
-        }
+        let clusters = observations.clusters.and(sums.as_ref()).map(|all| all[class].units);
+        (moments.weight > 0.0).then(|| Figures {
+            size: moments.weight * observations.weight_unit(),
+            mean: moments.mean(),
+            centred_mean: moments.mean_difference(overall),
+            rows: Some(rows as u64),
+            deviation: Some(deviation),
+            error: error.filter(|_| clusters.is_none_or(|count| count >= FEWEST_CLUSTERS as u64)),
+            clusters,
+        })
+    };
+    let figures: Vec<_> = classes.iter().enumerate().map(figures).collect();
+    let total = overall.weight * observations.weight_unit();
+    if figures.iter().flatten().all(|class| class.is_sound(total)) {
+        Ok(figures)
+    } else {
+        Err(observations.explain_overflow())
     }
+}
 
-    fn unit_sums(&self, partition: &Partition, classes: &[Moments]) -> Vec<UnitSums> {
-        let observations = self.observations;
-        // A fragment is the rows that one unit has in one class. Without clusters it is one row.
-        let fragments = observations.clusters.map(|clusters| partition.refined_by(&clusters.codes));
-        let fragment_of =
-            |row: usize| fragments.as_ref().map_or(row, |fragments| fragments.codes.get(row));
-        let fragment_count = fragments.as_ref().map_or(observations.len(), Partition::class_count);
-        let mut deviations: Vec<Option<(usize, f64)>> = vec![None; fragment_count];
-        let mut sums = vec![UnitSums::default(); classes.len()];
-        for (row, class) in partition.class_indexes().enumerate() {
-            let own = observations.get(row);
-            if own.weight > 0.0 {
-                let (_, deviation) = deviations[fragment_of(row)].get_or_insert((class, 0.0));
-                *deviation +=
-                    own.weight / classes[class].weight * own.mean_difference(&classes[class]);
-                sums[class].rows += if observations.is_sampled() { 1.0 } else { own.weight };
-            }
+fn unit_sums(
+    observations: &Observations<'_>,
+    partition: &Partition,
+    classes: &[Moments],
+) -> Vec<UnitSums> {
+    // A fragment is the rows that one unit has in one class. Without clusters it is one row.
+    let fragments = observations.clusters.map(|clusters| partition.refined_by(&clusters.codes));
+    let fragment_of =
+        |row: usize| fragments.as_ref().map_or(row, |fragments| fragments.codes.get(row));
+    let fragment_count = fragments.as_ref().map_or(observations.len(), Partition::class_count);
+    let mut deviations: Vec<Option<(usize, f64)>> = vec![None; fragment_count];
+    let mut sums = vec![UnitSums::default(); classes.len()];
+    for (row, class) in partition.class_indexes().enumerate() {
+        let own = observations.get(row);
+        if own.weight > 0.0 {
+            let (_, deviation) = deviations[fragment_of(row)].get_or_insert((class, 0.0));
+            *deviation += own.weight / classes[class].weight * own.mean_difference(&classes[class]);
+            sums[class].rows += if observations.is_sampled() { 1.0 } else { own.weight };
         }
-        for (class, deviation) in deviations.into_iter().flatten() {
-            sums[class].units += 1;
-            sums[class].squares += deviation * deviation;
-        }
-        sums
     }
+    for (class, deviation) in deviations.into_iter().flatten() {
+        sums[class].units += 1;
+        sums[class].squares += deviation * deviation;
+    }
+    sums
 }
 
 impl UnitSums {

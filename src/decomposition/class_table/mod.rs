@@ -51,10 +51,10 @@ struct ClassLayer {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-struct Node {
+struct Node<F = Figures> {
     /// The parent's position in the layer above, and the level in this layer.
     key: (u32, u32),
-    figures: Figures,
+    figures: F,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,10 +1,10 @@
 //! Predicting a new row by the mean of its deepest known class, found by descending the layers.
 
 use super::{ClassLayer, ClassTable};
-use crate::base::error::{Error, Result, find_name};
-use crate::base::parallel::{self, GRAIN};
-use crate::engine::cells::{cell_columns, cell_of_rows};
-use crate::input::character::{Character, check_lengths, columns_of};
+use crate::base::error::{Error, Result};
+use crate::base::parallel;
+use crate::engine::cells::{cell_columns, cell_count, cell_of_rows};
+use crate::input::character::{Character, check_lengths, columns_of, named};
 use crate::input::codes::Codes;
 use crate::input::table::Table;
 
@@ -36,8 +36,8 @@ pub struct Prediction {
 /// A class: the one at `position` in [`ClassTable::classes`] of `depth`.
 #[derive(Clone, Copy, Debug, Default)]
 struct ClassId {
-    depth: u32,
-    position: u32,
+    depth: usize,
+    position: usize,
 }
 
 impl ClassTable {
@@ -62,9 +62,7 @@ impl ClassTable {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn predict(&self, characters: &[Character]) -> Result<Vec<Prediction>> {
-        let find = |name| find_name("character", name, characters.iter().map(Character::name));
-        let own: Vec<_> =
-            self.names().map(|name| Ok(characters[find(name)?].clone())).collect::<Result<_>>()?;
+        let own = named("character", self.names(), characters)?;
         self.predict_rows(&own, characters.first().map_or(0, |first| first.partition().row_count()))
     }
 
@@ -104,46 +102,49 @@ impl ClassTable {
         let find = |(layer, &label): (&ClassLayer, _)| layer.levels.find(label);
         let levels: Vec<_> = self.layers.iter().zip(labels).map(find).collect::<Result<_>>()?;
         self.check_order(labels, &levels)?;
-        let mut class = ClassId::default();
-        for (layer, level) in self.layers.iter().zip(levels) {
-            let Some(position) = layer.child(class.position, level) else { break };
-            class = ClassId { depth: class.depth + 1, position };
-        }
-        Ok(self.answer(class))
+        Ok(self.answer(self.descend(ClassId::default(), |depth| *levels.get(depth)?)))
     }
 
     /// Finds each row's deepest known class, given one character for each layer.
     fn predict_rows(&self, characters: &[Character], rows: usize) -> Result<Vec<Prediction>> {
         check_lengths(characters, rows)?;
-        // Where the possible cells are few, each is predicted once, and its rows copy that.
+        let find = |(layer, character): (&ClassLayer, _)| layer.levels.find_all(character);
+        let levels: Vec<_> = self.layers.iter().zip(characters).map(find).collect::<Result<_>>()?;
+        let descend = |class, columns: &[Codes], row| {
+            self.descend(class, |depth| levels[depth][columns.get(depth)?.get(row)])
+        };
+        // While the first columns have few possible cells, their layers are searched once a cell.
         let columns = columns_of(characters);
-        let cells = cell_columns(&columns, rows);
-        let records = cells.as_ref().unwrap_or(&columns);
-        let mut steps = Vec::new();
-        for (depth, (layer, character)) in self.layers.iter().zip(characters).enumerate() {
-            let levels = layer.levels.find_all(character)?;
-            steps.push(Descent::new(layer, depth as u32, &records[depth], levels));
+        let mut first_columns = (1..=columns.len()).rev().map(|count| &columns[..count]);
+        let cells = first_columns.find_map(|first| cell_columns(first, rows)).unwrap_or_default();
+        let of_cells = parallel::map_rows(cell_count(&cells), |cell| {
+            descend(ClassId::default(), &cells, cell)
+        });
+        let cell_of = &cell_of_rows(&columns[..cells.len()], rows)[..];
+        if cells.len() == columns.len() {
+            let answers = &Vec::from_iter(of_cells.into_iter().map(|class| self.answer(class)))[..];
+            return Ok(parallel::map_rows(rows, move |row| answers[cell_of[row] as usize]));
         }
-        let answers = parallel::map_rows(
-            records.first().map_or(rows, Codes::len),
-            #[inline(always)]
-            |record| {
-                let descend = |class, step: &Descent<'_>| step.descend(class, record);
-                self.answer(steps.iter().fold(ClassId::default(), descend))
-            },
-        );
-        if cells.is_none() {
-            return Ok(answers);
+        Ok(parallel::map_rows(rows, |row| {
+            self.answer(descend(of_cells[cell_of[row] as usize], &columns, row))
+        }))
+    }
+
+    /// The deepest known class within `class`, given a row's `level` in the layer at each depth.
+    #[inline]
+    fn descend(&self, mut class: ClassId, level: impl Fn(usize) -> Option<u32>) -> ClassId {
+        while let Some(layer) = self.layers.get(class.depth)
+            && let Some(position) = layer.child(class.position, level(class.depth))
+        {
+            class = ClassId { depth: class.depth + 1, position };
         }
-        let cell_of = &cell_of_rows(&columns, rows)[..];
-        let answers = &answers[..];
-        Ok(parallel::map_rows(rows, move |row| answers[cell_of[row] as usize]))
+        class
     }
 
     #[inline]
-    fn answer(&self, class: ClassId) -> Prediction {
-        let figures = self.figures(class.depth as usize, class.position as usize);
-        Prediction { mean: figures.mean, depth: class.depth as usize, size: figures.size }
+    fn answer(&self, ClassId { depth, position }: ClassId) -> Prediction {
+        let figures = self.figures(depth, position);
+        Prediction { mean: figures.mean, depth, size: figures.size }
     }
 
     /// Refuses labels that were given in another order.
@@ -184,49 +185,9 @@ impl ClassTable {
 
 impl ClassLayer {
     /// The position of the class that has this parent and level.
-    fn child(&self, parent: u32, level: Option<u32>) -> Option<u32> {
-        let start = self.starts[parent as usize];
-        let end = self.starts[parent as usize + 1];
-        let siblings = &self.classes[start as usize..end as usize];
-        siblings.binary_search_by_key(&level?, |class| class.key.1).ok().map(|at| start + at as u32)
-    }
-}
-
-/// Takes new rows from the classes at `depth` into those of the next layer.
-struct Descent<'a> {
-    layer: &'a ClassLayer,
-    depth: u32,
-    codes: &'a Codes,
-    /// The layer's level for each code.
-    levels: Vec<Option<u32>>,
-    /// Where each code leads from each parent, if those pairs are fewer than the rows.
-    table: Option<Vec<ClassId>>,
-}
-
-impl<'a> Descent<'a> {
-    fn new(layer: &'a ClassLayer, depth: u32, codes: &'a Codes, levels: Vec<Option<u32>>) -> Self {
-        let parents = layer.starts.len() - 1;
-        let mut step = Self { layer, depth, codes, levels, table: None };
-        let pairs = parents.checked_mul(codes.levels).filter(|&pairs| pairs < codes.len());
-        let search = |pair: usize| step.search((pair / codes.levels) as u32, pair % codes.levels);
-        step.table = pairs.map(|pairs| parallel::map(pairs, GRAIN, search));
-        step
-    }
-
-    fn search(&self, parent: u32, code: usize) -> ClassId {
-        match self.layer.child(parent, self.levels[code]) {
-            Some(position) => ClassId { depth: self.depth + 1, position },
-            None => ClassId { depth: self.depth, position: parent },
-        }
-    }
-
-    /// Moves one `row` on from its `class`. One that stopped at a coarser depth stays there.
-    #[inline]
-    fn descend(&self, class: ClassId, row: usize) -> ClassId {
-        match (&self.table, self.codes.get(row)) {
-            _ if class.depth != self.depth => class,
-            (Some(table), code) => table[class.position as usize * self.codes.levels + code],
-            (None, code) => self.search(class.position, code),
-        }
+    fn child(&self, parent: usize, level: Option<u32>) -> Option<usize> {
+        let start = self.starts[parent] as usize;
+        let siblings = &self.classes[start..self.starts[parent + 1] as usize];
+        siblings.binary_search_by_key(&level?, |class| class.key.1).ok().map(|at| start + at)
     }
 }

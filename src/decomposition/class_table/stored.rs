@@ -1,7 +1,5 @@
 //! The stored forms of a class table.
 
-use std::borrow::Cow;
-
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -13,39 +11,20 @@ use crate::input::meaning::LabelKind;
 use crate::input::order::{arranged, reading_ranks};
 
 #[derive(Serialize, Deserialize)]
-struct ClassTable<'a> {
+struct ClassTable<Character, F> {
     #[serde(skip_deserializing)]
     version: u32,
-    whole: Figures,
-    layers: Vec<LayerV3<'a>>,
+    whole: F,
+    layers: Vec<Layer<Character, F>>,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename = "Layer")]
-struct LayerV3<'a> {
-    character: Cow<'a, Levels>,
-    classes: Cow<'a, [Node]>,
+struct Layer<Character, F> {
+    character: Character,
+    classes: Vec<Node<F>>,
 }
 
 /// Version 2 has no cluster counts.
-#[derive(Deserialize)]
-struct ClassTableV2 {
-    whole: FiguresV2,
-    layers: Vec<LayerV2>,
-}
-
-#[derive(Deserialize)]
-struct LayerV2 {
-    character: Levels,
-    classes: Vec<NodeV2>,
-}
-
-#[derive(Deserialize)]
-struct NodeV2 {
-    key: (u32, u32),
-    figures: FiguresV2,
-}
-
 #[derive(Deserialize)]
 struct FiguresV2 {
     size: f64,
@@ -81,10 +60,10 @@ struct NodeV1 {
 
 impl Serialize for super::ClassTable {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let layers = self.layers.iter().map(|layer| LayerV3 {
-            character: Cow::Borrowed(&layer.levels),
-            classes: Cow::Borrowed(&layer.classes),
-        });
+        let layers = self
+            .layers
+            .iter()
+            .map(|layer| Layer { character: &layer.levels, classes: layer.classes.clone() });
         ClassTable { version: Self::VERSION, whole: self.whole, layers: layers.collect() }
             .serialize(serializer)
     }
@@ -96,12 +75,12 @@ impl<'de> Stored<'de> for super::ClassTable {
     const FIELDS: &'static [&'static str] = &["version", "whole", "layers", "size", "mean"];
 
     fn from_fields<D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
-        let stored = match version {
-            1 => ClassTableV1::deserialize(fields)?.migrate(),
-            2 => Ok(ClassTableV2::deserialize(fields)?.migrate()),
-            _ => Ok(ClassTable::deserialize(fields)?),
+        let table = match version {
+            1 => ClassTableV1::deserialize(fields)?.migrate().and_then(ClassTable::validate),
+            2 => ClassTable::<_, FiguresV2>::deserialize(fields)?.validate(),
+            _ => ClassTable::<_, Figures>::deserialize(fields)?.validate(),
         };
-        stored.and_then(ClassTable::validate).map_err(D::Error::custom)
+        table.map_err(D::Error::custom)
     }
 }
 
@@ -111,29 +90,14 @@ impl<'de> Deserialize<'de> for super::ClassTable {
     }
 }
 
-impl ClassTableV2 {
-    fn migrate(self) -> ClassTable<'static> {
-        let figures = |FiguresV2 { size, mean, centred_mean, rows, deviation, error }| Figures {
-            size,
-            mean,
-            centred_mean,
-            rows,
-            deviation,
-            error,
-            clusters: None,
-        };
-        let node = |old: NodeV2| Node { key: old.key, figures: figures(old.figures) };
-        let layer = |old: LayerV2| LayerV3 {
-            character: Cow::Owned(old.character),
-            classes: old.classes.into_iter().map(node).collect(),
-        };
-        let layers = self.layers.into_iter().map(layer).collect();
-        ClassTable { version: 2, whole: figures(self.whole), layers }
+impl From<FiguresV2> for Figures {
+    fn from(FiguresV2 { size, mean, centred_mean, rows, deviation, error }: FiguresV2) -> Self {
+        Self { size, mean, centred_mean, rows, deviation, error, clusters: None }
     }
 }
 
 impl ClassTableV1 {
-    fn migrate(self) -> Result<ClassTable<'static>, Error> {
+    fn migrate(self) -> Result<ClassTable<Levels, Figures>, Error> {
         let figures = |size, mean: f64| Figures {
             size,
             mean,
@@ -158,25 +122,27 @@ impl ClassTableV1 {
             }
             let classes;
             (classes, positions) = sort_nodes(nodes);
-            let character = Cow::Owned(Levels::new(name, kind, arranged(labels, &ranks))?);
-            layers.push(LayerV3 { character, classes: classes.into() });
+            let character = Levels::new(name, kind, arranged(labels, &ranks))?;
+            layers.push(Layer { character, classes });
         }
         Ok(ClassTable { version: 1, whole: figures(self.size, self.mean), layers })
     }
 }
 
-impl ClassTable<'_> {
+impl<F: Into<Figures>> ClassTable<Levels, F> {
     fn validate(self) -> Result<super::ClassTable, Error> {
-        let whole = self.whole;
+        let whole: Figures = self.whole.into();
         if !whole.is_sound(whole.size) {
             return Err(damaged(0));
         }
         let mut layers = Vec::new();
         let mut parent_sizes = vec![whole.size];
-        for (LayerV3 { character, classes }, depth) in self.layers.into_iter().zip(1..) {
+        for (Layer { character, classes }, depth) in self.layers.into_iter().zip(1..) {
+            let node = |node: Node<F>| Node { key: node.key, figures: node.figures.into() };
+            let classes = Vec::from_iter(classes.into_iter().map(node));
             // The children must add up to their parent. Shares are summed, as sizes could overflow.
             let mut shares = vec![0.0; parent_sizes.len()];
-            for &Node { key: (parent, level), figures } in classes.iter() {
+            for &Node { key: (parent, level), figures } in &classes {
                 let parent = parent as usize;
                 let is_known = (level as usize) < character.labels().len();
                 if !(is_known && parent < shares.len() && figures.is_sound(whole.size)) {
@@ -189,7 +155,7 @@ impl ClassTable<'_> {
                 return Err(damaged(depth));
             }
             parent_sizes = classes.iter().map(|class| class.figures.size).collect();
-            layers.push(super::ClassLayer::new(character.into_owned(), classes.into_owned()));
+            layers.push(super::ClassLayer::new(character, classes));
         }
         Ok(super::ClassTable { whole, layers })
     }

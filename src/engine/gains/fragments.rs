@@ -38,7 +38,6 @@ struct LevelFragments {
 }
 
 /// Scores one column in one class at a time, and reuses its buffers.
-#[derive(Clone)]
 struct FragmentScorer<'a> {
     classes: &'a Classes,
     units: Vec<Unit>,
@@ -142,10 +141,11 @@ impl Scorer<'_> {
                     scorer.gain(rows, class.centre, |row| plan.level(row, pack, member))
                 });
             }
-            self.add_each(&plan.unpacked, rows.len(), &mut scorer, &mut gains, |column, scorer| {
+            for &column in &plan.unpacked {
                 let codes = &plan.packs.columns[column];
-                scorer.gain(rows, class.centre, |row| codes.get(row.index as usize))
-            });
+                gains[column] +=
+                    scorer.gain(rows, class.centre, |row| codes.get(row.index as usize));
+            }
         }
         gains
     }

@@ -5,8 +5,7 @@
 //!
 //! | class | level sums come from |
 //! | --- | --- |
-//! | any, for a column of over 256 levels | a pass for that column |
-//! | of a few rows | one pass for the columns of a few levels, and one for each other |
+//! | of a few rows, or any for a column of over 256 levels | a pass for each column |
 //! | larger | one pass into the joint `tables` of the packs |
 //!
 //! Leaving out whole units needs the sums of each unit's rows in each level as well. `fragments`
@@ -24,7 +23,7 @@ use super::held_out::HoldOut;
 use super::packs::BYTE_VALUES;
 use super::rows::{Record, Row, Rows, with_rows};
 use super::{Classes, Objective};
-use crate::base::parallel::{self, GRAIN};
+use crate::base::parallel::GRAIN;
 
 /// Up to this many levels, reading them all is quicker than finding those that rows occupy.
 const FEW_LEVELS: usize = 8;
@@ -78,7 +77,7 @@ struct Scorer<'a> {
 
 impl<'a> Scorer<'a> {
     fn new(classes: &'a Classes, wanted: &'a [bool]) -> Self {
-        let packs = &classes.columns.packs;
+        let packs = &classes.packs;
         let plan = ScoringPlan::new(packs, wanted);
         let levels = plan.unpacked.iter().map(|&column| packs.columns[column].levels);
         let most_levels = levels.fold(BYTE_VALUES, usize::max);
@@ -101,29 +100,14 @@ impl<'a> Scorer<'a> {
     ) -> Vec<f64> {
         let plan = &self.plan;
         let mut gains = vec![0.0; plan.wanted.len()];
-        let (of_few_levels, of_more_levels): (Vec<_>, Vec<_>) =
-            plan.packed.iter().partition(|(_, member)| member.levels.len() <= FEW_LEVELS);
-        let length = self.most_levels.max(plan.packs.level_count);
-        let mut levels = vec![S::Sums::default(); length];
+        let mut levels = vec![S::Sums::default(); self.most_levels];
         let mut tables = Vec::new();
         let mut packed_levels = vec![S::Sums::default(); plan.packs.level_count];
         for class in classes.iter().filter(|class| varies(rows, class)) {
             let rows = &rows[class.range()];
             let sums = |row: &Row<R>| scoring.sums(row, class.centre);
             if rows.len() < plan.table_rows {
-                // One row updates all these columns at once. Within a single column, successive
-                // additions often hit the same sums and would wait for each other.
-                for row in rows {
-                    let sums = sums(row);
-                    for at in plan.level_positions(&of_few_levels, row) {
-                        levels[at] += sums;
-                    }
-                }
-                for (_, member) in &of_few_levels {
-                    let levels = levels[member.levels.clone()].iter_mut();
-                    gains[member.column] += scoring.gain(levels.map(std::mem::take));
-                }
-                for &(pack, member) in &of_more_levels {
+                for &(pack, member) in &plan.packed {
                     let level = |row: &Row<R>| plan.level(row, pack, member);
                     let levels = &mut levels[..member.levels.len()];
                     gains[member.column] += one_column(rows, scoring, sums, levels, level);
@@ -135,37 +119,14 @@ impl<'a> Scorer<'a> {
                     gains[member.column] += scoring.gain(levels.iter().copied());
                 }
             }
-            self.add_each(&plan.unpacked, rows.len(), &mut levels, &mut gains, |column, levels| {
+            for &column in &plan.unpacked {
                 let codes = &plan.packs.columns[column];
                 let level = |row: &Row<R>| codes.get(row.index as usize);
-                one_column(rows, scoring, sums, &mut levels[..codes.levels], level)
-            });
+                gains[column] +=
+                    one_column(rows, scoring, sums, &mut levels[..codes.levels], level);
+            }
         }
         gains
-    }
-
-    /// Adds the `gain` of each of `columns` in a class of `rows`. If the class is large they run
-    /// in parallel, each on its own copy of the `buffers`.
-    #[inline]
-    fn add_each<B: Clone + Sync>(
-        &self,
-        columns: &[usize],
-        rows: usize,
-        buffers: &mut B,
-        gains: &mut [f64],
-        gain: impl Fn(usize, &mut B) -> f64 + Sync,
-    ) {
-        if rows > self.grain && columns.len() > 1 {
-            let found =
-                parallel::map(columns.len(), 1, |at| gain(columns[at], &mut buffers.clone()));
-            for (&column, gain) in columns.iter().zip(found) {
-                gains[column] += gain;
-            }
-        } else {
-            for &column in columns {
-                gains[column] += gain(column, buffers);
-            }
-        }
     }
 }
 

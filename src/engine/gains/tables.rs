@@ -11,10 +11,8 @@ use crate::engine::packs::{BYTE_VALUES, LANES, Member, Pack, Packs, Word};
 use crate::engine::rows::Row;
 use crate::engine::sums::LevelSums;
 
-/// Rows that pass through all the tables before the next ones are fetched.
-const BLOCK: usize = 512;
-/// How many rows ahead codes are prefetched.
-const AHEAD: usize = 32;
+/// Rows that pass through all the tables while the next ones' codes are fetched.
+const BLOCK: usize = 64;
 
 /// The joint tables of one word's packs.
 pub(super) type Tables<S> = [[S; BYTE_VALUES]; LANES];
@@ -41,7 +39,7 @@ struct WantedWord {
 
 impl<'a> ScoringPlan<'a> {
     pub(super) fn new(packs: &'a Packs, wanted: &'a [bool]) -> Self {
-        debug_assert!(packs.are_complete() && wanted.len() == packs.columns.len());
+        debug_assert_eq!(wanted.len(), packs.columns.len());
         let mut packed = Vec::new();
         let mut cells = 0;
         let word = |position| WantedWord { position, wanted: [false; LANES] };
@@ -134,35 +132,26 @@ impl<'a> ScoringPlan<'a> {
             return;
         }
         let Packs { words, words_per_row: stride, .. } = self.packs;
-        let Some((first, last)) = self.words.first().zip(self.words.last()) else { return };
-        let first = first.position;
-        let count = last.position + 1 - first;
-        // A block's wanted words are copied out word by word. The padding keeps the copies
-        // of one row from competing for one cache set.
-        let pitch = rows.len().min(BLOCK) + 16;
-        let mut entries = Vec::with_capacity(pitch);
-        let mut fetched = vec![[0; LANES]; count * pitch];
         let words_of = |row: &Row<R>| {
-            let start = row.index as usize * stride + first;
-            start..start + count
+            let start = row.index as usize * stride;
+            start..start + stride
         };
-        let mut upcoming = rows.iter().skip(AHEAD);
+        let mut entries = Vec::new();
+        let mut upcoming = rows.iter().skip(BLOCK);
         for block in rows.chunks(BLOCK) {
             entries.clear();
-            entries.extend(block.iter().map(sums));
-            for (at, row) in block.iter().enumerate() {
+            for row in block {
+                entries.push((sums(row), &words[words_of(row)]));
                 // The codes are in input order, so those of a class are scattered over memory.
                 if let Some(row) = upcoming.next() {
                     prefetch(words, words_of(row));
                 }
-                let columns = fetched.chunks_exact_mut(pitch);
-                for (column, &word) in columns.zip(&words[words_of(row)]) {
-                    column[at] = word;
-                }
             }
             for (word, tables) in self.words.iter().zip(&mut *tables) {
-                let words = &fetched[(word.position - first) * pitch..];
-                word.tabulate(tables, entries.iter().copied().zip(words));
+                word.tabulate(
+                    tables,
+                    entries.iter().map(|&(sums, words)| (sums, &words[word.position])),
+                );
             }
         }
     }

@@ -3,7 +3,6 @@
 //! Quantile bins come from recursive bisection by weight, so that ties cost no bin. Each edge then
 //! moves to the shortest decimal that divides the values in the same way.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 
 use crate::base::real::narrow;
@@ -14,7 +13,7 @@ use crate::base::text::round;
 const TIE: f64 = 1e-10;
 
 /// An edge may move to a shorter decimal by an average bin's width over this.
-pub(super) const SLACK_DIVISOR: f64 = 1e3;
+const SLACK_DIVISOR: f64 = 1e3;
 
 /// A column's distinct values in increasing order, with the weight of each.
 pub(crate) struct Distribution {
@@ -27,18 +26,10 @@ pub(crate) struct Distribution {
 impl Distribution {
     /// From values in any order, each with its weight. NaN (missing) and weights of 0 are left out.
     pub(crate) fn new(pairs: impl Iterator<Item = (f64, f64)>, epsilon: f64) -> Option<Self> {
-        let mut kept = Vec::with_capacity(pairs.size_hint().1.unwrap_or(0));
+        let kept = pairs.filter(|&(value, weight)| !value.is_nan() && weight > 0.0);
         // Adding 0 turns −0 into 0.
-        for (value, weight) in pairs.filter(|&(value, weight)| !value.is_nan() && weight > 0.0) {
-            kept.push((value + 0.0, weight));
-        }
-        Self::of_pairs(kept, epsilon)
-    }
-
-    fn of_pairs(mut pairs: Vec<(f64, f64)>, epsilon: f64) -> Option<Self> {
-        pairs.sort_unstable_by(|left, right| {
-            left.0.partial_cmp(&right.0).unwrap_or(Ordering::Equal)
-        });
+        let mut pairs = Vec::from_iter(kept.map(|(value, weight)| (value + 0.0, weight)));
+        pairs.sort_unstable_by(|left, right| left.0.total_cmp(&right.0));
         let mut values = Vec::new();
         let mut weights = Vec::new();
         for (value, weight) in pairs {

@@ -1,17 +1,16 @@
 //! The edges of a long column, without sorting it.
 //!
-//! Quantiles depend on the weight below each cut, and on the values beside it. So one pass totals
-//! the rows in a few thousand buckets, and a bucket stands in the [`Distribution`] as its least
-//! value and its greatest, each with half of its weight. Buckets that turn out to lie beside an
-//! edge, or to be heavy enough to hide a value that takes a bin, are replaced by their rows. Once
-//! there is none, the edges are those that all the rows would give.
+//! An edge depends on the range or on the weight below it, and on the values beside it. So one pass
+//! totals the rows in a few thousand buckets, and a bucket stands in the [`Distribution`] as its
+//! least value and its greatest, each with half of its weight. Buckets that turn out to lie beside
+//! an edge, or to be heavy enough to hide a value that takes a bin, are replaced by their rows.
+//! Once there is none, the edges are those that all the rows would give.
 
 use std::ops::Range;
 
-use super::fit::{Distribution, SLACK_DIVISOR};
+use super::fit::Distribution;
 use crate::base::parallel::{self, GRAIN};
 use crate::base::real::{Floats, WHOLE, narrow};
-use crate::base::simd::vectorised;
 
 const BUCKETS: usize = 4096;
 const LAST: f64 = (BUCKETS - 1) as f64;
@@ -19,6 +18,9 @@ const LAST: f64 = (BUCKETS - 1) as f64;
 const SAMPLE: usize = 1024;
 /// Exact values move an edge by less than a bucket, so a third round is rare. It opens them all.
 const ROUNDS: usize = 3;
+
+/// What gives the edges of some number of bins.
+pub(super) type Method = fn(&Distribution, usize) -> Vec<f64>;
 
 /// The rows of a numeric column, with NaN if missing.
 #[derive(Clone, Copy)]
@@ -49,32 +51,11 @@ impl Bucket {
 }
 
 impl WeightedValues<'_> {
-    /// The edges of `count` bins of equal width, or `None` if there is no value. They depend only
-    /// on the range, and on the values that an edge could pass as it is rounded.
-    pub(super) fn equal_widths(self, count: usize) -> Option<Vec<f64>> {
-        // Unlike `min` and `max`, these comparisons vectorise. They pass over NaN too.
-        let values = Floats::Double(self.values);
-        let low = values.fold(f64::INFINITY, |low, value| if value < low { value } else { low });
-        let high =
-            values.fold(-f64::INFINITY, |high, value| if value > high { value } else { high });
-        let bins_per_unit = count as f64 / (high - low);
-        let rounding = 8.0 * self.epsilon * low.abs().max(high.abs()) * bins_per_unit;
-        let reach = 2.0 / SLACK_DIVISOR + rounding;
-        // Where the range overflows or is tiny, every row is kept.
-        let near = self.rows_where(move |value| {
-            let position = (value - low) * bins_per_unit;
-            let edge = ((position + WHOLE) - WHOLE).max(1.0);
-            !(bins_per_unit.is_normal() & ((position - edge).abs() > reach))
-        });
-        let ends = [(low, 1.0), (high, 1.0)].into_iter().filter(|_| low <= high);
-        Some(Distribution::new(near.into_iter().chain(ends), self.epsilon)?.equal_widths(count))
-    }
-
-    /// The edges of `count` bins of about equal weight, or `None` if the rows have no weight.
-    pub(super) fn quantiles(self, count: usize) -> Option<Vec<f64>> {
+    /// The edges of `count` bins by `method`, or `None` if the rows have no weight.
+    pub(super) fn edges(self, method: Method, count: usize) -> Option<Vec<f64>> {
         if self.values.len() < 4 * BUCKETS || count > BUCKETS / 16 {
             let rows = (0..self.values.len()).filter_map(|row| self.row(row));
-            return Some(Distribution::new(rows, self.epsilon)?.quantiles(count));
+            return Some(method(&Distribution::new(rows, self.epsilon)?, count));
         }
         let bucket_of = self.bucketing();
         let mut closed = self.buckets(bucket_of);
@@ -85,7 +66,7 @@ impl WeightedValues<'_> {
                 closed.iter().flat_map(|b| [b.least, b.greatest].map(|end| (end, b.weight / 2.0)));
             let distribution =
                 Distribution::new(ends.chain(opened_rows.iter().copied()), self.epsilon)?;
-            let found = distribution.quantiles(count);
+            let found = method(&distribution, count);
             let values = &distribution.values;
             let heavy = distribution.bin_weight(count.min(values.len()));
             let mut opens = closed.iter().map(|bucket| bucket.weight >= heavy).collect::<Vec<_>>();
@@ -163,25 +144,9 @@ impl WeightedValues<'_> {
 
     fn rows_where(self, is_wanted: impl Fn(f64) -> bool + Copy + Sync) -> Vec<(f64, f64)> {
         let piece = |rows: Range<usize>| {
-            let mut found = Vec::new();
-            let values = &self.values[rows.clone()];
-            // Few rows are wanted. Marking 64 at a time takes no branch, and vectorises.
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (block, start) in values.chunks(64).zip(rows.step_by(64)) {
-                        let mark = |marks: u64, (at, &value): (usize, &f64)| {
-                            marks | u64::from(is_wanted(value)) << at
-                        };
-                        let mut marks = block.iter().enumerate().fold(0, mark);
-                        while marks != 0 {
-                            found.extend(self.row(start + marks.trailing_zeros() as usize));
-                            marks &= marks - 1;
-                        }
-                    }
-                },
-            );
-            found
+            rows.filter(|&row| is_wanted(self.values[row]))
+                .filter_map(|row| self.row(row))
+                .collect()
         };
         parallel::reduce(0..self.values.len(), 8 * GRAIN, &piece, &|mut left: Vec<_>, right| {
             left.extend(right);
@@ -228,10 +193,14 @@ mod tests {
             let sorted = (0..values.len()).filter_map(|row| rows.row(row));
             let sorted = Distribution::new(sorted, f64::EPSILON).unwrap();
             for count in [1, 2, random.random_range(3..20), random.random_range(20..256)] {
-                assert_eq!(rows.quantiles(count), Some(sorted.quantiles(count)), "{case} {count}");
+                assert_eq!(
+                    rows.edges(Distribution::quantiles, count),
+                    Some(sorted.quantiles(count)),
+                    "{case} {count}"
+                );
                 if weights.is_none() {
                     assert_eq!(
-                        rows.equal_widths(count),
+                        rows.edges(Distribution::equal_widths, count),
                         Some(sorted.equal_widths(count)),
                         "{case}"
                     );

@@ -5,7 +5,8 @@ mod histogram;
 #[cfg(feature = "serde")]
 mod stored;
 
-use self::histogram::WeightedValues;
+use self::fit::Distribution;
+use self::histogram::{Method, WeightedValues};
 use super::character::Character;
 use super::column::borrow_numbers;
 use super::interval::Interval;
@@ -50,7 +51,7 @@ impl Bins {
         values: &(impl AsRef<[V]> + ?Sized),
         count: usize,
     ) -> Result<Self> {
-        Self::fit(values.as_ref(), None, count, |rows, count| rows.quantiles(count))
+        Self::fit(values.as_ref(), None, count, Distribution::quantiles)
     }
 
     /// As [`quantiles`](Self::quantiles), with about the same weight in each bin. `weights`
@@ -69,9 +70,12 @@ impl Bins {
         weights: &(impl AsRef<[W]> + ?Sized),
         count: usize,
     ) -> Result<Self> {
-        Self::fit(values.as_ref(), Some(W::floats(weights.as_ref())), count, |rows, count| {
-            rows.quantiles(count)
-        })
+        Self::fit(
+            values.as_ref(),
+            Some(W::floats(weights.as_ref())),
+            count,
+            Distribution::quantiles,
+        )
     }
 
     /// `count` bins of equal width between the smallest value and the largest.
@@ -87,7 +91,7 @@ impl Bins {
         values: &(impl AsRef<[V]> + ?Sized),
         count: usize,
     ) -> Result<Self> {
-        Self::fit(values.as_ref(), None, count, |rows, count| rows.equal_widths(count))
+        Self::fit(values.as_ref(), None, count, Distribution::equal_widths)
     }
 
     /// Bins cut at the given edges: one more bin than edges.
@@ -179,7 +183,7 @@ impl Bins {
         values: &[V],
         weights: Option<Floats<'_>>,
         count: usize,
-        edges: fn(WeightedValues<'_>, usize) -> Option<Vec<f64>>,
+        method: Method,
     ) -> Result<Self> {
         if count == 0 {
             return Err(Error::invalid("number of bins", "it must be at least 1"));
@@ -189,7 +193,7 @@ impl Bins {
         let largest = weights.map(|weights| check_weights(weights, values.len())).transpose()?;
         let rows =
             WeightedValues { values, weights: weights.zip(largest), epsilon: V::CELL_EPSILON };
-        match (edges(rows, count), weights) {
+        match (rows.edges(method, count), weights) {
             (Some(edges), _) => Ok(Self { edges }),
             (None, Some(_)) => Err(Error::invalid("weights", "no value has a positive weight")),
             (None, None) => Err(Error::NoRows { column: "values".into() }),

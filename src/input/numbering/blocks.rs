@@ -3,6 +3,7 @@
 use std::mem::take;
 use std::sync::Arc;
 
+use super::slots::UNSEEN;
 use crate::base::hints::on_huge_pages;
 use crate::base::simd::vectorised;
 use crate::input::codes::{Codes, Width, wide};
@@ -43,10 +44,14 @@ impl CodeWriter {
         Self { expected_rows: expected_rows.min(u32::MAX as usize), ..Self::default() }
     }
 
-    /// The code of the next class.
-    pub(super) fn new_class(&mut self) -> u32 {
-        self.levels += 1;
-        (self.levels - 1) as u32
+    /// The class in `slot`. A free slot gets the next class.
+    #[inline(always)]
+    pub(super) fn class_in(&mut self, slot: &mut u32) -> u32 {
+        if *slot == UNSEEN {
+            *slot = self.levels as u32;
+            self.levels += 1;
+        }
+        *slot
     }
 
     /// Adds a block of codes that are all below `levels`.

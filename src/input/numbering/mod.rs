@@ -8,31 +8,29 @@ mod blocks;
 mod integers;
 mod others;
 mod reading;
-mod renumbering;
 mod slots;
 mod texts;
 
 use std::hash::Hash;
 
-pub(crate) use self::integers::{IndexNumbers, KeyMeanings};
+pub(crate) use self::integers::{IndexClasses, IndexNumbers};
 pub(crate) use self::others::IndexSet;
 pub(super) use self::reading::{index_of, is_number_type};
 use self::reading::{integer_printer, is_text_type, read_text};
-pub(crate) use self::renumbering::{ClassRows, renumber};
 pub(crate) use self::texts::TextNumbers;
 use super::codes::Codes;
 use super::texts::Texts;
 
-/// The label of each key.
+/// The label of each class.
 pub(super) enum Distinct<C> {
-    /// Each [index](index_of), and what turns one back into its label's text.
-    Integers(KeyMeanings, fn(u64) -> String),
+    /// The class of each [index](index_of), and what turns one back into its label's text.
+    Integers(IndexClasses, fn(u64) -> String),
     Texts(Texts),
     Others(Vec<C>),
 }
 
-/// A key for each of `cells`, whose `label` is `None` if missing. Except for integers, the keys are
-/// in order of first appearance already. The caller checks the number of rows.
+/// The class of each of `cells`, whose `label` is `None` if missing. The caller checks the number
+/// of rows.
 pub(super) fn number<C: Hash + Eq, L: Hash>(
     cells: impl Iterator<Item = C>,
     label: impl Fn(&C) -> Option<&L>,
@@ -41,8 +39,8 @@ pub(super) fn number<C: Hash + Eq, L: Hash>(
     if let Some(print) = integer_printer::<L>() {
         let mut numbers = IndexNumbers::new(rows);
         numbers.extend(cells.map(|cell| label(&cell).and_then(index_of)));
-        let (codes, meanings) = numbers.finish();
-        (codes, Distinct::Integers(meanings, print))
+        let (codes, classes) = numbers.finish();
+        (codes, Distinct::Integers(classes, print))
     } else if is_text_type::<L>() {
         let mut numbers = TextNumbers::new(rows);
         for cell in cells {

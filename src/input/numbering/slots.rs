@@ -36,6 +36,15 @@ impl<K: Copy + Default + Eq + Hash> SlotTable<K> {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.key_count == 0
+    }
+
+    /// The key and the class in every slot, free ones too.
+    pub(super) fn slots(&self) -> impl Iterator<Item = (K, u32)> {
+        self.entries.iter().copied()
+    }
+
     pub(super) fn outgrows_cache(&self) -> bool {
         self.entries.len() > CACHED_SLOTS
     }
@@ -57,11 +66,10 @@ impl<K: Copy + Default + Eq + Hash> SlotTable<K> {
         &mut self.entries[at].1
     }
 
-    /// The class of `key`, if it has been seen.
+    /// The class of `key`, or [`UNSEEN`].
     #[inline(always)]
-    pub(super) fn class(&self, key: K) -> Option<usize> {
-        let class = self.entries[self.position(key)].1;
-        (class != UNSEEN).then_some(class as usize)
+    pub(super) fn class(&self, key: K) -> u32 {
+        self.entries[self.position(key)].1
     }
 
     /// The hash's leading bits, so that growing keeps the order and writes from end to end.

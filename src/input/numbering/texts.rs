@@ -88,20 +88,6 @@ impl TextNumbers {
         }
     }
 
-    /// The same for the first `length` of `bytes`. Reading past them and masking saves branches.
-    #[cfg(feature = "arrow")]
-    #[inline(always)]
-    pub(crate) fn push_prefix(&mut self, bytes: &[u8], length: usize) {
-        match bytes.first_chunk() {
-            Some(&chunk) if length <= MOST_SHORT => {
-                let bits = u128::from_le_bytes(chunk) & ((1 << (8 * length)) - 1);
-                let high = (bits >> 64) as u64 | (length as u64) << LENGTH_SHIFT;
-                self.push_key(TextKey { low: bits as u64, high }, &[]);
-            }
-            _ => self.push(Some(&bytes[..length])),
-        }
-    }
-
     /// Each row's class, and each class's bytes.
     pub(crate) fn finish(mut self) -> (Codes, Texts<Vec<u8>>) {
         self.end_block();
@@ -135,7 +121,7 @@ impl TextNumbers {
         self.codes[row % BLOCK] = loop {
             let class = self.table.slot(key);
             if *class == UNSEEN {
-                *class = self.writer.new_class();
+                self.writer.class_in(class);
                 keep_text(&mut self.texts, key, long);
             } else if !long.is_empty() && self.texts.bytes(*class as usize) != Some(long) {
                 // Another string has this hash, so this one takes the next.
@@ -151,19 +137,8 @@ impl TextNumbers {
         let mut bytes = std::mem::take(&mut self.waiting_bytes);
         let mut long = &bytes[..];
         for (row, &key) in keys.iter().enumerate() {
-            // A long string needs its slot, then the place of its class's text, then that text.
-            // Each is fetched for a nearer row than the one before, so all three come in time.
             if let Some(&key) = keys.get(row + AHEAD) {
                 self.table.prefetch(key);
-            }
-            if !long.is_empty() {
-                let class = |ahead: usize| self.table.class(*keys.get(row + ahead)?);
-                if let Some(class) = class(AHEAD / 2) {
-                    self.texts.prefetch_place(class);
-                }
-                if let Some(class) = class(AHEAD / 4) {
-                    self.texts.prefetch(class);
-                }
             }
             self.number(row, key, long.split_off(..key.long_length()).unwrap_or_default());
         }

@@ -46,6 +46,7 @@ pub(super) struct TrainingRows<'a> {
     pub(super) wants_posteriors: bool,
     /// The rows that are held out together: the clusters, or else any copies.
     groups: Option<Partition>,
+    group_sizes: Vec<usize>,
     pub(super) copy_count: u64,
     /// What a choice of columns needs to know of the clusters, for all the rows and candidates.
     pub(super) clustering: Option<Clustering>,
@@ -108,6 +109,7 @@ impl<'a> TrainingRows<'a> {
             actual,
             model,
             wants_posteriors,
+            group_sizes: groups.iter().flat_map(Partition::class_sizes).collect(),
             groups,
             copy_count,
             clustering,
@@ -195,7 +197,7 @@ impl<'a> TrainingRows<'a> {
     /// Whether holding the row out takes away one count and no more.
     pub(super) fn is_single(&self, row: usize) -> bool {
         let count = self.features.frequency(row);
-        let is_alone = |groups: &Partition| groups.classes[groups.codes.get(row)].size == 1;
+        let is_alone = |groups: &Partition| self.group_sizes[groups.codes.get(row)] == 1;
         count > 0.0 && self.groups.as_ref().is_none_or(|groups| is_alone(groups) && count == 1.0)
     }
 

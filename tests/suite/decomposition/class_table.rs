@@ -52,7 +52,7 @@ proptest! {
         }
     }
 
-    /// Many rows go through tables in the upper layers, and one row never does.
+    /// Many rows share the search of the upper layers by cell, and one row never does.
     #[test]
     fn many_rows_are_predicted_as_each_alone(shape in shapes(1..300, prop::collection::vec(1..9_u32, 1..6))) {
         let survey = shape.draw();

@@ -328,13 +328,23 @@ proptest! {
     }
 }
 
-/// Enough rows for several threads' stretches, at each width of key and on both sides of what
-/// fits a vector. Half of the levels first appear late, and the largest key leaves unused ones.
+/// Few small labels are looked up as bytes, which their classes may outgrow.
 #[test]
-fn long_columns_are_numbered_as_a_plain_loop_does_on_any_threads() {
+fn small_labels_after_many_large_ones_keep_their_classes() {
+    for large in [0, 249, 250, 251, 255, 256, 300] {
+        let labels = Vec::from_iter((1000..1000 + large).chain((0..5000).map(|row| row / 1000)));
+        let hashed = Partition::from_labels(labels.iter().map(|&label| (label,))).unwrap();
+        assert!(Partition::from_indexes(&labels).unwrap() == hashed, "{large}");
+    }
+}
+
+/// Each width of code, and both sides of what fits a vector. Half of the levels first appear late,
+/// and the largest key leaves unused ones.
+#[test]
+fn long_columns_are_numbered_as_a_plain_loop_does() {
     let mut random = random(1);
     for (levels, step) in [(2, 1), (21, 3), (63, 1), (64, 1), (256, 1), (40, 999), (70_000, 2)] {
-        let rows = if levels < 64 { 2_200_007 } else { 1_200_007 };
+        let rows = 200_007;
         let draw = |row| {
             step * random.random_range(if row < rows - 9000 { levels / 2 } else { 0 }..levels)
         };
@@ -353,7 +363,7 @@ fn long_columns_are_numbered_as_a_plain_loop_does_on_any_threads() {
         let partition = on_threads(5, || Partition::from_indexes(&labels).unwrap());
         assert!(partition.class_indexes().eq(labels.iter().map(|&label| class_of[label].unwrap())));
         assert!(partition.first_rows().eq(first_rows) && partition.class_sizes() == sizes);
-        // Tuples are hashed, and their codes never need narrowing.
+        // Tuples are hashed.
         let hashed =
             on_threads(1, || Partition::from_labels(labels.iter().zip(std::iter::repeat(()))));
         assert!(partition == hashed.unwrap());
