@@ -29,7 +29,7 @@ struct Options {
     /// The columns to choose from [default: all the others, but for identifiers].
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     columns: Vec<String>,
-    /// Controls: columns that are always in, so that the others must add to them.
+    /// Controls: columns that are always in, and whose effects get 95% intervals.
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     start_with: Vec<String>,
     /// Use at most this many columns, the controls included.
@@ -46,12 +46,21 @@ struct Options {
     #[arg(long, default_value_t = 0)]
     seed: u64,
     /// Write the whole model here, as CSV.
+    ///
+    /// A cell's term is its `value` (under a `(link)`, the logarithm of its `factor`) plus `slope` × (x − `centre`).
+    /// A `(cut)` opens a bin. The slopes `(below)` and `(above)` the range start at its ends, and stop at the
+    /// `(reach)`. In an interaction, x is the product of the distances from each `(origin)`. Dates count in seconds
+    /// since 1970. A missing value matches `(missing)`, and an unlisted label `(other)`. An apostrophe guards text
+    /// that a spreadsheet would run or convert, such as `=A1` or `007`.
     #[arg(long, value_name = "FILE")]
     tables: Option<PathBuf>,
-    /// Print the guess and its parts for each row of this file, which has the chosen columns.
+    /// Print the prediction for each row of this file, and the contributions that add up to it.
+    ///
+    /// The file needs only the chosen columns, and keeps the first file's kinds, units and spellings. Rows with a
+    /// missing value, a new label or a number out of range are predicted, and counted.
     #[arg(long, value_name = "FILE")]
     predict: Option<PathBuf>,
-    /// Write those guesses here, as CSV, instead of printing them.
+    /// Write those predictions here, as CSV, instead of printing them.
     #[arg(long, value_name = "FILE", requires = "predict")]
     guesses: Option<PathBuf>,
     /// Write the picture of the effects here, as SVG.
@@ -116,7 +125,7 @@ fn run(options: &Options) -> Outcome {
         say!("wrote {}", path.display());
     }
     if let Some(path) = &options.predict {
-        let rows = guesses(&found, &columns, path)?;
+        let rows = predictions(&found, &columns, path)?;
         if let Some(output) = &options.guesses {
             write_csv(output, rows)?;
             say!("wrote {}", output.display());
@@ -233,15 +242,15 @@ fn effect_rows(effect: &Effect) -> Vec<Vec<Field>> {
     rows
 }
 
-/// For each row of the file at `path`: its line, its guess, and the parts that add up to that.
-fn guesses(found: &Explanation, columns: &[Column], path: &Path) -> Outcome<Vec<Vec<Field>>> {
+/// For each row of the file at `path`: its line, its prediction, and the contributions that add up to that.
+fn predictions(found: &Explanation, columns: &[Column], path: &Path) -> Outcome<Vec<Vec<Field>>> {
     let chosen = columns.iter().filter(|column| !found.left_out().contains(&column.name));
     let (sheet, columns) = Sheet::open_like(path, chosen)?;
     for column in &columns {
-        if let gaps @ [row, ..] = &column.gaps()[..] {
+        if let missing @ [row, ..] = &column.missing_rows()[..] {
             note(&format!(
-                "{} rows to predict have a gap, first on {}",
-                gaps.len(),
+                "{} rows to predict have a missing value, first on {}",
+                missing.len(),
                 sheet.locate(*row, &column.name)
             ));
         }
@@ -249,7 +258,8 @@ fn guesses(found: &Explanation, columns: &[Column], path: &Path) -> Outcome<Vec<
     let lines = Vec::from_iter(sheet.lines().map(|line| line as f64));
     // The lines give the table its length even if no column was chosen.
     let table = table_of(&columns)?.with_numbers(ROW, &lines)?;
-    let (guesses, parts) = (found.predict(&table)?, found.contributions(&table)?);
+    let predictions = found.predict(&table)?;
+    let contributions = found.contributions(&table)?;
     let beyond = lines.iter().zip(found.beyond_range(&table)?).filter(|&(_, is_beyond)| is_beyond);
     if let beyond @ [(line, _), ..] = &Vec::from_iter(beyond)[..] {
         let count = beyond.len();
@@ -259,8 +269,10 @@ fn guesses(found: &Explanation, columns: &[Column], path: &Path) -> Outcome<Vec<
     let effects = found.effects().iter().map(|effect| effect.columns().join(" × ").into());
     let header = ["line", "guess", "(mean)"].map(Field::from).into_iter().chain(effects);
     let mut rows = vec![Vec::from_iter(header)];
-    for ((line, guess), parts) in lines.into_iter().zip(guesses).zip(parts.row_iter()) {
-        let row = [line, guess.mean, found.mean()].into_iter().chain(parts.iter().copied());
+    for ((line, prediction), terms) in
+        lines.into_iter().zip(predictions).zip(contributions.row_iter())
+    {
+        let row = [line, prediction.mean, found.mean()].into_iter().chain(terms.iter().copied());
         rows.push(row.map(Field::from).collect());
     }
     Ok(rows)

@@ -58,7 +58,7 @@ fn read(file: &Path, numbers: &[String], characters: &[String]) -> Outcome<Table
     let mut table = Table::new();
     for name in numbers {
         let column = sheet.read(name, |column| column.read_numbers())?;
-        if let Some(&row) = column.gaps().first() {
+        if let Some(&row) = column.missing_rows().first() {
             return Err(format!("{}: the number is missing", sheet.locate(row, name)).into());
         }
         table = column.add_to(table)?;

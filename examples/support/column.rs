@@ -39,7 +39,7 @@ impl Column {
     }
 
     /// The rows in which its value is missing.
-    pub fn gaps(&self) -> Vec<usize> {
+    pub fn missing_rows(&self) -> Vec<usize> {
         fn rows<T>(values: impl Iterator<Item = Option<T>>) -> Vec<usize> {
             values.enumerate().filter(|(_, value)| value.is_none()).map(|(row, _)| row).collect()
         }

@@ -157,7 +157,7 @@ impl Sheet {
         let mut numbers = Vec::from_iter((1..=self.rows.len()).map(|row| Some(row as f64)));
         let mut causes = Vec::new();
         for column in required {
-            let missing = column.gaps();
+            let missing = column.missing_rows();
             if !missing.is_empty() {
                 causes.push(format!("{} ({})", column.name, missing.len()));
             }

@@ -43,11 +43,20 @@ impl FTest {
 }
 
 /// The value of χ²/df that is exceeded with this chance, or 0 if it is below 10⁻³⁰⁰.
-/// It is found by bisection on its logarithm.
 pub(crate) fn mean_square_quantile(chance: f64, df: f64) -> f64 {
+    f_quantile(chance, (df, f64::INFINITY))
+}
+
+/// The 97.5% point of Student's t, whose square is an F with one degree of freedom above.
+pub(crate) fn t_quantile(df: f64) -> f64 {
+    f_quantile(0.05, (1.0, df)).sqrt()
+}
+
+/// The value of F that is exceeded with this chance, by bisection on its logarithm.
+fn f_quantile(chance: f64, df: (f64, f64)) -> f64 {
     let mut low = -700.0_f64;
     let mut high = 700.0;
-    let is_below = |logarithm: f64| upper_tail(logarithm.exp(), (df, f64::INFINITY)) > chance;
+    let is_below = |logarithm: f64| upper_tail(logarithm.exp(), df) > chance;
     if !is_below(low) {
         return 0.0;
     }

@@ -11,7 +11,6 @@ pub(crate) mod progress;
 pub(crate) mod real;
 pub(crate) mod simd;
 pub(crate) mod softmax;
-pub(crate) mod sorting;
 #[cfg(feature = "serde")]
 pub(crate) mod stored;
 pub(crate) mod sums;

@@ -7,15 +7,20 @@ const LANES: usize = 8;
 
 /// Σ term(left, right) over the pairs of two slices, up to the end of the shorter.
 #[inline]
-pub(crate) fn sum_over(left: &[f64], right: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+pub(crate) fn sum_over<T: Copy + Into<f64>>(
+    left: &[f64],
+    right: &[T],
+    term: impl Fn(f64, f64) -> f64,
+) -> f64 {
     let length = left.len().min(right.len());
     let mut sums = [0.0; LANES];
     for (left, right) in left.as_chunks::<LANES>().0.iter().zip(right.as_chunks::<LANES>().0) {
         for lane in 0..LANES {
-            sums[lane] += term(left[lane], right[lane]);
+            sums[lane] += term(left[lane], right[lane].into());
         }
     }
-    (length / LANES * LANES..length).fold(total(sums), |sum, at| sum + term(left[at], right[at]))
+    (length / LANES * LANES..length)
+        .fold(total(sums), |sum, at| sum + term(left[at], right[at].into()))
 }
 
 /// Adds the lanes by halves, as a vector register is folded.

@@ -1,12 +1,11 @@
 //! One column of an effect: how its values fall into the table's levels, and what those are called.
 
-use super::calendar::Part;
+use super::calendar::Field;
 use super::columns::{Column, Content};
-use super::fit::Cutting;
 use super::grid::Grid;
+use super::simplify::table::Cutting;
 use crate::base::error::Result;
 use crate::base::real::shortest;
-use crate::base::sorting::sorted_by;
 use crate::input::bins::Bins;
 use crate::input::character::Character;
 use crate::input::interval::{Interval, Wording};
@@ -21,7 +20,7 @@ const OTHER: &str = "(other)";
 pub(crate) struct Axis {
     /// The name of the table's column.
     pub(super) source: String,
-    pub(crate) part: Part,
+    pub(crate) field: Field,
     pub(super) lookup: Lookup,
     /// The lowest and the highest number that each bin was fitted to. Formats 1 and 2 stored none.
     pub(crate) spans: Vec<[f64; 2]>,
@@ -31,7 +30,7 @@ pub(crate) struct Axis {
 pub(super) enum Lookup {
     /// A level for each label, and perhaps one more for all the others.
     Labels { levels: Levels, has_other: bool },
-    /// A level for each bin, and one more for gaps. Bins of whole values are named by those.
+    /// A level for each bin, and one more for missing values. Bins of whole values are named by those.
     Bins { bins: Bins, is_whole: bool },
 }
 
@@ -55,30 +54,27 @@ impl Axis {
         let mut level_of = Vec::from_iter(0..division.bin_count as u32);
         let bin = |code: usize| division.bin_of[code] as usize;
         let character = match &column.content {
-            Content::Labels(character) => character,
+            Content::Factor(character) => character,
             Content::Numbers(grid) => {
                 let cuts = (1..grid.order.points).filter(|&point| bin(point) != bin(point - 1));
                 let edges = Vec::from_iter(cuts.map(|point| grid.edge_between(point - 1, point)));
-                if grid.order.has_gaps {
+                if grid.order.has_missing {
                     level_of[division.bin_count - 1] = edges.len() as u32 + 1;
                 }
                 return Ok((Self::of_bins(column, grid, Bins::from_edges(&edges)?), level_of));
             }
         };
-        let (has_other, count) = (column.pool.is_some(), character.partition().class_count());
-        let bin = |label: usize| column.pool.as_ref().map_or(label, |pool| pool[label] as usize);
-        let codes = Vec::from_iter(
-            (0..count).filter(|&label| !has_other || bin(label) + 1 < division.bin_count),
-        );
-        let codes = sorted_by(codes, |&left, &right| {
-            character.level_ranks()[left].cmp(&character.level_ranks()[right])
-        });
-        codes.iter().zip(0..).for_each(|(&code, level)| level_of[bin(code)] = level);
-        let mut levels = Levels::some_of(character, &codes);
+        let has_other = column.pool.is_some();
+        let (common, codes): (Vec<usize>, Vec<usize>) =
+            column.common_levels(character).into_iter().unzip();
+        for (code, level) in codes.into_iter().zip(0..) {
+            level_of[code] = level;
+        }
+        let mut levels = Levels::some_of(character, &common);
         levels.name = column.name();
         let lookup = Lookup::Labels { levels, has_other };
         Ok((
-            Self { source: column.source.into(), part: column.part, lookup, spans: vec![] },
+            Self { source: column.source.into(), field: column.field, lookup, spans: vec![] },
             level_of,
         ))
     }
@@ -87,16 +83,17 @@ impl Axis {
         let mut spans = vec![[f64::MAX, f64::MIN]; bins.edges().len() + 1];
         for &number in grid.ranges.as_flattened() {
             let [low, high] = &mut spans[bins.bin_of(number, grid.epsilon)];
-            (*low, *high) = (low.min(number), high.max(number));
+            *low = low.min(number);
+            *high = high.max(number);
         }
         let spans =
             spans.into_iter().map(|span| span.map(|end| shortest(end, grid.epsilon))).collect();
         let lookup = Lookup::Bins { bins, is_whole: grid.is_whole };
-        Self { source: column.source.into(), part: column.part, lookup, spans }
+        Self { source: column.source.into(), field: column.field, lookup, spans }
     }
 
     pub(super) fn name(&self) -> String {
-        self.part.name(&self.source)
+        self.field.name(&self.source)
     }
 
     pub(crate) fn bins(&self) -> Option<&Bins> {
@@ -104,6 +101,17 @@ impl Axis {
             Lookup::Labels { .. } => None,
             Lookup::Bins { bins, .. } => Some(bins),
         }
+    }
+
+    /// The lowest and the highest number that was fitted. It must have [`spans`](Self::spans).
+    pub(super) fn ends(&self) -> [f64; 2] {
+        [self.spans[0][0], self.spans[self.spans.len() - 1][1]]
+    }
+
+    /// A round step by which to give a slope along it, and its name.
+    pub(super) fn step(&self) -> (f64, String) {
+        let [low, high] = self.ends();
+        self.field.step_within(high - low)
     }
 
     pub(crate) fn level_count(&self) -> usize {
@@ -143,7 +151,7 @@ impl Axis {
         words: impl Fn(Interval, Wording<'_>) -> String,
     ) -> Option<String> {
         let Lookup::Bins { bins, is_whole } = &self.lookup else { return None };
-        let text = &|number: f64| self.part.text(number);
+        let text = &|number: f64| self.field.text(number);
         match self.spans.get(level) {
             Some(&[low, high]) if low == high => {
                 let high = low.next_up();
@@ -152,21 +160,22 @@ impl Axis {
             _ if level > bins.edges().len() => None,
             _ => Some(words(
                 bins.interval(level),
-                Wording { step: is_whole.then(|| self.part.unit()), text },
+                Wording { step: is_whole.then(|| self.field.unit()), text },
             )),
         }
     }
 
-    /// The numbers of the rows of `table` with NaN for a gap, and the level of each.
+    /// The numbers of the rows of `table` with NaN for a missing one, and the level of each.
     pub(super) fn numbers(
         &self,
         bins: &Bins,
         table: &Table,
     ) -> Result<impl Iterator<Item = (f64, usize)>> {
         let column = table.column(&self.source)?;
-        let (numbers, epsilon) = (self.part.numbers(&self.source, column)?, column.epsilon);
+        let numbers = self.field.numbers(&self.source, column)?;
+        let epsilon = column.epsilon;
         Ok((0..numbers.len()).map(move |row| match numbers[row] {
-            gap if gap.is_nan() => (gap, bins.edges().len() + 1),
+            missing if missing.is_nan() => (missing, bins.edges().len() + 1),
             number => (number, bins.bin_of(number, epsilon)),
         }))
     }
@@ -192,17 +201,17 @@ impl Axis {
     }
 
     fn labels_in(&self, table: &Table) -> Result<Character> {
-        match self.part {
-            Part::Value => table.character(&self.source).cloned(),
-            part => part.character(&self.source, table.column(&self.source)?),
+        match self.field {
+            Field::Value => table.character(&self.source).cloned(),
+            field => field.character(&self.source, table.column(&self.source)?),
         }
     }
 
     /// The rows of `table` as a character with this axis's levels.
     pub(super) fn character(&self, table: &Table) -> Result<Character> {
-        match (&self.lookup, self.part) {
+        match (&self.lookup, self.field) {
             (Lookup::Labels { has_other: false, .. }, _) => self.labels_in(table),
-            (Lookup::Bins { bins, .. }, Part::Value) => table.column(&self.source)?.binned(bins),
+            (Lookup::Bins { bins, .. }, Field::Value) => table.column(&self.source)?.binned(bins),
             _ => {
                 let labels = Vec::from_iter((0..self.level_count()).map(|level| self.label(level)));
                 let RowLevels { partition, levels } = self.row_levels(table)?;

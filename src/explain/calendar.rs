@@ -1,4 +1,4 @@
-//! What an effect reads from a column: its values, or one part of its dates and times.
+//! What an effect reads from a column: its values, or one calendar field of its dates and times.
 
 use jiff::SignedDuration;
 use jiff::civil::{DateTime, Time, date};
@@ -36,8 +36,8 @@ const LAST_DAY: i8 = 31;
 const SHORTEST_MONTH: f64 = 25.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Part {
-    /// The labels or the numbers of a column that holds no dates.
+pub(crate) enum Field {
+    /// The levels or the numbers of a column that holds no dates.
     Value,
     /// The date or time itself.
     Trend,
@@ -50,8 +50,8 @@ pub(crate) enum Part {
     TimeOfDay,
 }
 
-impl Part {
-    /// The parts of a numeric column that may have an effect.
+impl Field {
+    /// The fields of a numeric column that may have an effect.
     pub(super) fn of(column: &Numbers, weights: &[f64]) -> Vec<Self> {
         if !column.is_time {
             return vec![Self::Value];
@@ -84,12 +84,17 @@ impl Part {
         ];
         let shown =
             cycles.into_iter().filter(|&(_, days, shows)| shows && span >= FEWEST_CYCLES * days);
-        std::iter::once(Self::Trend).chain(shown.map(|(part, ..)| part)).collect()
+        std::iter::once(Self::Trend).chain(shown.map(|(field, ..)| field)).collect()
     }
 
-    /// The name of this part of `column`.
+    /// Whether it comes round again, as the weekday does.
+    pub(super) fn is_cycle(self) -> bool {
+        !matches!(self, Self::Value | Self::Trend)
+    }
+
+    /// The name of this field of `column`.
     pub(super) fn name(self, column: &str) -> String {
-        let part = match self {
+        let field = match self {
             Self::Value | Self::Trend => return column.into(),
             Self::Weekday => "weekday",
             Self::DayOfMonth => "day of month",
@@ -97,7 +102,7 @@ impl Part {
             Self::Month => "month",
             Self::Hour | Self::TimeOfDay => "hour",
         };
-        format!("{column} ({part})")
+        format!("{column} ({field})")
     }
 
     /// The names of its values, if it is read as labels.
@@ -109,14 +114,14 @@ impl Part {
         }
     }
 
-    /// This part of a column of dates as a character with its [`labels`](Self::labels).
+    /// This field of a column of dates as a character with its [`labels`](Self::labels).
     pub(super) fn character(self, name: &str, column: &Numbers) -> Result<Character> {
         let code = |number: &f64| if number.is_nan() { -1 } else { *number as i8 };
         let codes = Vec::from_iter(self.numbers(name, column)?.iter().map(code));
-        Character::from_codes(self.name(name), &codes, self.labels().expect("a part with labels"))
+        Character::from_codes(self.name(name), &codes, self.labels().expect("a field with labels"))
     }
 
-    /// Its number in each row, with NaN for a gap.
+    /// Its number in each row, with NaN for a missing one.
     pub(super) fn numbers(self, name: &str, column: &Numbers) -> Result<SharedValues> {
         if column.is_time == (self == Self::Value) {
             let [before, now] =
@@ -126,7 +131,7 @@ impl Part {
                 format!("`{name}` held {before} before, but now holds {now}"),
             ));
         }
-        let part: fn(DateTime) -> f64 = match self {
+        let field: fn(DateTime) -> f64 = match self {
             Self::Value | Self::Trend => return Ok(column.values.clone()),
             Self::Weekday => |time| time.weekday().to_monday_zero_offset().into(),
             Self::DayOfMonth => {
@@ -141,7 +146,7 @@ impl Part {
                 |time| (60.0 * f64::from(time.hour()) + f64::from(time.minute() / 5 * 5)) / 60.0
             }
         };
-        let number = |&seconds: &f64| clock(seconds).map_or(f64::NAN, part);
+        let number = |&seconds: &f64| clock(seconds).map_or(f64::NAN, field);
         Ok(SharedValues::from(column.values.iter().map(number).collect::<Vec<_>>()))
     }
 
@@ -151,7 +156,7 @@ impl Part {
     }
 
     /// For a time, the roundest one from `low` to `high` on the clock: a midnight, or else a full
-    /// hour, a half, and so on. `None` for other parts, and between two seconds.
+    /// hour, a half, and so on. `None` for other fields, and between two seconds.
     pub(super) fn roundest_time(self, low: f64, high: f64) -> Option<f64> {
         let seconds = match self {
             Self::Trend => 1.0,
@@ -220,7 +225,7 @@ impl Part {
     }
 }
 
-/// The calendar's reading of seconds since 1970, to the microsecond, or `None` for a gap.
+/// The calendar's reading of seconds since 1970, to the microsecond, or `None` for NaN.
 fn clock(seconds: f64) -> Option<DateTime> {
     if seconds.is_nan() {
         return None;
@@ -232,7 +237,7 @@ fn clock(seconds: f64) -> Option<DateTime> {
     start.checked_add(SignedDuration::from_secs(whole as i64)).ok()
 }
 
-/// Stored class tables are looked up by this text, so its form is part of their format.
+/// Stored class tables are looked up by this text, so its form is field of their format.
 fn time_text(time: DateTime) -> String {
     let format = match time.subsec_nanosecond() {
         _ if time.time() == Time::MIN => "%F",

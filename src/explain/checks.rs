@@ -1,23 +1,21 @@
-//! Fits to some of the rows, which measure the explanation on the others.
+//! Cross-validation of the whole fit, and a forecast of the latest rows from the earlier ones.
 
-use super::calendar::Part;
-use super::columns::Column;
+use super::constants::TIME_BLOCKS;
 use super::effect::importances;
 use super::explanation::Explanation;
-use super::fit::{Fit, Problem};
+use super::fitted::Fit;
 use super::link::Link;
+use super::problem::Problem;
 use super::sample::Sample;
 use crate::base::area::{ScoredRow, area};
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
-use crate::base::sorting::sorted_by;
-use crate::input::bins::fit::Distribution;
+use crate::input::codes::Codes;
 use crate::input::observations::Observations;
-use crate::input::table::Table;
 use crate::resample::folds::{Folds, TestErrors};
 
-/// The share of the rows that the check in time holds back.
-const LATEST: f64 = 0.2;
+/// The blocks of time that the forecast holds back: a fifth of the rows.
+const LATEST_BLOCKS: usize = TIME_BLOCKS / 5;
 
 /// One row's error is worth a remark if it costs this much of the share.
 const LARGE_ERROR: f64 = 0.1;
@@ -39,31 +37,32 @@ pub(super) struct FoldOutcome {
     errors: TestErrors,
     /// The errors of the training rows' mean alone.
     errors_of_mean: TestErrors,
-    /// The test row with the largest squared error, and that as a part of the variance.
+    /// The test row with the largest squared error, and that as a fraction of the variance.
     worst: (usize, f64),
-    /// The test rows with their guesses, if the response is 0 or 1.
+    /// The test rows with their predictions, if the response is 0 or 1.
     scored: Vec<ScoredRow>,
     /// Each effect's column names, in the order given, and its importance.
     importances: Vec<(Vec<String>, f64)>,
 }
 
 impl<'a> Checks<'a> {
+    /// `date` is the first column of dates, with each row's [block of time](Sample::time_blocks).
     pub(super) fn new(
         observations: Observations<'a>,
         sample: &Sample,
-        columns: &[Column<'_>],
-        table: &Table,
+        column_count: usize,
+        date: Option<(&String, Codes)>,
         seed: u64,
     ) -> Result<Self> {
-        let folds = match Folds::few(observations, sample.whole, columns.len(), seed) {
+        let folds = match Folds::few(observations, sample.whole, column_count, seed) {
             Err(Error::Unsupported { .. }) => None,
             folds => Some(folds?),
         };
-        let mut latest = None;
-        if let Some(date) = columns.iter().find(|column| column.part == Part::Trend) {
-            let rows = latest_rows(&table.column(date.source)?.values, &sample.weights);
-            latest = rows.map(|rows| (date.name(), rows));
-        }
+        let latest = date.and_then(|(name, blocks)| {
+            let rows = || (0..blocks.len()).map(|row| blocks.get(row));
+            let has_earlier = rows().any(|block| (LATEST_BLOCKS..TIME_BLOCKS).contains(&block));
+            has_earlier.then(|| (name.clone(), rows().map(|block| block < LATEST_BLOCKS).collect()))
+        });
         Ok(Self { folds, latest })
     }
 
@@ -93,12 +92,17 @@ impl<'a> Checks<'a> {
             cluster: sample.clusters.as_ref().map(|clusters| clusters.get(row) as u32),
         };
         let names = fit.tables.iter().map(|table| {
-            let columns = sorted_by(table.columns.clone(), Ord::cmp);
+            let mut columns = table.columns.clone();
+            columns.sort_unstable();
             columns.into_iter().map(|column| problem.columns[column].name()).collect()
         });
         Ok(Outcome::Fold(FoldOutcome {
             errors: fold.errors(|row| fit.residual(sample, row)),
-            scored: fold.test_rows().iter().take_while(|_| sample.is_binary).map(scored).collect(),
+            scored: if sample.is_binary {
+                fold.test_rows().iter().map(scored).collect()
+            } else {
+                vec![]
+            },
             worst: worst.unwrap_or_default(),
             errors_of_mean: fold.errors(|row| sample.unit * (sample.values[row] - fit.mean)),
             importances: names
@@ -120,13 +124,13 @@ impl<'a> Checks<'a> {
             }
         }
         let Some(folds) = &self.folds else { return Ok(()) };
-        // Whatever the folds chose, the share must be that of the guesses that the user gets.
+        // Whatever the folds chose, the share must be that of the predictions that the user gets.
         let errors = |fold: &FoldOutcome| {
             if found.effects.is_empty() { fold.errors_of_mean } else { fold.errors }
         };
         let (share, error) = folds.share(&Vec::from_iter(of_folds.iter().map(errors)))?;
         found.on_new_rows.share = Some(share);
-        // A mistyped number sends its row's guess far along a line, and so can decide the share.
+        // A mistyped number sends its row's prediction far along a line, and so can decide the share.
         let worst =
             of_folds.iter().map(|fold| fold.worst).max_by(|left, right| left.1.total_cmp(&right.1));
         if let Some((row, _)) = worst.filter(|_| !found.effects.is_empty()) {
@@ -158,26 +162,13 @@ impl<'a> Checks<'a> {
     }
 }
 
-/// Whether each row is in the latest fifth of the weight. Rows of one time stay together, and a
-/// row without one counts as earlier. `None` if that leaves either side empty.
-fn latest_rows(times: &[f64], weights: &[f64]) -> Option<Vec<bool>> {
-    let rows = times.iter().copied().zip(weights.iter().copied());
-    let Distribution { values, weights, .. } = Distribution::new(rows, f64::EPSILON)?;
-    let rows = Vec::from_iter(values.into_iter().zip(weights).rev());
-    let mut wanted = LATEST * (1.0 - 1e-9) * rows.iter().map(|(_, weight)| weight).sum::<f64>();
-    let &(first, _) = rows.iter().find(|(_, weight)| {
-        wanted -= weight;
-        wanted <= 0.0
-    })?;
-    (rows.last()?.0 < first).then(|| times.iter().map(|&time| time >= first).collect())
-}
-
 /// R² of the latest rows about their own mean, from a fit to the others.
 fn share_on_latest(problem: &Problem<'_>, link: Link, is_latest: &[bool]) -> Result<Option<f64>> {
     let sample @ Sample { values, weights, inner_variances, .. } = &problem.sample;
     let earlier = weights.iter().zip(is_latest).map(|(&weight, &is)| if is { 0.0 } else { weight });
     let fit = Fit::new(problem, link, &Vec::from_iter(earlier))?;
-    let (mut latest, mut errors) = (Moments::default(), 0.0);
+    let mut latest = Moments::default();
+    let mut errors = 0.0;
     for row in (0..values.len()).filter(|&row| is_latest[row]) {
         let squares = weights[row] * inner_variances.get(row).unwrap_or(&0.0);
         latest.merge(Moments { squares, ..Moments::point(values[row], weights[row]) });

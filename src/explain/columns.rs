@@ -1,13 +1,14 @@
-//! The columns on offer. A column of dates is offered as several: see [`Part`].
+//! The candidate columns. A column of dates gives several: see [`Field`].
 
 use std::sync::{Arc, OnceLock};
 
-use super::calendar::Part;
+use super::calendar::Field;
 use super::grid::{Grid, Order};
 use super::grouping::Grouping;
 use super::line::Line;
 use super::link::Link;
 use super::sample::Sample;
+use super::totals::cell_sums;
 use crate::base::error::{Error, Result, check_length, check_limit};
 use crate::base::parallel;
 use crate::input::character::Character;
@@ -17,14 +18,14 @@ use crate::input::table::Table;
 
 const MOST_CELLS: f64 = 1e10;
 
-pub(super) struct Column<'a> {
+pub(crate) struct Column<'a> {
     /// The name of the table's column that it is read from.
     pub(super) source: &'a str,
-    pub(super) part: Part,
+    pub(super) field: Field,
     pub(super) content: Content,
-    /// Each row's point, or its label once the rare ones share the last code.
+    /// Each row's point, or its level once the rare ones share the last code.
     pub(super) codes: Codes,
-    /// The code of each label, if some are rare.
+    /// The code of each level, if some are rare.
     pub(super) pool: Option<Vec<u32>>,
     /// How it varies between the clusters and within them.
     pub(super) grouping: Grouping,
@@ -35,7 +36,7 @@ pub(super) struct Column<'a> {
 }
 
 pub(super) enum Content {
-    Labels(Character),
+    Factor(Character),
     Numbers(Grid),
 }
 
@@ -74,20 +75,21 @@ impl<'a> Column<'a> {
         source: &'a str,
         is_control: bool,
     ) -> Result<Vec<Self>> {
-        let column = |part: Part, content: Content| {
-            let grouping = match &content {
-                Content::Labels(character) => Grouping::of_labels(character.partition(), sample),
+        let column = |field: Field, content: Content| {
+            let mut grouping = match &content {
+                Content::Factor(character) => Grouping::of_factor(character.partition(), sample),
                 Content::Numbers(grid) => Grouping::of_numbers(grid, sample),
             };
+            grouping.is_of_date = field != Field::Value;
             let (codes, pool) = match &content {
-                Content::Labels(character) => {
-                    with_rare_labels_pooled(&character.partition().codes, &grouping, sample)
+                Content::Factor(character) => {
+                    with_rare_levels_pooled(&character.partition().codes, &grouping, sample)
                 }
                 Content::Numbers(grid) => (grid.codes.clone(), None),
             };
             Self {
                 source,
-                part,
+                field,
                 content,
                 codes,
                 pool,
@@ -97,32 +99,32 @@ impl<'a> Column<'a> {
             }
         };
         if let (_, Some(character)) = table.either(source)? {
-            return Ok(vec![column(Part::Value, Content::Labels(character.clone()))]);
+            return Ok(vec![column(Field::Value, Content::Factor(character.clone()))]);
         }
         let numbers = table.column(source)?;
-        let read_part = |part: Part| {
-            let content = match part.labels() {
-                Some(_) => Content::Labels(part.character(source, numbers)?),
+        let read_field = |field: Field| {
+            let content = match field.labels() {
+                Some(_) => Content::Factor(field.character(source, numbers)?),
                 None => Content::Numbers(Grid::new(
-                    part.numbers(source, numbers)?,
+                    field.numbers(source, numbers)?,
                     &sample.weights,
                     sample.row_count,
                     numbers.epsilon,
-                    part,
+                    field,
                 )),
             };
-            Ok(column(part, content))
+            Ok(column(field, content))
         };
-        Part::of(numbers, &sample.weights).into_iter().map(read_part).collect()
+        Field::of(numbers, &sample.weights).into_iter().map(read_field).collect()
     }
 
     pub(super) fn name(&self) -> String {
-        self.part.name(self.source)
+        self.field.name(self.source)
     }
 
     pub(super) fn grid(&self) -> Option<&Grid> {
         match &self.content {
-            Content::Labels(_) => None,
+            Content::Factor(_) => None,
             Content::Numbers(grid) => Some(grid),
         }
     }
@@ -131,49 +133,87 @@ impl<'a> Column<'a> {
         self.grid().map(|grid| grid.order)
     }
 
-    /// What is fitted by a slope: a character of two labels, or else the numbers and then their gaps.
+    /// What is fitted by a slope: a factor of two levels, or else the numbers and then the indicator of their
+    /// missing values. A date's cycles leave that indicator to its trend.
+    ///
+    /// Under a log link, numbers are taken in logarithms, but for a control, whose slope is read for each unit.
     pub(super) fn lines(&self, link: Link, weights: &[f64]) -> &[Arc<Line>] {
-        let in_logs = link == Link::Log && self.part == Part::Value && self.grid().is_some();
+        let in_logs = link == Link::Log
+            && self.field == Field::Value
+            && self.grid().is_some()
+            && !self.is_control;
         self.lines[usize::from(in_logs)].get_or_init(|| match &self.content {
-            Content::Labels(_) if self.codes.levels == 2 => {
+            Content::Factor(_) if self.codes.levels == 2 => {
                 vec![Line::of_last_code(&self.codes).into()]
             }
-            Content::Labels(_) => vec![],
+            Content::Factor(_) => vec![],
             Content::Numbers(grid) => {
-                let Order { points, has_gaps } = grid.order;
+                let Order { points, has_missing } = grid.order;
                 let slope = (points > 1).then(|| Line::of_numbers(grid, weights, in_logs));
-                let gaps = (points > 0 && has_gaps).then(|| Line::of_last_code(&grid.codes));
-                slope.into_iter().chain(gaps).map(Arc::new).collect()
+                let has_indicator = points > 0 && has_missing && !self.field.is_cycle();
+                let indicator = has_indicator.then(|| Line::of_last_code(&grid.codes));
+                slope.into_iter().chain(indicator).map(Arc::new).collect()
             }
         })
     }
+
+    /// The codes of a factor that have some of these `weights`, but for the missing level of a date's cycle.
+    pub(super) fn present_levels(&self, weights: &[f64]) -> Vec<usize> {
+        let mut present = Vec::from_iter((0..weights.len()).filter(|&code| weights[code] > 0.0));
+        if let Content::Factor(character) = &self.content
+            && self.field.is_cycle()
+        {
+            let missing = self
+                .common_levels(character)
+                .into_iter()
+                .find(|&(level, _)| character.level(level).is_none());
+            present.retain(|&code| missing.is_none_or(|(_, missing)| code != missing));
+        }
+        present
+    }
+
+    /// The levels of this column's `character` that are not pooled, in the order of their labels, with their codes.
+    pub(super) fn common_levels(&self, character: &Character) -> Vec<(usize, usize)> {
+        let code = |level: usize| self.pool.as_ref().map_or(level, |pool| pool[level] as usize);
+        let mut levels = Vec::from_iter(
+            (0..character.partition().class_count()).map(|level| (level, code(level))),
+        );
+        levels.retain(|&(_, code)| self.pool.is_none() || code + 1 < self.codes.levels);
+        levels.sort_by_key(|&(level, _)| character.level_ranks()[level]);
+        levels
+    }
+
+    /// The code and the label of each common level of a factor that has some of the rows' `weights`.
+    pub(super) fn named_levels(&self, weights: &[f64]) -> Vec<(usize, String)> {
+        let Content::Factor(character) = &self.content else { return vec![] };
+        let present = self.present_levels(&cell_sums(&self.codes, weights));
+        let levels =
+            self.common_levels(character).into_iter().filter(|(_, code)| present.contains(code));
+        levels
+            .map(|(level, code)| (code, character.level(level).unwrap_or("(missing)").into()))
+            .collect()
+    }
 }
 
-/// The `codes` once the rare labels are one, and the new code of each label if any is rare.
+/// The `codes` once the rare levels are one, and the new code of each level if any is rare.
 ///
-/// With clusters, a label is as common as the number of them that hold it. All the rows decide this,
-/// since a fold that took one row of a pair would otherwise pool a label that the result does not.
-fn with_rare_labels_pooled(
+/// With clusters, a level is as common as the number of them that hold it. All the rows decide this,
+/// since a fold that took one row of a pair would otherwise pool a level that the result does not.
+fn with_rare_levels_pooled(
     codes: &Codes,
     grouping: &Grouping,
     sample: &Sample,
 ) -> (Codes, Option<Vec<u32>>) {
-    let counts = grouping.clusters_of_labels.clone().unwrap_or_else(|| {
-        let mut counts = vec![0.0; codes.levels];
-        sample
-            .weights
-            .iter()
-            .enumerate()
-            .for_each(|(row, &weight)| counts[codes.get(row)] += sample.count_of(weight));
-        counts
-    });
+    let counts = grouping.clusters_of_levels.clone().unwrap_or_else(|| sample.row_counts(codes));
     let fewest = fewest_rows(&counts);
     let common = Vec::from_iter((0..counts.len()).filter(|&code| counts[code] >= fewest));
     if common.len() == counts.len() {
         return (codes.clone(), None);
     }
     let mut pool = vec![common.len() as u32; counts.len()];
-    common.iter().zip(0..).for_each(|(&label, code)| pool[label] = code);
+    for (&level, code) in common.iter().zip(0..) {
+        pool[level] = code;
+    }
     let pooled = with_codes!(codes, codes => Codes::new(codes.iter().map(|&code| pool[code as usize]), common.len() + 1));
     (pooled, Some(pool))
 }

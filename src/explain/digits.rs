@@ -16,7 +16,8 @@ pub(crate) struct Digits {
 impl Digits {
     /// The highest that are at most a fiftieth of the response's standard deviation.
     pub(crate) fn of(found: &Explanation) -> Self {
-        let (deviation, mean) = (found.decomposition().total().sqrt(), found.mean().abs());
+        let deviation = found.decomposition().total().sqrt();
+        let mean = found.mean().abs();
         let finest = if deviation > 0.0 { deviation / 50.0 } else { mean / 1e5 };
         let decimals = match found.link() {
             Link::Log => (mean / finest).log10().ceil().clamp(2.0, 15.0) as usize,
@@ -45,9 +46,9 @@ impl Digits {
         Self { position: self.position.min(finest), ..self }.plain(mean)
     }
 
-    /// A part under a link as its factor.
-    pub(crate) fn factor(self, part: f64) -> String {
-        match part.exp().min(f64::MAX) {
+    /// An effect's value under a link as its factor.
+    pub(crate) fn factor(self, value: f64) -> String {
+        match value.exp().min(f64::MAX) {
             factor if factor < 0.1 => format!("×{}", significant(factor, 2)),
             factor if factor < 10.0 => format!("×{factor:.*}", self.decimals),
             factor => format!("×{}", grouped(factor, 3)),

@@ -1,32 +1,35 @@
 //! One lookup table of an explanation.
 
 use super::axis::{Axis, RowLevels};
-use super::fit::{Fit, FittedTable, Problem, tabulate};
+use super::coefficient::Coefficient;
+use super::fitted::Fit;
 use super::link::Link;
+use super::problem::Problem;
 use super::product::Product;
+use super::simplify::table::FittedTable;
 use super::slopes::Slopes;
+use super::totals::{tabulate, times};
 use crate::base::error::Result;
-use crate::base::sorting::{order_by, sorted_by};
 use crate::input::bins::Bins;
 use crate::input::partition::Partition;
 use crate::input::table::Table;
 
-/// One lookup table of an [`Explanation`](crate::Explanation): a cell for each label of a column, for
-/// each straight piece of a number, or for each combination of the levels of two or three columns.
+/// One term of an [`Explanation`](crate::Explanation), as a lookup table. It has a cell for each level of
+/// a factor, for each straight piece of a number, or for each combination of two or three columns' levels.
 ///
-/// A row's *part* is what the effect adds to its sum, on the scale of the [`Link`]:
+/// Its value in a row is on the scale of the [`Link`]:
 ///
-/// part = base + slope·(x − centre)
+/// value = base + slope·(x − centre)
 ///
 /// The base is the cell's `shift`, or under a link the logarithm of its `factor`. A row that falls in
-/// no cell has the part 0. What x is depends on the effect, and it is held within the [`reach`](Self::reach):
+/// no cell has the value 0. What x is depends on the effect, and it is held within the [`reach`](Self::reach):
 ///
-/// - In an effect of one number, x is that number. Outside its [`range`](Self::range), the part goes
+/// - In an effect of one number, x is that number. Outside its [`range`](Self::range), the effect goes
 ///   on from the nearer end at one of the [`slopes_beyond`](Self::slopes_beyond).
-/// - In an effect of two columns, x is the product of its numbers' distances from their
-///   [`origin`](Self::origin). So a slope can differ between labels, or change with another number.
+/// - In an interaction, x is the product of its numbers' distances from their
+///   [`origin`](Self::origin). So a slope can differ between levels, or change with another number.
 ///
-/// A joint effect holds what effects of fewer columns cannot, or what the chance imbalance of its cells
+/// An interaction holds what effects of fewer columns cannot, or what the chance imbalance of its cells
 /// would give them. One without slopes averages 0 along each of its columns. `Display` prints every cell.
 ///
 /// ```
@@ -61,6 +64,11 @@ pub struct Effect {
     pub(crate) slopes: Option<Slopes>,
     /// Its cells are the entries.
     pub(super) product: Option<Product>,
+    pub(super) is_control: bool,
+    /// On the scale of the link.
+    pub(super) coefficients: Vec<Coefficient>,
+    /// The 5th and the 95th percentile of its number. A cycle has no thin ends, and so no such range.
+    pub(super) central_range: Option<[f64; 2]>,
 }
 
 /// A cell as it is looked up.
@@ -71,8 +79,8 @@ pub(crate) struct Entry {
     pub(crate) rows: u64,
     /// Its rows' mean contribution.
     pub(crate) shift: f64,
-    /// Their mean part, on the scale of the link.
-    pub(crate) part: f64,
+    /// Their mean value, on the scale of the link.
+    pub(crate) value: f64,
 }
 
 /// One cell of an [`Effect`], which has an example.
@@ -88,20 +96,20 @@ pub struct EffectCell {
     pub labels: Vec<Option<String>>,
     /// Its rows, each counted with its frequency but not with its sampling weight.
     pub row_count: u64,
-    /// The mean of what it adds to its rows' guesses, in the response's units.
+    /// The mean of what it adds to its rows' predictions, in the response's units.
     pub shift: f64,
-    /// What it multiplies the guess by under a log link, or the odds under a logit link.
+    /// What it multiplies the prediction by under a log link, or the odds under a logit link.
     pub factor: Option<f64>,
     /// For a cell that has a slope, the mean x of its rows, at which the shift or the factor holds.
     pub centre: Option<f64>,
-    /// The rise of its part for each unit of x. Dates count in seconds.
+    /// The rise of its value for each unit of x. Dates count in seconds.
     pub slope: f64,
 }
 
 impl Effect {
     /// A clear effect of steps that add to the mean, whose importance is not known yet.
-    pub(super) fn new(axes: Vec<Axis>, entries: Vec<Entry>) -> Self {
-        let entries = sorted_by(entries, |left, right| left.levels.cmp(&right.levels));
+    pub(super) fn new(axes: Vec<Axis>, mut entries: Vec<Entry>) -> Self {
+        entries.sort_by(|left, right| left.levels.cmp(&right.levels));
         Self {
             columns: axes.iter().map(Axis::name).collect(),
             importance: 0.0,
@@ -112,31 +120,26 @@ impl Effect {
             entries,
             slopes: None,
             product: None,
+            is_control: false,
+            coefficients: vec![],
+            central_range: None,
         }
     }
 
     /// One of the tables of a `fit` to all the rows, with its columns in the order given.
     pub(super) fn from_fit(table: &FittedTable, fit: &Fit, problem: &Problem<'_>) -> Result<Self> {
-        let positions = order_by(table.columns.len(), &|left, right| {
-            table.columns[left].cmp(&table.columns[right])
-        });
+        let mut positions = Vec::from_iter(0..table.columns.len());
+        positions.sort_by_key(|&at| table.columns[at]);
         let axis = |&at: &usize| Axis::new(&problem.columns[table.columns[at]], &table.axes[at]);
         let (axes, levels_of): (Vec<Axis>, Vec<Vec<u32>>) =
             positions.iter().map(axis).collect::<Result<_>>()?;
 
-        let (sample, link) = (&problem.sample, fit.inverse.link);
-        let row_counts = match sample.is_sampled {
-            false => table.weights.clone(),
-            true => {
-                let counts =
-                    Vec::from_iter(sample.weights.iter().map(|&weight| sample.count_of(weight)));
-                tabulate(&table.cell_of_row, &counts, &counts).weights
-            }
-        };
-        let mut shifts = table.parts.clone();
+        let sample = &problem.sample;
+        let link = fit.inverse.link;
+        let row_counts = sample.row_counts(&table.cell_of_row);
+        let mut shifts = table.values.clone();
         if link != Link::Identity {
-            let mut contributions = table.parts_of_rows(&problem.columns);
-            contributions.iter_mut().zip(&fit.chords).for_each(|(part, chord)| *part *= chord);
+            let contributions = times(&table.values_of_rows(&problem.columns), &fit.chords);
             shifts = tabulate(&table.cell_of_row, &sample.weights, &contributions).means();
         }
         let entry = |cell: usize| {
@@ -147,19 +150,26 @@ impl Effect {
                 levels: positions.iter().zip(&levels_of).map(level).collect(),
                 rows: row_counts[cell].round() as u64,
                 shift: shifts[cell],
-                part: table.parts[cell],
+                value: table.values[cell],
             }
         };
-        let cells =
-            (0..shifts.len()).map(|cell| (cell, entry(cell))).filter(|(_, entry)| entry.rows > 0);
-        let cells = sorted_by(cells.collect(), |left, right| left.1.levels.cmp(&right.1.levels));
+        let mut cells = Vec::from_iter((0..shifts.len()).map(|cell| (cell, entry(cell))));
+        cells.retain(|(_, entry)| entry.rows > 0);
+        cells.sort_by(|left, right| left.1.levels.cmp(&right.1.levels));
         let product = table.product.as_ref().map(|product| Product {
-            factors: positions.iter().map(|&at| product.factors[at]).collect(),
+            scalings: positions.iter().map(|&at| product.scalings[at]).collect(),
             of_cells: cells.iter().map(|&(cell, _)| product.of_cells[cell]).collect(),
             ..*product
         });
         let entries = cells.into_iter().map(|(_, entry)| entry).collect();
+        let column = &problem.columns[table.columns[0]];
+        let grid = column.grid().filter(|_| axes.len() == 1 && !column.field.is_cycle());
         Ok(Self {
+            is_control: column.is_control && axes.len() == 1,
+            coefficients: table.coefficients.clone(),
+            central_range: grid
+                .map(|grid| [grid.percentiles[0], grid.percentiles[2]])
+                .filter(|[low, high]| low < high),
             is_clear: table.is_clear,
             link,
             slopes: table.slopes.clone(),
@@ -177,11 +187,25 @@ impl Effect {
         &self.columns
     }
 
-    /// Its part of what is explained: the mean square of its contributions over the rows, divided by
-    /// the sum of that over all the effects.
+    /// Its share of the fitted effects' variance: the mean square of its contributions over the rows, divided
+    /// by the sum of that over all the effects.
+    ///
+    /// This is no Shapley share. It takes no account of how the columns go together, so two effects that
+    /// cancel are both important.
     #[must_use]
     pub fn importance(&self) -> f64 {
         self.importance
+    }
+
+    /// For a [control](crate::Explainer::start_with), its slope or its levels' differences from the first one,
+    /// with 95% intervals. [`Coefficient`] has an example.
+    ///
+    /// It is empty for other effects, for a factor of over 64 levels, and for a day or an hour of a cycle.
+    #[must_use]
+    pub fn coefficients(&self) -> Vec<Coefficient> {
+        let rescaled =
+            |figure: f64| if self.link == Link::Identity { figure } else { figure.exp() };
+        self.coefficients.iter().map(|coefficient| coefficient.map(&rescaled)).collect()
     }
 
     /// The standard error of the importance, by a jackknife over the folds. `None` where the
@@ -191,9 +215,9 @@ impl Effect {
         self.standard_error
     }
 
-    /// Whether its own evidence, by a sandwich variance, is more than the best of its rivals would
-    /// have by chance. An effect that is not clear is only likelier than not: it improves the
-    /// guesses on average, but another sample may well not show it.
+    /// Whether its Bayes factor, under a sandwich variance, exceeds 2k²(m + 2): a Bonferroni bound for m
+    /// candidates of k columns. An effect that is not clear is only likelier than not. It improves the
+    /// predictions on average, but another sample may well not show it.
     #[must_use]
     pub fn is_clear(&self) -> bool {
         self.is_clear
@@ -205,7 +229,7 @@ impl Effect {
         Some(self.slopes.as_ref()?.range)
     }
 
-    /// For a numeric column of a joint effect that has slopes, the number from which it is measured.
+    /// For a numeric column of an interaction that has slopes, the number from which it is measured.
     /// That effect's x is the product of its numeric columns' distances from their origins.
     ///
     /// ```
@@ -218,19 +242,19 @@ impl Effect {
     /// let found = Explainer::new().explain(&area, &table, ["width", "height"])?;
     ///
     /// // Beside two lines, it holds 1 × (width − 9.5) × (height − 4.5).
-    /// let joint = found.effects().iter().find(|effect| effect.columns().len() == 2).unwrap();
-    /// assert!((joint.origin("width").unwrap() - 9.5).abs() < 1e-9);
-    /// assert!(joint.cells().iter().all(|cell| (cell.slope - 1.0).abs() < 1e-4));
+    /// let product = found.effects().iter().find(|effect| effect.columns().len() == 2).unwrap();
+    /// assert!((product.origin("width").unwrap() - 9.5).abs() < 1e-9);
+    /// assert!(product.cells().iter().all(|cell| (cell.slope - 1.0).abs() < 1e-4));
     /// # Ok::<(), condmean::Error>(())
     /// ```
     #[must_use]
     pub fn origin(&self, column: &str) -> Option<f64> {
         let at = self.columns.iter().position(|name| name == column)?;
-        Some(self.product.as_ref()?.factors[at]?.origin)
+        Some(self.product.as_ref()?.scalings[at]?.origin)
     }
 
-    /// The slopes below and above its [`range`](Self::range). A line goes on as it is. The end of a
-    /// curve goes on no more steeply than the curve does as a whole, and not at all if it has turned.
+    /// The slopes below and above its [`range`](Self::range). A line goes on as it is, and a date's trend at
+    /// its overall rate. The end of another curve goes on no more steeply than the curve does as a whole, and not at all if it has turned.
     ///
     /// ```
     /// use condmean::{Explainer, Table};
@@ -253,7 +277,9 @@ impl Effect {
 
     /// The values of x beyond which an effect with slopes goes no further. They lie z/9 times the width
     /// of the fitted ones outside those, where z is the effect's size in standard errors. So a sharp
-    /// line goes on for long, and a mistyped number cannot carry a faint one far.
+    /// line goes on for long, and a mistyped number cannot carry a faint one far. Under a log link, z² is at
+    /// most twice the log Bayes factor, which is small if a few rows carry the effect. There the reach also ends
+    /// where the effect has changed by 1, unless it is a date's trend or its elasticity is at most 1.5.
     #[must_use]
     pub fn reach(&self) -> Option<[f64; 2]> {
         let of_product =
@@ -278,7 +304,7 @@ impl Effect {
                 labels,
                 row_count: entry.rows,
                 shift: entry.shift,
-                factor: (self.link != Link::Identity).then(|| entry.part.exp().min(f64::MAX)),
+                factor: (self.link != Link::Identity).then(|| entry.value.exp().min(f64::MAX)),
                 centre,
                 slope: slope.unwrap_or(0.0),
             }
@@ -310,12 +336,12 @@ impl Effect {
         self.entries.binary_search_by(|entry| entry.levels[..].cmp(levels)).ok()
     }
 
-    /// The part of each row of `table`. Rows with the same levels are looked up once.
-    pub(super) fn parts(&self, table: &Table) -> Result<Vec<f64>> {
+    /// Its value in each row of `table`. Rows with the same levels are looked up once.
+    pub(super) fn values(&self, table: &Table) -> Result<Vec<f64>> {
         if let [axis] = &self.axes[..]
             && let Some(bins) = axis.bins()
         {
-            let base = |level: u32| self.find(&[level]).map_or(0.0, |at| self.entries[at].part);
+            let base = |level: u32| self.find(&[level]).map_or(0.0, |at| self.entries[at].value);
             let bases = Vec::from_iter((0..axis.level_count() as u32).map(base));
             let rise = |number, level| {
                 self.slopes.as_ref().map_or(0.0, |slopes| slopes.rise(level, number))
@@ -335,27 +361,28 @@ impl Effect {
         };
         let cells = Vec::from_iter(classes.first_rows().map(cell));
         let bases =
-            Vec::from_iter(cells.iter().map(|cell| cell.map_or(0.0, |at| self.entries[at].part)));
-        let mut parts = Vec::from_iter(classes.class_indexes().map(|class| bases[class]));
+            Vec::from_iter(cells.iter().map(|cell| cell.map_or(0.0, |at| self.entries[at].value)));
+        let mut values = Vec::from_iter(classes.class_indexes().map(|class| bases[class]));
         if let Some(product) = &self.product {
-            let mut products = vec![1.0; parts.len()];
-            for (axis, factor) in self.axes.iter().zip(&product.factors) {
-                if let Some(factor) = factor {
-                    factor.multiply(
+            let mut products = vec![1.0; values.len()];
+            for (axis, scaling) in self.axes.iter().zip(&product.scalings) {
+                if let Some(scaling) = scaling {
+                    scaling.multiply(
                         &mut products,
-                        &axis.part.numbers(&axis.source, table.column(&axis.source)?)?,
+                        &axis.field.numbers(&axis.source, table.column(&axis.source)?)?,
                     );
                 }
             }
-            for ((part, class), x) in parts.iter_mut().zip(classes.class_indexes()).zip(products) {
-                *part += cells[class].map_or(0.0, |cell| product.rise(cell, x));
+            for ((value, class), x) in values.iter_mut().zip(classes.class_indexes()).zip(products)
+            {
+                *value += cells[class].map_or(0.0, |cell| product.rise(cell, x));
             }
         }
-        Ok(parts)
+        Ok(values)
     }
 }
 
-/// Each variance as a part of their sum, or 0 if they all are.
+/// Each variance as a fraction of their sum, or 0 if they all are.
 pub(super) fn importances(variances: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
     let sum: f64 = variances.clone().sum();
     variances.map(|variance| if sum > 0.0 { variance / sum } else { 0.0 }).collect()

@@ -3,16 +3,18 @@
 use nalgebra::DMatrix;
 
 use super::axis::Axis;
-use super::calendar::Part;
+use super::calendar::Field;
 use super::effect::{Effect, importances};
-use super::fit::{Fit, Problem, reasons};
+use super::fitted::Fit;
+use super::left_out::reasons;
 use super::link::{InverseLink, Link};
 use super::nested::NestedView;
+use super::problem::Problem;
 use super::reason::Reason;
+use super::totals::add_times;
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::real::narrow;
-use crate::base::sorting::sorted_by;
 use crate::decomposition::VarianceDecomposition;
 use crate::decomposition::class_table::{ClassTable, Prediction};
 use crate::input::bins::Bins;
@@ -66,42 +68,49 @@ pub(super) struct Remarks {
     /// Whether the fit leaves that row out.
     pub(super) is_set_aside: bool,
     pub(super) copies: u64,
-    /// A row that holds most of the error on new rows, and the share if it were guessed exactly.
+    /// A row that holds most of the error on new rows, and the share if it were predicted exactly.
     pub(super) worst_row: Option<(usize, f64)>,
     /// The share of the variance that a column without a clear effect could still have.
     pub(super) unseen_share: Option<f64>,
 }
 
+/// Each row's sum of terms, before and after the [cap](InverseLink::cap) of the log link.
+struct Sums {
+    plain: Vec<f64>,
+    capped: Vec<f64>,
+}
+
 impl Explanation {
-    /// Fits all the rows. The figures on new rows are filled in later.
+    /// From a `fit` to all the rows. The figures on new rows are filled in later.
     pub(super) fn new(
         problem: &Problem<'_>,
-        link: Link,
+        fit: &Fit,
         observations: &Observations<'_>,
         table: &Table,
     ) -> Result<Self> {
-        let (sample, columns) = (&problem.sample, &problem.columns);
-        let fit = Fit::new(problem, link, &sample.weights)?;
-        let (mut effects, mut steps) = (Vec::new(), Vec::new());
+        let sample = &problem.sample;
+        let columns = &problem.columns;
+        let mut effects = Vec::new();
+        let mut steps = Vec::new();
         for (table, importance) in
             fit.tables.iter().zip(importances(fit.tables.iter().map(|table| table.variance)))
         {
-            effects.push(Effect { importance, ..Effect::from_fit(table, &fit, problem)? });
+            effects.push(Effect { importance, ..Effect::from_fit(table, fit, problem)? });
             if let Some(cutting) = table.as_steps(problem) {
                 steps.push(Axis::new(&columns[table.columns[0]], &cutting)?.0);
             }
         }
-        let effects =
-            sorted_by(effects, |left, right| right.importance.total_cmp(&left.importance));
+        effects.sort_by(|left, right| right.importance.total_cmp(&left.importance));
 
-        // A date is left out only if all its parts are, and the most telling reason is given.
-        let (of_parts, unseen_share) = reasons(problem, &fit)?;
-        let of_parts = Vec::from_iter(columns.iter().map(|column| column.source).zip(of_parts));
-        let (mut left_out, mut reasons) = (Vec::new(), Vec::new());
-        for parts in of_parts.chunk_by(|left, right| left.0 == right.0) {
-            let all: Option<Vec<Reason>> = parts.iter().map(|&(_, reason)| reason).collect();
+        // A date is left out only if all its fields are, and the most telling reason is given.
+        let (of_fields, unseen_share) = reasons(problem, fit)?;
+        let of_fields = Vec::from_iter(columns.iter().map(|column| column.source).zip(of_fields));
+        let mut left_out = Vec::new();
+        let mut reasons = Vec::new();
+        for fields in of_fields.chunk_by(|left, right| left.0 == right.0) {
+            let all: Option<Vec<Reason>> = fields.iter().map(|&(_, reason)| reason).collect();
             if let Some(all) = all {
-                left_out.push(parts[0].0.into());
+                left_out.push(fields[0].0.into());
                 reasons.push(
                     all.into_iter().reduce(|best, next| if next > best { next } else { best }),
                 );
@@ -122,9 +131,9 @@ impl Explanation {
         })
     }
 
-    /// The share of the variance that [`predict`](Self::predict) explains on new rows, or new
-    /// clusters: 1 − Σ w·(x − guess)² / Σ w·(x − mean)², where each guess comes from a whole
-    /// fit that never saw the row. If nothing was chosen, it is the share of the mean alone.
+    /// The cross-validated R²: the share of the variance that [`predict`](Self::predict) explains on new rows,
+    /// or new clusters. It is 1 − Σ w·(x − prediction)² / Σ w·(x − mean)², where each prediction comes from a
+    /// whole fit that never saw the row. If nothing was chosen, it is the share of the mean alone.
     ///
     /// `None` for summarised rows, a constant response or a single cluster.
     #[must_use]
@@ -138,8 +147,8 @@ impl Explanation {
         self.on_new_rows.standard_error
     }
 
-    /// For a response of 0 and 1, the area under the ROC curve on new rows: the chance that a row of
-    /// 1 gets a higher guess than a row of 0. Only rows of one fold are compared.
+    /// For a response of 0 and 1, the cross-validated AUC: the probability that a row of
+    /// 1 gets a higher prediction than a row of 0. Only rows of one fold are compared.
     ///
     /// ```
     /// use condmean::{Explainer, Table};
@@ -152,12 +161,14 @@ impl Explanation {
     /// # Ok::<(), condmean::Error>(())
     /// ```
     #[must_use]
+    #[doc(alias = "AUC")]
     pub fn cross_validated_area(&self) -> Option<f64> {
         self.on_new_rows.area
     }
 
-    /// The number of rows that copy another one, where rows repeat far more than chance would have
-    /// it. A row and its copies are then treated as a cluster.
+    /// The number of rows that are copies or replicates of another, where rows repeat far more than chance would
+    /// have it. Copies agree in every cell, and replicates in all but the response. Each set is then treated as
+    /// a cluster.
     #[must_use]
     pub fn copied_rows(&self) -> u64 {
         self.remarks.copies
@@ -183,7 +194,7 @@ impl Explanation {
 
     /// R² on the latest fifth of the rows, about their own mean, from a fit to the earlier ones.
     ///
-    /// Random folds fill in between known dates, so they flatter a forecast. This share does not.
+    /// Random folds fill in between known dates, so they are optimistic about a forecast. This share is not.
     /// The rows are ordered by the first column of dates, and without one it is `None`.
     ///
     /// ```
@@ -203,7 +214,7 @@ impl Explanation {
         self.on_new_rows.latest.as_ref().map(|&(_, share)| share)
     }
 
-    /// The weighted mean of the response, from which every guess starts.
+    /// The weighted mean of the response, from which every prediction starts.
     #[must_use]
     pub fn mean(&self) -> f64 {
         self.inverse.mean
@@ -221,26 +232,30 @@ impl Explanation {
         &self.effects
     }
 
-    /// The lowest and the highest possible guess. A guess beyond one of them is brought back to it.
+    /// The lowest and the highest possible prediction. One beyond them is brought back to the nearer.
     ///
-    /// Guesses keep the sign of a response that has just one, and a rate stays between 0 and 1.
+    /// Predictions keep the sign of a response that has just one, and stay within 0 and 1 if it does.
     /// Where there is no limit, it is `f64::MIN` or `f64::MAX`.
     #[must_use]
     pub fn limits(&self) -> (f64, f64) {
         self.inverse.limits
     }
 
-    /// Under a log link, the highest guess h of any fitted row, which keeps guesses from exploding.
+    /// Under a log link, the highest prediction h of any fitted row, leaving out the trends of dates. It keeps
+    /// predictions from exploding.
     ///
-    /// Where the product p of the mean and a row's factors is above h, the guess is
-    /// h·(1 + min(ln(p/h), b)). Here b is what the [slopes beyond](Effect::slopes_beyond) their
-    /// ranges add to the row's sum, or 0 if that is negative.
+    /// Let t be what the trends add to a row's sum s, and b what the other [slopes beyond](Effect::slopes_beyond)
+    /// their ranges add, or 0 if that is negative. The prediction is min(mean·e^(s − t − b), h)·(1 + b)·e^t.
+    /// So growth in time goes on, and beyond its range any other number raises a prediction only linearly.
+    ///
+    /// An explanation that version 0.4 stored keeps its own rule, in which a trend counts like any number: where
+    /// p = mean·e^s is above h, the prediction is h·(1 + min(ln(p/h), b)).
     #[must_use]
     pub fn highest_fitted_guess(&self) -> Option<f64> {
-        self.inverse.highest_sum.map(|sum| self.inverse.guess(sum))
+        self.inverse.highest_sum.map(|sum| self.inverse.prediction(sum))
     }
 
-    /// The columns that were offered but not chosen, in the order given.
+    /// The columns that were named but not chosen, in the order given.
     #[must_use]
     pub fn left_out(&self) -> &[String] {
         &self.left_out
@@ -261,7 +276,7 @@ impl Explanation {
     }
 
     /// Whether each row of `table` has a number or a date, in a chosen column, that is beyond all
-    /// those that were fitted. Its guess is then an extrapolation. Formats 1 and 2 stored no ranges.
+    /// those that were fitted. Its prediction is then an extrapolation. Formats 1 and 2 stored no ranges.
     ///
     /// # Errors
     /// A chosen column is absent or of another kind.
@@ -280,15 +295,12 @@ impl Explanation {
     pub fn beyond_range(&self, table: &Table) -> Result<Vec<bool>> {
         let mut is_beyond = vec![false; table.row_count()];
         for axis in
-            self.nested.axes.iter().filter(|axis| matches!(axis.part, Part::Value | Part::Trend))
+            self.nested.axes.iter().filter(|axis| !axis.field.is_cycle() && !axis.spans.is_empty())
         {
-            let (Some([low, _]), Some([_, high])) = (axis.spans.first(), axis.spans.last()) else {
-                continue;
-            };
             let column = table.column(&axis.source)?;
-            let [low, high] = [*low, *high].map(|end| narrow(end, column.epsilon));
+            let [low, high] = axis.ends().map(|end| narrow(end, column.epsilon));
             for (is_beyond, &number) in
-                is_beyond.iter_mut().zip(&*axis.part.numbers(&axis.source, column)?)
+                is_beyond.iter_mut().zip(&*axis.field.numbers(&axis.source, column)?)
             {
                 *is_beyond |= number < low || number > high;
             }
@@ -296,9 +308,9 @@ impl Explanation {
         Ok(is_beyond)
     }
 
-    /// What each effect adds to each row's guess, in the response's units: a row of the matrix for each
+    /// What each effect adds to each row's prediction, in the response's units: a row of the matrix for each
     /// row of `table`, and a column for each of the [`effects`](Self::effects). The mean plus a row's
-    /// sum is its guess. Under a link, or at a limit, a row's parts are scaled alike to make that so.
+    /// sum is its prediction. Under a link, or at a limit, a row's terms are scaled alike to make that so.
     ///
     /// # Errors
     /// As for [`predict`](Self::predict).
@@ -312,28 +324,35 @@ impl Explanation {
     /// let found = Explainer::new().explain(&x, &table, ["ones", "twos"])?;
     ///
     /// // Row 2 is the mean 1.5, plus 1 for having a two, less 0.5 for having no one.
-    /// let parts = found.contributions(&table)?;
-    /// assert!((parts[(2, 0)] - 1.0).abs() < 1e-4 && (parts[(2, 1)] + 0.5).abs() < 1e-4);
+    /// let terms = found.contributions(&table)?;
+    /// assert!((terms[(2, 0)] - 1.0).abs() < 1e-4 && (terms[(2, 1)] + 0.5).abs() < 1e-4);
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn contributions(&self, table: &Table) -> Result<DMatrix<f64>> {
-        let mut parts = DMatrix::zeros(table.row_count(), self.effects.len());
-        let sums = self.sums(table, |at, of_rows| parts.column_mut(at).copy_from_slice(of_rows))?;
-        let chord = |(sum, capped): (&f64, f64)| {
-            self.inverse.chord(capped) * if capped < *sum { capped / sum } else { 1.0 }
+        let mut terms = DMatrix::zeros(table.row_count(), self.effects.len());
+        let Sums { plain, capped } =
+            self.sums(table, |at, of_rows| terms.column_mut(at).copy_from_slice(of_rows))?;
+        let chord = |(sum, capped): (f64, f64)| {
+            if capped < sum && sum != 0.0 {
+                self.inverse.deviation(capped) / sum
+            } else {
+                self.inverse.chord(sum)
+            }
         };
-        let chords = Vec::from_iter(sums.iter().zip(self.capped(sums.clone(), table)?).map(chord));
-        for column in parts.as_mut_slice().chunks_mut(chords.len().max(1)) {
-            column.iter_mut().zip(&chords).for_each(|(part, chord)| *part *= chord);
+        let chords = Vec::from_iter(plain.into_iter().zip(capped).map(chord));
+        for column in terms.as_mut_slice().chunks_mut(chords.len().max(1)) {
+            for (term, chord) in column.iter_mut().zip(&chords) {
+                *term *= chord;
+            }
         }
-        Ok(parts)
+        Ok(terms)
     }
 
-    /// Guesses new rows. Columns are found by name, and numbers and dates are given as they are:
+    /// Predicts new rows. Columns are found by name, and numbers and dates are given as they are:
     /// keep an `f32` column `f32`, since `4.1_f32` widened is below a cut at 4.1.
     ///
-    /// The `mean` comes from the overall mean and one part from each [`Effect`], by the [`Link`] and within the
-    /// [`limits`](Self::limits). A label that was never seen gets the part of the rare ones, or
+    /// The `mean` comes from the overall mean and one term from each [`Effect`], by the [`Link`] and within the
+    /// [`limits`](Self::limits). A label that was never seen gets the value of the rare ones, or
     /// none if there were none, and the other columns still count. `depth` and `size` are those of
     /// the row's deepest class in the [`class_table`](Self::class_table).
     ///
@@ -348,76 +367,69 @@ impl Explanation {
     /// let table = Table::new().with_numbers("weight", &weight)?;
     /// let found = Explainer::new().explain(&postage, &table, ["weight"])?;
     ///
-    /// let guesses = found.predict(&Table::new().with_numbers("weight", &[Some(250.0), None])?)?;
-    /// assert!((guesses[0].mean - 3.0).abs() < 1e-9 && (guesses[1].mean - 2.6).abs() < 1e-9);
-    /// assert_eq!([guesses[0].depth, guesses[1].depth], [1, 0]);
+    /// let predictions = found.predict(&Table::new().with_numbers("weight", &[Some(250.0), None])?)?;
+    /// assert!((predictions[0].mean - 3.0).abs() < 1e-9 && (predictions[1].mean - 2.6).abs() < 1e-9);
+    /// assert_eq!([predictions[0].depth, predictions[1].depth], [1, 0]);
     /// # Ok::<(), condmean::Error>(())
     /// ```
     pub fn predict(&self, table: &Table) -> Result<Vec<Prediction>> {
-        let sums = self.capped(self.sums(table, |_, _| ())?, table)?;
+        let sums = self.sums(table, |_, _| ())?.capped;
         let axes = &self.nested.axes[..self.class_table().names().len()];
         let characters: Vec<_> =
             axes.iter().map(|axis| axis.character(table)).collect::<Result<_>>()?;
-        let mut guesses = match characters.is_empty() {
-            true => vec![self.class_table().predict_row(&[])?; table.row_count()],
-            false => self.class_table().predict(&characters)?,
+        let mut predictions = if characters.is_empty() {
+            vec![self.class_table().predict_row(&[])?; table.row_count()]
+        } else {
+            self.class_table().predict(&characters)?
         };
-        for (guess, sum) in guesses.iter_mut().zip(sums) {
-            guess.mean = self.inverse.guess(sum);
+        for (prediction, sum) in predictions.iter_mut().zip(sums) {
+            prediction.mean = self.inverse.prediction(sum);
         }
-        Ok(guesses)
+        Ok(predictions)
     }
 
-    /// Each row's sum of parts. Calls `take(position, parts)` for the effects in order, which are
+    /// Each row's sum of terms. Calls `take(position, values)` for the effects in order, which are
     /// looked up as many at a time as there are threads. That bounds the memory.
-    fn sums(&self, table: &Table, mut take: impl FnMut(usize, &[f64])) -> Result<Vec<f64>> {
-        let mut sums = vec![0.0; table.row_count()];
+    fn sums(&self, table: &Table, mut take: impl FnMut(usize, &[f64])) -> Result<Sums> {
+        let mut plain = vec![0.0; table.row_count()];
+        let mut trends = plain.clone();
+        let mut beyond = plain.clone();
         let size = if table.row_count() > parallel::GRAIN { parallel::threads() } else { 1 };
         for (batch, effects) in self.effects.chunks(size).enumerate() {
-            let all = parallel::map(effects.len(), 1, |at| effects[at].parts(table));
-            for (at, parts) in all.into_iter().enumerate() {
-                let parts = parts?;
-                sums.iter_mut().zip(&parts).for_each(|(sum, part)| *sum += part);
-                take(batch * size + at, &parts);
+            let all = parallel::map(effects.len(), 1, |at| effects[at].values(table));
+            for (at, values) in all.into_iter().enumerate() {
+                let values = values?;
+                add_times(&mut plain, 1.0, &values);
+                take(batch * size + at, &values);
+                let ([axis], Link::Log) = (&effects[at].axes[..], self.link()) else { continue };
+                if axis.field == Field::Trend && !self.inverse.has_format_3_cap {
+                    add_times(&mut trends, 1.0, &values);
+                } else if let Some(slopes) = &effects[at].slopes {
+                    slopes.add_rises_beyond(
+                        &mut beyond,
+                        &axis.field.numbers(&axis.source, table.column(&axis.source)?)?,
+                    );
+                }
             }
         }
-        Ok(sums)
-    }
-
-    /// The `sums` of the rows of `table` as they count.
-    fn capped(&self, sums: Vec<f64>, table: &Table) -> Result<Vec<f64>> {
-        if self.inverse.highest_sum.is_none_or(|highest| sums.iter().all(|&sum| sum <= highest)) {
-            return Ok(sums);
-        }
-        let mut beyond = vec![0.0; sums.len()];
-        for effect in &self.effects {
-            let (Some(slopes), [axis]) = (&effect.slopes, &effect.axes[..]) else { continue };
-            let numbers = axis.part.numbers(&axis.source, table.column(&axis.source)?)?;
-            beyond
-                .iter_mut()
-                .zip(&*numbers)
-                .for_each(|(beyond, &number)| *beyond += slopes.rise_beyond(number));
-        }
-        Ok(sums
-            .into_iter()
-            .zip(beyond)
-            .map(|(sum, beyond)| self.inverse.capped(sum, beyond))
-            .collect())
+        let mut capped = plain.clone();
+        self.inverse.cap(&mut capped, &trends, &beyond);
+        Ok(Sums { plain, capped })
     }
 
     /// The paper's view of the chosen columns: a term for each, in the order of a
     /// [`SooRanker`](crate::SooRanker), with the levels of its own effect, or its [`bins`](Self::bins).
     ///
-    /// These rows chose the columns and the cuts, so every share in it flatters, even the held-out
+    /// These rows chose the columns and the cuts, so every share in it is optimistic, even the held-out
     /// ones. For the answer, see [`cross_validated_share`](Self::cross_validated_share).
     #[must_use]
     pub fn decomposition(&self) -> &VarianceDecomposition {
         &self.nested.decomposition
     }
 
-    /// For each term of the [`decomposition`](Self::decomposition), its column's part of what is
-    /// explained: the [importance](Effect::importance) of its own effect, plus an equal share of
-    /// each joint one that it is in. The parts add up to 1.
+    /// For each term of the [`decomposition`](Self::decomposition), its column's
+    /// importance: the [importance](Effect::importance) of its own effect, plus an equal share of
+    /// each interaction that it is in. They add up to 1.
     ///
     /// ```
     /// use condmean::{Character, Explainer, Table};

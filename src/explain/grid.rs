@@ -1,8 +1,8 @@
-//! The points of a numeric column, between which it may be cut. The response plays no part in them.
+//! The points of a numeric column, between which it may be cut. The response has no say in them.
 
-use super::calendar::Part;
+use super::calendar::Field;
 use super::constants::ROWS_TO_A_CODE;
-use crate::base::real::narrow;
+use crate::base::real::{narrow, shortest};
 use crate::input::bins::fit::{Distribution, edge_between};
 use crate::input::codes::Codes;
 use crate::input::shared::SharedValues;
@@ -12,29 +12,29 @@ const MOST_POINTS: usize = 400;
 /// A change may come on any day, round or not, so dates have a point for each day of 27 years.
 const MOST_DATES: usize = 10_000;
 
-/// The positions along a numeric axis: its points in order, and then one for any gaps.
+/// The positions along a numeric axis: its points in order, and then one for any missing values.
 #[derive(Clone, Copy)]
-pub(super) struct Order {
+pub(crate) struct Order {
     pub(super) points: usize,
-    pub(super) has_gaps: bool,
+    pub(super) has_missing: bool,
 }
 
 impl Order {
     pub(super) fn len(self) -> usize {
-        self.points + usize::from(self.has_gaps)
+        self.points + usize::from(self.has_missing)
     }
 
     /// The same axis, once its positions are merged into `len`.
     pub(super) fn with_len(self, len: usize) -> Self {
-        Self { points: len - usize::from(self.has_gaps), ..self }
+        Self { points: len - usize::from(self.has_missing), ..self }
     }
 }
 
-pub(super) struct Grid {
+pub(crate) struct Grid {
     pub(super) order: Order,
-    /// Each row's number, with NaN for a gap.
+    /// Each row's number, with NaN for a missing one.
     pub(super) numbers: SharedValues,
-    /// Each row's point. The code after the last point marks a gap.
+    /// Each row's point. The code after the last point marks a missing value.
     pub(super) codes: Codes,
     /// Each point's mean number, on a [scale](Self::scaled) from 0 to 1.
     pub(super) values: Vec<f64>,
@@ -43,40 +43,42 @@ pub(super) struct Grid {
     pub(super) positions: Vec<f64>,
     /// The lowest and the highest number at each point.
     pub(super) ranges: Vec<[f64; 2]>,
-    /// Whether all the numbers are whole multiples of the part's unit.
+    /// The 5th, the 50th and the 95th percentile.
+    pub(super) percentiles: [f64; 3],
+    /// Whether all the numbers are whole multiples of the field's unit.
     pub(super) is_whole: bool,
     /// Whether its numbers could be mere codes, as those of products are: they are whole, and repeat.
     pub(super) may_be_codes: bool,
-    part: Part,
+    pub(super) field: Field,
     /// The precision that the numbers came with.
     pub(super) epsilon: f64,
 }
 
 impl Grid {
-    /// From the `numbers` of some `part` of a column, of precision `epsilon` and with NaN for a gap.
+    /// From the `numbers` of some `field` of a column, of precision `epsilon` and with NaN for a missing one.
     /// The `weights` stand for `row_count` rows.
     pub(super) fn new(
         numbers: SharedValues,
         weights: &[f64],
         row_count: f64,
         epsilon: f64,
-        part: Part,
+        field: Field,
     ) -> Self {
         let rows = numbers.iter().copied().zip(weights.iter().copied());
         let (values, weights) = Distribution::new(rows, epsilon)
             .map_or((vec![], vec![]), |distinct| (distinct.values, distinct.weights));
-        let is_whole = values.iter().all(|value| value.abs() < 1e15 && value % part.unit() == 0.0);
-        // A cycle is on offer only if it comes round again, and any of its days may be a holiday.
-        let is_cycle = !matches!(part, Part::Value | Part::Trend);
+        let is_whole = values.iter().all(|value| value.abs() < 1e15 && value % field.unit() == 0.0);
+        // A cycle is a candidate only if it comes round again, and any of its days may be a holiday.
         let may_be_codes =
-            is_cycle || (is_whole && ROWS_TO_A_CODE * values.len() as f64 <= row_count);
+            field.is_cycle() || (is_whole && ROWS_TO_A_CODE * values.len() as f64 <= row_count);
         let (scaled, positions) = scales(&values, &weights);
-        let most = if part == Part::Value { MOST_POINTS } else { MOST_DATES };
-        let starts = match values.len() <= most || may_be_codes {
-            true => (0..=values.len()).collect(),
-            false => thinned(&values, &positions, most / 2, |low, high| {
-                narrow(roundest(low, high, epsilon, part), epsilon)
-            }),
+        let most = if field == Field::Value { MOST_POINTS } else { MOST_DATES };
+        let starts = if values.len() <= most || may_be_codes {
+            (0..=values.len()).collect()
+        } else {
+            thinned(&values, &positions, most / 2, |low, high| {
+                narrow(roundest(low, high, epsilon, field), epsilon)
+            })
         };
         let points = || starts.windows(2).map(|ends| ends[0]..ends[1]);
         let means = |of_values: &[f64]| {
@@ -88,11 +90,11 @@ impl Grid {
         };
         let ranges =
             Vec::from_iter(points().map(|point| [values[point.start], values[point.end - 1]]));
-        let has_gaps = ranges.is_empty() || numbers.iter().any(|value| value.is_nan());
-        let order = Order { points: ranges.len(), has_gaps };
-        let code = |&value: &f64| match value.is_nan() {
-            true => ranges.len() as u32,
-            false => ranges.partition_point(|range| range[0] <= value).saturating_sub(1) as u32,
+        let has_missing = ranges.is_empty() || numbers.iter().any(|value| value.is_nan());
+        let order = Order { points: ranges.len(), has_missing };
+        let code = |&value: &f64| {
+            let point = ranges.partition_point(|range| range[0] <= value).saturating_sub(1);
+            (if value.is_nan() { ranges.len() } else { point }) as u32
         };
         Self {
             order,
@@ -101,11 +103,22 @@ impl Grid {
             values: means(&scaled),
             positions: means(&positions),
             ranges,
+            percentiles: [0.05, 0.5, 0.95]
+                .map(|fraction| shortest(percentile(&values, &weights, fraction), epsilon)),
             is_whole,
             may_be_codes,
-            part,
+            field,
             epsilon,
         }
+    }
+
+    /// Whether the numbers have one sign, and are more nearly symmetric in logarithms once `offset` is added. The
+    /// median is then nearer to the geometric mean of the outer percentiles than to their plain mean.
+    pub(super) fn has_long_tail(&self, offset: f64) -> bool {
+        let [low, median, high] =
+            self.percentiles.map(|number| (number / 2.0 + offset / 2.0).abs());
+        let has_one_sign = self.ranges[0][0] >= 0.0 || self.ranges[self.ranges.len() - 1][1] <= 0.0;
+        has_one_sign && median < (low.sqrt() * high.sqrt()).midpoint(low.midpoint(high))
     }
 
     /// Half the distance from the lowest number to the highest. Halves cannot overflow.
@@ -131,8 +144,10 @@ impl Grid {
 
     /// The roundest edge between two points.
     pub(super) fn edge_between(&self, lower: usize, upper: usize) -> f64 {
-        let (below, above, unit) = (self.ranges[lower][1], self.ranges[upper][0], self.part.unit());
-        let edge = self.part.roundest_time(below.next_up(), above);
+        let below = self.ranges[lower][1];
+        let above = self.ranges[upper][0];
+        let unit = self.field.unit();
+        let edge = self.field.roundest_time(below.next_up(), above);
         let edge = edge.unwrap_or_else(|| edge_between(below, above, self.epsilon));
         if self.is_whole { (edge / unit).ceil() * unit + 0.0 } else { edge }
     }
@@ -141,10 +156,21 @@ impl Grid {
     pub(super) fn number_near(&self, point: usize) -> f64 {
         let [low, high] = self.ranges[point];
         let towards = |from: f64, to: f64| from + 0.8 * (to / 2.0 - from / 2.0);
-        let (below, above) = (self.ranges[point - 1][1], self.ranges[point + 1][0]);
-        let number = roundest(towards(low, below), towards(high, above), self.epsilon, self.part);
-        if self.is_whole && number % self.part.unit() != 0.0 { low } else { number }
+        let below = self.ranges[point - 1][1];
+        let above = self.ranges[point + 1][0];
+        let number = roundest(towards(low, below), towards(high, above), self.epsilon, self.field);
+        if self.is_whole && number % self.field.unit() != 0.0 { low } else { number }
     }
+}
+
+/// Of some rising `values`, or 0 if there are none.
+fn percentile(values: &[f64], weights: &[f64], fraction: f64) -> f64 {
+    let mut left = fraction * weights.iter().sum::<f64>();
+    let at = weights.iter().position(|weight| {
+        left -= weight;
+        left < 0.0
+    });
+    at.map_or(0.0, |at| values[at])
 }
 
 fn half_width(low: f64, high: f64) -> f64 {
@@ -156,7 +182,8 @@ fn scales(values: &[f64], weights: &[f64]) -> (Vec<f64>, Vec<f64>) {
     let (Some(low), Some(high)) = (values.first(), values.last()) else { return (vec![], vec![]) };
     let width = half_width(*low, *high);
     let scaled = Vec::from_iter(values.iter().map(|value| (value / 2.0 - low / 2.0) / width));
-    let (total, mut below) = (weights.iter().sum::<f64>(), 0.0);
+    let total = weights.iter().sum::<f64>();
+    let mut below = 0.0;
     let position = |(value, weight): (&f64, &f64)| {
         below += weight;
         value.midpoint((below - weight / 2.0) / total)
@@ -177,7 +204,8 @@ fn thinned(
     roundest: impl Fn(f64, f64) -> f64,
 ) -> Vec<usize> {
     let window = |position: &f64| (position * windows as f64) as usize;
-    let (mut starts, mut start) = (vec![0, values.len()], 0);
+    let mut starts = vec![0, values.len()];
+    let mut start = 0;
     for run in positions.chunk_by(|left, right| window(left) == window(right)) {
         let end = start + run.len();
         let round = match run {
@@ -194,9 +222,12 @@ fn thinned(
 }
 
 /// The roundest number from `low` to `high`. Ties break alike on both sides of 0.
-fn roundest(low: f64, high: f64, epsilon: f64, part: Part) -> f64 {
-    part.roundest_time(low, high).unwrap_or_else(|| match high < 0.0 {
-        true => -roundest(-high, -low, epsilon, part),
-        false => edge_between(low.next_down(), high, epsilon),
+fn roundest(low: f64, high: f64, epsilon: f64, field: Field) -> f64 {
+    field.roundest_time(low, high).unwrap_or_else(|| {
+        if high < 0.0 {
+            -roundest(-high, -low, epsilon, field)
+        } else {
+            edge_between(low.next_down(), high, epsilon)
+        }
     })
 }

@@ -1,11 +1,12 @@
 //! A column as the regressor of a slope.
 
 use super::grid::Grid;
+use super::totals::tabulate;
 use crate::input::codes::{Codes, with_codes};
 
 /// The rows' own values are used, and not those of their points: the difference of two close
 /// columns can be smaller than the space between two points.
-pub(super) struct Line {
+pub(crate) struct Line {
     /// Single precision halves the memory, and keeps seven digits of each distance from the middle.
     pub(super) of_rows: Vec<f32>,
     /// The mean for each of the column's codes.
@@ -15,24 +16,20 @@ pub(super) struct Line {
 impl Line {
     /// 1 for the last code, and 0 for the others.
     pub(super) fn of_last_code(codes: &Codes) -> Self {
-        Self::of_codes(
-            codes,
-            (1..=codes.levels).map(|count| f32::from(count == codes.levels)).collect(),
-        )
-    }
-
-    /// The line that has one of some `values` for each code.
-    pub(super) fn of_codes(codes: &Codes, values: Vec<f32>) -> Self {
+        let values =
+            Vec::from_iter((1..=codes.levels).map(|count| f32::from(count == codes.levels)));
         Self {
             of_rows: with_codes!(codes, all => all.iter().map(|&code| values[code as usize]).collect()),
             of_codes: values.into_iter().map(f64::from).collect(),
         }
     }
 
-    /// The numbers, with a gap at their middle. Those of one sign can be taken `in_logs`, where a
+    /// The numbers, with a missing one at their middle. Those of one sign with a long tail can be taken
+    /// `in_logs`, where a
     /// slope under a log link is a power law.
     pub(super) fn of_numbers(grid: &Grid, weights: &[f64], in_logs: bool) -> Self {
-        let (low, high) = (grid.ranges[0][0], grid.ranges[grid.ranges.len() - 1][1]);
+        let low = grid.ranges[0][0];
+        let high = grid.ranges[grid.ranges.len() - 1][1];
         let middle = &grid.ranges[(grid.ranges.len() - 1) / 2..=grid.ranges.len() / 2];
         let middle = middle[0][0].midpoint(middle[middle.len() - 1][1]);
         // A column that starts at 0 is moved off it by its next number, as in ln(1 + count).
@@ -43,23 +40,20 @@ impl Line {
             _ => None,
         };
         let offset = offset.copied().unwrap_or(0.0);
-        let in_logs = in_logs && (low >= 0.0 || high <= 0.0);
-        let (half_width, middle_log) =
-            (grid.half_width(), (middle / 2.0 + offset / 2.0).abs().ln());
-        let value = |(&number, &weight): (&f64, &f64)| match number.is_nan() || weight == 0.0 {
-            true => 0.0,
-            false if in_logs => {
+        let in_logs = in_logs && grid.has_long_tail(offset);
+        let half_width = grid.half_width();
+        let middle_log = (middle / 2.0 + offset / 2.0).abs().ln();
+        let value = |(&number, &weight): (&f64, &f64)| {
+            if number.is_nan() || weight == 0.0 {
+                0.0
+            } else if in_logs {
                 ((number / 2.0 + offset / 2.0).abs().max(5e-324).ln() - middle_log) as f32
+            } else {
+                ((number / 2.0 - middle / 2.0) / half_width) as f32
             }
-            false => ((number / 2.0 - middle / 2.0) / half_width) as f32,
         };
         let of_rows = Vec::from_iter(grid.numbers.iter().zip(weights).map(value));
-        let mut totals = vec![[0.0; 2]; grid.codes.levels];
-        with_codes!(grid.codes, codes => for ((&code, weight), &value) in codes.iter().zip(weights).zip(&of_rows) {
-            let [total, sum] = &mut totals[code as usize];
-            (*total, *sum) = (*total + weight, *sum + weight * f64::from(value));
-        });
-        let mean = |[total, sum]: [f64; 2]| if total > 0.0 { sum / total } else { 0.0 };
-        Self { of_rows, of_codes: totals.into_iter().map(mean).collect() }
+        let widened = Vec::from_iter(of_rows.iter().copied().map(f64::from));
+        Self { of_rows, of_codes: tabulate(&grid.codes, weights, &widened).means() }
     }
 }

@@ -1,8 +1,8 @@
-//! How a sum of effects becomes a guess.
+//! How a sum of effects becomes a prediction.
 
 /// The scale on which the effects of an [`Explanation`](crate::Explanation) add up.
 ///
-/// With s for the sum of a row's parts, the guess is g⁻¹(g(mean) + s) for the link g.
+/// With s for the sum of a row's terms, the prediction is g⁻¹(g(mean) + s) for the link g.
 ///
 /// ```
 /// use condmean::{Character, Explainer, Link, Table};
@@ -46,57 +46,88 @@ impl Link {
             Self::Logit => 1.0 / (1.0 + (-sum).exp()),
         }
     }
+
+    /// The slope of the inverse link where it gives this `mean`. Each link is the canonical one of its
+    /// family, so this is the variance function too.
+    #[inline]
+    pub(super) fn slope_at(self, mean: f64) -> f64 {
+        match self {
+            Self::Identity => 1.0,
+            Self::Log => mean,
+            Self::Logit => mean * (1.0 - mean),
+        }
+    }
+
+    /// The cumulant function of the family, whose derivative is the inverse link.
+    #[inline]
+    pub(super) fn cumulant(self, sum: f64) -> f64 {
+        match self {
+            Self::Identity => sum * sum / 2.0,
+            Self::Log => sum.exp(),
+            Self::Logit => sum.max(0.0) + (1.0 + (-sum.abs()).exp()).ln(),
+        }
+    }
 }
 
-/// Turns the sum of a row's parts into its guess. A sum of 0 gives the mean.
+/// Turns the sum of a row's terms into its prediction. A sum of 0 gives the mean.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct InverseLink {
     pub(crate) link: Link,
     pub(crate) mean: f64,
     pub(crate) limits: (f64, f64),
-    /// Under a log link, the highest sum of any fitted row. So that no guess can explode, only numbers
-    /// beyond their range can raise a sum above it, and the exponential there gives way to its tangent.
+    /// Under a log link, the highest sum of any fitted row, apart from the trends of dates.
     pub(crate) highest_sum: Option<f64>,
+    /// Format 3 counted a trend like any other number, and took the tangent only above the highest sum. Its
+    /// models must predict as they did.
+    pub(crate) has_format_3_cap: bool,
 }
 
 impl InverseLink {
-    /// The sum that counts, for a row whose numbers' being `beyond` their ranges adds this to it.
-    pub(super) fn capped(&self, sum: f64, beyond: f64) -> f64 {
-        self.highest_sum.map_or(sum, |highest| sum.min(highest + beyond.max(0.0)))
-    }
-
-    /// The guess less the mean, without the digits that a large mean would cost.
-    #[inline]
-    pub(super) fn gap(&self, sum: f64) -> f64 {
-        let gap = match self.link {
-            Link::Identity => sum,
-            _ => self.guess(sum) - self.mean,
-        };
-        gap.max(self.limits.0 - self.mean).min(self.limits.1 - self.mean)
-    }
-
-    #[inline]
-    pub(super) fn guess(&self, sum: f64) -> f64 {
-        let guess = match self.link {
-            Link::Identity => self.mean + sum,
-            Link::Log => {
-                let within = sum.min(self.highest_sum.unwrap_or(sum));
-                self.mean * within.exp() * (1.0 + (sum - within))
+    /// Keeps the `sums` under a log link from exploding.
+    ///
+    /// Only time may raise a prediction exponentially above those that were fitted. So the sum without its
+    /// `trends`, and without what the other slopes add `beyond` their ranges, is held at the highest fitted one. The
+    /// rise beyond then goes on along the exponential's tangent.
+    pub(super) fn cap(&self, sums: &mut [f64], trends: &[f64], beyond: &[f64]) {
+        let Some(highest) = self.highest_sum else { return };
+        for ((sum, trend), beyond) in sums.iter_mut().zip(trends).zip(beyond) {
+            let mut rise = beyond.max(0.0);
+            if self.has_format_3_cap {
+                rise = rise.min(*sum - highest).max(0.0);
             }
+            *sum = (*sum - rise).min(trend + highest) + rise.ln_1p();
+        }
+    }
+
+    /// The prediction less the mean, without the digits that a large mean would cost.
+    #[inline]
+    pub(super) fn deviation(&self, sum: f64) -> f64 {
+        let deviation = match self.link {
+            Link::Identity => sum,
+            _ => self.prediction(sum) - self.mean,
+        };
+        deviation.max(self.limits.0 - self.mean).min(self.limits.1 - self.mean)
+    }
+
+    #[inline]
+    pub(super) fn prediction(&self, sum: f64) -> f64 {
+        let prediction = match self.link {
+            Link::Identity => self.mean + sum,
+            Link::Log => self.mean * sum.exp(),
             Link::Logit => self.mean / (self.mean + (1.0 - self.mean) * (-sum).exp()),
         };
-        guess.max(self.limits.0).min(self.limits.1)
+        prediction.max(self.limits.0).min(self.limits.1)
     }
 
-    /// What a row's parts are multiplied by to become contributions, which add up to its
-    /// [`gap`](Self::gap). It is the slope of a chord of the inverse link, or of its tangent at 0.
+    /// What a row's terms are multiplied by to become contributions, which add up to its
+    /// [`deviation`](Self::deviation). It is the slope of a chord of the inverse link, or of its tangent at 0.
     #[inline]
     pub(super) fn chord(&self, sum: f64) -> f64 {
-        match self.link {
-            Link::Identity if sum == 0.0 => 1.0,
-            Link::Log if sum.abs() < 1e-9 => self.mean,
-            Link::Logit if sum.abs() < 1e-9 => self.mean * (1.0 - self.mean),
-            _ => self.gap(sum) / sum,
+        let shortest = if self.link == Link::Identity { 0.0 } else { 1e-9 };
+        if sum.abs() <= shortest {
+            self.link.slope_at(self.mean)
+        } else {
+            self.deviation(sum) / sum
         }
     }
 }

@@ -20,7 +20,7 @@
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Reason {
-    /// Nearly every row, or every cluster, has a label of its own, so new ones will have new labels.
+    /// Nearly every row, or every cluster, has a level of its own, so new ones will have new levels.
     Identifier,
     /// The rows show no effect beyond what chance would give. Few rows can miss a large one.
     NoClearEffect,

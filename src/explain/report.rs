@@ -9,18 +9,21 @@ use super::effect::Effect;
 use super::explanation::{Explanation, OnNewRows};
 use super::link::Link;
 use super::reason::Reason;
-use super::words::flow;
-use crate::base::sorting::sorted_by;
 use crate::base::text::{grouped, percent, printable};
 
 /// The report keeps to this many letters in a line, unless a name alone is longer.
 const WIDTH: usize = 100;
 /// It describes this many effects, and sums up the rest.
 const MOST_EFFECTS: usize = 12;
-/// Joint effects of less than this share of the variance are only named.
-const LEAST_JOINT_SHARE: f64 = 0.0005;
 /// Rows that would show an effect of this share are enough for "no clear effect" to stand alone.
 const SMALL_SHARE: f64 = 0.01;
+
+#[derive(Default)]
+pub(crate) struct GroupedEffects<'a> {
+    pub(crate) shown: Vec<&'a Effect>,
+    pub(crate) others: Vec<&'a Effect>,
+    pub(crate) uncertain: Vec<&'a Effect>,
+}
 
 impl fmt::Display for Explanation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -29,7 +32,7 @@ impl fmt::Display for Explanation {
         let digits = Digits::of(self);
         let mean = digits.mean(self.mean());
         if self.effects.is_empty() {
-            write!(out, "\n\nNo column is chosen, so every guess is the mean, {mean}.")?;
+            write!(out, "\n\nNo column is chosen, so every prediction is the mean, {mean}.")?;
         } else {
             self.write_rule(out, &mean, digits)?;
             self.write_effects(out, digits)?;
@@ -72,7 +75,7 @@ impl Explanation {
             _ => out.write_str("unknown, as summaries give no folds"),
         }?;
         if let Some(area) = area {
-            write!(out, "\nArea under the ROC curve on new rows: {area:.3} (chance gives 0.5)")?;
+            write!(out, "\nAUC on new rows: {area:.3} (chance gives 0.5)")?;
         }
         match latest {
             Some((date, share)) => write!(
@@ -87,9 +90,10 @@ impl Explanation {
 
     fn write_remarks(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some((row, share)) = self.remarks.dominant_row {
-            let outcome = match self.remarks.is_set_aside {
-                true => "and looks mistyped, so it is set aside",
-                false => "so the share depends on it",
+            let outcome = if self.remarks.is_set_aside {
+                "and looks mistyped, so it is set aside"
+            } else {
+                "so the share depends on it"
             };
             write!(
                 out,
@@ -112,74 +116,78 @@ impl Explanation {
             0 => Ok(()),
             copies => write!(
                 out,
-                "\n{} rows are copies of others. They add no evidence, and are held out with those.",
+                "\n{} rows are copies or replicates of others, and are clustered and held out with those.",
                 grouped(copies as f64, 16)
             ),
         }
     }
 
     fn write_rule(&self, out: &mut fmt::Formatter<'_>, mean: &str, digits: Digits) -> fmt::Result {
-        let (low, high) = self.limits();
-        let limits = match (low > f64::MIN, high < f64::MAX) {
-            (true, true) => {
+        let limits = match self.limits() {
+            (f64::MIN, f64::MAX) => String::new(),
+            (low, f64::MAX) => format!(", and at least {}", digits.plain(low)),
+            (f64::MIN, high) => format!(", and at most {}", digits.plain(high)),
+            (low, high) => {
                 format!(", kept within {} and {}", digits.plain(low), digits.plain(high))
             }
-            (true, false) => format!(", and at least {}", digits.plain(low)),
-            (false, true) => format!(", and at most {}", digits.plain(high)),
-            (false, false) => String::new(),
         };
-        let shifts = "A shift is what that factor adds to the guesses of its rows, on average.";
-        match self.link() {
-            Link::Identity => write!(
-                out,
-                "\n\nA guess is the mean, {mean}, plus a shift from each effect{limits}."
-            ),
-            Link::Log => write!(
-                out,
-                "\n\nA guess is the mean, {mean}, times a factor from each effect.\n{shifts}"
-            ),
-            Link::Logit => write!(
-                out,
-                "\n\nA guess is the mean, {mean}, with its odds times a factor from each effect.\n{shifts}"
-            ),
-        }
+        let odds = match self.link() {
+            Link::Identity => {
+                return write!(
+                    out,
+                    "\n\nA prediction is the mean, {mean}, plus a shift from each effect{limits}."
+                );
+            }
+            Link::Log => "",
+            Link::Logit => "with its odds ",
+        };
+        write!(
+            out,
+            "\n\nA prediction is the mean, {mean}, {odds}times a factor from each effect."
+        )?;
+        out.write_str(
+            "\nA shift is what that factor adds to the predictions of its rows, on average.",
+        )
     }
 
-    /// The clear effects to show, of which there are at `most` so many, the other clear ones, and the
-    /// uncertain ones.
-    pub(crate) fn grouped_effects(&self, most: usize) -> [Vec<&Effect>; 3] {
-        let least = (LEAST_JOINT_SHARE * self.decomposition().total()).sqrt();
-        let [mut shown, mut others, mut uncertain] = [vec![], vec![], vec![]];
+    /// The effects to show, which are the controls and at `most` so many clear ones, the other clear ones,
+    /// and the uncertain ones.
+    pub(crate) fn grouped_effects(&self, most: usize) -> GroupedEffects<'_> {
+        let mut groups = GroupedEffects::default();
         for effect in &self.effects {
-            let is_slight = effect.axes.len() > 1 && effect.typical(|entry| entry.shift) < least;
-            match effect.is_clear {
-                false => uncertain.push(effect),
-                true if is_slight || shown.len() == most => others.push(effect),
-                true => shown.push(effect),
+            if effect.is_control || (effect.is_clear && groups.shown.len() < most) {
+                groups.shown.push(effect);
+            } else if effect.is_clear {
+                groups.others.push(effect);
+            } else {
+                groups.uncertain.push(effect);
             }
         }
-        [shown, others, uncertain]
+        groups
     }
 
-    /// Whether an effect varies over twice as much as the response, so that others must undo it.
-    /// Its variance is not stored. But n rows that span a height h have a variance of at least h²/2n.
+    /// Whether an effect varies over twice as much as the response, so that others must undo it. A line's 5th
+    /// and 95th percentiles lie about √3 standard deviations from its mean.
     fn is_cancelled(&self, effect: &Effect) -> bool {
-        let corners = effect.present().filter_map(|entry| effect.corners(entry)).flatten();
-        let parts = corners.map(|corner| corner.part).filter(|_| self.link() == Link::Identity);
-        let height = parts.clone().fold(0.0, f64::max) - parts.fold(0.0, f64::min);
-        let within = height / (2.0 * effect.row_count() as f64).sqrt();
-        effect.typical(|entry| entry.shift).max(within) > 2.0 * self.decomposition().total().sqrt()
+        let mut size = effect.typical(|entry| entry.shift);
+        if let (Link::Identity, [first, .., last]) = (self.link(), &effect.outline()[..]) {
+            size = size.max((last.value - first.value).abs() / 12_f64.sqrt());
+        }
+        size > 2.0 * self.decomposition().total().sqrt()
     }
 
     fn write_effects(&self, out: &mut fmt::Formatter<'_>, digits: Digits) -> fmt::Result {
-        let [listed, others, uncertain] = self.grouped_effects(MOST_EFFECTS);
+        let GroupedEffects { shown: mut listed, others, mut uncertain } =
+            self.grouped_effects(MOST_EFFECTS);
+        let room = MOST_EFFECTS.saturating_sub(listed.len()).min(uncertain.len());
+        listed.extend(uncertain.drain(..room));
         // A name too long for its column gets a line to itself.
         let widths = listed.iter().map(|effect| effect.title().width());
         let column =
             widths.filter(|&width| width <= WIDTH * 3 / 10).fold("effect".len(), usize::max);
-        let indent = column + "  importance   ".len();
+        let indent = column + "  importance  ".len();
         if listed.len() > 1 {
-            out.write_str("\nEach effect holds the other chosen columns fixed. Importance is its part of the explained variance.")?;
+            out.write_str("\nEach effect holds the other chosen columns fixed. Importance is its share of the fitted effects'\nvariance, and no Shapley share.")?;
         }
         if self.effects.len() > 1 && self.is_cancelled(&self.effects[0]) {
             out.write_str("\nThe largest effects mostly cancel, so read them together. The others matter more than they seem.")?;
@@ -192,7 +200,7 @@ impl Explanation {
         out.write_str("\n")?;
         if !listed.is_empty() {
             let heading = if self.link() == Link::Identity { "shift" } else { "shift (factor)" };
-            write!(out, "\n{:column$}  importance   {heading}", "effect")?;
+            write!(out, "\n{:column$}  importance  {heading}", "effect")?;
         }
         for effect in listed {
             let title = effect.title();
@@ -200,13 +208,13 @@ impl Explanation {
                 Some(padding) => write!(out, "\n{title}{:padding$}", "")?,
                 None => write!(out, "\n{title}\n{:column$}", "")?,
             }
-            let error = match effect.standard_error.map(|error| 100.0 * error) {
-                Some(error) if error >= 9.95 => format!("± {error:.0}"),
-                Some(error) if error >= 0.05 => format!("± {error:.1}"),
-                _ => String::new(),
-            };
-            let lines = effect.summary(digits, WIDTH - indent).join(&format!("\n{:indent$}", ""));
-            write!(out, "{:>7} {error:6} {lines}", importance_text(effect.importance))?;
+            let mut items = effect.summary(digits);
+            if !effect.is_clear && effect.coefficients.is_empty() {
+                items.insert(0, "uncertain".into());
+            }
+            let lines = flow(&items, WIDTH - indent).into_iter().map(|line| line.join(", "));
+            let lines = Vec::from_iter(lines).join(&format!(",\n{:indent$}", ""));
+            write!(out, "{:>12}  {lines}", importance_text(effect.importance))?;
         }
         for (effects, kind) in [(others, "more clear"), (uncertain, "uncertain")] {
             if !effects.is_empty() {
@@ -229,9 +237,8 @@ impl Explanation {
             return Ok(());
         }
         out.write_str("\n\nLeft out")?;
-        let columns = Vec::from_iter(self.reasons.iter().zip(&self.left_out));
-        let columns =
-            sorted_by(columns, |left, right| right.0.partial_cmp(left.0).expect("finite shares"));
+        let mut columns = Vec::from_iter(self.reasons.iter().zip(&self.left_out));
+        columns.sort_by(|left, right| right.0.partial_cmp(left.0).expect("finite shares"));
         let unclear = match self.remarks.unseen_share.filter(|&share| share > SMALL_SHARE) {
             Some(share) => format!(
                 "no clear effect, but the rows are too few to rule out {:.0}% of the variance:",
@@ -279,4 +286,17 @@ fn write_list(
         0 => Ok(()),
         more => write!(out, " and {} more", grouped(more as f64, 16)),
     }
+}
+
+/// Divides `items` into lines that are at most `width` wide, with a comma after each item.
+fn flow(items: &[String], width: usize) -> Vec<&[String]> {
+    let mut used = 0;
+    let fits = |previous: &String, next: &String| {
+        used += previous.width() + 2;
+        if used + next.width() >= width {
+            used = 0;
+        }
+        used > 0
+    };
+    items.chunk_by(fits).collect()
 }

@@ -1,14 +1,17 @@
 //! The response as the fits read it: centred, and in units of its standard deviation.
 
-use super::constants::WILD_SHARE;
-use super::fit::tabulate;
+use std::sync::Arc;
+
+use super::constants::{TIME_BLOCKS, WILD_SHARE};
 use super::link::Link;
+use super::totals::{cell_sums, dot, sum_of, sum_over};
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
+use crate::input::bins::fit::Distribution;
 use crate::input::codes::Codes;
 use crate::input::observations::Observations;
 
-pub(super) struct Sample {
+pub(crate) struct Sample {
     /// Each row's value. One of no weight has 0, whatever it held.
     pub(super) values: Vec<f64>,
     pub(super) weights: Vec<f64>,
@@ -16,6 +19,10 @@ pub(super) struct Sample {
     pub(super) inner_variances: Vec<f64>,
     pub(super) clusters: Option<Codes>,
     pub(super) cluster_weights: Vec<f64>,
+    /// The rows that the sandwich variance sums over together: the clusters, or else blocks of time.
+    pub(super) blocks: Option<Codes>,
+    /// A 1 for each row.
+    pub(super) ones: Arc<[f64]>,
     pub(super) is_sampled: bool,
     /// Whether some row stands for several.
     pub(super) has_frequencies: bool,
@@ -51,9 +58,15 @@ impl Sample {
         Self {
             values: rows().map(value).collect(),
             weights: rows().map(|row| row.weight).collect(),
-            inner_variances: rows().take_while(|_| is_summarised).map(inner_variance).collect(),
+            inner_variances: if is_summarised {
+                rows().map(inner_variance).collect()
+            } else {
+                vec![]
+            },
             clusters: None,
             cluster_weights: vec![],
+            blocks: None,
+            ones: vec![1.0; observations.len()].into(),
             is_sampled,
             has_frequencies: !is_sampled && rows().any(|row| row.weight > 1.0),
             row_count: if is_sampled { present().count() as f64 } else { whole.weight },
@@ -64,10 +77,63 @@ impl Sample {
         }
     }
 
-    /// The same rows in these `clusters`.
-    pub(super) fn clustered(self, clusters: Option<Codes>) -> Self {
-        let weights = |clusters| tabulate(clusters, &self.weights, &self.weights).weights;
-        Self { cluster_weights: clusters.as_ref().map_or(vec![], weights), clusters, ..self }
+    /// The same rows in these `clusters`, or without any in these blocks of time.
+    pub(super) fn grouped(self, clusters: Option<Codes>, time_blocks: Option<Codes>) -> Self {
+        let cluster_weights =
+            clusters.as_ref().map_or(vec![], |clusters| cell_sums(clusters, &self.weights));
+        // One cluster leaves nothing to compare it with, and a few dates show no drift.
+        let are_enough = |blocks: &Codes| {
+            2 * cell_sums(blocks, &self.weights).iter().filter(|&&weight| weight > 0.0).count()
+                >= TIME_BLOCKS
+        };
+        let blocks = clusters
+            .clone()
+            .filter(|clusters| clusters.levels > 1)
+            .or(time_blocks.filter(are_enough));
+        Self { cluster_weights, clusters, blocks, ..self }
+    }
+
+    /// Each row's block of time, counted from the latest. The blocks have equal weights, as far as the rows of
+    /// one time can stay together. Rows without a time have a block of their own, after the earliest.
+    pub(super) fn time_blocks(&self, times: &[f64]) -> Option<Codes> {
+        let rows = times.iter().copied().zip(self.weights.iter().copied());
+        let Distribution { values, weights, .. } = Distribution::new(rows, f64::EPSILON)?;
+        let of_block = sum_of(&weights) * (1.0 - 1e-9) / TIME_BLOCKS as f64;
+        let mut later = vec![0.0];
+        for weight in weights.iter().rev() {
+            later.push(later[later.len() - 1] + weight);
+        }
+        let block = |&time: &f64| {
+            let later_times = values.len() - values.partition_point(|&value| value <= time);
+            (later[later_times] / of_block).min(TIME_BLOCKS as f64) as u32
+        };
+        Some(Codes::new(times.iter().map(block), TIME_BLOCKS + 1))
+    }
+
+    /// The mean and the variance of the values under some `weights`.
+    pub(super) fn mean_and_variance(&self, weights: &[f64]) -> (f64, f64) {
+        let total = sum_of(weights);
+        let mean = dot(weights, &self.values) / total;
+        let squares =
+            sum_over(weights, &self.values, |weight, value| weight * (value - mean).powi(2));
+        (mean, (squares + dot(weights, &self.inner_variances)) / total)
+    }
+
+    /// Whether the rows of these `weights` are all equal, or so nearly that the squares of their
+    /// differences underflow. Over all the rows, the variance is 1.
+    pub(super) fn is_constant(&self, weights: &[f64]) -> bool {
+        let (mean, variance) = self.mean_and_variance(weights);
+        variance < 1e-100 + 1e-24 * mean * mean
+    }
+
+    /// The offset and the factor that turn the values into what the link is applied to.
+    /// Under a log link, that is the response over its mean.
+    pub(super) fn on_scale(&self, link: Link) -> (f64, f64) {
+        match link {
+            Link::Identity => (0.0, 1.0),
+            Link::Log => (1.0, self.unit / self.whole.mean()),
+            Link::Logit => (self.whole.mean(), self.unit),
+        }
     }
 
     /// Refuses a row that is so light, and so far out, that the fourth powers in a fit would overflow.
@@ -78,12 +144,12 @@ impl Sample {
         })
     }
 
-    /// The links that its values allow, the default first.
-    pub(super) fn links(&self) -> &'static [Link] {
+    /// The link that its values call for, or `None` if the identity and the log both may suit them.
+    pub(super) fn only_link(&self) -> Option<Link> {
         match self.range {
-            _ if self.is_binary => &[Link::Logit],
-            [low, high] if 0.0 <= low && low < high => &[Link::Identity, Link::Log],
-            _ => &[Link::Identity],
+            _ if self.is_binary => Some(Link::Logit),
+            [low, high] if 0.0 <= low && low < high => None,
+            _ => Some(Link::Identity),
         }
     }
 
@@ -94,12 +160,20 @@ impl Sample {
             Link::Log => (0.0..=f64::MAX, "a log link needs a response of 0 or more"),
             Link::Logit => (0.0..=1.0, "a logit link needs a response from 0 to 1"),
         };
-        let rows = (0..observations.len()).map(|row| (row, observations.get(row)));
-        let mut outside =
-            rows.filter(|(_, row)| row.weight > 0.0 && !allowed.contains(&row.mean()));
-        outside.next().map_or(Ok(()), |(index, row)| {
-            Err(Error::invalid("link", format!("{need}, but row index {index} has {}", row.mean())))
-        })
+        for index in 0..observations.len() {
+            let row = observations.get(index);
+            // A summary that varies has values on both sides of its mean.
+            let is_at_an_end =
+                row.squares > 0.0 && [allowed.start(), allowed.end()].contains(&&row.mean());
+            if row.weight > 0.0 && (is_at_an_end || !allowed.contains(&row.mean())) {
+                let spread = if is_at_an_end { " as the mean of values that vary" } else { "" };
+                return Err(Error::invalid(
+                    "link",
+                    format!("{need}, but row index {index} has {}{spread}", row.mean()),
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// The index of a row that holds most of the variance by itself, and its share of that.
@@ -118,6 +192,11 @@ impl Sample {
         let mut others = others.map(|other| self.values[other]);
         let others_vary = others.next().is_some_and(|first| others.any(|value| value != first));
         (share > WILD_SHARE && others_vary).then_some(row)
+    }
+
+    /// The number of rows in each of some `cells`.
+    pub(super) fn row_counts(&self, cells: &Codes) -> Vec<f64> {
+        cell_sums(cells, &Vec::from_iter(self.weights.iter().map(|&weight| self.count_of(weight))))
     }
 
     /// How many rows one of this weight stands for: a sampled row is one, however heavy.

@@ -14,7 +14,7 @@ pub(crate) struct Slopes {
 }
 
 impl Slopes {
-    /// How far the effect at `number` is above that at the centre of its `bin`. A gap has 0.
+    /// How far the effect at `number` is above that at the centre of its `bin`. A missing value has 0.
     #[inline]
     pub(crate) fn rise(&self, bin: usize, number: f64) -> f64 {
         let Some(&(centre, slope)) = self.of_bins.get(bin) else { return 0.0 };
@@ -22,9 +22,15 @@ impl Slopes {
             + self.rise_beyond(number)
     }
 
-    /// The part of that rise which lies beyond the range.
+    /// Adds to each row's sum how much of its rise lies beyond the range.
+    pub(super) fn add_rises_beyond(&self, sums: &mut [f64], numbers: &[f64]) {
+        for (sum, &number) in sums.iter_mut().zip(numbers) {
+            *sum += self.rise_beyond(number);
+        }
+    }
+
     #[inline]
-    pub(super) fn rise_beyond(&self, number: f64) -> f64 {
+    fn rise_beyond(&self, number: f64) -> f64 {
         let side = match self.range {
             [low, _] if number < low => 0,
             [_, high] if number > high => 1,
@@ -42,7 +48,9 @@ impl Slopes {
 
     pub(super) fn rescale(&mut self, factor: f64) {
         let of_bins = self.of_bins.iter_mut().map(|(_, slope)| slope);
-        of_bins.chain(&mut self.beyond).for_each(|slope| *slope *= factor);
+        for slope in of_bins.chain(&mut self.beyond) {
+            *slope *= factor;
+        }
     }
 
     /// A stored slope as the rise for each unit of the column.

@@ -1,250 +1,139 @@
-//! One effect in words: a line or two for the report, or its whole table.
+//! One effect in words: a few items for the report, or its whole table.
 //!
-//! Every figure is one that the model holds: a cell's shift, factor or slope, or the height of a
-//! curve at a number that it was fitted to.
+//! Every figure is one that the model holds: a coefficient, a cell's shift or factor, or a curve's value.
 
 use std::fmt;
 
-use unicode_width::UnicodeWidthStr;
-
 use super::axis::Axis;
-use super::calendar::Part;
+use super::calendar::Field;
+use super::coefficient::Coefficient;
 use super::digits::Digits;
 use super::effect::{Effect, Entry};
 use super::link::Link;
-use crate::base::sorting::sorted_by;
-use crate::base::text::{TextTable, figure, grouped, percent, printable};
+use crate::base::text::{TextTable, figure, grouped, printable};
 
 /// A table of up to this many cells is shown whole.
 const SHORT: usize = 8;
-/// A cell of fewer rows is an anecdote: it stands for no effect, and leads no line.
+/// A cell of fewer rows is an anecdote, and is quoted only with its number of rows.
 pub(crate) const FEWEST_TO_QUOTE: u64 = 10;
-/// So many spikes are named, and the rest are counted.
-const MOST_SPIKES: usize = 4;
-
-/// Divides `items` into lines that are at most `width` wide, with a comma after each item.
-pub(super) fn flow(items: &[String], width: usize) -> Vec<&[String]> {
-    let (mut lines, mut start, mut used) = (Vec::new(), 0, 0);
-    for (at, item) in items.iter().enumerate() {
-        if at > start && used + item.width() + 1 > width {
-            lines.push(&items[start..at]);
-            (start, used) = (at, 0);
-        }
-        used += item.width() + 2;
-    }
-    lines.push(&items[start..]);
-    lines
-}
 
 impl Effect {
-    /// Its columns, where the parts of one date share its name: `day (weekday × hour)`.
     pub(crate) fn title(&self) -> String {
-        let name = |axes: &[Axis]| {
-            let part = |axis: &Axis| match axis.part {
-                Part::Trend => "trend".into(),
-                part => part.name("").trim_matches([' ', '(', ')']).to_string(),
-            };
-            match axes {
-                [axis] => axis.name(),
-                _ => format!(
-                    "{} ({})",
-                    axes[0].source,
-                    Vec::from_iter(axes.iter().map(part)).join(" × ")
-                ),
-            }
-        };
-        let of_sources = self.axes.chunk_by(|left, right| left.source == right.source);
-        printable(&Vec::from_iter(of_sources.map(name)).join(" × "))
-    }
-
-    pub(super) fn row_count(&self) -> u64 {
-        self.entries.iter().map(|entry| entry.rows).sum()
+        printable(&self.columns.join(" × "))
     }
 
     /// The root mean square over the rows of a figure of their cells.
     pub(crate) fn typical(&self, figure: fn(&Entry) -> f64) -> f64 {
         let squares = self.entries.iter().map(|entry| entry.rows as f64 * figure(entry).powi(2));
-        (squares.sum::<f64>() / self.row_count().max(1) as f64).sqrt()
+        (squares.sum::<f64>() / self.entries.iter().map(|entry| entry.rows as f64).sum::<f64>())
+            .sqrt()
     }
 
-    /// In a small table, a twentieth of the rows are worth quoting, down to half the usual number.
-    fn fewest_to_quote(&self) -> u64 {
-        (self.row_count() / 20).clamp(FEWEST_TO_QUOTE / 2, FEWEST_TO_QUOTE)
-    }
-
-    /// The cell of the rows with a gap, in an effect of one column.
-    fn gap(&self) -> Option<&Entry> {
-        let [axis] = &self.axes[..] else { return None };
-        self.entries.iter().find(|entry| axis.label(entry.levels[0] as usize).is_none())
-    }
-
-    /// The cells but for the [`gap`](Self::gap).
-    pub(crate) fn present(&self) -> impl Iterator<Item = &Entry> + Clone {
-        let gap = self.gap().map(|gap| &gap.levels);
-        self.entries.iter().filter(move |entry| Some(&entry.levels) != gap)
-    }
-
-    /// Two or three lines of this `width`, if the labels allow, and more for spikes and a gap.
-    pub(super) fn summary(&self, digits: Digits, width: usize) -> Vec<String> {
-        let lines = |items: &[String]| {
-            let mut lines = Vec::from_iter(flow(items, width).iter().map(|line| line.join(", ")));
-            lines.iter_mut().rev().skip(1).for_each(|line| line.push(','));
-            lines
-        };
-        let fits = |(items, most): &&(Vec<String>, usize)| {
-            let lines = lines(items);
-            lines.len() <= *most && lines.iter().all(|line| line.width() <= width)
-        };
-        if self.product.as_ref().is_some_and(|product| !product.has_steps) {
-            return lines(&self.slopes_in_words(digits));
-        }
-        let is_short = self.slopes.is_none() && self.present().count() <= SHORT;
-        let spikes = if is_short { vec![] } else { self.spikes() };
-        let others = Vec::from_iter(
-            self.present().filter(|entry| spikes.iter().all(|spike| spike.0 != *entry)),
-        );
-        // The first form that fits its number of lines is taken. Labels name their columns where there is room.
-        let mut forms = Vec::new();
-        if is_short {
-            let amount = |entry: &Entry| self.amount(entry, digits);
-            forms.extend([true, false].map(|is_named| (self.every_cell(&amount, is_named), 2)));
-            forms.push((self.every_cell(&|entry| self.height(entry.part, digits), false), 3));
-        }
-        match self.slopes {
-            Some(_) => forms.push((self.course(&others, digits), 3)),
-            None => forms.extend(
-                [self.axes.len() > 1, false]
-                    .map(|is_named| (self.extremes(&others, digits, is_named), 2)),
-            ),
-        }
-        let mut items = forms.iter().find(fits).or(forms.last()).expect("a form").0.clone();
-        for (&(_, tip), at) in spikes.iter().zip(0..MOST_SPIKES) {
-            items.push(format!("{}{}", if at == 0 { "but " } else { "" }, self.quote(tip, digits)));
-        }
-        if spikes.len() > MOST_SPIKES {
-            items.push(format!("and {} more", spikes.len() - MOST_SPIKES));
-        }
-        if let Some(gap) = self.gap() {
-            let rows = match gap.rows < self.fewest_to_quote() {
-                true => counted(gap.rows),
-                false => format!(
-                    "{} of the rows",
-                    percent(Some(gap.rows as f64 / self.row_count() as f64))
-                ),
-            };
-            let item = format!("missing ({rows}): {}", self.amount(gap, digits));
-            if self.holds_most(gap) {
-                items.insert(0, item);
-            } else if gap.rows >= FEWEST_TO_QUOTE / 2 {
-                items.push(item);
-            }
-        }
-        lines(&[self.slopes_in_words(digits), items].concat())
-    }
-
-    /// Whether a cell has over half of the sum of squared parts. The rows of a straight piece are
-    /// taken to be spread evenly along it.
-    fn holds_most(&self, cell: &Entry) -> bool {
-        let squares = |entry: &Entry| {
-            let rise = self.corners(entry).map_or(0.0, |[from, to]| to.part - from.part);
-            entry.rows as f64 * (entry.part.powi(2) + rise.powi(2) / 12.0)
-        };
-        2.0 * squares(cell) > self.entries.iter().map(squares).sum()
-    }
-
-    /// A cell's shift, and under a link its factor too.
-    fn amount(&self, entry: &Entry, digits: Digits) -> String {
-        match self.link {
-            Link::Identity => digits.signed(entry.shift),
-            _ => format!("{} ({})", digits.signed(entry.shift), digits.factor(entry.part)),
-        }
-    }
-
-    /// A part as a shift, or under a link as a factor.
-    pub(crate) fn height(&self, part: f64, digits: Digits) -> String {
-        if self.link == Link::Identity { digits.signed(part) } else { digits.factor(part) }
-    }
-
-    /// Whether it is of one column of labels, whose order says nothing.
+    /// Whether it is of one factor, whose order says nothing.
     pub(crate) fn is_unordered(&self) -> bool {
-        matches!(&self.axes[..], [axis] if axis.part == Part::Value && axis.bins().is_none())
+        matches!(&self.axes[..], [axis] if axis.field == Field::Value && axis.bins().is_none())
     }
 
-    /// Labels go from the lowest to the highest. Cells of few rows say so, and come last unless they
-    /// are in the order of numbers.
-    fn every_cell(&self, amount: &dyn Fn(&Entry) -> String, is_named: bool) -> Vec<String> {
-        let fewest = self.fewest_to_quote();
-        // Where all the cells are small, it is the table that is.
-        let has_large = self.present().any(|entry| entry.rows >= fewest);
-        let is_small = |entry: &Entry| has_large && entry.rows < fewest;
+    /// What the report says of it: its coefficients or slopes, and then its knots or cells, unless those say no more.
+    pub(super) fn summary(&self, digits: Digits) -> Vec<String> {
+        let mut items = [self.slopes_in_words(digits), self.coefficients_in_words(digits)].concat();
+        let is_missing = |entry: &&Entry| {
+            self.axes.len() == 1 && self.axes[0].label(entry.levels[0] as usize).is_none()
+        };
+        let (missing, mut cells): (Vec<&Entry>, Vec<&Entry>) =
+            self.entries.iter().partition(is_missing);
         let item = |entry: &Entry| {
-            let mut words = self.words(entry, is_named);
-            if is_small(entry) {
-                words += &format!(" ({})", counted(entry.rows));
-            }
-            format!("{words}: {}", amount(entry))
-        };
-        let mut entries = Vec::from_iter(self.present());
-        if self.is_unordered() {
-            entries = sorted_by(entries, |left, right| left.part.total_cmp(&right.part));
-        }
-        if self.axes[0].bins().is_none() {
-            entries = sorted_by(entries, |left, right| is_small(left).cmp(&is_small(right)));
-        }
-        entries.into_iter().map(item).collect()
-    }
-
-    /// The lowest and the highest of the larger `cells`, or of those that hold most of the effect.
-    fn extremes(&self, cells: &[&Entry], digits: Digits, is_named: bool) -> Vec<String> {
-        let (fewest, all) = (self.fewest_to_quote(), self.entries.iter().map(squares).sum::<f64>());
-        let is_large = |entry: &&Entry| entry.rows >= fewest || 2.0 * squares(entry) > all;
-        let large = Vec::from_iter(cells.iter().copied().filter(is_large));
-        let large = sorted_by(large, |left, right| left.part.total_cmp(&right.part));
-        let quote = |entry: &Entry| {
-            format!("{}: {}", self.words(entry, is_named), self.amount(entry, digits))
-        };
-        match large[..] {
-            [lowest, .., highest] => {
-                match [lowest, highest].map(|entry| self.amount(entry, digits)) {
-                    [low, high] if low == high => vec![format!("mostly {low}")],
-                    _ => vec![
-                        format!("lowest {}", quote(lowest)),
-                        format!("highest {}", quote(highest)),
-                    ],
-                }
-            }
-            [only] if cells.len() == 1 => vec![quote(only)],
-            _ => vec![self.spread(digits)],
-        }
-    }
-
-    /// All that can be said of many cells of few rows.
-    pub(crate) fn spread(&self, digits: Digits) -> String {
-        let typical = digits.plain(self.typical(|entry| entry.shift));
-        format!(
-            "about ±{typical}, over {} cells of few rows",
-            grouped(self.entries.len() as f64, 16)
-        )
-    }
-
-    /// A cell in words. If `is_named`, a label that does not speak for itself names its column.
-    pub(crate) fn words(&self, entry: &Entry, is_named: bool) -> String {
-        let word = |(axis, &level): (&Axis, &u32)| {
-            let name = match axis.part {
-                Part::Value if self.axes.len() == 1 && axis.bins().is_none() => None,
-                Part::Value | Part::Trend => Some(axis.source.as_str()),
-                Part::Hour | Part::TimeOfDay => Some("hour"),
-                Part::DayOfMonth => Some("day"),
-                Part::Weekday | Part::Month | Part::DayOfYear => None,
+            let rows = if entry.rows < FEWEST_TO_QUOTE {
+                format!(" (n = {})", entry.rows)
+            } else {
+                String::new()
             };
-            match (name.filter(|_| is_named), axis.label(level as usize)) {
-                (None, None) => "missing".into(),
-                (Some(name), None) => format!("{name} missing"),
-                (None, Some(label)) if label.is_empty() => "\"\"".into(),
-                (None, Some(label)) => label,
-                (Some(name), Some(label)) => axis
-                    .condition(level as usize, name)
-                    .unwrap_or_else(|| format!("{name} = {label}")),
+            let factor = if self.link == Link::Identity {
+                String::new()
+            } else {
+                format!(" ({})", digits.factor(entry.value))
+            };
+            format!("{}{rows}: {}{factor}", self.words(entry), digits.signed(entry.shift))
+        };
+        let is_all_said = match &self.product {
+            Some(product) => !product.has_steps,
+            None => {
+                !items.is_empty() && cells.len() <= items.len() + usize::from(self.slopes.is_none())
+            }
+        };
+        if is_all_said {
+            // The coefficients or the slopes are the whole effect.
+        } else if self.slopes.is_some() {
+            items.extend(self.knots_in_words(digits));
+        } else if cells.len() <= SHORT {
+            if self.is_unordered() {
+                cells.sort_by(|left, right| left.value.total_cmp(&right.value));
+            }
+            items.extend(cells.into_iter().map(item));
+        } else {
+            items.push(format!("{} cells", grouped(cells.len() as f64, 16)));
+            // The extremes are sought among the cells that are large, or that hold much of the effect.
+            let all: f64 = self.entries.iter().map(squares).sum();
+            let is_telling =
+                |entry: &Entry| entry.rows >= FEWEST_TO_QUOTE || 4.0 * squares(entry) > all;
+            for (way, sign) in [("lowest", -1.0), ("highest", 1.0)] {
+                let key = |entry: &Entry| {
+                    (is_telling(entry) && sign * entry.value > 0.0, sign * entry.value)
+                };
+                let extreme = cells
+                    .iter()
+                    .copied()
+                    .reduce(|best, next| if key(next) > key(best) { next } else { best });
+                items.extend(extreme.map(|entry| format!("{way} {}", item(entry))));
+            }
+        }
+        // A date's cycles leave its missing values to its trend.
+        items.extend(missing.into_iter().filter(|_| !self.axes[0].field.is_cycle()).map(item));
+        items
+    }
+
+    /// A control's slope or its first few contrasts, each with its interval.
+    fn coefficients_in_words(&self, digits: Digits) -> Vec<String> {
+        let item = |Coefficient { level, baseline, estimate, interval }: &Coefficient| {
+            let (step, words) = match level.as_ref().zip(baseline.as_ref()) {
+                Some((level, baseline)) => (1.0, printable(&format!("{level} over {baseline}"))),
+                None => {
+                    let (step, words) = self.axes[0].step();
+                    (step, format!("each {words}"))
+                }
+            };
+            let [size, low, high] = [*estimate, interval[0], interval[1]]
+                .map(|figure| self.rate(figure * step, digits));
+            format!("{size} for {words} (95%: {low} to {high})")
+        };
+        let mut items = Vec::from_iter(self.coefficients.iter().take(SHORT).map(item));
+        if self.coefficients.len() > SHORT {
+            items.push(format!("and {} more", self.coefficients.len() - SHORT));
+        }
+        items
+    }
+
+    /// A value as a shift, or under a link as a factor.
+    pub(crate) fn height(&self, value: f64, digits: Digits) -> String {
+        if self.link == Link::Identity { digits.signed(value) } else { digits.factor(value) }
+    }
+
+    /// A cell in words. In an interaction, a label as short as `Yes` or `2` names its column.
+    pub(crate) fn words(&self, entry: &Entry) -> String {
+        let word = |(axis, &level): (&Axis, &u32)| {
+            let name = match axis.field {
+                Field::Hour | Field::TimeOfDay => "hour",
+                Field::DayOfMonth => "day",
+                _ => &axis.source,
+            };
+            match axis.label(level as usize) {
+                None if self.axes.len() == 1 => "missing".into(),
+                None => format!("{name} missing"),
+                Some(label) => match axis.condition(level as usize, name) {
+                    Some(condition) if axis.field != Field::DayOfYear => condition,
+                    _ if label.len() > 3 || (self.axes.len() == 1 && !label.is_empty()) => label,
+                    _ => format!("{name} = {label}"),
+                },
             }
         };
         printable(&Vec::from_iter(self.axes.iter().zip(&entry.levels).map(word)).join(" & "))
@@ -256,13 +145,10 @@ pub(crate) fn squares(cell: &Entry) -> f64 {
     cell.rows as f64 * cell.shift * cell.shift
 }
 
-fn counted(rows: u64) -> String {
-    format!("{rows} row{}", if rows == 1 { "" } else { "s" })
-}
-
 impl fmt::Display for Effect {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (has_factors, has_slopes) = (self.link != Link::Identity, self.reach().is_some());
+        let has_factors = self.link != Link::Identity;
+        let has_slopes = self.reach().is_some();
         let shown = [true, true, has_factors, has_slopes, has_slopes];
         let kept = |texts: [String; 5]| {
             texts.into_iter().zip(shown).filter_map(|(text, is)| is.then_some(text))

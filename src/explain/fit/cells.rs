@@ -1,23 +1,24 @@
-//! The cells of a table that hold rows, and what its margins leave of their shifts.
+//! The cells of an interaction that hold rows, and the removal of its margins by mean polish.
 
 use super::division::Division;
-use super::totals::{Totals, dot};
+use crate::explain::totals::{Totals, dot, squares};
 use crate::input::codes::{Codes, Width, with_codes};
 
-/// The most combinations of bins that a joint table may have: what a `u16` can number.
-pub(super) const MOST_COMBINATIONS: usize = u16::MAX as usize;
+/// The most combinations of bins that an interaction may have: what a `u16` can number.
+pub(crate) const MOST_COMBINATIONS: usize = u16::MAX as usize;
 /// This many sweeps [purify](Margins::purify) a table well enough to fit it.
-pub(super) const ROUGH_SWEEPS: usize = 3;
+pub(crate) const ROUGH_SWEEPS: usize = 3;
 
 /// A table's cells, as the bin of each along every axis. Those with no rows need not be listed.
 #[derive(Clone)]
-pub(in crate::explain) struct Cells(pub(in crate::explain) Vec<Division>);
+pub(crate) struct Cells(pub(crate) Vec<Division>);
 
 impl Cells {
     /// The cells that rows fall in once their `codes` are put into the bins of the `axes`, and the
     /// cell of each row.
-    pub(super) fn of_rows(codes: &[&Codes], axes: &[Division]) -> (Self, Codes) {
-        let (mut combinations, mut stride) = (vec![0; codes[0].len()], 1);
+    pub(crate) fn of_rows(codes: &[&Codes], axes: &[Division]) -> (Self, Codes) {
+        let mut combinations = vec![0; codes[0].len()];
+        let mut stride = 1;
         for (codes, axis) in codes.iter().zip(axes) {
             let offsets =
                 Vec::from_iter(axis.bin_of.iter().map(|&bin| (bin as usize * stride) as u16));
@@ -33,11 +34,12 @@ impl Cells {
 
     /// The cells that these merge into once the bins of each axis are put into coarser ones, and
     /// which goes into which.
-    pub(super) fn merged(&self, coarser: &[Division]) -> (Self, Division) {
+    pub(crate) fn merged(&self, coarser: &[Division]) -> (Self, Division) {
         if let [axis] = coarser {
             return (Self(vec![Division::finest(axis.bin_count)]), self.0[0].then(axis));
         }
-        let (mut combinations, mut stride) = (vec![0; self.len()], 1);
+        let mut combinations = vec![0; self.len()];
+        let mut stride = 1;
         for (own, axis) in self.0.iter().zip(coarser) {
             for (combination, &bin) in combinations.iter_mut().zip(&own.bin_of) {
                 *combination += (axis.bin_of[bin as usize] as usize * stride) as u16;
@@ -51,14 +53,14 @@ impl Cells {
     }
 
     /// [`merged`](Self::merged), where only the axis at `position` gets other `bins`.
-    pub(super) fn merged_along(&self, position: usize, bins: Division) -> (Self, Division) {
+    pub(crate) fn merged_along(&self, position: usize, bins: Division) -> (Self, Division) {
         let mut axes = Vec::from_iter(self.0.iter().map(|axis| Division::finest(axis.bin_count)));
         axes[position] = bins;
         self.merged(&axes)
     }
 
     /// For each cell, the line of cells that differ from it only in the axis at `position`.
-    pub(super) fn lines_along(&self, position: usize) -> Division {
+    pub(crate) fn lines_along(&self, position: usize) -> Division {
         self.merged_along(position, Division::coarsest(self.0[position].bin_count)).1
     }
 
@@ -84,23 +86,25 @@ impl Cells {
         }
         let bins = |axis: &Division| {
             let bin_of = seen.iter().map(|rest| rest % axis.bin_count as u32).collect();
-            seen.iter_mut().for_each(|rest| *rest /= axis.bin_count as u32);
+            for rest in &mut seen {
+                *rest /= axis.bin_count as u32;
+            }
             Division { bin_of, bin_count: axis.bin_count }
         };
         Self(axes.iter().map(bins).collect())
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0[0].bin_of.len()
     }
 
-    pub(super) fn margins(&self) -> Margins {
+    pub(crate) fn margins(&self) -> Margins {
         Margins((0..self.0.len()).map(|position| self.lines_along(position)).collect())
     }
 }
 
 /// For each axis of a table, the table that is left when that axis is summed over.
-pub(super) struct Margins(Vec<Division>);
+pub(crate) struct Margins(Vec<Division>);
 
 impl Margins {
     /// Takes from `shifts` all that tables of fewer columns could hold, which leaves the pure
@@ -109,8 +113,8 @@ impl Margins {
     /// Each sweep subtracts the weighted means of every margin in turn, as in a mean polish. One
     /// sweep is exact for independent columns. It ends after `most_sweeps`, or when nothing moves.
     /// A cell of no weight gets 0.
-    pub(super) fn purify(&self, shifts: &mut [f64], weights: &[f64], most_sweeps: usize) {
-        let negligible = 1e-13 * dot(&Totals::of_values(shifts, weights).sums, shifts);
+    pub(crate) fn purify(&self, shifts: &mut [f64], weights: &[f64], most_sweeps: usize) {
+        let negligible = 1e-13 * squares(shifts, weights);
         let no_sums = |margin: &Division| Totals {
             weights: margin.gather(weights),
             sums: vec![0.0; margin.bin_count],
@@ -124,34 +128,33 @@ impl Margins {
                     totals.sums[line as usize] += weight * shift;
                 }
                 let means = totals.means();
-                shifts
-                    .iter_mut()
-                    .zip(&margin.bin_of)
-                    .for_each(|(shift, &line)| *shift -= means[line as usize]);
+                for (shift, &line) in shifts.iter_mut().zip(&margin.bin_of) {
+                    *shift -= means[line as usize];
+                }
                 moved += dot(&means, &totals.sums);
             }
             if moved <= negligible {
                 break;
             }
         }
-        shifts
-            .iter_mut()
-            .zip(weights)
-            .for_each(|(shift, &weight)| *shift *= f64::from(weight > 0.0));
+        for (shift, &weight) in shifts.iter_mut().zip(weights) {
+            *shift *= f64::from(weight > 0.0);
+        }
     }
 
-    /// The part of each cell's own mean that [`purify`](Self::purify) leaves in it. For independent
+    /// The fraction of each cell's own mean that [`purify`](Self::purify) leaves in it. For independent
     /// columns this is exact, and adds up to the interaction's degrees of freedom.
-    pub(super) fn retention(&self, weights: &[f64]) -> Vec<f64> {
-        let mut parts = Vec::from_iter(weights.iter().map(|&weight| f64::from(weight > 0.0)));
+    pub(crate) fn retention(&self, weights: &[f64]) -> Vec<f64> {
+        let mut fractions = Vec::from_iter(weights.iter().map(|&weight| f64::from(weight > 0.0)));
         for margin in &self.0 {
             let of_lines = margin.gather(weights);
-            for ((part, weight), &line) in parts.iter_mut().zip(weights).zip(&margin.bin_of) {
+            for ((fraction, weight), &line) in fractions.iter_mut().zip(weights).zip(&margin.bin_of)
+            {
                 let others = 1.0 - weight / of_lines[line as usize];
                 // A cell that is alone in a line keeps nothing, whatever rounding says.
-                *part *= if others > 1e-9 { others } else { 0.0 };
+                *fraction *= if others > 1e-9 { others } else { 0.0 };
             }
         }
-        parts
+        fractions
     }
 }

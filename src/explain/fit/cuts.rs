@@ -3,59 +3,68 @@
 use std::ops::Range;
 
 use super::division::Division;
-use super::totals::Totals;
 use crate::explain::constants::FEWEST_IN_A_BIN;
 use crate::explain::grid::Order;
+use crate::explain::totals::Totals;
 
 /// The least weight of a bin, among `row_count` rows of this `weight`. In a tiny table a quarter of
 /// the rows will do.
-pub(super) fn least_weight(weight: f64, row_count: f64) -> f64 {
+pub(crate) fn least_weight(weight: f64, row_count: f64) -> f64 {
     // A bin of just the least weight passes, however its sum was rounded.
     (FEWEST_IN_A_BIN / row_count).min(0.25) * weight * (1.0 - 1e-9)
 }
 
 /// The first position above a cut, and the sum of squares that the cut explains.
 #[derive(Clone, Copy)]
-pub(super) struct Cut {
-    pub(super) position: usize,
-    pub(super) gain: f64,
+pub(crate) struct Cut {
+    pub(crate) position: usize,
+    pub(crate) gain: f64,
 }
 
-/// Running totals along an axis. Its gaps, if it has any, come last and are always set apart.
-pub(super) struct Cutter {
+/// Σ w and Σ w·value over some positions.
+#[derive(Clone, Copy, Default)]
+struct Running {
+    weight: f64,
+    sum: f64,
+}
+crate::base::by_field!(Running: weight, sum);
+
+/// Running totals along an axis. Its missing values, if it has any, come last and are always set apart.
+pub(crate) struct Cutter {
     order: Order,
     /// For each curve, its weight and its sum below each position.
-    curves: Vec<Vec<[f64; 2]>>,
+    curves: Vec<Vec<Running>>,
     /// The weight of all the curves below each position.
     below: Vec<f64>,
     least_weight: f64,
 }
 
 impl Cutter {
-    pub(super) fn new(curves: &[Totals], order: Order, row_count: f64) -> Self {
+    pub(crate) fn new(curves: &[Totals], order: Order, row_count: f64) -> Self {
         let running = |curve: &Totals| {
-            let mut below = [0.0; 2];
-            let add = |(weight, sum): (f64, f64)| {
-                below = [below[0] + weight, below[1] + sum];
-                below
-            };
-            Vec::from_iter(std::iter::once([0.0; 2]).chain(curve.cells().map(add)))
+            let mut below = vec![Running::default()];
+            for (weight, sum) in curve.cells() {
+                below.push(below[below.len() - 1] + Running { weight, sum });
+            }
+            below
         };
         let curves = Vec::from_iter(curves.iter().map(running));
-        let weight_below = |position: usize| curves.iter().map(|curve| curve[position][0]).sum();
+        let weight_below =
+            |position: usize| curves.iter().map(|curve| curve[position].weight).sum();
         let below: Vec<f64> = (0..=order.len()).map(weight_below).collect();
         let least_weight = least_weight(below[order.len()], row_count);
         Self { order, curves, below, least_weight }
     }
 
     /// The cut of the positions in `range` that gains most, of those that leave no bin too small.
-    pub(super) fn best_cut(&self, Range { start, end }: Range<usize>) -> Option<Cut> {
+    pub(crate) fn best_cut(&self, Range { start, end }: Range<usize>) -> Option<Cut> {
         let gain_at = |position: usize| {
-            let gain = |curve: &Vec<[f64; 2]>| {
-                let [weight, sum] = [0, 1].map(|at| curve[position][at] - curve[start][at]);
-                let [rest, rest_sum] = [0, 1].map(|at| curve[end][at] - curve[position][at]);
-                let (contrast, scale) = (sum * rest - rest_sum * weight, weight * rest);
-                if scale > 0.0 { contrast * contrast / (scale * (weight + rest)) } else { 0.0 }
+            let gain = |curve: &Vec<Running>| {
+                let lower = curve[position] - curve[start];
+                let upper = curve[end] - curve[position];
+                let contrast = lower.sum * upper.weight - upper.sum * lower.weight;
+                let scale = lower.weight * upper.weight * (lower.weight + upper.weight);
+                if scale > 0.0 { contrast * contrast / scale } else { 0.0 }
             };
             Cut { position, gain: self.curves.iter().map(gain).sum() }
         };
@@ -69,31 +78,33 @@ impl Cutter {
     }
 
     /// Ever more cuts, each the best that is left.
-    pub(super) fn best_first(&self) -> impl Iterator<Item = Cut> {
-        let (mut unsearched, mut offers) = (Vec::new(), Vec::new());
+    pub(crate) fn best_first(&self) -> impl Iterator<Item = Cut> {
+        let mut unsearched = Vec::new();
+        let mut candidates = Vec::new();
         unsearched.push(0..self.order.points);
         std::iter::from_fn(move || {
-            let offer = |bin: Range<usize>| Some((self.best_cut(bin.clone())?, bin));
-            offers.extend(unsearched.drain(..).filter_map(offer));
-            let best =
-                (0..offers.len()).max_by(|&a, &b| offers[a].0.gain.total_cmp(&offers[b].0.gain))?;
-            let (cut, bin) = offers.swap_remove(best);
+            let candidate = |bin: Range<usize>| Some((self.best_cut(bin.clone())?, bin));
+            candidates.extend(unsearched.drain(..).filter_map(candidate));
+            let best = (0..candidates.len())
+                .max_by(|&a, &b| candidates[a].0.gain.total_cmp(&candidates[b].0.gain))?;
+            let (cut, bin) = candidates.swap_remove(best);
             unsearched.extend([bin.start..cut.position, cut.position..bin.end]);
             Some(cut)
         })
     }
 
     /// The bins that cuts at these `positions` make.
-    pub(super) fn division(&self, positions: impl IntoIterator<Item = usize>) -> Division {
-        let gaps = (self.order.has_gaps && self.order.points > 0).then_some(self.order.points);
-        let mut positions = Vec::from_iter(positions.into_iter().chain(gaps));
+    pub(crate) fn division(&self, positions: impl IntoIterator<Item = usize>) -> Division {
+        let missing =
+            (self.order.has_missing && self.order.points > 0).then_some(self.order.points);
+        let mut positions = Vec::from_iter(positions.into_iter().chain(missing));
         positions.sort_unstable();
         Division::at_cuts(&positions, self.order.len())
     }
 
     /// The fewest bins whose means miss the curves by a sum of squares of at most `slack`, beyond
     /// what bins of the least size must miss.
-    pub(super) fn fewest_bins(&self, slack: f64) -> Division {
+    pub(crate) fn fewest_bins(&self, slack: f64) -> Division {
         let cuts = Vec::from_iter(self.best_first());
         let mut lost = 0.0;
         let is_needed = |cut: &Cut| {

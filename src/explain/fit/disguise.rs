@@ -1,24 +1,28 @@
-//! Columns that another column's bend could stand in for, as an age can for the flag "over 30".
+//! Columns that another column's curve could stand in for, as an age can for the flag "over 30".
 //!
 //! Backfitting can settle with a false effect for the flag, and a step in the age that takes it back.
 //! Each is then needed given the other, so no single refit gets out. Here both are changed at once:
-//! the bend is offered the flag's effect. A real effect would make it more complex, and a false one
-//! makes it simpler.
+//! the curve is refitted without the flag. Losing a real effect makes the curve more complex, and losing a
+//! false one makes it simpler.
 
-use super::component::Smoother;
 use super::model::Model;
-use crate::explain::constants::ASTRIDE;
+use super::smooth::{Proposal, SmoothTerm, Smoother};
+use crate::explain::totals::{squares, tabulate};
 use crate::input::codes::Codes;
 
+/// A point of a long grid holds several numbers. So a flag counts as a cut of that grid even if this
+/// fraction of the rows lies astride the cut.
+const ASTRIDE: f64 = 0.02;
+
 impl Model<'_> {
-    /// An effect of one column that only makes another column's bend more complex.
+    /// A main effect that only makes another column's curve more complex.
     pub(super) fn disguised_effect(&mut self) -> Option<usize> {
-        let is_in = |effect: usize| self.is_free(effect) && self.prior.chance(effect) > 0.5;
-        let effects = Vec::from_iter((0..self.offers.len()).filter(|&effect| is_in(effect)));
+        let is_in = |&effect: &usize| self.is_free(effect) && self.prior.probability(effect) > 0.5;
+        let effects = Vec::from_iter((0..self.columns.len()).filter(is_in));
         let mut pairs = Vec::new();
-        for (at, (bend, _)) in self.components.iter().enumerate() {
-            if matches!(bend.smoother, Smoother::Bend(..)) && bend.chance > 0.5 {
-                let number = self.column_of(bend.effect);
+        for (at, curve) in self.smooth_terms.iter().enumerate() {
+            if matches!(curve.smoother, Smoother::Curve(..)) && curve.probability > 0.5 {
+                let number = self.column_of(curve.effect);
                 let follows = |&&effect: &&usize| {
                     let column = self.column_of(effect);
                     column.source != number.source && follows_from(&column.codes, &number.codes)
@@ -26,29 +30,46 @@ impl Model<'_> {
                 pairs.extend(effects.iter().filter(follows).map(|&effect| (effect, at)));
             }
         }
-        let shifts = if pairs.is_empty() { vec![] } else { self.own_effects() };
+        let shifts = if pairs.is_empty() { vec![] } else { self.main_effects() };
         let found = pairs.into_iter().find(|&(effect, at)| {
             self.is_simpler_without(effect, &shifts[effect], at) == Some(true)
         });
         found.map(|(effect, _)| effect)
     }
 
-    /// Whether the bend `at` this position needs less freedom without an `effect`, and Akaike's
-    /// criterion for the two falls.
+    /// Whether the curve `at` this position needs fewer degrees of freedom without an `effect` of these
+    /// `shifts`, and Akaike's criterion for the two falls.
     fn is_simpler_without(&mut self, effect: usize, shifts: &[f64], at: usize) -> Option<bool> {
-        let slopes = self.slopes().filter(|slope| slope.effect == effect);
-        let components = self.components.iter().filter(|(one, _)| one.effect == effect);
-        let freedom = slopes.map(|slope| slope.freedom).sum::<f64>()
-            + components.map(|(one, _)| one.freedom).sum::<f64>();
+        let linear = self.linear_terms().filter(|term| term.effect == effect).map(|term| term.df);
+        let smooth =
+            self.smooth_terms.iter().filter(|term| term.effect == effect).map(|term| term.df);
+        let df_of_effect: f64 = linear.chain(smooth).sum();
 
-        let (codes, bend) = (&self.column_of(effect).codes, &mut self.components[at].0);
-        let [error, of_bend] = bend.error_and_freedom(&self.residuals, &self.prior)?;
+        let (error, df) = self.error_and_df(&self.smooth_terms[at])?;
         let scores = self.residuals.scores.clone();
-        self.residuals.subtract(codes, &Vec::from_iter(shifts.iter().map(|shift| -shift)));
-        let without = bend.error_and_freedom(&self.residuals, &self.prior);
+        let codes = &self.column_of(effect).codes;
+        for (row, score) in self.residuals.scores.iter_mut().enumerate() {
+            *score += self.residuals.weights[row] * shifts[codes.get(row)];
+        }
+        let without = self.error_and_df(&self.smooth_terms[at]);
         self.residuals.scores = scores;
-        let [error_alone, alone] = without?;
-        Some(alone < of_bend && error_alone + 2.0 * alone < error + 2.0 * (of_bend + freedom))
+        let (error_alone, df_alone) = without?;
+        Some(df_alone < df && error_alone + 2.0 * df_alone < error + 2.0 * (df + df_of_effect))
+    }
+
+    /// The squared residuals over the noise, and the degrees of freedom, if a curve and its line were fitted now.
+    fn error_and_df(&self, term: &SmoothTerm<'_>) -> Option<(f64, f64)> {
+        let residuals = &self.residuals;
+        let Proposal { estimate, resolution, .. } = term.propose(residuals, &self.prior)?;
+        let errors = residuals.scores.iter().zip(&residuals.weights);
+        let errors =
+            Vec::from_iter(errors.map(|(score, weight)| score / (weight + f64::MIN_POSITIVE)));
+        let means = tabulate(&term.cell_of_row, &residuals.weights, &errors).means();
+        let within = squares(&errors, &residuals.weights) - squares(&means, &term.weights);
+        let missed = |cell: usize| means[cell] + term.shifts[cell] - estimate.shifts[cell];
+        let missed =
+            term.curve()?.beyond_line(&Vec::from_iter((0..means.len()).map(missed)), &term.weights);
+        Some(((within + squares(&missed, &term.weights)) / resolution.noise, term.df_of(&estimate)))
     }
 }
 

@@ -1,163 +1,234 @@
-//! All the effects while they are being fitted, and the backfitting that settles them.
+//! All the terms while they are being fitted, and the backfitting that settles them.
 
-use super::Problem;
-use super::component::{Component, Smoother};
-use super::confounding::patterns;
-use super::estimate::add_times;
-use super::lines::Lines;
-use super::prior::{Prior, Standing};
-use super::products::Term;
+use nalgebra::DMatrix;
+
+use super::linear::{LinearTerm, Regressors, helmert};
+use super::prior::{Prior, Status};
+use super::products::ProductTerm;
 use super::residuals::Residuals;
-use super::slope::Slope;
+use super::ridge::Ridge;
+use super::schedule::{Pace, SETTLED};
+use super::smooth::{SmoothTerm, Smoother};
 use crate::base::error::Result;
-use crate::base::sorting::sorted_by;
-use crate::explain::calendar::Part;
-use crate::explain::columns::{Column, Content};
+use crate::explain::calendar::Field;
+use crate::explain::columns::Column;
 use crate::explain::constants::BEYOND_CHANCE;
 use crate::explain::link::Link;
+use crate::explain::problem::Problem;
+use crate::explain::totals::{add_times, cell_sums, dot, tabulate};
 
-/// This many lines, the strongest, are solved together, and any others one by one. So time stays
-/// linear in the columns.
-const MOST_LINES_TOGETHER: usize = 128;
+/// This many coefficients are solved jointly: those of the controls and of the strongest terms. Any other
+/// linear term is solved by itself, so that time stays linear in the columns.
+const MOST_TOGETHER: usize = 128;
+/// A factor of up to this many levels is a linear term. A joint solve takes the square of the levels for
+/// each row, where a smooth term takes one pass.
+pub(super) const SMALL_FACTOR: usize = 16;
+/// A control is one up to this many levels, since only linear terms get intervals.
+const SMALL_CONTROL: usize = 64;
+/// Each sweep of backfitting closes this fraction of the distance to the joint fit of a slope and a factor: that of
+/// the slope's variance within the levels. Above the range that is quick enough. Below it the number is a
+/// function of the factor, and its means would only be its twin.
+const MOSTLY_BETWEEN: std::ops::Range<f64> = 0.005..0.5;
 /// The sweeps for the first fit of all the columns, and for each smaller change to it.
-const MOST_SWEEPS: usize = 30;
-pub(super) const FURTHER_SWEEPS: usize = 4;
-/// As multiples of the least variance worth listing: the change at which one part has settled, and
-/// that at which the guesses stand still.
-const SETTLED: f64 = 0.1;
+pub(super) const MOST_SWEEPS: usize = 30;
+pub(crate) const FURTHER_SWEEPS: usize = 4;
+/// The predictions stand still once they move by this multiple of the least variance worth listing.
 const STILL: f64 = 2.0;
-/// A part that has settled is refitted once the others have moved by this part of the noise.
+/// A term that has settled is refitted once the others have moved by this fraction of the noise.
 const WAKING: f64 = 0.01;
-/// One with less than this chance also waits until they could have moved its z by [`BEYOND_CHANCE`].
+/// One of a lower inclusion probability also waits until they could have moved its z by [`BEYOND_CHANCE`].
 const RULED_OUT: f64 = 0.001;
 
-pub(super) struct Model<'a> {
-    pub(super) problem: &'a Problem<'a>,
-    pub(super) residuals: Residuals<'a>,
-    /// Its first beliefs are those in the `offers`, in their order.
-    pub(super) prior: Prior,
-    /// The columns that vary among these rows.
-    pub(super) offers: Vec<usize>,
-    pub(super) lines: Vec<(Lines<'a>, Pace)>,
-    pub(super) components: Vec<(Component<'a>, Pace)>,
-    /// The products of pairs, each with the position of its belief.
-    pub(super) terms: Vec<(usize, Term)>,
+pub(crate) struct Model<'a> {
+    pub(crate) problem: &'a Problem<'a>,
+    pub(crate) residuals: Residuals<'a>,
+    /// Its first effects are those of the `columns`, in their order.
+    pub(crate) prior: Prior,
+    /// The positions of the problem's columns that vary among these rows.
+    pub(crate) columns: Vec<usize>,
+    /// The first holds the terms that are solved jointly.
+    pub(super) ridges: Vec<Ridge<'a>>,
+    pub(crate) smooth_terms: Vec<SmoothTerm<'a>>,
+    pub(crate) products: Vec<ProductTerm>,
     /// The sum of the variances of all the changes so far.
     pub(super) moved: f64,
 }
 
-/// When a part must be refitted: while it still moves, or once the others have moved a good deal.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Pace {
-    /// How far all had moved when it settled.
-    settled_at: Option<f64>,
-}
-
 impl<'a> Model<'a> {
-    /// A model of some `columns` with no effect yet. Those that are no controls have this `standing`.
-    pub(super) fn new(
+    /// A model of some `columns` with no effect yet. Those that are no controls have this `status`.
+    pub(crate) fn new(
         problem: &'a Problem<'a>,
         link: Link,
         weights: &[f64],
         columns: &[usize],
-        standing: Standing,
+        status: Status,
     ) -> Self {
-        let residuals = Residuals::new(&problem.sample, link, weights);
-        let (mut prior, mut offers) = (Prior::new(), Vec::new());
-        let (mut slopes, mut components) = (Vec::new(), Vec::new());
+        let mut model = Self {
+            problem,
+            residuals: Residuals::new(&problem.sample, link, weights),
+            prior: Prior::new(),
+            columns: vec![],
+            ridges: vec![],
+            smooth_terms: vec![],
+            products: vec![],
+            moved: 0.0,
+        };
+        let mut linear_terms = Vec::new();
         for &index in columns {
-            let (column, effect) = (&problem.columns[index], offers.len());
-            let (codes, lines) = (&column.codes, column.lines(link, &problem.sample.weights));
-            let before = slopes.len() + components.len();
-            for line in lines {
-                let mut slope = Slope::new(effect, line.clone(), &column.grouping);
-                slopes.extend(
-                    slope.explained_alone(&residuals).map(|squares| (squares as f32, slope)),
-                );
-            }
-            let smoother = match (&column.content, lines) {
-                (Content::Labels(_), []) if codes.levels > 1 => Some(Smoother::Labels),
-                (Content::Numbers(grid), [line, ..]) if grid.order.points > 2 => {
-                    Some(Smoother::Bend(grid, &line.of_codes, None))
-                }
-                _ => None,
-            };
-            let component = |smoother| {
-                Component::new(effect, smoother, codes.clone(), &column.grouping, &residuals)
-            };
-            components.extend(smoother.map(component).filter(Component::has_several_cells));
-            if slopes.len() + components.len() > before {
-                prior.add(vec![index], if column.is_control { Standing::Forced } else { standing });
-                offers.push(index);
+            let column = &problem.columns[index];
+            let (linear, smooth) = model.terms_of(column);
+            if !linear.is_empty() || smooth.is_some() {
+                model
+                    .prior
+                    .add(vec![index], if column.is_control { Status::Forced } else { status });
+                model.columns.push(index);
+                linear_terms.extend(linear);
+                model.smooth_terms.extend(smooth);
             }
         }
-        prior.open(offers.len());
-
-        // Rounding must not decide between equal columns: the earlier one counts as the stronger.
-        slopes.reverse();
-        let slopes = sorted_by(slopes, |left, right| left.0.total_cmp(&right.0));
-        let mut slopes = Vec::from_iter(slopes.into_iter().map(|(_, slope)| slope));
-        let mut together = slopes.split_off(slopes.len().saturating_sub(MOST_LINES_TOGETHER));
-        if slopes.is_empty() {
-            together
-                .splice(0..0, patterns(&components, &together, &residuals, MOST_LINES_TOGETHER));
-        }
-        let alone = slopes.into_iter().rev().map(|slope| vec![slope]);
-        let lines = std::iter::once(together).filter(|all| !all.is_empty()).chain(alone);
-        let lines = lines.map(|slopes| (Lines::new(slopes, &residuals), Pace::default())).collect();
-        let components = components.into_iter().map(|one| (one, Pace::default())).collect();
-        Self { problem, residuals, prior, offers, lines, components, terms: vec![], moved: 0.0 }
+        model.prior.start_order(model.columns.len());
+        linear_terms.extend(model.level_means(&linear_terms));
+        model.ridges = model.ridges_of(linear_terms);
+        model
     }
 
-    /// Fits the effects of single columns: the lines first, and then everything.
-    pub(super) fn fit_single_columns(&mut self) -> Result<()> {
-        self.start_from_lines();
-        let components = std::mem::take(&mut self.components);
+    /// The terms of a column, whose effect will be the next one.
+    fn terms_of(&self, column: &'a Column<'a>) -> (Vec<LinearTerm<'a>>, Option<SmoothTerm<'a>>) {
+        let Self { residuals, problem, .. } = self;
+        let effect = self.columns.len();
+        let codes = &column.codes;
+        let lines = column.lines(residuals.link, &problem.sample.weights);
+        let mut regressors = Vec::from_iter(lines.iter().cloned().map(Regressors::Line));
+        let mut smoother = None;
+        if let Some(grid) = column.grid() {
+            smoother = (grid.order.points > 2).then(|| Smoother::Curve(grid, &lines[0].of_codes));
+        } else if lines.is_empty() {
+            let present = column.present_levels(&cell_sums(codes, &residuals.weights));
+            if present.len() > if column.is_control { SMALL_CONTROL } else { SMALL_FACTOR } {
+                smoother = Some(Smoother::Factor);
+            } else {
+                let contrasts = helmert(&present, codes.levels);
+                regressors.push(Regressors::Contrasts {
+                    levels: codes.clone(),
+                    contrasts,
+                    numbers: problem.sample.ones.clone(),
+                });
+            }
+        }
+        let linear = |regressors| LinearTerm::new(effect, regressors, &column.grouping, residuals);
+        let linear = Vec::from_iter(regressors.into_iter().filter_map(linear));
+        // A number that is constant among these rows has no curve either.
+        let smoother = smoother.filter(|_| lines.is_empty() || !linear.is_empty());
+        let smooth = |smoother| {
+            SmoothTerm::new(effect, smoother, codes.clone(), &column.grouping, residuals)
+        };
+        (linear, smoother.map(smooth))
+    }
+
+    /// For each large factor, a term of the slopes' means in its levels, where those hold most of a slope's
+    /// variance (Mundlak, 1978). Backfitting alone would take very long to part the two, and can stop with the
+    /// wrong sign. With this term in the joint solve, the slope is judged within the levels.
+    fn level_means(&self, terms: &[LinearTerm<'a>]) -> Vec<LinearTerm<'a>> {
+        let residuals = &self.residuals;
+        let slopes =
+            || terms.iter().filter(|term| term.width() == 1 && terms.len() < MOST_TOGETHER);
+        let of_factor = |factor: &SmoothTerm<'a>| {
+            let levels = factor.cell_of_row.clone();
+            let mut means = Vec::new();
+            for slope in slopes() {
+                let totals =
+                    tabulate(&levels, &residuals.weights, &slope.values(&[1.0], residuals));
+                let within = 1.0 - dot(&totals.means(), &totals.sums) / slope.information;
+                if MOSTLY_BETWEEN
+                    .contains(&(within / (1.0 - levels.levels as f64 / residuals.row_count)))
+                {
+                    means.extend(totals.means().iter().map(|mean| mean / slope.variance.sqrt()));
+                }
+            }
+            let contrasts = DMatrix::from_vec(levels.levels, means.len() / levels.levels, means);
+            let regressors = Regressors::Contrasts {
+                levels,
+                contrasts,
+                numbers: self.problem.sample.ones.clone(),
+            };
+            LinearTerm::new(factor.effect, regressors, factor.grouping, residuals)
+        };
+        self.smooth_terms
+            .iter()
+            .filter(|term| matches!(term.smoother, Smoother::Factor))
+            .filter_map(of_factor)
+            .collect()
+    }
+
+    fn ridges_of(&self, mut terms: Vec<LinearTerm<'a>>) -> Vec<Ridge<'a>> {
+        // The controls, and then the terms that explain the most for each coefficient. Rounding must not
+        // decide between equal columns: the earlier one counts as the stronger.
+        terms.sort_by_cached_key(|term| {
+            let sums = term.sums(&self.residuals.scores);
+            let strength = dot(&sums, &sums) / term.information / term.width() as f64;
+            std::cmp::Reverse((self.column_of(term.effect).is_control, rounded(strength)))
+        });
+        let mut width = 0;
+        let (mut together, alone): (Vec<_>, Vec<_>) = terms.into_iter().partition(|term| {
+            width += term.width();
+            width <= MOST_TOGETHER || self.column_of(term.effect).is_control
+        });
+        together.reverse();
+        let groups = std::iter::once(together).chain(alone.into_iter().map(|term| vec![term]));
+        groups
+            .filter(|terms| !terms.is_empty())
+            .map(|terms| Ridge::new(terms, &self.residuals))
+            .collect()
+    }
+
+    /// Fits the effects of single columns: the linear terms first, and then everything.
+    pub(crate) fn fit_single_columns(&mut self) -> Result<()> {
+        self.start_unshrunk();
+        let mut waiting = std::mem::take(&mut self.smooth_terms);
         self.backfit(FURTHER_SWEEPS)?;
 
-        // Of columns that overlap, the first takes what they share. So the one with the most
-        // evidence for each degree of freedom goes first, and a trend only after the cycles.
-        let mut ranked = Vec::new();
-        for (mut component, pace) in components {
-            self.problem.progress.check()?;
-            // Only a link has changed the weights since the component was made.
-            if self.residuals.link != Link::Identity {
-                component.weigh(&self.residuals);
+        // Only a link has changed the weights since the terms were made.
+        if self.residuals.link != Link::Identity {
+            for term in &mut waiting {
+                term.reweight(&self.residuals);
             }
-            let strength = component.strength(&self.residuals, &self.prior);
-            let column = self.column_of(component.effect);
-            ranked.push((
-                (column.is_control, column.part != Part::Trend),
-                strength as f32,
-                (component, pace),
-            ));
         }
-        let ranked =
-            sorted_by(ranked, |left, right| right.0.cmp(&left.0).then(right.1.total_cmp(&left.1)));
-        self.components = ranked.into_iter().map(|(.., component)| component).collect();
+        // Of terms that overlap, the first takes what they share. So the one with the highest log Bayes
+        // factor for each degree of freedom goes first, and a trend only after the cycles.
+        waiting.sort_by_cached_key(|term| {
+            let proposal = term.propose(&self.residuals, &self.prior);
+            let strength = proposal.map(|one| {
+                rounded(one.estimate.log_bayes_factor / (1.0 + term.df_of(&one.estimate)))
+            });
+            let column = self.column_of(term.effect);
+            std::cmp::Reverse((column.is_control, column.field != Field::Trend, strength))
+        });
+        self.smooth_terms = waiting;
         self.backfit(MOST_SWEEPS)
     }
 
     /// Lets every column in, unless that would leave under a third of the rows for the noise.
-    fn start_from_lines(&mut self) {
-        if 1.5 * self.offers.len() as f64 >= self.residuals.freedom {
+    fn start_unshrunk(&mut self) {
+        let width: usize = self.ridges.iter().map(Ridge::width).sum();
+        if 1.5 * width.max(self.columns.len()) as f64 >= self.residuals.df {
             return;
         }
         self.prior.presume_present();
-        if let Some((together, _)) = self.lines.first_mut() {
-            together.start(&mut self.residuals);
+        if let Some(together) = self.ridges.first_mut() {
+            together.solve_unshrunk(together.terms.len(), &self.residuals);
+            together.apply(&mut self.residuals);
             self.refit_noise();
             self.refit_largest();
         }
     }
 
     /// The column of an effect of one column.
-    pub(super) fn column_of(&self, effect: usize) -> &'a Column<'a> {
-        &self.problem.columns[self.offers[effect]]
+    pub(crate) fn column_of(&self, effect: usize) -> &'a Column<'a> {
+        &self.problem.columns[self.columns[effect]]
     }
 
-    /// Refits each part to what the others leave, again and again until all have settled.
-    pub(super) fn backfit(&mut self, most_sweeps: usize) -> Result<()> {
+    /// Refits each term to what the others leave, again and again until all have settled.
+    pub(crate) fn backfit(&mut self, most_sweeps: usize) -> Result<()> {
         let mut is_settled = false;
         for _ in 0..most_sweeps {
             self.problem.progress.check()?;
@@ -170,106 +241,113 @@ impl<'a> Model<'a> {
             }
             self.refit_noise();
             self.refit_largest();
-            // Close columns can go on passing their overlap around, while the guesses stand still.
+            // Close columns can go on passing their overlap around, while the predictions stand still.
             let of_one_row = self.residuals.noise / self.residuals.weight;
             let still = (STILL * self.residuals.too_small()).max(SETTLED * of_one_row);
-            is_settled = self.residuals.moved_since(before) < still;
+            is_settled = self.residuals.moved_since(before) < self.residuals.tolerance * still;
         }
         Ok(())
     }
 
-    fn least_variance(&self) -> f64 {
-        self.residuals.resolution(&Default::default()).least_variance
-    }
-
-    /// Refits the parts that are due, and returns whether any was.
+    /// Refits the terms that are due, and returns whether any was.
     fn sweep(&mut self) -> bool {
-        let Self { residuals, prior, lines, components, moved, .. } = self;
-        let wakes_all = WAKING * residuals.unexplained();
+        let Self { residuals, prior, moved, .. } = self;
+        let wakes_all = residuals.tolerance * WAKING * residuals.unexplained();
         let wakes_absent = wakes_all + BEYOND_CHANCE.powi(2) * residuals.noise / residuals.weight;
         let mut any_refitted = false;
-        let mut step = |pace: &mut Pace, waking: f64, refit: &mut dyn FnMut() -> [f64; 2]| {
-            if pace.settled_at.is_none_or(|then| *moved - then > waking) {
-                let [change, least_variance] = refit();
-                *moved += change;
-                pace.settled_at = (change <= SETTLED * least_variance).then_some(*moved);
+        for ridge in &mut self.ridges {
+            if ridge.pace.is_due(*moved, wakes_all) {
+                ridge.pace = Pace::after(ridge.refit(residuals, prior), moved);
                 any_refitted = true;
             }
-        };
-        for (lines, pace) in lines.iter_mut() {
-            step(pace, wakes_all, &mut || lines.refit(residuals, prior));
         }
-        for (component, pace) in components.iter_mut() {
-            let waking =
-                if prior.chance(component.effect) < RULED_OUT { wakes_absent } else { wakes_all };
-            step(pace, waking, &mut || component.refit(residuals, prior, false));
+        for term in &mut self.smooth_terms {
+            let is_absent = prior.probability(term.effect) < RULED_OUT;
+            if term.pace.is_due(*moved, if is_absent { wakes_absent } else { wakes_all }) {
+                term.pace = Pace::after(term.refit(residuals, prior, false), moved);
+                if matches!(term.smoother, Smoother::Curve(grid, _) if grid.field == Field::Trend) {
+                    residuals.trend_cells = Some(term.coarse_cells());
+                }
+                any_refitted = true;
+            }
         }
         any_refitted
     }
 
-    /// Makes every part due for a refit.
-    pub(super) fn wake(&mut self) {
-        let of_lines = self.lines.iter_mut().map(|(_, pace)| pace);
-        of_lines
-            .chain(self.components.iter_mut().map(|(_, pace)| pace))
-            .for_each(|pace| pace.settled_at = None);
+    /// Makes every term due for a refit.
+    pub(crate) fn wake(&mut self) {
+        for ridge in &mut self.ridges {
+            ridge.pace = Pace::default();
+        }
+        for term in &mut self.smooth_terms {
+            term.pace = Pace::default();
+        }
     }
 
-    /// Returns whether the link had to be approximated anew.
+    /// Returns whether the link had to be linearised anew.
     fn follow_link(&mut self) -> bool {
-        let error = self.residuals.follow_link(STILL * self.least_variance());
-        if error > 0.0 {
-            self.lines.iter_mut().for_each(|(lines, _)| lines.weigh(&self.residuals));
-            self.components.iter_mut().for_each(|(component, _)| component.weigh(&self.residuals));
-            self.refit_noise();
-            self.components
-                .iter_mut()
-                .for_each(|(component, _)| component.yield_to_line(&mut self.residuals));
-            self.wake();
+        let least_variance = self.residuals.resolution(&Default::default()).least_variance;
+        if !self.residuals.follow_link(self.residuals.tolerance * STILL * least_variance) {
+            return false;
         }
-        error > 0.0
+        for ridge in &mut self.ridges {
+            ridge.reweight(&self.residuals);
+        }
+        for term in &mut self.smooth_terms {
+            term.reweight(&self.residuals);
+        }
+        self.refit_noise();
+        self.wake();
+        true
     }
 
     pub(super) fn refit_noise(&mut self) {
-        let slopes = self.slopes().map(|slope| (slope.freedom, slope.grouping));
-        let components = self.components.iter().map(|(one, _)| (one.freedom, one.grouping));
-        let [mut taken, mut between, mut absorbed] = [0.0; 3];
-        for (freedom, grouping) in slopes.chain(components) {
-            taken += freedom;
+        let linear = self.linear_terms().map(|term| (term.df, term.grouping));
+        let smooth = self.smooth_terms.iter().map(|term| (term.df, term.grouping));
+        let mut taken = 0.0;
+        let mut taken_between = 0.0;
+        let mut absorbed = 0.0;
+        for (df, grouping) in linear.chain(smooth) {
+            taken += df;
             if grouping.reliability > 0.0 {
-                let part = freedom * grouping.between * grouping.reliability;
-                between += part;
-                absorbed += part * self.residuals.resolution(grouping).noise;
+                let between = df * grouping.between * grouping.reliability;
+                taken_between += between;
+                absorbed += between * self.residuals.resolution(grouping).noise;
             }
         }
-        self.residuals.refit_noise(taken, between, absorbed);
+        self.residuals.refit_noise(taken, taken_between, absorbed);
     }
 
     /// Slopes that all but cancel, as those of revenue and cost do, are larger than the response.
     fn refit_largest(&mut self) {
-        if let Some((together, _)) = self.lines.first() {
+        if let Some(together) = self.ridges.first() {
             self.residuals.largest =
                 together.largest_variance(&self.residuals).max(self.residuals.variance);
         }
     }
 
-    pub(super) fn slopes(&self) -> impl Iterator<Item = &Slope<'a>> {
-        self.lines.iter().flat_map(|(lines, _)| &lines.slopes)
+    pub(crate) fn linear_terms(&self) -> impl Iterator<Item = &LinearTerm<'a>> {
+        self.ridges.iter().flat_map(|ridge| &ridge.terms)
     }
 
-    /// The shifts at each code of every offer: its lines plus its component.
-    pub(super) fn own_effects(&self) -> Vec<Vec<f64>> {
-        let mut all = Vec::from_iter(
-            self.offers.iter().map(|offer| vec![0.0; self.problem.columns[*offer].codes.levels]),
-        );
-        for slope in self.slopes().filter(|slope| slope.effect < self.offers.len()) {
-            add_times(&mut all[slope.effect], slope.applied, &slope.line.of_codes);
+    /// Each column's main effect at each of its codes: its linear terms plus its smooth one.
+    pub(crate) fn main_effects(&self) -> Vec<Vec<f64>> {
+        let zeros = |effect: usize| vec![0.0; self.column_of(effect).codes.levels];
+        let mut all = Vec::from_iter((0..self.columns.len()).map(zeros));
+        for term in self.linear_terms().filter(|term| term.effect < self.columns.len()) {
+            add_times(&mut all[term.effect], 1.0, &term.at_codes());
         }
-        for (component, _) in
-            self.components.iter().filter(|(one, _)| one.effect < self.offers.len())
-        {
-            add_times(&mut all[component.effect], 1.0, &component.shifts);
+        for term in self.smooth_terms.iter().filter(|term| term.effect < self.columns.len()) {
+            add_times(&mut all[term.effect], 1.0, &term.shifts);
         }
         all
     }
+}
+
+/// A key that sorts figures to seven digits, so that rounding errors do not decide between equal ones.
+///
+/// The bits of a positive float rise with it, and those of a negative one fall, so they are flipped.
+pub(super) fn rounded(figure: f64) -> i32 {
+    let bits = (figure as f32).to_bits().cast_signed();
+    if bits < 0 { bits ^ i32::MAX } else { bits }
 }

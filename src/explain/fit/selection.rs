@@ -1,35 +1,25 @@
 //! Which effects stay, and which of those are clear.
 //!
-//! Both are decided one effect at a time, the least likely first, and each decision is final before
-//! the next is made. Twins each look needless beside the other, but only one of them is.
+//! An effect stays if its inclusion probability is over a half (the median probability model). Both questions
+//! are decided by backward elimination: one effect at a time, the least likely first. Twins each look
+//! needless beside the other, but only one of them is.
 
-use super::model::{FURTHER_SWEEPS, Model};
-use super::prior::{Prior, Standing};
+use super::model::{FURTHER_SWEEPS, Model, rounded};
+use super::prior::Status;
 use crate::base::error::Result;
-use crate::base::sorting::sorted_by;
-use crate::explain::constants::CLEAR_ODDS;
 
-/// Where the parts of one effect are in a model.
+/// Where the terms of one effect are in a model.
 #[derive(Clone, Default)]
 struct Places {
-    /// The position of a group of lines, and the slope's position in that.
-    slopes: Vec<(usize, usize)>,
-    component: Option<usize>,
-}
-
-impl Prior {
-    /// Whether an effect's own evidence pays for its rivals.
-    pub(super) fn is_clear(&self, effect: usize) -> bool {
-        let belief = &self.beliefs[effect];
-        let order = belief.columns.len();
-        belief.evidence > (CLEAR_ODDS * (order * order * (self.rivals[order - 1] + 2)) as f64).ln()
-    }
+    /// The position of a ridge regression, and the term's position in that.
+    linear: Vec<(usize, usize)>,
+    smooth: Option<usize>,
 }
 
 impl Model<'_> {
-    /// Drops the effects that are not likelier than not, or that hardly change the guesses, and then
+    /// Drops the effects that are not likelier than not, or that hardly change the predictions, and then
     /// all of them if none is clear. Returns which are clear.
-    pub(super) fn select(&mut self) -> Result<Vec<bool>> {
+    pub(crate) fn select(&mut self) -> Result<Vec<bool>> {
         while let Some(effect) = self.disguised_effect() {
             self.drop_effect(effect, &self.places()[effect]);
             self.wake();
@@ -39,116 +29,119 @@ impl Model<'_> {
             self.forget_dropped()?;
         }
         let is_clear = self.clear_effects();
-        let free =
-            Vec::from_iter(self.by_evidence().into_iter().filter(|&effect| self.is_free(effect)));
+        let mut free = self.weakest_first();
+        free.retain(|&effect| self.is_free(effect));
         if !free.is_empty() && !free.iter().any(|&effect| is_clear[effect]) {
             let places = self.places();
-            free.into_iter().for_each(|effect| self.drop_effect(effect, &places[effect]));
+            for effect in free {
+                self.drop_effect(effect, &places[effect]);
+            }
             self.forget_dropped()?;
         }
         Ok(is_clear)
     }
 
-    pub(super) fn is_free(&self, effect: usize) -> bool {
-        self.prior.beliefs[effect].standing == Standing::Free
+    pub(crate) fn is_free(&self, effect: usize) -> bool {
+        self.prior.status(effect) == Status::Free
     }
 
     /// Returns whether it dropped any.
     fn drop_needless(&mut self) -> bool {
-        let (places, mut any) = (self.places(), false);
-        for effect in self.by_evidence() {
-            let (mut at_stake, mut least) = (0.0, 0.0);
-            for &(group, at) in &places[effect].slopes {
-                let lines = &mut self.lines[group].0;
-                lines.revise(at, &self.residuals, &mut self.prior);
-                at_stake += lines.variance_at_stake(at, self.residuals.weight);
-                least = self.residuals.resolution(lines.slopes[at].grouping).least_variance;
+        let places = self.places();
+        let mut has_dropped = false;
+        for effect in self.weakest_first() {
+            let mut at_stake = 0.0;
+            let mut least = 0.0;
+            for &(ridge, at) in &places[effect].linear {
+                let ridge = &mut self.ridges[ridge];
+                ridge.revise(at, &self.residuals, &mut self.prior);
+                at_stake += ridge.squares_at_stake(at) / self.residuals.weight;
+                least = self.residuals.resolution(ridge.terms[at].grouping).least_variance;
             }
-            if let Some((component, _)) = places[effect].component.map(|at| &self.components[at]) {
-                at_stake += component.variance_of(&component.shifts);
-                least = self.residuals.resolution(component.grouping).least_variance;
+            if let Some(term) = places[effect].smooth.map(|at| &self.smooth_terms[at]) {
+                at_stake += term.variance_of(&term.shifts);
+                least = self.residuals.resolution(term.grouping).least_variance;
             }
-            if self.is_free(effect) && (self.prior.chance(effect) <= 0.5 || at_stake < least) {
+            if self.is_free(effect) && (self.prior.probability(effect) <= 0.5 || at_stake < least) {
                 self.drop_effect(effect, &places[effect]);
-                any = true;
+                has_dropped = true;
             }
         }
-        any
+        has_dropped
     }
 
     fn drop_effect(&mut self, effect: usize, places: &Places) {
-        self.prior.beliefs[effect].standing = Standing::Dropped;
-        places.slopes.iter().for_each(|&(group, at)| self.lines[group].0.silence(at));
-        if let Some(at) = places.component {
-            let component = &mut self.components[at].0;
-            self.moved += component.variance_of(&component.shifts);
-            component.remove(&mut self.residuals);
+        self.prior.effects[effect].status = Status::Dropped;
+        for &(ridge, at) in &places.linear {
+            self.ridges[ridge].silence(at);
+        }
+        if let Some(term) = places.smooth.map(|at| &mut self.smooth_terms[at]) {
+            self.moved += term.variance_of(&term.shifts);
+            term.remove(&mut self.residuals);
         }
     }
 
     fn forget_dropped(&mut self) -> Result<()> {
-        let beliefs = &self.prior.beliefs;
-        let is_in = |effect: usize| beliefs[effect].standing != Standing::Dropped;
-        for (lines, _) in &mut self.lines {
-            self.moved += lines.apply(&mut self.residuals);
-            lines.retain(|slope| is_in(slope.effect));
+        let is_in = |effect: usize| self.prior.status(effect) != Status::Dropped;
+        for ridge in &mut self.ridges {
+            self.moved += ridge.apply(&mut self.residuals);
+            ridge.retain(&|term| is_in(term.effect));
         }
-        self.lines.retain(|(lines, _)| !lines.slopes.is_empty());
-        self.components.retain(|(component, _)| is_in(component.effect));
+        self.ridges.retain(|ridge| !ridge.terms.is_empty());
+        self.smooth_terms.retain(|term| is_in(term.effect));
+        self.products.retain(|product| is_in(product.effect));
         self.refit_noise();
         self.backfit(FURTHER_SWEEPS)
     }
 
-    /// A slope is judged as if the unclear ones before it were out, as in backward elimination.
+    /// A linear term is judged as if the unclear ones before it were out.
     fn clear_effects(&self) -> Vec<bool> {
-        let (mut prior, mut lines, places) =
-            (self.prior.clone(), self.lines.clone(), self.places());
+        let mut prior = self.prior.clone();
+        let mut ridges = self.ridges.clone();
+        let places = self.places();
         let mut is_clear = vec![false; places.len()];
-        for effect in self.by_evidence() {
-            let slopes = &places[effect].slopes;
-            slopes
-                .iter()
-                .for_each(|&(group, at)| lines[group].0.revise(at, &self.residuals, &mut prior));
+        for effect in self.weakest_first() {
+            for &(ridge, at) in &places[effect].linear {
+                ridges[ridge].revise(at, &self.residuals, &mut prior);
+            }
             is_clear[effect] = prior.is_clear(effect);
             if !is_clear[effect] && self.is_free(effect) {
-                slopes.iter().for_each(|&(group, at)| lines[group].0.silence(at));
+                for &(ridge, at) in &places[effect].linear {
+                    ridges[ridge].silence(at);
+                }
             }
         }
         is_clear
     }
 
-    /// The effects that are in, from the least evidence to the most. Of equals, the later comes first.
-    fn by_evidence(&self) -> Vec<usize> {
-        let beliefs = &self.prior.beliefs;
-        let is_in = |&effect: &usize| beliefs[effect].standing != Standing::Dropped;
-        let effects = Vec::from_iter((0..beliefs.len()).rev().filter(is_in));
-        let evidence = |effect: &usize| beliefs[*effect].evidence as f32;
-        sorted_by(effects, |left, right| evidence(left).total_cmp(&evidence(right)))
+    /// The effects that are in, by rising Bayes factor. Of equals, the later comes first.
+    fn weakest_first(&self) -> Vec<usize> {
+        let mut effects = Vec::from_iter((0..self.prior.effects.len()).rev());
+        effects.retain(|&effect| self.prior.status(effect) != Status::Dropped);
+        effects.sort_by_key(|&effect| rounded(self.prior.effects[effect].log_bayes_factor));
+        effects
     }
 
     fn places(&self) -> Vec<Places> {
-        let mut places = vec![Places::default(); self.prior.beliefs.len()];
-        for (group, (lines, _)) in self.lines.iter().enumerate() {
-            for (at, slope) in lines.slopes.iter().enumerate() {
-                places[slope.effect].slopes.push((group, at));
+        let mut places = vec![Places::default(); self.prior.effects.len()];
+        for (position, ridge) in self.ridges.iter().enumerate() {
+            for (at, term) in ridge.terms.iter().enumerate() {
+                places[term.effect].linear.push((position, at));
             }
         }
-        for (at, (component, _)) in self.components.iter().enumerate() {
-            places[component.effect].component = Some(at);
+        for (at, term) in self.smooth_terms.iter().enumerate() {
+            places[term.effect].smooth = Some(at);
         }
         places
     }
 
-    /// Lets in the waiting column with the most evidence, again and again, until `most` of the
-    /// table's columns are in (forward selection). Returns the columns that are.
-    pub(super) fn choose_columns(mut self, most: usize) -> Result<Vec<usize>> {
+    /// Forward selection: lets in the waiting column with the highest Bayes factor, again and again, until
+    /// `most` of the table's columns are in. Returns the columns that are.
+    pub(crate) fn choose_columns(mut self, most: usize) -> Result<Vec<usize>> {
         loop {
-            let (waiting, chosen): (Vec<usize>, Vec<usize>) = self
-                .by_evidence()
-                .into_iter()
-                .partition(|&effect| self.prior.beliefs[effect].standing == Standing::Waiting);
-            let chosen = Vec::from_iter(chosen.into_iter().map(|effect| self.offers[effect]));
-            let chosen = sorted_by(chosen, Ord::cmp);
+            let (waiting, chosen): (Vec<usize>, Vec<usize>) = (0..self.columns.len())
+                .partition(|&effect| self.prior.status(effect) == Status::Waiting);
+            let chosen = Vec::from_iter(chosen.into_iter().map(|effect| self.columns[effect]));
             if waiting.is_empty() || self.problem.source_count(&chosen) >= most {
                 return Ok(chosen);
             }
@@ -157,11 +150,11 @@ impl Model<'_> {
                 self.wake();
                 self.backfit(1)?;
             }
-            let best = self.by_evidence().into_iter().rfind(|effect| waiting.contains(effect));
+            let best = self.weakest_first().into_iter().rfind(|effect| waiting.contains(effect));
             let source = self.column_of(best.expect("some are waiting")).source;
             for effect in waiting {
                 if self.column_of(effect).source == source {
-                    self.prior.beliefs[effect].standing = Standing::Free;
+                    self.prior.effects[effect].status = Status::Free;
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! Format 1, whose guess was the mean, a shift for each column, and one for each step of a chain.
+//! Format 1, whose prediction was the mean, a shift for each column, and one for each step of a chain.
 //!
 //! A step divided the classes of the last by one more column. So its shifts are a table by all the
 //! columns of the steps so far, and the explanation predicts just as it did.
@@ -8,7 +8,6 @@ use serde::Deserialize;
 use super::Loaded;
 use super::format_2::{self, PlainAxis, Steps};
 use super::format_3::{LeftOut, Lookup, Part};
-use crate::base::sorting::sorted_by;
 use crate::decomposition::class_table::{ClassTable, FittedClass};
 use crate::decomposition::stored::StoredDecomposition;
 use crate::explain::effect::importances;
@@ -99,7 +98,8 @@ impl Explanation {
         };
         let levels: Vec<Vec<usize>> = columns.iter().map(levels_of).collect::<Option<_>>()?;
         let table = |axes: &[(usize, Along)], shifts: &[Option<f64>]| {
-            let (mut cells, mut squares) = (std::collections::BTreeMap::new(), 0.0);
+            let mut cells = std::collections::BTreeMap::new();
+            let mut squares = 0.0;
             for (at, (class, shift)) in classes.iter().zip(shifts).enumerate() {
                 let (Some(shift), rows) = (*shift, class.row_count.unwrap_or(0)) else { continue };
                 let key = axes.iter().map(|(column, (_, along))| along[levels[*column][at]]);
@@ -119,7 +119,8 @@ impl Explanation {
             tables.push(table(&[(at, self.along(at, None)?)], &shifts));
         }
         // Each deepest class's class in the chain, until it leaves the chain.
-        let (mut reached, mut axes) = (vec![Some(0); classes.len()], Vec::<(usize, Along)>::new());
+        let mut reached = vec![Some(0); classes.len()];
+        let mut axes = Vec::<(usize, Along)>::new();
         for (done, step) in steps.iter().enumerate() {
             let along = self.along(step.column, Some(&steps[..=done]))?;
             match axes.iter_mut().find(|(column, _)| *column == step.column) {
@@ -138,14 +139,15 @@ impl Explanation {
                 &Vec::from_iter(reached.iter_mut().zip(&levels[step.column]).map(follow)),
             ));
         }
-        let parts = importances(tables.iter().map(|&(_, squares)| squares));
-        let effects = Vec::from_iter(
+        let shares = importances(tables.iter().map(|&(_, squares)| squares));
+        let mut effects = Vec::from_iter(
             tables
                 .into_iter()
-                .zip(parts)
+                .zip(shares)
                 .map(|((effect, _), importance)| Steps { importance, ..effect }),
         );
-        Some(sorted_by(effects, |left, right| right.importance.total_cmp(&left.importance)))
+        effects.sort_by(|left, right| right.importance.total_cmp(&left.importance));
+        Some(effects)
     }
 
     /// A column with all its cuts, or with only those that some `steps` made.
@@ -156,21 +158,21 @@ impl Explanation {
             let lookup = Lookup::Labels { levels: levels.clone(), has_other: false };
             return Some((axis(lookup), (0..levels.labels().len() as u32).collect()));
         };
-        // Each stored level's lower edge, with NaN for the gaps.
+        // Each stored level's lower edge, with NaN for the missing one.
         let low = |level: usize| levels.interval(level).map_or(f64::NAN, |bin| bin.low);
         let lows = Vec::from_iter((0..levels.labels().len()).map(low));
-        let rising = Vec::from_iter((0..lows.len()).filter(|&level| !lows[level].is_nan()));
-        let rising = sorted_by(rising, |&left, &right| lows[left].total_cmp(&lows[right]));
+        let mut rising = Vec::from_iter((0..lows.len()).filter(|&level| !lows[level].is_nan()));
+        rising.sort_by(|&left, &right| lows[left].total_cmp(&lows[right]));
         let bins = match steps {
             None => bins.clone(),
             Some(steps) => {
-                let parts = |pair: &&[usize]| {
+                let is_cut = |pair: &&[usize]| {
                     steps.iter().any(|step| {
                         step.column == at && step.sides.get(pair[0]) != step.sides.get(pair[1])
                     })
                 };
                 Bins::from_edges(&Vec::from_iter(
-                    rising.windows(2).filter(parts).map(|pair| lows[pair[1]]),
+                    rising.windows(2).filter(is_cut).map(|pair| lows[pair[1]]),
                 ))
                 .ok()?
             }

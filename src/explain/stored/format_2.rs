@@ -49,11 +49,11 @@ impl From<Steps> for Effect {
     fn from(Steps { importance, standard_error, axes, cells }: Steps) -> Self {
         let axis = |PlainAxis { source, part, lookup }| Axis {
             source,
-            part: part.twin(),
+            field: part.twin(),
             lookup: lookup.twin(),
             spans: vec![],
         };
-        let entry = |(levels, rows, shift)| Entry { levels, rows, shift, part: shift };
+        let entry = |(levels, rows, shift)| Entry { levels, rows, shift, value: shift };
         let effect =
             Self::new(axes.into_iter().map(axis).collect(), cells.into_iter().map(entry).collect());
         Self { importance, standard_error, ..effect }
@@ -70,7 +70,13 @@ impl Explanation {
         let (left_out, reasons) =
             self.left_out.into_iter().map(|one| (one.column, one.reason.twin())).unzip();
         Ok(crate::explain::Explanation {
-            inverse: InverseLink { link: Link::Identity, mean, limits, highest_sum: None },
+            inverse: InverseLink {
+                link: Link::Identity,
+                mean,
+                limits,
+                highest_sum: None,
+                has_format_3_cap: false,
+            },
             left_out,
             reasons,
             on_new_rows: OnNewRows {

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::decomposition::class_table::ClassTable;
 use crate::decomposition::stored::StoredDecomposition;
-use crate::explain::{axis, calendar, effect, explanation, link, product, reason, slopes};
+use crate::explain::{
+    axis, calendar, coefficient, effect, explanation, link, product, reason, slopes,
+};
 use crate::input::bins::Bins;
 use crate::input::levels::Levels;
 
@@ -68,9 +70,11 @@ macro_rules! frozen {
         }
     };
 }
+pub(super) use frozen;
 
+/// `Added` is what a later format puts at the end. Format 3 has `()` there, which takes no room.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Explanation {
+pub(super) struct Explanation<Added> {
     #[serde(skip_deserializing)]
     pub(super) version: u32,
     pub(super) inverse_link: InverseLink,
@@ -84,6 +88,8 @@ pub(super) struct Explanation {
     pub(super) importances: Vec<f64>,
     pub(super) leading_depth: usize,
     pub(super) class_table: ClassTable,
+    #[serde(default)]
+    pub(super) additions: Added,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -108,12 +114,13 @@ pub(super) struct StoredEffect {
 
 frozen!(enum Link = link::Link { Identity, Log, Logit });
 
-frozen!(struct InverseLink = link::InverseLink {
-    link = link.twin: Link,
-    mean = mean: f64,
-    limits = limits: (f64, f64),
-    highest_sum = highest_sum: Option<f64>,
-});
+#[derive(Serialize, Deserialize)]
+pub(super) struct InverseLink {
+    pub(super) link: Link,
+    pub(super) mean: f64,
+    pub(super) limits: (f64, f64),
+    pub(super) highest_sum: Option<f64>,
+}
 
 frozen!(enum Reason = reason::Reason {
     Identifier, NoClearEffect, TooSmall, Covered { share_alone: f64 }, OverLimit
@@ -134,7 +141,7 @@ frozen!(struct Remarks = explanation::Remarks {
     unseen_share = unseen_share: Option<f64>,
 });
 
-frozen!(enum Part = calendar::Part {
+frozen!(enum Part = calendar::Field {
     Value, Trend, Weekday, DayOfYear, Hour, DayOfMonth, Month, TimeOfDay
 });
 
@@ -145,7 +152,7 @@ frozen!(enum Lookup = axis::Lookup {
 
 frozen!(struct Axis = axis::Axis {
     source = source: String,
-    part = part.twin: Part,
+    part = field.twin: Part,
     lookup = lookup.twin: Lookup,
     spans = spans: Vec<[f64; 2]>,
 });
@@ -158,10 +165,10 @@ frozen!(struct Slopes = slopes::Slopes {
     of_bins = of_bins: Vec<(f64, f64)>,
 });
 
-frozen!(struct Factor = product::Factor { origin = origin: f64, half_width = half_width: f64 });
+frozen!(struct Factor = product::Scaling { origin = origin: f64, half_width = half_width: f64 });
 
 frozen!(struct Product = product::Product {
-    factors = factors.twin: Vec<Option<Factor>>,
+    factors = scalings.twin: Vec<Option<Factor>>,
     reach = reach: [f64; 2],
     of_cells = of_cells: Vec<(f64, f64)>,
     has_steps = has_steps: bool,
@@ -171,7 +178,7 @@ frozen!(struct Entry = effect::Entry {
     levels = levels: Vec<u32>,
     rows = rows: u64,
     shift = shift: f64,
-    part = part: f64,
+    part = value: f64,
 });
 
 /// An effect that is serialised by itself, for other programs to read.
@@ -186,11 +193,13 @@ pub(in crate::explain) struct Effect {
     entries: Vec<Entry>,
     slopes: Option<Slopes>,
     product: Option<Product>,
+    coefficients: Vec<coefficient::Coefficient>,
 }
 
 impl From<effect::Effect> for Effect {
     fn from(live: effect::Effect) -> Self {
         Self {
+            coefficients: live.coefficients(),
             columns: live.columns,
             importance: live.importance,
             standard_error: live.standard_error,

@@ -5,7 +5,7 @@
 //! intervals at the effective sample size, which stay within 0 and 1 and have a width even at 100%.
 
 use crate::base::area::{Pairs, ScoredRow, area_of_pairs, class_weights};
-use crate::base::f_test::FTest;
+use crate::base::f_test::t_quantile;
 use crate::base::real::ratio;
 
 /// The spread of fewer clusters in a class is too uncertain to serve as a standard error.
@@ -201,22 +201,4 @@ fn wilson(proportion: f64, trials: f64, quantile: f64) -> (f64, f64) {
     let [low, high] =
         [-half_width, half_width].map(|by| (proportion + pull / 2.0 + by) / (1.0 + pull));
     (low.clamp(0.0, proportion), high.clamp(proportion, 1.0))
-}
-
-/// The 97.5% point of Student's t, by bisection on the tail of t², which is an F.
-fn t_quantile(df: f64) -> f64 {
-    // With one degree of freedom it is 12.7.
-    let mut low = NORMAL_QUANTILE;
-    let mut high = 13.0;
-    for _ in 0..40 {
-        let middle = low.midpoint(high);
-        let is_below =
-            FTest::new(middle * middle, (1.0, df)).is_some_and(|test| test.p_value > 0.05);
-        if is_below {
-            low = middle;
-        } else {
-            high = middle;
-        }
-    }
-    high
 }

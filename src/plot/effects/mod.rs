@@ -7,24 +7,24 @@ mod scale;
 use plotters::style::text_anchor::HPos;
 
 use self::panel::Panel;
-use self::scale::PartScale;
+use self::scale::ValueScale;
 use super::canvas::{GREY, LINE, Marker, Shape, WIDTH, render, write};
 use crate::base::error::Result;
 use crate::base::text::percent;
-use crate::explain::{Digits, Effect, Entry, Explanation, FEWEST_TO_QUOTE, Link};
+use crate::explain::{Digits, Effect, Entry, Explanation, FEWEST_TO_QUOTE, GroupedEffects, Link};
 
 const MOST_PANELS: usize = 6;
 /// The bars of a panel, and the labels along a side of a grid: enough for the months.
 const MOST_LABELS: usize = 12;
 
-/// A panel for each of the six leading [clear](Effect::is_clear) effects, with its importance. The
-/// others, and very slight joint ones, are counted, and the title gives the share on new rows. All panels have one scale: of
+/// A panel for each of the six leading [clear](Effect::is_clear) effects and for each control, with its importance. The
+/// others are counted, and the title gives the share on new rows. All panels have one scale: of
 /// shifts from the mean, or under a [`Link`] of factors, spaced by their logarithms.
 ///
 /// | effect | panel |
 /// | --- | --- |
-/// | a numeric column or a date | its line or its steps, with a missing level apart; a spike or a sharp jump has its tick |
-/// | labels, or three columns or more | bars for up to twelve cells: the rises and the falls with the largest rows × shift² |
+/// | a numeric column or a date | its line or its steps, with a missing level apart; a single number that stands out, or a sharp jump, has its tick |
+/// | a factor, or three columns or more | bars for up to twelve cells: the rises and the falls with the largest rows × shift² |
 /// | two columns | a coloured grid of up to twelve labels a side, with its figures where they fit, or else a key |
 ///
 /// A line, or four steps or more, stand on the column's own axis, unless a long tail would crowd
@@ -48,13 +48,14 @@ const MOST_LABELS: usize = 12;
 /// # Ok::<(), condmean::Error>(())
 /// ```
 pub fn effects(found: &Explanation) -> Result<String> {
-    let (all, digits) = (found.effects(), Digits::of(found));
+    let all = found.effects();
+    let digits = Digits::of(found);
     let mean = digits.mean(found.mean());
     if all.is_empty() {
-        let title = format!("No column is chosen, so every guess is the mean, {mean}");
+        let title = format!("No column is chosen, so every prediction is the mean, {mean}");
         return render(&title, &[], 10, |_, _| Ok(()));
     }
-    let [drawn, others, uncertain] = found.grouped_effects(MOST_PANELS);
+    let GroupedEffects { shown: drawn, others, uncertain } = found.grouped_effects(MOST_PANELS);
     let title = match found.cross_validated_share() {
         None => "The effects, whose share on new rows is unknown".into(),
         share => {
@@ -75,14 +76,15 @@ pub fn effects(found: &Explanation) -> Result<String> {
         (!hidden.is_empty()).then(|| format!("Effects not drawn: {}.", hidden.join(" and "))),
     );
 
-    let scale = PartScale::new(&drawn, found.link(), digits)?;
+    let scale = ValueScale::new(&drawn, found.link(), digits)?;
     let panels = Vec::from_iter(drawn.iter().map(|effect| Panel::new(effect, &scale)));
     let grey = format!("fewer than {FEWEST_TO_QUOTE} rows; stops at the edge of the scale");
     let grey = (Marker(Shape::Bar, GREY), grey);
     let legend = Vec::from_iter(panels.iter().any(Panel::has_grey_marks).then_some(grey));
 
     // Each panel goes into the shorter of two columns.
-    let (mut heights, mut corners) = ([LINE * notes.len() as i32 + 8; 2], Vec::new());
+    let mut heights = [LINE * notes.len() as i32 + 8; 2];
+    let mut corners = Vec::new();
     for panel in &panels {
         let column = usize::from(heights[1] < heights[0]);
         corners.push((column as u32 * WIDTH / 2, heights[column]));

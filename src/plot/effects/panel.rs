@@ -7,9 +7,8 @@ use plotters::prelude::{BLACK, Color, PathElement, RGBColor, Rectangle};
 use plotters::style::text_anchor::HPos;
 
 use super::ruler::Ruler;
-use super::scale::{LENGTH, PartScale, reach};
+use super::scale::{LENGTH, ValueScale, reach};
 use super::{MOST_LABELS, has_enough_rows, is_curve};
-use crate::base::sorting::sorted_by;
 use crate::base::text::grouped;
 use crate::explain::{Effect, Entry, FEWEST_TO_QUOTE, importance_text, squares};
 use crate::plot::canvas::{Area, BLUE, Drawn, GREY, LINE, VERMILION, WIDTH};
@@ -20,18 +19,19 @@ const FAINT: RGBColor = RGBColor(238, 238, 238);
 const LEFT: i32 = 20;
 const RIGHT: i32 = WIDTH as i32 / 2 - 20;
 
-/// The depth follows the part's square root, or most joint effects would be too faint to see. It
+/// The depth follows the value's square root, or most interactions would be too faint to see. It
 /// stops short of the full colour, on which black figures are hard to read.
-fn shade(part: f64, scale: &PartScale) -> RGBColor {
-    let (depth, full) = (0.8 * scale.size(part).sqrt(), hue(part));
+fn shade(value: f64, scale: &ValueScale) -> RGBColor {
+    let depth = 0.8 * scale.size(value).sqrt();
+    let full = hue(value);
     let blend = |faint: u8, full: u8| {
         (f64::from(faint) + depth * (f64::from(full) - f64::from(faint))).round() as u8
     };
     RGBColor(blend(FAINT.0, full.0), blend(FAINT.1, full.1), blend(FAINT.2, full.2))
 }
 
-fn hue(part: f64) -> RGBColor {
-    if part > 0.0 { VERMILION } else { BLUE }
+fn hue(value: f64) -> RGBColor {
+    if value > 0.0 { VERMILION } else { BLUE }
 }
 
 fn widest<'a>(texts: impl Iterator<Item = &'a String>) -> i32 {
@@ -44,12 +44,12 @@ pub(super) struct Panel {
     blocks: Vec<(Range<i32>, Range<i32>, RGBColor)>,
     line: Vec<(i32, i32)>,
     texts: Vec<(String, (i32, i32), HPos)>,
-    /// Where the next part goes.
+    /// Where the next piece goes.
     bottom: i32,
 }
 
 impl Panel {
-    pub(super) fn new(effect: &Effect, scale: &PartScale) -> Self {
+    pub(super) fn new(effect: &Effect, scale: &ValueScale) -> Self {
         let heading = format!("{}: {}", effect.title(), importance_text(effect.importance()));
         let heading = wrapped(&heading, (RIGHT - LEFT) as u32);
         let mut panel =
@@ -66,16 +66,20 @@ impl Panel {
         panel
     }
 
-    fn add_curve(&mut self, effect: &Effect, scale: &PartScale) {
+    fn add_curve(&mut self, effect: &Effect, scale: &ValueScale) {
         let rules = scale.rules();
-        let (left, floor) = (LEFT + widest(rules.iter().map(|rule| &rule.1)), self.bottom + LENGTH);
-        let y = |part: f64| floor - scale.pixel(part);
+        let left = LEFT + widest(rules.iter().map(|rule| &rule.1));
+        let floor = self.bottom + LENGTH;
+        let y = |value: f64| floor - scale.pixel(value);
         for (rule, text) in rules {
             self.blocks.push((left..RIGHT, y(rule)..y(rule) + 1, FAINT));
             self.texts.push((text, (left - 6, y(rule)), HPos::Right));
         }
         let ruler = Ruler::of_bins(effect, 0, RIGHT - left, |text| pixels(text) as i32 + 10);
-        let (trusted, bins) = (reach(effect), effect.axes[0].bins().expect("a numeric column"));
+        let trusted = reach(effect);
+        let lowest = trusted.iter().copied().fold(f64::MAX, f64::min);
+        let highest = trusted.iter().copied().fold(f64::MIN, f64::max);
+        let bins = effect.axes[0].bins().expect("a numeric column");
         for cell in &effect.entries {
             let level = cell.levels[0] as usize;
             let Some(x) = &ruler.stretches[level] else { continue };
@@ -83,16 +87,15 @@ impl Panel {
                 let bin = bins.interval(level);
                 let ends = [(x.start, bin.low.max(low)), (x.end, bin.high.min(high))];
                 self.line.extend(
-                    ends.map(|(x, number)| (left + x, y(effect.part_within(cell, number)))),
+                    ends.map(|(x, number)| (left + x, y(effect.value_within(cell, number)))),
                 );
                 continue;
             }
             // A single day must show among years.
             let x = left + x.start..left + x.end.max(x.start + 1);
-            let stands_out = trusted.iter().all(|&part| part < cell.part)
-                || trusted.iter().all(|&part| part > cell.part);
-            let colour = if stands_out { GREY } else { hue(cell.part) };
-            self.blocks.push((x, y(0.0)..y(cell.part), colour));
+            let stands_out = cell.value < lowest || cell.value > highest;
+            let colour = if stands_out { GREY } else { hue(cell.value) };
+            self.blocks.push((x, y(0.0)..y(cell.value), colour));
         }
         self.blocks.push((left..RIGHT, y(0.0)..y(0.0) + 1, BLACK));
         self.bottom = floor;
@@ -100,57 +103,64 @@ impl Panel {
         self.add_notes(ruler.note);
     }
 
-    fn add_bars(&mut self, effect: &Effect, scale: &PartScale) {
+    fn add_bars(&mut self, effect: &Effect, scale: &ValueScale) {
         let (mut cells, small): (Vec<&Entry>, Vec<&Entry>) =
             effect.entries.iter().partition(has_enough_rows);
         let count = effect.entries.len();
-        let falling = |left: &&Entry, right: &&Entry| right.part.total_cmp(&left.part);
+        let falling = |left: &&Entry, right: &&Entry| right.value.total_cmp(&left.value);
         if count <= MOST_LABELS {
-            cells = if effect.is_unordered() { sorted_by(cells, falling) } else { cells };
+            if effect.is_unordered() {
+                cells.sort_by(falling);
+            }
             cells.extend(small);
         } else {
-            cells = sorted_by(cells, |left, right| squares(right).total_cmp(&squares(left)));
+            cells.sort_by(|left, right| squares(right).total_cmp(&squares(left)));
             // Rises and falls take turns, or a skewed effect would show only one side.
             let (rises, falls): (Vec<&Entry>, Vec<&Entry>) =
-                cells.iter().partition(|cell| cell.part > 0.0);
+                cells.iter().partition(|cell| cell.value > 0.0);
             let turn = |at: usize| [rises.get(at), falls.get(at)];
             let in_turns = (0..MOST_LABELS).flat_map(turn).flatten().copied();
-            cells = sorted_by(in_turns.take(MOST_LABELS).collect(), falling);
+            cells = in_turns.take(MOST_LABELS).collect();
+            cells.sort_by(falling);
         }
         let figures =
-            Vec::from_iter(cells.iter().map(|cell| effect.height(cell.part, scale.digits)));
-        let (left, top) = (RIGHT - widest(figures.iter()) - LENGTH, self.bottom);
-        let x = |part: f64| left + scale.pixel(part);
-        let words_end = x(cells.iter().map(|cell| cell.part).fold(0.0, f64::min)) - 8;
+            Vec::from_iter(cells.iter().map(|cell| effect.height(cell.value, scale.digits)));
+        let left = RIGHT - widest(figures.iter()) - LENGTH;
+        let top = self.bottom;
+        let x = |value: f64| left + scale.pixel(value);
+        let words_end = x(cells.iter().map(|cell| cell.value).fold(0.0, f64::min)) - 8;
         for (cell, figure) in cells.iter().zip(figures) {
             // A condition such as `age < 18` stays on one line.
             let bind =
                 |words: String, sign: &str| words.replace(sign, &sign.replace(' ', "\u{a0}"));
-            let words = [" < ", " ≥ ", " = "].into_iter().fold(effect.words(cell, true), bind);
+            let words = [" < ", " ≥ ", " = "].into_iter().fold(effect.words(cell), bind);
             let lines = wrapped(&words, (words_end - LEFT).max(LENGTH / 2) as u32);
             let height = LINE * lines.len() as i32 + 5;
             let middle = self.bottom + height / 2;
-            let colour = if has_enough_rows(cell) { hue(cell.part) } else { GREY };
+            let colour = if has_enough_rows(cell) { hue(cell.value) } else { GREY };
             self.add_label(lines, (words_end, middle));
-            self.blocks.push((x(0.0)..x(cell.part), middle - 8..middle + 8, colour));
+            self.blocks.push((x(0.0)..x(cell.value), middle - 8..middle + 8, colour));
             self.texts.push((figure, (RIGHT, middle), HPos::Right));
             self.bottom += height;
         }
         self.blocks.push((x(0.0)..x(0.0) + 1, top..self.bottom, BLACK));
         let more = grouped((count - cells.len()) as f64, 16);
         self.add_notes((cells.len() < count).then(|| match cells.len() {
-            0 | 1 => effect.spread(scale.digits),
+            0 | 1 => {
+                let typical = scale.digits.plain(effect.typical(|cell| cell.shift));
+                format!("about ±{typical}, over {} cells of few rows", grouped(count as f64, 16))
+            }
             _ => format!("and {more} more"),
         }));
     }
 
-    fn add_grid(&mut self, effect: &Effect, scale: &PartScale) {
+    fn add_grid(&mut self, effect: &Effect, scale: &ValueScale) {
         // Labels read best down the side, so numbers go across, or else the fewer labels.
         let suits_side =
             |at: usize| (effect.axes[at].bins().is_none(), effect.axes[at].level_count());
         let are_numbers = effect.axes.iter().all(|axis| axis.bins().is_some());
-        let (across, up) =
-            if !are_numbers && suits_side(0) > suits_side(1) { (1, 0) } else { (0, 1) };
+        let across = usize::from(!are_numbers && suits_side(0) > suits_side(1));
+        let up = 1 - across;
         let ruler = |at: usize, length: i32, room: fn(&str) -> i32| match effect.axes[at].bins() {
             Some(_) => Ruler::of_bins(effect, at, length, room),
             None => Ruler::of_labels(effect, at, length),
@@ -167,19 +177,22 @@ impl Panel {
         // Numbers rise up the side, and labels are listed down it.
         let top = self.bottom;
         let y = |pixel: i32| if are_numbers { top + height - pixel } else { top + pixel };
-        let (mut extremes, mut figures, mut all_fit) = (0.0_f64..0.0, Vec::new(), true);
+        let mut extremes = 0.0_f64..0.0;
+        let mut figures = Vec::new();
+        let mut all_fit = true;
         for cell in effect.entries.iter().filter(has_enough_rows) {
             let stretch =
                 |ruler: &Ruler, at: usize| ruler.stretches[cell.levels[at] as usize].clone();
             let Some((x, rise)) = stretch(&foot, across).zip(stretch(&side, up)) else { continue };
-            let (x, rise) = (left + x.start..left + x.end, y(rise.start)..y(rise.end));
-            let figure = effect.height(cell.part, scale.digits);
+            let x = left + x.start..left + x.end;
+            let rise = y(rise.start)..y(rise.end);
+            let figure = effect.height(cell.value, scale.digits);
             all_fit &=
                 pixels(&figure) as i32 <= x.end - x.start && (rise.end - rise.start).abs() >= LINE;
             let middle = (x.start.midpoint(x.end), rise.start.midpoint(rise.end));
             figures.push((figure, middle, HPos::Center));
-            self.blocks.push((x, rise, shade(cell.part, scale)));
-            extremes = extremes.start.min(cell.part)..extremes.end.max(cell.part);
+            self.blocks.push((x, rise, shade(cell.value, scale)));
+            extremes = extremes.start.min(cell.value)..extremes.end.max(cell.value);
         }
         for (pixel, text) in &side.ticks {
             self.add_label(lines(text), (left - 6, y(*pixel)));
@@ -203,14 +216,15 @@ impl Panel {
         if all_fit { self.texts.extend(figures) } else { self.add_key(effect, extremes, scale) }
     }
 
-    /// Swatches for the lowest of a grid's `parts`, for 0 and for the highest.
-    fn add_key(&mut self, effect: &Effect, parts: Range<f64>, scale: &PartScale) {
-        let mut shown = vec![parts.start, 0.0, parts.end];
-        shown.dedup_by_key(|part| effect.height(*part, scale.digits));
-        let (mut left, middle) = (LEFT, self.bottom + LINE);
-        for part in shown {
-            let text = effect.height(part, scale.digits);
-            self.blocks.push((left..left + 16, middle - 8..middle + 8, shade(part, scale)));
+    /// Swatches for the lowest of a grid's `values`, for 0 and for the highest.
+    fn add_key(&mut self, effect: &Effect, values: Range<f64>, scale: &ValueScale) {
+        let mut shown = vec![values.start, 0.0, values.end];
+        shown.dedup_by_key(|value| effect.height(*value, scale.digits));
+        let mut left = LEFT;
+        let middle = self.bottom + LINE;
+        for value in shown {
+            let text = effect.height(value, scale.digits);
+            self.blocks.push((left..left + 16, middle - 8..middle + 8, shade(value, scale)));
             self.texts.push((text.clone(), (left + 20, middle), HPos::Left));
             left += 36 + pixels(&text) as i32;
         }

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::{MOST_LABELS, has_enough_rows};
-use crate::base::sorting::{order_by, sorted_by};
 use crate::base::text::round;
-use crate::explain::{Effect, Part, squares};
+use crate::explain::{Effect, Field, squares};
 use crate::plot::canvas;
 
 /// On the column's own axis, the middle half of the rows must get this share of the length.
@@ -24,18 +23,19 @@ pub(super) struct Ruler {
 impl Ruler {
     /// The most telling labels of the column at position `at`, in their own order.
     pub(super) fn of_labels(effect: &Effect, at: usize, length: i32) -> Self {
-        let (axis, name) = (&effect.axes[at], &effect.columns()[at]);
+        let axis = &effect.axes[at];
+        let name = &effect.columns()[at];
         let mut sums = vec![None; axis.level_count()];
         for cell in effect.entries.iter().filter(has_enough_rows) {
             *sums[cell.levels[at] as usize].get_or_insert(0.0) += squares(cell);
         }
-        let telling = order_by(sums.len(), &|left, right| {
-            sums[right].partial_cmp(&sums[left]).expect("no NaN")
-        });
-        let telling = telling.into_iter().filter(|&level| sums[level].is_some());
-        let levels = sorted_by(telling.take(MOST_LABELS).collect(), usize::cmp);
+        let mut levels = Vec::from_iter((0..sums.len()).filter(|&level| sums[level].is_some()));
+        levels.sort_by(|&left, &right| sums[right].partial_cmp(&sums[left]).expect("no NaN"));
+        levels.truncate(MOST_LABELS);
+        levels.sort_unstable();
 
-        let (mut stretches, mut ticks) = (vec![None; sums.len()], Vec::new());
+        let mut stretches = vec![None; sums.len()];
+        let mut ticks = Vec::new();
         let width = length / levels.len().max(1) as i32;
         for (&level, position) in levels.iter().zip(0..) {
             stretches[level] = Some(position * width..(position + 1) * width);
@@ -52,21 +52,23 @@ impl Ruler {
     pub(super) fn of_bins(effect: &Effect, at: usize, length: i32, room: fn(&str) -> i32) -> Self {
         let axis = &effect.axes[at];
         let edges = axis.bins().expect("a numeric column").edges();
-        let (mut rows, mut jumps) = (vec![0.0; edges.len() + 2], vec![0.0_f64; edges.len() + 2]);
+        let mut rows = vec![0.0; edges.len() + 2];
+        let mut jumps = vec![0.0_f64; edges.len() + 2];
         for cell in &effect.entries {
-            let (level, mut above) = (cell.levels[at] as usize, cell.levels.clone());
+            let level = cell.levels[at] as usize;
+            let mut above = cell.levels.clone();
             rows[level] += cell.rows as f64;
             above[at] += 1;
             let next = effect.find(&above).map(|next| &effect.entries[next]);
             if let Some(next) = next.filter(|next| has_enough_rows(next) && has_enough_rows(&cell))
             {
                 let Some(&edge) = edges.get(level) else { continue };
-                let jump = effect.part_within(next, edge) - effect.part_within(cell, edge);
+                let jump = effect.value_within(next, edge) - effect.value_within(cell, edge);
                 jumps[level] = jumps[level].max(jump.abs());
             }
         }
-        let has_gaps = rows.pop() > Some(0.0);
-        let end = if has_gaps { length - room("missing") } else { length };
+        let has_missing = rows.pop() > Some(0.0);
+        let end = if has_missing { length - room("missing") } else { length };
         // So few steps make no axis, and are named instead, as are steps of one number each.
         let are_points = !axis.spans.is_empty() && axis.spans.iter().all(|[low, high]| low == high);
         let names_bins = effect.slopes.is_none() && (edges.len() < 3 || are_points);
@@ -81,34 +83,36 @@ impl Ruler {
         let pixel = |share: f64| (share * f64::from(end)).round() as i32;
         let bounds = Vec::from_iter(own.unwrap_or_else(equal).into_iter().map(pixel));
         let mut stretches = Vec::from_iter(bounds.windows(2).map(|ends| Some(ends[0]..ends[1])));
-        stretches.push(has_gaps.then_some(end + room("missing") / 4..length));
+        stretches.push(has_missing.then_some(end + room("missing") / 4..length));
 
         let mut wanted = Vec::new();
-        wanted.extend(has_gaps.then(|| (length - 3 * room("missing") / 8, "missing".into())));
+        wanted.extend(has_missing.then(|| (length - 3 * room("missing") / 8, "missing".into())));
         let named = |bin: usize| Some((bounds[bin].midpoint(bounds[bin + 1]), axis.label(bin)?));
-        for (spike, tip) in effect.spikes() {
-            let bin = spike.levels[0] as usize;
-            let x = match (&ends, &effect.slopes) {
-                (Some(ends), Some(_)) => pixel(share_along(ends, tip.number)),
-                _ => bounds[bin].midpoint(bounds[bin + 1]),
-            };
-            wanted.push((x, axis.part.rounded_text(tip.number)));
+        // A holiday is a bin of one number, which is far from the effect's typical value.
+        let typical = effect.typical(|cell| cell.value);
+        for knot in effect.outline().into_iter().filter(|knot| knot.value.abs() > 2.0 * typical) {
+            if let Some(bin) = axis.spans.iter().position(|&span| span == [knot.number; 2]) {
+                wanted.push((
+                    bounds[bin].midpoint(bounds[bin + 1]),
+                    axis.field.rounded_text(knot.number),
+                ));
+            }
         }
         if names_bins {
             wanted.extend((0..rows.len()).filter_map(named));
         } else {
-            // A jump is sharp if it exceeds the effect's typical part.
-            let typical = effect.typical(|cell| cell.part);
+            // A jump is sharp if it exceeds the effect's typical value.
             let sharpness = |edge: usize| jumps[edge].max(typical);
-            let texts = Vec::from_iter(edges.iter().map(|&edge| axis.part.text(edge)));
+            let texts = Vec::from_iter(edges.iter().map(|&edge| axis.field.text(edge)));
             let length = |edge: usize| texts[edge].trim_end_matches('0').len();
-            let order = order_by(edges.len(), &|left, right| {
+            let mut order = Vec::from_iter(0..edges.len());
+            order.sort_by(|&left, &right| {
                 sharpness(right).total_cmp(&sharpness(left)).then(length(left).cmp(&length(right)))
             });
             // The edges of steps mean something, while the knots of a line are mostly arbitrary.
             let round = match (&ends, &effect.slopes) {
                 (Some(ends), Some(_)) => Vec::from_iter(
-                    round_numbers(axis.part, ends)
+                    round_numbers(axis.field, ends)
                         .into_iter()
                         .map(|(number, text)| (pixel(share_along(ends, number)), text)),
                 ),
@@ -161,18 +165,19 @@ fn own_axis(effect: &Effect, rows: &[f64]) -> Option<Range<f64>> {
 }
 
 /// Round numbers between the `ends` of a column's axis, or else those ends, with their labels.
-fn round_numbers(part: Part, ends: &Range<f64>) -> Vec<(f64, String)> {
+fn round_numbers(field: Field, ends: &Range<f64>) -> Vec<(f64, String)> {
     let whole = |range| canvas::ticks(range, 7).into_iter().filter(|tick| tick.fract() == 0.0);
-    let (day, year) = (part.unit(), DAYS_PER_YEAR * part.unit());
-    let mut numbers = match part {
-        Part::Trend if ends.end - ends.start >= 3.0 * year => {
+    let day = field.unit();
+    let year = DAYS_PER_YEAR * field.unit();
+    let mut numbers = match field {
+        Field::Trend if ends.end - ends.start >= 3.0 * year => {
             let years = whole(1970.0 + ends.start / year..1970.0 + ends.end / year);
             return years.map(|at| ((at - 1970.0) * year, at.to_string())).collect();
         }
-        Part::Trend => whole(ends.start / day..ends.end / day).map(|at| at * day).collect(),
+        Field::Trend => whole(ends.start / day..ends.end / day).map(|at| at * day).collect(),
         // The first days of the quarters.
-        Part::DayOfYear => vec![1.0, 92.0, 183.0, 275.0],
-        Part::Value
+        Field::DayOfYear => vec![1.0, 92.0, 183.0, 275.0],
+        Field::Value
             if ends.start.fract() != 0.0
                 || ends.end.fract() != 0.0
                 || ends.end - ends.start <= 1.0 =>
@@ -185,5 +190,5 @@ fn round_numbers(part: Part, ends: &Range<f64>) -> Vec<(f64, String)> {
     if numbers.len() < 2 {
         numbers = vec![ends.start, ends.end];
     }
-    numbers.into_iter().map(|number| (number, part.text(number))).collect()
+    numbers.into_iter().map(|number| (number, field.text(number))).collect()
 }

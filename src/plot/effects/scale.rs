@@ -1,10 +1,9 @@
-//! The scale that all the panels share. It measures parts, which under a link are logarithms of factors.
+//! The scale that all the panels share. It measures values, which under a link are logarithms of factors.
 
 use std::ops::Range;
 
 use super::{has_enough_rows, is_curve};
 use crate::base::error::Result;
-use crate::base::sorting::sorted_by;
 use crate::base::text::grouped;
 use crate::explain::{Digits, Effect, Entry, FEWEST_TO_QUOTE, Link};
 use crate::plot::canvas::{span, ticks};
@@ -13,30 +12,30 @@ use crate::plot::canvas::{span, ticks};
 pub(super) const LENGTH: i32 = 190;
 const MOST_RULES: usize = 7;
 
-pub(super) struct PartScale {
+pub(super) struct ValueScale {
     range: Range<f64>,
     link: Link,
     pub(super) digits: Digits,
 }
 
-impl PartScale {
+impl ValueScale {
     pub(super) fn new(effects: &[&Effect], link: Link, digits: Digits) -> Result<Self> {
         let range = span(effects.iter().flat_map(|effect| reach(effect)).chain([0.0]))?;
         Ok(Self { range, link, digits })
     }
 
-    /// The pixels from its low end. A part beyond an end stops there.
-    pub(super) fn pixel(&self, part: f64) -> i32 {
-        let share = (part - self.range.start) / (self.range.end - self.range.start);
+    /// The pixels from its low end. A value beyond an end stops there.
+    pub(super) fn pixel(&self, value: f64) -> i32 {
+        let share = (value - self.range.start) / (self.range.end - self.range.start);
         (share.clamp(0.0, 1.0) * f64::from(LENGTH)).round() as i32
     }
 
-    /// The size of a part beside the largest, from 0 to 1.
-    pub(super) fn size(&self, part: f64) -> f64 {
-        (part.abs() / self.range.end.max(-self.range.start)).min(1.0)
+    /// The size of a value beside the largest, from 0 to 1.
+    pub(super) fn size(&self, value: f64) -> f64 {
+        (value.abs() / self.range.end.max(-self.range.start)).min(1.0)
     }
 
-    /// The parts at round shifts or factors, with their labels.
+    /// The values at round shifts or factors, with their labels.
     pub(super) fn rules(&self) -> Vec<(f64, String)> {
         let Range { start, end } = self.range;
         if self.link == Link::Identity {
@@ -64,34 +63,33 @@ impl PartScale {
     }
 }
 
-/// The parts that the scale must hold. Without two cells of enough rows, no single cell is
-/// trusted with that, and twice the typical part stands for them all.
+/// The values that the scale must hold. Without two cells of enough rows, no single cell is
+/// trusted with that, and twice the typical value stands for them all.
 ///
 /// Narrow steps bear each other out, so the scale also holds all of them but the few highest and
 /// lowest rows. A line is held whole, or it would seem to bend at the edge.
 pub(super) fn reach(effect: &Effect) -> Vec<f64> {
     let large = effect.entries.iter().filter(has_enough_rows);
-    let mut parts = Vec::from_iter(large.map(|cell| cell.part));
+    let mut values = Vec::from_iter(large.map(|cell| cell.value));
     if effect.slopes.is_some() {
-        let corners = effect.present().filter_map(|cell| effect.corners(cell)).flatten();
-        parts.extend(corners.map(|corner| corner.part));
+        values.extend(effect.ends_of_pieces([f64::MIN, f64::MAX]).iter().map(|knot| knot.value));
     } else if is_curve(effect) {
-        let cells = Vec::from_iter(&effect.entries);
-        let rising = sorted_by(cells, |left, right| left.part.total_cmp(&right.part));
-        parts.extend(part_after_few_rows(rising.iter().copied()));
-        parts.extend(part_after_few_rows(rising.iter().copied().rev()));
+        let mut rising = Vec::from_iter(&effect.entries);
+        rising.sort_by(|left, right| left.value.total_cmp(&right.value));
+        values.extend(value_after_few_rows(rising.iter().copied()));
+        values.extend(value_after_few_rows(rising.iter().copied().rev()));
     }
     if effect.slopes.is_none() && effect.entries.iter().filter(has_enough_rows).count() < 2 {
-        parts.extend([-2.0, 2.0].map(|times| times * effect.typical(|cell| cell.part)));
+        values.extend([-2.0, 2.0].map(|times| times * effect.typical(|cell| cell.value)));
     }
-    parts
+    values
 }
 
-fn part_after_few_rows<'a>(mut cells: impl Iterator<Item = &'a Entry>) -> Option<f64> {
+fn value_after_few_rows<'a>(mut cells: impl Iterator<Item = &'a Entry>) -> Option<f64> {
     let mut rows = 0_u64;
     let cell = cells.find(|cell| {
         rows = rows.saturating_add(cell.rows);
         rows >= FEWEST_TO_QUOTE
     });
-    cell.map(|cell| cell.part)
+    cell.map(|cell| cell.value)
 }

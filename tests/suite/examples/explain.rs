@@ -56,7 +56,7 @@ fn controls_stay_in_and_columns_can_be_limited() {
 }
 
 #[test]
-fn a_guess_can_be_worked_out_from_the_tables_alone() {
+fn a_prediction_can_be_worked_out_from_the_tables_alone() {
     let [tables, guesses] = ["tables", "guesses"].map(|name| write(name, ""));
     // Another order, spelling and form of dates, no `till`, a gap and a label never seen.
     let new = "Region;day\n=South;16.06.2023\n\nnorth;15.06.2023\nnorth;\neast;01.01.2030\n";
@@ -95,8 +95,10 @@ fn a_guess_can_be_worked_out_from_the_tables_alone() {
         all_close(&row, &[line, guess, mean, day, region], 1e-9);
         close(row[2..].iter().sum(), guess, 1e-9);
     }
-    let notes =
-        ["the first file lacks, such as `east` on line 6", "gap, first on line 5, column `day`"];
+    let notes = [
+        "the first file lacks, such as `east` on line 6",
+        "missing value, first on line 5, column `day`",
+    ];
     shows(
         said("sales", &sales(), "explain", &options),
         &[notes[0], notes[1], "fitted range, first on line 6", "\"region\" 2,12"],
@@ -104,7 +106,7 @@ fn a_guess_can_be_worked_out_from_the_tables_alone() {
 }
 
 #[test]
-fn a_guess_under_a_link_and_beyond_the_range_can_be_worked_out_too() {
+fn a_prediction_under_a_link_and_beyond_the_range_can_be_worked_out_too() {
     let mut random = random(0);
     let mut row = |at: i32| {
         let (size, noise): (f64, f64) = ((at % 50).into(), random.random_range(-0.05..0.05));
@@ -140,10 +142,9 @@ fn a_guess_under_a_link_and_beyond_the_range_can_be_worked_out_too() {
         let product = value(first("(mean)"))
             * factor(rows("kind").find(|row| row[1] == kind).unwrap())
             * factor(piece)
-            * (slope(piece) * (within - centre(piece)) + beyond).exp();
-        let tangent = value(highest) * (1.0 + (product / value(highest)).ln().min(beyond.max(0.0)));
+            * (slope(piece) * (within - centre(piece)) + beyond.min(0.0)).exp();
         let guess = Vec::from_iter(guess.iter().map(|cell| cell.parse::<f64>().unwrap()));
-        close(guess[1], if product > value(highest) { tangent } else { product }, 1e-9);
+        close(guess[1], product.min(value(highest)) * (1.0 + beyond.max(0.0)), 1e-9);
         close(guess[2..].iter().sum(), guess[1], 1e-9);
     }
 }

@@ -145,7 +145,7 @@ fn the_seed_moves_only_the_figures_on_new_rows() {
 }
 
 #[test]
-fn a_negated_column_and_the_columns_reversed_give_the_same_guesses() {
+fn a_negated_column_and_the_columns_reversed_give_the_same_predictions() {
     for (rows, seed) in [(300, 0), (3000, 1), (3000, 2)] {
         let mut draws = Draws::new(rows, seed);
         let [a, b, kind] = [draws.normal(), draws.uniform(90.0), draws.levels(4)];
@@ -171,7 +171,7 @@ fn a_fold_whose_variance_underflows_gives_a_result() {
 }
 
 #[test]
-fn extreme_columns_and_weights_give_finite_guesses() {
+fn extreme_columns_and_weights_give_finite_predictions() {
     let mut draws = Draws::new(600, 0);
     let a = draws.uniform(2.0);
     let x = draws.around(0.1, |row| a[row]);

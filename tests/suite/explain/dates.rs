@@ -207,7 +207,7 @@ fn a_placeholder_date_makes_no_season_of_a_trend() {
     let found = explain(&x, &dates(&days));
     assert_eq!(clear_tables(&found), ["day"]);
     let all = dates(&Vec::from_iter(START..START + 330));
-    all_close(&guesses(&found, &all), &guesses(&plain, &all), 0.4);
+    assert!(share(&guesses(&plain, &all), &guesses(&found, &all)) > 0.98, "{found}");
 }
 
 #[test]

@@ -16,6 +16,8 @@ enum Content {
     Skewed,
     Count,
     Flag,
+    /// Days within two years.
+    Date,
     /// So many labels, which are lopsided or not. Those of neighbouring close columns are nested.
     Labels(u32, bool),
 }
@@ -31,6 +33,16 @@ enum Form {
     OneStandsOut,
     /// The product with the column before.
     Product,
+    /// A shift for each combination with the levels of the column before.
+    Interaction,
+    Weekend,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Weighting {
+    None,
+    Sampling,
+    Frequencies,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,7 +65,9 @@ pub struct Truth {
     terms: Vec<(usize, Form, f64)>,
     noise: Noise,
     intercept: f64,
-    is_weighted: bool,
+    weighting: Weighting,
+    /// The fraction of each number's values that are missing.
+    missing: f64,
     /// The rows in a cluster, and the standard deviation of the clusters' effects.
     clusters: Option<(usize, f64)>,
     seed: u64,
@@ -64,7 +78,7 @@ pub struct Truth {
 pub struct Rows {
     pub offer: Offer,
     pub values: Vec<f64>,
-    weights: Vec<f64>,
+    pub weights: Vec<f64>,
     cluster_size: usize,
     /// The oracle's regressors for each term.
     regressors: Vec<Vec<Vec<f64>>>,
@@ -88,6 +102,12 @@ fn standardised(values: &[f64]) -> Vec<f64> {
     values.iter().map(|value| (value - mean) / deviation.max(1e-9)).collect()
 }
 
+impl Form {
+    fn is_of_two(self) -> bool {
+        matches!(self, Self::Product | Self::Interaction)
+    }
+}
+
 impl Content {
     fn value(self, latent: f64) -> f64 {
         let rank = 1.0 / (1.0 + (-1.7 * latent).exp());
@@ -97,6 +117,7 @@ impl Content {
             Self::Skewed => latent.exp(),
             Self::Count => (1.0 + 0.6 * latent).exp().floor(),
             Self::Flag => f64::from(latent > 0.5),
+            Self::Date => (19_000.0 + 730.0 * rank).floor(),
             Self::Labels(count, is_lopsided) => {
                 (f64::from(count) * rank.powi(if is_lopsided { 3 } else { 1 })).floor()
             }
@@ -118,11 +139,13 @@ impl Truth {
             let numbers =
                 [Content::Normal, Content::Uniform, Content::Skewed, Content::Count, Content::Flag];
             let content = if random.random_bool(0.3) { labels } else { pick(random, &numbers) };
+            let content = if random.random_bool(0.04) { Content::Date } else { content };
             let correlation = if column > 0 && random.random_bool(0.6) { closeness } else { 0.0 };
             let shared = clusters.map_or(0.0, |_| pick(random, &[0.0, 0.5, 1.0]));
             let forms: &[Form] = match content {
                 Content::Labels(..) => &[Form::AllDiffer, Form::AllDiffer, Form::OneStandsOut],
                 Content::Flag => &[Form::Line],
+                Content::Date => &[Form::Line, Form::Step, Form::Weekend],
                 _ => &[
                     Form::Line,
                     Form::Line,
@@ -144,6 +167,13 @@ impl Truth {
                     pick(random, &[0.1, 0.3, 0.6, 1.0, 2.0]) * pick(random, &[-1.0, 1.0]),
                 ));
             }
+            if let (Content::Labels(own, _), Some(&(Content::Labels(before, _), ..))) =
+                (content, columns.last())
+                && 10 * own * before <= rows as u32
+                && random.random_bool(0.5)
+            {
+                terms.push((column, Form::Interaction, pick(random, &[1.0, 2.0, 4.0])));
+            }
             columns.push((content, correlation, shared));
         }
         let noises = [
@@ -161,7 +191,12 @@ impl Truth {
             terms,
             noise,
             intercept,
-            is_weighted: random.random_bool(0.2),
+            weighting: if random.random_bool(0.3) {
+                pick(random, &[Weighting::Sampling, Weighting::Frequencies])
+            } else {
+                Weighting::None
+            },
+            missing: pick(random, &[0.0, 0.0, 0.0, 0.1]),
             clusters,
             seed,
         }
@@ -192,12 +227,23 @@ impl Truth {
             columns.push(Vec::from_iter(latent.iter().map(|&latent| content.value(latent))));
         }
 
+        let has_missing = |content: Content| !matches!(content, Content::Labels(..));
+        let is_missing = Vec::from_iter(self.columns.iter().map(|column| {
+            Vec::from_iter(
+                draws.uniform(1.0).iter().map(|&luck| has_missing(column.0) && luck < self.missing),
+            )
+        }));
         let (mut sums, mut regressors) = (vec![0.0; count], Vec::new());
         for &(column, form, deviation) in &self.terms {
             let (raw, x, of_level) =
                 (&columns[column], standardised(&columns[column]), draws.normal());
             let before = standardised(&columns[column.saturating_sub(1)]);
+            let cell = |row: usize| 32 * columns[column - 1][row] as usize + raw[row] as usize;
+            let first = column - usize::from(form == Form::Product);
             let shape = |row: usize| match form {
+                _ if is_missing[first][row] || is_missing[column][row] => 0.0,
+                Form::Interaction => of_level[cell(row)],
+                Form::Weekend => f64::from([2.0, 3.0].contains(&(raw[row] % 7.0))),
                 Form::Line => x[row],
                 Form::Hump => (-x[row] * x[row]).exp(),
                 Form::Wave => (2.0 * x[row]).sin(),
@@ -221,6 +267,12 @@ impl Truth {
                 (Form::AllDiffer, Content::Labels(levels, _)) => (1..levels)
                     .map(|level| raw.iter().map(|&x| f64::from(x == f64::from(level))).collect())
                     .collect(),
+                (Form::Interaction, _) => {
+                    let cells = std::collections::BTreeSet::from_iter((0..count).map(cell));
+                    let indicator =
+                        |own: usize| (0..count).map(|row| f64::from(cell(row) == own)).collect();
+                    cells.into_iter().skip(1).map(indicator).collect()
+                }
                 _ => vec![shape],
             });
         }
@@ -241,13 +293,27 @@ impl Truth {
             }
         };
         let values = Vec::from_iter((0..count).map(value));
-        let weights = Vec::from_iter(
-            weights.iter().map(|z| if self.is_weighted { (0.7 * z).exp() } else { 1.0 }),
-        );
+        let weights = Vec::from_iter(weights.iter().map(|z| match self.weighting {
+            Weighting::None => 1.0,
+            Weighting::Sampling => (0.7 * z).exp(),
+            Weighting::Frequencies => (0.7 * z).exp().ceil(),
+        }));
         [0..self.rows, fresh_from..count].map(|rows| {
-            let add = |offer: Offer, (at, column): (usize, &Vec<f64>)| match self.columns[at].0 {
-                Content::Labels(..) => offer.labels(&format!("c{at}"), &column[rows.clone()]),
-                _ => offer.numbers(&format!("c{at}"), &column[rows.clone()]),
+            let add = |mut offer: Offer, (at, column): (usize, &Vec<f64>)| {
+                let name = format!("c{at}");
+                let values = Vec::from_iter(
+                    rows.clone().map(|row| (!is_missing[at][row]).then_some(column[row])),
+                );
+                offer.table = match self.columns[at].0 {
+                    Content::Labels(..) => return offer.labels(&name, &column[rows.clone()]),
+                    Content::Date => offer
+                        .table
+                        .with_dates(&name, values.iter().map(|day| day.map(|day| day as i32))),
+                    _ => offer.table.with_numbers(&name, &values),
+                }
+                .unwrap();
+                offer.names.push(name);
+                offer
             };
             let of_term =
                 |term: &Vec<Vec<f64>>| term.iter().map(|x| x[rows.clone()].to_vec()).collect();
@@ -264,10 +330,12 @@ impl Truth {
     pub fn explain(&self, rows: &Rows) -> Explanation {
         let clusters =
             Partition::from_labels((0..self.rows).map(|row| row / rows.cluster_size)).unwrap();
-        let mut response = Response::new(&rows.values);
-        if self.is_weighted {
-            response = response.sampling_weights(&rows.weights);
-        }
+        let response = Response::new(&rows.values);
+        let response = match self.weighting {
+            Weighting::None => response,
+            Weighting::Sampling => response.sampling_weights(&rows.weights),
+            Weighting::Frequencies => response.frequencies(&rows.weights),
+        };
         rows.offer.explain(if self.clusters.is_some() {
             response.clusters(&clusters)
         } else {
@@ -278,9 +346,7 @@ impl Truth {
     /// The names of each term's columns.
     pub fn term_columns(&self) -> Vec<Vec<String>> {
         let names = |&(column, form, _): &(usize, Form, f64)| {
-            (column - usize::from(form == Form::Product)..=column)
-                .map(|at| format!("c{at}"))
-                .collect()
+            (column - usize::from(form.is_of_two())..=column).map(|at| format!("c{at}")).collect()
         };
         self.terms.iter().map(names).collect()
     }
@@ -296,7 +362,7 @@ impl Truth {
     /// Whether another column is all but the same as one of the term's, and so may stand in for it.
     pub fn has_twin(&self, term: usize) -> bool {
         let (column, form, _) = self.terms[term];
-        let first = column - usize::from(form == Form::Product);
+        let first = column - usize::from(form.is_of_two());
         self.columns[first..self.columns.len().min(column + 2)].iter().any(|column| column.1 >= 0.9)
     }
 

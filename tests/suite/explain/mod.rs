@@ -3,6 +3,7 @@
 mod case_files;
 mod cases;
 mod clusters;
+mod controls;
 mod dates;
 mod generator;
 mod model;
@@ -11,6 +12,7 @@ mod products;
 mod public_data;
 mod random_truths;
 mod report;
+mod sound_fits;
 #[cfg(feature = "serde")]
 mod stored;
 #[cfg(feature = "serde")]
@@ -163,4 +165,12 @@ pub fn mean_of(runs: u64, figure: impl Fn(u64) -> f64) -> f64 {
 /// In how many of the seeds from 0 to `runs` something `holds`.
 pub fn count(runs: u64, holds: impl Fn(u64) -> bool) -> usize {
     (0..runs).filter(|&seed| holds(seed)).count()
+}
+
+/// The weighted squared error of the predictions for some rows, over that of the fitted mean.
+pub fn error_over_the_mean(found: &Explanation, table: &Table, x: &[f64], weights: &[f64]) -> f64 {
+    let error = |predictions: Vec<f64>| {
+        (0..x.len()).map(|row| weights[row] * (x[row] - predictions[row]).powi(2)).sum::<f64>()
+    };
+    error(guesses(found, table)) / error(vec![found.mean(); x.len()])
 }

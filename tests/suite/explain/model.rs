@@ -56,7 +56,7 @@ pub fn part_by_hand(effect: &Effect, table: &Table, row: usize) -> [f64; 2] {
 }
 
 #[test]
-fn a_guess_can_be_worked_out_from_the_effects_under_each_link() {
+fn a_prediction_can_be_worked_out_from_the_effects_under_each_link() {
     let (offer, x) = three_way(4000);
     let far = Vec::from_iter((0..120).map(|row| f64::from(row - 30) / 40.0));
     let new = Offer::default()
@@ -75,10 +75,10 @@ fn a_guess_can_be_worked_out_from_the_effects_under_each_link() {
             let [sum, beyond] = parts.fold([0.0; 2], |all, own| [all[0] + own[0], all[1] + own[1]]);
             let guess = match (link, found.highest_fitted_guess()) {
                 (Link::Logit, _) => 1.0 / (1.0 + (1.0 - mean) / mean / sum.exp()),
-                (_, Some(top)) if mean * sum.exp() > top => {
-                    top * (1.0 + (sum + (mean / top).ln()).min(beyond.max(0.0)))
+                (_, Some(top)) => {
+                    let rise = beyond.max(0.0);
+                    (mean * (sum - rise).exp()).min(top) * (1.0 + rise)
                 }
-                (Link::Log, _) => mean * sum.exp(),
                 _ => mean + sum,
             };
             guess.clamp(low, high)
@@ -191,7 +191,7 @@ fn the_papers_view_is_a_ranking_of_the_chosen_columns() {
 }
 
 #[test]
-fn guesses_are_possible_values() {
+fn predictions_are_possible_values() {
     // Even rows that were all 0, or all 1, are not said to be certain.
     let dose = Vec::from_iter((0..200).map(f64::from));
     let offer = Offer::default().numbers("dose", &dose);
@@ -206,10 +206,8 @@ fn guesses_are_possible_values() {
     let found = Explainer::new().link(Link::Log).explain(&growing, &offer.table, ["dose"]).unwrap();
     assert!(found.cross_validated_share() > Some(0.999), "{found}");
     let twice_as_far = guesses(&found, &Offer::default().numbers("dose", &[400.0]).table)[0];
-    assert!(
-        (2.0..6.0).contains(&(twice_as_far / growing[199])) && guesses(&found, &far)[1].is_finite(),
-        "{twice_as_far} {found}"
-    );
+    close(twice_as_far / growing[199], 2.0, 0.02);
+    close(guesses(&found, &far)[1], twice_as_far, 1e-9);
 
     refused(
         Explainer::new().link(Link::Logit).explain(&dose, &offer.table, ["dose"]),

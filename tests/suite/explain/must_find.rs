@@ -299,12 +299,13 @@ fn a_constant_an_identifier_and_the_order_of_the_clusters_change_nothing() {
 
 #[test]
 fn a_line_within_labels_that_goes_the_other_way_between_them() {
-    for rows in [100, 3000] {
+    for (rows, departments) in [(100, 5), (3000, 5), (1000, 16), (3000, 40), (4000, 200)] {
         let exact = count(10, |seed| {
             let mut draws = Draws::new(rows, seed);
-            let department = draws.levels(5);
-            let age = draws.around(1.0, |row| 3.0 * department[row]);
-            let x = draws.around(1.0, |row| 5.0 * department[row] - age[row]);
+            let department = draws.levels(departments);
+            let age = draws.around(1.0, |row| 15.0 * department[row] / f64::from(departments));
+            let x =
+                draws.around(1.0, |row| 25.0 * department[row] / f64::from(departments) - age[row]);
             let found =
                 Offer::default().labels("department", &department).numbers("age", &age).fit(&x);
             let line =
@@ -313,7 +314,7 @@ fn a_line_within_labels_that_goes_the_other_way_between_them() {
                 && line.len() <= 2
                 && line.iter().all(|piece| (piece.slope + 1.0).abs() < 0.3)
         });
-        assert!(exact >= 9, "{exact} of 10 tables of {rows} rows");
+        assert!(exact >= 9, "{exact} of 10 tables of {rows} rows and {departments} departments");
     }
 }
 

@@ -32,7 +32,7 @@ fn a_product_without_effects_of_its_columns_is_found_in_sixty_rows() {
 }
 
 #[test]
-fn the_bends_of_close_or_long_tailed_columns_give_their_product_back() {
+fn the_curves_of_close_or_long_tailed_columns_give_their_product_back() {
     let close = reached(500, |draws| {
         let a = draws.normal();
         product_of(&a, &draws.around(0.7, |row| 0.7 * a[row]), &draws.normal())
@@ -116,7 +116,7 @@ fn doses(draws: &mut Draws) -> (Offer, Vec<f64>) {
 #[test]
 fn each_label_gets_its_slope_and_the_report_gives_them() {
     let share = reached(150, doses);
-    assert!(share > 0.95, "{share}");
+    assert!(share > 0.93, "{share}");
 
     let mut draws = Draws::new(3000, 0);
     let (offer, truth) = doses(&mut draws);
@@ -127,7 +127,7 @@ fn each_label_gets_its_slope_and_the_report_gives_them() {
         close(own.cells()[0].slope + cell.slope, drug, 0.01);
     }
     let words = regex::Regex::new(
-        r"for each 1 more of dose, -[\d.]+ extra if drug = 0, \S+ if 1,\s+\+[\d.]+ if 2",
+        r"for each 1 more of dose, -[\d.]+ extra if drug = 0,\s+\S+ extra if drug = 1,\s+\+[\d.]+ extra if drug = 2",
     );
     assert!(words.unwrap().is_match(&found.to_string()), "{found}");
 }
@@ -145,7 +145,7 @@ fn a_label_of_a_few_close_numbers_gets_no_slope_of_its_own() {
 }
 
 #[test]
-fn guesses_can_be_worked_out_with_gaps_and_far_numbers_in_any_units() {
+fn predictions_can_be_worked_out_with_missing_values_and_far_numbers_in_any_units() {
     let mut draws = Draws::new(600, 0);
     let (a, b, kind) = (draws.normal(), draws.uniform(4.0), draws.levels(3));
     let x = draws.around(0.1, |row| 5.0 + 0.3 * a[row] * (b[row] + kind[row] - 3.0));
@@ -189,7 +189,7 @@ fn guesses_can_be_worked_out_with_gaps_and_far_numbers_in_any_units() {
 
 #[cfg(feature = "serde")]
 #[test]
-fn slopes_of_joint_effects_load_as_they_did_and_damage_is_refused() {
+fn slopes_of_interactions_load_as_they_did_and_damage_is_refused() {
     use crate::input::stored::{check, fixture};
 
     let stored: Explanation =

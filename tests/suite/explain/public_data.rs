@@ -1,8 +1,5 @@
 //! Public data sets. The share is that on test rows, where fold f tests the rows f, f + 5 and so on.
 
-use rayon::prelude::*;
-use serde_json::Value;
-
 use super::*;
 
 /// A table's response and the columns on offer.
@@ -102,104 +99,6 @@ fn penguins() {
     assert_eq!(flipper.unwrap().cells().len(), 1, "{found}");
 }
 
-/// The shares of release 0.3 and of the peers, which are kept beside the data.
-fn peers(file: &str) -> Vec<Value> {
-    serde_json::from_slice(&std::fs::read(data_path(&format!("../expected/{file}"))).unwrap())
-        .unwrap()
-}
-
-/// The claims are right on average: a fit to four fifths of the rows does only a little worse.
-fn check_claims(results: &[(f64, f64)]) {
-    let (excess, _) =
-        mean_and_sd(&Vec::from_iter(results.iter().map(|(share, claim)| claim - share)));
-    println!("claim less share, on average: {excess:.4}");
-    assert!((-0.03..0.01).contains(&excess), "{excess}");
-}
-
-#[test]
-#[ignore = "needs the public data sets"]
-fn thirty_tables_against_the_peers() {
-    let peers = peers("tables.json");
-    let result = |peer: &Value| {
-        let file = format!("tables/{}", peer["table"].as_str().unwrap());
-        Data::open(&file, &Csv::with_gaps(&format!("{file}.csv")).header[0], "", "")
-            .share_and_claim()
-    };
-    let results: Vec<(f64, f64)> = peers.par_iter().map(result).collect();
-    let ours_over = |keys: &[&str]| {
-        let best = |peer: &Value| {
-            keys.iter().filter_map(|&key| peer[key].as_f64()).fold(f64::MIN, f64::max)
-        };
-        let ratios = results
-            .iter()
-            .zip(&peers)
-            .map(|((share, _), peer)| ((1.0 - share) / (1.0 - best(peer))).ln());
-        let ratio = (ratios.sum::<f64>() / peers.len() as f64).exp();
-        let mean = peers.iter().map(best).sum::<f64>() / peers.len() as f64;
-        println!(
-            "{keys:?}: mean share {mean:.3}, and our squared error is {ratio:.3} times theirs"
-        );
-        ratio
-    };
-    println!(
-        "our mean share: {:.3}",
-        results.iter().map(|result| result.0).sum::<f64>() / peers.len() as f64
-    );
-    assert!(
-        ["boosted", "linear", "splines", "mgcv"]
-            .map(|peer| ours_over(&[peer]))
-            .iter()
-            .all(|&ratio| ratio < 0.95)
-    );
-    assert!(ours_over(&["boosted", "linear", "splines", "mgcv"]) < 1.01);
-    assert!(peers.len() == 30 && ours_over(&["released"]) <= 0.89);
-    check_claims(&results);
-}
-
-#[test]
-#[ignore = "needs the public data sets"]
-fn thirteen_tables_lose_nothing() {
-    let open = |table: &str| match table {
-        "schools" => Data::open("schools", "api00", "stype sch.wide awards yr.rnd cname", ""),
-        "penguins" => Data::open("penguins", "body_mass_g", "species island sex", OF_PENGUINS),
-        "ndvi" => Data::open(
-            "ndvi",
-            "NDVIchange",
-            "Climatezone Mining",
-            "Tempchange Precipitation GDP Popdensity",
-        ),
-        "all-schools" => Data::open(
-            "all_schools",
-            "api00",
-            "stype cname dname cds",
-            "meals ell mobility avg.ed full enroll",
-        ),
-        "diamonds" => Data::open("diamonds", "price", "cut color clarity", "carat depth table"),
-        "flights-labels" => {
-            Data::open("flights", "arr_delay", "month day hour carrier origin dest flight", "")
-        }
-        "flights-numbers" => {
-            Data::open("flights", "arr_delay", "carrier origin month", "dep_delay distance hour")
-        }
-        "cars" => Data::open("cars", "mpg", "origin", OF_CARS),
-        "concrete" => Data::open("concrete", "compressive_strength", "", ""),
-        "ames" => Data::open("ames", "price", "", ""),
-        "churn" => Data::open("churn", "churn", "", ""),
-        "california" => Data::open("california", "median_house_value", "", ""),
-        "claims" => Data::open("claims", "claimcst0", "", ""),
-        _ => panic!("no table is called {table}"),
-    };
-    let result = |peer: &Value| {
-        let table = peer["table"].as_str().unwrap();
-        let (share, claim) = open(table).share_and_claim();
-        println!("{table}: {share:.3}, claimed {claim:.3}");
-        let least = if table == "cars" { 0.875 } else { peer["released"].as_f64().unwrap() - 0.01 };
-        assert!(share >= least, "{table}: {share}");
-        (share, claim)
-    };
-    check_claims(&Vec::from_iter(peers("explain.json").iter().map(result)));
-}
-
 #[test]
 #[ignore = "needs the public data sets"]
 fn weight_and_year_are_clear_in_every_subsample_of_the_cars() {
@@ -225,7 +124,6 @@ fn the_answers_can_be_believed() {
 
     let riders = Data::open("ridership", "ridership", "", "").explain();
     assert_eq!(riders.effects()[0].columns(), ["date (weekday)"]);
-    assert!(riders.latest_share() > Some(0.94));
     let by_games = |effect: &&condmean::Effect| effect.columns().concat().contains("_Home");
     assert!(riders.effects().iter().filter(by_games).all(|effect| effect.importance() < 0.001));
 

@@ -20,10 +20,17 @@ struct Outcome {
     useless: [usize; 2],
 }
 
+/// A date's cycles count as that column.
+fn has_column(effect: &condmean::Effect, name: &str) -> bool {
+    effect.columns().iter().any(|column| column.split(' ').next() == Some(name))
+}
+
 fn outcome(seed: u64, most_rows: f64) -> Outcome {
     let truth = Truth::draw(seed, most_rows);
     let [rows, fresh] = truth.sample();
     let found = truth.explain(&rows);
+    let on_own_rows = error_over_the_mean(&found, &rows.offer.table, &rows.values, &rows.weights);
+    assert!(on_own_rows <= 1.01, "{on_own_rows} times the error of the mean\n{truth:?}\n{found}");
     let Some(claim) = found.cross_validated_share() else { return Outcome::default() };
     let (of_oracle, z) = truth.oracle(&rows, &fresh);
     let ours = guesses(&found, &fresh.offer.table);
@@ -40,10 +47,7 @@ fn outcome(seed: u64, most_rows: f64) -> Outcome {
     let regret = ((1.0 - reached) / (1.0 - of_oracle)).ln();
 
     let is_in = |names: &[String]| {
-        found
-            .effects()
-            .iter()
-            .any(|effect| names.iter().all(|name| effect.columns().contains(name)))
+        found.effects().iter().any(|effect| names.iter().all(|name| has_column(effect, name)))
     };
     let plain = Vec::from_iter(
         truth.term_columns().into_iter().enumerate().filter(|&(term, _)| z[term] > 6.0),
@@ -53,7 +57,7 @@ fn outcome(seed: u64, most_rows: f64) -> Outcome {
         !is_in(names) && (!truth.has_twin(*term) || lost(*term) > 0.5)
     };
     let is_clear = |name: &&String| {
-        found.effects().iter().any(|effect| effect.is_clear() && effect.columns().contains(name))
+        found.effects().iter().any(|effect| effect.is_clear() && has_column(effect, name))
     };
     let tally = |columns: usize| {
         let terms = plain.iter().filter(|(_, names)| names.len() == columns);
@@ -80,7 +84,7 @@ fn outcome(seed: u64, most_rows: f64) -> Outcome {
 #[test]
 fn claims_hold_and_plain_effects_are_found() {
     let (runs, most_rows) = std::env::var("CONDMEAN_RUNS")
-        .map_or((120, 2000.0), |runs| (runs.parse().unwrap(), 20_000.0));
+        .map_or((400, 2000.0), |runs| (runs.parse().unwrap(), 20_000.0));
     let all: Vec<Outcome> =
         (0..runs).into_par_iter().map(|seed| outcome(seed, most_rows)).collect();
     let mean = |figure: fn(&Outcome) -> f64| all.iter().map(figure).sum::<f64>() / runs as f64;
@@ -96,5 +100,5 @@ fn claims_hold_and_plain_effects_are_found() {
          useless but clear {called_clear:.4}, claim less truth {excess:.4}, error over the oracle's {error:.4}"
     );
     assert!(overclaiming <= 0.05 && missed <= 0.02 && called_clear <= 0.05);
-    assert!(excess < 0.015 && error < 1.15);
+    assert!(excess < 0.015 && error < 1.10 && products <= 0.1);
 }

@@ -33,26 +33,26 @@ fn a_line_says_which_way_and_how_far() {
         .explain(&x)
         .to_string();
     let line = |name: &str| text.lines().find(|line| line.starts_with(name)).unwrap();
-    assert!(line("A guess").contains("the mean, 46."), "{text}");
-    assert!(
-        line("weight").contains("% ± ") && line("weight").contains("-0.994 for each 1 more"),
-        "{text}"
+    assert!(line("A prediction").contains("the mean, 46."), "{text}");
+    assert!(!text.contains('±') && line("weight").contains("  -0.99"), "{text}");
+    // The knots run from the 5th percentile, through the trough, to the 95th.
+    let knots = regex::Regex::new(
+        r"\nspeed +\S+  \+[12]\S* at 0\.[01].* -1\S* at [01](?s:.*)\+[12]\S* at 1\.[89]\d*$",
     );
-    let hump = ["falls from +2.", " to -1.", "then rises to +2."];
-    assert!(hump.iter().all(|words| line("speed").contains(words)), "{text}");
+    assert!(knots.unwrap().is_match(&text), "{text}");
     assert!(text.find("\nweight") < text.find("\nspeed"));
 }
 
 #[test]
-fn a_trend_with_ripples_reads_as_a_trend() {
+fn a_curve_with_ripples_is_listed_by_a_few_knots() {
     let week = Vec::from_iter((0..2000).map(|row| f64::from(row / 10)));
     let x = Draws::new(2000, 0).around(0.2, |row| week[row] / 20.0 + (week[row] / 2.0).sin() - 5.0);
     let text = Offer::default().numbers("week", &week).fit(&x).to_string();
-    assert!(text.contains("rises from -5.") && text.contains("with ups and downs"), "{text}");
+    assert!(text.matches(" at ").count() == 6 && text.contains(" at 10,"), "{text}");
 }
 
 #[test]
-fn each_spike_of_a_long_table_is_named() {
+fn the_highest_and_the_lowest_spike_of_a_long_table_are_named() {
     let day = Vec::from_iter((0..4000).map(|row| f64::from(row % 200)));
     let spikes = [(20.0, 9.0), (60.0, -8.0), (110.0, 7.0), (150.0, 6.0)];
     let spike =
@@ -61,18 +61,17 @@ fn each_spike_of_a_long_table_is_named() {
         .numbers("day", &day)
         .fit(&Draws::new(4000, 0).around(0.2, spike))
         .to_string();
-    let places = [" at 20", " at 60", " at 110", " at 150"].map(|words| text.find(words));
-    assert!(text.contains("but +8.") && places[0].is_some() && places.is_sorted(), "{text}");
+    assert!(text.contains("day = 20: +8.") && text.contains("day = 60: -8."), "{text}");
 }
 
 #[test]
-fn a_single_gap_goes_unmentioned_beside_a_line() {
+fn a_single_missing_value_says_that_it_is_one() {
     let size = Vec::from_iter((0..300).map(|row| (row > 0).then_some(f64::from(row))));
     let x = Draws::new(300, 0).around(10.0, |row| size[row].unwrap_or(100.0));
     let found =
         Explainer::new().explain(&x, &Table::new().with_numbers("size", &size).unwrap(), ["size"]);
     let text = found.unwrap().to_string();
-    assert!(text.contains("for each 1 more") && !text.contains("missing"), "{text}");
+    assert!(text.contains("for each 1 more") && text.contains("missing (n = 1)"), "{text}");
 }
 
 #[test]
@@ -105,13 +104,13 @@ fn whole_numbers_read_as_whole_numbers() {
 fn no_cell_of_a_handful_of_rows_leads_a_line() {
     let mut draws = Draws::new(1000, 0);
     let mut town = draws.levels(20);
-    town[..4].fill(99.0);
+    town[..4].fill(30.0);
     let found = Offer::default().labels("town", &town).fit(&draws.around(1.0, |row| town[row]));
     assert!(
-        found.to_string().contains("highest 19: ") && !found.to_string().contains("99: "),
+        found.to_string().contains("highest 19: ") && !found.to_string().contains("30 ("),
         "{found}"
     );
-    assert!(found.effects()[0].to_string().lines().last().unwrap().starts_with("99"));
+    assert!(found.effects()[0].to_string().lines().last().unwrap().starts_with("30"));
 }
 
 #[test]
@@ -148,7 +147,7 @@ fn a_link_gives_factors_and_a_rate_its_area() {
     for words in [
         format!("the mean, {:.3}, with its odds", found.mean()),
         format!("(×{factor:.2})"),
-        format!("ROC curve on new rows: {:.3}", found.cross_validated_area().unwrap()),
+        format!("AUC on new rows: {:.3}", found.cross_validated_area().unwrap()),
         "union = 1: +0.01".into(),
         "×1.0".into(),
     ] {
@@ -163,7 +162,7 @@ fn a_figure_is_rounded_and_not_cut() {
 }
 
 #[test]
-fn a_gap_that_carries_an_effect_leads_its_line() {
+fn missing_values_show_their_effect() {
     let mut draws = Draws::new(1000, 0);
     let answers = Vec::from_iter(
         draws
@@ -179,11 +178,11 @@ fn a_gap_that_carries_an_effect_leads_its_line() {
         ["divorce"],
     );
     let text = found.unwrap().to_string();
-    assert!(text.contains("100.0%        missing (43.0% of the rows): +1."), "{text}");
+    assert!(text.contains("missing: +1."), "{text}");
 }
 
 #[test]
-fn uncertain_effects_are_summed_up_and_few_rows_rule_nothing_out() {
+fn uncertain_effects_have_their_figures_and_few_rows_rule_nothing_out() {
     let mut draws = Draws::new(60, 0);
     let columns = [(); 6].map(|()| draws.normal());
     let offer = columns
@@ -195,11 +194,7 @@ fn uncertain_effects_are_summed_up_and_few_rows_rule_nothing_out() {
             .around(1.0, |row| 2.0 * columns[0][row] + 0.25 * (columns[1][row] + columns[2][row]));
         let (found, text) = (offer.fit(&x), offer.fit(&x).to_string());
         let uncertain = found.effects().iter().filter(|effect| !effect.is_clear()).count();
-        assert_eq!(
-            text.contains(&format!("\n{uncertain} uncertain, with ")),
-            uncertain > 0,
-            "{text}"
-        );
+        assert_eq!(text.matches("%  uncertain, ").count(), uncertain, "{text}");
         assert!(!text.contains("no clear effect:"), "{text}");
         uncertain > 0 && text.contains("the rows are too few to rule out ")
     });

@@ -46,11 +46,32 @@ fn a_fresh_explanation_loads_as_it_was() {
     for found in [
         study.explain(Response::new(&study.x).clusters(&clusters)),
         study.explain(&vec![1.0; 600]),
+        Explainer::new()
+            .start_with(["dose", "shift"])
+            .explain(&study.x, &study.table, NAMES)
+            .unwrap(),
         Explainer::new().explain(&by_weekday, &dated, ["day", "age"]).unwrap(),
         study.explain(&Vec::from_iter(study.x.iter().map(|x| (x / 3.0).exp()))),
         study.explain(&Vec::from_iter(study.x.iter().map(|&x| f64::from(x > 3.0)))),
     ] {
         assert_eq!(reloaded(&found), [found.clone(), found]);
+    }
+}
+
+/// PostgreSQL's `jsonb` sorts the keys, and writes numbers out without exponents.
+#[test]
+fn it_loads_after_a_trip_through_jsonb() {
+    let study = Study::draw(300, 0);
+    let fresh = serde_json::to_vec(&study.explain(&study.x)).unwrap();
+    for stored in [fresh, fixture("explanation_3/days.json")] {
+        let sorted = serde_json::from_slice::<Value>(&stored).unwrap().to_string();
+        let written_out =
+            sorted.replace(&serde_json::to_string(&f64::MAX).unwrap(), &f64::MAX.to_string());
+        assert!(written_out.len() > sorted.len() + 200);
+        assert_eq!(
+            serde_json::from_str::<Explanation>(&written_out).unwrap(),
+            serde_json::from_slice(&stored).unwrap()
+        );
     }
 }
 
@@ -121,4 +142,20 @@ fn format_3_answers_as_it_did_and_damage_is_refused() {
         serde_json::from_slice(&fixture("explanation_v3_guesses.json")).unwrap();
     all_close(&guesses(&stored, &new_rows()), &expected, 1e-9);
     check("explanation_v3", &stored, |found| answers(found, &new_rows()));
+}
+
+/// It was fitted under the log link with the controls `age` and `shift`, to a response that grows with the date.
+#[test]
+fn format_4_answers_as_it_did_and_damage_is_refused() {
+    let stored: Explanation = postcard::from_bytes(&fixture("explanation_v4.postcard")).unwrap();
+    let figures = |found: &Explanation| {
+        let coefficients = found.effects().iter().flat_map(|effect| effect.coefficients());
+        let of_controls =
+            coefficients.flat_map(|one| [one.estimate, one.interval[0], one.interval[1]]);
+        Vec::from_iter(guesses(found, &new_rows()).into_iter().chain(of_controls))
+    };
+    let expected: Vec<f64> =
+        serde_json::from_slice(&fixture("explanation_v4_answers.json")).unwrap();
+    all_close(&figures(&stored), &expected, 1e-9);
+    check("explanation_v4", &stored, |found| answers(found, &new_rows()));
 }

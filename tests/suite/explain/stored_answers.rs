@@ -155,7 +155,7 @@ fn joint_tables_of_two_and_three_columns() {
 }
 
 #[test]
-fn gaps_pooled_labels_and_single_precision() {
+fn missing_values_pooled_labels_and_single_precision() {
     check("gaps");
     check_answers(&from_packed(&fixture("explanation_2/gaps.cbor")).unwrap(), &answers(2)["gaps"]);
 }

@@ -242,7 +242,7 @@ fn uneven_sampling_weights_are_no_evidence() {
 }
 
 #[test]
-fn a_level_of_few_rows_hides_no_joint_effect() {
+fn a_level_of_few_rows_hides_no_interaction() {
     for seed in 0..10 {
         let mut draws = Draws::new(240, seed);
         let (age, mut shift) = (draws.uniform(6.0), draws.levels(3));

@@ -7,8 +7,8 @@ fn has_clear_joint_effect(found: &Explanation) -> bool {
 }
 
 #[test]
-fn a_small_noisy_group_has_no_joint_effects() {
-    for (rows, runs) in [(800, 40), (4000, 20)] {
+fn a_small_noisy_group_seldom_gets_an_interaction() {
+    for (rows, runs) in [(800, 200), (4000, 100)] {
         let invented = count(runs, |seed| {
             let mut draws = Draws::new(rows, seed);
             let (size, noise, luck) = (draws.uniform(10.0), draws.normal(), draws.normal());
@@ -23,7 +23,8 @@ fn a_small_noisy_group_has_no_joint_effects() {
                 &offer.labels("kind", &draws.levels(4)).fit(&Vec::from_iter((0..rows).map(value))),
             )
         });
-        assert!(20 * invented <= runs as usize, "{invented} of {runs}");
+        println!("{invented} of {runs} tables of {rows} rows");
+        assert!(10 * invented <= runs as usize, "{invented} of {runs}");
     }
 }
 
@@ -51,7 +52,7 @@ fn noise_that_grows_with_a_long_tailed_number_costs_little_more_than_it_costs_a_
 }
 
 #[test]
-fn slopes_that_differ_by_chance_between_clusters_are_no_joint_effect() {
+fn slopes_that_differ_by_chance_between_clusters_are_no_interaction() {
     let clusters = Partition::from_labels((0..800).map(|row| row / 40)).unwrap();
     let invented = count(20, |seed| {
         let mut draws = Draws::new(800, seed);

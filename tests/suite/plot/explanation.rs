@@ -101,7 +101,7 @@ fn line(svg: &str) -> Vec<[f64; 2]> {
 }
 
 #[test]
-fn a_line_passes_through_the_guesses_on_a_scale_of_shifts_or_of_factors() {
+fn a_line_passes_through_the_predictions_on_a_scale_of_shifts_or_of_factors() {
     let mut random = random(0);
     let age = Vec::from_iter((0..2000).map(|row| f64::from(row % 101)));
     let table = Table::new().with_numbers("age", &age).unwrap();

@@ -1,20 +1,19 @@
-//! Sums over the rows of each cell, which are all that an estimate needs.
+//! Weighted sums over rows, and over the rows of each cell: the sufficient statistics of every term.
 
-use super::estimate::total;
+pub(super) use crate::base::sums::sum_over;
 use crate::input::codes::{Codes, with_codes};
 
 /// Σ w and Σ w·residual for each cell of a table.
 #[derive(Clone)]
-pub(in crate::explain) struct Totals {
-    pub(in crate::explain) weights: Vec<f64>,
-    pub(in crate::explain) sums: Vec<f64>,
+pub(crate) struct Totals {
+    pub(crate) weights: Vec<f64>,
+    pub(crate) sums: Vec<f64>,
 }
 
 impl Totals {
     /// The totals of rows that have just these `values` in their cells.
     pub(super) fn of_values(values: &[f64], weights: &[f64]) -> Self {
-        let sums = values.iter().zip(weights).map(|(value, weight)| value * weight).collect();
-        Self { weights: weights.to_vec(), sums }
+        Self { weights: weights.to_vec(), sums: times(values, weights) }
     }
 
     pub(super) fn weight(&self) -> f64 {
@@ -22,7 +21,7 @@ impl Totals {
     }
 
     /// The mean in each cell, or 0 in an empty one.
-    pub(in crate::explain) fn means(&self) -> Vec<f64> {
+    pub(crate) fn means(&self) -> Vec<f64> {
         self.cells().map(|(weight, sum)| if weight > 0.0 { sum / weight } else { 0.0 }).collect()
     }
 
@@ -40,7 +39,7 @@ impl Totals {
     /// Subtracts the mean of all the residuals from each, and returns it.
     pub(super) fn centre(&mut self) -> f64 {
         let mean = sum_of(&self.sums) / self.weight();
-        self.sums.iter_mut().zip(&self.weights).for_each(|(sum, weight)| *sum -= weight * mean);
+        add_times(&mut self.sums, -mean, &self.weights);
         mean
     }
 
@@ -66,17 +65,20 @@ pub(super) fn squares(values: &[f64], weights: &[f64]) -> f64 {
 /// Subtracts the weighted mean from `shifts`.
 pub(super) fn centre(shifts: &mut [f64], weights: &[f64]) {
     let mean = dot(shifts, weights) / sum_of(weights);
-    shifts.iter_mut().for_each(|shift| *shift -= mean);
+    for shift in shifts {
+        *shift -= mean;
+    }
 }
 
 /// Σ w and Σ w·value in each cell.
 ///
 /// Neighbouring rows often share a cell, and each addition would then wait for the last. So a table
 /// that is small beside the rows has four copies of each cell, which take the rows in turn.
-pub(in crate::explain) fn tabulate(cells: &Codes, weights: &[f64], values: &[f64]) -> Totals {
-    match cells.levels <= weights.len() / 16 {
-        true => tabulate_in::<4>(cells, weights, values),
-        false => tabulate_in::<1>(cells, weights, values),
+pub(crate) fn tabulate(cells: &Codes, weights: &[f64], values: &[f64]) -> Totals {
+    if cells.levels <= weights.len() / 16 {
+        tabulate_in::<4>(cells, weights, values)
+    } else {
+        tabulate_in::<1>(cells, weights, values)
     }
 }
 
@@ -89,7 +91,9 @@ fn tabulate_in<const COPIES: usize>(cells: &Codes, weights: &[f64], values: &[f6
     with_codes!(cells, cells => {
         let turns = cells.as_chunks::<COPIES>().0.iter().zip(weights.as_chunks::<COPIES>().0);
         for ((cells, weights), values) in turns.zip(values.as_chunks::<COPIES>().0) {
-            (0..COPIES).for_each(|copy| add(cells[copy] as usize, copy, weights[copy], values[copy]));
+            for copy in 0..COPIES {
+                add(cells[copy] as usize, copy, weights[copy], values[copy]);
+            }
         }
         for row in cells.len() / COPIES * COPIES..cells.len() {
             add(cells[row] as usize, 0, weights[row], values[row]);
@@ -99,14 +103,27 @@ fn tabulate_in<const COPIES: usize>(cells: &Codes, weights: &[f64], values: &[f6
     Totals { weights: merged(0), sums: merged(1) }
 }
 
-/// Σ term(weight, value), in eight running sums that do not wait for each other.
-pub(super) fn sum_over(weights: &[f64], values: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
-    let length = weights.len().min(values.len());
-    let mut sums = [0.0; 8];
-    for (weights, values) in weights.as_chunks::<8>().0.iter().zip(values.as_chunks::<8>().0) {
-        (0..8).for_each(|at| sums[at] += term(weights[at], values[at]));
+/// Adds `factor` times each of the `terms` to its sum.
+pub(super) fn add_times(sums: &mut [f64], factor: f64, terms: &[f64]) {
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum += factor * term;
     }
-    (length / 8 * 8..length).fold(total(sums), |sum, row| sum + term(weights[row], values[row]))
+}
+
+pub(super) fn scale(values: &mut [f64], factor: f64) {
+    for value in values {
+        *value *= factor;
+    }
+}
+
+/// The products of two lists, entry by entry.
+pub(super) fn times(left: &[f64], right: &[f64]) -> Vec<f64> {
+    left.iter().zip(right).map(|(left, right)| left * right).collect()
+}
+
+/// Σ value in each cell.
+pub(super) fn cell_sums(cells: &Codes, values: &[f64]) -> Vec<f64> {
+    tabulate(cells, values, values).weights
 }
 
 #[cfg(test)]

@@ -8,21 +8,30 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 
-use super::estimate::{BySize, Estimate, OccamFactors, Resolution, posterior, total};
-use super::totals::{Totals, squares};
+use super::{Curve, Input, Shape};
+use crate::explain::fit::estimate::{BySize, Estimate, OccamFactors, Resolution, posterior, total};
 use crate::explain::grid::Grid;
+use crate::explain::totals::{Totals, squares};
 
 /// A walk over the distance 1 strays from its best line by a fifteenth of its variance.
 const STRAYING: f64 = 1.0 / 15.0;
 
-/// `line` is centred, and `totals` are orthogonal to it and to a constant.
+pub(super) struct RandomWalk;
+
+impl Shape for RandomWalk {
+    fn estimate(&self, input: &Input<'_>, _: &[Option<Estimate>]) -> Option<Estimate> {
+        Some(walk(input.curve?, &input.totals, input.resolution, input.sizes))
+    }
+}
+
+/// `totals` must be orthogonal to the curve's line and to a constant.
 pub(super) fn walk(
-    grid: &Grid,
-    line: &[f64],
+    curve: &Curve<'_>,
     totals: &Totals,
     resolution: &Resolution,
     prior: BySize,
 ) -> Estimate {
+    let Curve { grid, line } = curve;
     dispatch!(Level::new(), simd => filter_and_smooth(simd, grid, line, totals, resolution, prior))
 }
 
@@ -41,40 +50,49 @@ fn filter_and_smooth<S: Simd>(
     // the line x. Then the sums of squares and products that the walk explains.
     let [mut known, mut r, mut x, mut rr, mut rx, mut xx] = [f64x8::splat(simd, 0.0); 6];
     // For each point, the sums of the one before and the shrinkage between them.
-    let (mut passed, mut occam) = (vec![[[0.0; 8]; 3]; line.len()], OccamFactors::new());
+    let mut passed = vec![[[0.0; 8]; 3]; line.len()];
+    let mut occam = OccamFactors::new();
     for (point, ((weight, sum), passed)) in totals.cells().zip(&mut passed).enumerate() {
         let step = variances * grid.distance_to(point);
         let shrinkage = 1.0 / (step * known + 1.0);
         *passed = [r.into(), x.into(), shrinkage.into()];
         occam.multiply(&passed[2]);
-        let (of_r, of_x) = (shrinkage * r, shrinkage * x);
-        (rr, rx, xx) = (rr + step * of_r * r, rx + step * of_r * x, xx + step * of_x * x);
-        (known, r, x) = (shrinkage * known + weight, of_r + sum, of_x + weight * line[point]);
+        let of_r = shrinkage * r;
+        let of_x = shrinkage * x;
+        rr += step * of_r * r;
+        rx += step * of_r * x;
+        xx += step * of_x * x;
+        known = shrinkage * known + weight;
+        r = of_r + sum;
+        x = of_x + weight * line[point];
     }
 
-    let (weight, information) = (totals.weight(), squares(line, &totals.weights));
+    let weight = totals.weight();
+    let information = squares(line, &totals.weights);
     let mut variance = 1.0 / known;
     let slope_variance = 1.0 / (information - xx - variance * x * x).max(1e-9 * information);
     let slope = -(rx + variance * r * x) * slope_variance;
     let explained = (rr + variance * r * r + slope * slope / slope_variance) / resolution.noise;
     let of_line = variance * slope_variance * (weight * information);
-    let mut found = Estimate::impossible(line.len());
-    (found.evidence, found.sizes) =
-        posterior(prior, occam.evidence(explained.into(), of_line.into()));
+    let mut found = Estimate::zero(line.len());
+    (found.log_bayes_factor, found.sizes) =
+        posterior(prior, occam.log_bayes_factor(explained.into(), of_line.into()));
 
     // From here on, r and x are the posterior means at the current point, which have this variance.
-    (r, x) = (r * variance, x * variance);
-    let (chances, of_mean, of_slope) =
-        (f64x8::simd_from(simd, found.sizes), 1.0 / weight, 1.0 / information);
+    r *= variance;
+    x *= variance;
+    let probabilities = f64x8::simd_from(simd, found.sizes);
+    let of_mean = 1.0 / weight;
+    let of_slope = 1.0 / information;
     for (point, &[r_before, x_before, shrinkage]) in passed.iter().enumerate().rev() {
         let beyond_walk = line[point] - x;
-        found.shifts[point] = total((chances * (r + slope * beyond_walk)).into());
+        found.shifts[point] = total((probabilities * (r + slope * beyond_walk)).into());
         found.leverages[point] =
-            total((chances * (variance + slope_variance * beyond_walk * beyond_walk)).into())
+            total((probabilities * (variance + slope_variance * beyond_walk * beyond_walk)).into())
                 - (of_mean + of_slope * line[point] * line[point]);
-        // The point before is its shrinkage times this one, plus a part of its own.
-        let (step, shrinkage) =
-            (variances * grid.distance_to(point), f64x8::simd_from(simd, shrinkage));
+        // The point before is its shrinkage times this one, plus a term of its own.
+        let step = variances * grid.distance_to(point);
+        let shrinkage = f64x8::simd_from(simd, shrinkage);
         r = shrinkage * (r + step * f64x8::simd_from(simd, r_before));
         x = shrinkage * (x + step * f64x8::simd_from(simd, x_before));
         variance = shrinkage * (step + shrinkage * variance);
@@ -88,9 +106,9 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::explain::calendar::Part;
+    use crate::explain::calendar::Field;
     use crate::explain::fit::estimate::{EVEN_SIZES, SIZES};
-    use crate::explain::fit::totals::{centre, dot};
+    use crate::explain::totals::{centre, dot};
 
     proptest! {
         #![proptest_config(crate::base::seeded(16))]
@@ -104,14 +122,15 @@ mod tests {
             let (weights, means): (Vec<f64>, Vec<f64>) = points.into_iter().unzip();
             let count = weights.len();
             let numbers = Vec::from_iter((0..count).map(|point| (point * point) as f64));
-            let grid = Grid::new(numbers.into(), &weights, 1.0, f64::EPSILON, Part::Value);
-            let (mut line, mut totals) = (grid.values.clone(), Totals::of_values(&means, &weights));
+            let grid = Grid::new(numbers.into(), &weights, 1.0, f64::EPSILON, Field::Value);
+            let mut line = grid.values.clone();
+            let mut totals = Totals::of_values(&means, &weights);
             centre(&mut line, &weights);
             totals.centre();
             let information = squares(&line, &weights);
             totals.add(&line, -dot(&line, &totals.sums) / information);
             let resolution = Resolution { noise: 0.5, ratios: [ratio; SIZES], least_variance: 0.0, row_count: 0.0 };
-            let found = walk(&grid, &line, &totals, &resolution, EVEN_SIZES);
+            let found = walk(&Curve { grid: &grid, line: line.clone() }, &totals, &resolution, EVEN_SIZES);
 
             let square = |entry: &dyn Fn(usize, usize) -> f64| DMatrix::from_fn(count, count, entry);
             let projection = square(&|i, j| {
@@ -125,8 +144,8 @@ mod tests {
             let shifts = &posterior * &sums;
             prop_assert!((DVector::from_vec(found.shifts) - &shifts).amax() < 1e-6);
             prop_assert!((DVector::from_vec(found.leverages) - posterior.diagonal()).amax() < 1e-6);
-            let evidence = (shifts.dot(&sums) / 0.5 - system.determinant().ln()) / 2.0;
-            prop_assert!((found.evidence - evidence).abs() < 1e-6 * evidence.abs().max(1.0));
+            let log_bayes_factor = (shifts.dot(&sums) / 0.5 - system.determinant().ln()) / 2.0;
+            prop_assert!((found.log_bayes_factor - log_bayes_factor).abs() < 1e-6 * log_bayes_factor.abs().max(1.0));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A numeric effect as a few straight pieces, which meet except where the effect jumps.
+//! A number's effect as a linear spline of few knots, whose pieces meet except where the effect jumps.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -7,14 +7,16 @@ use crate::explain::grid::Grid;
 
 /// A point that has weight, or a knot at one. `x` is on the grid's scale.
 #[derive(Clone, Copy)]
-struct Point {
+pub(crate) struct Point {
     /// Its position in the grid.
-    index: usize,
-    x: f64,
-    y: f64,
-    weight: f64,
+    pub(crate) index: usize,
+    pub(crate) x: f64,
+    pub(crate) y: f64,
+    pub(crate) weight: f64,
+    /// A bound on the variance of its rows' x: the product of its distances to the lowest and the highest.
+    pub(crate) spread: f64,
     /// Which of the stretches between the jumps it is in.
-    stretch: usize,
+    pub(crate) stretch: usize,
 }
 
 /// The line y + slope·(u − x), for u on the grid's scale.
@@ -35,9 +37,10 @@ pub(super) struct Pieces {
     /// The numbers at which one piece ends and the next begins.
     pub(super) edges: Vec<f64>,
     pub(super) pieces: Vec<Piece>,
-    /// The lowest and the highest number that has weight, and the slopes beyond them.
+    /// The lowest and the highest number that has weight.
     pub(super) range: [f64; 2],
-    pub(super) beyond: [f64; 2],
+    /// The slope between the first and the last decile.
+    pub(super) overall_slope: f64,
 }
 
 impl Pieces {
@@ -49,13 +52,19 @@ impl Pieces {
         values: &[f64],
         weights: &[f64],
         jumps: &[usize],
-        [slack, slack_if_flat]: [f64; 2],
+        slack: f64,
+        slack_if_flat: f64,
     ) -> Self {
         let point = |index: usize| Point {
             index,
             x: grid.values[index],
             y: values[index],
             weight: weights[index],
+            spread: (grid.ranges[index]
+                .map(|end| grid.scaled(end) - grid.values[index])
+                .iter()
+                .product::<f64>())
+            .abs(),
             stretch: jumps.partition_point(|&jump| jump <= index),
         };
         let points =
@@ -69,14 +78,14 @@ impl Pieces {
             let level = level(stretch);
             stretch.iter().map(move |point| point.weight * (point.y - level).powi(2))
         });
-        let knots = match missed_if_flat.sum::<f64>() <= slack_if_flat {
-            true => stretches()
-                .map(|stretch| (Point { y: level(stretch), ..stretch[0] }, f64::NAN))
-                .collect(),
-            false => fewest_knots(grid, &points, slack),
+        let knots = if missed_if_flat.sum::<f64>() <= slack_if_flat {
+            stretches().map(|stretch| (Point { y: level(stretch), ..stretch[0] }, None)).collect()
+        } else {
+            fewest_knots(grid, &points, slack)
         };
 
-        let (mut edges, mut pieces) = (Vec::new(), Vec::new());
+        let mut edges = Vec::new();
+        let mut pieces = Vec::new();
         let mut below = None;
         for (knots, stretch) in
             knots.chunk_by(|left, right| left.0.stretch == right.0.stretch).zip(stretches())
@@ -86,29 +95,21 @@ impl Pieces {
             if let [(Point { x, y, .. }, _)] = *knots {
                 pieces.push(Piece { x, y, slope: 0.0 });
             }
-            for (at, pair) in knots.windows(2).enumerate() {
-                let [(from, number), (to, _)] = [pair[0], pair[1]];
-                edges.extend((at > 0).then_some(number));
+            for pair in knots.windows(2) {
+                let (from, number) = pair[0];
+                let (to, _) = pair[1];
+                edges.extend(number);
                 let slope = if to.x > from.x { (to.y - from.y) / (to.x - from.x) } else { 0.0 };
                 pieces.push(Piece { x: from.x, y: from.y, slope });
             }
         }
         let ends = [points[0], points[points.len() - 1]];
         let range = [grid.ranges[ends[0].index][0], grid.ranges[ends[1].index][1]];
-        // Beyond the rows, a line goes on. But the last piece of a curve rests on few of them, so it
-        // goes on no more steeply than the whole, and not at all if it has turned.
-        let whole = typical_slope(&points);
-        let limited = |piece: &Piece| piece.slope.clamp(whole.min(0.0), whole.max(0.0));
-        let beyond = match &pieces[..] {
-            [line] => [line.slope; 2],
-            all => [limited(&all[0]), limited(&all[all.len() - 1])],
-        };
-        Self { edges, pieces, range, beyond }
+        Self { edges, pieces, range, overall_slope: overall_slope(&points) }
     }
 }
 
-/// The slope between the first and the last decile.
-fn typical_slope(points: &[Point]) -> f64 {
+fn overall_slope(points: &[Point]) -> f64 {
     let tenth = points.iter().map(|point| point.weight).sum::<f64>() / 10.0;
     let decile = |points: &mut dyn Iterator<Item = &Point>| {
         let mut passed = 0.0;
@@ -118,19 +119,22 @@ fn typical_slope(points: &[Point]) -> f64 {
         });
         *beyond.next().expect("a tenth is less than all")
     };
-    let (low, high) = (decile(&mut points.iter()), decile(&mut points.iter().rev()));
+    let low = decile(&mut points.iter());
+    let high = decile(&mut points.iter().rev());
     if high.x > low.x { (high.y - low.y) / (high.x - low.x) } else { 0.0 }
 }
 
-/// The knots of the pieces, each with its number, which is of use for the inner ones.
-fn fewest_knots(grid: &Grid, points: &[Point], slack: f64) -> Vec<(Point, f64)> {
+/// The knots of the pieces, each with its number if it is an inner one.
+fn fewest_knots(grid: &Grid, points: &[Point], slack: f64) -> Vec<(Point, Option<f64>)> {
     let is_end = |at: usize| {
         let differs =
             |other: Option<&Point>| other.is_none_or(|other| other.stretch != points[at].stretch);
         differs(points.get(at.wrapping_sub(1))) || differs(points.get(at + 1))
     };
     let ends = Vec::from_iter((0..points.len()).filter(|&at| is_end(at)));
-    let (mut chosen, mut inner, mut count) = (ends.clone(), None, 0);
+    let mut chosen = ends.clone();
+    let mut inner = None;
+    let mut count = 0;
     while least_squares(&mut Vec::from_iter(chosen.iter().map(|&at| points[at])), points) > slack
         && chosen.len() < points.len()
     {
@@ -142,14 +146,15 @@ fn fewest_knots(grid: &Grid, points: &[Point], slack: f64) -> Vec<(Point, f64)> 
     // An inner knot moves to a round number, unless its piece would then lose its only point.
     let placed = |(position, &at): (usize, &usize)| {
         let point = points[at];
-        let number = match (is_end(at), chosen.get(position + 1) == Some(&(at + 1))) {
-            (true, _) => return (point, f64::NAN),
-            (false, true) => grid.ranges[point.index][0],
-            (false, false) => grid.number_near(point.index),
-        };
-        (Point { x: grid.scaled(number), ..point }, number)
+        if is_end(at) {
+            return (point, None);
+        }
+        let is_alone = chosen.get(position + 1) == Some(&(at + 1));
+        let number =
+            if is_alone { grid.ranges[point.index][0] } else { grid.number_near(point.index) };
+        (Point { x: grid.scaled(number), ..point }, Some(number))
     };
-    let (mut knots, numbers): (Vec<Point>, Vec<f64>) =
+    let (mut knots, numbers): (Vec<Point>, Vec<Option<f64>>) =
         chosen.iter().enumerate().map(placed).unzip();
     least_squares(&mut knots, points);
     knots.into_iter().zip(numbers).collect()
@@ -159,9 +164,11 @@ fn fewest_knots(grid: &Grid, points: &[Point], slack: f64) -> Vec<(Point, f64)> 
 ///
 /// This is the method of Visvalingam and Whyatt: the point that is nearest to the chord of its
 /// neighbours is taken out, again and again. Nearness is weighted by the rows under that chord.
-fn by_need(points: &[Point], is_end: &dyn Fn(usize) -> bool) -> Vec<usize> {
+pub(crate) fn by_need(points: &[Point], is_end: &dyn Fn(usize) -> bool) -> Vec<usize> {
     let mut below = vec![0.0];
-    points.iter().for_each(|point| below.push(below[below.len() - 1] + point.weight));
+    for point in points {
+        below.push(below[below.len() - 1] + point.weight);
+    }
     let mut neighbours = Vec::from_iter((0..points.len()).map(|at| [at.wrapping_sub(1), at + 1]));
     let entry = |at: usize, [before, after]: [usize; 2]| {
         let [from, point, to] = [before, at, after].map(|at| points[at]);
@@ -171,12 +178,13 @@ fn by_need(points: &[Point], is_end: &dyn Fn(usize) -> bool) -> Vec<usize> {
         Reverse((cost.to_bits(), at, [before, after]))
     };
     let inner = (0..points.len()).filter(|&at| !is_end(at));
-    let (mut heap, mut order) =
-        (BinaryHeap::from_iter(inner.map(|at| entry(at, neighbours[at]))), Vec::new());
+    let mut heap = BinaryHeap::from_iter(inner.map(|at| entry(at, neighbours[at])));
+    let mut order = Vec::new();
     while let Some(Reverse((_, at, [before, after]))) = heap.pop() {
         if neighbours[at] == [before, after] {
             order.push(at);
-            (neighbours[before][1], neighbours[after][0]) = (after, before);
+            neighbours[before][1] = after;
+            neighbours[after][0] = before;
             heap.extend(
                 [before, after]
                     .into_iter()
@@ -207,11 +215,19 @@ fn least_squares(knots: &mut [Point], points: &[Point]) -> f64 {
         Vec::from_iter(knots.iter().map(|knot| 1e-12 * knot.weight * knot.y).chain([0.0]));
     let mut beside = vec![0.0; knots.len()];
     for (point, &(left, share)) in points.iter().zip(&places) {
-        for (knot, part) in [(left, 1.0 - share), (left + 1, share)] {
-            diagonal[knot] += point.weight * part * part;
-            sums[knot] += point.weight * part * point.y;
+        for (knot, fraction) in [(left, 1.0 - share), (left + 1, share)] {
+            diagonal[knot] += point.weight * fraction * fraction;
+            sums[knot] += point.weight * fraction * point.y;
         }
         beside[left] += point.weight * share * (1.0 - share);
+        // A steep piece between close knots would also move the rows of a point apart, which the effect did not.
+        if share > 0.0 && knots[left + 1].index <= knots[left].index + 2 {
+            let stiffness =
+                point.weight * point.spread / (knots[left + 1].x - knots[left].x).powi(2);
+            diagonal[left] += stiffness;
+            diagonal[left + 1] += stiffness;
+            beside[left] -= stiffness;
+        }
     }
     for at in 1..knots.len() {
         let factor = beside[at - 1] / diagonal[at - 1];
@@ -243,7 +259,7 @@ mod tests {
             cells in prop::collection::vec((1.0..9.0, -3.0..3.0, any::<bool>()), 3..40),
         ) {
             let point = |(index, &(weight, y, _)): (usize, &(f64, f64, bool))| {
-                Point { index, x: (index * index) as f64, y, weight, stretch: 0 }
+                Point { index, x: (index * index) as f64, y, weight, spread: 0.0, stretch: 0 }
             };
             let points = Vec::from_iter(cells.iter().enumerate().map(point));
             let is_knot = |point: &Point| cells[point.index].2 || [0, cells.len() - 1].contains(&point.index);

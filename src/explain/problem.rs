@@ -1,0 +1,21 @@
+//! What all the fits of one call share.
+
+use super::columns::Column;
+use super::sample::Sample;
+use crate::base::progress::Progress;
+
+pub(crate) struct Problem<'a> {
+    pub(super) sample: Sample,
+    pub(super) columns: Vec<Column<'a>>,
+    pub(super) max_columns: Option<usize>,
+    pub(super) progress: &'a Progress<'a>,
+}
+
+impl Problem<'_> {
+    /// How many of the table's columns some rising `columns` are read from.
+    pub(super) fn source_count(&self, columns: &[usize]) -> usize {
+        columns
+            .chunk_by(|&left, &right| self.columns[left].source == self.columns[right].source)
+            .count()
+    }
+}

@@ -1,0 +1,316 @@
+//! Turns a fitted model into tables that can be read: the fewest cells or straight `pieces` that lose
+//! nothing real. Those tables are then the model that predicts.
+
+pub(super) mod pieces;
+pub(super) mod table;
+
+use self::pieces::Pieces;
+use self::table::{Cutting, FittedTable};
+use super::calendar::Field;
+use super::constants::{BEYOND_CHANCE, MOST_ELASTICITY, TABLE_ERROR};
+use super::fit::cells::Cells;
+use super::fit::cuts::Cutter;
+use super::fit::division::Division;
+use super::fit::estimate::Resolution;
+use super::fit::model::{FURTHER_SWEEPS, Model};
+use super::fit::prior::Status;
+use super::fit::products::{ProductTerm, centre_within, products};
+use super::fit::smooth::{SmoothTerm, Smoother};
+use super::grid::Grid;
+use super::link::Link;
+use super::product::Product;
+use super::slopes::Slopes;
+use super::totals::{Totals, add_times, cell_sums, centre, squares, tabulate};
+use crate::base::error::Result;
+use crate::input::bins::Bins;
+use crate::input::codes::Codes;
+
+/// A finished table is purified in full. That takes many sweeps for columns that go closely
+/// together, such as the two of a map.
+const FULL_SWEEPS: usize = 50;
+
+/// In simplifying a curve, every row has at least this fraction of the average working weight. By trial.
+const LEAST_WEIGHT: f64 = 0.05;
+
+/// The squares by which a table may miss an effect of `df` degrees of freedom, and lose nothing real: a
+/// fraction of the effect's own error, and half each of one row's noise and of what is too small to list.
+fn slack(df: f64, weight: f64, resolution: &Resolution) -> f64 {
+    (0.5 + TABLE_ERROR * df) * resolution.noise + resolution.least_variance / 2.0 * weight
+}
+
+impl Model<'_> {
+    /// Makes each effect a table. The controls' coefficients are worked out only `with_coefficients`.
+    pub(super) fn into_tables(
+        mut self,
+        is_clear: &[bool],
+        with_coefficients: bool,
+    ) -> Result<Vec<FittedTable>> {
+        let mut tables = Vec::new();
+        let is_interaction =
+            |term: &mut SmoothTerm<'_>| matches!(term.smoother, Smoother::Interaction(_));
+        let interactions = Vec::from_iter(self.smooth_terms.extract_if(.., is_interaction));
+        for term in interactions.into_iter().rev() {
+            tables.push(self.interaction_table(term));
+        }
+        // What the interactions have given up goes to their columns' main effects.
+        if !tables.is_empty() {
+            self.wake();
+            self.backfit(FURTHER_SWEEPS)?;
+        }
+        self.settle_controls()?;
+
+        let mut coefficients =
+            if with_coefficients { self.coefficients() } else { vec![] }.into_iter();
+        for (effect, shifts) in self.main_effects().into_iter().enumerate() {
+            let coefficients = coefficients.next().unwrap_or_default();
+            if self.prior.status(effect) != Status::Dropped {
+                let table = match self.column_of(effect).grid() {
+                    Some(grid) => self.number_table(effect, grid, &shifts)?,
+                    None => self.factor_table(effect, shifts),
+                };
+                tables.push(FittedTable { coefficients, ..table });
+            }
+        }
+        for product in &self.products {
+            let known = tables.iter().position(|table| table.columns == product.columns);
+            if known.is_none() {
+                tables.insert(0, self.empty_table(product));
+            }
+            let table = &mut tables[known.unwrap_or(0)];
+            table.is_clear = is_clear[product.effect];
+            self.add_slopes(product, table);
+        }
+
+        let mut finished: Vec<FittedTable> = Vec::new();
+        for mut table in tables {
+            table.is_clear |= is_clear[table.effect];
+            // An effect that was barely worth a table may have become flat.
+            let is_flat = !table.has_slopes() && !table.has_steps();
+            let mut larger = finished.iter_mut();
+            if !self.is_free(table.effect)
+                || !(is_flat || larger.any(|one| one.absorbs(&table, self.residuals.row_count)))
+            {
+                finished.push(table);
+            }
+        }
+        Ok(finished)
+    }
+
+    fn table(
+        &self,
+        effect: usize,
+        axes: Vec<Cutting>,
+        cells: Cells,
+        cell_of_row: Codes,
+        mut values: Vec<f64>,
+    ) -> FittedTable {
+        let weights = cell_sums(&cell_of_row, &self.residuals.row_weights);
+        centre(&mut values, &weights);
+        let mut table = FittedTable {
+            effect,
+            columns: self.prior.effects[effect].columns.clone(),
+            axes,
+            cells,
+            cell_of_row,
+            weights,
+            values,
+            slopes: None,
+            product: None,
+            coefficients: vec![],
+            is_clear: false,
+            variance: 0.0,
+        };
+        table.rescale(1.0, 0.0);
+        table
+    }
+
+    fn factor_table(&self, effect: usize, shifts: Vec<f64>) -> FittedTable {
+        let levels = Division::finest(shifts.len());
+        let axes = vec![Cutting::Codes(levels.clone())];
+        self.table(effect, axes, Cells(vec![levels]), self.column_of(effect).codes.clone(), shifts)
+    }
+
+    /// How far the slope of an effect holds beyond the `range` of its numbers.
+    ///
+    /// Only a line that the rows show sharply is known to be straight. A curve that they cannot rule out
+    /// grows with the square of the distance, so the line holds for a distance that follows the effect's size z
+    /// in standard errors. The log link multiplies any error, so there z comes from the discounted Bayes factor.
+    fn reach(&self, effect: usize, [low, high]: [f64; 2], mut z_squared: f64) -> [f64; 2] {
+        if self.residuals.link == Link::Log {
+            z_squared = z_squared.min(2.0 * self.prior.effects[effect].log_bayes_factor).max(0.0);
+        }
+        let distance = z_squared.sqrt() / BEYOND_CHANCE.powi(2) * (high - low);
+        // `max` and `min` pass over the NaN that 0 times an infinite width gives.
+        [(low - distance).max(f64::MIN), (high + distance).min(f64::MAX)]
+    }
+
+    fn number_table(&self, effect: usize, grid: &Grid, shifts: &[f64]) -> Result<FittedTable> {
+        let residuals = &self.residuals;
+        let column = self.column_of(effect);
+        let resolution = residuals.resolution(&column.grouping);
+        let mut weights = cell_sums(&grid.codes, &residuals.weights);
+        // Under a link, numbers at which nothing happens have no working weight, but their curve must stay low.
+        let least = LEAST_WEIGHT * residuals.weight / residuals.row_count;
+        for (weight, rows) in weights.iter_mut().zip(cell_sums(&grid.codes, &residuals.row_weights))
+        {
+            *weight = weight.max(least * rows);
+        }
+        let curve = self.smooth_terms.iter().find(|term| term.effect == effect);
+        let slack = slack(1.0 + curve.map_or(0.0, |curve| curve.df), residuals.weight, &resolution);
+        let jumps =
+            curve.filter(|curve| curve.probability > 0.5).map_or(&[][..], |curve| &curve.jumps);
+        // Beside a jump, a slope must earn its place, by the Bayesian information criterion.
+        let (jumps, slack_if_flat) = match (grid.order.points, jumps) {
+            (2, _) => (&[1][..], 0.0),
+            (_, []) if column.is_control => (jumps, 0.0),
+            (_, []) => (jumps, resolution.least_variance / 2.0 * residuals.weight),
+            _ => (jumps, slack.max(resolution.noise * resolution.row_count.ln())),
+        };
+        let Pieces { edges, pieces, range, overall_slope } =
+            Pieces::new(grid, shifts, &weights, jumps, slack, slack_if_flat);
+
+        let bins = Bins::from_edges(&edges)?;
+        let missing = pieces.len();
+        let level = |&number: &f64| if number.is_nan() { missing } else { bins.bin_of(number, grid.epsilon) } as u32;
+        let cell_of_row = Codes::new(grid.numbers.iter().map(level), missing + 1);
+        let scaled =
+            grid.numbers.iter().map(|&number| grid.scaled(number.max(range[0]).min(range[1])));
+        let centres =
+            tabulate(&cell_of_row, &residuals.row_weights, &Vec::from_iter(scaled)).means();
+        let mut values =
+            Vec::from_iter(pieces.iter().zip(&centres).map(|(piece, &centre)| piece.at(centre)));
+        values.push(shifts.get(grid.order.points).copied().unwrap_or(0.0));
+
+        // Beyond the rows, a line goes on, and a trend goes on at its overall rate. The last piece of another
+        // curve rests on few rows, so it goes on no more steeply than the whole, and not at all if it has turned.
+        let beyond = [pieces[0].slope, pieces[missing - 1].slope].map(|slope| match column.field {
+            _ if pieces.len() == 1 => slope,
+            Field::Trend => overall_slope,
+            _ => slope.clamp(overall_slope.min(0.0), overall_slope.max(0.0)),
+        });
+        let mut centred = shifts[..grid.order.points].to_vec();
+        centre(&mut centred, &weights[..grid.order.points]);
+        let of_bins = pieces
+            .iter()
+            .zip(centres)
+            .map(|(piece, centre)| (grid.unscaled(centre).clamp(range[0], range[1]), piece.slope));
+        let mut reach = self.reach(effect, range, squares(&centred, &weights) / resolution.noise);
+        for side in (0..2).filter(|_| residuals.link == Link::Log && column.field != Field::Trend) {
+            let doubling_distance = 2.0 * grid.half_width() / beyond[side].abs();
+            if MOST_ELASTICITY * doubling_distance < range[side].abs() {
+                reach[side] = reach[side]
+                    .clamp(range[side] - doubling_distance, range[side] + doubling_distance);
+            }
+        }
+        let slopes = Slopes {
+            half_width: grid.half_width(),
+            range,
+            beyond,
+            reach,
+            of_bins: of_bins.collect(),
+        };
+        let cells = Cells(vec![Division::finest(missing + 1)]);
+        Ok(FittedTable {
+            slopes: pieces.iter().any(|piece| piece.slope != 0.0).then_some(slopes),
+            ..self.table(effect, vec![Cutting::Edges(bins)], cells, cell_of_row, values)
+        })
+    }
+
+    fn empty_table(&self, product: &ProductTerm) -> FittedTable {
+        let codes =
+            Vec::from_iter(product.columns.iter().map(|&at| &self.problem.columns[at].codes));
+        let (cells, cell_of_row) = Cells::of_rows(&codes, &product.halves);
+        let axes = product.halves.iter().cloned().map(Cutting::Codes).collect();
+        let values = vec![0.0; cells.len()];
+        self.table(product.effect, axes, cells, cell_of_row, values)
+    }
+
+    /// Gives a `product` to the `table` of its pair.
+    fn add_slopes(&self, product: &ProductTerm, table: &mut FittedTable) {
+        let ProductTerm { effect, columns, scalings, .. } = product;
+        let weights = &self.residuals.row_weights;
+        let term =
+            self.linear_terms().find(|term| term.effect == *effect).expect("a product's term");
+        let slopes = match scalings.iter().position(Option::is_none) {
+            Some(factor) => table.cells.0[factor].spread(&term.at_codes()),
+            None => vec![term.at_codes()[0]; table.cells.len()],
+        };
+        let values = term.values(&term.coefficients, &self.residuals);
+        let has_steps = table.has_steps();
+        let mut means = tabulate(&table.cell_of_row, weights, &values).means();
+        centre(&mut means, &table.weights);
+        add_times(&mut table.values, 1.0, &means);
+
+        let mut products = products(scalings, columns, &self.problem.columns);
+        let seen = products.iter().zip(weights).filter(|(_, weight)| **weight > 0.0);
+        let range = seen.fold([0.0, 0.0], |[low, high], (x, _)| [x.min(low), x.max(high)]);
+        let centres = centre_within(&table.cell_of_row, &mut products, weights);
+        table.product = Some(Product {
+            scalings: scalings.clone(),
+            reach: self.reach(
+                *effect,
+                range,
+                squares(&values, &self.residuals.weights) / self.residuals.noise,
+            ),
+            of_cells: centres.into_iter().zip(slopes).collect(),
+            has_steps,
+        });
+        table.rescale(1.0, 0.0);
+    }
+
+    /// Merges the bins of each number as far as the slack allows. The residuals then allow for that table.
+    fn interaction_table(&mut self, mut term: SmoothTerm<'_>) -> FittedTable {
+        let Smoother::Interaction(interaction) = &term.smoother else {
+            unreachable!("an interaction")
+        };
+        let mut axes = interaction.axes.clone();
+        let mut cells = interaction.cells.clone();
+        let mut totals = Totals::of_values(&term.shifts, &term.weights);
+        let mut merging = Division::finest(cells.len());
+
+        let resolution = self.residuals.resolution(term.grouping);
+        let slack = slack(term.df, totals.weight(), &resolution);
+        let orders = self.prior.effects[term.effect]
+            .columns
+            .iter()
+            .map(|&column| self.problem.columns[column].order());
+        let numeric = Vec::from_iter(
+            orders.enumerate().filter_map(|(position, order)| Some((position, order?))),
+        );
+        for &(position, order) in &numeric {
+            let order = order.with_len(axes[position].bin_count);
+            let cutter =
+                Cutter::new(&curves(&cells, position, &totals), order, resolution.row_count);
+            let bins = cutter.fewest_bins(slack / numeric.len() as f64);
+            axes[position] = axes[position].then(&bins);
+            let step;
+            (cells, step) = cells.merged_along(position, bins);
+            totals = step.gather_totals(&totals);
+            merging = merging.then(&step);
+        }
+        let mut shifts = totals.means();
+        cells.margins().purify(&mut shifts, &totals.weights, FULL_SWEEPS);
+        term.replace(merging.spread(&shifts), &mut self.residuals);
+        let shifts = merging.gather_totals(&Totals::of_values(&term.shifts, &term.weights)).means();
+
+        let axes = axes.into_iter().map(Cutting::Codes).collect();
+        let cell_of_row =
+            if numeric.is_empty() { term.cell_of_row } else { merging.of_codes(&term.cell_of_row) };
+        self.table(term.effect, axes, cells, cell_of_row, shifts)
+    }
+}
+
+/// The table as curves along the axis at `position`: one for each line of cells.
+fn curves(cells: &Cells, position: usize, totals: &Totals) -> Vec<Totals> {
+    let axis = &cells.0[position];
+    let lines = cells.lines_along(position);
+    let empty = Totals { weights: vec![0.0; axis.bin_count], sums: vec![0.0; axis.bin_count] };
+    let mut curves = vec![empty; lines.bin_count];
+    for ((&line, &bin), (weight, sum)) in lines.bin_of.iter().zip(&axis.bin_of).zip(totals.cells())
+    {
+        let curve = &mut curves[line as usize];
+        curve.weights[bin as usize] = weight;
+        curve.sums[bin as usize] = sum;
+    }
+    curves
+}
