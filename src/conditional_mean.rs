@@ -44,7 +44,7 @@ pub struct ConditionalMean {
 
 impl ConditionalMean {
     /// The operator of a [`Partition`] or a [`Character`](crate::Character). It keeps a clone,
-    /// which shares the rows.
+    /// which shares the partition's memory.
     pub fn new(partition: impl AsRef<Partition>) -> Self {
         Self { partition: partition.as_ref().clone() }
     }
@@ -103,7 +103,7 @@ impl ConditionalMean {
         Ok(())
     }
 
-    /// x − E<sub>π</sub>(x). Summarised rows are refused.
+    /// x − E<sub>π</sub>(x). [Summarised](Response::summarised) rows are refused.
     pub fn residuals<'r, T: Real, X: Variables<'r, T>>(&self, values: X) -> Result<X::Output> {
         values.map_each(self.partition.row_count(), &|response, residuals| {
             let observations = self.checked(response)?;
@@ -137,7 +137,7 @@ impl ConditionalMean {
 /// What a [`ConditionalMean`] acts on: anything that makes a [`Response`], which gives a `Vec`, or
 /// an nalgebra matrix with a variable in each column, which gives a `DMatrix`.
 ///
-/// The matrix may be a view, and has a dynamic number of columns. Threads share them out.
+/// The matrix may be a view, and has a dynamic number of columns. The columns are processed in parallel.
 ///
 /// ```
 /// use condmean::nalgebra::DMatrix;

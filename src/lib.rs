@@ -39,14 +39,15 @@
 //! # Ok::<(), condmean::Error>(())
 //! ```
 //!
-//! A term's *share* of the variance is its R². Small classes overfit, so each term also has a
+//! A term's *share* of the variance is what it adds to R². Small classes overfit, so each term also has a
 //! leave-one-out R², its [held-out share](Term::held_out_share).
 //!
 //! # Which direction separates these groups?
 //!
 //! The discriminant is the weighted sum of the features on which the classes lie furthest apart,
-//! relative to the spread within them. [`Lda::fit`] takes equal priors, and shrinks the covariance
-//! below 15 rows a feature.
+//! relative to the spread within them. [`Lda::fit`] takes equal priors, and
+//! [shrinks](Shrinkage::WhenNeeded) the covariance if there are more than three features and fewer than
+//! about 15 rows per feature.
 //!
 //! ```
 //! use condmean::{Features, Lda};
@@ -84,7 +85,7 @@
 #![cfg_attr(feature = "plot", doc = "| [`plot`] | pictures, as SVG text |")]
 //!
 //! Bad input gives an [`Error`] that names the cause and the place. An undefined figure is
-//! `None`, never NaN. Results have the same bits on any number of threads.
+//! `None`, never NaN. Results are bit-identical on any number of threads.
 //!
 //! # Cargo features
 //!

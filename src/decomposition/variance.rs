@@ -54,7 +54,7 @@ pub struct VarianceDecomposition {
 impl VarianceDecomposition {
     /// Decomposes the variance by `characters`, in the order given.
     ///
-    /// Time follows rows × characters and memory the rows, whatever the level counts.
+    /// It takes O(rows × characters) time and O(rows) memory, whatever the numbers of levels.
     ///
     /// # Errors
     /// An invalid [`Response`], or a character of another length.
@@ -141,7 +141,7 @@ impl VarianceDecomposition {
         Ok(decomposition)
     }
 
-    /// The number of clusters that have weight, if the response has
+    /// The number of clusters of positive weight, if the response has
     /// [clusters](Response::clusters). The held-out shares rest on that many independent units.
     ///
     /// ```

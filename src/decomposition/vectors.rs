@@ -16,7 +16,7 @@ impl VarianceDecomposition {
     /// The orthogonal vectors behind the terms: Eⱼx − Eⱼ₋₁x for each character, then the
     /// residual x − Eₙx. They add up to x − mean.
     ///
-    /// A class of no weight takes the mean of its nearest coarser class.
+    /// A class of weight 0 takes the mean of its nearest coarser class.
     ///
     /// # Errors
     /// As for [`new`](Self::new); summarised rows are refused too.

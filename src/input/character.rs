@@ -110,7 +110,7 @@ impl Character {
 
     /// A character whose levels are the classes of `partition`, labelled by their numbers from 0.
     ///
-    /// Those follow the order of the rows, so they cannot name the classes of other rows. A model
+    /// The numbers depend on the order of the rows, so they mean nothing for other rows. A model
     /// therefore refuses this character unless it was fitted on it, or on a clone.
     ///
     /// ```
@@ -135,7 +135,7 @@ impl Character {
     /// levels in the order of `labels`, but classes are numbered by first appearance, as always.
     ///
     /// # Errors
-    /// No rows, more than `u32::MAX`, or another code that has no label.
+    /// No rows, more than `u32::MAX`, or a code other than −1 that has no label.
     ///
     /// ```
     /// let cut = condmean::Character::from_codes("cut", &[2_i8, 0, -1], &["fair", "good", "ideal"])?;

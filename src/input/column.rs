@@ -6,10 +6,11 @@ use crate::base::error::{Error, Result};
 use crate::base::hints::on_huge_pages;
 use crate::base::real::{Floats, MaybeReal};
 
-/// One cell a row: any iterator or collection, such as a `Vec`, a slice or an nalgebra vector.
+/// A column of values, one per row: any iterator or collection, such as a `Vec`, a slice or an nalgebra
+/// vector.
 ///
-/// It is [`IntoIterator`], extended to a borrowed slice that is borrowed once more, as a loop over
-/// a list of slices gives it. `Form` tells the two cases apart, and is always inferred.
+/// It is [`IntoIterator`], extended to `&&[T]`, which is what a loop over a list of slices yields.
+/// `Form` tells the two cases apart, and is always inferred.
 ///
 /// ```
 /// let ages = [31_u8, 58];

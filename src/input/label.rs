@@ -81,8 +81,9 @@ impl Deref for Label {
     }
 }
 
-/// What may name a class of label type `Self`, in calls such as [`Lda::rule`](crate::Lda::rule):
-/// whatever the label can be borrowed as, and a `str` for a [`Label`].
+/// Lets a `Q` name a class whose label has type `Self`, in calls such as
+/// [`Lda::rule`](crate::Lda::rule). `Q` is whatever the label can be borrowed as, or `str` for a
+/// [`Label`].
 ///
 /// You need this trait only as a bound in generic code. [`Borrow`] itself cannot serve, since it
 /// promises that both forms sort alike.

@@ -112,8 +112,8 @@ impl Partition {
         sizes
     }
 
-    /// The first row of each class, in class order. The caller's own label or index of a class is
-    /// the one in that row.
+    /// The first row of each class, in class order. Look up that row in your own column to find the
+    /// class's label.
     pub fn first_rows(&self) -> impl ExactSizeIterator<Item = usize> + Clone {
         // Each class first appears after the one before it, so one scan finds them all.
         let mut row = 0;
@@ -154,8 +154,7 @@ impl Partition {
         Self { codes: numbers.finish().0 }
     }
 
-    /// Whether each class lies inside one class of `coarser`. A partition of a different
-    /// number of rows is never refined.
+    /// Whether each class lies inside one class of `coarser`. It is `false` if the numbers of rows differ.
     ///
     /// ```
     /// use condmean::Partition;

@@ -43,10 +43,10 @@ impl<'a, T: Real> Response<'a, T> {
         Self::from_values(Values::Plain(V::column(values.as_ref())))
     }
 
-    /// Rows that an engine has summarised: for each group of `GROUP BY` the characters,
-    /// its `count`, `avg` and `var_pop`. A group may appear more than once.
+    /// Rows that a database has summarised with a `GROUP BY` on the characters: each group's `count`,
+    /// `avg` and `var_pop`. A group may appear more than once.
     ///
-    /// Results equal those from the rows themselves. What needs the rows (residuals,
+    /// Results equal those from the rows themselves. Anything that needs the individual rows (residuals,
     /// components, clusters, folds, shuffles and resamples) is refused. So is a negative variance,
     /// or a positive one for a group of one row, unless it is within the rounding of the squared
     /// mean: that is read as 0.
@@ -96,11 +96,11 @@ impl<'a, T: Real> Response<'a, T> {
     }
 
     /// Groups of rows that are not independent of each other: a country's years, a school's
-    /// pupils, a user's sessions. Either kind of weight may come before or after.
+    /// pupils, a user's sessions. Either kind of weight may be set before or after this call.
     ///
     /// Variances and in-sample shares stay as they are. A row is then predicted from *other*
-    /// clusters only, and folds, resamples and p-values take whole clusters. What takes rows
-    /// as independent, such as the ANOVA, is refused, and so are summarised rows.
+    /// clusters only, and folds, resamples and p-values take whole clusters. Anything that assumes
+    /// independent rows, such as the ANOVA, is refused, and so are summarised rows.
     ///
     /// ```
     /// use condmean::{Character, Partition, Response, VarianceDecomposition};

@@ -15,8 +15,8 @@ use crate::input::times::{SECONDS_PER_DAY, check_times};
 /// A data frame: named numeric columns and characters over the same rows, with any missing values.
 /// [Dates](Self::with_dates) and [times](Self::with_times) are numeric columns of seconds.
 ///
-/// Nothing is dropped silently. In a character, the missing values form a level of their own. In
-/// a response, weight or class label, one is an error, until
+/// Nothing is dropped silently. In a character, the missing values form a level of their own. In a
+/// response, weight or class label, a missing value is an error, until
 /// [`complete_rows`](Self::complete_rows) drops those rows from every column at once.
 ///
 /// ```
@@ -116,7 +116,7 @@ impl Table {
 
     /// Adds a column of dates, each an `i32` count of days since 1970-01-01, with `None` for a
     /// missing value.
-    /// It is held as [`with_times`](Self::with_times) holds their midnights.
+    /// Each date is stored as the [time](Self::with_times) of its midnight.
     ///
     /// # Errors
     /// As for [`with_times`](Self::with_times).

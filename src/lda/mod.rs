@@ -18,8 +18,9 @@
 //! ```
 //!
 //! With two classes this is the rule w·x > *cutoff*. The priors are equal unless they are
-//! [changed](Lda::with_priors), which puts the cutoff midway between the classes' mean scores. Below 15
-//! rows a feature, S is [shrunk](Shrinkage) towards its diagonal.
+//! [changed](Lda::with_priors), which puts the cutoff midway between the classes' mean scores. With
+//! more than three features and fewer than about 15 rows per feature, S is [shrunk](Shrinkage) towards
+//! its diagonal. A fit without shrinkage is called *exact*.
 //!
 //! ```
 //! use condmean::Lda;

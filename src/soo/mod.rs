@@ -51,14 +51,14 @@ const MOST_GAINS: f64 = 1e8;
 /// Ranks characters by Stepwise Optimal Ordering (SOO): each step takes the character that
 /// explains the most variance, given those already taken.
 ///
-/// Gains within 10⁻¹⁰ of the current remainder tie, and the earliest character wins. Once
-/// the remainder is 0, the other characters follow in input order, marked
-/// [`Choice::NotRanked`]. A step with no gain does not end the paper's ranking, since two
-/// characters can explain together what neither does alone.
+/// Gains tie if they differ by at most 10⁻¹⁰ times the current remainder, and the earliest character
+/// wins. Once the remainder is 0, the other characters follow in input order, marked
+/// [`Choice::NotRanked`]. A step with no gain does not end the paper's ranking, since two characters
+/// can explain together what neither does alone.
 ///
-/// A step takes time in proportion to rows × candidates at most, and the ranking has the same
-/// bits on any number of threads. `Display` puts the options in words. To learn what holds on new
-/// rows and which steps beat chance, use an `Audit`.
+/// A step takes time in proportion to rows × candidates at most, and the ranking is bit-identical on
+/// any number of threads. `Display` describes the options. To learn what holds on new rows and
+/// which steps beat chance, use an `Audit`.
 ///
 /// The method is that of Figà-Talamanca, Guerriero, Leone, Mignoli and Rogora (2007),
 /// *Decomposition of variance in terms of conditional means*, arXiv:0710.0849.
@@ -160,8 +160,8 @@ impl SooRanker {
         Self { forced: names.into_iter().map(|name| name.as_ref().into()).collect(), ..self }
     }
 
-    /// Calls `report(done, most)` after each step. `Break` ends the ranking with
-    /// [`Error::Cancelled`].
+    /// Calls `report(done, most)` after each step, with the steps taken and the most that there can be.
+    /// `Break` ends the ranking with [`Error::Cancelled`].
     ///
     /// ```
     /// use std::ops::ControlFlow;

@@ -12,10 +12,10 @@ use crate::input::character::{Character, named};
 /// sound ranking costs a point or two.
 const LARGE_FALL: f64 = 0.05;
 
-/// The order that a [`SooRanker`](crate::SooRanker) found, with the evidence for each step.
+/// The order that a [`SooRanker`](crate::SooRanker) found, with the candidates' gains at each step.
 ///
 /// `Display` prints the table, and marks ties, forced steps and the step at which the held-out
-/// share (the leave-one-out R²) peaks. If that share ends five points or more below its peak, it
+/// share (the leave-one-out R²) peaks. If that share ends five percentage points or more below its peak, it
 /// says so.
 ///
 /// ```

@@ -36,8 +36,8 @@ pub struct VarianceComponent {
     pub name: String,
     /// In a nested design, the character in whose groups this one is nested.
     pub within: Option<String>,
-    /// As in the ANOVA. Of the sums, only a nested design's positive total has any:
-    /// Satterthwaite's.
+    /// As in the ANOVA. Among the rows that are sums, only the total of a nested design has them, if it
+    /// is positive, by Satterthwaite's approximation.
     pub degrees_of_freedom: Option<f64>,
     /// The unbiased estimate, which can be negative. A sum adds up those of its components.
     pub estimate: f64,
@@ -50,7 +50,7 @@ pub struct VarianceComponent {
     /// The standard deviation over that of the total, unless that is 0: the square root of `share`.
     /// This is a gauge study's "% study variation", to which AIAG's limits of 10% and 30% apply.
     pub study_variation: Option<f64>,
-    /// The standard deviation over the size of the mean, unless that is 0.
+    /// The standard deviation over the absolute value of the mean, unless that is 0.
     pub coefficient_of_variation: Option<f64>,
     /// For a term, the test that its component is 0: its mean square over the sum of later
     /// ones that would then have the same expected value, if that sum is positive.

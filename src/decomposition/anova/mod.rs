@@ -36,7 +36,7 @@ pub struct Anova {
 pub struct AnovaRow {
     /// The character's name.
     pub name: String,
-    /// The observed classes that it adds; for the residual, N − classes.
+    /// The number of observed classes that it adds; for the residual, N − classes.
     pub degrees_of_freedom: u64,
     /// SS = N × the term.
     pub sum_of_squares: f64,

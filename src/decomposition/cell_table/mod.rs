@@ -15,7 +15,8 @@ use crate::input::observations::{MOST_FREQUENCY, Observations, Values};
 use crate::input::response::Response;
 
 /// The count, mean and squared deviations of each observed combination of labels,
-/// gathered chunk by chunk. Memory follows the cells, not the rows.
+/// gathered chunk by chunk. Memory grows with the number of those combinations, the *cells*, and not
+/// with the rows.
 ///
 /// Pass [`response`](Self::response) and [`characters`](Self::characters) wherever rows
 /// would go. Decompositions, rankings, held-out shares, ANOVA, class tables and the subset

@@ -13,9 +13,9 @@ use crate::input::levels::Levels;
 /// The classes that a list of characters forms at every depth, each with its size, mean,
 /// spread and contribution to the explained variance.
 ///
-/// It predicts a new row by its labels. A combination that was never seen falls back to
-/// its deepest known class, at worst the overall mean at depth 0. `Display` prints the
-/// deepest classes, and ends with the largest contributors in words.
+/// Depth d is the partition by the first d characters. The table predicts a new row by its labels. A
+/// combination that was never seen falls back to its deepest known class, at worst the overall mean at
+/// depth 0. `Display` prints the deepest classes, and ends with the largest contributors in words.
 ///
 /// ```
 /// use condmean::{Character, ClassTable};
@@ -92,11 +92,12 @@ struct Figures {
 pub struct FittedClass<'a> {
     /// Its label in each character down to its depth; `None` is the missing level.
     pub labels: Vec<Option<&'a str>>,
-    /// Its rows, or the sum of their weights.
+    /// Its number of rows, or the sum of their weights.
     pub size: f64,
-    /// Its rows, each counted with its frequency but not with its sampling weight.
+    /// Its number of rows, each counted with its frequency but not with its sampling weight.
     pub row_count: Option<u64>,
-    /// The [clusters](crate::Response::clusters) that have weight in it, if the response has any.
+    /// The number of [clusters](crate::Response::clusters) with positive weight in it, if the response
+    /// has any.
     pub cluster_count: Option<u64>,
     /// The weighted mean of the response.
     pub mean: f64,
@@ -106,10 +107,10 @@ pub struct FittedClass<'a> {
     ///
     /// For independent rows it is √(Σ w·(x − m)² / (W·(W − 1))). With clusters it is the
     /// linearised √(G / (G − 1) · Σ u²) / W, where u is Σ w·(x − m) over each of the G clusters
-    /// in the class. Under sampling weights alone, the sum is over the rows. It runs low when a
+    /// in the class. Under sampling weights alone, the sum is over the rows. It is too small when a
     /// few clusters hold most of the weight, and does not allow for choosing the class.
     pub standard_error: Option<f64>,
-    /// Its share of the total size × (m − overall mean)². The contributions at one depth add up
+    /// (W / the total weight) × (m − overall mean)². The contributions at one depth add up
     /// to the variance that the characters explain down to there.
     pub contribution: f64,
 }

@@ -29,7 +29,7 @@ pub struct Prediction {
     /// The number of characters that the row's deepest known class matched. An explanation finds
     /// that class in its class table.
     pub depth: usize,
-    /// The rows of that class, or the sum of their weights.
+    /// The number of rows in that class, or the sum of their weights.
     pub size: f64,
 }
 
@@ -45,7 +45,7 @@ impl ClassTable {
     /// others are ignored.
     ///
     /// A label finds the level with the same text. Where either side came from numbers,
-    /// booleans or Arrow's times, it also finds an equal value, so 17 meets 17.0.
+    /// booleans or Arrow's times, it also finds an equal value, so 17 matches 17.0.
     ///
     /// # Errors
     /// A fitted character is absent or present twice, or the lengths differ.
@@ -92,8 +92,8 @@ impl ClassTable {
     ///
     /// # Errors
     /// There are more labels than characters, a binned character's label is not one of its
-    /// bins, or labels have been swapped: one is unknown to its own character and known to
-    /// another, which lacks a label of its own.
+    /// bins, or the labels seem to be in the wrong order: one is not a level of its own character, but
+    /// is a level of another whose label was not found either.
     pub fn predict_row(&self, labels: &[Option<&str>]) -> Result<Prediction> {
         if labels.len() > self.layers.len() {
             let reason = format!("{} given for {} characters", labels.len(), self.layers.len());

@@ -42,8 +42,8 @@ pub struct Bins {
 
 impl Bins {
     /// `count` bins with about the same number of rows, or a bin for each value if there
-    /// are fewer values. A value that ties in more rows than a bin's worth counts as one
-    /// bin, and the other values share the other bins.
+    /// are fewer values. A value with more rows than one bin should hold counts as one bin, and the
+    /// other values share the remaining bins.
     ///
     /// # Errors
     /// A `count` of 0 or above a million, no values, or a value that is not finite.

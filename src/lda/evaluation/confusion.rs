@@ -97,7 +97,7 @@ impl<L> Confusion<L> {
         &self.classes
     }
 
-    /// The number of rows of class `actual` that were taken for `predicted`.
+    /// The number of rows of class `actual` that were classified as `predicted`.
     #[must_use]
     pub fn count<Q: Ord + ?Sized>(&self, actual: &Q, predicted: &Q) -> u64
     where
@@ -136,7 +136,7 @@ impl<L> Confusion<L> {
         self.rates(self.counts.iter().map(|row| row.values().sum()))
     }
 
-    /// For each class, right predictions / the rows taken for it; `None` without any.
+    /// For each class, right predictions / the rows classified as it; `None` without any.
     #[must_use]
     pub fn precisions(&self) -> Vec<Option<f64>> {
         let mut totals = vec![0; self.classes.len()];
@@ -146,8 +146,8 @@ impl<L> Confusion<L> {
         self.rates(totals.into_iter())
     }
 
-    /// From [`Lda::leave_one_out`], the number of rows that it took for copies of another, and held
-    /// out with that one. Otherwise 0.
+    /// From [`Lda::leave_one_out`], the number of rows that it treated as duplicates of another row,
+    /// and held out with that row. Otherwise 0.
     ///
     /// ```
     /// use condmean::{Features, Lda};

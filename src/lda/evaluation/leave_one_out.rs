@@ -73,14 +73,13 @@ impl<L> LeaveOneOut<L> {
     /// [`Lda::with_cutoff`].
     ///
     /// The **AUC** compares only rows that one fit scored: the rows are divided into stratified folds,
-    /// and each fold is scored by a fit without it. Scores of different fits would lose every tie,
-    /// since leaving a row out moves its score slightly against its own class.
+    /// and each fold is scored by a fit without it. Comparing scores from different fits would bias the
+    /// AUC downwards, since leaving a row out moves its score slightly away from its own class.
     ///
     /// A **point** counts the rows whose held-out scores pass its cutoff. That score is the row's
-    /// distance from the boundary of the fit without it, laid off from the full model's boundary in the
-    /// units of `weights`·x. At the model's own cutoff, the rates are the recalls of the
-    /// [confusion table](Self::confusion). No cutoff is placed among rows that the full model cannot
-    /// tell apart.
+    /// distance from the boundary of the fit without it, in the units of `weights`·x, added to the full
+    /// model's cutoff. At the model's own cutoff, the rates are the recalls of the [confusion
+    /// table](Self::confusion). No cutoff is placed among rows that the full model cannot tell apart.
     ///
     /// # Errors
     /// More than two classes, a class of one row or in one cluster, only two clusters, or
@@ -106,9 +105,9 @@ impl<L: Ord + Clone> Lda<L> {
     ///
     /// With [clusters](Features::clusters), a row's whole cluster is left out. So are its
     /// [copies](Confusion::copy_count), if rows repeat far more than chance would have it. Otherwise
-    /// a row with a frequency loses one count. The only row or cluster of a class is always wrong. A
-    /// fit that finds no direction goes by the priors. A [set cutoff](Self::with_cutoff) is compared
-    /// with the [held-out scores](LeaveOneOut::roc).
+    /// a row with a frequency loses one count. The only row or cluster of a class is always
+    /// misclassified. A fit that finds no direction predicts from the priors. A [set
+    /// cutoff](Self::with_cutoff) is compared with the [held-out scores](LeaveOneOut::roc).
     ///
     /// The result's [`fold_count`](Confusion::fold_count) says whether folds were used. For n rows, p
     /// features and K classes:

@@ -147,7 +147,7 @@ impl<'a> Features<'a> {
     /// Says that the rows of each class of `clusters` belong together, as those of one patient do.
     ///
     /// The fit is the same. But [leaving one out](crate::Lda::leave_one_out) then leaves out a whole
-    /// cluster, the intervals of a [`Roc`](crate::Roc) are by clusters, and the F tests, which need
+    /// cluster, the intervals of a [`Roc`](crate::Roc) allow for the clusters, and the F tests, which need
     /// independent rows, are not given. A cluster may hold rows of several classes.
     ///
     /// ```

@@ -19,13 +19,13 @@ impl Table {
     ///
     /// | column | features |
     /// | --- | --- |
-    /// | a number | itself, or its mean where it is missing. If any is, also the indicator `name=(gap)` |
+    /// | a number | itself, or its mean where it is missing. If any value is missing, also the indicator `name=(gap)` |
     /// | a character, or factor | an indicator `name=level` for each level but the commonest, which is the baseline. A missing value is the level `(gap)` |
     /// | its rare levels, and any new label | one indicator, `name=(other)`. If the rare levels are rare even together, they and new labels count as the baseline |
     ///
-    /// A level is rare if it has one row. It is also rare with under five, if that is under a tenth
-    /// of the average row's level, or if most rows have a level to themselves. Rows count with their
-    /// [frequencies](Features::frequencies).
+    /// A level is rare if it has one row. A level of two to four rows is also rare if most rows have a
+    /// level to themselves, or if its size is under a tenth of Σ n² / Σ n, over the level sizes n. Rows
+    /// count with their [frequencies](Features::frequencies).
     ///
     /// A model keeps the levels and the means, and finds its columns in another table by name. If a
     /// character came from [`Bins`](crate::Bins), that table may hold the raw numbers. A

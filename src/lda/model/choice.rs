@@ -1,4 +1,4 @@
-//! The model of the few columns that forward stepwise selection takes from another's.
+//! Forward stepwise selection: refitting a model on a few of its columns.
 
 use std::sync::Arc;
 
@@ -10,21 +10,21 @@ use crate::lda::solve::stepwise::choose_columns;
 
 impl<L: Ord + Clone> Lda<L> {
     /// The model of at most `most` whole columns, entered in their
-    /// [stepwise order](Scatter::stepwise_order), with the same shrinkage, priors, costs and
-    /// positive class.
+    /// [stepwise order](Scatter::stepwise_order), with the same shrinkage, priors, costs and positive
+    /// class. A [set cutoff](Self::with_cutoff) is not kept.
     ///
-    /// The first column always enters. The choice ends when the next adds no more than chance would:
+    /// The first column always enters. Selection ends when the next adds no more than chance would:
     /// its p-value, times the number of columns left, is 0.05 or more.
     ///
     /// With [clusters](crate::Features::clusters), both the order and the p-value divide the number of
     /// rows by each column's design effect, 1 + (m − 1)·ρx·ρy. Here m is the mean size of a row's
     /// cluster, and ρx and ρy are the intracluster correlations of the column and the label. A scatter
     /// of several chunks, or one stored in format 3, lacks those, and counts each cluster as one row.
-    /// Copies of a row count as evidence, unless they are given as a cluster.
+    /// Duplicate rows count as independent, unless they are given as a cluster.
     ///
     /// The model needs only its [columns](Self::column_names), but takes the full matrix too.
-    /// [Holding out](Self::leave_one_out) needs them all, since it repeats the choice in every fit.
-    /// There are no F tests, which assume columns that were named in advance.
+    /// [Holding out](Self::leave_one_out) needs all the original columns, since it repeats the
+    /// selection in every fit. There are no F tests, which assume columns that were named in advance.
     ///
     /// # Errors
     /// `most` is 0, or as for [`fit`](Self::fit).
@@ -59,7 +59,7 @@ impl<L: Ord + Clone> Scatter<L> {
     pub(crate) fn shortened(&self, most: usize) -> Result<Self> {
         let columns = choose_columns(self, most)?;
         let mut short = self.of_columns(&columns);
-        // A second choice takes the first steps of the earlier one again.
+        // Selecting twice repeats the first steps of the first selection, so its candidates are kept.
         let choice = match self.choice.as_deref() {
             Some(first) => ColumnChoice {
                 most: most.min(first.most),

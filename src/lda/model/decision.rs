@@ -9,7 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::input::AsLabel;
 use crate::lda::scatter::class_mean::ClassMean;
 
-/// The refusal of anything that takes one cutoff, by a model of more classes.
+/// The error for an operation that needs a single cutoff, on a model of more than two classes.
 pub(super) const NEEDS_TWO_CLASSES: Error = Error::Unsupported {
     what: "a rule with one cutoff",
     reason: "it can only separate two classes",
@@ -30,11 +30,12 @@ pub enum Priors {
 }
 
 impl<L> Lda<L> {
-    /// The same two-class fit, turned so that `class` lies above the cutoff.
+    /// The same two-class fit, with its sign chosen so that `class` lies above the cutoff.
     ///
     /// The weights, axis, scores and cutoff then have the sign of that class's [rule](Self::rule) and
-    /// [curve](Self::roc). By default the positive class is the later label. The classes keep their
-    /// order, and no prediction changes, except that a row exactly on a computed cutoff is never positive.
+    /// [ROC curve](Self::roc). By default the positive class is the label that sorts last. The classes
+    /// keep their order, and no prediction changes, except that a row exactly on a computed cutoff is
+    /// never positive.
     ///
     /// # Errors
     /// More than two classes, or `class` is neither.
@@ -129,9 +130,9 @@ impl<L> Lda<L> {
 
     /// The same two-class fit, which predicts `class` where the score for that class exceeds `cutoff`.
     ///
-    /// The number has the sign in which that class's [rule](Self::rule) and [curve](Self::roc) give it,
-    /// and `class` becomes the [positive](Self::with_positive) class. Posteriors do not change. The cutoff
-    /// overrides the priors and costs until either is set again.
+    /// Pass the cutoff with the sign that it has in that class's [rule](Self::rule) or [ROC
+    /// curve](Self::roc). `class` becomes the [positive](Self::with_positive) class. Posteriors do not
+    /// change. The cutoff overrides the priors and costs until either is set again.
     ///
     /// # Errors
     /// More than two classes, `class` is neither, or a cutoff that is not finite.
@@ -190,7 +191,7 @@ impl<L> Lda<L> {
         self.score_at(self.log_decision_weight(0) - self.log_decision_weight(1))
     }
 
-    /// With two classes, the score at which the later one has this log-likelihood ratio.
+    /// With two classes, the score at which the log-likelihood ratio of class 1 to class 0 is `log_ratio`.
     pub(crate) fn score_at(&self, log_ratio: f64) -> Option<f64> {
         let (&[earlier, later], 2) = (self.solution.centres.as_slice(), self.classes.len()) else {
             return None;
@@ -206,7 +207,7 @@ impl<L> Lda<L> {
         Some(midpoint + (log_ratio + shift) / slope)
     }
 
-    /// What each class has added to its log-likelihood for the noise in its mean.
+    /// Each class's bias correction for the noise in its mean, which is added to its log-likelihood.
     pub(super) fn allowances(&self) -> impl Iterator<Item = f64> {
         self.scatter.classes.values().map(|class| self.solution.allowance / class.count)
     }

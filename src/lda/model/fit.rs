@@ -13,7 +13,8 @@ impl<L: Ord + Clone> Lda<L> {
     /// Fits `features`, one row for each individual, to `labels`, in one pass.
     ///
     /// The priors are equal, whatever the sizes of the classes: [`with_priors`](Self::with_priors) gives
-    /// those of R and scikit-learn. Below 15 rows a feature, the covariance is [shrunk](Shrinkage::WhenNeeded).
+    /// those of R and scikit-learn. With more than three features and fewer than about 15 rows per
+    /// feature, the covariance is [shrunk](Shrinkage::WhenNeeded).
     ///
     /// # Errors
     /// Invalid [`Features`]; labels of another length; a variance beyond the range of
@@ -26,7 +27,7 @@ impl<L: Ord + Clone> Lda<L> {
         Self::fit_with(features, labels, Shrinkage::WhenNeeded)
     }
 
-    /// [`fit`](Self::fit) with a chosen [`Shrinkage`], which has an example.
+    /// [`fit`](Self::fit) with a chosen shrinkage. See [`Shrinkage`] for an example.
     ///
     /// # Errors
     /// As for [`fit`](Self::fit), or a shrinkage outside 0 to 1.
@@ -43,7 +44,7 @@ impl<L: Ord + Clone> Lda<L> {
         Self::from_scatter(scatter, shrinkage)
     }
 
-    /// Solves a [`Scatter`] gathered from chunks or summaries, which has an example.
+    /// Fits the rows that `scatter` has gathered from chunks or summaries. See [`Scatter`] for an example.
     ///
     /// # Errors
     /// As for [`fit_with`](Self::fit_with).

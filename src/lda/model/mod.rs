@@ -36,10 +36,10 @@ pub(super) const MOST_NAMED: usize = 10;
 /// under normal classes with one pooled covariance, Sw / (N − K). Classes are sorted by
 /// label, and priors are equal until [changed](Self::with_priors). `Display` prints a summary.
 ///
-/// With enough rows the discriminant is exact, and the [scarcer](Shrinkage::WhenNeeded) they are,
-/// the more the covariance is shrunk. Constant and dependent features do no harm, and are reported.
-/// Where the classes differ in a direction with no spread inside them, the model uses that
-/// direction and [says so](Self::is_regularised).
+/// With enough rows the fit is *exact*: it uses that covariance as it is. The fewer the rows per
+/// feature, the more the covariance is [shrunk](Shrinkage::WhenNeeded). Constant and dependent features
+/// do no harm, and are reported. Where the classes differ in a direction with no spread inside them,
+/// the model uses that direction and [says so](Self::is_regularised).
 ///
 /// ```
 /// let heights = vec![[0.0], [1.0], [4.0], [5.0]];
@@ -52,7 +52,7 @@ pub(super) const MOST_NAMED: usize = 10;
 #[doc(alias("LinearDiscriminantAnalysis", "Fisher", "classifier"))]
 pub struct Lda<L> {
     pub(super) scatter: Scatter<L>,
-    /// The choice that was made, by which leave-one-out refits.
+    /// The setting that the caller chose, which leave-one-out uses again in each refit.
     pub(super) shrinkage: Shrinkage,
     pub(super) solution: Solution,
     pub(super) classes: Vec<L>,
@@ -104,9 +104,9 @@ impl<L> Lda<L> {
     /// them, by falling eigenvalue.
     ///
     /// Each has unit pooled within-class variance, after any shrinkage. With two classes, its sign puts
-    /// the [positive](Self::with_positive) one above the other. With more, it puts the last class above the
-    /// first; if those two coincide, the latest class that does not. An axis of eigenvalue 0 is
-    /// arbitrary, and affects no prediction.
+    /// the [positive](Self::with_positive) one above the other. With more, it puts the last class above
+    /// the first, skipping any class whose mean coincides with the first's on that axis. An axis of
+    /// eigenvalue 0 is arbitrary, and affects no prediction.
     #[must_use]
     pub fn axes(&self) -> &DMatrix<f64> {
         &self.solution.axes
@@ -150,21 +150,21 @@ impl<L> Lda<L> {
 
     /// What the log-likelihoods are multiplied by in posteriors and decisions: 1 for an exact fit.
     ///
-    /// On scarce rows the classes look further apart than they are, and plain posteriors would
-    /// be near 0 or 1 even where they are wrong. With S the pooled covariance, H the inverse of
-    /// the shrunk one, n = N − K, t = (1 − γ)·tr(S·H), d a difference of two class means and
-    /// w = H·d, the factor is
+    /// With few rows per feature, the classes look further apart than they are, and plain posteriors would
+    /// be near 0 or 1 even where they are wrong. Let S be the pooled covariance, H the inverse of the
+    /// shrunk one, n = N − K and t = (1 − γ)·tr(S·H). For two classes of n₁ and n₂ rows, let d be the
+    /// difference of their means, and w = H·d. The factor is
     ///
     /// (w·d − (1/n₁ + 1/n₂)·tr(S·H) / (1 − t/n))·(1 − t/n)² / wᵀ·S·w.
     ///
-    /// Both parts of the quotient are summed over the pairs of classes with weights n₁·n₂, and
+    /// The numerator and the denominator are each summed over the pairs of classes with weights n₁·n₂, and
     /// the difference is kept above 1% of w·d. [`Shrinkage::WhenNeeded`] raises the factor to the
     /// power of the scarcity f, so that it fades with the shrinkage. Under equal priors and costs it
-    /// changes no class.
+    /// changes no prediction.
     ///
     /// The noise in a class's mean also adds tr(S·H) / (1 − t/n) / nₖ to its squared distance from
     /// any row. With many features, every row would go to the largest class. So a shrunk model
-    /// takes f times that off again.
+    /// subtracts f times that amount, as a bias correction.
     ///
     /// ```
     /// use condmean::{Features, Lda};
@@ -180,9 +180,9 @@ impl<L> Lda<L> {
     }
 
     /// The features that, alone or with others, separate classes with no spread inside them. Each
-    /// such direction is given 10⁻⁸ of its between-class scatter as its spread, so it decides
-    /// wherever it can. In a shrunk model a combination has the spread that shrinking gives it.
-    /// Check that it does not leak the label.
+    /// such direction is given 10⁻⁸ of its between-class scatter as its spread, so it dominates the
+    /// other features. In a shrunk model, a separating combination of features has the spread that
+    /// shrinkage gives it. Check that a separator does not leak the label.
     #[must_use]
     pub fn separators(&self) -> &[usize] {
         &self.solution.diagnosis.separators
@@ -194,13 +194,14 @@ impl<L> Lda<L> {
         &self.solution.diagnosis.constant
     }
 
-    /// The features that are combinations of others, even after rounding for a file.
+    /// The features that are linear combinations of others, up to the rounding of values written to a file.
     ///
-    /// A feature is regressed, within the classes, on those already taken. It counts if its residual
-    /// is under 10⁻⁶ of the scatter of the regression's largest term, itself included, unless its
-    /// F-to-enter has p < 0.001. Measuring against the largest term gives a total and its parts the
-    /// same rank in any order of the columns. Under `Shrinkage::Fixed(0.0)` a combination must hold to
-    /// the precision of the input type. With fewer rows than features, only copies count.
+    /// A feature is regressed, within the classes, on those already taken. It is dependent if its
+    /// residual sum of squares is under 10⁻⁶ of the scatter of the regression's largest term, itself
+    /// included, unless its F-to-enter has p < 0.001. Measuring against the largest term gives a total
+    /// and its parts the same rank in any order of the columns. Under `Shrinkage::Fixed(0.0)` a
+    /// combination must hold to the precision of the input type. With fewer rows than features, only
+    /// copies count.
     ///
     /// An exact model gives these features weight 0. A shrunk one spreads the weight over a
     /// combination's features, and equally over copies.
@@ -215,12 +216,13 @@ impl<L> Lda<L> {
         self.solution.diagnosis.rank
     }
 
-    /// `features` as the fitted ones, or else how they differ.
+    /// `features` arranged to match the fitted ones, or an error that says how they differ.
     pub(crate) fn arrange<'a>(&self, features: Features<'a>) -> Result<Features<'a>> {
         features.arranged_for(&self.scatter.schema, self.scatter.choice.as_deref())
     }
 
-    /// The position of each row's label among the classes; any for a row of frequency 0.
+    /// The position of each row's label among the classes. A row of frequency 0 may have an unknown
+    /// label, and then gets 0.
     pub(crate) fn class_indexes(&self, features: &Features<'_>, labels: &[L]) -> Result<Vec<usize>>
     where
         L: Ord,

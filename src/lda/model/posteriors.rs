@@ -1,6 +1,6 @@
 //! Bayes' rule on the discriminant axes, where the classes have unit variance and no correlations.
 //!
-//! But for a term that all classes share, the log-posterior of class k at the point z is
+//! Up to a term that all classes share, the log-posterior of class k at the point z is
 //! ln priorₖ − ½·c·|z − centreₖ|², for the calibration c. That is computed for a tile of rows at once.
 //! Far from every class, the squared distances are so large that their differences lose digits. Such a
 //! row, and one that nearly ties, is computed again from the log odds of pairs of classes.
@@ -17,7 +17,8 @@ use crate::base::softmax::{largest, log_softmax, softmax};
 use crate::lda::input::features::Features;
 use crate::lda::input::tiles::{TILE, Tile};
 
-/// Rounding moves terms of this size by about 10⁻¹³. It is reached 45 standard deviations from a class.
+/// Beyond this size, a log-posterior is recomputed from pairs of classes. Its rounding error is then
+/// about 10⁻¹³, and the row is 45 standard deviations from the class.
 const LARGEST_TERM: f64 = 1e3;
 /// Two log-posteriors that differ by less than this fraction of their terms may be tied.
 const TIE: f64 = 1e-11;
@@ -59,10 +60,12 @@ impl Posteriors<'_> {
         Ok(())
     }
 
-    /// The same classes by the linear discriminant functions, c·(z·centreₖ − ½·|centreₖ|²) + ln priorₖ.
+    /// Each row's most probable class, by the linear discriminant functions,
+    /// c·(z·centreₖ − ½·|centreₖ|²) + ln priorₖ.
     ///
     /// Multiplying the `axes` by the centres beforehand leaves one matrix product in place of two, which
-    /// pays where the classes are about as many as the features. `None` if any row nearly ties, or is bad.
+    /// pays where the classes are about as many as the features. `None` if any row nearly ties, or is
+    /// invalid.
     pub(super) fn classify_linearly(
         &self,
         features: &Features<'_>,
@@ -87,7 +90,7 @@ impl Posteriors<'_> {
                     leaders.compare(class, logs, intercepts[class]);
                 });
                 classes[0] = leaders.classes;
-                // This error only ends the pass. The caller then takes the other way.
+                // This error only ends the pass. The caller then falls back on `classify`.
                 (0..rows.len())
                     .all(|lane| leaders.is_clear(lane))
                     .then_some(())

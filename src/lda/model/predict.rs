@@ -10,7 +10,7 @@ use crate::base::hints::on_huge_pages;
 use crate::base::real::Real;
 use crate::lda::input::features::Features;
 
-/// The most posteriors of one call: 4 GB.
+/// The most posteriors that one call may return, which take 4 GB.
 const MOST_POSTERIORS: f64 = 5e8;
 
 /// Each row's `weights`·x.
@@ -152,9 +152,9 @@ impl<L> Lda<L> {
     ///
     /// Column 0 is the [`scores`](Self::scores). Unlike [`transform`](Self::transform), it keeps
     /// lengths, angles and units. For two features and the weights (a, b), the row (x, y) becomes
-    /// (a·x + b·y, a·y − b·x). With more, it is the rotation within the plane of the weights and the
-    /// first feature; if the first weight is negative, that of the opposite weights, followed by a half
-    /// turn of the first two columns.
+    /// (a·x + b·y, a·y − b·x). With more, it is the rotation in the plane spanned by the weights and
+    /// the first feature's axis. If the first weight is negative, it is the rotation for the negated
+    /// weights, after which the first two columns are negated.
     ///
     /// # Errors
     /// As for [`predict`](Self::predict).
@@ -173,7 +173,7 @@ impl<L> Lda<L> {
         let features = self.arrange(features.into())?;
         let weights = self.weights.as_slice();
         let scores = weighted_sums(&features, weights)?;
-        // Turning whichever of ±weights is nearer to the first feature keeps the divisor above 1.
+        // Turning whichever of ±weights is nearer to the first feature keeps the divisor at least 1.
         let sign = if weights[0] < 0.0 { -1.0 } else { 1.0 };
         let mut rotated = features.checked_rows(0..scores.len())?;
         for (row, values) in rotated.chunks_exact_mut(weights.len()).enumerate() {
@@ -199,7 +199,8 @@ impl<L> Lda<L> {
         }
         let posteriors = self.posterior_terms();
         let (axes, classes) = self.solution.centres.shape();
-        // One product must save a fifth of the work of two, on enough rows to repay its preparation.
+        // Use one matrix product in place of two only if that saves a fifth of the multiplications, and
+        // there are enough rows to repay the setup.
         let size = features.column_count();
         if 5 * size * classes < 4 * axes * (size + classes)
             && features.validate()? > 5 * size

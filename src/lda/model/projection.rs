@@ -23,15 +23,15 @@ const FEATURES_AT_ONCE: usize = 64;
 /// About this many multiplications make it worth waking another thread.
 const TASK_COST: usize = 1 << 21;
 
-/// Turns the coordinates of some rows, a tile for each direction, into a tile for each result.
+/// Given a range of rows and their coordinates (one tile per direction), fills one tile per result.
 pub(super) type Finish<'a> = &'a (dyn Fn(Range<usize>, &[Tile], &mut [Tile]) -> Result<()> + Sync);
 
-/// Some directions in the space of the features.
+/// The map x ↦ (x − origin)·D.
 pub(super) struct Projection<'a> {
     /// D, one direction after another.
     pub(super) directions: &'a [f64],
-    /// Without one, each product is also rounded before it is added, so that a copy of the printed rule
-    /// gets the same bits.
+    /// The point that is subtracted from each row. Without one, fused multiply-add is not used either,
+    /// so that evaluating the printed rule gives a bit-identical score.
     pub(super) origin: Option<&'a [f64]>,
 }
 
@@ -42,8 +42,8 @@ impl Projection<'_> {
         self.map(features, count, 0, |coordinate| coordinate, None)
     }
 
-    /// The `width` results that `finish` gives for each row, at about this `cost` in multiplications. Without it,
-    /// they are the coordinates. They are returned column after column.
+    /// The `width` results that `finish` gives for each row, in column-major order. `cost` is the work
+    /// of `finish`, in multiplications per row. Without `finish`, the results are the coordinates.
     pub(super) fn map<T: Clone + Default + Send>(
         &self,
         features: &Features<'_>,
@@ -71,7 +71,7 @@ impl Projection<'_> {
             let read_count = size.min(FEATURES_AT_ONCE);
             let mut buffer = vec![[0.0; TILE]; read_count + count + width + 1];
             let buffer = buffer.as_flattened_mut();
-            // Each register's load then lies within one cache line.
+            // Align the buffer, so that each SIMD load lies within one cache line.
             let skipped = buffer.as_ptr().addr().wrapping_neg() / size_of::<f64>() % LANES;
             let (values, rest) = buffer[skipped..].as_chunks_mut().0.split_at_mut(read_count);
             let (coordinates, results) = rest.split_at_mut(count);
@@ -94,7 +94,8 @@ impl Projection<'_> {
         })
     }
 
-    /// Fills the `coordinates` of `rows`, whose sums begin at any `starts`. `values` is room to work in.
+    /// Fills the `coordinates` of `rows`, starting each sum from its entry in `starts`, or from 0.
+    /// `values` is scratch space.
     fn project(
         &self,
         features: &Features<'_>,
@@ -113,7 +114,7 @@ impl Projection<'_> {
         if is_finite {
             return Ok(());
         }
-        // A bad value spoils its row's sums, so good rows are never scanned.
+        // A non-finite input makes its row's sums non-finite, so the inputs need checking only now.
         features.checked_rows(rows.clone())?;
         for (lane, row) in rows.enumerate() {
             check_scores(row, coordinates.iter().map(|tile| &tile[lane]))?;
@@ -259,7 +260,7 @@ pub(super) fn check_scores<'a>(
     Err(Error::Overflow { what: format!("the score of row index {row}") })
 }
 
-/// Fills its part of each column for some rows.
+/// Given a range of rows, fills the slice of each column that holds them.
 type Fill<'a, T> = &'a (dyn Fn(Range<usize>, &mut [&mut [T]]) -> Result<()> + Sync);
 
 /// A matrix of `width` columns, column after column, which threads `fill` at about `cost`

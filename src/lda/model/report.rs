@@ -13,7 +13,7 @@ use crate::lda::solve::wilks::{exact_eigenvalues, rao_test};
 /// The summary shows this many axes' coefficients.
 const SHOWN_AXES: usize = 3;
 
-/// Wilks' test that the class means differ on none of the axes from one on.
+/// Wilks' test that the class means differ on neither a given axis nor any later one.
 /// See [`Lda::axis_tests`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
@@ -77,8 +77,9 @@ impl<L> Lda<L> {
         self.axis_tests().first().map(|first| first.test)
     }
 
-    /// How many axes are real: for each, the test of it and all later ones together. The first
-    /// that is not significant ends the real ones. Empty where there is no Wilks test.
+    /// Sequential tests of dimensionality: for each axis, Wilks' test of it and all later ones
+    /// together. Keep the axes before the first test that is not significant. Empty where there is no
+    /// Wilks test.
     ///
     /// After k axes the test is [`wilks_test`](Self::wilks_test) with p − k and q − k.
     ///

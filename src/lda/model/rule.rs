@@ -85,8 +85,9 @@ impl<L> Rule<L> {
     }
 
     /// The rule with the fewest significant digits, from 3 up, that gives every row of
-    /// `features` the same class. So it does for a row in which every number is missing, which lies on the
-    /// cutoff itself if the classes are of equal size. Other rows very near the cutoff may differ.
+    /// `features` the class that this rule gives it. A row in which every number is missing keeps its
+    /// class too, although it lies on the cutoff itself if the classes are of equal size. Other rows
+    /// very near the cutoff may differ.
     ///
     /// # Errors
     /// Invalid [`Features`], or features other than the fitted ones.
@@ -111,7 +112,8 @@ impl<L> Rule<L> {
                 .into_iter()
                 .find(|schema| passes_if_missing(schema, &weights, cutoff) == wanted_if_missing);
             let Some(schema) = schema else { continue };
-            // Rows that have lost their table cannot be imputed again.
+            // Features that no longer refer to their table cannot be imputed again, so they keep the
+            // old means.
             let refilled = features.clone().arranged_as(&schema).map(|refilled| (refilled, schema));
             let (features, schema) =
                 refilled.unwrap_or_else(|_| (features.clone(), self.schema.clone()));
@@ -126,7 +128,7 @@ impl<L> Rule<L> {
     ///
     /// A row gets one entry from each block. A factor's baseline has 0 points, and `(other)` stands
     /// for whatever its block does not list. `(gap)` is a missing value, which counts as `(other)` where it
-    /// is not listed. Columns of no weight are left out.
+    /// is not listed. Columns of weight 0 are left out.
     ///
     /// ```
     /// use condmean::{Character, Lda, Table};

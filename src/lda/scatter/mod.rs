@@ -29,10 +29,10 @@ use crate::lda::input::schema::{ColumnChoice, Schema};
 ///
 /// Sw = Σ (x − class mean)(x − class mean)ᵀ.
 ///
-/// It takes chunks, merges, and meets new classes at any time. For n rows, p features and K
-/// classes, memory is O((min(n, p) + K)·p): while rows are fewer than features, it keeps their
-/// deviations in place of the p × p matrix. min(n, p)·p may be up to 4·10⁸.
-/// [`Lda::from_scatter`](crate::Lda::from_scatter) solves it.
+/// Chunks can be added, and other scatters merged, at any time, even with new classes. For n rows, p
+/// features and K classes, memory is O((min(n, p) + K)·p): while rows are fewer than features, it keeps
+/// their deviations in place of the p × p matrix. min(n, p)·p may be up to 4·10⁸.
+/// [`Lda::from_scatter`](crate::Lda::from_scatter) fits a model to it.
 ///
 /// ```
 /// use condmean::{Features, Lda, Scatter, Shrinkage};

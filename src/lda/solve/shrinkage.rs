@@ -23,12 +23,13 @@ use crate::base::error::{Error, Result};
 #[non_exhaustive]
 #[doc(alias("regularization", "OAS"))]
 pub enum Shrinkage {
-    /// The amount of `Automatic` times the *scarcity* f of the rows, which fades from 1 at five
-    /// rows a feature to 0 at fifteen. From there on the fit is exact.
+    /// The γ of `Automatic` times a factor f, the *scarcity* of the rows, which falls from 1 at about
+    /// five rows per feature to 0 at about fifteen. From there on the fit is exact, that is, not
+    /// shrunk.
     ///
     /// With r = (N − K) / (p − 3), f = (15 − r) / 10, kept within 0 and 1. Here p counts the features
     /// that vary within the classes, without copies. For three or fewer, f is 0. It is always 1
-    /// if N − K < p, or if the rows only repeat fewer rows than there are features.
+    /// if N − K < p, or if there are fewer distinct rows than features.
     #[default]
     WhenNeeded,
     /// The oracle approximating shrinkage (OAS) of the pooled correlation matrix R, with

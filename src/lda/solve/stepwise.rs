@@ -40,10 +40,10 @@ impl<L> Scatter<L> {
     /// SOO takes the character that lowers the remainder the most. The earliest wins a tie.
     /// [`Lda::stepwise`](crate::Lda::stepwise) gives the model of the first few.
     ///
-    /// A table's column enters with all its features. Columns of unequal width are compared by
-    /// √χ² less its mean under the null hypothesis, for Bartlett's χ² of the fall in lambda, so that many
-    /// levels are no advantage.
-    /// Constant and dependent columns are left out. The order ends if lambda reaches 0.
+    /// A table's column enters with all its features. So that many levels are no advantage, columns
+    /// with different numbers of features are compared by √χ² minus its mean under the null hypothesis,
+    /// where χ² is Bartlett's statistic for the fall in lambda. Constant and dependent columns are left
+    /// out. The order ends if lambda reaches 0.
     ///
     /// # Errors
     /// As for [`Lda::fit`](crate::Lda::fit).

@@ -11,7 +11,7 @@ use crate::lda::input::features::Features;
 use crate::lda::model::find_class;
 
 impl Roc {
-    /// The curve of any `scores`, where a higher one speaks for the label `positive` against
+    /// The curve of any `scores`, where a higher one favours the label `positive` over
     /// all other labels.
     ///
     /// # Errors

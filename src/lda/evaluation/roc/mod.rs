@@ -87,9 +87,9 @@ impl Roc {
     /// `None` for a class of one row, or of fewer than five clusters. Clusters of unequal size
     /// count as (Σ size)² / Σ size².
     ///
-    /// Held-out rows help to score each other. So the variances of their AUC and rates are
-    /// multiplied by 2 − (L − ½) / (T − ½), kept from 1 to 2, where T is the AUC on the training rows
-    /// and L the held-out one less 1.96 of DeLong's errors.
+    /// Held-out scores are not independent, since each row is in the fits that score the others. So the
+    /// variances of their AUC and rates are multiplied by 2 − (L − ½) / (T − ½), kept from 1 to 2,
+    /// where T is the AUC on the training rows and L the held-out one minus 1.96 DeLong standard errors.
     ///
     /// ```
     /// let roc = condmean::Roc::new(&[1.0, 2.0, 3.0, 4.0], &[0, 1, 0, 1], &1)?;
@@ -105,8 +105,9 @@ impl Roc {
     /// The 95% confidence interval of the AUC, where it has a [standard error](Self::area_standard_error).
     ///
     /// It is Wilson's interval for a proportion with that error, so it stays within 0 and 1, and
-    /// has a width even for an AUC of 1. It uses Student's t on the smaller class's rows or
-    /// clusters, less one. Where a held-out AUC is below ½, its upper end is raised by the shortfall.
+    /// has a width even for an AUC of 1. It uses Student's t, with one degree of freedom fewer than the
+    /// smaller class has rows or clusters. Where a held-out AUC is below ½, the upper end is raised by
+    /// ½ − AUC.
     #[must_use]
     pub fn area_interval(&self) -> Option<(f64, f64)> {
         self.area_interval
@@ -221,8 +222,8 @@ impl Roc {
     ///
     /// A chosen point's own rates are optimistic, since it is the best of many. So the rows, or their
     /// clusters, are divided into ten folds, and each fold is judged by the cutoff that `choose` picks
-    /// from the curve of the others. What it loses there is taken off the chosen point's rates. The
-    /// intervals allow twice the usual variance, since that loss is an estimate too.
+    /// from the curve of the others. The resulting estimate of optimism is subtracted from the chosen
+    /// point's rates. The intervals allow twice the usual variance, since the optimism is itself estimated.
     ///
     /// # Errors
     /// A class of one row or in one cluster, or any error of `choose`.
@@ -299,7 +300,7 @@ impl<L: Ord> Lda<L> {
     /// The [`Roc`] of a two-class model's [`scores`](Self::scores), for finding the class
     /// `positive`. Its cutoffs have the sign of that class's [rule](Self::rule).
     /// On the training rows it is optimistic: prefer new rows or [`LeaveOneOut`](crate::LeaveOneOut).
-    /// If `features` have [clusters](Features::clusters), the intervals are by those.
+    /// If `features` have [clusters](Features::clusters), the intervals allow for them.
     ///
     /// # Errors
     /// More than two classes; `positive` is neither; rows of only one; or as for
