@@ -201,7 +201,8 @@ fn tables(found: &Explanation) -> Vec<Vec<Field>> {
 /// Then come the cuts and origins of its numbers, and the ends of its range with the slopes beyond them
 /// and their reach.
 fn effect_rows(effect: &Effect) -> Vec<Vec<Field>> {
-    let (title, mut rows) = (effect.columns().join(" × "), Vec::new());
+    let title = effect.columns().join(" × ");
+    let mut rows = Vec::new();
     for cell in effect.cells() {
         let mut fields = vec![
             ("effect", title.as_str().into()),
@@ -232,7 +233,8 @@ fn effect_rows(effect: &Effect) -> Vec<Vec<Field>> {
                 .map(|origin| about("(origin)", origin, ("label 2", column.as_str().into()))),
         );
     }
-    if let (Some([low, high]), [below, above]) = (effect.range(), effect.slopes_beyond()) {
+    if let Some([low, high]) = effect.range() {
+        let [below, above] = effect.slopes_beyond();
         rows.push(about("(below)", low, ("slope", below.into())));
         rows.push(about("(above)", high, ("slope", above.into())));
     }

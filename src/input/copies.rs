@@ -41,7 +41,7 @@ pub(crate) struct CopiedRows {
 /// The rows of a table, as [`find_copies`] reads them.
 pub(crate) struct KeyedRows<'a> {
     pub(crate) rows: usize,
-    /// They include the response or the label, which is best put first.
+    /// The response or the label, if it is among them, is best put first.
     pub(crate) columns: usize,
     /// `key(row, column)` is equal for equal cells of a column: a code, or a [`key_of`].
     pub(crate) key: &'a (dyn Fn(usize, usize) -> u64 + Sync),
@@ -97,7 +97,8 @@ fn cell_hash(column: usize, key: u64) -> u64 {
 impl KeyedRows<'_> {
     /// Each row's hash over the first `columns`.
     fn hashes(&self, columns: usize) -> Vec<u64> {
-        let (mut hashes, key) = (vec![0_u64; self.rows], self.key);
+        let mut hashes = vec![0_u64; self.rows];
+        let key = self.key;
         parallel::for_chunks(&mut hashes, HASHED_ROWS, |start, hashes| {
             for column in 0..columns {
                 for (hash, row) in hashes.iter_mut().zip(start..) {
@@ -118,7 +119,8 @@ impl KeyedRows<'_> {
 
     /// The distinct rows, and each row's position among them unless it is absent.
     fn distinct_rows(&self) -> (Vec<DistinctRow>, Vec<Option<usize>>) {
-        let (mut distinct, mut by_hash) = (Vec::new(), HashMap::new());
+        let mut distinct = Vec::new();
+        let mut by_hash = HashMap::new();
         let position = |(row, hash)| {
             let count = Some((self.frequency)(row)).filter(|&count| count > 0.0)?;
             let at = *by_hash.entry(hash).or_insert(distinct.len());
@@ -163,6 +165,8 @@ impl KeyedRows<'_> {
 /// For each entry, the total amount of all the entries with its key.
 fn totals_by_key(entries: impl Iterator<Item = (u64, f64)> + Clone) -> Vec<f64> {
     let mut totals = HashMap::new();
-    entries.clone().for_each(|(key, amount)| *totals.entry(key).or_insert(0.0) += amount);
+    for (key, amount) in entries.clone() {
+        *totals.entry(key).or_insert(0.0) += amount;
+    }
     entries.map(|(key, _)| totals[&key]).collect()
 }

@@ -101,7 +101,8 @@ impl Explanation {
             let mut cells = std::collections::BTreeMap::new();
             let mut squares = 0.0;
             for (at, (class, shift)) in classes.iter().zip(shifts).enumerate() {
-                let (Some(shift), rows) = (*shift, class.row_count.unwrap_or(0)) else { continue };
+                let Some(shift) = *shift else { continue };
+                let rows = class.row_count.unwrap_or(0);
                 let key = axes.iter().map(|(column, (_, along))| along[levels[*column][at]]);
                 let (total, _) = cells.entry(Vec::from_iter(key)).or_insert((0_u64, shift));
                 *total = total.saturating_add(rows);

@@ -67,7 +67,7 @@ impl ValueScale {
 /// trusted with that, and twice the typical value stands for them all.
 ///
 /// Narrow steps bear each other out, so the scale also holds all of them but the few highest and
-/// lowest rows. A line is held whole, or it would seem to bend at the edge.
+/// lowest rows. A line is held whole, or it would seem to turn at the edge.
 pub(super) fn reach(effect: &Effect) -> Vec<f64> {
     let large = effect.entries.iter().filter(has_enough_rows);
     let mut values = Vec::from_iter(large.map(|cell| cell.value));
