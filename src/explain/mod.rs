@@ -34,8 +34,9 @@
 //! | a factor | independent levels; over 16 levels, also a few spikes |
 //! | two or three columns | independent cells at several resolutions, without their margins; for a pair, also a product |
 //!
-//! Spikes have a heavy-tailed prior in place of the normal. The weights π, p and q are shared by all the columns
-//! and learnt from them (empirical Bayes). Controls have a flat prior.
+//! Spikes have a heavy-tailed prior in place of the normal. The weights are learnt from the columns (empirical
+//! Bayes): π for each number of columns in an effect, and p and q for curves and for other terms. A table of several
+//! columns has equal q. A control's slope and contrasts have a flat prior, and its curve is treated like any other.
 //!
 //! **Updates.** Backfitting sets each term to its posterior mean given the partial residuals r of the others,
 //!
@@ -45,9 +46,10 @@
 //! regression. A step that would leave the deviance higher than it is without the term is scaled back. Pairs are
 //! then tried among the 20 leading columns, and a third column for each pair that got in.
 //!
-//! **Selection.** A term's log Bayes factor z²/2 is discounted to (ν/2)·ln(1 + z²/(κ·ν)). Here κ ≥ 1 is its sandwich
+//! **Selection.** A term's log Bayes factor z²/2 − 1 is discounted to (ν/2)·ln(1 + z²/(κ·ν)) − 1. Here κ ≥ 1 is its sandwich
 //! variance over the model's, and ν grows with the number of rows that carry it. An effect stays if its inclusion
-//! probability is over a half. It is [clear](Effect::is_clear) if its Bayes factor exceeds 2k²(m + 2), a Bonferroni
+//! probability is over a half, unless it is too small to matter or others stand in for it.
+//! It is [clear](Effect::is_clear) if its Bayes factor exceeds 2k²(m + 2), a Bonferroni
 //! bound for m candidates of k columns. If none is clear, none is chosen. Last, each effect is simplified to the fewest
 //! cells or straight pieces that stay well within its own error.
 

@@ -3,7 +3,8 @@
 //! A contrast cᵀβ is a weighted sum Σ w·d·y of the responses, for the influence d = X·(XᵀWX + Λ)⁻¹·c. Its
 //! variance is estimated by Σ (w·d·r / (1 − h))², where r are the residuals and h the leverages (HC3). With
 //! clusters or blocks of time, the sums and the leverages are those of whole units. Student's t gives the
-//! quantile, with as many degrees of freedom as there are units that carry d.
+//! quantile, with one degree of freedom less than there are units that carry d. The squared bias from shrinking
+//! other terms is added, and under a link the variance is at least the model's.
 
 use nalgebra::DVector;
 
@@ -24,7 +25,7 @@ use crate::explain::totals::{add_times, cell_sums, dot, scale, squares, sum_of, 
 const TIGHT_TOLERANCE: f64 = 1e-6;
 
 impl Model<'_> {
-    /// Lets a control keep its curve only if that is likelier than not, and fits until nothing moves.
+    /// Lets a control keep its curve only if that is likelier than not, and fits to a tight tolerance.
     pub(crate) fn settle_controls(&mut self) -> Result<()> {
         if self.prior.effects.iter().all(|effect| effect.status != Status::Forced) {
             return Ok(());
@@ -37,6 +38,11 @@ impl Model<'_> {
             }
             !is_unlikely
         });
+        // An interval allows only for the terms of the joint solve, which has room now for all that were chosen.
+        if self.ridges.len() > 1 {
+            let terms = self.ridges.drain(..).flat_map(|ridge| ridge.terms).collect();
+            self.ridges = self.ridges_of(terms);
+        }
         self.residuals.tolerance = TIGHT_TOLERANCE;
         self.wake();
         self.backfit(MOST_SWEEPS)
@@ -57,19 +63,12 @@ impl Model<'_> {
                 continue;
             }
             let column = self.column_of(term.effect);
-            let mut add = |contrast: DVector<f64>,
-                           level: Option<&String>,
-                           baseline: Option<&String>| {
+            let mut coefficient = |contrast: DVector<f64>| {
                 let estimate = dot(contrast.as_slice(), &term.coefficients);
                 let margin =
-                    self.margin(at, &contrast, leverages.get_or_insert_with(|| self.leverages()));
+                    self.margin(at, &contrast, leverages.get_or_insert_with(|| self.leverages()))?;
                 let interval = [estimate - margin, estimate + margin];
-                all[term.effect].push(Coefficient {
-                    level: level.cloned(),
-                    baseline: baseline.cloned(),
-                    estimate,
-                    interval,
-                });
+                Some(Coefficient { level: None, baseline: None, estimate, interval })
             };
             let of_code = |code: usize| match &term.regressors {
                 Regressors::Line(line) => DVector::from_element(1, line.of_codes[code]),
@@ -79,16 +78,21 @@ impl Model<'_> {
                 &column.named_levels(&self.residuals.weights)[..]
             {
                 for (code, level) in others {
-                    add(of_code(*code) - of_code(*first), Some(level), Some(baseline));
+                    all[term.effect].extend(coefficient(of_code(*code) - of_code(*first)).map(
+                        |contrast| Coefficient {
+                            level: Some(level.clone()),
+                            baseline: Some(baseline.clone()),
+                            ..contrast
+                        },
+                    ));
                 }
             } else if let Some(grid) = column.grid().filter(|_| !column.field.is_cycle())
                 && of_code(0)[0] < 0.0
+                && let Some(rise) = coefficient(DVector::from_element(1, 1.0))
             {
                 // Of a number's two lines, only its slope is below 0 at the first point. That line rises by 1
                 // over the column's width.
-                add(DVector::from_element(1, 1.0), None, None);
-                let slope = all[term.effect].last_mut().expect("it was just added");
-                *slope = slope.map(&|figure| figure / 2.0 / grid.half_width());
+                all[term.effect].push(rise.map(&|figure| figure / 2.0 / grid.half_width()));
             }
         }
         all
@@ -135,7 +139,8 @@ impl Model<'_> {
     }
 
     /// Half the width of the interval for a `contrast` of the coefficients of the term `at` this position.
-    fn margin(&self, at: usize, contrast: &DVector<f64>, leverages: &[f64]) -> f64 {
+    /// `None` if the smooth terms leave nothing of it, as a clinic does of a treatment that all its patients get.
+    fn margin(&self, at: usize, contrast: &DVector<f64>, leverages: &[f64]) -> Option<f64> {
         let Self { residuals, ridges, .. } = self;
         let view = residuals.view(ridges[0].terms[at].grouping);
         let direction = ridges[0].inverse.columns_range(ridges[0].span(at)) * contrast;
@@ -145,7 +150,7 @@ impl Model<'_> {
         let of_shrinking =
             of_model - view.resolution.noise * ridges[0].squares(direction.as_slice());
         let influence =
-            self.beyond_smooth_terms(residuals.values(&ridges[0], direction.as_slice()));
+            self.beyond_smooth_terms(residuals.values(&ridges[0], direction.as_slice()))?;
 
         let information = self.by_unit(times(&times(&influence, &influence), &residuals.weights));
         let mut scores = self.by_unit(times(&influence, &view.scores));
@@ -157,21 +162,34 @@ impl Model<'_> {
                 (view.resolution.noise * information).sqrt()
             };
         }
-        let mut variance = self.unit_squares(&scores)
-            + squares(&influence, &residuals.inner_squares)
-            + of_shrinking.max(0.0);
+        let mut variance = of_shrinking.max(0.0);
+        if self.problem.sample.blocks.is_none() {
+            variance += squares(&influence, &residuals.inner_squares);
+            // A row's residual has also lost the row's own part in a smooth term. That part is made good
+            // once (HC2), since in a level of two rows it is a half, and HC3 would double the variance.
+            let single_weights = residuals.of_one_row(&residuals.weights);
+            for term in self.smooth_terms.iter().filter(|term| term.df > 1.0) {
+                let cells = term.coarse_cells();
+                let weights = cell_sums(&cells, &residuals.weights);
+                for (row, score) in scores.iter_mut().enumerate() {
+                    *score /=
+                        (1.0 - single_weights[row] / weights[cells.get(row)]).max(0.01).sqrt();
+                }
+            }
+        }
+        variance += self.unit_squares(&scores);
         if residuals.link != Link::Identity {
             // A level without any event has no residuals, though its ratio is all but unknown.
             variance = variance.max(of_model);
         }
         let carrying_units = sum_of(&information).powi(2) / self.unit_squares(&information);
         let df = (carrying_units - 1.0).min(view.df).max(1.0);
-        t_quantile(df) * variance.sqrt()
+        Some(t_quantile(df) * variance.sqrt())
     }
 
-    /// The `influence` once the smooth terms have taken what they can of it, scaled up to make
-    /// good the loss (Frisch, Waugh and Lovell). Each takes a multiple of itself, and its coarse cells' means.
-    fn beyond_smooth_terms(&self, mut influence: Vec<f64>) -> Vec<f64> {
+    /// The `influence`, residualised on the smooth terms and rescaled to keep its inner product with the original
+    /// (Frisch–Waugh–Lovell). Each term takes a multiple of itself, and its coarse cells' means.
+    fn beyond_smooth_terms(&self, mut influence: Vec<f64>) -> Option<Vec<f64>> {
         let weights = &self.residuals.weights;
         let before = influence.clone();
         for term in self.smooth_terms.iter().filter(|term| term.df > 1.0) {
@@ -182,7 +200,7 @@ impl Model<'_> {
             centre_within(&term.coarse_cells(), &mut influence, weights);
         }
         let kept = dot(&times(&before, weights), &influence) / squares(&before, weights);
-        scale(&mut influence, 1.0 / kept.max(1e-6));
-        influence
+        scale(&mut influence, 1.0 / kept);
+        (kept > 1e-6).then_some(influence)
     }
 }

@@ -15,7 +15,7 @@ use crate::explain::columns::Column;
 use crate::explain::constants::BEYOND_CHANCE;
 use crate::explain::link::Link;
 use crate::explain::problem::Problem;
-use crate::explain::totals::{add_times, cell_sums, dot, tabulate};
+use crate::explain::totals::{add_times, cell_sums, dot, squares, tabulate};
 
 /// This many coefficients are solved jointly: those of the controls and of the strongest terms. Any other
 /// linear term is solved by itself, so that time stays linear in the columns.
@@ -23,11 +23,11 @@ const MOST_TOGETHER: usize = 128;
 /// A factor of up to this many levels is a linear term. A joint solve takes the square of the levels for
 /// each row, where a smooth term takes one pass.
 pub(super) const SMALL_FACTOR: usize = 16;
-/// A control is one up to this many levels, since only linear terms get intervals.
+/// A factor that is a control is a linear term up to this many levels, since only those get intervals.
 const SMALL_CONTROL: usize = 64;
-/// Each sweep of backfitting closes this fraction of the distance to the joint fit of a slope and a factor: that of
-/// the slope's variance within the levels. Above the range that is quick enough. Below it the number is a
-/// function of the factor, and its means would only be its twin.
+/// The fraction of a regressor's variance that lies within a factor's levels is also backfitting's rate of
+/// convergence for the two. Above this range that is fast enough. Below it, the levels' means are collinear
+/// with the regressor.
 const MOSTLY_BETWEEN: std::ops::Range<f64> = 0.005..0.5;
 /// The sweeps for the first fit of all the columns, and for each smaller change to it.
 pub(super) const MOST_SWEEPS: usize = 30;
@@ -130,19 +130,27 @@ impl<'a> Model<'a> {
     /// wrong sign. With this term in the joint solve, the slope is judged within the levels.
     fn level_means(&self, terms: &[LinearTerm<'a>]) -> Vec<LinearTerm<'a>> {
         let residuals = &self.residuals;
-        let slopes =
-            || terms.iter().filter(|term| term.width() == 1 && terms.len() < MOST_TOGETHER);
+        // A factor's contrasts count as slopes if it is a flag or a control.
+        let is_slope =
+            |term: &&LinearTerm<'a>| term.width() == 1 || self.column_of(term.effect).is_control;
+        let slopes = if terms.len() < MOST_TOGETHER { terms } else { &[] };
         let of_factor = |factor: &SmoothTerm<'a>| {
             let levels = factor.cell_of_row.clone();
             let mut means = Vec::new();
-            for slope in slopes() {
-                let totals =
-                    tabulate(&levels, &residuals.weights, &slope.values(&[1.0], residuals));
-                let within = 1.0 - dot(&totals.means(), &totals.sums) / slope.information;
-                if MOSTLY_BETWEEN
-                    .contains(&(within / (1.0 - levels.levels as f64 / residuals.row_count)))
+            for slope in slopes.iter().filter(is_slope) {
+                for unit in
+                    DMatrix::identity(slope.width(), slope.width()).as_slice().chunks(slope.width())
                 {
-                    means.extend(totals.means().iter().map(|mean| mean / slope.variance.sqrt()));
+                    let values = slope.values(unit, residuals);
+                    let totals = tabulate(&levels, &residuals.weights, &values);
+                    let within = 1.0
+                        - dot(&totals.means(), &totals.sums) / squares(&values, &residuals.weights);
+                    if MOSTLY_BETWEEN
+                        .contains(&(within / (1.0 - levels.levels as f64 / residuals.row_count)))
+                    {
+                        means
+                            .extend(totals.means().iter().map(|mean| mean / slope.variance.sqrt()));
+                    }
                 }
             }
             let contrasts = DMatrix::from_vec(levels.levels, means.len() / levels.levels, means);
@@ -160,7 +168,7 @@ impl<'a> Model<'a> {
             .collect()
     }
 
-    fn ridges_of(&self, mut terms: Vec<LinearTerm<'a>>) -> Vec<Ridge<'a>> {
+    pub(super) fn ridges_of(&self, mut terms: Vec<LinearTerm<'a>>) -> Vec<Ridge<'a>> {
         // The controls, and then the terms that explain the most for each coefficient. Rounding must not
         // decide between equal columns: the earlier one counts as the stronger.
         terms.sort_by_cached_key(|term| {

@@ -1,10 +1,10 @@
-//! The sandwich variance, which is the only correction for noise that is uneven or dependent.
+//! The sandwich variance, which corrects a Bayes factor for noise that is uneven or dependent.
 //!
 //! A Bayes factor takes the noise to be independent, and equal in all rows. Along a term's fitted pattern
 //! d, the score Σ w·d·r then has the variance noise × Σ w·d². The sandwich estimates it from the residuals
-//! instead, as Σ (w·d·r / (1 − h))² for the leverages h (HC3). With clusters or blocks of time, it also
+//! instead, as Σ (w·d·r / (1 − h))² for the leverages h (HC3; HC2 for a smooth term). With clusters or blocks of time, it also
 //! sums within those before squaring, and takes the larger. Where it exceeds the model's variance, the
-//! Bayes factor is discounted. No single cell or row is ever rescaled.
+//! Bayes factor is discounted.
 
 use super::residuals::{Residuals, View};
 use crate::explain::constants::{DF_OF_A_ROW, NULL_LOG_BAYES_FACTOR};

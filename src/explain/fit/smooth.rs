@@ -30,12 +30,12 @@ pub(crate) enum Smoother<'a> {
 }
 
 impl Smoother<'_> {
-    /// The discounted log Bayes factor above which a term is not estimated again. The sandwich of so clear a term
+    /// Below this discounted log Bayes factor, a term is estimated again under its sandwich variance. That of a clearer one
     /// holds mostly what it has not fitted yet, which more shrinking would only add to. For many small levels that
     /// is always so. An interaction has more cells in which noise can show than a curve. By trial.
-    fn established(&self) -> f64 {
+    fn reestimate_below(&self) -> f64 {
         match self {
-            Self::Factor => f64::MIN,
+            Self::Factor => f64::NEG_INFINITY,
             Self::Curve(..) => 10.0,
             Self::Interaction(_) => 30.0,
         }
@@ -141,8 +141,11 @@ impl<'a> SmoothTerm<'a> {
     }
 
     /// Groups of rows whose means take about as much of any pattern as this term's smoother does: as many as
-    /// it has degrees of freedom, of neighbouring cells and of equal weight.
+    /// it has degrees of freedom, of neighbouring cells and of equal weight. An unshrunk factor keeps its levels.
     pub(super) fn coarse_cells(&self) -> Codes {
+        if self.df + 1.0 >= self.weights.iter().filter(|&&weight| weight > 0.0).count() as f64 {
+            return self.cell_of_row.clone();
+        }
         let bin_count = self.df as usize + 2;
         let of_bin = sum_of(&self.weights) / (self.df + 1.0);
         let mut below = 0.0;
@@ -188,7 +191,7 @@ impl<'a> SmoothTerm<'a> {
         let undiscounted = estimate.log_bayes_factor;
         if undiscounted > NULL_LOG_BAYES_FACTOR {
             let mut discount = self.discount(&estimate, &partial, &view, residuals);
-            if discount.applied_to(undiscounted) < self.smoother.established()
+            if discount.applied_to(undiscounted) < self.smoother.reestimate_below()
                 && discount.inflation > NOISIER
             {
                 let noisier = residuals.resolution_at(view.resolution.noise * discount.inflation);

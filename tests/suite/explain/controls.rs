@@ -54,6 +54,7 @@ enum Design {
     CloseColumn,
     CurvedConfounder,
     LargeFactor,
+    MatchedPairs,
     WithinClusters,
     BetweenClusters,
     Wandering,
@@ -67,13 +68,18 @@ fn misses(design: Design, seed: u64) -> bool {
     let rows = if design == Design::FewRows { 20 } else { [120, 300][seed as usize % 2] };
     let mut draws = Draws::new(rows, seed);
     let [age, luck, own, of_cluster] = [(); 4].map(|()| draws.normal());
-    let site = draws.levels(if design == Design::LargeFactor { 30 } else { 3 });
+    let site = match design {
+        Design::LargeFactor => draws.levels(30),
+        Design::MatchedPairs => Vec::from_iter((0..rows).map(|row| (row / 2) as f64)),
+        _ => draws.levels(3),
+    };
     let cluster = |row: usize| row * 12 / rows;
     let treated = Vec::from_iter((0..rows).map(|row| match design {
         Design::Lopsided => f64::from(row % 15 == 0),
         Design::CloseColumn => age[row] + 0.1 * own[row],
         Design::CurvedConfounder => f64::from(age[row].powi(2) + own[row] > 1.0),
         Design::LargeFactor => f64::from(site[row] / 10.0 + own[row] > 1.5),
+        Design::MatchedPairs => (row % 2) as f64,
         Design::BetweenClusters => f64::from(cluster(row) % 3 == 0),
         Design::Wandering => (row as f64 / 9.0).sin(),
         _ => f64::from(0.5 * age[row] + own[row] > 0.0),
@@ -134,6 +140,7 @@ fn intervals_cover_the_truth() {
         CloseColumn,
         CurvedConfounder,
         LargeFactor,
+        MatchedPairs,
         WithinClusters,
         BetweenClusters,
         Wandering,
@@ -168,4 +175,32 @@ fn controls_that_cannot_be_told_apart_or_have_no_events_get_wide_intervals() {
     let events = Vec::from_iter((0..200).map(|row| f64::from(arm[row] == 0.0 && row % 20 == 0)));
     let [low, high] = coefficients(&explain(&events, &["arm"]), "arm")[0].interval;
     assert!(low < 0.01 && high > 1.0, "{low} to {high}");
+}
+
+#[test]
+fn a_treatment_that_the_clinic_decides_gets_no_coefficient() {
+    let clinic = Vec::from_iter((0..500).map(|row| f64::from(row / 5)));
+    let treated = Vec::from_iter(clinic.iter().map(|clinic| clinic % 2.0));
+    let offer = Offer::default().labels("treated", &treated).labels("clinic", &clinic);
+    let x = Draws::new(500, 0).normal();
+    let found = Explainer::new().start_with(&offer.names).explain(&x, &offer.table, &offer.names);
+    assert_eq!(coefficients(&found.unwrap(), "treated"), []);
+}
+
+#[test]
+fn arms_that_go_with_the_clinic_are_compared_within_clinics() {
+    let clinic = Vec::from_iter((0..4000).map(|row| f64::from(row / 40)));
+    let arm =
+        Vec::from_iter((0..4000).map(|row| f64::from((row / 40 + i32::from(row % 20 == 0)) % 3)));
+    let luck = Draws::new(4000, 0).normal();
+    let x =
+        Vec::from_iter((0..4000).map(|row| 3.0 * (clinic[row] % 3.0) - arm[row] + 0.3 * luck[row]));
+    let offer = Offer::default().labels("arm", &arm).labels("clinic", &clinic);
+    let found = Explainer::new().start_with(&offer.names).explain(&x, &offer.table, &offer.names);
+    let arms = coefficients(&found.unwrap(), "arm");
+    assert_eq!(arms.len(), 2);
+    for Coefficient { level, baseline, estimate, .. } in arms {
+        let [level, baseline] = [level, baseline].map(|arm| arm.unwrap().parse::<f64>().unwrap());
+        close(estimate, baseline - level, 0.1);
+    }
 }
