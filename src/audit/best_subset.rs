@@ -16,8 +16,6 @@ const MOST_WORK: f64 = 2e11;
 const FEWEST_ROWS: usize = 500;
 /// The search recurses once for each character of a subset, so this limits its stack.
 const LARGEST_SUBSET: f64 = 64.0;
-/// A branch of at most this many subsets × rows is searched without a report of progress.
-const SMALL_BRANCH: f64 = 2e7;
 /// Above this many rows a split is parallel itself, so branches run in turn, which saves memory.
 const MANY_ROWS: usize = 500_000;
 
@@ -127,11 +125,6 @@ impl Search<'_> {
             };
             let found =
                 least((first..self.count).map(|character| (left(character), vec![character])));
-            return self.progress.advance(subsets as u64).map(|()| found);
-        }
-        let is_small = subsets * classes.record_count() as f64 <= SMALL_BRANCH;
-        let at_once = is_small.then(|| classes.best_set(first, needed)).flatten();
-        if let Some(found) = at_once.filter(|found| found.0 >= floor) {
             return self.progress.advance(subsets as u64).map(|()| found);
         }
 

@@ -29,8 +29,6 @@ mod resample;
 mod rows;
 mod sort;
 mod split;
-#[cfg(feature = "audit")]
-mod subsets;
 mod sums;
 mod units;
 mod weighted;
