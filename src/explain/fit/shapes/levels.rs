@@ -4,15 +4,19 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 
-use super::Input;
+use super::{Input, Shape};
 use crate::explain::fit::estimate::{BySize, Estimate, OccamFactors, Resolution, posterior, total};
 use crate::explain::totals::{Totals, dot};
 
-pub(super) fn estimate(input: &Input<'_>) -> Option<Estimate> {
-    input.may_be_unordered().then(|| Estimate {
-        jumps: (1..input.totals.sums.len()).collect(),
-        ..shrunk_means(&input.totals, input.resolution, input.sizes)
-    })
+pub(super) struct IndependentLevels;
+
+impl Shape for IndependentLevels {
+    fn estimate(&self, input: &Input<'_>, _: &[Option<Estimate>]) -> Option<Estimate> {
+        input.may_be_unordered().then(|| Estimate {
+            jumps: (1..input.totals.sums.len()).collect(),
+            ..shrunk_means(&input.totals, input.resolution, input.sizes)
+        })
+    }
 }
 
 /// `totals` must be centred.

@@ -17,6 +17,14 @@ use crate::explain::grid::Grid;
 use crate::explain::totals::{Totals, add_times, centre, dot, squares};
 
 pub(super) const SHAPES: usize = 4;
+/// In the order of their pseudo-counts.
+const ALL: [&dyn Shape; SHAPES] =
+    [&walk::RandomWalk, &steps::Steps, &levels::IndependentLevels, &spikes::Spikes];
+
+trait Shape {
+    /// `None` if these cells cannot have this shape. It may build on the estimates of the `earlier` shapes.
+    fn estimate(&self, input: &Input<'_>, earlier: &[Option<Estimate>]) -> Option<Estimate>;
+}
 
 pub(super) struct Input<'a> {
     /// The partial residuals, which are centred. A shape gets them orthogonal to the line too.
@@ -81,15 +89,11 @@ pub(super) fn average(mut input: Input<'_>, prior: [f64; SHAPES]) -> Option<Esti
         input.totals.sums.truncate(curve.line.len());
         curve.take_line(&mut input.totals);
     }
-    let finite = |estimate: &Estimate| estimate.log_bayes_factor.is_finite();
-    let walk = input
-        .curve
-        .map(|curve| walk::walk(curve, &input.totals, input.resolution, input.sizes))
-        .filter(finite);
-    let spikes = spikes::estimate(&input, walk.as_ref());
-    // In the order of their pseudo-counts. `None` where these cells cannot have the shape.
-    let estimates = [walk, steps::estimate(&input), levels::estimate(&input), spikes]
-        .map(|one| one.filter(finite));
+    let mut estimates = Vec::new();
+    for shape in ALL {
+        let estimate = shape.estimate(&input, &estimates);
+        estimates.push(estimate.filter(|estimate| estimate.log_bayes_factor.is_finite()));
+    }
     let possible = (0..SHAPES)
         .filter(|&at| estimates[at].is_some())
         .map(|at| prior[at])

@@ -8,13 +8,21 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 
-use super::Curve;
+use super::{Curve, Input, Shape};
 use crate::explain::fit::estimate::{BySize, Estimate, OccamFactors, Resolution, posterior, total};
 use crate::explain::grid::Grid;
 use crate::explain::totals::{Totals, squares};
 
 /// A walk over the distance 1 strays from its best line by a fifteenth of its variance.
 const STRAYING: f64 = 1.0 / 15.0;
+
+pub(super) struct RandomWalk;
+
+impl Shape for RandomWalk {
+    fn estimate(&self, input: &Input<'_>, _: &[Option<Estimate>]) -> Option<Estimate> {
+        Some(walk(input.curve?, &input.totals, input.resolution, input.sizes))
+    }
+}
 
 /// `totals` must be orthogonal to the curve's line and to a constant.
 pub(super) fn walk(
