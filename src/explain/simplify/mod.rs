@@ -195,9 +195,11 @@ impl Model<'_> {
             .zip(centres)
             .map(|(piece, centre)| (grid.unscaled(centre).clamp(range[0], range[1]), piece.slope));
         let mut reach = self.reach(effect, range, squares(&centred, &weights) / resolution.noise);
-        for side in (0..2).filter(|_| residuals.link == Link::Log && column.field != Field::Trend) {
+        // Under the log link, a tail so steep that it would explode goes on only for a short way. A trend is exempt.
+        let may_explode = residuals.link == Link::Log && column.field != Field::Trend;
+        for side in 0..2 {
             let doubling_distance = 2.0 * grid.half_width() / beyond[side].abs();
-            if MOST_ELASTICITY * doubling_distance < range[side].abs() {
+            if may_explode && MOST_ELASTICITY * doubling_distance < range[side].abs() {
                 reach[side] = reach[side]
                     .clamp(range[side] - doubling_distance, range[side] + doubling_distance);
             }

@@ -17,7 +17,8 @@ use crate::lda::input::schema::{ColumnChoice, Schema};
 /// A two-class model as the formula `weights·x > cutoff → class`, from [`Lda::rule`].
 ///
 /// `Display` prints every digit, so the printed rule gives the same class as [`Lda::predict`] for any
-/// row. A precision, as in `{:.3}`, prints that many decimals. [`rounded_for`](Self::rounded_for) keeps as
+/// row. It says what a missing number counts as only for columns that had one in the fit; the scorecard says so for all.
+/// A precision, as in `{:.3}`, prints that many decimals. [`rounded_for`](Self::rounded_for) keeps as
 /// few digits as some rows need, and [`points`](Self::points) sets the rule out as a scorecard.
 ///
 /// ```
