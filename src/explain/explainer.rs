@@ -145,7 +145,8 @@ impl Explainer {
     }
 
     /// Fixes the [`Link`]. By default it is the logit for a response of 0 and 1. One with no negative
-    /// value gets the log if that has the lower deviance on new rows, and any other the identity.
+    /// value gets the log if that has a clearly lower deviance on new rows, or a lower one and fewer
+    /// interactions. Any other gets the identity.
     ///
     /// ```
     /// use condmean::{Explainer, Link, Table};
@@ -202,7 +203,8 @@ impl Explainer {
         checked(found).map_err(|what| Error::Overflow { what: format!("the explanation's {what}") })
     }
 
-    /// The explanation of all the rows but a wild one, unless it predicts much of that too.
+    /// The explanation of all the rows but a wild one, or `None` if it predicts much of that row's
+    /// distance from the mean.
     fn explain_without(
         &self,
         row: usize,

@@ -18,11 +18,14 @@ pub(super) fn better_fit(problem: &Problem<'_>) -> Result<Fit> {
     let added = added?;
     let multiplied = multiplied?;
     let lead = criterion(problem, &added) - criterion(problem, &multiplied);
-    if lead > LEAD_OF_LOG { multiplied } else { added }
-        .within_limit(problem, &problem.sample.weights)
+    // A log link that spares an interaction is the easier to read, and so need only be as good.
+    let interactions =
+        |fit: &Fit| fit.tables.iter().filter(|table| table.columns.len() > 1).count();
+    let needed = if interactions(&multiplied) < interactions(&added) { 0.0 } else { LEAD_OF_LOG };
+    if lead > needed { multiplied } else { added }.within_limit(problem, &problem.sample.weights)
 }
 
-/// n·ln(D / (1 − df/n)²), which is on the scale of Akaike's criterion. D is the mean deviance for the variance
+/// n·ln(D / (1 − df/n)²), which is on the scale of Akaike's criterion. D is the deviance for the variance
 /// function √μ, which in a row is 4/3·(√y − √μ)²·(2√y + √μ), or about (y − μ)²/√μ.
 fn criterion(problem: &Problem<'_>, fit: &Fit) -> f64 {
     let sample = &problem.sample;
