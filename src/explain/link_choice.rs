@@ -5,6 +5,7 @@
 //! what the log link does, so either would favour its own. The criterion is Tweedie's deviance halfway between.
 
 use super::constants::LEAD_OF_LOG;
+use super::fit::residuals::too_small;
 use super::fitted::Fit;
 use super::link::Link;
 use super::problem::Problem;
@@ -30,8 +31,7 @@ pub(super) fn better_fit(problem: &Problem<'_>) -> Result<Fit> {
 fn criterion(problem: &Problem<'_>, fit: &Fit) -> f64 {
     let sample = &problem.sample;
     let (offset, unit) = sample.on_scale(Link::Log);
-    // Two fits that are both exact differ by their degrees of freedom alone, and not by their rounding errors.
-    let mut deviance = 1e-10 * unit * unit * sample.whole.weight;
+    let mut deviance = 0.0;
     for (row, &weight) in sample.weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0) {
         let root = (offset + unit * sample.values[row]).max(0.0).sqrt();
         let predicted = (fit.inverse.prediction(fit.sums[row]) / sample.whole.mean()).sqrt();
@@ -40,5 +40,7 @@ fn criterion(problem: &Problem<'_>, fit: &Fit) -> f64 {
             deviance += weight * variance * unit * unit / root;
         }
     }
+    // A fit stops at what is too small to list. Two that both get there differ by their degrees of freedom alone.
+    let deviance = too_small(unit * unit * sample.whole.weight, 0.0).max(deviance);
     sample.row_count * (deviance / (1.0 - fit.df / sample.row_count).powi(2)).ln()
 }
