@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::constants::{TIME_BLOCKS, WILD_SHARE};
 use super::link::Link;
-use super::totals::{cell_sums, dot, sum_of, sum_over};
+use super::totals::{cell_sums, dot, occupied_count, prefix_sums, sum_of, sum_over};
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
 use crate::input::bins::fit::Distribution;
@@ -82,10 +82,8 @@ impl Sample {
         let cluster_weights =
             clusters.as_ref().map_or(vec![], |clusters| cell_sums(clusters, &self.weights));
         // One cluster leaves nothing to compare it with, and a few dates show no drift.
-        let are_enough = |blocks: &Codes| {
-            2 * cell_sums(blocks, &self.weights).iter().filter(|&&weight| weight > 0.0).count()
-                >= TIME_BLOCKS
-        };
+        let are_enough =
+            |blocks: &Codes| 2 * occupied_count(&cell_sums(blocks, &self.weights)) >= TIME_BLOCKS;
         let blocks = clusters
             .clone()
             .filter(|clusters| clusters.levels > 1)
@@ -99,10 +97,7 @@ impl Sample {
         let rows = times.iter().copied().zip(self.weights.iter().copied());
         let Distribution { values, weights, .. } = Distribution::new(rows, f64::EPSILON)?;
         let of_block = sum_of(&weights) * (1.0 - 1e-9) / TIME_BLOCKS as f64;
-        let mut later = vec![0.0];
-        for weight in weights.iter().rev() {
-            later.push(later[later.len() - 1] + weight);
-        }
+        let later = prefix_sums(weights.iter().rev().copied());
         let block = |&time: &f64| {
             let later_times = values.len() - values.partition_point(|&value| value <= time);
             (later[later_times] / of_block).min(TIME_BLOCKS as f64) as u32

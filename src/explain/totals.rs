@@ -1,5 +1,7 @@
 //! Weighted sums over rows, and over the rows of each cell: the sufficient statistics of every term.
 
+use std::ops::Add;
+
 pub(super) use crate::base::sums::sum_over;
 use crate::input::codes::{Codes, with_codes};
 
@@ -43,9 +45,9 @@ impl Totals {
         mean
     }
 
-    /// The weighted mean square of `shifts`, which is their variance if they are centred.
-    pub(super) fn mean_square(&self, shifts: &[f64]) -> f64 {
-        squares(shifts, &self.weights) / self.weight()
+    /// The squares that the cells' means explain: Σ sum²/weight.
+    pub(super) fn explained_squares(&self) -> f64 {
+        dot(&self.means(), &self.sums)
     }
 }
 
@@ -60,6 +62,27 @@ pub(super) fn dot(left: &[f64], right: &[f64]) -> f64 {
 /// Σ weight·value².
 pub(super) fn squares(values: &[f64], weights: &[f64]) -> f64 {
     sum_over(values, weights, |value, weight| weight * value * value)
+}
+
+/// The weighted mean square of `shifts`, which is their variance if they are centred.
+pub(super) fn mean_square(shifts: &[f64], weights: &[f64]) -> f64 {
+    squares(shifts, weights) / sum_of(weights)
+}
+
+/// How many cells have any weight.
+pub(super) fn occupied_count(weights: &[f64]) -> usize {
+    weights.iter().filter(|&&weight| weight > 0.0).count()
+}
+
+/// The sum of the `terms` below each position, from none of them to all.
+pub(super) fn prefix_sums<T: Copy + Default + Add<Output = T>>(
+    terms: impl Iterator<Item = T>,
+) -> Vec<T> {
+    let mut sums = vec![T::default()];
+    for term in terms {
+        sums.push(sums[sums.len() - 1] + term);
+    }
+    sums
 }
 
 /// Subtracts the weighted mean from `shifts`.

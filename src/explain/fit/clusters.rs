@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use crate::explain::grouping::Grouping;
 use crate::explain::sample::Sample;
-use crate::explain::totals::{cell_sums, dot, sum_of, tabulate};
+use crate::explain::totals::{cell_sums, dot, occupied_count, sum_of, tabulate};
 use crate::input::codes::{Codes, with_codes};
 
 pub(super) struct Clusters<'a> {
@@ -33,7 +33,7 @@ impl<'a> Clusters<'a> {
     pub(super) fn new(sample: &'a Sample, weights: &[f64], row_count: f64) -> Option<Self> {
         let codes = sample.clusters.as_ref()?;
         let sizes = cell_sums(codes, weights);
-        let count = sizes.iter().filter(|&&size| size > 0.0).count() as f64;
+        let count = occupied_count(&sizes) as f64;
         (1.0 < count && count < row_count).then_some(Self {
             codes,
             count,

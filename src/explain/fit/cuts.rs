@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::division::Division;
 use crate::explain::constants::FEWEST_IN_A_BIN;
 use crate::explain::grid::Order;
-use crate::explain::totals::Totals;
+use crate::explain::totals::{Totals, prefix_sums};
 
 /// The least weight of a bin, among `row_count` rows of this `weight`. In a tiny table a quarter of
 /// the rows will do.
@@ -42,11 +42,7 @@ pub(crate) struct Cutter {
 impl Cutter {
     pub(crate) fn new(curves: &[Totals], order: Order, row_count: f64) -> Self {
         let running = |curve: &Totals| {
-            let mut below = vec![Running::default()];
-            for (weight, sum) in curve.cells() {
-                below.push(below[below.len() - 1] + Running { weight, sum });
-            }
-            below
+            prefix_sums(curve.cells().map(|(weight, sum)| Running { weight, sum }))
         };
         let curves = Vec::from_iter(curves.iter().map(running));
         let weight_below =

@@ -13,7 +13,7 @@ use super::estimate::{EVEN_SIZES, Estimate, Resolution, less_one, optional};
 use super::shapes::shrunk_means;
 use crate::explain::constants::{LEAST_FOR_LAYER, ROWS_TO_A_CELL};
 use crate::explain::grid::Grid;
-use crate::explain::totals::{Totals, centre, dot, scale};
+use crate::explain::totals::{Totals, centre, dot, mean_square, occupied_count, scale};
 use crate::input::codes::Codes;
 
 /// A numeric column has up to 2⁶ bins in an interaction: fine enough for a map, or for the weeks of
@@ -78,7 +78,7 @@ fn standardised(curve: &[f64], weights: &[f64]) -> Totals {
     let mut values = curve.to_vec();
     centre(&mut values, &weights[..curve.len()]);
     values.resize(weights.len(), 0.0);
-    let deviation = Totals::of_values(&values, weights).mean_square(&values).sqrt();
+    let deviation = mean_square(&values, weights).sqrt();
     scale(&mut values, if deviation > 0.0 { 1.0 / deviation } else { 0.0 });
     Totals::of_values(&values, weights)
 }
@@ -194,7 +194,7 @@ fn pure_interaction(
         *weight *= fraction;
         *sum *= f64::from(fraction > 0.0);
     }
-    if pure.weights.iter().filter(|&&weight| weight > 0.0).count() < 2 {
+    if occupied_count(&pure.weights) < 2 {
         return None;
     }
     pure.centre();

@@ -118,6 +118,11 @@ impl<'a> LinearTerm<'a> {
         self.means.len()
     }
 
+    /// For each regressor, the coefficients that pick it out.
+    pub(super) fn unit_vectors(&self) -> impl Iterator<Item = Vec<f64>> {
+        (0..self.width()).map(|own| (0..self.width()).map(|at| f64::from(at == own)).collect())
+    }
+
     /// Centres the regressors under the present working weights.
     pub(super) fn reweight(&mut self, residuals: &Residuals<'_>) {
         let weights = &residuals.weights;

@@ -138,13 +138,11 @@ impl<'a> Model<'a> {
             let levels = factor.cell_of_row.clone();
             let mut means = Vec::new();
             for slope in slopes.iter().filter(is_slope) {
-                for unit in
-                    DMatrix::identity(slope.width(), slope.width()).as_slice().chunks(slope.width())
-                {
-                    let values = slope.values(unit, residuals);
+                for unit in slope.unit_vectors() {
+                    let values = slope.values(&unit, residuals);
                     let totals = tabulate(&levels, &residuals.weights, &values);
-                    let within = 1.0
-                        - dot(&totals.means(), &totals.sums) / squares(&values, &residuals.weights);
+                    let within =
+                        1.0 - totals.explained_squares() / squares(&values, &residuals.weights);
                     if MOSTLY_BETWEEN
                         .contains(&(within / (1.0 - levels.levels as f64 / residuals.row_count)))
                     {

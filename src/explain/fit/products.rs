@@ -111,7 +111,7 @@ impl<'a> Model<'a> {
                 sums: tabulate(&levels, &residuals.scores, &numbers).sums,
             };
             // This is twice their gain in log-likelihood, which leaves room for what the curves have taken.
-            if dot(&slopes.means(), &slopes.sums) / residuals.noise < to_beat {
+            if slopes.explained_squares() / residuals.noise < to_beat {
                 return None;
             }
             let present = self.column_of(parent.effect).present_levels(&slopes.weights);

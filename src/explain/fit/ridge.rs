@@ -82,10 +82,7 @@ impl<'a> Ridge<'a> {
         }
         let mut regressors = Vec::new();
         for term in &self.terms {
-            let identity = DMatrix::identity(term.width(), term.width());
-            regressors.extend(
-                identity.as_slice().chunks(term.width()).map(|unit| term.combination(unit)),
-            );
+            regressors.extend(term.unit_vectors().map(|unit| term.combination(&unit)));
         }
         self.gram = DMatrix::zeros(count, count);
         let mut block = Block::new(count);

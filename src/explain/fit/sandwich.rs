@@ -49,8 +49,7 @@ impl Sandwich {
             // a pattern that wanders, so only what it leaves of the pattern is information.
             if let Some(cells) = view.trend_cells {
                 let totals = tabulate(cells, &residuals.weights, &pattern);
-                overlap =
-                    1.0 / (1.0 - dot(&totals.means(), &totals.sums) / self.information).max(1e-6);
+                overlap = 1.0 / (1.0 - totals.explained_squares() / self.information).max(1e-6);
             }
         }
         let carrying_rows = self.information.powi(2) / self.concentration;

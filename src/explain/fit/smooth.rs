@@ -15,7 +15,8 @@ use crate::explain::constants::NULL_LOG_BAYES_FACTOR;
 use crate::explain::grid::Grid;
 use crate::explain::grouping::Grouping;
 use crate::explain::totals::{
-    Totals, add_times, cell_sums, dot, scale, squares, sum_of, tabulate, times,
+    Totals, add_times, cell_sums, dot, mean_square, occupied_count, scale, squares, sum_of,
+    tabulate, times,
 };
 use crate::input::codes::{Codes, with_codes};
 
@@ -143,7 +144,7 @@ impl<'a> SmoothTerm<'a> {
     /// Groups of rows whose means take about as much of any pattern as this term's smoother does: as many as
     /// it has degrees of freedom, of neighbouring cells and of equal weight. An unshrunk factor keeps its levels.
     pub(super) fn coarse_cells(&self) -> Codes {
-        if self.df + 1.0 >= self.weights.iter().filter(|&&weight| weight > 0.0).count() as f64 {
+        if self.df + 1.0 >= occupied_count(&self.weights) as f64 {
             return self.cell_of_row.clone();
         }
         let bin_count = self.df as usize + 2;
@@ -159,7 +160,7 @@ impl<'a> SmoothTerm<'a> {
 
     /// The variance of some centred `shifts` of its cells.
     pub(super) fn variance_of(&self, shifts: &[f64]) -> f64 {
-        self.squares(shifts) / sum_of(&self.weights)
+        mean_square(shifts, &self.weights)
     }
 
     /// The effective degrees of freedom of an estimate: the trace of its smoother.
@@ -291,7 +292,7 @@ impl<'a> SmoothTerm<'a> {
         if matches!(self.smoother, Smoother::Factor) && prior.status(self.effect) == Status::Forced
         {
             estimate.shifts = partial.totals.means();
-            self.df = self.weights.iter().filter(|&&weight| weight > 0.0).count() as f64 - 1.0;
+            self.df = occupied_count(&self.weights) as f64 - 1.0;
         }
         self.jumps = estimate.jumps;
         scale(&mut estimate.shifts, self.probability);

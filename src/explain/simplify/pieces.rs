@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::explain::grid::Grid;
+use crate::explain::totals::prefix_sums;
 
 /// A point that has weight, or a knot at one. `x` is on the grid's scale.
 #[derive(Clone, Copy)]
@@ -165,10 +166,7 @@ fn fewest_knots(grid: &Grid, points: &[Point], slack: f64) -> Vec<(Point, Option
 /// This is the method of Visvalingam and Whyatt: the point that is nearest to the chord of its
 /// neighbours is taken out, again and again. Nearness is weighted by the rows under that chord.
 pub(crate) fn by_need(points: &[Point], is_end: &dyn Fn(usize) -> bool) -> Vec<usize> {
-    let mut below = vec![0.0];
-    for point in points {
-        below.push(below[below.len() - 1] + point.weight);
-    }
+    let below = prefix_sums(points.iter().map(|point| point.weight));
     let mut neighbours = Vec::from_iter((0..points.len()).map(|at| [at.wrapping_sub(1), at + 1]));
     let entry = |at: usize, [before, after]: [usize; 2]| {
         let [from, point, to] = [before, at, after].map(|at| points[at]);

@@ -10,7 +10,7 @@ use crate::explain::fit::products::products;
 use crate::explain::problem::Problem;
 use crate::explain::product::Product;
 use crate::explain::slopes::Slopes;
-use crate::explain::totals::{scale, squares, tabulate};
+use crate::explain::totals::{occupied_count, scale, squares, tabulate};
 use crate::input::bins::Bins;
 use crate::input::codes::{Codes, with_codes};
 
@@ -101,7 +101,7 @@ impl FittedTable {
             *within[self.cell_of_row.get(row)].get_or_insert(cell) == cell
         });
         // A combination that was never seen would lose the margin.
-        let is_full = self.weights.iter().filter(|&&weight| weight > 0.0).count()
+        let is_full = occupied_count(&self.weights)
             == self.cells.0.iter().map(|axis| axis.bin_count).product::<usize>();
         if is_coarser && is_full {
             for (value, cell) in self.values.iter_mut().zip(within) {

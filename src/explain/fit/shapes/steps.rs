@@ -3,7 +3,7 @@
 use super::{Input, Shape};
 use crate::explain::fit::cuts::least_weight;
 use crate::explain::fit::estimate::{Direction, Estimate};
-use crate::explain::totals::squares;
+use crate::explain::totals::{occupied_count, prefix_sums, squares};
 
 /// More steps than this are a walk's job, and the limit keeps the time linear in the points.
 const MOST_STEPS: usize = 12;
@@ -23,16 +23,13 @@ impl Shape for Steps {
     fn estimate(&self, input: &Input<'_>, _: &[Option<Estimate>]) -> Option<Estimate> {
         let Input { totals, resolution, .. } = input;
         let line = &input.curve?.line;
-        let mut below = vec![LineSums::default()];
-        for ((weight, r), x) in totals.cells().zip(line) {
-            below.push(below[below.len() - 1] + LineSums { weight, x: weight * x, r });
-        }
+        let of_point = |((weight, r), x): ((f64, f64), &f64)| LineSums { weight, x: weight * x, r };
+        let below = prefix_sums(totals.cells().zip(line).map(of_point));
         let weight = totals.weight();
         let information = squares(line, &totals.weights);
         let least = least_weight(weight, resolution.row_count);
         // Every point is equally likely to have a step below it.
-        let penalty =
-            (totals.weights.iter().filter(|&&weight| weight > 0.0).count() as f64 - 1.0).ln();
+        let penalty = (occupied_count(&totals.weights) as f64 - 1.0).ln();
 
         // The line's information and score within the stretches between the steps so far.
         let mut xx = information;
