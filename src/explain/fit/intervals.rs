@@ -19,15 +19,30 @@ use crate::base::f_test::t_quantile;
 use crate::explain::coefficient::Coefficient;
 use crate::explain::link::Link;
 use crate::explain::totals::{add_times, cell_sums, dot, scale, squares, sum_of, times};
+use crate::input::codes::Codes;
 
 /// Backfitting stops at changes of about one standard error, which do no harm to a prediction. A control's
 /// coefficient is read by itself, so its fit goes on until they are a thousandth of that.
 const TIGHT_TOLERANCE: f64 = 1e-6;
 
+/// How far the fit follows its own rows, which is the same for every contrast.
+struct Leverages<'m> {
+    /// That of each unit in the joint solve.
+    of_units: Vec<f64>,
+    /// The smooth terms that take more than a slope would, each with its coarse cells.
+    smooth_terms: Vec<(&'m SmoothTerm<'m>, Codes)>,
+    /// The fraction of each row's noise variance that those leave in its residual.
+    left_by_smooth_terms: Vec<f64>,
+}
+
 impl Model<'_> {
+    fn has_controls(&self) -> bool {
+        self.prior.effects.iter().any(|effect| effect.status == Status::Forced)
+    }
+
     /// Lets a control keep its curve only if that is likelier than not, and fits to a tight tolerance.
     pub(crate) fn settle_controls(&mut self) -> Result<()> {
-        if self.prior.effects.iter().all(|effect| effect.status != Status::Forced) {
+        if !self.has_controls() {
             return Ok(());
         }
         self.smooth_terms.retain_mut(|term| {
@@ -51,8 +66,8 @@ impl Model<'_> {
     /// The coefficients of each main effect, on the scale of the link. Only controls have any.
     pub(crate) fn coefficients(&self) -> Vec<Vec<Coefficient>> {
         let mut all = vec![vec![]; self.columns.len()];
-        let Some(ridge) = self.ridges.first() else { return all };
-        let mut leverages = None;
+        let Some(ridge) = self.ridges.first().filter(|_| self.has_controls()) else { return all };
+        let leverages = self.leverages();
         for (at, term) in ridge.terms.iter().enumerate() {
             let is_large_factor = |smooth: &SmoothTerm<'_>| {
                 smooth.effect == term.effect && matches!(smooth.smoother, Smoother::Factor)
@@ -63,10 +78,9 @@ impl Model<'_> {
                 continue;
             }
             let column = self.column_of(term.effect);
-            let mut coefficient = |contrast: DVector<f64>| {
+            let coefficient = |contrast: DVector<f64>| {
                 let estimate = dot(contrast.as_slice(), &term.coefficients);
-                let margin =
-                    self.margin(at, &contrast, leverages.get_or_insert_with(|| self.leverages()))?;
+                let margin = self.margin(at, &contrast, &leverages)?;
                 let interval = [estimate - margin, estimate + margin];
                 Some(Coefficient { level: None, baseline: None, estimate, interval })
             };
@@ -115,10 +129,26 @@ impl Model<'_> {
         }
     }
 
+    fn leverages(&self) -> Leverages<'_> {
+        let residuals = &self.residuals;
+        let single_weights = residuals.of_one_row(&residuals.weights);
+        let mut smooth_terms = Vec::new();
+        let mut left_by_smooth_terms = vec![1.0; single_weights.len()];
+        for term in self.smooth_terms.iter().filter(|term| term.df > 1.0) {
+            let cells = term.coarse_cells();
+            let weights = cell_sums(&cells, &residuals.weights);
+            for (row, left) in left_by_smooth_terms.iter_mut().enumerate() {
+                *left *= (1.0 - single_weights[row] / weights[cells.get(row)]).max(0.01);
+            }
+            smooth_terms.push((term, cells));
+        }
+        Leverages { of_units: self.unit_leverages(), smooth_terms, left_by_smooth_terms }
+    }
+
     /// The leverage of each unit's mean, W·(1/Σw + x̄ᵀ·(XᵀWX + Λ)⁻¹·x̄), for a unit of weight W.
     ///
     /// With the inverse written as L·Lᵀ, the quadratic form is the sum of the squares of x̄ᵀ·L.
-    fn leverages(&self) -> Vec<f64> {
+    fn unit_leverages(&self) -> Vec<f64> {
         let Self { residuals, ridges, .. } = self;
         let weights = self.by_unit(residuals.weights.clone());
         let mut leverages = Vec::from_iter(weights.iter().map(|weight| weight / residuals.weight));
@@ -140,7 +170,7 @@ impl Model<'_> {
 
     /// Half the width of the interval for a `contrast` of the coefficients of the term `at` this position.
     /// `None` if the smooth terms leave nothing of it, as a clinic does of a treatment that all its patients get.
-    fn margin(&self, at: usize, contrast: &DVector<f64>, leverages: &[f64]) -> Option<f64> {
+    fn margin(&self, at: usize, contrast: &DVector<f64>, leverages: &Leverages<'_>) -> Option<f64> {
         let Self { residuals, ridges, .. } = self;
         let view = residuals.view(ridges[0].terms[at].grouping);
         let direction = ridges[0].inverse.columns_range(ridges[0].span(at)) * contrast;
@@ -149,12 +179,14 @@ impl Model<'_> {
         // What the model's variance has beyond that of the influence is the bias from shrinking other terms.
         let of_shrinking =
             of_model - view.resolution.noise * ridges[0].squares(direction.as_slice());
-        let influence =
-            self.beyond_smooth_terms(residuals.values(&ridges[0], direction.as_slice()))?;
+        let influence = self
+            .beyond_smooth_terms(residuals.values(&ridges[0], direction.as_slice()), leverages)?;
 
         let information = self.by_unit(times(&times(&influence, &influence), &residuals.weights));
         let mut scores = self.by_unit(times(&influence, &view.scores));
-        for ((score, leverage), information) in scores.iter_mut().zip(leverages).zip(&information) {
+        for ((score, leverage), information) in
+            scores.iter_mut().zip(&leverages.of_units).zip(&information)
+        {
             // A unit that fits itself has no residual to go by, and takes the model's noise.
             *score = if *leverage < 1.0 - 1e-6 {
                 *score / (1.0 - leverage)
@@ -167,14 +199,8 @@ impl Model<'_> {
             variance += squares(&influence, &residuals.inner_squares);
             // A row's residual has also lost the row's own part in a smooth term. That part is made good
             // once (HC2), since in a level of two rows it is a half, and HC3 would double the variance.
-            let single_weights = residuals.of_one_row(&residuals.weights);
-            for term in self.smooth_terms.iter().filter(|term| term.df > 1.0) {
-                let cells = term.coarse_cells();
-                let weights = cell_sums(&cells, &residuals.weights);
-                for (row, score) in scores.iter_mut().enumerate() {
-                    *score /=
-                        (1.0 - single_weights[row] / weights[cells.get(row)]).max(0.01).sqrt();
-                }
+            for (score, left) in scores.iter_mut().zip(&leverages.left_by_smooth_terms) {
+                *score /= left.sqrt();
             }
         }
         variance += self.unit_squares(&scores);
@@ -189,15 +215,19 @@ impl Model<'_> {
 
     /// The `influence`, residualised on the smooth terms and rescaled to keep its inner product with the original
     /// (Frisch–Waugh–Lovell). Each term takes a multiple of itself, and its coarse cells' means.
-    fn beyond_smooth_terms(&self, mut influence: Vec<f64>) -> Option<Vec<f64>> {
+    fn beyond_smooth_terms(
+        &self,
+        mut influence: Vec<f64>,
+        leverages: &Leverages<'_>,
+    ) -> Option<Vec<f64>> {
         let weights = &self.residuals.weights;
         let before = influence.clone();
-        for term in self.smooth_terms.iter().filter(|term| term.df > 1.0) {
+        for &(term, ref cells) in &leverages.smooth_terms {
             let values = self.residuals.values(term, &term.shifts);
             let multiple =
                 dot(&times(&values, weights), &influence) / (term.squares(&term.shifts) + 1e-300);
             add_times(&mut influence, -multiple, &values);
-            centre_within(&term.coarse_cells(), &mut influence, weights);
+            centre_within(cells, &mut influence, weights);
         }
         let kept = dot(&times(&before, weights), &influence) / squares(&before, weights);
         scale(&mut influence, 1.0 / kept);
