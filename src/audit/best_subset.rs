@@ -114,9 +114,9 @@ impl Search<'_> {
     fn best(&self, classes: Classes, first: usize, needed: usize) -> Result<Found> {
         self.progress.check()?;
         let subsets = binomial(self.count - first, needed);
-        // Below this, squares found by subtraction have lost too many digits, and are recomputed.
-        let floor = 1e-3 * classes.totals().squares;
         if needed == 1 {
+            // Below this, squares found by subtraction have lost too many digits, and are recomputed.
+            let floor = 1e-3 * classes.totals().squares;
             let wanted: Vec<bool> = (0..self.count).map(|character| character >= first).collect();
             let gains = classes.gains(Objective::InSample, &wanted);
             let left = |character: usize| match classes.totals().squares - gains[character] {

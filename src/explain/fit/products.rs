@@ -173,6 +173,10 @@ impl<'a> Model<'a> {
         ridge.apply(&mut self.residuals);
         let support = ridge.support(last, &self.residuals, &self.prior);
         self.residuals.scores = scores;
+        let beats = support.undiscounted > to_beat;
+        if !beats {
+            return None;
+        }
 
         let multiples = Vec::from_iter(ridge.terms.iter().map(|own| 1.0 + own.coefficients[0]));
         let beside_curves = ridge.information_left(last);
@@ -180,7 +184,7 @@ impl<'a> Model<'a> {
             ridge.silence(at);
         }
         term.overlap = (ridge.information_left(last) / beside_curves).max(1.0);
-        (support.undiscounted > to_beat).then(|| Trial {
+        Some(Trial {
             log_bayes_factor: support.log_bayes_factor,
             product,
             term,
