@@ -1,6 +1,7 @@
 //! Small general tools that every layer may use.
 
 pub(crate) mod area;
+pub(crate) mod cholesky;
 pub(crate) mod error;
 pub(crate) mod f_test;
 pub(crate) mod gram;

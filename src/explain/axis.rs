@@ -2,15 +2,15 @@
 
 use super::calendar::Field;
 use super::columns::{Column, Content};
-use super::grid::Grid;
 use super::simplify::table::Cutting;
 use crate::base::error::Result;
 use crate::base::real::shortest;
 use crate::input::bins::Bins;
 use crate::input::character::Character;
+use crate::input::codes::Codes;
 use crate::input::interval::{Interval, Wording};
 use crate::input::levels::Levels;
-use crate::input::partition::Partition;
+use crate::input::shared::SharedValues;
 use crate::input::table::Table;
 
 /// The label of the level that rare and unseen labels share. If it is taken, stars follow it.
@@ -34,62 +34,39 @@ pub(super) enum Lookup {
     Bins { bins: Bins, is_whole: bool },
 }
 
-/// The rows of a table along one axis.
-pub(super) struct RowLevels {
-    pub(super) partition: Partition,
-    /// The level of each class, or `None` for a label that the axis does not know.
-    pub(super) levels: Vec<Option<u32>>,
-}
-
 impl Axis {
-    /// The axis that a fit's `cutting` of the column makes, and the level of each of the cutting's bins.
-    pub(super) fn new(column: &Column<'_>, cutting: &Cutting) -> Result<(Self, Vec<u32>)> {
-        let division = match cutting {
-            Cutting::Codes(division) => division,
-            Cutting::Edges(bins) => {
-                let axis = Self::of_bins(column, column.grid().expect("numbers"), bins.clone());
-                return Ok((axis, (0..bins.edges().len() as u32 + 2).collect()));
+    /// The axis that a fit's `cutting` of the column makes. Its levels are the cutting's bins.
+    pub(super) fn new(column: &Column<'_>, cutting: &Cutting) -> Result<Self> {
+        let (lookup, spans) = match &column.content {
+            Content::Factor(character, common) => {
+                let mut levels = Levels::some_of(character, common);
+                levels.name = column.name();
+                (Lookup::Labels { levels, has_other: common.len() < column.codes.levels }, vec![])
             }
-        };
-        let mut level_of = Vec::from_iter(0..division.bin_count as u32);
-        let bin = |code: usize| division.bin_of[code] as usize;
-        let character = match &column.content {
-            Content::Factor(character) => character,
             Content::Numbers(grid) => {
-                let cuts = (1..grid.order.points).filter(|&point| bin(point) != bin(point - 1));
-                let edges = Vec::from_iter(cuts.map(|point| grid.edge_between(point - 1, point)));
-                if grid.order.has_missing {
-                    level_of[division.bin_count - 1] = edges.len() as u32 + 1;
+                let bins = match cutting {
+                    Cutting::Edges(bins) => bins.clone(),
+                    Cutting::Codes(bins) => {
+                        let cuts =
+                            (1..grid.order.points).filter(|&at| bins.get(at) != bins.get(at - 1));
+                        Bins::from_edges(&Vec::from_iter(
+                            cuts.map(|at| grid.edge_between(at - 1, at)),
+                        ))?
+                    }
+                };
+                let mut spans = vec![[f64::MAX, f64::MIN]; bins.edges().len() + 1];
+                for &number in grid.ranges.as_flattened() {
+                    let [low, high] = &mut spans[bins.bin_of(number, grid.epsilon)];
+                    *low = low.min(number);
+                    *high = high.max(number);
                 }
-                return Ok((Self::of_bins(column, grid, Bins::from_edges(&edges)?), level_of));
+                for end in spans.as_flattened_mut() {
+                    *end = shortest(*end, grid.epsilon);
+                }
+                (Lookup::Bins { bins, is_whole: grid.is_whole }, spans)
             }
         };
-        let has_other = column.pool.is_some();
-        let (common, codes): (Vec<usize>, Vec<usize>) =
-            column.common_levels(character).into_iter().unzip();
-        for (code, level) in codes.into_iter().zip(0..) {
-            level_of[code] = level;
-        }
-        let mut levels = Levels::some_of(character, &common);
-        levels.name = column.name();
-        let lookup = Lookup::Labels { levels, has_other };
-        Ok((
-            Self { source: column.source.into(), field: column.field, lookup, spans: vec![] },
-            level_of,
-        ))
-    }
-
-    fn of_bins(column: &Column<'_>, grid: &Grid, bins: Bins) -> Self {
-        let mut spans = vec![[f64::MAX, f64::MIN]; bins.edges().len() + 1];
-        for &number in grid.ranges.as_flattened() {
-            let [low, high] = &mut spans[bins.bin_of(number, grid.epsilon)];
-            *low = low.min(number);
-            *high = high.max(number);
-        }
-        let spans =
-            spans.into_iter().map(|span| span.map(|end| shortest(end, grid.epsilon))).collect();
-        let lookup = Lookup::Bins { bins, is_whole: grid.is_whole };
-        Self { source: column.source.into(), field: column.field, lookup, spans }
+        Ok(Self { source: column.source.into(), field: column.field, lookup, spans })
     }
 
     pub(super) fn name(&self) -> String {
@@ -165,38 +142,28 @@ impl Axis {
         }
     }
 
-    /// The numbers of the rows of `table` with NaN for a missing one, and the level of each.
-    pub(super) fn numbers(
-        &self,
-        bins: &Bins,
-        table: &Table,
-    ) -> Result<impl Iterator<Item = (f64, usize)>> {
-        let column = table.column(&self.source)?;
-        let numbers = self.field.numbers(&self.source, column)?;
-        let epsilon = column.epsilon;
-        Ok((0..numbers.len()).map(move |row| match numbers[row] {
-            missing if missing.is_nan() => (missing, bins.edges().len() + 1),
-            number => (number, bins.bin_of(number, epsilon)),
-        }))
+    /// The number of each row of `table`, with NaN for a missing one.
+    pub(super) fn numbers(&self, table: &Table) -> Result<SharedValues> {
+        self.field.numbers(&self.source, table.column(&self.source)?)
     }
 
-    /// Finds the level of each row of `table`.
-    pub(super) fn row_levels(&self, table: &Table) -> Result<RowLevels> {
+    /// The level of each row of `table`. A label that the axis does not know gets the one after its labels.
+    pub(super) fn row_levels(&self, table: &Table) -> Result<Codes> {
         match &self.lookup {
-            Lookup::Labels { levels, has_other } => {
+            Lookup::Labels { levels, .. } => {
                 let character = self.labels_in(table)?;
-                let other = has_other.then_some(levels.labels().len() as u32);
-                let levels = levels.find_all(&character)?.into_iter().map(|level| level.or(other));
-                Ok(RowLevels { partition: character.partition().clone(), levels: levels.collect() })
+                let other = levels.labels().len();
+                let found = levels
+                    .find_all(&character)?
+                    .into_iter()
+                    .map(|level| level.unwrap_or(other as u32));
+                Ok(character.partition().codes.then(&Codes::new(found, other + 1)))
             }
-            Lookup::Bins { bins, .. } => {
-                let of_rows =
-                    Vec::from_iter(self.numbers(bins, table)?.map(|(_, level)| level as u32));
-                let (partition, levels) =
-                    Partition::encode_indexes(of_rows.into_iter().map(|level| Some(level.into())));
-                let levels = levels.into_iter().map(|level| level.map(|level| level as u32));
-                Ok(RowLevels { partition, levels: levels.collect() })
-            }
+            Lookup::Bins { bins, .. } => Ok(Codes::of_numbers(
+                &self.numbers(table)?,
+                bins,
+                table.column(&self.source)?.epsilon,
+            )),
         }
     }
 
@@ -214,13 +181,11 @@ impl Axis {
             (Lookup::Bins { bins, .. }, Field::Value) => table.column(&self.source)?.binned(bins),
             _ => {
                 let labels = Vec::from_iter((0..self.level_count()).map(|level| self.label(level)));
-                let RowLevels { partition, levels } = self.row_levels(table)?;
-                let code = |class: usize| {
-                    levels[class]
-                        .filter(|&level| labels[level as usize].is_some())
-                        .map_or(-1, i64::from)
-                };
-                let codes = Vec::from_iter(partition.class_indexes().map(code));
+                let code =
+                    |(label, code): (&Option<String>, i64)| if label.is_some() { code } else { -1 };
+                let codes = self
+                    .row_levels(table)?
+                    .spread(&Vec::from_iter(labels.iter().zip(0..).map(code)));
                 Character::from_codes(
                     self.name(),
                     &codes,

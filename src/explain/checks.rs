@@ -7,9 +7,9 @@ use super::fitted::Fit;
 use super::link::Link;
 use super::problem::Problem;
 use super::sample::Sample;
+use super::totals::{cell_sums, minus, sum_of, times};
 use crate::base::area::{ScoredRow, area};
 use crate::base::error::{Error, Result};
-use crate::base::moments::Moments;
 use crate::input::codes::Codes;
 use crate::input::observations::Observations;
 use crate::resample::folds::{Folds, TestErrors};
@@ -23,14 +23,16 @@ const LARGE_ERROR: f64 = 0.1;
 /// A fit for each fold, and then one to the earlier rows if there is a date.
 pub(super) struct Checks<'a> {
     folds: Option<Folds<'a>>,
-    /// The first column of dates, and whether each row is among its latest.
-    latest: Option<(String, Vec<bool>)>,
+    /// The first column of dates, and the rows' weights with 0 for all but its latest.
+    latest: Option<(String, Vec<f64>)>,
 }
 
+/// What one of the parallel fits gives.
 pub(super) enum Outcome {
+    AllRows(Box<Explanation>),
     Fold(FoldOutcome),
-    /// The share on the latest rows, unless they are all equal.
-    Latest(Option<f64>),
+    /// The column of dates and the share on its latest rows, unless they are all equal.
+    Latest(Option<(String, f64)>),
 }
 
 pub(super) struct FoldOutcome {
@@ -46,12 +48,12 @@ pub(super) struct FoldOutcome {
 }
 
 impl<'a> Checks<'a> {
-    /// `date` is the first column of dates, with each row's [block of time](Sample::time_blocks).
+    /// `date` is the first column of dates, with each row's [block of time](super::grid::Grid::time_blocks).
     pub(super) fn new(
         observations: Observations<'a>,
         sample: &Sample,
         column_count: usize,
-        date: Option<(&String, Codes)>,
+        date: Option<(&str, Codes)>,
         seed: u64,
     ) -> Result<Self> {
         let folds = match Folds::few(observations, sample.whole, column_count, seed) {
@@ -59,9 +61,11 @@ impl<'a> Checks<'a> {
             folds => Some(folds?),
         };
         let latest = date.and_then(|(name, blocks)| {
-            let rows = || (0..blocks.len()).map(|row| blocks.get(row));
-            let has_earlier = rows().any(|block| (LATEST_BLOCKS..TIME_BLOCKS).contains(&block));
-            has_earlier.then(|| (name.clone(), rows().map(|block| block < LATEST_BLOCKS).collect()))
+            let earlier = sum_of(&cell_sums(&blocks, &sample.weights)[LATEST_BLOCKS..TIME_BLOCKS]);
+            let is_latest =
+                Vec::from_iter((0..blocks.levels).map(|block| f64::from(block < LATEST_BLOCKS)));
+            (earlier > 0.0)
+                .then(|| (name.into(), times(&blocks.spread(&is_latest), &sample.weights)))
         });
         Ok(Self { folds, latest })
     }
@@ -73,8 +77,12 @@ impl<'a> Checks<'a> {
     pub(super) fn run(&self, index: usize, problem: &Problem<'_>, link: Link) -> Result<Outcome> {
         let sample = &problem.sample;
         let Some(folds) = self.folds.as_ref().filter(|folds| index < folds.len()) else {
-            let (_, is_latest) = self.latest.as_ref().expect("the last check");
-            return share_on_latest(problem, link, is_latest).map(Outcome::Latest);
+            // R² of the latest rows about their own mean, from a fit to the others.
+            let (date, latest) = self.latest.as_ref().expect("the last check");
+            let fit = Fit::new(problem, link, &minus(&sample.weights, latest))?;
+            let share = 1.0 - fit.error(sample, latest) / sample.mean_and_variance(latest).1;
+            let varies = share.is_finite() && !sample.is_constant(latest);
+            return Ok(Outcome::Latest(varies.then(|| (date.clone(), share))));
         };
         let fold = folds.get(index);
         let fit = Fit::new(problem, link, fold.training_weights())?;
@@ -111,19 +119,21 @@ impl<'a> Checks<'a> {
         }))
     }
 
-    /// Gives `found` the figures that the `outcomes` of all the checks make.
-    pub(super) fn record(&self, outcomes: Vec<Outcome>, found: &mut Explanation) -> Result<()> {
+    /// The explanation of all the rows, with the figures that the other `outcomes` make.
+    pub(super) fn record(&self, outcomes: Vec<Outcome>) -> Result<Explanation> {
+        let mut found = None;
         let mut of_folds = Vec::new();
+        let mut latest = None;
         for outcome in outcomes {
             match outcome {
+                Outcome::AllRows(explanation) => found = Some(*explanation),
                 Outcome::Fold(fold) => of_folds.push(fold),
-                Outcome::Latest(share) => {
-                    found.on_new_rows.latest =
-                        self.latest.as_ref().map(|(name, _)| name.clone()).zip(share);
-                }
+                Outcome::Latest(share) => latest = share,
             }
         }
-        let Some(folds) = &self.folds else { return Ok(()) };
+        let mut found = found.expect("a fit to all the rows");
+        found.on_new_rows.latest = latest;
+        let Some(folds) = &self.folds else { return Ok(found) };
         // Whatever the folds chose, the share must be that of the predictions that the user gets.
         let errors = |fold: &FoldOutcome| {
             if found.effects.is_empty() { fold.errors_of_mean } else { fold.errors }
@@ -144,7 +154,7 @@ impl<'a> Checks<'a> {
         found.on_new_rows.area =
             area(&scored).map(|area| if found.effects.is_empty() { 0.5 } else { area });
         if !folds.give_standard_errors() {
-            return Ok(());
+            return Ok(found);
         }
         found.on_new_rows.standard_error = Some(error);
         for effect in &mut found.effects {
@@ -158,21 +168,6 @@ impl<'a> Checks<'a> {
             effect.standard_error =
                 Some(error.min((effect.importance * (1.0 - effect.importance)).sqrt()));
         }
-        Ok(())
+        Ok(found)
     }
-}
-
-/// R² of the latest rows about their own mean, from a fit to the others.
-fn share_on_latest(problem: &Problem<'_>, link: Link, is_latest: &[bool]) -> Result<Option<f64>> {
-    let sample @ Sample { values, weights, inner_variances, .. } = &problem.sample;
-    let earlier = weights.iter().zip(is_latest).map(|(&weight, &is)| if is { 0.0 } else { weight });
-    let fit = Fit::new(problem, link, &Vec::from_iter(earlier))?;
-    let mut latest = Moments::default();
-    let mut errors = 0.0;
-    for row in (0..values.len()).filter(|&row| is_latest[row]) {
-        let squares = weights[row] * inner_variances.get(row).unwrap_or(&0.0);
-        latest.merge(Moments { squares, ..Moments::point(values[row], weights[row]) });
-        errors += squares + weights[row] * (fit.residual(sample, row) / sample.unit).powi(2);
-    }
-    Ok(Some(1.0 - errors / latest.squares).filter(|share| share.is_finite()))
 }

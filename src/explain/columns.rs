@@ -8,11 +8,10 @@ use super::grouping::Grouping;
 use super::line::Line;
 use super::link::Link;
 use super::sample::Sample;
-use super::totals::cell_sums;
 use crate::base::error::{Error, Result, check_length, check_limit};
 use crate::base::parallel;
 use crate::input::character::Character;
-use crate::input::codes::{Codes, with_codes};
+use crate::input::codes::Codes;
 use crate::input::pooling::fewest_rows;
 use crate::input::table::Table;
 
@@ -23,10 +22,8 @@ pub(crate) struct Column<'a> {
     pub(super) source: &'a str,
     pub(super) field: Field,
     pub(super) content: Content,
-    /// Each row's point, or its level once the rare ones share the last code.
+    /// Each row's point, or its position among a factor's common levels. The rare ones share a code after those.
     pub(super) codes: Codes,
-    /// The code of each level, if some are rare.
-    pub(super) pool: Option<Vec<u32>>,
     /// How it varies between the clusters and within them.
     pub(super) grouping: Grouping,
     /// Whether its effect is always in.
@@ -36,7 +33,8 @@ pub(crate) struct Column<'a> {
 }
 
 pub(super) enum Content {
-    Factor(Character),
+    /// With the levels that are not rare, in the order of their labels.
+    Factor(Character, Vec<usize>),
     Numbers(Grid),
 }
 
@@ -75,45 +73,32 @@ impl<'a> Column<'a> {
         source: &'a str,
         is_control: bool,
     ) -> Result<Vec<Self>> {
-        let column = |field: Field, content: Content| {
-            let mut grouping = match &content {
-                Content::Factor(character) => Grouping::of_factor(character.partition(), sample),
-                Content::Numbers(grid) => Grouping::of_numbers(grid, sample),
-            };
-            grouping.is_of_date = field != Field::Value;
-            let (codes, pool) = match &content {
-                Content::Factor(character) => {
-                    with_rare_levels_pooled(&character.partition().codes, &grouping, sample)
-                }
-                Content::Numbers(grid) => (grid.codes.clone(), None),
-            };
-            Self {
-                source,
-                field,
-                content,
-                codes,
-                pool,
-                grouping,
-                is_control,
-                lines: Default::default(),
-            }
+        let column = |field, content, codes, grouping| Self {
+            source,
+            field,
+            content,
+            codes,
+            grouping: Grouping { is_of_date: field != Field::Value, ..grouping },
+            is_control,
+            lines: Default::default(),
+        };
+        let of_factor = |field, character: Character| {
+            let (grouping, counts) = Grouping::of_factor(character.partition(), sample);
+            let (common, codes) = with_rare_levels_pooled(&character, &counts);
+            column(field, Content::Factor(character, common), codes, grouping)
         };
         if let (_, Some(character)) = table.either(source)? {
-            return Ok(vec![column(Field::Value, Content::Factor(character.clone()))]);
+            return Ok(vec![of_factor(Field::Value, character.clone())]);
         }
         let numbers = table.column(source)?;
         let read_field = |field: Field| {
-            let content = match field.labels() {
-                Some(_) => Content::Factor(field.character(source, numbers)?),
-                None => Content::Numbers(Grid::new(
-                    field.numbers(source, numbers)?,
-                    &sample.weights,
-                    sample.row_count,
-                    numbers.epsilon,
-                    field,
-                )),
-            };
-            Ok(column(field, content))
+            if field.labels().is_some() {
+                return Ok(of_factor(field, field.character(source, numbers)?));
+            }
+            let grid = Grid::new(field.numbers(source, numbers)?, sample, numbers.epsilon, field);
+            let codes = grid.codes.clone();
+            let grouping = Grouping::of_numbers(&grid, sample);
+            Ok(column(field, Content::Numbers(grid), codes, grouping))
         };
         Field::of(numbers, &sample.weights).into_iter().map(read_field).collect()
     }
@@ -124,7 +109,7 @@ impl<'a> Column<'a> {
 
     pub(super) fn grid(&self) -> Option<&Grid> {
         match &self.content {
-            Content::Factor(_) => None,
+            Content::Factor(..) => None,
             Content::Numbers(grid) => Some(grid),
         }
     }
@@ -143,10 +128,10 @@ impl<'a> Column<'a> {
             && self.grid().is_some()
             && !self.is_control;
         self.lines[usize::from(in_logs)].get_or_init(|| match &self.content {
-            Content::Factor(_) if self.codes.levels == 2 => {
+            Content::Factor(..) if self.codes.levels == 2 => {
                 vec![Line::of_last_code(&self.codes).into()]
             }
-            Content::Factor(_) => vec![],
+            Content::Factor(..) => vec![],
             Content::Numbers(grid) => {
                 let Order { points, has_missing } = grid.order;
                 let slope = (points > 1).then(|| Line::of_numbers(grid, weights, in_logs));
@@ -157,63 +142,31 @@ impl<'a> Column<'a> {
         })
     }
 
-    /// The codes of a factor that have some of these `weights`, but for the missing level of a date's cycle.
+    /// The label of a `code`, if it is that of a factor's common level. The missing level has `Some(None)`.
+    pub(super) fn label(&self, code: usize) -> Option<Option<&str>> {
+        let Content::Factor(character, common) = &self.content else { return None };
+        Some(character.level(*common.get(code)?))
+    }
+
+    /// The codes that have some of these `weights`, but for the missing level of a date's cycle.
     pub(super) fn present_levels(&self, weights: &[f64]) -> Vec<usize> {
-        let mut present = Vec::from_iter((0..weights.len()).filter(|&code| weights[code] > 0.0));
-        if let Content::Factor(character) = &self.content
-            && self.field.is_cycle()
-        {
-            let missing = self
-                .common_levels(character)
-                .into_iter()
-                .find(|&(level, _)| character.level(level).is_none());
-            present.retain(|&code| missing.is_none_or(|(_, missing)| code != missing));
-        }
-        present
-    }
-
-    /// The levels of this column's `character` that are not pooled, in the order of their labels, with their codes.
-    pub(super) fn common_levels(&self, character: &Character) -> Vec<(usize, usize)> {
-        let code = |level: usize| self.pool.as_ref().map_or(level, |pool| pool[level] as usize);
-        let mut levels = Vec::from_iter(
-            (0..character.partition().class_count()).map(|level| (level, code(level))),
-        );
-        levels.retain(|&(_, code)| self.pool.is_none() || code + 1 < self.codes.levels);
-        levels.sort_by_key(|&(level, _)| character.level_ranks()[level]);
-        levels
-    }
-
-    /// The code and the label of each common level of a factor that has some of the rows' `weights`.
-    pub(super) fn named_levels(&self, weights: &[f64]) -> Vec<(usize, String)> {
-        let Content::Factor(character) = &self.content else { return vec![] };
-        let present = self.present_levels(&cell_sums(&self.codes, weights));
-        let levels =
-            self.common_levels(character).into_iter().filter(|(_, code)| present.contains(code));
-        levels
-            .map(|(level, code)| (code, character.level(level).unwrap_or("(missing)").into()))
-            .collect()
+        let is_missing = |code| self.field.is_cycle() && self.label(code) == Some(None);
+        (0..weights.len()).filter(|&code| weights[code] > 0.0 && !is_missing(code)).collect()
     }
 }
 
-/// The `codes` once the rare levels are one, and the new code of each level if any is rare.
+/// The levels that are not rare by their `counts`, and each row's [code](Column::codes).
 ///
-/// With clusters, a level is as common as the number of them that hold it. All the rows decide this,
-/// since a fold that took one row of a pair would otherwise pool a level that the result does not.
-fn with_rare_levels_pooled(
-    codes: &Codes,
-    grouping: &Grouping,
-    sample: &Sample,
-) -> (Codes, Option<Vec<u32>>) {
-    let counts = grouping.clusters_of_levels.clone().unwrap_or_else(|| sample.row_counts(codes));
-    let fewest = fewest_rows(&counts);
-    let common = Vec::from_iter((0..counts.len()).filter(|&code| counts[code] >= fewest));
-    if common.len() == counts.len() {
-        return (codes.clone(), None);
-    }
-    let mut pool = vec![common.len() as u32; counts.len()];
+/// All the rows decide this, since a fold that took one row of a pair would otherwise pool a level that the
+/// result does not.
+fn with_rare_levels_pooled(character: &Character, counts: &[f64]) -> (Vec<usize>, Codes) {
+    let fewest = fewest_rows(counts);
+    let mut common = Vec::from_iter((0..counts.len()).filter(|&level| counts[level] >= fewest));
+    common.sort_by_key(|&level| character.level_ranks()[level]);
+    let mut codes = vec![common.len() as u32; counts.len()];
     for (&level, code) in common.iter().zip(0..) {
-        pool[level] = code;
+        codes[level] = code;
     }
-    let pooled = with_codes!(codes, codes => Codes::new(codes.iter().map(|&code| pool[code as usize]), common.len() + 1));
-    (pooled, Some(pool))
+    let codes = Codes::new(codes.into_iter(), counts.len().min(common.len() + 1));
+    (common, character.partition().codes.then(&codes))
 }

@@ -3,7 +3,7 @@
 //! "By trial" means the value that did best, or as well as any, on the public tables and the random
 //! truths of the test suite. Limits on time and tolerances of iterations stand beside their code.
 
-// The prior. Its mixture weights start from pseudo-counts, which a table's own effects soon outweigh.
+// The prior. The probability of an effect starts from pseudo-counts, which a table's own effects soon outweigh.
 
 /// The pseudo-count of columns without an effect, and of those with one: a little firmer than
 /// Laplace's 1 and 1, so that one real column does not vouch for its only neighbour.
@@ -11,13 +11,15 @@ pub(super) const PSEUDO_COLUMNS: f64 = 1.5;
 /// The pseudo-count of absent interactions, beyond one for each candidate, against one that is present.
 /// So about half of all tables are expected to have any, and fewer where the candidates are few.
 pub(super) const PSEUDO_ABSENT_INTERACTIONS: f64 = 4.0;
-/// The pseudo-counts of a number's shapes: a random walk, a few steps, independent levels, and spikes.
-/// Most real curves are continuous. By trial.
-pub(super) const PSEUDO_CURVES: [f64; 4] = [3.0, 0.5, 0.25, 0.25];
-/// The same for a factor, whose levels have no order. By trial.
-pub(super) const PSEUDO_FACTORS: [f64; 4] = [0.0, 0.0, 1.6, 0.4];
-/// Each size of effect is this much as likely as the next smaller one. By trial.
-pub(super) const SIZE_DECAY: f64 = 0.75;
+/// A number that has an effect is as likely to have a curve as a straight line.
+pub(super) const CURVED: f64 = 0.5;
+/// The prior weights of the shapes: a random walk, a few steps, independent levels, and spikes. Most real curves
+/// are continuous, and a factor can have only the last two. By trial.
+pub(super) const SHAPE_WEIGHTS: [f64; 4] = [3.0, 0.5, 0.4, 0.2];
+/// The prior probability of each size of a term: three quarters of that of the next smaller one. By trial.
+pub(super) const SIZE_PRIOR: [f64; 8] = [0.278, 0.208, 0.156, 0.117, 0.088, 0.066, 0.050, 0.037];
+/// The linear terms learn their sizes, and that prior counts as much as this many of them. By trial.
+pub(super) const PSEUDO_SIZES: f64 = 1.8;
 /// The smallest size, as the z² that it gives a slope. A smaller one could not be told from no effect,
 /// and would let every useless column stay.
 pub(super) const SMALLEST_SIZE: f64 = 3.0;
@@ -57,9 +59,6 @@ pub(super) const LOST_AS_STEPS: f64 = 0.07;
 /// The log link must lower Akaike's criterion by this much, which is odds of about 150 to 1.
 /// Effects that add are easier to read, and either link does where they are small.
 pub(super) const LEAD_OF_LOG: f64 = 10.0;
-/// Under a log link, an effect that grows about in proportion to its number goes on beyond the range, as amounts do
-/// with a size. One whose elasticity there is above this can at most double a prediction. By trial.
-pub(super) const MOST_ELASTICITY: f64 = 1.5;
 
 // Rows enough.
 

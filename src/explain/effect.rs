@@ -1,6 +1,6 @@
 //! One lookup table of an explanation.
 
-use super::axis::{Axis, RowLevels};
+use super::axis::Axis;
 use super::coefficient::Coefficient;
 use super::fitted::Fit;
 use super::link::Link;
@@ -11,6 +11,7 @@ use super::slopes::Slopes;
 use super::totals::{tabulate, times};
 use crate::base::error::Result;
 use crate::input::bins::Bins;
+use crate::input::codes::Codes;
 use crate::input::partition::Partition;
 use crate::input::table::Table;
 
@@ -131,8 +132,7 @@ impl Effect {
         let mut positions = Vec::from_iter(0..table.columns.len());
         positions.sort_by_key(|&at| table.columns[at]);
         let axis = |&at: &usize| Axis::new(&problem.columns[table.columns[at]], &table.axes[at]);
-        let (axes, levels_of): (Vec<Axis>, Vec<Vec<u32>>) =
-            positions.iter().map(axis).collect::<Result<_>>()?;
+        let axes: Vec<Axis> = positions.iter().map(axis).collect::<Result<_>>()?;
 
         let sample = &problem.sample;
         let link = fit.inverse.link;
@@ -142,16 +142,11 @@ impl Effect {
             let contributions = times(&table.values_of_rows(&problem.columns), &fit.chords);
             shifts = tabulate(&table.cell_of_row, &sample.weights, &contributions).means();
         }
-        let entry = |cell: usize| {
-            let level = |(&at, level_of): (&usize, &Vec<u32>)| {
-                level_of[table.cells.0[at].bin_of[cell] as usize]
-            };
-            Entry {
-                levels: positions.iter().zip(&levels_of).map(level).collect(),
-                rows: row_counts[cell].round() as u64,
-                shift: shifts[cell],
-                value: table.values[cell],
-            }
+        let entry = |cell: usize| Entry {
+            levels: positions.iter().map(|&at| table.cells.0[at].get(cell) as u32).collect(),
+            rows: row_counts[cell].round() as u64,
+            shift: shifts[cell],
+            value: table.values[cell],
         };
         let mut cells = Vec::from_iter((0..shifts.len()).map(|cell| (cell, entry(cell))));
         cells.retain(|(_, entry)| entry.rows > 0);
@@ -278,8 +273,7 @@ impl Effect {
     /// The values of x beyond which an effect with slopes goes no further. They lie z/9 times the width
     /// of the fitted ones outside those, where z is the effect's size in standard errors. So a sharp
     /// line goes on for long, and a mistyped number cannot carry a faint one far. Under a log link, z² is at
-    /// most twice the log Bayes factor, which is small if a few rows carry the effect. There the reach also ends
-    /// where the effect has changed by 1, unless it is a date's trend or its elasticity is at most 1.5.
+    /// most twice the log Bayes factor, which is small if a few rows carry the effect.
     #[must_use]
     pub fn reach(&self) -> Option<[f64; 2]> {
         let of_product =
@@ -338,44 +332,37 @@ impl Effect {
 
     /// Its value in each row of `table`. Rows with the same levels are looked up once.
     pub(super) fn values(&self, table: &Table) -> Result<Vec<f64>> {
-        if let [axis] = &self.axes[..]
-            && let Some(bins) = axis.bins()
-        {
-            let base = |level: u32| self.find(&[level]).map_or(0.0, |at| self.entries[at].value);
-            let bases = Vec::from_iter((0..axis.level_count() as u32).map(base));
-            let rise = |number, level| {
-                self.slopes.as_ref().map_or(0.0, |slopes| slopes.rise(level, number))
-            };
-            return Ok(axis
-                .numbers(bins, table)?
-                .map(|(number, level)| bases[level] + rise(number, level))
-                .collect());
-        }
-        let along_axes: Vec<RowLevels> =
+        let along: Vec<Codes> =
             self.axes.iter().map(|axis| axis.row_levels(table)).collect::<Result<_>>()?;
-        let refine = |classes: Partition, next: &RowLevels| classes.refine(&next.partition);
-        let classes = along_axes[1..].iter().try_fold(along_axes[0].partition.clone(), refine)?;
-        let cell = |row: usize| {
-            let level = |along: &RowLevels| along.levels[along.partition.codes.get(row)];
-            self.find(&along_axes.iter().map(level).collect::<Option<Vec<u32>>>()?)
+        let (classes, cells): (Codes, Vec<Option<usize>>) = match &along[..] {
+            [levels] => (
+                levels.clone(),
+                (0..levels.levels as u32).map(|level| self.find(&[level])).collect(),
+            ),
+            _ => {
+                let first = Partition::from_codes(along[0].clone());
+                let classes =
+                    along[1..].iter().fold(first, |classes, next| classes.refined_by(next));
+                let cell = |row| {
+                    self.find(&Vec::from_iter(along.iter().map(|levels| levels.get(row) as u32)))
+                };
+                (classes.codes.clone(), classes.first_rows().map(cell).collect())
+            }
         };
-        let cells = Vec::from_iter(classes.first_rows().map(cell));
-        let bases =
-            Vec::from_iter(cells.iter().map(|cell| cell.map_or(0.0, |at| self.entries[at].value)));
-        let mut values = Vec::from_iter(classes.class_indexes().map(|class| bases[class]));
+        let base = |cell: &Option<usize>| cell.map_or(0.0, |at| self.entries[at].value);
+        let mut values = classes.spread(&Vec::from_iter(cells.iter().map(base)));
+        if let Some(slopes) = &self.slopes {
+            slopes.add_rises(&mut values, &classes, &self.axes[0].numbers(table)?);
+        }
         if let Some(product) = &self.product {
             let mut products = vec![1.0; values.len()];
             for (axis, scaling) in self.axes.iter().zip(&product.scalings) {
                 if let Some(scaling) = scaling {
-                    scaling.multiply(
-                        &mut products,
-                        &axis.field.numbers(&axis.source, table.column(&axis.source)?)?,
-                    );
+                    scaling.multiply(&mut products, &axis.numbers(table)?);
                 }
             }
-            for ((value, class), x) in values.iter_mut().zip(classes.class_indexes()).zip(products)
-            {
-                *value += cells[class].map_or(0.0, |cell| product.rise(cell, x));
+            for ((value, cell), x) in values.iter_mut().zip(classes.spread(&cells)).zip(products) {
+                *value += cell.map_or(0.0, |cell| product.rise(cell, x));
             }
         }
         Ok(values)

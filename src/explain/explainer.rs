@@ -2,9 +2,10 @@
 
 use std::ops::ControlFlow;
 
+use super::calendar::Field;
 use super::checks::{Checks, Outcome};
 use super::columns::Column;
-use super::constants::WILD_SHARE;
+use super::constants::{TIME_BLOCKS, WILD_SHARE};
 use super::explanation::Explanation;
 use super::fitted::Fit;
 use super::link::Link;
@@ -13,11 +14,13 @@ use super::problem::Problem;
 use super::replicates::repeated_rows;
 use super::sample::Sample;
 use super::soundness::checked;
+use super::totals::{cell_sums, occupied_count};
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
 use crate::base::progress::Callback;
 use crate::base::real::Real;
 use crate::engine::Classes;
+use crate::input::codes::Codes;
 use crate::input::observations::{Observations, Values};
 use crate::input::response::Response;
 use crate::input::table::Table;
@@ -68,12 +71,6 @@ pub struct Explainer {
     max_columns: Option<usize>,
     link: Option<Link>,
     callback: Callback,
-}
-
-/// What one of the parallel jobs gives.
-enum Job {
-    AllRows(Box<Explanation>),
-    Check(Outcome),
 }
 
 impl Explainer {
@@ -194,25 +191,25 @@ impl Explainer {
         let whole = Classes::new(&observations, vec![])?.whole();
         self.link.map_or(Ok(()), |link| Sample::check_link(link, &observations))?;
         let sample = Sample::new(&observations, whole);
-        let others = match sample.wild_row() {
-            Some(row) => self.explain_without(row, &sample, observations, table, &names)?,
-            None => None,
-        };
+        let others = self.explain_without_wild_row(&sample, observations, table, &names)?;
         let found =
             others.map_or_else(|| self.explain_sample(sample, observations, table, &names), Ok)?;
         checked(found).map_err(|what| Error::Overflow { what: format!("the explanation's {what}") })
     }
 
-    /// The explanation of all the rows but a wild one, or `None` if it predicts much of that row's
-    /// distance from the mean.
-    fn explain_without(
+    /// The explanation of all the rows but a wild one, which is so far out that it would hide every effect among
+    /// the others. `None` if there is no such row, or if the others predict much of its distance from the mean.
+    fn explain_without_wild_row(
         &self,
-        row: usize,
         all: &Sample,
         observations: Observations<'_>,
         table: &Table,
         names: &[String],
     ) -> Result<Option<Explanation>> {
+        let dominant_row = all.dominant_row();
+        let Some((row, _)) = dominant_row.filter(|&(_, share)| share > WILD_SHARE) else {
+            return Ok(None);
+        };
         let mut weights = all.weights.clone();
         weights[row] = 0.0;
         let summary = |at: usize| Moments { weight: weights[at], ..observations.get(at) };
@@ -224,21 +221,20 @@ impl Explainer {
             Some(summaries) => Values::Cells(summaries).into(),
             None => observations.reweighted(&weights),
         };
-        let whole = match Classes::new(&others, vec![]) {
-            Err(Error::Underflow { .. }) => return Ok(None),
-            classes => classes?.whole(),
-        };
+        // The others must vary, and by enough to be squared.
+        let whole = Classes::new(&others, vec![]).ok().map(|classes| classes.whole());
+        let Some(whole) = whole.filter(|whole| whole.squares > 0.0) else { return Ok(None) };
         let mut found = self.explain_sample(Sample::new(&others, whole), others, table, names)?;
         let value = observations.get(row).mean();
         let missed = (value - found.predict(table)?[row].mean) / (value - found.mean());
-        found.remarks.dominant_row = all.dominant_row();
+        found.remarks.dominant_row = dominant_row;
         found.remarks.is_set_aside = true;
         Ok((missed > WILD_SHARE).then_some(found))
     }
 
     fn explain_sample(
         &self,
-        sample: Sample,
+        mut sample: Sample,
         observations: Observations<'_>,
         table: &Table,
         names: &[String],
@@ -252,13 +248,16 @@ impl Explainer {
             Some(copies) => Observations { clusters: Some(&copies.groups), ..observations },
             None => observations,
         };
-        let date = names.iter().find_map(|name| {
-            let (Some(numbers), None) = table.either(name).ok()? else { return None };
-            Some((name, sample.time_blocks(numbers.is_time.then_some(&numbers.values)?)?))
-        });
-        let sample =
-            sample.grouped(units.cluster_codes(), date.as_ref().map(|(_, blocks)| blocks.clone()));
+        sample.clusters = units.cluster_codes();
         let columns = Column::read_all(&sample, table, names, &self.controls)?;
+        let trend = columns.iter().find(|column| column.field == Field::Trend);
+        let date = trend
+            .and_then(|trend| Some((trend.source, trend.grid()?.time_blocks(&sample.weights))));
+        // One cluster leaves nothing to compare it with, and a few dates show no drift.
+        let are_enough =
+            |blocks: &Codes| 2 * occupied_count(&cell_sums(blocks, &sample.weights)) >= TIME_BLOCKS;
+        let of_time = date.clone().map(|(_, blocks)| blocks).filter(are_enough);
+        sample.blocks = sample.clusters.clone().filter(|clusters| clusters.levels > 1).or(of_time);
         let checks = Checks::new(units, &sample, columns.len(), date, self.seed)?;
 
         let progress = self.callback.start(1 + checks.len() as u64);
@@ -270,24 +269,15 @@ impl Explainer {
             None => better_fit(&problem).map(|fit| (fit.inverse.link, Some(fit)))?,
         };
         let of_all_rows = |fit: &Fit| {
-            Explanation::new(&problem, fit, &observations, table).map(Box::new).map(Job::AllRows)
+            Ok(Outcome::AllRows(Box::new(Explanation::new(&problem, fit, &observations, table)?)))
         };
         let job = |index: usize| match (index.checked_sub(1), &fitted) {
-            (Some(check), _) => checks.run(check, &problem, link).map(Job::Check),
+            (Some(check), _) => checks.run(check, &problem, link),
             (None, Some(fit)) => of_all_rows(fit),
             (None, None) => of_all_rows(&Fit::new(&problem, link, &problem.sample.weights)?),
         };
-        let mut found = None;
-        let mut outcomes = Vec::new();
-        for job in run_jobs(1 + checks.len(), COPIES_IN_A_FIT * observations.len(), &progress, job)?
-        {
-            match job {
-                Job::AllRows(explanation) => found = Some(*explanation),
-                Job::Check(outcome) => outcomes.push(outcome),
-            }
-        }
-        let mut found = found.expect("the first job");
-        checks.record(outcomes, &mut found)?;
+        let rows = COPIES_IN_A_FIT * observations.len();
+        let mut found = checks.record(run_jobs(1 + checks.len(), rows, &progress, job)?)?;
         found.remarks.copies = copies.as_ref().map_or(0, |copies| copies.count);
         Ok(found)
     }

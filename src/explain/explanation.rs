@@ -97,7 +97,7 @@ impl Explanation {
         {
             effects.push(Effect { importance, ..Effect::from_fit(table, fit, problem)? });
             if let Some(cutting) = table.as_steps(problem) {
-                steps.push(Axis::new(&columns[table.columns[0]], &cutting)?.0);
+                steps.push(Axis::new(&columns[table.columns[0]], &cutting)?);
             }
         }
         effects.sort_by(|left, right| right.importance.total_cmp(&left.importance));
@@ -297,11 +297,9 @@ impl Explanation {
         for axis in
             self.nested.axes.iter().filter(|axis| !axis.field.is_cycle() && !axis.spans.is_empty())
         {
-            let column = table.column(&axis.source)?;
-            let [low, high] = axis.ends().map(|end| narrow(end, column.epsilon));
-            for (is_beyond, &number) in
-                is_beyond.iter_mut().zip(&*axis.field.numbers(&axis.source, column)?)
-            {
+            let epsilon = table.column(&axis.source)?.epsilon;
+            let [low, high] = axis.ends().map(|end| narrow(end, epsilon));
+            for (is_beyond, &number) in is_beyond.iter_mut().zip(&*axis.numbers(table)?) {
                 *is_beyond |= number < low || number > high;
             }
         }
@@ -405,10 +403,7 @@ impl Explanation {
                 if axis.field == Field::Trend && !self.inverse.has_format_3_cap {
                     add_times(&mut trends, 1.0, &values);
                 } else if let Some(slopes) = &effects[at].slopes {
-                    slopes.add_rises_beyond(
-                        &mut beyond,
-                        &axis.field.numbers(&axis.source, table.column(&axis.source)?)?,
-                    );
+                    slopes.add_rises_beyond(&mut beyond, &axis.numbers(table)?);
                 }
             }
         }

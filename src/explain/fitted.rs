@@ -34,37 +34,31 @@ pub(super) struct Fit {
 }
 
 impl Fit {
-    /// Fits the rows with these `weights`, which are 0 for those that it must not see.
+    /// Fits the rows with these `weights`, which are 0 for those that it must not see. If that takes too many columns,
+    /// it fits those that a forward selection chooses.
     pub(super) fn new(problem: &Problem<'_>, link: Link, weights: &[f64]) -> Result<Self> {
-        Self::of_all_columns(problem, link, weights)?.within_limit(problem, weights)
-    }
-
-    pub(super) fn of_all_columns(
-        problem: &Problem<'_>,
-        link: Link,
-        weights: &[f64],
-    ) -> Result<Self> {
-        Self::of_columns(problem, link, weights, &Vec::from_iter(0..problem.columns.len()))
-    }
-
-    /// This fit, or if it uses too many columns, one of those that a forward selection chooses.
-    pub(super) fn within_limit(self, problem: &Problem<'_>, weights: &[f64]) -> Result<Self> {
-        let link = self.inverse.link;
-        let used = BTreeSet::from_iter(self.tables.iter().flat_map(|table| table.columns.clone()));
-        let mut used = Vec::from_iter(used);
+        let all = Vec::from_iter(0..problem.columns.len());
+        let fit = Self::of_columns(problem, link, weights, &all)?;
+        let mut used = fit.columns();
         let Some(most) = problem.max_columns.filter(|&most| problem.source_count(&used) > most)
         else {
-            return Ok(self);
+            return Ok(fit);
         };
-        let all = Vec::from_iter(0..problem.columns.len());
         let chosen =
             Model::new(problem, link, weights, &all, Status::Waiting).choose_columns(most)?;
         used.retain(|column| !chosen.contains(column));
         Ok(Self {
             over_limit: used,
-            too_small: self.too_small,
+            too_small: fit.too_small,
             ..Self::of_columns(problem, link, weights, &chosen)?
         })
+    }
+
+    /// The columns that are in some effect, in order.
+    pub(super) fn columns(&self) -> Vec<usize> {
+        Vec::from_iter(BTreeSet::from_iter(
+            self.tables.iter().flat_map(|table| table.columns.clone()),
+        ))
     }
 
     fn of_columns(
@@ -158,6 +152,14 @@ impl Fit {
         let fitted = (0..weights.len()).filter(|&row| weights[row] > 0.0);
         self.inverse.highest_sum = fitted.map(|row| self.sums[row] - trends[row]).reduce(f64::max);
         self.inverse.cap(&mut self.sums, &trends, &beyond);
+    }
+
+    /// The mean squared residual of the rows with these `weights`, in units of the response's variance.
+    pub(super) fn error(&self, sample: &Sample, weights: &[f64]) -> f64 {
+        let residual =
+            |row| if weights[row] > 0.0 { self.residual(sample, row) / sample.unit } else { 0.0 };
+        let residuals = Vec::from_iter((0..weights.len()).map(residual));
+        (squares(&residuals, weights) + dot(weights, &sample.inner_variances)) / sum_of(weights)
     }
 
     /// A row's value less its prediction, in the response's own units.

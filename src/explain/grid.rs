@@ -1,7 +1,9 @@
 //! The points of a numeric column, between which it may be cut. The response has no say in them.
 
 use super::calendar::Field;
-use super::constants::ROWS_TO_A_CODE;
+use super::constants::{ROWS_TO_A_CODE, TIME_BLOCKS};
+use super::sample::Sample;
+use super::totals::{cell_sums, midranks, prefix_sums};
 use crate::base::real::{narrow, shortest};
 use crate::input::bins::fit::{Distribution, edge_between};
 use crate::input::codes::Codes;
@@ -36,6 +38,8 @@ pub(crate) struct Grid {
     pub(super) numbers: SharedValues,
     /// Each row's point. The code after the last point marks a missing value.
     pub(super) codes: Codes,
+    /// The number of rows at each point.
+    pub(super) row_counts: Vec<f64>,
     /// Each point's mean number, on a [scale](Self::scaled) from 0 to 1.
     pub(super) values: Vec<f64>,
     /// Halfway between that value and the point's rank, on the same scale. Distances along it are
@@ -43,6 +47,8 @@ pub(crate) struct Grid {
     pub(super) positions: Vec<f64>,
     /// The lowest and the highest number at each point.
     pub(super) ranges: Vec<[f64; 2]>,
+    /// Half the distance from the lowest number to the highest. Halves cannot overflow.
+    pub(super) half_width: f64,
     /// The 5th, the 50th and the 95th percentile.
     pub(super) percentiles: [f64; 3],
     /// Whether all the numbers are whole multiples of the field's unit.
@@ -56,22 +62,22 @@ pub(crate) struct Grid {
 
 impl Grid {
     /// From the `numbers` of some `field` of a column, of precision `epsilon` and with NaN for a missing one.
-    /// The `weights` stand for `row_count` rows.
-    pub(super) fn new(
-        numbers: SharedValues,
-        weights: &[f64],
-        row_count: f64,
-        epsilon: f64,
-        field: Field,
-    ) -> Self {
-        let rows = numbers.iter().copied().zip(weights.iter().copied());
+    pub(super) fn new(numbers: SharedValues, sample: &Sample, epsilon: f64, field: Field) -> Self {
+        let rows = numbers.iter().copied().zip(sample.weights.iter().copied());
         let (values, weights) = Distribution::new(rows, epsilon)
             .map_or((vec![], vec![]), |distinct| (distinct.values, distinct.weights));
         let is_whole = values.iter().all(|value| value.abs() < 1e15 && value % field.unit() == 0.0);
         // A cycle is a candidate only if it comes round again, and any of its days may be a holiday.
-        let may_be_codes =
-            field.is_cycle() || (is_whole && ROWS_TO_A_CODE * values.len() as f64 <= row_count);
-        let (scaled, positions) = scales(&values, &weights);
+        let may_be_codes = field.is_cycle()
+            || (is_whole && ROWS_TO_A_CODE * values.len() as f64 <= sample.row_count);
+        let half_width =
+            values.last().map_or(0.0, |high| high / 2.0 - values[0] / 2.0).max(f64::MIN_POSITIVE);
+        let scaled = Vec::from_iter(
+            values.iter().map(|&value| (value / 2.0 - values[0] / 2.0) / half_width),
+        );
+        let positions = Vec::from_iter(
+            scaled.iter().zip(midranks(&weights)).map(|(value, rank)| value.midpoint(rank)),
+        );
         let most = if field == Field::Value { MOST_POINTS } else { MOST_DATES };
         let starts = if values.len() <= most || may_be_codes {
             (0..=values.len()).collect()
@@ -96,13 +102,16 @@ impl Grid {
             let point = ranges.partition_point(|range| range[0] <= value).saturating_sub(1);
             (if value.is_nan() { ranges.len() } else { point }) as u32
         };
+        let codes = Codes::new(numbers.iter().map(code), order.len());
         Self {
             order,
-            codes: Codes::new(numbers.iter().map(code), order.len()),
+            row_counts: sample.row_counts(&codes),
+            codes,
             numbers,
             values: means(&scaled),
             positions: means(&positions),
             ranges,
+            half_width,
             percentiles: [0.05, 0.5, 0.95]
                 .map(|fraction| shortest(percentile(&values, &weights, fraction), epsilon)),
             is_whole,
@@ -121,19 +130,26 @@ impl Grid {
         has_one_sign && median < (low.sqrt() * high.sqrt()).midpoint(low.midpoint(high))
     }
 
-    /// Half the distance from the lowest number to the highest. Halves cannot overflow.
-    pub(super) fn half_width(&self) -> f64 {
-        half_width(self.ranges[0][0], self.ranges[self.ranges.len() - 1][1])
+    /// For times, each row's block, counted from the latest. The blocks have equal `weights`, as far as the rows of
+    /// one point can stay together. Rows without a time have a block of their own, after the earliest.
+    pub(super) fn time_blocks(&self, weights: &[f64]) -> Codes {
+        let below = prefix_sums(cell_sums(&self.codes, weights).into_iter());
+        let all = below[self.order.points];
+        let block = |up_to: &f64| match (1.0 + 1e-9 - up_to / all) * TIME_BLOCKS as f64 {
+            later if later >= 0.0 => later as u32,
+            _ => TIME_BLOCKS as u32,
+        };
+        self.codes.then(&Codes::new(below[1..].iter().map(block), TIME_BLOCKS + 1))
     }
 
     /// A number on the scale of the [`values`](Self::values).
     pub(super) fn scaled(&self, number: f64) -> f64 {
-        (number / 2.0 - self.ranges[0][0] / 2.0) / self.half_width()
+        (number / 2.0 - self.ranges[0][0] / 2.0) / self.half_width
     }
 
     /// The inverse of [`scaled`](Self::scaled).
     pub(super) fn unscaled(&self, value: f64) -> f64 {
-        2.0 * (self.ranges[0][0] / 2.0 + value * self.half_width())
+        2.0 * (self.ranges[0][0] / 2.0 + value * self.half_width)
     }
 
     /// The distance from the point before, or 0 for the first.
@@ -171,25 +187,6 @@ fn percentile(values: &[f64], weights: &[f64], fraction: f64) -> f64 {
         left < 0.0
     });
     at.map_or(0.0, |at| values[at])
-}
-
-fn half_width(low: f64, high: f64) -> f64 {
-    (high / 2.0 - low / 2.0).max(f64::MIN_POSITIVE)
-}
-
-/// The rising `values` on a scale from 0 to 1, and their [positions](Grid::positions).
-fn scales(values: &[f64], weights: &[f64]) -> (Vec<f64>, Vec<f64>) {
-    let (Some(low), Some(high)) = (values.first(), values.last()) else { return (vec![], vec![]) };
-    let width = half_width(*low, *high);
-    let scaled = Vec::from_iter(values.iter().map(|value| (value / 2.0 - low / 2.0) / width));
-    let total = weights.iter().sum::<f64>();
-    let mut below = 0.0;
-    let position = |(value, weight): (&f64, &f64)| {
-        below += weight;
-        value.midpoint((below - weight / 2.0) / total)
-    };
-    let positions = scaled.iter().zip(weights).map(position).collect();
-    (scaled, positions)
 }
 
 /// The index of the first value of each point, and then the number of values.

@@ -7,6 +7,8 @@
 use super::constants::BEYOND_CHANCE;
 use super::grid::Grid;
 use super::sample::Sample;
+use super::totals::{Totals, cell_sums, centre, dot, scale, squares, sum_of, tabulate, times};
+use crate::input::codes::Codes;
 use crate::input::partition::Partition;
 
 /// Without clusters, all is 0.
@@ -19,89 +21,59 @@ pub(crate) struct Grouping {
     /// How many rows share a cluster's effect along this column. For a column that is constant in
     /// equal clusters it is their size, and for one that is balanced in each it is 0.
     pub(super) sharing: f64,
-    /// For a factor, the number of clusters that hold each, if there are several and some rows share one.
-    pub(super) clusters_of_levels: Option<Vec<f64>>,
     /// Whether it is a field of a date, and so does not compete with the trend for a noise that wanders.
     pub(super) is_of_date: bool,
-}
-
-/// A column's weighted sums of squares, or for a factor those of their indicators.
-#[derive(Default)]
-struct Squares {
-    total: f64,
-    between: f64,
-    /// Each cluster's share of `between`, times its weight.
-    by_weight: f64,
 }
 
 impl Grouping {
     pub(super) fn of_numbers(grid: &Grid, sample: &Sample) -> Self {
         let Some(clusters) = &sample.clusters else { return Self::default() };
         // A missing value counts as a position beyond the last.
-        let position = |row: usize| grid.positions.get(grid.codes.get(row)).map_or(1.0, |&at| at);
-        let rows = || sample.weights.iter().enumerate();
-        let mean = rows().map(|(row, w)| w * position(row)).sum::<f64>() / sample.whole.weight;
-        let mut squares = Squares::default();
-        let mut sums = vec![0.0; clusters.levels];
-        for (row, weight) in rows() {
-            sums[clusters.get(row)] += weight * (position(row) - mean);
-            squares.total += weight * (position(row) - mean).powi(2);
-        }
-        for (sum, weight) in sums.iter().zip(&sample.cluster_weights) {
-            squares.between += sum * sum / weight;
-            squares.by_weight += sum * sum;
-        }
-        Self::new(&squares, clusters.levels as f64, sample)
+        let mut positions = grid.codes.spread(&[&grid.positions[..], &[1.0]].concat());
+        centre(&mut positions, &sample.weights);
+        let Totals { weights, sums } = tabulate(clusters, &sample.weights, &positions);
+        Self::new(squares(&positions, &sample.weights), weights, times(&sums, &sums), sample)
     }
 
-    pub(super) fn of_factor(levels: &Partition, sample: &Sample) -> Self {
-        let Some(clusters) = &sample.clusters else { return Self::default() };
-        let cells = levels.refined_by(clusters);
-        let mut of_cells = vec![0.0; cells.class_count()];
-        let mut shares = vec![0.0; levels.class_count()];
-        for (row, weight) in sample.weights.iter().enumerate() {
-            of_cells[cells.codes.get(row)] += weight;
-            shares[levels.codes.get(row)] += weight / sample.whole.weight;
-        }
+    /// Also gives how common each level is: its number of rows, or with clusters the number of those that hold it.
+    pub(super) fn of_factor(levels: &Partition, sample: &Sample) -> (Self, Vec<f64>) {
+        let are_groups =
+            |clusters: &&Codes| 1 < clusters.levels && (clusters.levels as f64) < sample.row_count;
+        let Some(clusters) = sample.clusters.as_ref().filter(are_groups) else {
+            return (Self::default(), sample.row_counts(&levels.codes));
+        };
+        let weights = cell_sums(clusters, &sample.weights);
+        let mut shares = cell_sums(&levels.codes, &sample.weights);
+        scale(&mut shares, 1.0 / sample.whole.weight);
         // Σ (weight of a level − its expected weight)² in each cluster, from the levels that it has.
-        let weights = &sample.cluster_weights;
-        let same_level = shares.iter().map(|p| p * p).sum::<f64>();
-        let mut imbalances =
-            Vec::from_iter(weights.iter().map(|weight| weight * weight * same_level));
-        let mut counts = vec![0.0; levels.class_count()];
-        for (row, weight) in cells.first_rows().zip(of_cells).filter(|&(_, weight)| weight > 0.0) {
+        let same_level = dot(&shares, &shares);
+        let mut imbalances = times(&weights, &weights);
+        scale(&mut imbalances, same_level);
+        let mut counts = vec![0.0; shares.len()];
+        let cells = levels.refined_by(clusters);
+        for (row, weight) in cells.first_rows().zip(cell_sums(&cells.codes, &sample.weights)) {
             let level = levels.codes.get(row);
             let cluster = clusters.get(row);
             imbalances[cluster] += weight * (weight - 2.0 * weights[cluster] * shares[level]);
-            counts[level] += 1.0;
+            counts[level] += f64::from(weight > 0.0);
         }
-        let squares = Squares {
-            total: sample.whole.weight * (1.0 - same_level),
-            between: imbalances.iter().zip(weights).map(|(sum, weight)| sum / weight).sum(),
-            by_weight: imbalances.iter().sum(),
-        };
-        let are_groups = 1 < clusters.levels && (clusters.levels as f64) < sample.row_count;
-        Self {
-            clusters_of_levels: are_groups.then_some(counts),
-            ..Self::new(&squares, clusters.levels as f64, sample)
-        }
+        (Self::new(sample.whole.weight * (1.0 - same_level), weights, imbalances, sample), counts)
     }
 
+    /// From a centred column's `total` squares, and each cluster's weight and squared sum. For a factor, those
+    /// are summed over its indicators.
+    ///
     /// The reliability is 1 − 1/F of a one-way analysis of variance, with a margin for F's own error.
-    fn new(squares: &Squares, clusters: f64, sample: &Sample) -> Self {
-        let df_between = clusters - 1.0;
-        let df_within = sample.row_count - clusters;
-        if !(df_between > 0.0 && df_within > 0.0 && squares.between > 0.0 && squares.total > 0.0) {
+    fn new(total: f64, weights: Vec<f64>, squared_sums: Vec<f64>, sample: &Sample) -> Self {
+        let df_between = weights.len() as f64 - 1.0;
+        let df_within = sample.row_count - weights.len() as f64;
+        let sharing = sum_of(&squared_sums) / total * sample.row_count / sample.whole.weight;
+        let between = (sum_of(&Totals { weights, sums: squared_sums }.means()) / total).min(1.0);
+        if !(df_between > 0.0 && df_within > 0.0 && between > 0.0 && total > 0.0) {
             return Self::default();
         }
-        let between = (squares.between / squares.total).min(1.0);
         let f = between / df_between / ((1.0 - between) / df_within);
         let chance = 1.0 + BEYOND_CHANCE * (2.0 / df_between + 2.0 / df_within).sqrt();
-        Self {
-            between,
-            reliability: (1.0 - chance / f).max(0.0),
-            sharing: squares.by_weight / squares.total * sample.row_count / sample.whole.weight,
-            ..Self::default()
-        }
+        Self { between, reliability: (1.0 - chance / f).max(0.0), sharing, ..Self::default() }
     }
 }

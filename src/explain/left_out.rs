@@ -1,5 +1,6 @@
 //! Why each column is left out, judged by what it shows when no other is in.
 
+use super::columns::Content;
 use super::constants::BEYOND_CHANCE;
 use super::fit::model::Model;
 use super::fit::prior::Status;
@@ -8,7 +9,7 @@ use super::fitted::Fit;
 use super::link::Link;
 use super::problem::Problem;
 use super::reason::Reason;
-use super::totals::{dot, squares};
+use super::totals::squares;
 use crate::base::error::Result;
 
 /// For each column, why the `fit` to all the rows leaves it out, if it does. Also gives the share of
@@ -18,22 +19,16 @@ pub(super) fn reasons(
     fit: &Fit,
 ) -> Result<(Vec<Option<Reason>>, Option<f64>)> {
     let sample = &problem.sample;
-    let mut is_chosen = vec![false; problem.columns.len()];
-    for &column in fit.tables.iter().flat_map(|table| &table.columns) {
-        is_chosen[column] = true;
-    }
+    let chosen = fit.columns();
     if sample.is_constant(&sample.weights) {
-        return Ok((vec![Some(Reason::NoClearEffect); is_chosen.len()], None));
+        return Ok((vec![Some(Reason::NoClearEffect); problem.columns.len()], None));
     }
-    let missed =
-        Vec::from_iter((0..sample.values.len()).map(|row| fit.residual(sample, row) / sample.unit));
-    let unexplained = (squares(&missed, &sample.weights)
-        + dot(&sample.weights, &sample.inner_variances))
-        / sample.whole.weight;
+    let unexplained = fit.error(sample, &sample.weights);
 
     let mut reasons = Vec::new();
     let mut unseen_share = None::<f64>;
-    for (column, is_chosen) in is_chosen.into_iter().enumerate() {
+    for column in 0..problem.columns.len() {
+        let is_chosen = chosen.binary_search(&column).is_ok();
         if is_chosen || fit.over_limit.contains(&column) {
             reasons.push((!is_chosen).then_some(Reason::OverLimit));
             continue;
@@ -43,12 +38,11 @@ pub(super) fn reasons(
         let is_small = fit.too_small.contains(&column);
         let column = &problem.columns[column];
         if alone.columns.is_empty() {
-            let has_labels =
-                column.pool.as_ref().is_some_and(|pool| pool.len() > 1) && column.codes.levels == 1;
+            let has_labels = matches!(&column.content, Content::Factor(character, common) if common.is_empty() && character.partition().class_count() > 1);
             reasons.push(Some(if has_labels { Reason::Identifier } else { Reason::NoClearEffect }));
             continue;
         }
-        alone.prior.candidate_counts[0] = problem.columns.len();
+        alone.prior.families[0].candidates = problem.columns.len();
         alone.backfit(2)?;
         let residuals = &alone.residuals;
         let share_alone =

@@ -2,7 +2,7 @@
 
 use super::grid::Grid;
 use super::totals::tabulate;
-use crate::input::codes::{Codes, with_codes};
+use crate::input::codes::Codes;
 
 /// The rows' own values are used, and not those of their points: the difference of two close
 /// columns can be smaller than the space between two points.
@@ -19,7 +19,7 @@ impl Line {
         let values =
             Vec::from_iter((1..=codes.levels).map(|count| f32::from(count == codes.levels)));
         Self {
-            of_rows: with_codes!(codes, all => all.iter().map(|&code| values[code as usize]).collect()),
+            of_rows: codes.spread(&values),
             of_codes: values.into_iter().map(f64::from).collect(),
         }
     }
@@ -41,7 +41,7 @@ impl Line {
         };
         let offset = offset.copied().unwrap_or(0.0);
         let in_logs = in_logs && grid.has_long_tail(offset);
-        let half_width = grid.half_width();
+        let half_width = grid.half_width;
         let middle_log = (middle / 2.0 + offset / 2.0).abs().ln();
         let value = |(&number, &weight): (&f64, &f64)| {
             if number.is_nan() || weight == 0.0 {

@@ -14,7 +14,7 @@ use crate::base::parallel;
 
 /// The fit to all the rows under the better link.
 pub(super) fn better_fit(problem: &Problem<'_>) -> Result<Fit> {
-    let fit = |link: Link| Fit::of_all_columns(problem, link, &problem.sample.weights);
+    let fit = |link: Link| Fit::new(problem, link, &problem.sample.weights);
     let (added, multiplied) = parallel::join(|| fit(Link::Identity), || fit(Link::Log));
     let added = added?;
     let multiplied = multiplied?;
@@ -23,7 +23,7 @@ pub(super) fn better_fit(problem: &Problem<'_>) -> Result<Fit> {
     let interactions =
         |fit: &Fit| fit.tables.iter().filter(|table| table.columns.len() > 1).count();
     let needed = if interactions(&multiplied) < interactions(&added) { 0.0 } else { LEAD_OF_LOG };
-    if lead > needed { multiplied } else { added }.within_limit(problem, &problem.sample.weights)
+    Ok(if lead > needed { multiplied } else { added })
 }
 
 /// n·ln(D / (1 − df/n)²), which is on the scale of Akaike's criterion. D is the deviance for the variance

@@ -57,6 +57,7 @@
 mod calendar;
 mod columns;
 mod constants;
+mod division;
 mod grid;
 mod grouping;
 mod line;

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use super::constants::{TIME_BLOCKS, WILD_SHARE};
 use super::link::Link;
-use super::totals::{cell_sums, dot, occupied_count, prefix_sums, sum_of, sum_over};
+use super::totals::{cell_sums, dot, sum_of, sum_over};
 use crate::base::error::{Error, Result};
 use crate::base::moments::Moments;
-use crate::input::bins::fit::Distribution;
 use crate::input::codes::Codes;
 use crate::input::observations::Observations;
 
@@ -18,7 +16,6 @@ pub(crate) struct Sample {
     /// The variance inside each summarised row. Empty for other responses.
     pub(super) inner_variances: Vec<f64>,
     pub(super) clusters: Option<Codes>,
-    pub(super) cluster_weights: Vec<f64>,
     /// The rows that the sandwich variance sums over together: the clusters, or else blocks of time.
     pub(super) blocks: Option<Codes>,
     /// A 1 for each row.
@@ -39,7 +36,7 @@ pub(crate) struct Sample {
 }
 
 impl Sample {
-    /// `whole` holds the moments of `observations`. It has no clusters yet.
+    /// `whole` holds the moments of `observations`. It has no clusters or blocks yet.
     pub(super) fn new(observations: &Observations<'_>, whole: Moments) -> Self {
         let unit = if whole.squares > 0.0 { (whole.squares / whole.weight).sqrt() } else { 1.0 };
         let rows = || (0..observations.len()).map(|row| observations.get(row));
@@ -64,7 +61,6 @@ impl Sample {
                 vec![]
             },
             clusters: None,
-            cluster_weights: vec![],
             blocks: None,
             ones: vec![1.0; observations.len()].into(),
             is_sampled,
@@ -75,34 +71,6 @@ impl Sample {
             range: present().map(|row| row.mean()).fold([f64::MAX, f64::MIN], widen),
             is_binary: whole.squares > 0.0 && present().all(is_binary),
         }
-    }
-
-    /// The same rows in these `clusters`, or without any in these blocks of time.
-    pub(super) fn grouped(self, clusters: Option<Codes>, time_blocks: Option<Codes>) -> Self {
-        let cluster_weights =
-            clusters.as_ref().map_or(vec![], |clusters| cell_sums(clusters, &self.weights));
-        // One cluster leaves nothing to compare it with, and a few dates show no drift.
-        let are_enough =
-            |blocks: &Codes| 2 * occupied_count(&cell_sums(blocks, &self.weights)) >= TIME_BLOCKS;
-        let blocks = clusters
-            .clone()
-            .filter(|clusters| clusters.levels > 1)
-            .or(time_blocks.filter(are_enough));
-        Self { cluster_weights, clusters, blocks, ..self }
-    }
-
-    /// Each row's block of time, counted from the latest. The blocks have equal weights, as far as the rows of
-    /// one time can stay together. Rows without a time have a block of their own, after the earliest.
-    pub(super) fn time_blocks(&self, times: &[f64]) -> Option<Codes> {
-        let rows = times.iter().copied().zip(self.weights.iter().copied());
-        let Distribution { values, weights, .. } = Distribution::new(rows, f64::EPSILON)?;
-        let of_block = sum_of(&weights) * (1.0 - 1e-9) / TIME_BLOCKS as f64;
-        let later = prefix_sums(weights.iter().rev().copied());
-        let block = |&time: &f64| {
-            let later_times = values.len() - values.partition_point(|&value| value <= time);
-            (later[later_times] / of_block).min(TIME_BLOCKS as f64) as u32
-        };
-        Some(Codes::new(times.iter().map(block), TIME_BLOCKS + 1))
     }
 
     /// The mean and the variance of the values under some `weights`.
@@ -179,16 +147,6 @@ impl Sample {
         singles.map(share).find(|&(_, share)| share > 0.5 + 1e-9 && share.is_finite())
     }
 
-    /// The dominant row, if it is so far out that it would hide every effect among the others.
-    pub(super) fn wild_row(&self) -> Option<usize> {
-        let (row, share) = self.dominant_row()?;
-        let others =
-            (0..self.values.len()).filter(|&other| other != row && self.weights[other] > 0.0);
-        let mut others = others.map(|other| self.values[other]);
-        let others_vary = others.next().is_some_and(|first| others.any(|value| value != first));
-        (share > WILD_SHARE && others_vary).then_some(row)
-    }
-
     /// The number of rows in each of some `cells`.
     pub(super) fn row_counts(&self, cells: &Codes) -> Vec<f64> {
         cell_sums(cells, &Vec::from_iter(self.weights.iter().map(|&weight| self.count_of(weight))))
@@ -198,5 +156,19 @@ impl Sample {
     #[inline]
     pub(super) fn count_of(&self, weight: f64) -> f64 {
         if self.is_sampled { f64::from(weight > 0.0) } else { weight }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Sample;
+    use crate::engine::Classes;
+    use crate::input::response::Response;
+
+    impl Sample {
+        pub(crate) fn weighted(values: &[f64], weights: &[f64]) -> Self {
+            let rows = Response::new(values).sampling_weights(weights).validate(&[]).unwrap();
+            Self::new(&rows, Classes::new(&rows, vec![]).unwrap().whole())
+        }
     }
 }

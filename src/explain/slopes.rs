@@ -1,5 +1,7 @@
 //! How a numeric effect changes within its bins, and beyond the numbers that it was fitted to.
 
+use crate::input::codes::Codes;
+
 /// Slopes are kept as the rise over the column's whole width, which no unit can make overflow.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Slopes {
@@ -20,6 +22,13 @@ impl Slopes {
         let Some(&(centre, slope)) = self.of_bins.get(bin) else { return 0.0 };
         slope * self.distance(centre, number.clamp(self.range[0], self.range[1]))
             + self.rise_beyond(number)
+    }
+
+    /// Adds to each row's value its [`rise`](Self::rise).
+    pub(super) fn add_rises(&self, values: &mut [f64], bins: &Codes, numbers: &[f64]) {
+        for (row, (value, &number)) in values.iter_mut().zip(numbers).enumerate() {
+            *value += self.rise(bins.get(row), number);
+        }
     }
 
     /// Adds to each row's sum how much of its rise lies beyond the range.

@@ -2,8 +2,12 @@
 
 use std::ops::Add;
 
-pub(super) use crate::base::sums::sum_over;
+use crate::base::simd::vectorised;
+use crate::base::sums;
 use crate::input::codes::{Codes, with_codes};
+
+/// Up to this many values, the copies of [`tabulate`] cost more to set up than they save.
+const MANY_ROWS: usize = 1000;
 
 /// Σ w and Σ w·residual for each cell of a table.
 #[derive(Clone)]
@@ -45,10 +49,27 @@ impl Totals {
         mean
     }
 
+    /// The totals of some `bins` of its cells.
+    pub(super) fn merged(&self, bins: &Codes) -> Self {
+        Self { weights: cell_sums(bins, &self.weights), sums: cell_sums(bins, &self.sums) }
+    }
+
     /// The squares that the cells' means explain: Σ sum²/weight.
     pub(super) fn explained_squares(&self) -> f64 {
         dot(&self.means(), &self.sums)
     }
+}
+
+/// Σ term(left, right), with wide vector instructions.
+pub(super) fn sum_over<T: Copy + Into<f64>>(
+    left: &[f64],
+    right: &[T],
+    term: impl Fn(f64, f64) -> f64,
+) -> f64 {
+    vectorised(
+        #[inline(always)]
+        || sums::sum_over(left, right, term),
+    )
 }
 
 pub(super) fn sum_of(values: &[f64]) -> f64 {
@@ -85,12 +106,25 @@ pub(super) fn prefix_sums<T: Copy + Default + Add<Output = T>>(
     sums
 }
 
+/// For each position, the fraction of the weight that lies below its middle.
+pub(super) fn midranks(weights: &[f64]) -> Vec<f64> {
+    let below = prefix_sums(weights.iter().copied());
+    below.windows(2).map(|ends| ends[0].midpoint(ends[1]) / below[weights.len()]).collect()
+}
+
 /// Subtracts the weighted mean from `shifts`.
 pub(super) fn centre(shifts: &mut [f64], weights: &[f64]) {
     let mean = dot(shifts, weights) / sum_of(weights);
     for shift in shifts {
         *shift -= mean;
     }
+}
+
+/// Subtracts from the `values` their weighted mean in each of some `groups`, and returns the totals that they had.
+pub(super) fn centre_within(groups: &Codes, values: &mut [f64], weights: &[f64]) -> Totals {
+    let totals = tabulate(groups, weights, values);
+    groups.subtract(&totals.means(), values);
+    totals
 }
 
 /// Σ w and Σ w·value in each cell.
@@ -128,9 +162,14 @@ fn tabulate_in<const COPIES: usize>(cells: &Codes, weights: &[f64], values: &[f6
 
 /// Adds `factor` times each of the `terms` to its sum.
 pub(super) fn add_times(sums: &mut [f64], factor: f64, terms: &[f64]) {
-    for (sum, term) in sums.iter_mut().zip(terms) {
-        *sum += factor * term;
-    }
+    vectorised(
+        #[inline(always)]
+        || {
+            for (sum, term) in sums.iter_mut().zip(terms) {
+                *sum += factor * term;
+            }
+        },
+    );
 }
 
 pub(super) fn scale(values: &mut [f64], factor: f64) {
@@ -144,9 +183,21 @@ pub(super) fn times(left: &[f64], right: &[f64]) -> Vec<f64> {
     left.iter().zip(right).map(|(left, right)| left * right).collect()
 }
 
+/// The differences of two lists, entry by entry.
+pub(super) fn minus(left: &[f64], right: &[f64]) -> Vec<f64> {
+    left.iter().zip(right).map(|(left, right)| left - right).collect()
+}
+
 /// Σ value in each cell.
 pub(super) fn cell_sums(cells: &Codes, values: &[f64]) -> Vec<f64> {
-    tabulate(cells, values, values).weights
+    if values.len() > MANY_ROWS {
+        return tabulate(cells, values, values).weights;
+    }
+    let mut sums = vec![0.0; cells.levels];
+    with_codes!(cells, cells => for (&cell, value) in cells.iter().zip(values) {
+        sums[cell as usize] += value;
+    });
+    sums
 }
 
 #[cfg(test)]

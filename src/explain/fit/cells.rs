@@ -1,8 +1,7 @@
 //! The cells of an interaction that hold rows, and the removal of its margins by mean polish.
 
-use super::division::Division;
-use crate::explain::totals::{Totals, dot, squares};
-use crate::input::codes::{Codes, Width, with_codes};
+use crate::explain::totals::{cell_sums, centre_within};
+use crate::input::codes::{Codes, Width, wide, with_codes};
 
 /// The most combinations of bins that an interaction may have: what a `u16` can number.
 pub(crate) const MOST_COMBINATIONS: usize = u16::MAX as usize;
@@ -11,63 +10,20 @@ pub(crate) const ROUGH_SWEEPS: usize = 3;
 
 /// A table's cells, as the bin of each along every axis. Those with no rows need not be listed.
 #[derive(Clone)]
-pub(crate) struct Cells(pub(crate) Vec<Division>);
+pub(crate) struct Cells(pub(crate) Vec<Codes>);
 
 impl Cells {
-    /// The cells that rows fall in once their `codes` are put into the bins of the `axes`, and the
-    /// cell of each row.
-    pub(crate) fn of_rows(codes: &[&Codes], axes: &[Division]) -> (Self, Codes) {
-        let mut combinations = vec![0; codes[0].len()];
-        let mut stride = 1;
-        for (codes, axis) in codes.iter().zip(axes) {
-            let offsets =
-                Vec::from_iter(axis.bin_of.iter().map(|&bin| (bin as usize * stride) as u16));
-            with_codes!(codes, codes => for (combination, &code) in combinations.iter_mut().zip(codes) {
-                *combination += offsets[code as usize];
+    /// The cells that some positions fall in, given their bins along the `axes`, and the cell of each.
+    pub(crate) fn of(axes: &[Codes]) -> (Self, Codes) {
+        // In a combination of bins, the first axis counts fastest.
+        let mut combinations = vec![0; axes[0].len()];
+        let mut count = 1;
+        for axis in axes {
+            with_codes!(axis, bins => for (combination, &bin) in combinations.iter_mut().zip(bins) {
+                *combination += wide(bin) as u16 * count as u16;
             });
-            stride *= axis.bin_count;
+            count *= axis.levels;
         }
-        let cells = Self::number(&mut combinations, axes);
-        let levels = cells.len();
-        (cells, Codes { width: Width::Short(combinations.into()), levels })
-    }
-
-    /// The cells that these merge into once the bins of each axis are put into coarser ones, and
-    /// which goes into which.
-    pub(crate) fn merged(&self, coarser: &[Division]) -> (Self, Division) {
-        if let [axis] = coarser {
-            return (Self(vec![Division::finest(axis.bin_count)]), self.0[0].then(axis));
-        }
-        let mut combinations = vec![0; self.len()];
-        let mut stride = 1;
-        for (own, axis) in self.0.iter().zip(coarser) {
-            for (combination, &bin) in combinations.iter_mut().zip(&own.bin_of) {
-                *combination += (axis.bin_of[bin as usize] as usize * stride) as u16;
-            }
-            stride *= axis.bin_count;
-        }
-        let cells = Self::number(&mut combinations, coarser);
-        let bin_of = combinations.into_iter().map(u32::from).collect();
-        let division = Division { bin_of, bin_count: cells.len() };
-        (cells, division)
-    }
-
-    /// [`merged`](Self::merged), where only the axis at `position` gets other `bins`.
-    pub(crate) fn merged_along(&self, position: usize, bins: Division) -> (Self, Division) {
-        let mut axes = Vec::from_iter(self.0.iter().map(|axis| Division::finest(axis.bin_count)));
-        axes[position] = bins;
-        self.merged(&axes)
-    }
-
-    /// For each cell, the line of cells that differ from it only in the axis at `position`.
-    pub(crate) fn lines_along(&self, position: usize) -> Division {
-        self.merged_along(position, Division::coarsest(self.0[position].bin_count)).1
-    }
-
-    /// Replaces each combination of bins, in which the first axis counts fastest, by the number of
-    /// its cell.
-    fn number(combinations: &mut [u16], axes: &[Division]) -> Self {
-        let count: usize = axes.iter().map(|axis| axis.bin_count).product();
         debug_assert!(count <= MOST_COMBINATIONS);
         let mut seen = Vec::new();
         // Where the combinations are few, listing them all costs less than finding those in use.
@@ -75,7 +31,7 @@ impl Cells {
             seen.extend(0..count as u32);
         } else {
             let mut cell_of = vec![u16::MAX; count];
-            for combination in combinations {
+            for combination in &mut combinations {
                 let cell = &mut cell_of[usize::from(*combination)];
                 if *cell == u16::MAX {
                     *cell = seen.len() as u16;
@@ -84,18 +40,22 @@ impl Cells {
                 *combination = *cell;
             }
         }
-        let bins = |axis: &Division| {
-            let bin_of = seen.iter().map(|rest| rest % axis.bin_count as u32).collect();
-            for rest in &mut seen {
-                *rest /= axis.bin_count as u32;
-            }
-            Division { bin_of, bin_count: axis.bin_count }
+        let mut stride = 1;
+        let bins = |axis: &Codes| {
+            let levels = axis.levels as u32;
+            let bins = Codes::new(seen.iter().map(|all| all / stride % levels), axis.levels);
+            stride *= levels;
+            bins
         };
-        Self(axes.iter().map(bins).collect())
+        let cell_of = Codes { width: Width::Short(combinations.into()), levels: seen.len() };
+        (Self(axes.iter().map(bins).collect()), cell_of)
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.0[0].bin_of.len()
+    /// For each cell, the line of cells that differ from it only in the axis at `position`.
+    pub(crate) fn lines_along(&self, position: usize) -> Codes {
+        let mut others = self.0.clone();
+        others.remove(position);
+        if others.len() == 1 { others.remove(0) } else { Self::of(&others).1 }
     }
 
     pub(crate) fn margins(&self) -> Margins {
@@ -104,38 +64,17 @@ impl Cells {
 }
 
 /// For each axis of a table, the table that is left when that axis is summed over.
-pub(crate) struct Margins(Vec<Division>);
+pub(crate) struct Margins(Vec<Codes>);
 
 impl Margins {
     /// Takes from `shifts` all that tables of fewer columns could hold, which leaves the pure
-    /// interaction of a functional ANOVA. Of a table by one column, it takes the mean.
+    /// interaction of a functional ANOVA.
     ///
     /// Each sweep subtracts the weighted means of every margin in turn, as in a mean polish. One
-    /// sweep is exact for independent columns. It ends after `most_sweeps`, or when nothing moves.
-    /// A cell of no weight gets 0.
-    pub(crate) fn purify(&self, shifts: &mut [f64], weights: &[f64], most_sweeps: usize) {
-        let negligible = 1e-13 * squares(shifts, weights);
-        let no_sums = |margin: &Division| Totals {
-            weights: margin.gather(weights),
-            sums: vec![0.0; margin.bin_count],
-        };
-        let mut all_totals = Vec::from_iter(self.0.iter().map(no_sums));
-        for _ in 0..most_sweeps {
-            let mut moved = 0.0;
-            for (margin, totals) in self.0.iter().zip(&mut all_totals) {
-                totals.sums.fill(0.0);
-                for ((&line, weight), shift) in margin.bin_of.iter().zip(weights).zip(&*shifts) {
-                    totals.sums[line as usize] += weight * shift;
-                }
-                let means = totals.means();
-                for (shift, &line) in shifts.iter_mut().zip(&margin.bin_of) {
-                    *shift -= means[line as usize];
-                }
-                moved += dot(&means, &totals.sums);
-            }
-            if moved <= negligible {
-                break;
-            }
+    /// sweep is exact for independent columns. A cell of no weight gets 0.
+    pub(crate) fn purify(&self, shifts: &mut [f64], weights: &[f64], sweeps: usize) {
+        for margin in self.0.iter().cycle().take(sweeps * self.0.len()) {
+            centre_within(margin, shifts, weights);
         }
         for (shift, &weight) in shifts.iter_mut().zip(weights) {
             *shift *= f64::from(weight > 0.0);
@@ -147,10 +86,9 @@ impl Margins {
     pub(crate) fn retention(&self, weights: &[f64]) -> Vec<f64> {
         let mut fractions = Vec::from_iter(weights.iter().map(|&weight| f64::from(weight > 0.0)));
         for margin in &self.0 {
-            let of_lines = margin.gather(weights);
-            for ((fraction, weight), &line) in fractions.iter_mut().zip(weights).zip(&margin.bin_of)
-            {
-                let others = 1.0 - weight / of_lines[line as usize];
+            let of_lines = margin.spread(&cell_sums(margin, weights));
+            for ((fraction, weight), of_line) in fractions.iter_mut().zip(weights).zip(of_lines) {
+                let others = 1.0 - weight / of_line;
                 // A cell that is alone in a line keeps nothing, whatever rounding says.
                 *fraction *= if others > 1e-9 { others } else { 0.0 };
             }

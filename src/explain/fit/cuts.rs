@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::division::Division;
 use crate::explain::constants::FEWEST_IN_A_BIN;
 use crate::explain::grid::Order;
-use crate::explain::totals::{Totals, prefix_sums};
+use crate::explain::totals::{Totals, add_times, prefix_sums};
+use crate::input::codes::Codes;
 
 /// The least weight of a bin, among `row_count` rows of this `weight`. In a tiny table a quarter of
 /// the rows will do.
@@ -21,19 +21,11 @@ pub(crate) struct Cut {
     pub(crate) gain: f64,
 }
 
-/// Σ w and Σ w·value over some positions.
-#[derive(Clone, Copy, Default)]
-struct Running {
-    weight: f64,
-    sum: f64,
-}
-crate::base::by_field!(Running: weight, sum);
-
 /// Running totals along an axis. Its missing values, if it has any, come last and are always set apart.
 pub(crate) struct Cutter {
     order: Order,
     /// For each curve, its weight and its sum below each position.
-    curves: Vec<Vec<Running>>,
+    curves: Vec<Totals>,
     /// The weight of all the curves below each position.
     below: Vec<f64>,
     least_weight: f64,
@@ -41,13 +33,14 @@ pub(crate) struct Cutter {
 
 impl Cutter {
     pub(crate) fn new(curves: &[Totals], order: Order, row_count: f64) -> Self {
+        let mut below = vec![0.0; order.len() + 1];
         let running = |curve: &Totals| {
-            prefix_sums(curve.cells().map(|(weight, sum)| Running { weight, sum }))
+            let [weights, sums] =
+                [&curve.weights, &curve.sums].map(|all| prefix_sums(all.iter().copied()));
+            add_times(&mut below, 1.0, &weights);
+            Totals { weights, sums }
         };
-        let curves = Vec::from_iter(curves.iter().map(running));
-        let weight_below =
-            |position: usize| curves.iter().map(|curve| curve[position].weight).sum();
-        let below: Vec<f64> = (0..=order.len()).map(weight_below).collect();
+        let curves = curves.iter().map(running).collect();
         let least_weight = least_weight(below[order.len()], row_count);
         Self { order, curves, below, least_weight }
     }
@@ -55,11 +48,12 @@ impl Cutter {
     /// The cut of the positions in `range` that gains most, of those that leave no bin too small.
     pub(crate) fn best_cut(&self, Range { start, end }: Range<usize>) -> Option<Cut> {
         let gain_at = |position: usize| {
-            let gain = |curve: &Vec<Running>| {
-                let lower = curve[position] - curve[start];
-                let upper = curve[end] - curve[position];
-                let contrast = lower.sum * upper.weight - upper.sum * lower.weight;
-                let scale = lower.weight * upper.weight * (lower.weight + upper.weight);
+            let gain = |Totals { weights, sums }: &Totals| {
+                let lower = weights[position] - weights[start];
+                let upper = weights[end] - weights[position];
+                let contrast =
+                    (sums[position] - sums[start]) * upper - (sums[end] - sums[position]) * lower;
+                let scale = lower * upper * (lower + upper);
                 if scale > 0.0 { contrast * contrast / scale } else { 0.0 }
             };
             Cut { position, gain: self.curves.iter().map(gain).sum() }
@@ -73,41 +67,42 @@ impl Cutter {
             .reduce(|best, cut| if cut.gain > best.gain * (1.0 + 1e-9) { cut } else { best })
     }
 
-    /// Ever more cuts, each the best that is left.
-    pub(crate) fn best_first(&self) -> impl Iterator<Item = Cut> {
-        let mut unsearched = Vec::new();
-        let mut candidates = Vec::new();
-        unsearched.push(0..self.order.points);
-        std::iter::from_fn(move || {
-            let candidate = |bin: Range<usize>| Some((self.best_cut(bin.clone())?, bin));
-            candidates.extend(unsearched.drain(..).filter_map(candidate));
-            let best = (0..candidates.len())
-                .max_by(|&a, &b| candidates[a].0.gain.total_cmp(&candidates[b].0.gain))?;
-            let (cut, bin) = candidates.swap_remove(best);
-            unsearched.extend([bin.start..cut.position, cut.position..bin.end]);
-            Some(cut)
-        })
-    }
-
-    /// The bins that cuts at these `positions` make.
-    pub(crate) fn division(&self, positions: impl IntoIterator<Item = usize>) -> Division {
-        let missing =
-            (self.order.has_missing && self.order.points > 0).then_some(self.order.points);
-        let mut positions = Vec::from_iter(positions.into_iter().chain(missing));
-        positions.sort_unstable();
-        Division::at_cuts(&positions, self.order.len())
+    /// The bins that cuts at these rising `positions` make.
+    pub(crate) fn division(&self, positions: &[usize]) -> Codes {
+        let mut bin = 0;
+        let next = |position: usize| {
+            let is_missing = position == self.order.points && position > 0;
+            bin += usize::from(positions.get(bin) == Some(&position) || is_missing);
+            bin as u32
+        };
+        let bins = Vec::from_iter((0..self.order.len()).map(next));
+        Codes::new(bins.into_iter(), bin + 1)
     }
 
     /// The fewest bins whose means miss the curves by a sum of squares of at most `slack`, beyond
-    /// what bins of the least size must miss.
-    pub(crate) fn fewest_bins(&self, slack: f64) -> Division {
-        let cuts = Vec::from_iter(self.best_first());
+    /// what bins of the least size must miss. Each cut is the best that is left.
+    pub(crate) fn fewest_bins(&self, slack: f64) -> Codes {
+        let candidate = |bin: Range<usize>| Some((self.best_cut(bin.clone())?, bin));
+        let mut candidates = Vec::from_iter(candidate(0..self.order.points));
+        let mut cuts = Vec::new();
+        while let Some((cut, bin)) = candidates.pop() {
+            cuts.push(cut);
+            candidates.extend(
+                [bin.start..cut.position, cut.position..bin.end]
+                    .map(candidate)
+                    .into_iter()
+                    .flatten(),
+            );
+            candidates.sort_by(|left, right| left.0.gain.total_cmp(&right.0.gain));
+        }
         let mut lost = 0.0;
-        let is_needed = |cut: &Cut| {
+        let is_needless = |cut: &&Cut| {
             lost += cut.gain;
-            lost > slack
+            lost <= slack
         };
-        let needed = cuts.iter().rposition(is_needed).map_or(0, |last| last + 1);
-        self.division(cuts[..needed].iter().map(|cut| cut.position))
+        let mut needed =
+            Vec::from_iter(cuts.iter().rev().skip_while(is_needless).map(|cut| cut.position));
+        needed.sort_unstable();
+        self.division(&needed)
     }
 }

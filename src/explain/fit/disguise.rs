@@ -6,77 +6,58 @@
 //! false one makes it simpler.
 
 use super::model::Model;
-use super::smooth::{Proposal, SmoothTerm, Smoother};
-use crate::explain::totals::{squares, tabulate};
-use crate::input::codes::Codes;
+use super::shapes::Curve;
+use super::smooth::{SmoothTerm, Smoother};
+use crate::explain::totals::{add_times, squares, tabulate};
 
 /// A point of a long grid holds several numbers. So a flag counts as a cut of that grid even if this
 /// fraction of the rows lies astride the cut.
 const ASTRIDE: f64 = 0.02;
 
 impl Model<'_> {
-    /// A main effect that only makes another column's curve more complex.
-    pub(super) fn disguised_effect(&mut self) -> Option<usize> {
-        let is_in = |&effect: &usize| self.is_free(effect) && self.prior.probability(effect) > 0.5;
-        let effects = Vec::from_iter((0..self.columns.len()).filter(is_in));
-        let mut pairs = Vec::new();
-        for (at, curve) in self.smooth_terms.iter().enumerate() {
-            if matches!(curve.smoother, Smoother::Curve(..)) && curve.probability > 0.5 {
-                let number = self.column_of(curve.effect);
-                let follows = |&&effect: &&usize| {
-                    let column = self.column_of(effect);
-                    column.source != number.source && follows_from(&column.codes, &number.codes)
-                };
-                pairs.extend(effects.iter().filter(follows).map(|&effect| (effect, at)));
+    /// A main effect without which another column's curve needs fewer degrees of freedom, and makes the rows likelier.
+    pub(super) fn disguised_effect(&self) -> Option<usize> {
+        let shifts = self.main_effects();
+        let working = &self.residuals.working;
+        let astride = (ASTRIDE * working.len() as f64) as usize;
+        let is_disguised = |effect: usize, curve: &SmoothTerm<'_>| {
+            let column = self.column_of(effect);
+            let points = &curve.cell_of_row;
+            if column.source == self.column_of(curve.effect).source
+                || column.codes.levels >= points.levels
+                || !points.is_within(&column.codes, astride)
+            {
+                return None;
             }
-        }
-        let shifts = if pairs.is_empty() { vec![] } else { self.main_effects() };
-        let found = pairs.into_iter().find(|&(effect, at)| {
-            self.is_simpler_without(effect, &shifts[effect], at) == Some(true)
-        });
-        found.map(|(effect, _)| effect)
+            let mut without = column.codes.spread(&shifts[effect]);
+            add_times(&mut without, 1.0, working);
+            let (log_likelihood, df) = self.likelihood_and_df(curve, working)?;
+            let (log_likelihood_alone, df_alone) = self.likelihood_and_df(curve, &without)?;
+            (df_alone < df && log_likelihood_alone > log_likelihood).then_some(effect)
+        };
+        let is_in = |&effect: &usize| self.is_free(effect) && self.prior.probability(effect) > 0.5;
+        let mut curves = self
+            .smooth_terms
+            .iter()
+            .filter(|term| term.probability > 0.5 && term.effect < shifts.len());
+        curves.find_map(|curve| {
+            (0..shifts.len()).filter(is_in).find_map(|effect| is_disguised(effect, curve))
+        })
     }
 
-    /// Whether the curve `at` this position needs fewer degrees of freedom without an `effect` of these
-    /// `shifts`, and Akaike's criterion for the two falls.
-    fn is_simpler_without(&mut self, effect: usize, shifts: &[f64], at: usize) -> Option<bool> {
-        let linear = self.linear_terms().filter(|term| term.effect == effect).map(|term| term.df);
-        let smooth =
-            self.smooth_terms.iter().filter(|term| term.effect == effect).map(|term| term.df);
-        let df_of_effect: f64 = linear.chain(smooth).sum();
-
-        let (error, df) = self.error_and_df(&self.smooth_terms[at])?;
-        let scores = self.residuals.scores.clone();
-        let codes = &self.column_of(effect).codes;
-        for (row, score) in self.residuals.scores.iter_mut().enumerate() {
-            *score += self.residuals.weights[row] * shifts[codes.get(row)];
-        }
-        let without = self.error_and_df(&self.smooth_terms[at]);
-        self.residuals.scores = scores;
-        let (error_alone, df_alone) = without?;
-        Some(df_alone < df && error_alone + 2.0 * df_alone < error + 2.0 * (df + df_of_effect))
+    /// The log marginal likelihood, but for a constant, and the degrees of freedom of a curve, if it and its line were
+    /// refitted to some `working` residuals. `None` for another term.
+    fn likelihood_and_df(&self, term: &SmoothTerm<'_>, working: &[f64]) -> Option<(f64, f64)> {
+        let Smoother::Curve(grid, line) = term.smoother else { return None };
+        let weights = &self.residuals.weights;
+        let resolution = self.residuals.resolution(term.grouping);
+        let mut totals = tabulate(&term.cell_of_row, weights, working);
+        let within = squares(working, weights) - totals.explained_squares();
+        totals.add(&term.shifts, 1.0);
+        let mut beyond_line = totals.means();
+        Curve::new(grid, line, &totals.weights)?.take_line(&mut beyond_line, &totals.weights);
+        let errors = within + squares(&beyond_line, &totals.weights);
+        let estimate = term.estimate(totals, &resolution)?;
+        Some((estimate.log_bayes_factor - errors / resolution.noise / 2.0, estimate.df))
     }
-
-    /// The squared residuals over the noise, and the degrees of freedom, if a curve and its line were fitted now.
-    fn error_and_df(&self, term: &SmoothTerm<'_>) -> Option<(f64, f64)> {
-        let residuals = &self.residuals;
-        let Proposal { estimate, resolution, .. } = term.propose(residuals, &self.prior)?;
-        let errors = residuals.scores.iter().zip(&residuals.weights);
-        let errors =
-            Vec::from_iter(errors.map(|(score, weight)| score / (weight + f64::MIN_POSITIVE)));
-        let means = tabulate(&term.cell_of_row, &residuals.weights, &errors).means();
-        let within = squares(&errors, &residuals.weights) - squares(&means, &term.weights);
-        let missed = |cell: usize| means[cell] + term.shifts[cell] - estimate.shifts[cell];
-        let missed =
-            term.curve()?.beyond_line(&Vec::from_iter((0..means.len()).map(missed)), &term.weights);
-        Some(((within + squares(&missed, &term.weights)) / resolution.noise, term.df_of(&estimate)))
-    }
-}
-
-/// Whether nearly all the rows that share one of the `finer` codes share one of the `codes` too.
-fn follows_from(codes: &Codes, finer: &Codes) -> bool {
-    let mut first_seen = vec![None; finer.levels];
-    let mut others = (0..codes.len())
-        .filter(|&row| *first_seen[finer.get(row)].get_or_insert(codes.get(row)) != codes.get(row));
-    codes.levels < finer.levels && others.nth((ASTRIDE * codes.len() as f64) as usize).is_none()
 }

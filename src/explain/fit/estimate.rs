@@ -3,7 +3,7 @@
 //! Given its size, a term has a normal prior, and its estimate is the posterior mean. Each size then counts
 //! by its posterior probability, which makes the prior a scale mixture of normals.
 
-use super::shapes::SHAPES;
+use crate::explain::totals::add_times;
 
 /// The number of sizes. They are filtered side by side, in the lanes of one vector.
 pub(super) const SIZES: usize = 8;
@@ -11,10 +11,11 @@ pub(super) type BySize = [f64; SIZES];
 pub(super) const EVEN_SIZES: BySize = [1.0 / SIZES as f64; SIZES];
 
 /// What the rows can resolve.
-#[derive(Clone, Copy)]
+#[derive(Default)]
 pub(crate) struct Resolution {
-    /// The variance of a residual of weight 1.
+    /// The variance of a residual of weight 1, and the degrees of freedom of that estimate.
     pub(crate) noise: f64,
+    pub(super) df: f64,
     /// Each size of effect, as the ratio of its variance to the noise.
     pub(super) ratios: BySize,
     /// Shifts of less variance than this are not worth listing.
@@ -32,10 +33,8 @@ pub(crate) struct Estimate {
     /// How far each cell's shift follows a change in its own sum. A row's leverage, in the usual
     /// sense, is this times its weight.
     pub(super) leverages: Vec<f64>,
-    /// The posterior probability of each size. A shape that has no size leaves these at 0.
-    pub(super) sizes: BySize,
-    /// The posterior probability of each shape, in an average of those.
-    pub(super) shapes: [f64; SHAPES],
+    /// Its effective degrees of freedom: the sum of the rows' leverages.
+    pub(super) df: f64,
     /// The points below which a curve jumps.
     pub(super) jumps: Vec<usize>,
 }
@@ -43,6 +42,12 @@ pub(crate) struct Estimate {
 impl Estimate {
     pub(super) fn zero(cells: usize) -> Self {
         Self { shifts: vec![0.0; cells], leverages: vec![0.0; cells], ..Self::default() }
+    }
+
+    /// Adds an `other` estimate that has this `probability`.
+    pub(super) fn add(&mut self, probability: f64, other: &Self) {
+        add_times(&mut self.shifts, probability, &other.shifts);
+        add_times(&mut self.leverages, probability, &other.leverages);
     }
 }
 

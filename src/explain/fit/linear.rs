@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::estimate::{BySize, SIZES};
+use super::estimate::BySize;
+use super::prior::Evidence;
 use super::residuals::Residuals;
-use super::sandwich::Discount;
-use crate::base::simd::vectorised;
 use crate::explain::grouping::Grouping;
 use crate::explain::line::Line;
 use crate::explain::totals::{add_times, dot, squares, sum_of, sum_over, tabulate, times};
@@ -61,14 +60,13 @@ pub(crate) struct LinearTerm<'a> {
     pub(super) variance: f64,
     /// The ridge penalty, as a multiple of the `information`.
     pub(super) penalty: f64,
-    pub(super) log_bayes_factor: f64,
-    /// It takes a pass over the rows, so it waits until there is something to discount.
-    pub(super) discount: Option<Discount>,
+    pub(super) evidence: Evidence,
+    /// What it has added to the prior's counts of the sizes.
+    pub(super) counted_sizes: BySize,
     /// The factor by which its variance would grow if the curves that it overlaps were solved with it.
     pub(super) overlap: f64,
     /// Its effective degrees of freedom.
     pub(crate) df: f64,
-    pub(super) counted_sizes: BySize,
 }
 
 /// One linear combination of a term's centred regressors, ready to be worked out in any rows.
@@ -100,11 +98,10 @@ impl<'a> LinearTerm<'a> {
             information: 0.0,
             variance: 0.0,
             penalty: MOST_PENALTY,
-            log_bayes_factor: 0.0,
-            discount: None,
+            evidence: Evidence::default(),
+            counted_sizes: Default::default(),
             overlap: 1.0,
             df: 0.0,
-            counted_sizes: [0.0; SIZES],
         };
         if width == 0 {
             return None;
@@ -112,6 +109,19 @@ impl<'a> LinearTerm<'a> {
         new.reweight(residuals);
         new.variance = new.information * width as f64 / residuals.weight;
         (new.variance > 1e-20 * dot(&new.means, &new.means) + 1e-290).then_some(new)
+    }
+
+    /// A term of some `contrasts` of the `levels` alone.
+    pub(super) fn of_levels(
+        effect: usize,
+        levels: &Codes,
+        contrasts: DMatrix<f64>,
+        grouping: &'a Grouping,
+        residuals: &Residuals<'_>,
+    ) -> Option<Self> {
+        let numbers = residuals.sample.ones.clone();
+        let regressors = Regressors::Contrasts { levels: levels.clone(), contrasts, numbers };
+        Self::new(effect, regressors, grouping, residuals)
     }
 
     pub(super) fn width(&self) -> usize {
@@ -152,10 +162,7 @@ impl<'a> LinearTerm<'a> {
         match &self.regressors {
             Regressors::Line(line) => {
                 let mean = self.means[0];
-                vec![vectorised(
-                    #[inline(always)]
-                    || sum_over(scores, &line.of_rows, |score, x| score * (x - mean)),
-                )]
+                vec![sum_over(scores, &line.of_rows, |score, x| score * (x - mean))]
             }
             Regressors::Contrasts { levels, contrasts, numbers } => {
                 let totals = tabulate(levels, scores, numbers);

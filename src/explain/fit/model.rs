@@ -15,7 +15,9 @@ use crate::explain::columns::Column;
 use crate::explain::constants::BEYOND_CHANCE;
 use crate::explain::link::Link;
 use crate::explain::problem::Problem;
-use crate::explain::totals::{add_times, cell_sums, dot, squares, tabulate};
+use crate::explain::totals::{
+    add_times, cell_sums, dot, mean_square, minus, squares, tabulate, times,
+};
 
 /// This many coefficients are solved jointly: those of the controls and of the strongest terms. Any other
 /// linear term is solved by itself, so that time stays linear in the columns.
@@ -31,7 +33,7 @@ const SMALL_CONTROL: usize = 64;
 const MOSTLY_BETWEEN: std::ops::Range<f64> = 0.005..0.5;
 /// The sweeps for the first fit of all the columns, and for each smaller change to it.
 pub(super) const MOST_SWEEPS: usize = 30;
-pub(crate) const FURTHER_SWEEPS: usize = 4;
+pub(super) const FURTHER_SWEEPS: usize = 4;
 /// The predictions stand still once they move by this multiple of the least variance worth listing.
 const STILL: f64 = 2.0;
 /// A term that has settled is refitted once the others have moved by this fraction of the noise.
@@ -66,7 +68,7 @@ impl<'a> Model<'a> {
         let mut model = Self {
             problem,
             residuals: Residuals::new(&problem.sample, link, weights),
-            prior: Prior::new(),
+            prior: Prior::default(),
             columns: vec![],
             ridges: vec![],
             smooth_terms: vec![],
@@ -86,7 +88,7 @@ impl<'a> Model<'a> {
                 model.smooth_terms.extend(smooth);
             }
         }
-        model.prior.start_order(model.columns.len());
+        model.prior.add_family(model.columns.len());
         linear_terms.extend(model.level_means(&linear_terms));
         model.ridges = model.ridges_of(linear_terms);
         model
@@ -98,31 +100,27 @@ impl<'a> Model<'a> {
         let effect = self.columns.len();
         let codes = &column.codes;
         let lines = column.lines(residuals.link, &problem.sample.weights);
-        let mut regressors = Vec::from_iter(lines.iter().cloned().map(Regressors::Line));
+        let grouping = &column.grouping;
+        let of_line = |line| LinearTerm::new(effect, Regressors::Line(line), grouping, residuals);
+        let mut linear = Vec::from_iter(lines.iter().cloned().filter_map(of_line));
         let mut smoother = None;
         if let Some(grid) = column.grid() {
-            smoother = (grid.order.points > 2).then(|| Smoother::Curve(grid, &lines[0].of_codes));
+            // A number that is constant among these rows has no curve either.
+            smoother = (grid.order.points > 2 && !linear.is_empty())
+                .then(|| Smoother::Curve(grid, &lines[0].of_codes));
         } else if lines.is_empty() {
             let present = column.present_levels(&cell_sums(codes, &residuals.weights));
             if present.len() > if column.is_control { SMALL_CONTROL } else { SMALL_FACTOR } {
                 smoother = Some(Smoother::Factor);
             } else {
                 let contrasts = helmert(&present, codes.levels);
-                regressors.push(Regressors::Contrasts {
-                    levels: codes.clone(),
-                    contrasts,
-                    numbers: problem.sample.ones.clone(),
-                });
+                linear.extend(LinearTerm::of_levels(effect, codes, contrasts, grouping, residuals));
             }
         }
-        let linear = |regressors| LinearTerm::new(effect, regressors, &column.grouping, residuals);
-        let linear = Vec::from_iter(regressors.into_iter().filter_map(linear));
-        // A number that is constant among these rows has no curve either.
-        let smoother = smoother.filter(|_| lines.is_empty() || !linear.is_empty());
-        let smooth = |smoother| {
-            SmoothTerm::new(effect, smoother, codes.clone(), &column.grouping, residuals)
-        };
-        (linear, smoother.map(smooth))
+        (
+            linear,
+            smoother.map(|smoother| SmoothTerm::new(effect, smoother, codes.clone(), grouping)),
+        )
     }
 
     /// For each large factor, a term of the slopes' means in its levels, where those hold most of a slope's
@@ -135,12 +133,12 @@ impl<'a> Model<'a> {
             |term: &&LinearTerm<'a>| term.width() == 1 || self.column_of(term.effect).is_control;
         let slopes = if terms.len() < MOST_TOGETHER { terms } else { &[] };
         let of_factor = |factor: &SmoothTerm<'a>| {
-            let levels = factor.cell_of_row.clone();
+            let levels = &factor.cell_of_row;
             let mut means = Vec::new();
             for slope in slopes.iter().filter(is_slope) {
                 for unit in slope.unit_vectors() {
                     let values = slope.values(&unit, residuals);
-                    let totals = tabulate(&levels, &residuals.weights, &values);
+                    let totals = tabulate(levels, &residuals.weights, &values);
                     let within =
                         1.0 - totals.explained_squares() / squares(&values, &residuals.weights);
                     if MOSTLY_BETWEEN
@@ -152,12 +150,7 @@ impl<'a> Model<'a> {
                 }
             }
             let contrasts = DMatrix::from_vec(levels.levels, means.len() / levels.levels, means);
-            let regressors = Regressors::Contrasts {
-                levels,
-                contrasts,
-                numbers: self.problem.sample.ones.clone(),
-            };
-            LinearTerm::new(factor.effect, regressors, factor.grouping, residuals)
+            LinearTerm::of_levels(factor.effect, levels, contrasts, factor.grouping, residuals)
         };
         self.smooth_terms
             .iter()
@@ -169,8 +162,9 @@ impl<'a> Model<'a> {
     pub(super) fn ridges_of(&self, mut terms: Vec<LinearTerm<'a>>) -> Vec<Ridge<'a>> {
         // The controls, and then the terms that explain the most for each coefficient. Rounding must not
         // decide between equal columns: the earlier one counts as the stronger.
+        let scores = times(&self.residuals.weights, &self.residuals.working);
         terms.sort_by_cached_key(|term| {
-            let sums = term.sums(&self.residuals.scores);
+            let sums = term.sums(&scores);
             let strength = dot(&sums, &sums) / term.information / term.width() as f64;
             std::cmp::Reverse((self.column_of(term.effect).is_control, rounded(strength)))
         });
@@ -193,21 +187,12 @@ impl<'a> Model<'a> {
         let mut waiting = std::mem::take(&mut self.smooth_terms);
         self.backfit(FURTHER_SWEEPS)?;
 
-        // Only a link has changed the weights since the terms were made.
-        if self.residuals.link != Link::Identity {
-            for term in &mut waiting {
-                term.reweight(&self.residuals);
-            }
-        }
-        // Of terms that overlap, the first takes what they share. So the one with the highest log Bayes
-        // factor for each degree of freedom goes first, and a trend only after the cycles.
-        waiting.sort_by_cached_key(|term| {
-            let proposal = term.propose(&self.residuals, &self.prior);
-            let strength = proposal.map(|one| {
-                rounded(one.estimate.log_bayes_factor / (1.0 + term.df_of(&one.estimate)))
-            });
+        // Of terms that overlap, the first takes what they share. So the one with the fewest cells goes first, or of
+        // equals the one with the clearest slope, and a trend only after the cycles.
+        waiting.sort_by_key(|term| {
             let column = self.column_of(term.effect);
-            std::cmp::Reverse((column.is_control, column.field != Field::Trend, strength))
+            let of_slope = rounded(-self.prior.effects[term.effect].log_bayes_factor);
+            (!column.is_control, column.field == Field::Trend, term.shifts.len(), of_slope)
         });
         self.smooth_terms = waiting;
         self.backfit(MOST_SWEEPS)
@@ -224,7 +209,6 @@ impl<'a> Model<'a> {
             together.solve_unshrunk(together.terms.len(), &self.residuals);
             together.apply(&mut self.residuals);
             self.refit_noise();
-            self.refit_largest();
         }
     }
 
@@ -241,16 +225,15 @@ impl<'a> Model<'a> {
             if !self.follow_link() && is_settled {
                 break;
             }
-            let before = self.residuals.scores.clone();
+            let before = self.residuals.working.clone();
             if !self.sweep() {
                 break;
             }
             self.refit_noise();
-            self.refit_largest();
             // Close columns can go on passing their overlap around, while the predictions stand still.
-            let of_one_row = self.residuals.noise / self.residuals.weight;
-            let still = (STILL * self.residuals.too_small()).max(SETTLED * of_one_row);
-            is_settled = self.residuals.moved_since(before) < self.residuals.tolerance * still;
+            let Residuals { working, weights, weight, noise, tolerance, .. } = &self.residuals;
+            let still = (STILL * self.residuals.too_small()).max(SETTLED * noise / weight);
+            is_settled = mean_square(&minus(working, &before), weights) < tolerance * still;
         }
         Ok(())
     }
@@ -281,7 +264,7 @@ impl<'a> Model<'a> {
     }
 
     /// Makes every term due for a refit.
-    pub(crate) fn wake(&mut self) {
+    pub(super) fn wake(&mut self) {
         for ridge in &mut self.ridges {
             ridge.pace = Pace::default();
         }
@@ -299,9 +282,6 @@ impl<'a> Model<'a> {
         for ridge in &mut self.ridges {
             ridge.reweight(&self.residuals);
         }
-        for term in &mut self.smooth_terms {
-            term.reweight(&self.residuals);
-        }
         self.refit_noise();
         self.wake();
         true
@@ -310,26 +290,11 @@ impl<'a> Model<'a> {
     pub(super) fn refit_noise(&mut self) {
         let linear = self.linear_terms().map(|term| (term.df, term.grouping));
         let smooth = self.smooth_terms.iter().map(|term| (term.df, term.grouping));
-        let mut taken = 0.0;
-        let mut taken_between = 0.0;
-        let mut absorbed = 0.0;
-        for (df, grouping) in linear.chain(smooth) {
-            taken += df;
-            if grouping.reliability > 0.0 {
-                let between = df * grouping.between * grouping.reliability;
-                taken_between += between;
-                absorbed += between * self.residuals.resolution(grouping).noise;
-            }
-        }
-        self.residuals.refit_noise(taken, taken_between, absorbed);
-    }
-
-    /// Slopes that all but cancel, as those of revenue and cost do, are larger than the response.
-    fn refit_largest(&mut self) {
-        if let Some(together) = self.ridges.first() {
-            self.residuals.largest =
-                together.largest_variance(&self.residuals).max(self.residuals.variance);
-        }
+        self.residuals.refit_noise(&Vec::from_iter(linear.chain(smooth)));
+        // Slopes that all but cancel, as those of revenue and cost do, are larger than the response.
+        let slopes = self.linear_terms().filter(|term| term.width() == 1);
+        let squares = slopes.map(|term| term.information * term.coefficients[0].powi(2));
+        self.residuals.largest = squares.fold(0.0, f64::max) / self.residuals.weight;
     }
 
     pub(crate) fn linear_terms(&self) -> impl Iterator<Item = &LinearTerm<'a>> {

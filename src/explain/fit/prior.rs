@@ -1,33 +1,26 @@
-//! The spike-and-slab prior of every effect. The effects share its mixture weights, and learn them from
-//! each other (empirical Bayes).
+//! The spike-and-slab prior of every effect. The effects learn its inclusion probability from each other
+//! (empirical Bayes), and the linear terms their sizes too.
 
-use super::estimate::{SIZES, optional};
-use super::shapes::SHAPES;
+use std::cell::Cell;
+
+use super::estimate::{BySize, optional};
+use super::sandwich::Discount;
 use crate::explain::constants::{
-    CLEAR_ODDS, PSEUDO_ABSENT_INTERACTIONS, PSEUDO_COLUMNS, PSEUDO_CURVES, PSEUDO_FACTORS,
-    SIZE_DECAY,
+    CLEAR_ODDS, PSEUDO_ABSENT_INTERACTIONS, PSEUDO_COLUMNS, PSEUDO_SIZES, SIZE_PRIOR,
 };
 
-/// The weights of some alternatives: pseudo-counts, plus each effect's posterior probabilities.
+/// With this log Bayes factor, after its discount, a term's sandwich variance is not worth renewing.
+const CERTAIN: f64 = 30.0;
+/// Nor is it while the log Bayes factor stays within this fraction of what it was.
+const DRIFT: f64 = 0.1;
+
+/// The candidates of some number of columns.
 #[derive(Clone)]
-pub(super) struct MixtureWeights<const N: usize>([f64; N]);
-
-impl<const N: usize> MixtureWeights<N> {
-    /// The prior of an effect that has counted as `own`. That count is left out, so that no effect
-    /// supports itself.
-    pub(super) fn without(&self, own: &[f64; N]) -> [f64; N] {
-        let counts: [f64; N] = std::array::from_fn(|at| self.0[at] - own[at]);
-        let total: f64 = counts.iter().sum();
-        counts.map(|count| count / total)
-    }
-
-    /// Replaces an effect's `own` count by its new `probabilities`, which are conditional on an event
-    /// of the probability `given`.
-    pub(super) fn recount(&mut self, own: &mut [f64; N], given: f64, probabilities: [f64; N]) {
-        let new = probabilities.map(|probability| given * probability);
-        self.0 = std::array::from_fn(|at| self.0[at] + (new[at] - own[at]));
-        *own = new;
-    }
+pub(crate) struct Family {
+    pub(crate) candidates: usize,
+    /// Their inclusion probabilities and a pseudo-count, added up, and the count that this is out of.
+    present: f64,
+    all: f64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,79 +42,91 @@ pub(crate) struct Inclusion {
     pub(crate) status: Status,
     /// The sum of its terms' log Bayes factors.
     pub(crate) log_bayes_factor: f64,
-    /// The probabilities of absence and of presence, as they are counted.
-    counted: [f64; 2],
+    /// Its inclusion probability, as its family counts it.
+    counted: f64,
 }
 
-#[derive(Clone)]
+/// One term's part in the Bayes factor of its effect.
+#[derive(Clone, Default)]
+pub(super) struct Evidence {
+    log_bayes_factor: f64,
+    /// Its last discount, and the log Bayes factor that this was for.
+    discount: Cell<Option<(Discount, f64)>>,
+}
+
+impl Evidence {
+    /// The discount for a new `log_bayes_factor`, unless that shows nothing. To `renew` it takes passes over the
+    /// rows, which are spared for a term that is certain already, or that has hardly changed.
+    pub(super) fn discount_for(
+        &self,
+        log_bayes_factor: f64,
+        renew: impl FnOnce() -> Discount,
+    ) -> Option<Discount> {
+        (log_bayes_factor > 0.0).then(|| {
+            let holds = |(_, then): &(Discount, f64)| {
+                self.log_bayes_factor > CERTAIN
+                    || (log_bayes_factor - then).abs() < DRIFT * (1.0 + then)
+            };
+            let last =
+                self.discount.get().filter(holds).unwrap_or_else(|| (renew(), log_bayes_factor));
+            self.discount.set(Some(last));
+            last.0
+        })
+    }
+}
+
+#[derive(Clone, Default)]
 pub(crate) struct Prior {
-    /// Absent or present, for effects of one, two and three columns.
-    presence: Vec<MixtureWeights<2>>,
-    /// Of slopes and of factors.
-    pub(super) sizes: MixtureWeights<SIZES>,
-    pub(super) factor_shapes: MixtureWeights<SHAPES>,
-    /// Whether a number's effect is linear or curved.
-    pub(super) curvature: MixtureWeights<2>,
-    pub(super) curve_shapes: MixtureWeights<SHAPES>,
-    pub(super) curve_sizes: MixtureWeights<SIZES>,
     pub(crate) effects: Vec<Inclusion>,
-    /// The number of candidates of one, two and three columns.
-    pub(crate) candidate_counts: Vec<usize>,
+    /// The effects of one, two and three columns.
+    pub(crate) families: Vec<Family>,
+    /// The linear terms' posterior probabilities of each size, added up.
+    pub(super) size_counts: BySize,
 }
 
 impl Prior {
-    pub(super) fn new() -> Self {
-        let sizes = MixtureWeights(std::array::from_fn(|size| SIZE_DECAY.powi(size as i32) / 2.0));
-        Self {
-            presence: vec![],
-            sizes: sizes.clone(),
-            factor_shapes: MixtureWeights(PSEUDO_FACTORS),
-            curvature: MixtureWeights([1.0, 1.0]),
-            curve_shapes: MixtureWeights(PSEUDO_CURVES),
-            curve_sizes: sizes,
-            effects: vec![],
-            candidate_counts: vec![],
-        }
+    /// Starts on the effects of one more column. All its `candidates` count as absent at first.
+    pub(super) fn add_family(&mut self, candidates: usize) {
+        let count = candidates as f64;
+        let (present, absent) = match self.families[..] {
+            [] => (PSEUDO_COLUMNS, PSEUDO_COLUMNS + count),
+            _ => (1.0, PSEUDO_ABSENT_INTERACTIONS + 2.0 * count),
+        };
+        self.families.push(Family { candidates, present, all: present + absent });
     }
 
-    /// Starts on the effects of one more column. All its `candidates` count as absent at first.
-    pub(super) fn start_order(&mut self, candidates: usize) {
-        let counted = candidates as f64;
-        self.presence.push(MixtureWeights(if self.presence.is_empty() {
-            [PSEUDO_COLUMNS + counted, PSEUDO_COLUMNS]
-        } else {
-            [PSEUDO_ABSENT_INTERACTIONS + 2.0 * counted, 1.0]
-        }));
-        self.candidate_counts.push(candidates);
+    /// The prior of a linear term's size. Its `own` count is left out, so that it does not support itself.
+    pub(super) fn sizes(&self, own: &BySize) -> BySize {
+        let counts: BySize = std::array::from_fn(|at| {
+            PSEUDO_SIZES * SIZE_PRIOR[at] + self.size_counts[at] - own[at]
+        });
+        counts.map(|count| count / counts.iter().sum::<f64>())
     }
 
     /// Counts every column so far as present, until its Bayes factor is revised.
     pub(super) fn presume_present(&mut self) {
         for effect in &mut self.effects {
-            self.presence[0].recount(&mut effect.counted, 1.0, [0.0, 1.0]);
+            effect.counted = 1.0;
+            self.families[0].present += 1.0;
         }
     }
 
     /// Adds one of the candidates, and returns its position among the effects.
     pub(super) fn add(&mut self, columns: Vec<usize>, status: Status) -> usize {
-        self.effects.push(Inclusion {
-            columns,
-            status,
-            log_bayes_factor: 0.0,
-            counted: [1.0, 0.0],
-        });
+        self.effects.push(Inclusion { columns, status, log_bayes_factor: 0.0, counted: 0.0 });
         self.effects.len() - 1
     }
 
-    /// The inclusion probability of a candidate of this many `columns` that has not been added.
+    /// The inclusion probability of a candidate of this many `columns` that is not counted as present.
     pub(super) fn probability_of_new(&self, columns: usize, log_bayes_factor: f64) -> f64 {
-        optional(self.presence[columns - 1].without(&[1.0, 0.0])[1], log_bayes_factor).1
+        let Family { present, all, .. } = self.families[columns - 1];
+        optional(present / (all - 1.0), log_bayes_factor).1
     }
 
     /// The posterior inclusion probability of an effect.
     pub(crate) fn probability(&self, effect: usize) -> f64 {
         match self.status(effect) {
-            Status::Free => self.effects[effect].counted[1],
+            Status::Free => self.effects[effect].counted,
             Status::Forced => 1.0,
             Status::Waiting | Status::Dropped => 0.0,
         }
@@ -135,20 +140,26 @@ impl Prior {
     pub(crate) fn is_clear(&self, effect: usize) -> bool {
         let Inclusion { columns, log_bayes_factor, .. } = &self.effects[effect];
         let order = columns.len();
-        let bound = CLEAR_ODDS * (order * order * (self.candidate_counts[order - 1] + 2)) as f64;
+        let bound = CLEAR_ODDS * (order * order * (self.families[order - 1].candidates + 2)) as f64;
         *log_bayes_factor > bound.ln()
     }
 
-    /// Replaces the `old` log Bayes factor of one of an effect's terms, and returns the effect's new
-    /// inclusion probability.
-    pub(super) fn revise(&mut self, effect: usize, old: &mut f64, new: f64) -> f64 {
+    /// Replaces the `evidence` of one of an effect's terms, and returns the effect's new inclusion probability.
+    pub(super) fn revise(
+        &mut self,
+        effect: usize,
+        evidence: &mut Evidence,
+        log_bayes_factor: f64,
+    ) -> f64 {
         let own = &mut self.effects[effect];
-        own.log_bayes_factor += new - std::mem::replace(old, new);
+        own.log_bayes_factor += log_bayes_factor - evidence.log_bayes_factor;
+        evidence.log_bayes_factor = log_bayes_factor;
         if own.status == Status::Free {
-            let presence = &mut self.presence[own.columns.len() - 1];
-            let (_, probability) =
-                optional(presence.without(&own.counted)[1], own.log_bayes_factor);
-            presence.recount(&mut own.counted, 1.0, [1.0 - probability, probability]);
+            // Its own count is left out, so that no effect supports itself.
+            let Family { present, all, .. } = &mut self.families[own.columns.len() - 1];
+            *present -= own.counted;
+            own.counted = optional(*present / (*all - 1.0), own.log_bayes_factor).1;
+            *present += own.counted;
         }
         self.probability(effect)
     }

@@ -5,17 +5,23 @@
 
 use nalgebra::DMatrix;
 
-use super::division::Division;
+use super::estimate::Direction;
 use super::linear::{LinearTerm, Regressors, helmert};
-use super::model::{Model, SMALL_FACTOR};
+use super::model::{FURTHER_SWEEPS, Model, SMALL_FACTOR};
+use super::parent::Parent;
 use super::prior::Status;
 use super::ridge::Ridge;
-use super::search::Parent;
+use crate::base::error::Result;
 use crate::explain::columns::Column;
 use crate::explain::grouping::Grouping;
 use crate::explain::product::Scaling;
-use crate::explain::totals::{Totals, centre, dot, scale, sum_of, tabulate, times};
-use crate::input::codes::{Codes, with_codes};
+use crate::explain::totals::{Totals, centre, centre_within, dot, sum_of, tabulate, times};
+use crate::input::codes::Codes;
+
+/// Where two columns go together, their curves hide some of their product. It then has squares between its groups
+/// as well as within them, and its gain is at most about (1 + between/within) to this power times what the
+/// residuals show. That holds for two normal numbers with a correlation of up to 0.85.
+const OVERLAP_POWER: i32 = 8;
 
 /// The product of a pair of columns. Its coefficients are among a model's linear terms.
 pub(crate) struct ProductTerm {
@@ -25,7 +31,7 @@ pub(crate) struct ProductTerm {
     /// One for each column, or `None` for a factor.
     pub(crate) scalings: Vec<Option<Scaling>>,
     /// The bins that it is shown in, unless the pair gets a table too.
-    pub(crate) halves: Vec<Division>,
+    pub(crate) halves: Vec<Codes>,
 }
 
 /// A product that has been tried, and that nothing allows for yet.
@@ -33,7 +39,7 @@ pub(super) struct Trial<'a> {
     pub(super) log_bayes_factor: f64,
     product: ProductTerm,
     term: LinearTerm<'a>,
-    /// The position of each of its columns' smooth terms, and the multiple of that which it would leave.
+    /// The position of each of its columns' smooth terms, and the multiple of itself that this would gain.
     smooth_terms: Vec<(usize, f64)>,
 }
 
@@ -52,69 +58,68 @@ pub(crate) fn products(
     products
 }
 
-/// Takes from `products` their mean in each of some `groups`, and returns those means. Missing values
+/// Takes from `products` their mean in each of some `groups`, and returns the totals that they had. Missing values
 /// and rows of no weight get 0.
-pub(crate) fn centre_within(groups: &Codes, products: &mut [f64], weights: &[f64]) -> Vec<f64> {
-    let mut weights = weights.to_vec();
-    for (x, weight) in products.iter_mut().zip(&mut weights).filter(|(x, _)| !x.is_finite()) {
-        *x = 0.0;
-        *weight = 0.0;
-    }
-    let means = tabulate(groups, &weights, products).means();
-    with_codes!(groups, groups => for ((x, weight), &group) in products.iter_mut().zip(weights).zip(groups) {
-        *x = if weight > 0.0 { *x - means[group as usize] } else { 0.0 };
-    });
-    means
+pub(crate) fn centre_present(groups: &Codes, products: &mut [f64], weights: &[f64]) -> Totals {
+    let weight = |(x, &weight): (&f64, &f64)| if x.is_finite() { weight } else { 0.0 };
+    let weights = Vec::from_iter(products.iter().zip(weights).map(weight));
+    let clear_absent = |products: &mut [f64]| {
+        for (x, &weight) in products.iter_mut().zip(&weights) {
+            *x = if weight > 0.0 { *x } else { 0.0 };
+        }
+    };
+    clear_absent(products);
+    let totals = centre_within(groups, products, &weights);
+    clear_absent(products);
+    totals
 }
 
 impl<'a> Model<'a> {
     /// The product of a `pair`, unless one is constant, or its table could hold as much.
-    fn product(&self, pair: [&Parent; 2]) -> Option<ProductTerm> {
-        let points =
-            pair.map(|parent| self.column_of(parent.effect).order().map(|order| order.points));
-        let scaling = |parent: &Parent| {
-            let grid = self.column_of(parent.effect).grid()?;
+    fn product(&self, pair: [&Parent<'_>; 2]) -> Option<ProductTerm> {
+        let scaling = |parent: &Parent<'_>| {
+            let grid = parent.column.grid()?;
             let weights = &parent.main_effect.weights[..grid.order.points];
             let mean = dot(&grid.values, weights) / sum_of(weights).max(f64::MIN_POSITIVE);
-            Some(Scaling { origin: grid.unscaled(mean.min(1.0)), half_width: grid.half_width() })
+            Some(Scaling { origin: grid.unscaled(mean.min(1.0)), half_width: grid.half_width })
         };
-        let of_numbers = || points.into_iter().flatten();
-        (of_numbers().max()? > 2 && of_numbers().min()? > 1).then(|| ProductTerm {
-            effect: self.prior.effects.len(),
+        let points = pair.iter().filter_map(|parent| Some(parent.column.order()?.points));
+        (points.clone().max()? > 2 && points.min()? > 1).then(|| ProductTerm {
+            effect: 0,
             columns: pair.map(|parent| self.columns[parent.effect]).into(),
             scalings: pair.map(scaling).into(),
-            halves: pair.map(|parent| parent.halvings.in_layer(0).clone()).into(),
+            halves: pair.map(|parent| parent.bins(0).clone()).into(),
         })
     }
 
     /// The product, centred within each level of the `factor` if there is one, times that factor's contrasts.
     ///
     /// A large factor gets one contrast, its own main effect, since lines that start together differ in slope
-    /// and level alike (Tukey, 1949). A factor gets none if its slopes could not come near `to_beat`.
+    /// and level alike (Tukey, 1949). `None` if the gain in log-likelihood could not reach `to_beat`.
     fn regressors(
         &self,
         product: &ProductTerm,
-        factor: Option<&Parent>,
+        factor: Option<&Parent<'_>>,
         to_beat: f64,
     ) -> Option<Regressors> {
         let residuals = &self.residuals;
         let mut numbers = products(&product.scalings, &product.columns, &self.problem.columns);
         let levels = match factor {
-            Some(parent) => self.column_of(parent.effect).codes.clone(),
+            Some(parent) => parent.column.codes.clone(),
             None => Codes::cycling(1, 1, numbers.len()),
         };
-        centre_within(&levels, &mut numbers, &residuals.weights);
+        let between = centre_present(&levels, &mut numbers, &residuals.weights).explained_squares();
+        let weighted = times(&numbers, &residuals.weights);
+        let [weights, sums] =
+            [&numbers, &residuals.working].map(|values| tabulate(&levels, &weighted, values).sums);
+        let slopes = Totals { weights, sums };
+        let allowance = (1.0 + between / slopes.weight()).powi(OVERLAP_POWER);
+        if allowance * slopes.explained_squares() / residuals.noise / 2.0 < to_beat {
+            return None;
+        }
         let mut contrasts = DMatrix::from_element(1, 1, 1.0);
         if let Some(parent) = factor {
-            let slopes = Totals {
-                weights: tabulate(&levels, &times(&numbers, &residuals.weights), &numbers).sums,
-                sums: tabulate(&levels, &residuals.scores, &numbers).sums,
-            };
-            // This is twice their gain in log-likelihood, which leaves room for what the curves have taken.
-            if slopes.explained_squares() / residuals.noise < to_beat {
-                return None;
-            }
-            let present = self.column_of(parent.effect).present_levels(&slopes.weights);
+            let present = parent.column.present_levels(&slopes.weights);
             contrasts = if present.len() <= SMALL_FACTOR {
                 helmert(&present, levels.levels)
             } else {
@@ -129,87 +134,79 @@ impl<'a> Model<'a> {
         Some(Regressors::Contrasts { levels, contrasts, numbers: numbers.into() })
     }
 
-    /// Tries the product of a `pair`. `None` unless its log Bayes factor, before any discount, beats `to_beat`.
+    /// Tries the product of a `pair`, unless it cannot come near the log Bayes factor `to_beat`.
     ///
     /// Where two columns go together, their curves have already taken much of their product. So it is judged
     /// in a regression with their own terms, in which each smooth term is free to grow or shrink as a whole.
     pub(super) fn try_product(
-        &mut self,
-        pair: [&Parent; 2],
+        &self,
+        pair: [&Parent<'_>; 2],
         grouping: &'a Grouping,
         to_beat: f64,
     ) -> Option<Trial<'a>> {
+        let residuals = &self.residuals;
         let product = self.product(pair)?;
-        let factor = product.scalings.iter().position(Option::is_none).map(|at| pair[at]);
-        let new_term =
-            |regressors| LinearTerm::new(product.effect, regressors, grouping, &self.residuals);
-        let mut term = new_term(self.regressors(&product, factor, to_beat)?)?;
+        let factor = pair.into_iter().find(|parent| parent.column.grid().is_none());
+        let mut term =
+            LinearTerm::new(0, self.regressors(&product, factor, to_beat)?, grouping, residuals)?;
 
         let is_own = |effect: usize| pair.iter().any(|parent| parent.effect == effect);
         let mut positions = Vec::new();
         let mut terms = Vec::new();
         for (at, smooth) in self.smooth_terms.iter().enumerate() {
             if is_own(smooth.effect) && smooth.probability > 0.5 {
-                let contrasts = DMatrix::from_column_slice(smooth.shifts.len(), 1, &smooth.shifts);
-                let numbers = self.problem.sample.ones.clone();
-                terms.push(new_term(Regressors::Contrasts {
-                    levels: smooth.cell_of_row.clone(),
-                    contrasts,
-                    numbers,
-                })?);
+                let shifts = DMatrix::from_column_slice(smooth.shifts.len(), 1, &smooth.shifts);
+                terms.push(LinearTerm::of_levels(
+                    0,
+                    &smooth.cell_of_row,
+                    shifts,
+                    grouping,
+                    residuals,
+                )?);
                 positions.push(at);
             }
         }
-        let linear = self.linear_terms().filter(|own| is_own(own.effect));
-        terms.extend(
-            linear.map(|own| LinearTerm { coefficients: vec![0.0; own.width()], ..own.clone() }),
-        );
+        terms.extend(self.linear_terms().filter(|own| is_own(own.effect)).cloned());
         let last = terms.len();
         terms.push(term.clone());
 
-        let mut ridge = Ridge::new(terms, &self.residuals);
-        ridge.solve_unshrunk(last + 1, &self.residuals);
-        let scores = self.residuals.scores.clone();
-        ridge.apply(&mut self.residuals);
-        let support = ridge.support(last, &self.residuals, &self.prior);
-        self.residuals.scores = scores;
-        let beats = support.undiscounted > to_beat;
-        if !beats {
-            return None;
+        let mut ridge = Ridge::new(terms, residuals);
+        ridge.solve_unshrunk(last + 1, residuals);
+        let cavity = ridge.cavity(last);
+        let (log_bayes_factor, _) = Direction::weigh(
+            &cavity.directions,
+            &residuals.resolution(grouping),
+            self.prior.sizes(&term.counted_sizes),
+        );
+        let smooth_terms =
+            Vec::from_iter(positions.into_iter().zip(ridge.solution.iter().copied()));
+        for at in 0..smooth_terms.len() {
+            ridge.leave_out(at);
         }
-
-        let multiples = Vec::from_iter(ridge.terms.iter().map(|own| 1.0 + own.coefficients[0]));
-        let beside_curves = ridge.information_left(last);
-        for at in 0..positions.len() {
-            ridge.silence(at);
-        }
-        term.overlap = (ridge.information_left(last) / beside_curves).max(1.0);
-        Some(Trial {
-            log_bayes_factor: support.log_bayes_factor,
-            product,
-            term,
-            smooth_terms: positions.into_iter().zip(multiples).collect(),
-        })
+        term.overlap = (ridge.cavity(last).information() / cavity.information()).max(1.0);
+        Some(Trial { log_bayes_factor, product, term, smooth_terms })
     }
 
     /// Lets the `trials` in at their full size, and returns their effects. The strongest comes first.
-    pub(super) fn add_products(&mut self, trials: Vec<Trial<'a>>) -> Vec<usize> {
+    pub(super) fn add_products(&mut self, trials: Vec<Trial<'a>>) -> Result<Vec<usize>> {
         let mut terms = Vec::new();
         let mut effects = Vec::new();
         for Trial { product, term, smooth_terms, .. } in trials {
             let effect = self.prior.add(product.columns.clone(), Status::Free);
-            for (at, multiple) in smooth_terms {
-                let mut shifts = self.smooth_terms[at].shifts.clone();
-                scale(&mut shifts, multiple);
-                self.smooth_terms[at].replace(shifts, &mut self.residuals);
+            for (at, gain) in smooth_terms {
+                self.smooth_terms[at].multiply(1.0 + gain, &mut self.residuals);
             }
             terms.insert(0, LinearTerm { effect, ..term });
             self.products.push(ProductTerm { effect, ..product });
             effects.push(effect);
         }
-        self.ridges[0].add(terms, &mut self.residuals);
-        self.refit_noise();
-        self.wake();
-        effects
+        if !terms.is_empty() {
+            self.ridges[0].add(terms, &mut self.residuals);
+            self.refit_noise();
+            self.wake();
+            // Until they have settled, a table would take what is left of them.
+            self.backfit(FURTHER_SWEEPS)?;
+        }
+        Ok(effects)
     }
 }

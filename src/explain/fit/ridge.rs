@@ -10,20 +10,20 @@ use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector, SymmetricEigen};
 
-use super::estimate::{BySize, Direction, total};
+use super::estimate::Direction;
 use super::linear::{LEAST_PENALTY, LinearTerm, MOST_PENALTY};
 use super::prior::{Prior, Status};
 use super::residuals::{Design, Residuals};
 use super::sandwich::Discount;
 use super::schedule::{Pace, Step};
+use crate::base::cholesky::inverse_factor;
 use crate::base::gram::{BLOCK, Block, LANES};
-use crate::explain::constants::BEYOND_CHANCE;
-use crate::explain::totals::dot;
+use crate::explain::totals::{add_times, dot, times};
 
 /// The penalty at the start and for controls, which only keeps equal columns from being singular.
 const FAINT_PENALTY: f64 = 1e-8;
-/// With this log Bayes factor, after its discount, a term's sandwich variance is not worth renewing.
-const CERTAIN: f64 = 30.0;
+/// A penalty that would change by less than this fraction stays, which spares an update of the inverse.
+const SAME_PENALTY: f64 = 0.01;
 /// A combination of regressors with less than this fraction of their information counts as constant.
 const COLLINEAR: f64 = 1e-3;
 
@@ -38,25 +38,18 @@ pub(super) struct Ridge<'a> {
     scores: DVector<f64>,
     /// (XᵀWX + Λ)⁻¹, and the coefficients that it gives.
     pub(super) inverse: DMatrix<f64>,
-    solution: DVector<f64>,
+    pub(super) solution: DVector<f64>,
 }
 
 /// What the rows say about one term without its penalty, along the eigenvectors of its posterior covariance.
-struct Cavity {
+pub(super) struct Cavity {
     eigenvectors: DMatrix<f64>,
     /// The eigenvalues: the posterior variance along each, over the noise.
     variances: DVector<f64>,
     /// The posterior mean along each.
     means: DVector<f64>,
     /// Each as a regressor, at the scale where the whole term has the variance 1.
-    directions: Vec<Direction>,
-}
-
-/// A term's log Bayes factor, under the model's variance and under the sandwich, and its posterior sizes.
-pub(super) struct Support {
-    pub(super) undiscounted: f64,
-    pub(super) log_bayes_factor: f64,
-    sizes: BySize,
+    pub(super) directions: Vec<Direction>,
 }
 
 impl<'a> Ridge<'a> {
@@ -118,35 +111,29 @@ impl<'a> Ridge<'a> {
         DVector::from_vec(self.terms.iter().flat_map(of_term).collect())
     }
 
-    /// XᵀWX, plus a `penalty` for each term as a multiple of its information.
-    fn penalised(&self, penalty: fn(&LinearTerm<'_>) -> f64) -> DMatrix<f64> {
+    /// F such that FᵀF is the inverse of XᵀWX plus a `penalty` for each term, as a multiple of its information.
+    pub(super) fn inverse_factor(&self, penalty: fn(&LinearTerm<'_>) -> f64) -> DMatrix<f64> {
         let diagonal = self.joined(&|term| vec![penalty(term) * term.information; term.width()]);
-        &self.gram + DMatrix::from_diagonal(&diagonal)
+        inverse_factor((&self.gram + DMatrix::from_diagonal(&diagonal)).as_view(), diagonal.min())
     }
 
     /// Solves with the present penalties, from the present residuals.
     pub(super) fn solve(&mut self, residuals: &Residuals<'_>) {
-        for term in &mut self.terms {
-            term.discount.take_if(|_| term.log_bayes_factor < CERTAIN);
-        }
-        let mut scores = self.joined(&|term| term.sums(&residuals.view(term.grouping).scores));
+        let of_rows = times(&residuals.weights, &residuals.working);
+        let mut scores = self.joined(&|term| term.sums(&of_rows));
         // With clusters each term sees its own residuals, so two equal columns could be given different
         // scores, which no finite coefficients satisfy. What they differ by is projected away.
-        if residuals.clusters.is_some()
-            && let Some(factor) = self.penalised(|_| COLLINEAR).cholesky()
-        {
-            let plain = self.joined(&|term| term.sums(&residuals.scores));
-            scores = &self.gram * factor.solve(&(scores - &plain)) + plain;
+        if residuals.clusters.is_some() {
+            let factor = self.inverse_factor(|_| COLLINEAR);
+            let own = self.joined(&|term| {
+                term.sums(&times(&residuals.weights, &residuals.seen_along(term.grouping)))
+            });
+            scores += &self.gram * factor.tr_mul(&(&factor * (own - &scores)));
         }
-        let current = self.joined(&|term| term.coefficients.clone());
-        self.scores = scores + &self.gram * &current;
-        let system = self.penalised(|term| term.penalty);
-        let diagonal = system.diagonal();
-        // Should rounding spoil the factorisation, the coefficients stay as they are this time.
-        (self.inverse, self.solution) = match system.cholesky() {
-            Some(factor) => (factor.inverse(), factor.solve(&self.scores)),
-            None => (DMatrix::from_diagonal(&diagonal.map(f64::recip)), current),
-        };
+        self.scores = scores + &self.gram * self.joined(&|term| term.coefficients.clone());
+        let factor = self.inverse_factor(|term| term.penalty);
+        self.solution = factor.tr_mul(&(&factor * &self.scores));
+        self.inverse = factor.transpose() * factor;
     }
 
     /// Solves with next to no penalty on the first `count` terms.
@@ -178,7 +165,7 @@ impl<'a> Ridge<'a> {
         Step { moved: self.apply(residuals), least_variance }
     }
 
-    fn cavity(&self, at: usize) -> Cavity {
+    pub(super) fn cavity(&self, at: usize) -> Cavity {
         let term = &self.terms[at];
         let start = self.span(at).start;
         let width = term.width();
@@ -201,48 +188,6 @@ impl<'a> Ridge<'a> {
         Cavity { eigenvectors, variances, means, directions }
     }
 
-    /// The information about one term that the others leave, on average over its directions.
-    pub(super) fn information_left(&self, at: usize) -> f64 {
-        self.cavity(at).information()
-    }
-
-    pub(super) fn support(
-        &mut self,
-        at: usize,
-        residuals: &Residuals<'_>,
-        prior: &Prior,
-    ) -> Support {
-        self.support_of(&self.cavity(at), at, residuals, prior)
-    }
-
-    fn support_of(
-        &mut self,
-        cavity: &Cavity,
-        at: usize,
-        residuals: &Residuals<'_>,
-        prior: &Prior,
-    ) -> Support {
-        let term = &mut self.terms[at];
-        let resolution = residuals.resolution(term.grouping);
-        let (undiscounted, sizes) = Direction::weigh(
-            &cavity.directions,
-            &resolution,
-            prior.sizes.without(&term.counted_sizes),
-        );
-        // A Bayes factor under 1 is not worth the pass over the rows that could only lower it a little.
-        if term.discount.is_none() && undiscounted > 0.0 {
-            let mean = |one: &Direction| one.score * one.leverage(&resolution, &sizes);
-            let means = DVector::from_iterator(term.width(), cavity.directions.iter().map(mean));
-            let pattern = term.values((&cavity.eigenvectors * means).as_slice(), residuals);
-            let mut discount = Discount::along(&pattern, &residuals.view(term.grouping), residuals);
-            discount.inflation *= term.overlap;
-            term.discount = Some(discount);
-        }
-        let log_bayes_factor =
-            term.discount.map_or(undiscounted, |discount| discount.applied_to(undiscounted));
-        Support { undiscounted, log_bayes_factor, sizes }
-    }
-
     /// Renews one term's Bayes factor, and with it the penalty.
     ///
     /// A direction of information I keeps the fraction k = I / (I + λ) of its unshrunk estimate. So the
@@ -250,23 +195,32 @@ impl<'a> Ridge<'a> {
     /// effect's absence. A factor has one penalty, that of a direction of its average information.
     pub(super) fn revise(&mut self, at: usize, residuals: &Residuals<'_>, prior: &mut Prior) {
         let cavity = self.cavity(at);
-        let Support { log_bayes_factor, sizes, .. } =
-            self.support_of(&cavity, at, residuals, prior);
         let term = &mut self.terms[at];
-        let probability = prior.revise(term.effect, &mut term.log_bayes_factor, log_bayes_factor);
-        prior.sizes.recount(&mut term.counted_sizes, probability, sizes);
-
         let resolution = residuals.resolution(term.grouping);
+        let (mut log_bayes_factor, sizes) =
+            Direction::weigh(&cavity.directions, &resolution, prior.sizes(&term.counted_sizes));
+        let along = || {
+            let mean = |one: &Direction| one.score * one.leverage(&resolution, &sizes);
+            let means = DVector::from_iterator(term.width(), cavity.directions.iter().map(mean));
+            let pattern = term.values((&cavity.eigenvectors * means).as_slice(), residuals);
+            Discount::of_slope(&pattern, term.grouping, residuals)
+        };
+        if let Some(mut discount) = term.evidence.discount_for(log_bayes_factor, along) {
+            discount.inflation *= term.overlap;
+            log_bayes_factor = discount.applied_to(log_bayes_factor);
+        }
+        let probability = prior.revise(term.effect, &mut term.evidence, log_bayes_factor);
+        add_times(&mut prior.size_counts, -1.0, &term.counted_sizes);
+        term.counted_sizes = sizes.map(|size| probability * size);
+        add_times(&mut prior.size_counts, 1.0, &term.counted_sizes);
+
         let information = cavity.information();
-        let lost = total(std::array::from_fn(|at| {
-            sizes[at] / (1.0 + resolution.ratios[at] * information)
-        }));
         let kept =
             Direction { score: 0.0, information }.leverage(&resolution, &sizes) * information;
         let penalty = if prior.status(term.effect) == Status::Forced {
             FAINT_PENALTY
         } else {
-            let odds = (1.0 - probability + probability * lost) / (probability * kept);
+            let odds = 1.0 / (probability * kept) - 1.0;
             odds * information * term.variance / term.information
         };
         self.set_penalty(at, &cavity, penalty.clamp(LEAST_PENALTY, MOST_PENALTY));
@@ -276,25 +230,26 @@ impl<'a> Ridge<'a> {
     fn set_penalty(&mut self, at: usize, cavity: &Cavity, penalty: f64) {
         let Range { start, end } = self.span(at);
         let term = &mut self.terms[at];
-        if std::mem::replace(&mut term.penalty, penalty) == penalty {
+        if (penalty / term.penalty - 1.0).abs() < SAME_PENALTY {
             return;
         }
-        // The regression of every coefficient on each direction, which the change leaves as it is.
-        let mut regressions = self.inverse.columns_range(start..end) * &cavity.eigenvectors;
-        for (mut column, variance) in regressions.column_iter_mut().zip(&cavity.variances) {
-            column /= *variance;
-        }
+        term.penalty = penalty;
+        // The regression of every coefficient on each direction, times its variance. A change leaves the regression as it is.
+        let covariances = self.inverse.columns_range(start..end) * &cavity.eigenvectors;
+        let size = covariances.nrows();
         // The term's own entries are built up from 0, since an update would cancel most of their digits.
-        let mut own_columns = DMatrix::zeros(self.solution.len(), end - start);
+        let mut own_columns = DMatrix::zeros(size, end - start);
         let mut own_solution = DVector::zeros(end - start);
-        for (at, regression) in regressions.column_iter().enumerate() {
+        for (at, covariance) in covariances.column_iter().enumerate() {
             let old = cavity.variances[at];
-            let new = 1.0
-                / (cavity.directions[at].information * term.variance + penalty * term.information);
-            self.solution.axpy(cavity.means[at] * (new / old - 1.0), &regression, 1.0);
-            self.inverse.ger(new - old, &regression, &regression, 1.0);
-            own_solution.axpy(cavity.means[at] * new / old, &cavity.eigenvectors.column(at), 1.0);
-            own_columns.ger(new, &regression, &cavity.eigenvectors.column(at), 1.0);
+            let information = cavity.directions[at].information * term.variance;
+            let ratio = 1.0 / (information + penalty * term.information) / old;
+            self.solution.axpy(cavity.means[at] * (ratio - 1.0) / old, &covariance, 1.0);
+            for (column, own) in self.inverse.as_mut_slice().chunks_mut(size).zip(&covariance) {
+                add_times(column, own * (ratio - 1.0) / old, covariance.as_slice());
+            }
+            own_solution.axpy(cavity.means[at] * ratio, &cavity.eigenvectors.column(at), 1.0);
+            own_columns.ger(ratio, &covariance, &cavity.eigenvectors.column(at), 1.0);
         }
         self.solution.rows_range_mut(start..end).copy_from(&own_solution);
         self.inverse.rows_range_mut(start..end).tr_copy_from(&own_columns);
@@ -302,11 +257,11 @@ impl<'a> Ridge<'a> {
     }
 
     /// Takes a term out of the solution, and lets the others make up for it.
-    pub(super) fn silence(&mut self, at: usize) {
+    pub(super) fn leave_out(&mut self, at: usize) {
         self.set_penalty(at, &self.cavity(at), MOST_PENALTY);
     }
 
-    /// The sum of squares of the change in the predictions that silencing a term would make.
+    /// The sum of squares of the change in the predictions that leaving out a term would make.
     pub(super) fn squares_at_stake(&self, at: usize) -> f64 {
         let Cavity { means, directions, .. } = self.cavity(at);
         self.terms[at].variance
@@ -317,23 +272,6 @@ impl<'a> Ridge<'a> {
                 .sum::<f64>()
     }
 
-    /// The largest variance that the rows claim for one slope, less what chance would give it.
-    pub(super) fn largest_variance(&self, residuals: &Residuals<'_>) -> f64 {
-        let claimed = |at: usize| {
-            let term = &self.terms[at];
-            let Direction { score, information } = self.cavity(at).directions[0];
-            let by_chance =
-                BEYOND_CHANCE.powi(2) * residuals.resolution(term.grouping).noise * information;
-            // Only what other terms cancel can exceed the response's variance.
-            let most = residuals.variance * term.information / term.variance / information;
-            most.min((score * score - by_chance) / (information * information))
-        };
-        (0..self.terms.len())
-            .filter(|&at| self.terms[at].width() == 1)
-            .map(claimed)
-            .fold(0.0, f64::max)
-    }
-
     /// Makes the residuals allow for the solution, and returns the variance of the change.
     pub(super) fn apply(&mut self, residuals: &mut Residuals<'_>) -> f64 {
         let mut proposed = Vec::new();
@@ -341,7 +279,7 @@ impl<'a> Ridge<'a> {
             let mut own = self.solution.as_slice()[self.span(at)].to_vec();
             let change: f64 =
                 own.iter().zip(&term.coefficients).map(|(new, old)| (new - old).powi(2)).sum();
-            if term.penalty == MOST_PENALTY {
+            if term.penalty > MOST_PENALTY / 2.0 {
                 own.fill(0.0);
             } else if residuals.is_negligible(change * term.information) {
                 own.clone_from(&term.coefficients);
@@ -360,7 +298,7 @@ impl<'a> Ridge<'a> {
         self.squares((DVector::from_vec(new) - current).as_slice()) / residuals.weight
     }
 
-    /// Forgets the terms that are not kept, which must be silent.
+    /// Forgets the terms that are not kept, which must have been left out.
     pub(super) fn retain(&mut self, is_kept: &dyn Fn(&LinearTerm<'_>) -> bool) {
         let terms = (0..self.terms.len()).filter(|&at| is_kept(&self.terms[at]));
         let kept = Vec::from_iter(terms.flat_map(|at| self.span(at)));
@@ -373,7 +311,8 @@ impl<'a> Ridge<'a> {
 }
 
 impl Cavity {
-    fn information(&self) -> f64 {
+    /// The information about the term that the others leave, on average over its directions.
+    pub(super) fn information(&self) -> f64 {
         self.directions.iter().map(|one| one.information).sum::<f64>()
             / self.directions.len() as f64
     }
@@ -385,13 +324,11 @@ impl Design for Ridge<'_> {
         columns.zip(coefficients).map(|(column, own)| own * dot(column, coefficients)).sum()
     }
 
-    fn add_to(&self, sums: &mut [f64], weights: &[f64], coefficients: &[f64]) {
+    fn subtract(&self, coefficients: &[f64], values: &mut [f64]) {
         for (at, term) in self.terms.iter().enumerate() {
             let own = &coefficients[self.span(at)];
             if own.iter().any(|&coefficient| coefficient != 0.0) {
-                let rows = sums.iter_mut().zip(weights);
-                term.combination(own)
-                    .for_rows(0, rows, |(sum, weight), value| *sum += weight * value);
+                term.combination(own).for_rows(0, values.iter_mut(), |own, value| *own -= value);
             }
         }
     }
@@ -402,14 +339,12 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::engine::Classes;
     use crate::explain::fit::linear::{Regressors, helmert};
     use crate::explain::grouping::Grouping;
     use crate::explain::line::Line;
     use crate::explain::link::Link;
     use crate::explain::sample::Sample;
     use crate::input::codes::Codes;
-    use crate::input::response::Response;
 
     proptest! {
         #![proptest_config(crate::base::seeded(32))]
@@ -424,8 +359,7 @@ mod tests {
             let column = |at: usize| Vec::from_iter(rows.iter().map(|row| f64::from(row[at])));
             let values = column(3);
             let weights = column(4);
-            let observations = Response::new(&values).sampling_weights(&weights).validate(&[]).unwrap();
-            let sample = Sample::new(&observations, Classes::new(&observations, vec![]).unwrap().whole());
+            let sample = Sample::weighted(&values, &weights);
             let residuals = Residuals::new(&sample, Link::Identity, &sample.weights);
 
             let number = |row: usize, at: usize| rows[row][at] + rows[row][0];
@@ -456,7 +390,7 @@ mod tests {
                 let term = &ridge.terms[at.min(2)];
                 system[(at, at)] += term.penalty * term.information;
             }
-            let plain = &x * system.try_inverse().unwrap() * x.tr_mul(&DVector::from_vec(residuals.scores.clone()));
+            let plain = &x * system.try_inverse().unwrap() * x.tr_mul(&DVector::from_vec(times(&residuals.weights, &residuals.working)));
             let found = DVector::from_vec(residuals.values(&ridge, ridge.solution.as_slice()));
             prop_assert!((found - &plain).amax() < 1e-6 * plain.amax().max(1.0));
         }

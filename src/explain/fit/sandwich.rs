@@ -6,19 +6,20 @@
 //! sums within those before squaring, and takes the larger. Where it exceeds the model's variance, the
 //! Bayes factor is discounted.
 
-use super::residuals::{Residuals, View};
+use super::residuals::Residuals;
 use crate::explain::constants::{DF_OF_A_ROW, NULL_LOG_BAYES_FACTOR};
-use crate::explain::totals::{cell_sums, dot, squares, sum_over, tabulate, times};
+use crate::explain::grouping::Grouping;
+use crate::explain::totals::{
+    Totals, add_times, dot, occupied_count, squares, sum_over, tabulate, times,
+};
 
-/// Sums over the rows, along a pattern d.
-#[derive(Default)]
-pub(super) struct Sandwich {
-    /// Σ w·d².
-    pub(super) information: f64,
-    /// Σ (w·d²)², which is large if a few rows carry the pattern.
-    pub(super) concentration: f64,
-    /// Σ (w·d·r / (1 − h))².
-    pub(super) variance: f64,
+/// What the sandwich is summed from, in each row or in each cell.
+pub(super) struct Sums<'a> {
+    pub(super) pattern: &'a [f64],
+    pub(super) weights: &'a [f64],
+    pub(super) squared_weights: &'a [f64],
+    /// Σ (w·r)², corrected for the leverages.
+    pub(super) squared_scores: Vec<f64>,
 }
 
 /// How far a term's Bayes factor can be trusted.
@@ -30,65 +31,64 @@ pub(super) struct Discount {
     df: f64,
 }
 
-impl Sandwich {
-    /// `of_rows` gives each row's d and w·d·r, and is called only if there are clusters or blocks of time.
-    pub(super) fn discount(
-        self,
-        view: &View<'_>,
+impl Discount {
+    /// For a linear term's centred `pattern`, given in each row. The residuals are taken as if the pattern had been
+    /// fitted in full, so the result is the same however far the term is shrunk at present.
+    pub(super) fn of_slope(
+        pattern: &[f64],
+        grouping: &Grouping,
         residuals: &Residuals<'_>,
-        of_rows: impl FnOnce() -> (Vec<f64>, Vec<f64>),
-    ) -> Discount {
-        let mut variance = self.variance;
+    ) -> Self {
+        let Residuals { weights, squared_weights, weight, .. } = residuals;
+        let mut errors = residuals.seen_along(grouping).into_owned();
+        let weighted = times(weights, pattern);
+        let per_information = 1.0 / dot(&weighted, pattern);
+        let per_weight = 1.0 / weight;
+        let slope = dot(&weighted, &errors) * per_information;
+        for ((error, d), single) in
+            errors.iter_mut().zip(pattern).zip(&*residuals.of_one_row(weights))
+        {
+            let left = 1.0 - single * (d * d * per_information + per_weight);
+            // A row that alone makes the pattern has nothing to be checked against, and so drowns it.
+            *error = if left > 1e-9 { (*error - slope * d) / left } else { 1e100 };
+        }
+        let mut squared_scores = times(squared_weights, &times(&errors, &errors));
+        add_times(&mut squared_scores, 1.0, &residuals.inner_squares);
+        let sums = Sums { pattern, weights, squared_weights, squared_scores };
+        Self::new(sums, grouping, residuals, || [pattern.to_vec(), errors])
+    }
+
+    /// `of_rows` gives each row's d and r, and is called only if there are clusters or blocks of time.
+    pub(super) fn new(
+        sums: Sums<'_>,
+        grouping: &Grouping,
+        residuals: &Residuals<'_>,
+        of_rows: impl FnOnce() -> [Vec<f64>; 2],
+    ) -> Self {
+        let information = squares(sums.pattern, sums.weights);
+        let mut variance = squares(sums.pattern, &sums.squared_scores);
         let mut overlap = 1.0;
         if let Some(blocks) = &residuals.sample.blocks {
-            let (pattern, scores) = of_rows();
-            let sums = cell_sums(blocks, &scores);
-            let count = sums.iter().filter(|&&sum| sum != 0.0).count() as f64;
+            let [pattern, errors] = of_rows();
+            let Totals { weights, sums } =
+                tabulate(blocks, &residuals.weights, &times(&pattern, &errors));
+            let count = occupied_count(&weights) as f64;
             variance = variance.max(dot(&sums, &sums) * count / (count - 1.0).max(1.0));
             // A trend that follows the wandering noise hides it from the residuals. It could as well follow
             // a pattern that wanders, so only what it leaves of the pattern is information.
-            if let Some(cells) = view.trend_cells {
+            if let Some(cells) = residuals.trend_cells.as_ref().filter(|_| !grouping.is_of_date) {
                 let totals = tabulate(cells, &residuals.weights, &pattern);
-                overlap = 1.0 / (1.0 - totals.explained_squares() / self.information).max(1e-6);
+                overlap = 1.0 / (1.0 - totals.explained_squares() / information).max(1e-6);
             }
         }
-        let carrying_rows = self.information.powi(2) / self.concentration;
+        let concentration = sum_over(sums.squared_weights, sums.pattern, |ww, d| ww * d.powi(4));
+        let carrying_rows = information * information / concentration;
+        let resolution = residuals.resolution(grouping);
         // `max` and `min` pass over the NaN that a pattern of 0 gives.
-        Discount {
-            inflation: overlap * (variance / self.information / view.resolution.noise).max(1.0),
-            df: ((carrying_rows + 1.0) * DF_OF_A_ROW).min(view.df).max(1.0),
+        Self {
+            inflation: overlap * (variance / information / resolution.noise).max(1.0),
+            df: ((carrying_rows + 1.0) * DF_OF_A_ROW).min(resolution.df).max(1.0),
         }
-    }
-}
-
-impl Discount {
-    /// Along a centred `pattern`, given in each row. The residuals are taken as if the pattern had been
-    /// fitted in full, so the result is the same however far the term is shrunk at present.
-    pub(super) fn along(pattern: &[f64], view: &View<'_>, residuals: &Residuals<'_>) -> Self {
-        let information = squares(pattern, &residuals.weights);
-        let per_information = 1.0 / information;
-        let per_weight = 1.0 / residuals.weight;
-        let slope = dot(pattern, &view.scores) * per_information;
-        let single_weights = residuals.of_one_row(&residuals.weights);
-        let rows = pattern.iter().zip(&residuals.weights).zip(&*view.scores).zip(&*single_weights);
-        let left_out = rows.map(|(((d, weight), score), single_weight)| {
-            let leverage = single_weight * (d * d * per_information + per_weight);
-            let score = (score - slope * weight * d) * d / (1.0 - leverage);
-            // A row that alone makes the pattern has nothing to be checked against, and so drowns it.
-            if leverage < 1.0 - 1e-9 { score } else { 1e100 }
-        });
-        let scores = Vec::from_iter(left_out);
-        let sandwich = Sandwich {
-            information,
-            concentration: sum_over(
-                &times(&residuals.weights, &single_weights),
-                pattern,
-                |weights, d| weights * d.powi(4),
-            ),
-            variance: residuals.sum_of_squares(&scores)
-                + squares(pattern, &residuals.inner_squares),
-        };
-        sandwich.discount(view, residuals, || (pattern.to_vec(), scores))
     }
 
     /// The log Bayes factor as it would be if the noise had to be estimated from the rows that carry the

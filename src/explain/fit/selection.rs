@@ -5,37 +5,32 @@
 //! needless beside the other, but only one of them is.
 
 use super::model::{FURTHER_SWEEPS, Model, rounded};
-use super::prior::Status;
+use super::prior::{Prior, Status};
 use crate::base::error::Result;
-
-/// Where the terms of one effect are in a model.
-#[derive(Clone, Default)]
-struct Places {
-    /// The position of a ridge regression, and the term's position in that.
-    linear: Vec<(usize, usize)>,
-    smooth: Option<usize>,
-}
 
 impl Model<'_> {
     /// Drops the effects that are not likelier than not, or that hardly change the predictions, and then
     /// all of them if none is clear. Returns which are clear.
     pub(crate) fn select(&mut self) -> Result<Vec<bool>> {
-        while let Some(effect) = self.disguised_effect() {
-            self.drop_effect(effect, &self.places()[effect]);
+        while let Some(disguised) = self.disguised_effect() {
+            self.eliminate(&|_, effect, _| effect != disguised);
             self.wake();
             self.forget_dropped()?;
         }
-        while self.drop_needless() {
+        while self.eliminate(&|prior, effect, size| prior.probability(effect) > 0.5 && size >= 1.0)
+        {
             self.forget_dropped()?;
         }
-        let is_clear = self.clear_effects();
-        let mut free = self.weakest_first();
-        free.retain(|&effect| self.is_free(effect));
-        if !free.is_empty() && !free.iter().any(|&effect| is_clear[effect]) {
-            let places = self.places();
-            for effect in free {
-                self.drop_effect(effect, &places[effect]);
-            }
+        // A linear term is judged as if the unclear ones before it were out. Those stay in, though.
+        let ridges = self.ridges.clone();
+        let prior = self.prior.clone();
+        self.eliminate(&|prior, effect, _| prior.is_clear(effect));
+        let effects = 0..prior.effects.len();
+        let is_clear = effects.clone().map(|effect| self.prior.is_clear(effect)).collect();
+        if effects.into_iter().any(|effect| self.is_free(effect)) {
+            self.ridges = ridges;
+            self.prior = prior;
+        } else {
             self.forget_dropped()?;
         }
         Ok(is_clear)
@@ -45,73 +40,58 @@ impl Model<'_> {
         self.prior.status(effect) == Status::Free
     }
 
-    /// Returns whether it dropped any.
-    fn drop_needless(&mut self) -> bool {
-        let places = self.places();
+    /// Revises each effect, from the weakest up, and drops it unless it is a control or `stays`. That is also given the
+    /// variance at stake without it, over the least that is worth listing. Returns whether any was dropped.
+    ///
+    /// The residuals still allow for the dropped effects until they are [forgotten](Self::forget_dropped).
+    fn eliminate(&mut self, stays: &dyn Fn(&Prior, usize, f64) -> bool) -> bool {
+        let order = self.weakest_first();
+        let Self { residuals, prior, ridges, .. } = self;
+        let size_of = |variance, grouping| variance / residuals.resolution(grouping).least_variance;
+        let mut sizes = vec![0.0; prior.effects.len()];
+        for term in &self.smooth_terms {
+            sizes[term.effect] = size_of(term.variance(), term.grouping);
+        }
+        // Each effect's linear terms, as the position of a ridge regression and that of the term in it.
+        let mut places = vec![vec![]; sizes.len()];
+        for (position, ridge) in ridges.iter().enumerate() {
+            for (at, term) in ridge.terms.iter().enumerate() {
+                places[term.effect].push((position, at));
+            }
+        }
         let mut has_dropped = false;
-        for effect in self.weakest_first() {
-            let mut at_stake = 0.0;
-            let mut least = 0.0;
-            for &(ridge, at) in &places[effect].linear {
-                let ridge = &mut self.ridges[ridge];
-                ridge.revise(at, &self.residuals, &mut self.prior);
-                at_stake += ridge.squares_at_stake(at) / self.residuals.weight;
-                least = self.residuals.resolution(ridge.terms[at].grouping).least_variance;
+        for effect in order {
+            for &(position, at) in &places[effect] {
+                let ridge = &mut ridges[position];
+                ridge.revise(at, residuals, prior);
+                let at_stake = ridge.squares_at_stake(at) / residuals.weight;
+                sizes[effect] += size_of(at_stake, ridge.terms[at].grouping);
             }
-            if let Some(term) = places[effect].smooth.map(|at| &self.smooth_terms[at]) {
-                at_stake += term.variance_of(&term.shifts);
-                least = self.residuals.resolution(term.grouping).least_variance;
-            }
-            if self.is_free(effect) && (self.prior.probability(effect) <= 0.5 || at_stake < least) {
-                self.drop_effect(effect, &places[effect]);
+            if prior.status(effect) == Status::Free && !stays(prior, effect, sizes[effect]) {
                 has_dropped = true;
+                prior.effects[effect].status = Status::Dropped;
+                for &(position, at) in &places[effect] {
+                    ridges[position].leave_out(at);
+                }
             }
         }
         has_dropped
     }
 
-    fn drop_effect(&mut self, effect: usize, places: &Places) {
-        self.prior.effects[effect].status = Status::Dropped;
-        for &(ridge, at) in &places.linear {
-            self.ridges[ridge].silence(at);
-        }
-        if let Some(term) = places.smooth.map(|at| &mut self.smooth_terms[at]) {
-            self.moved += term.variance_of(&term.shifts);
-            term.remove(&mut self.residuals);
-        }
-    }
-
     fn forget_dropped(&mut self) -> Result<()> {
         let is_in = |effect: usize| self.prior.status(effect) != Status::Dropped;
+        for mut term in self.smooth_terms.extract_if(.., |term| !is_in(term.effect)) {
+            self.moved += term.variance();
+            term.multiply(0.0, &mut self.residuals);
+        }
         for ridge in &mut self.ridges {
             self.moved += ridge.apply(&mut self.residuals);
             ridge.retain(&|term| is_in(term.effect));
         }
         self.ridges.retain(|ridge| !ridge.terms.is_empty());
-        self.smooth_terms.retain(|term| is_in(term.effect));
         self.products.retain(|product| is_in(product.effect));
         self.refit_noise();
         self.backfit(FURTHER_SWEEPS)
-    }
-
-    /// A linear term is judged as if the unclear ones before it were out.
-    fn clear_effects(&self) -> Vec<bool> {
-        let mut prior = self.prior.clone();
-        let mut ridges = self.ridges.clone();
-        let places = self.places();
-        let mut is_clear = vec![false; places.len()];
-        for effect in self.weakest_first() {
-            for &(ridge, at) in &places[effect].linear {
-                ridges[ridge].revise(at, &self.residuals, &mut prior);
-            }
-            is_clear[effect] = prior.is_clear(effect);
-            if !is_clear[effect] && self.is_free(effect) {
-                for &(ridge, at) in &places[effect].linear {
-                    ridges[ridge].silence(at);
-                }
-            }
-        }
-        is_clear
     }
 
     /// The effects that are in, by rising Bayes factor. Of equals, the later comes first.
@@ -120,19 +100,6 @@ impl Model<'_> {
         effects.retain(|&effect| self.prior.status(effect) != Status::Dropped);
         effects.sort_by_key(|&effect| rounded(self.prior.effects[effect].log_bayes_factor));
         effects
-    }
-
-    fn places(&self) -> Vec<Places> {
-        let mut places = vec![Places::default(); self.prior.effects.len()];
-        for (position, ridge) in self.ridges.iter().enumerate() {
-            for (at, term) in ridge.terms.iter().enumerate() {
-                places[term.effect].linear.push((position, at));
-            }
-        }
-        for (at, term) in self.smooth_terms.iter().enumerate() {
-            places[term.effect].smooth = Some(at);
-        }
-        places
     }
 
     /// Forward selection: lets in the waiting column with the highest Bayes factor, again and again, until

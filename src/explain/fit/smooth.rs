@@ -3,22 +3,21 @@
 //! One pass over the rows gives the partial residuals' totals in the cells. The term's smoother turns
 //! those into its posterior mean.
 
-use super::division::Division;
-use super::estimate::{BySize, Estimate, Resolution, optional};
+use super::estimate::{Estimate, Resolution, optional};
 use super::interaction::Interaction;
-use super::prior::{Prior, Status};
-use super::residuals::{Design, Residuals, View};
-use super::sandwich::{Discount, Sandwich};
+use super::prior::{Evidence, Prior, Status};
+use super::residuals::{Design, Residuals};
+use super::sandwich::{Discount, Sums};
 use super::schedule::{Pace, Step};
-use super::shapes::{self, Curve, SHAPES};
-use crate::explain::constants::NULL_LOG_BAYES_FACTOR;
+use super::shapes;
+use crate::explain::constants::CURVED;
 use crate::explain::grid::Grid;
 use crate::explain::grouping::Grouping;
 use crate::explain::totals::{
-    Totals, add_times, cell_sums, dot, mean_square, occupied_count, scale, squares, sum_of,
-    tabulate, times,
+    Totals, add_times, cell_sums, dot, mean_square, midranks, minus, occupied_count, scale,
+    squares, tabulate, times,
 };
-use crate::input::codes::{Codes, with_codes};
+use crate::input::codes::Codes;
 
 /// An estimate is made again if its sandwich variance is this many times the model's.
 const NOISIER: f64 = 1.25;
@@ -49,45 +48,18 @@ pub(crate) struct SmoothTerm<'a> {
     pub(crate) smoother: Smoother<'a>,
     pub(crate) cell_of_row: Codes,
     pub(crate) grouping: &'a Grouping,
-    /// Σ w in each cell.
+    /// Σ w in each cell, when it was last refitted.
     pub(crate) weights: Vec<f64>,
-    /// Σ w² over Σ w in each cell.
-    typical_weights: Vec<f64>,
-    inner_squares: Vec<f64>,
     /// The posterior mean, which the residuals allow for.
     pub(crate) shifts: Vec<f64>,
     /// The points below which a curve jumps, in its likeliest shape.
     pub(crate) jumps: Vec<usize>,
-    log_bayes_factor: f64,
+    evidence: Evidence,
     /// The posterior probability that this term is there.
     pub(crate) probability: f64,
     /// Its effective degrees of freedom.
     pub(crate) df: f64,
     pub(super) pace: Pace,
-    /// What it has added to the prior's mixture weights.
-    counted_sizes: BySize,
-    counted_shapes: [f64; SHAPES],
-    counted_curvature: [f64; 2],
-}
-
-/// What the other terms leave in each cell.
-struct PartialResiduals {
-    /// They are centred.
-    totals: Totals,
-    /// The mean that centring took.
-    mean: f64,
-    /// The squared scores about the cell's own mean, which no shift changes.
-    scatter: Vec<f64>,
-}
-
-/// An estimate from the present residuals, which nothing allows for yet.
-pub(super) struct Proposal {
-    /// Its Bayes factor is discounted.
-    pub(super) estimate: Estimate,
-    /// Its log Bayes factor under the model's variance.
-    pub(super) undiscounted: f64,
-    partial: PartialResiduals,
-    pub(super) resolution: Resolution,
 }
 
 impl<'a> SmoothTerm<'a> {
@@ -96,49 +68,20 @@ impl<'a> SmoothTerm<'a> {
         smoother: Smoother<'a>,
         cell_of_row: Codes,
         grouping: &'a Grouping,
-        residuals: &Residuals<'_>,
     ) -> Self {
-        let mut new = Self {
+        Self {
             effect,
             smoother,
             shifts: vec![0.0; cell_of_row.levels],
             cell_of_row,
             grouping,
             weights: vec![],
-            typical_weights: vec![],
-            inner_squares: vec![],
             jumps: vec![],
-            log_bayes_factor: 0.0,
+            evidence: Evidence::default(),
             probability: 0.0,
             df: 0.0,
             pace: Pace::default(),
-            counted_sizes: Default::default(),
-            counted_shapes: Default::default(),
-            counted_curvature: Default::default(),
-        };
-        new.reweight(residuals);
-        new
-    }
-
-    /// Takes in the present working weights.
-    pub(super) fn reweight(&mut self, residuals: &Residuals<'_>) {
-        let totals = tabulate(
-            &self.cell_of_row,
-            &residuals.weights,
-            &residuals.of_one_row(&residuals.weights),
-        );
-        self.typical_weights = totals.means();
-        self.weights = totals.weights;
-        self.inner_squares = match &residuals.inner_squares[..] {
-            [] => vec![0.0; self.weights.len()],
-            inner => cell_sums(&self.cell_of_row, inner),
-        };
-    }
-
-    /// For a number, the line that its shapes are orthogonal to.
-    pub(super) fn curve(&self) -> Option<Curve<'a>> {
-        let Smoother::Curve(grid, line) = self.smoother else { return None };
-        Curve::new(grid, line, &self.weights)
+        }
     }
 
     /// Groups of rows whose means take about as much of any pattern as this term's smoother does: as many as
@@ -147,127 +90,88 @@ impl<'a> SmoothTerm<'a> {
         if self.df + 1.0 >= occupied_count(&self.weights) as f64 {
             return self.cell_of_row.clone();
         }
-        let bin_count = self.df as usize + 2;
-        let of_bin = sum_of(&self.weights) / (self.df + 1.0);
-        let mut below = 0.0;
-        let bin = |weight: &f64| {
-            below += weight;
-            ((below - weight / 2.0) / of_bin) as u32
-        };
-        Division { bin_of: self.weights.iter().map(bin).collect(), bin_count }
-            .of_codes(&self.cell_of_row)
+        let bins = midranks(&self.weights).into_iter().map(|rank| (rank * (self.df + 1.0)) as u32);
+        self.cell_of_row.then(&Codes::new(bins, self.df as usize + 2))
     }
 
-    /// The variance of some centred `shifts` of its cells.
-    pub(super) fn variance_of(&self, shifts: &[f64]) -> f64 {
-        mean_square(shifts, &self.weights)
-    }
-
-    /// The effective degrees of freedom of an estimate: the trace of its smoother.
-    pub(super) fn df_of(&self, estimate: &Estimate) -> f64 {
-        dot(&self.weights, &estimate.leverages)
-    }
-
-    fn partial_residuals(&self, view: &View<'_>, residuals: &Residuals<'_>) -> PartialResiduals {
-        let Totals { weights: sums, sums: mut scatter } =
-            tabulate(&self.cell_of_row, &view.scores, &residuals.of_one_row(&view.scores));
-        for (cell, scatter) in scatter.iter_mut().enumerate() {
-            let of_mean = sums[cell].powi(2) * self.typical_weights[cell] / self.weights[cell];
-            *scatter = (*scatter + self.inner_squares[cell] - of_mean).max(0.0);
-        }
-        let mut totals = Totals { weights: self.weights.clone(), sums };
+    /// The totals of what the other terms leave in its cells.
+    pub(super) fn partial_residuals(&self, residuals: &Residuals<'_>) -> Totals {
+        let mut totals =
+            tabulate(&self.cell_of_row, &residuals.weights, &residuals.seen_along(self.grouping));
         totals.add(&self.shifts, 1.0);
-        PartialResiduals { mean: totals.centre(), totals, scatter }
+        totals
     }
 
-    /// Fits what the other terms leave. `None` if these cells can hold no effect.
+    /// Fits some `totals` of its cells. `None` if these cells can hold no effect.
+    pub(super) fn estimate(&self, mut totals: Totals, resolution: &Resolution) -> Option<Estimate> {
+        totals.centre();
+        let weights = totals.weights.clone();
+        let estimate = match self.smoother {
+            Smoother::Interaction(ref cells) => cells.estimate(totals, resolution),
+            Smoother::Factor => shapes::average(totals, None, resolution),
+            Smoother::Curve(grid, line) => {
+                let curve = shapes::Curve::new(grid, line, &totals.weights)?;
+                shapes::average(totals, Some(&curve), resolution)
+            }
+        }?;
+        Some(Estimate { df: dot(&weights, &estimate.leverages), ..estimate })
+    }
+
+    /// The sandwich along an `estimate` from these `totals`. Its sums over the rows follow from those in the cells.
+    fn discount(
+        &self,
+        estimate: &Estimate,
+        totals: &Totals,
+        residuals: &Residuals<'_>,
+    ) -> Discount {
+        let cells = &self.cell_of_row;
+        let working = residuals.seen_along(self.grouping);
+        let Totals { weights: squared_weights, sums: mut squared_scores } =
+            tabulate(cells, &residuals.squared_weights, &times(&working, &working));
+        add_times(&mut squared_scores, 1.0, &cell_sums(cells, &residuals.inner_squares));
+        for (cell, mean) in totals.means().into_iter().enumerate() {
+            // The residuals' mean in the cell changes with the shift, and their scatter about it does not.
+            let [before, after] =
+                [&self.shifts, &estimate.shifts].map(|shifts| (mean - shifts[cell]).powi(2));
+            let scatter = (squared_scores[cell] - squared_weights[cell] * before).max(0.0);
+            // A row that all but fits itself must not drown the others by a rounding error.
+            let leverage = estimate.leverages[cell] * squared_weights[cell] / totals.weights[cell];
+            squared_scores[cell] =
+                (scatter + squared_weights[cell] * after) / (1.0 - leverage).max(0.01);
+        }
+        let pattern = &estimate.shifts;
+        let sums = Sums {
+            pattern,
+            weights: &totals.weights,
+            squared_weights: &squared_weights,
+            squared_scores,
+        };
+        Discount::new(sums, self.grouping, residuals, || {
+            [cells.spread(pattern), minus(&working, &cells.spread(&minus(pattern, &self.shifts)))]
+        })
+    }
+
+    /// The [`estimate`](Self::estimate), with its Bayes factor discounted.
     ///
     /// Cells that are noisier than the rest differ by more than the common noise allows, and so pass for an
     /// effect. If the sandwich variance shows that, the term is estimated once more under its own noise,
     /// which shrinks it as a whole.
-    pub(super) fn propose(&self, residuals: &Residuals<'_>, prior: &Prior) -> Option<Proposal> {
-        let view = residuals.view(self.grouping);
-        let partial = self.partial_residuals(&view, residuals);
-        let mut estimate = self.estimate(&partial, &view.resolution, prior)?;
-        let undiscounted = estimate.log_bayes_factor;
-        if undiscounted > NULL_LOG_BAYES_FACTOR {
-            let mut discount = self.discount(&estimate, &partial, &view, residuals);
-            if discount.applied_to(undiscounted) < self.smoother.reestimate_below()
+    fn discounted(&self, totals: &Totals, residuals: &Residuals<'_>) -> Option<Estimate> {
+        let mut resolution = residuals.resolution(self.grouping);
+        let mut estimate = self.estimate(totals.clone(), &resolution)?;
+        if let Some(mut discount) = self
+            .evidence
+            .discount_for(estimate.log_bayes_factor, || self.discount(&estimate, totals, residuals))
+        {
+            if discount.applied_to(estimate.log_bayes_factor) < self.smoother.reestimate_below()
                 && discount.inflation > NOISIER
             {
-                let noisier = residuals.resolution_at(view.resolution.noise * discount.inflation);
-                estimate = self.estimate(&partial, &noisier, prior)?;
-                discount.inflation = 1.0;
+                resolution.noise *= std::mem::replace(&mut discount.inflation, 1.0);
+                estimate = self.estimate(totals.clone(), &resolution)?;
             }
             estimate.log_bayes_factor = discount.applied_to(estimate.log_bayes_factor);
         }
-        let is_finite = estimate.log_bayes_factor.is_finite();
-        is_finite.then_some(Proposal {
-            estimate,
-            undiscounted,
-            partial,
-            resolution: view.resolution,
-        })
-    }
-
-    fn estimate(
-        &self,
-        partial: &PartialResiduals,
-        resolution: &Resolution,
-        prior: &Prior,
-    ) -> Option<Estimate> {
-        // The variance of each cell's sum, by the noise or by its own rows. One row has none.
-        let variance = |cell: usize| {
-            let others = 1.0 - self.typical_weights[cell] / self.weights[cell];
-            let variance =
-                (partial.scatter[cell] / others).max(resolution.noise * self.weights[cell]);
-            if others > 0.1 { variance } else { 0.0 }
-        };
-        let (curve, shapes, sizes) = match &self.smoother {
-            Smoother::Interaction(cells) => return cells.estimate(&partial.totals, resolution),
-            Smoother::Factor => (None, &prior.factor_shapes, &prior.sizes),
-            Smoother::Curve(..) => (Some(self.curve()?), &prior.curve_shapes, &prior.curve_sizes),
-        };
-        let input = shapes::Input {
-            totals: partial.totals.clone(),
-            variance: &variance,
-            curve: curve.as_ref(),
-            resolution,
-            sizes: sizes.without(&self.counted_sizes),
-        };
-        shapes::average(input, shapes.without(&self.counted_shapes))
-    }
-
-    /// The sandwich along an estimate. Its sums over the rows of a cell follow from the cell's totals.
-    ///
-    /// A squared residual is divided by 1 − h once (HC2), which is unbiased for a term that is shrunk.
-    fn discount(
-        &self,
-        estimate: &Estimate,
-        partial: &PartialResiduals,
-        view: &View<'_>,
-        residuals: &Residuals<'_>,
-    ) -> Discount {
-        let mut sandwich = Sandwich::default();
-        for (cell, (weight, sum)) in partial.totals.cells().enumerate() {
-            let shift = estimate.shifts[cell];
-            let typical = self.typical_weights[cell];
-            let misfit = (sum - weight * shift).powi(2) * typical / weight.max(f64::MIN_POSITIVE);
-            // A row that all but fits itself must not drown the others by a rounding error.
-            let left_out = (1.0 - typical * estimate.leverages[cell]).max(0.01);
-            sandwich.information += weight * shift * shift;
-            sandwich.concentration += weight * typical * shift.powi(4);
-            sandwich.variance += (partial.scatter[cell] + misfit) * shift * shift / left_out;
-        }
-        sandwich.discount(view, residuals, || {
-            let mut decrease = self.shifts.clone();
-            add_times(&mut decrease, -1.0, &estimate.shifts);
-            let mut scores = view.scores.to_vec();
-            self.add_to(&mut scores, &residuals.weights, &decrease);
-            let pattern = residuals.values(self, &estimate.shifts);
-            let scores = times(&scores, &pattern);
-            (pattern, scores)
-        })
+        estimate.log_bayes_factor.is_finite().then_some(estimate)
     }
 
     /// One step of backfitting. A term that is `on_trial` is fitted as if it were certain to be there.
@@ -277,68 +181,46 @@ impl<'a> SmoothTerm<'a> {
         prior: &mut Prior,
         on_trial: bool,
     ) -> Step {
-        let Some(Proposal { mut estimate, partial, resolution, .. }) =
-            self.propose(residuals, prior)
-        else {
-            prior.revise(self.effect, &mut self.log_bayes_factor, 0.0);
-            self.remove(residuals);
-            return Step::default();
+        let mut totals = self.partial_residuals(residuals);
+        let mean = totals.centre();
+        self.weights = totals.weights.clone();
+        let estimate = self.discounted(&totals, residuals);
+        let mut estimate = estimate.unwrap_or_else(|| Estimate::zero(self.shifts.len()));
+        // A number that has an effect may still have no curve.
+        let (log_bayes_factor, given_effect) = match self.smoother {
+            Smoother::Curve(..) => optional(CURVED, estimate.log_bayes_factor),
+            _ => (estimate.log_bayes_factor, 1.0),
         };
-        self.revise_prior(&estimate, prior);
-        if on_trial {
-            self.probability = 1.0;
-        }
-        self.df = self.probability * self.df_of(&estimate);
+        let of_effect = prior.revise(self.effect, &mut self.evidence, log_bayes_factor);
+        self.probability = if on_trial { 1.0 } else { of_effect * given_effect };
+        self.df = self.probability * estimate.df;
         if matches!(self.smoother, Smoother::Factor) && prior.status(self.effect) == Status::Forced
         {
-            estimate.shifts = partial.totals.means();
+            estimate.shifts = totals.means();
             self.df = occupied_count(&self.weights) as f64 - 1.0;
         }
         self.jumps = estimate.jumps;
         scale(&mut estimate.shifts, self.probability);
 
         // The intercept takes the mean of the partial residuals in the same step.
-        let current = Vec::from_iter(self.shifts.iter().map(|shift| shift - partial.mean));
-        let mut change = estimate.shifts.clone();
-        add_times(&mut change, -1.0, &current);
-        let moved = self.variance_of(&change);
+        let current = Vec::from_iter(self.shifts.iter().map(|shift| shift - mean));
+        let moved = mean_square(&minus(&estimate.shifts, &current), &self.weights);
         if !residuals.is_negligible(moved * residuals.weight) {
-            self.shifts = residuals.update(self, &current, estimate.shifts, &partial.totals.sums);
+            self.shifts = residuals.update(self, &current, estimate.shifts, &totals.sums);
         }
-        Step { moved, least_variance: resolution.least_variance }
+        Step { moved, least_variance: residuals.resolution(self.grouping).least_variance }
     }
 
-    /// Counts the `estimate` in the prior, in place of the last one, and renews the term's probability.
-    fn revise_prior(&mut self, estimate: &Estimate, prior: &mut Prior) {
-        let (shapes, sizes) = if let Smoother::Curve(..) = self.smoother {
-            // A number that has an effect may still have no curve.
-            let curvature = prior.curvature.without(&self.counted_curvature)[1];
-            let (log_bayes_factor, curved) = optional(curvature, estimate.log_bayes_factor);
-            let of_effect = prior.revise(self.effect, &mut self.log_bayes_factor, log_bayes_factor);
-            prior.curvature.recount(&mut self.counted_curvature, of_effect, [1.0 - curved, curved]);
-            self.probability = of_effect * curved;
-            (&mut prior.curve_shapes, &mut prior.curve_sizes)
-        } else {
-            self.probability =
-                prior.revise(self.effect, &mut self.log_bayes_factor, estimate.log_bayes_factor);
-            (&mut prior.factor_shapes, &mut prior.sizes)
-        };
-        shapes.recount(&mut self.counted_shapes, self.probability, estimate.shapes);
-        sizes.recount(&mut self.counted_sizes, self.probability, estimate.sizes);
+    pub(super) fn variance(&self) -> f64 {
+        mean_square(&self.shifts, &self.weights)
     }
 
-    /// Gives the term other `shifts`, as far as [`Residuals::update`] allows.
-    pub(crate) fn replace(&mut self, shifts: Vec<f64>, residuals: &mut Residuals<'_>) {
-        if shifts != self.shifts {
-            let partial = self.partial_residuals(&residuals.view(self.grouping), residuals);
-            self.shifts = residuals.update(self, &self.shifts, shifts, &partial.totals.sums);
-        }
-    }
-
-    pub(super) fn remove(&mut self, residuals: &mut Residuals<'_>) {
-        self.replace(vec![0.0; self.shifts.len()], residuals);
-        self.probability = 0.0;
-        self.df = 0.0;
+    /// Makes the term a `multiple` of itself, as far as [`Residuals::update`] allows.
+    pub(super) fn multiply(&mut self, multiple: f64, residuals: &mut Residuals<'_>) {
+        let shifts = self.shifts.iter().map(|shift| multiple * shift).collect();
+        // A term of 0 cannot overshoot, whatever the scores are.
+        let scores = if multiple == 0.0 { vec![] } else { self.partial_residuals(residuals).sums };
+        self.shifts = residuals.update(self, &self.shifts, shifts, &scores);
     }
 }
 
@@ -347,11 +229,7 @@ impl Design for SmoothTerm<'_> {
         squares(shifts, &self.weights)
     }
 
-    fn add_to(&self, sums: &mut [f64], weights: &[f64], shifts: &[f64]) {
-        with_codes!(self.cell_of_row, cells => {
-            for ((sum, weight), &cell) in sums.iter_mut().zip(weights).zip(cells) {
-                *sum += weight * shifts[cell as usize];
-            }
-        });
+    fn subtract(&self, shifts: &[f64], values: &mut [f64]) {
+        self.cell_of_row.subtract(shifts, values);
     }
 }

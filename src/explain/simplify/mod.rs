@@ -7,14 +7,13 @@ pub(super) mod table;
 use self::pieces::Pieces;
 use self::table::{Cutting, FittedTable};
 use super::calendar::Field;
-use super::constants::{BEYOND_CHANCE, MOST_ELASTICITY, TABLE_ERROR};
+use super::constants::{BEYOND_CHANCE, TABLE_ERROR};
 use super::fit::cells::Cells;
 use super::fit::cuts::Cutter;
-use super::fit::division::Division;
 use super::fit::estimate::Resolution;
-use super::fit::model::{FURTHER_SWEEPS, Model};
+use super::fit::model::Model;
 use super::fit::prior::Status;
-use super::fit::products::{ProductTerm, centre_within, products};
+use super::fit::products::{ProductTerm, centre_present, products};
 use super::fit::smooth::{SmoothTerm, Smoother};
 use super::grid::Grid;
 use super::link::Link;
@@ -45,20 +44,10 @@ impl Model<'_> {
         is_clear: &[bool],
         with_coefficients: bool,
     ) -> Result<Vec<FittedTable>> {
-        let mut tables = Vec::new();
-        let is_interaction =
-            |term: &mut SmoothTerm<'_>| matches!(term.smoother, Smoother::Interaction(_));
-        let interactions = Vec::from_iter(self.smooth_terms.extract_if(.., is_interaction));
-        for term in interactions.into_iter().rev() {
-            tables.push(self.interaction_table(term));
-        }
-        // What the interactions have given up goes to their columns' main effects.
-        if !tables.is_empty() {
-            self.wake();
-            self.backfit(FURTHER_SWEEPS)?;
-        }
         self.settle_controls()?;
-
+        let mut tables = Vec::from_iter(
+            self.smooth_terms.iter().rev().filter_map(|term| self.interaction_table(term)),
+        );
         let mut coefficients =
             if with_coefficients { self.coefficients() } else { vec![] }.into_iter();
         for (effect, shifts) in self.main_effects().into_iter().enumerate() {
@@ -125,7 +114,7 @@ impl Model<'_> {
     }
 
     fn factor_table(&self, effect: usize, shifts: Vec<f64>) -> FittedTable {
-        let levels = Division::finest(shifts.len());
+        let levels = Codes::finest(shifts.len());
         let axes = vec![Cutting::Codes(levels.clone())];
         self.table(effect, axes, Cells(vec![levels]), self.column_of(effect).codes.clone(), shifts)
     }
@@ -171,8 +160,7 @@ impl Model<'_> {
 
         let bins = Bins::from_edges(&edges)?;
         let missing = pieces.len();
-        let level = |&number: &f64| if number.is_nan() { missing } else { bins.bin_of(number, grid.epsilon) } as u32;
-        let cell_of_row = Codes::new(grid.numbers.iter().map(level), missing + 1);
+        let cell_of_row = Codes::of_numbers(&grid.numbers, &bins, grid.epsilon);
         let scaled =
             grid.numbers.iter().map(|&number| grid.scaled(number.max(range[0]).min(range[1])));
         let centres =
@@ -194,24 +182,15 @@ impl Model<'_> {
             .iter()
             .zip(centres)
             .map(|(piece, centre)| (grid.unscaled(centre).clamp(range[0], range[1]), piece.slope));
-        let mut reach = self.reach(effect, range, squares(&centred, &weights) / resolution.noise);
-        // Under the log link, a tail so steep that it would explode goes on only for a short way. A trend is exempt.
-        let may_explode = residuals.link == Link::Log && column.field != Field::Trend;
-        for side in 0..2 {
-            let doubling_distance = 2.0 * grid.half_width() / beyond[side].abs();
-            if may_explode && MOST_ELASTICITY * doubling_distance < range[side].abs() {
-                reach[side] = reach[side]
-                    .clamp(range[side] - doubling_distance, range[side] + doubling_distance);
-            }
-        }
+        let reach = self.reach(effect, range, squares(&centred, &weights) / resolution.noise);
         let slopes = Slopes {
-            half_width: grid.half_width(),
+            half_width: grid.half_width,
             range,
             beyond,
             reach,
             of_bins: of_bins.collect(),
         };
-        let cells = Cells(vec![Division::finest(missing + 1)]);
+        let cells = Cells(vec![Codes::finest(missing + 1)]);
         Ok(FittedTable {
             slopes: pieces.iter().any(|piece| piece.slope != 0.0).then_some(slopes),
             ..self.table(effect, vec![Cutting::Edges(bins)], cells, cell_of_row, values)
@@ -219,11 +198,11 @@ impl Model<'_> {
     }
 
     fn empty_table(&self, product: &ProductTerm) -> FittedTable {
-        let codes =
-            Vec::from_iter(product.columns.iter().map(|&at| &self.problem.columns[at].codes));
-        let (cells, cell_of_row) = Cells::of_rows(&codes, &product.halves);
+        let binned = |(&column, bins): (&usize, _)| self.problem.columns[column].codes.then(bins);
+        let (cells, cell_of_row) =
+            Cells::of(&Vec::from_iter(product.columns.iter().zip(&product.halves).map(binned)));
         let axes = product.halves.iter().cloned().map(Cutting::Codes).collect();
-        let values = vec![0.0; cells.len()];
+        let values = vec![0.0; cell_of_row.levels];
         self.table(product.effect, axes, cells, cell_of_row, values)
     }
 
@@ -235,7 +214,7 @@ impl Model<'_> {
             self.linear_terms().find(|term| term.effect == *effect).expect("a product's term");
         let slopes = match scalings.iter().position(Option::is_none) {
             Some(factor) => table.cells.0[factor].spread(&term.at_codes()),
-            None => vec![term.at_codes()[0]; table.cells.len()],
+            None => vec![term.at_codes()[0]; table.values.len()],
         };
         let values = term.values(&term.coefficients, &self.residuals);
         let has_steps = table.has_steps();
@@ -246,7 +225,7 @@ impl Model<'_> {
         let mut products = products(scalings, columns, &self.problem.columns);
         let seen = products.iter().zip(weights).filter(|(_, weight)| **weight > 0.0);
         let range = seen.fold([0.0, 0.0], |[low, high], (x, _)| [x.min(low), x.max(high)]);
-        let centres = centre_within(&table.cell_of_row, &mut products, weights);
+        let centres = centre_present(&table.cell_of_row, &mut products, weights).means();
         table.product = Some(Product {
             scalings: scalings.clone(),
             reach: self.reach(
@@ -260,15 +239,13 @@ impl Model<'_> {
         table.rescale(1.0, 0.0);
     }
 
-    /// Merges the bins of each number as far as the slack allows. The residuals then allow for that table.
-    fn interaction_table(&mut self, mut term: SmoothTerm<'_>) -> FittedTable {
-        let Smoother::Interaction(interaction) = &term.smoother else {
-            unreachable!("an interaction")
-        };
+    /// For an interaction, a table whose numbers' bins are merged as far as the slack allows.
+    fn interaction_table(&self, term: &SmoothTerm<'_>) -> Option<FittedTable> {
+        let Smoother::Interaction(interaction) = &term.smoother else { return None };
         let mut axes = interaction.axes.clone();
         let mut cells = interaction.cells.clone();
         let mut totals = Totals::of_values(&term.shifts, &term.weights);
-        let mut merging = Division::finest(cells.len());
+        let mut merging = Codes::finest(term.shifts.len());
 
         let resolution = self.residuals.resolution(term.grouping);
         let slack = slack(term.df, totals.weight(), &resolution);
@@ -280,25 +257,21 @@ impl Model<'_> {
             orders.enumerate().filter_map(|(position, order)| Some((position, order?))),
         );
         for &(position, order) in &numeric {
-            let order = order.with_len(axes[position].bin_count);
+            let order = order.with_len(axes[position].levels);
             let cutter =
                 Cutter::new(&curves(&cells, position, &totals), order, resolution.row_count);
             let bins = cutter.fewest_bins(slack / numeric.len() as f64);
             axes[position] = axes[position].then(&bins);
+            cells.0[position] = cells.0[position].then(&bins);
             let step;
-            (cells, step) = cells.merged_along(position, bins);
-            totals = step.gather_totals(&totals);
+            (cells, step) = Cells::of(&cells.0);
+            totals = totals.merged(&step);
             merging = merging.then(&step);
         }
         let mut shifts = totals.means();
         cells.margins().purify(&mut shifts, &totals.weights, FULL_SWEEPS);
-        term.replace(merging.spread(&shifts), &mut self.residuals);
-        let shifts = merging.gather_totals(&Totals::of_values(&term.shifts, &term.weights)).means();
-
         let axes = axes.into_iter().map(Cutting::Codes).collect();
-        let cell_of_row =
-            if numeric.is_empty() { term.cell_of_row } else { merging.of_codes(&term.cell_of_row) };
-        self.table(term.effect, axes, cells, cell_of_row, shifts)
+        Some(self.table(term.effect, axes, cells, term.cell_of_row.then(&merging), shifts))
     }
 }
 
@@ -306,13 +279,12 @@ impl Model<'_> {
 fn curves(cells: &Cells, position: usize, totals: &Totals) -> Vec<Totals> {
     let axis = &cells.0[position];
     let lines = cells.lines_along(position);
-    let empty = Totals { weights: vec![0.0; axis.bin_count], sums: vec![0.0; axis.bin_count] };
-    let mut curves = vec![empty; lines.bin_count];
-    for ((&line, &bin), (weight, sum)) in lines.bin_of.iter().zip(&axis.bin_of).zip(totals.cells())
-    {
-        let curve = &mut curves[line as usize];
-        curve.weights[bin as usize] = weight;
-        curve.sums[bin as usize] = sum;
+    let empty = Totals { weights: vec![0.0; axis.levels], sums: vec![0.0; axis.levels] };
+    let mut curves = vec![empty; lines.levels];
+    for (cell, (weight, sum)) in totals.cells().enumerate() {
+        let curve = &mut curves[lines.get(cell)];
+        curve.weights[axis.get(cell)] = weight;
+        curve.sums[axis.get(cell)] = sum;
     }
     curves
 }

@@ -111,17 +111,11 @@ impl Pieces {
 }
 
 fn overall_slope(points: &[Point]) -> f64 {
-    let tenth = points.iter().map(|point| point.weight).sum::<f64>() / 10.0;
-    let decile = |points: &mut dyn Iterator<Item = &Point>| {
-        let mut passed = 0.0;
-        let mut beyond = points.skip_while(|point| {
-            passed += point.weight;
-            passed < tenth
-        });
-        *beyond.next().expect("a tenth is less than all")
+    let below = prefix_sums(points.iter().map(|point| point.weight));
+    let at = |fraction: f64| {
+        points[below[1..].partition_point(|&sum| sum < fraction * below[points.len()])]
     };
-    let low = decile(&mut points.iter());
-    let high = decile(&mut points.iter().rev());
+    let [low, high] = [0.1, 0.9].map(at);
     if high.x > low.x { (high.y - low.y) / (high.x - low.x) } else { 0.0 }
 }
 

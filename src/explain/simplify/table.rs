@@ -5,19 +5,18 @@ use crate::explain::columns::Column;
 use crate::explain::constants::{BEYOND_CHANCE, LOST_AS_STEPS};
 use crate::explain::fit::cells::Cells;
 use crate::explain::fit::cuts::Cutter;
-use crate::explain::fit::division::Division;
 use crate::explain::fit::products::products;
 use crate::explain::problem::Problem;
 use crate::explain::product::Product;
 use crate::explain::slopes::Slopes;
-use crate::explain::totals::{occupied_count, scale, squares, tabulate};
+use crate::explain::totals::{add_times, occupied_count, scale, squares, tabulate};
 use crate::input::bins::Bins;
-use crate::input::codes::{Codes, with_codes};
+use crate::input::codes::Codes;
 
 /// How one axis of a table divides its column.
 pub(crate) enum Cutting {
     /// By its codes. Each level of a factor has a bin of its own.
-    Codes(Division),
+    Codes(Codes),
     /// By its numbers, with one more level for missing values.
     Edges(Bins),
 }
@@ -43,18 +42,18 @@ pub(crate) struct FittedTable {
 
 impl FittedTable {
     pub(crate) fn values_of_rows(&self, columns: &[Column<'_>]) -> Vec<f64> {
-        let sloped = self.slopes.as_ref().zip(columns[self.columns[0]].grid());
-        with_codes!(self.cell_of_row, cells => {
-            let cells = cells.iter().map(|&cell| cell as usize);
-            if let Some((slopes, grid)) = sloped {
-                cells.zip(&*grid.numbers).map(|(cell, &x)| self.values[cell] + slopes.rise(cell, x)).collect()
-            } else if let Some(product) = &self.product {
-                let rows = cells.zip(products(&product.scalings, &self.columns, columns));
-                rows.map(|(cell, x)| self.values[cell] + product.rise(cell, x)).collect()
-            } else {
-                cells.map(|cell| self.values[cell]).collect()
+        let mut values = self.cell_of_row.spread(&self.values);
+        if let Some((slopes, grid)) = self.slopes.as_ref().zip(columns[self.columns[0]].grid()) {
+            slopes.add_rises(&mut values, &self.cell_of_row, &grid.numbers);
+        }
+        if let Some(product) = &self.product {
+            for (row, x) in
+                products(&product.scalings, &self.columns, columns).into_iter().enumerate()
+            {
+                values[row] += product.rise(self.cell_of_row.get(row), x);
             }
-        })
+        }
+        values
     }
 
     pub(super) fn has_slopes(&self) -> bool {
@@ -95,20 +94,15 @@ impl FittedTable {
         {
             return false;
         }
-        let mut within = vec![None; self.values.len()];
-        let is_coarser = (0..self.cell_of_row.len()).all(|row| {
-            let cell = margin.cell_of_row.get(row);
-            *within[self.cell_of_row.get(row)].get_or_insert(cell) == cell
-        });
         // A combination that was never seen would lose the margin.
         let is_full = occupied_count(&self.weights)
-            == self.cells.0.iter().map(|axis| axis.bin_count).product::<usize>();
-        if is_coarser && is_full {
-            for (value, cell) in self.values.iter_mut().zip(within) {
-                *value += cell.map_or(0.0, |cell| margin.values[cell]);
-            }
+            == self.cells.0.iter().map(|axis| axis.levels).product::<usize>();
+        let absorbs = is_full && self.cell_of_row.is_within(&margin.cell_of_row, 0);
+        if absorbs {
+            let values = self.cell_of_row.within(&margin.cell_of_row).spread(&margin.values);
+            add_times(&mut self.values, 1.0, &values);
         }
-        is_coarser && is_full
+        absorbs
     }
 
     /// Turns the effect into `factor` times itself plus `offset`.

@@ -1,11 +1,12 @@
 //! Whitening by the pooled correlations R, shrunk to M = (1 − γ)·R + γ·I.
 
-use nalgebra::{DMatrix, DMatrixView};
+use nalgebra::DMatrix;
 
 use super::exact::SEPARATOR_SPREAD;
 use super::factor::Factor;
 use super::scaled::{Scaled, TOLERANCE};
 use super::shrinkage::Shrinkage;
+use crate::base::cholesky::inverse_factor;
 use crate::lda::scatter::within::{Within, inner_products, stack};
 
 /// A smaller γ would drown in the rounding of R, so the arithmetic uses this one.
@@ -214,23 +215,3 @@ fn standardise(features: &[(usize, f64)], vectors: &DMatrix<f64>) -> DMatrix<f64
     })
 }
 
-/// L⁻¹ for the Cholesky factor L of `matrix`, whose eigenvalues are at least `least`.
-///
-/// The first half of the features is solved, then the Schur complement of the second. That turns
-/// nearly all the work into large matrix products.
-pub(super) fn inverse_factor(matrix: DMatrixView<'_, f64>, least: f64) -> DMatrix<f64> {
-    let size = matrix.nrows();
-    let half = matrix.nrows() / 2;
-    if size <= 1 {
-        return matrix.map(|variance| variance.max(least).sqrt().recip());
-    }
-    let first = inverse_factor(matrix.view_range(..half, ..half), least);
-    let link = matrix.view_range(half.., ..half) * first.transpose();
-    let rest = matrix.view_range(half.., half..) - &link * link.transpose();
-    let second = inverse_factor(rest.as_view(), least);
-    let mut inverse = DMatrix::zeros(size, size);
-    inverse.view_range_mut(..half, ..half).copy_from(&first);
-    inverse.view_range_mut(half.., half..).copy_from(&second);
-    inverse.view_range_mut(half.., ..half).copy_from(&-(second * (link * first)));
-    inverse
-}

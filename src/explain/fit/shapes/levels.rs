@@ -5,6 +5,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 
 use super::{Input, Shape};
+use crate::explain::constants::SIZE_PRIOR;
 use crate::explain::fit::estimate::{BySize, Estimate, OccamFactors, Resolution, posterior, total};
 use crate::explain::totals::{Totals, dot};
 
@@ -14,7 +15,7 @@ impl Shape for IndependentLevels {
     fn estimate(&self, input: &Input<'_>, _: &[Option<Estimate>]) -> Option<Estimate> {
         input.may_be_unordered().then(|| Estimate {
             jumps: (1..input.totals.sums.len()).collect(),
-            ..shrunk_means(&input.totals, input.resolution, input.sizes)
+            ..shrunk_means(&input.totals, input.resolution, SIZE_PRIOR)
         })
     }
 }
@@ -48,10 +49,11 @@ fn shrink<S: Simd>(simd: S, totals: &Totals, resolution: &Resolution, prior: ByS
     let variance = 1.0 / precision;
     let explained = (ratios * explained + mean * score) / resolution.noise;
     let mut found = Estimate::zero(shrinkages.len());
-    (found.log_bayes_factor, found.sizes) =
+    let sizes;
+    (found.log_bayes_factor, sizes) =
         posterior(prior, occam.log_bayes_factor(explained.into(), (variance * weight).into()));
 
-    let probabilities = f64x8::simd_from(simd, found.sizes);
+    let probabilities = f64x8::simd_from(simd, sizes);
     let of_mean = 1.0 / weight;
     for (cell, (&own, &sum)) in shrinkages.iter().zip(&totals.sums).enumerate() {
         let own = f64x8::simd_from(simd, own);
@@ -83,7 +85,7 @@ mod tests {
             let (weights, means): (Vec<f64>, Vec<f64>) = cells.into_iter().unzip();
             let mut totals = Totals::of_values(&means, &weights);
             totals.centre();
-            let resolution = Resolution { noise: 0.5, ratios: [ratio; SIZES], least_variance: 0.0, row_count: 0.0 };
+            let resolution = Resolution { noise: 0.5, ratios: [ratio; SIZES], ..Resolution::default() };
             let found = shrunk_means(&totals, &resolution, EVEN_SIZES);
 
             let count = weights.len();

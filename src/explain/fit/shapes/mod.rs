@@ -12,13 +12,13 @@ mod steps;
 mod walk;
 
 pub(super) use self::levels::shrunk_means;
-use super::estimate::{BySize, Estimate, Resolution, posterior};
+use super::estimate::{Estimate, Resolution, posterior};
+use crate::explain::constants::SHAPE_WEIGHTS;
 use crate::explain::grid::Grid;
-use crate::explain::totals::{Totals, add_times, centre, dot, squares};
+use crate::explain::totals::{Totals, add_times, centre, dot, squares, times};
 
-pub(super) const SHAPES: usize = 4;
-/// In the order of their pseudo-counts.
-const ALL: [&dyn Shape; SHAPES] =
+/// In the order of their prior weights.
+const ALL: [&dyn Shape; 4] =
     [&walk::RandomWalk, &steps::Steps, &levels::IndependentLevels, &spikes::Spikes];
 
 trait Shape {
@@ -26,16 +26,12 @@ trait Shape {
     fn estimate(&self, input: &Input<'_>, earlier: &[Option<Estimate>]) -> Option<Estimate>;
 }
 
-pub(super) struct Input<'a> {
-    /// The partial residuals, which are centred. A shape gets them orthogonal to the line too.
-    pub(super) totals: Totals,
-    /// The variance of a cell's sum, or 0 for a cell of one row.
-    pub(super) variance: &'a dyn Fn(usize) -> f64,
+struct Input<'a> {
+    /// The partial residuals, which are orthogonal to a constant and to the curve's line.
+    totals: Totals,
     /// `None` for a factor.
-    pub(super) curve: Option<&'a Curve<'a>>,
-    pub(super) resolution: &'a Resolution,
-    /// The prior probability of each size.
-    pub(super) sizes: BySize,
+    curve: Option<&'a Curve<'a>>,
+    resolution: &'a Resolution,
 }
 
 impl Input<'_> {
@@ -62,57 +58,52 @@ impl<'a> Curve<'a> {
         (has_three && squares(&line, weights) > 0.0).then_some(Self { grid, line })
     }
 
-    /// The `shifts` without what a line could hold.
-    pub(super) fn beyond_line(&self, shifts: &[f64], weights: &[f64]) -> Vec<f64> {
-        let points = self.line.len();
-        let line = self.take_line(&mut Totals::of_values(&shifts[..points], &weights[..points]));
-        let mut shifts = shifts.to_vec();
-        add_times(&mut shifts, -1.0, &line);
-        shifts
-    }
-
-    /// Takes the best line from some `totals`, and returns it.
-    fn take_line(&self, totals: &mut Totals) -> Vec<f64> {
-        let mean = totals.centre();
-        let slope = dot(&self.line, &totals.sums) / squares(&self.line, &totals.weights);
-        totals.add(&self.line, -slope);
-        self.line.iter().map(|x| mean + slope * x).collect()
+    /// Takes the best line from the `values` of the points.
+    pub(super) fn take_line(&self, values: &mut [f64], weights: &[f64]) {
+        let values = &mut values[..self.line.len()];
+        centre(values, &weights[..self.line.len()]);
+        let slope = dot(&self.line, &times(values, weights)) / squares(&self.line, weights);
+        add_times(values, -slope, &self.line);
     }
 }
 
-/// The average of all the shapes. Their `prior` is rescaled to those that are possible.
+/// The average of the shapes that are possible, given centred `totals`.
 /// A number's cell of missing values gets 0.
-pub(super) fn average(mut input: Input<'_>, prior: [f64; SHAPES]) -> Option<Estimate> {
-    let mut all = Estimate::zero(input.totals.sums.len());
-    if let Some(curve) = input.curve {
-        input.totals.weights.truncate(curve.line.len());
-        input.totals.sums.truncate(curve.line.len());
-        curve.take_line(&mut input.totals);
+pub(super) fn average(
+    mut totals: Totals,
+    curve: Option<&Curve<'_>>,
+    resolution: &Resolution,
+) -> Option<Estimate> {
+    let mut all = Estimate::zero(totals.sums.len());
+    if let Some(curve) = curve {
+        let mut means = totals.means();
+        curve.take_line(&mut means, &totals.weights);
+        totals = Totals::of_values(&means, &totals.weights[..curve.line.len()]);
     }
+    let input = Input { totals, curve, resolution };
     let mut estimates = Vec::new();
-    for shape in ALL {
+    let mut log_bayes_factors = [f64::NEG_INFINITY; ALL.len()];
+    let mut possible = 0.0;
+    for (at, shape) in ALL.iter().enumerate() {
         let estimate = shape.estimate(&input, &estimates);
         estimates.push(estimate.filter(|estimate| estimate.log_bayes_factor.is_finite()));
+        if let Some(estimate) = &estimates[at] {
+            log_bayes_factors[at] = estimate.log_bayes_factor;
+            possible += SHAPE_WEIGHTS[at];
+        }
     }
-    let possible = (0..SHAPES)
-        .filter(|&at| estimates[at].is_some())
-        .map(|at| prior[at])
-        .reduce(|a, b| a + b)?;
-    let log_bayes_factor =
-        |at: usize| estimates[at].as_ref().map_or(f64::NEG_INFINITY, |one| one.log_bayes_factor);
-    (all.log_bayes_factor, all.shapes) =
-        posterior(prior.map(|weight| weight / possible), std::array::from_fn(log_bayes_factor));
-    for (estimate, probability) in estimates.into_iter().zip(all.shapes) {
+    let probabilities;
+    (all.log_bayes_factor, probabilities) =
+        posterior(SHAPE_WEIGHTS.map(|weight| weight / possible), log_bayes_factors);
+    for (estimate, probability) in estimates.into_iter().zip(probabilities) {
         let Some(estimate) = estimate else { continue };
-        add_times(&mut all.shifts, probability, &estimate.shifts);
-        add_times(&mut all.leverages, probability, &estimate.leverages);
-        add_times(&mut all.sizes, probability, &estimate.sizes);
+        all.add(probability, &estimate);
         if probability > 0.5 {
             all.jumps = estimate.jumps;
         }
     }
-    if let Some(curve) = input.curve {
-        all.shifts = curve.beyond_line(&all.shifts, &input.totals.weights);
+    if let Some(curve) = curve {
+        curve.take_line(&mut all.shifts, &input.totals.weights);
     }
-    Some(all)
+    (possible > 0.0).then_some(all)
 }

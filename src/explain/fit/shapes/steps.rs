@@ -1,6 +1,7 @@
 //! A few steps beside a free line, found one after another as in forward regression.
 
 use super::{Input, Shape};
+use crate::explain::constants::SIZE_PRIOR;
 use crate::explain::fit::cuts::least_weight;
 use crate::explain::fit::estimate::{Direction, Estimate};
 use crate::explain::totals::{occupied_count, prefix_sums, squares};
@@ -36,6 +37,8 @@ impl Shape for Steps {
         let mut xr = 0.0;
         let mut bounds = vec![0, line.len()];
         let mut directions = Vec::new();
+        // The fraction of the least-squares steps that the posterior mean keeps.
+        let mut kept = 0.0;
         let mut found = Estimate::zero(line.len());
         while directions.len() < MOST_STEPS && xx > 1e-9 * information {
             let mut gain = 0.0;
@@ -68,19 +71,18 @@ impl Shape for Steps {
             }
             let Some((cut, contrast)) = best else { break };
             directions.push(Direction { score: (gain * weight).sqrt(), information: weight });
-            let (unpenalised, sizes) = Direction::weigh(&directions, resolution, input.sizes);
+            let (unpenalised, sizes) = Direction::weigh(&directions, resolution, SIZE_PRIOR);
             let log_bayes_factor = unpenalised - penalty * directions.len() as f64;
             if directions.len() > 1 && log_bayes_factor <= found.log_bayes_factor {
                 break;
             }
             found.log_bayes_factor = log_bayes_factor;
-            found.sizes = sizes;
+            kept = weight * directions[0].leverage(resolution, &sizes);
             bounds.insert(bounds.partition_point(|&bound| bound < cut), cut);
             xx -= contrast.x * contrast.x / contrast.weight;
             xr -= contrast.x * contrast.r / contrast.weight;
         }
 
-        let kept = weight * directions.first()?.leverage(resolution, &found.sizes);
         let slope = if xx > 1e-9 * information { xr / xx } else { 0.0 };
         for stretch in bounds.windows(2) {
             let all = below[stretch[1]] - below[stretch[0]];
@@ -92,6 +94,6 @@ impl Shape for Steps {
             found.leverages[points].fill(kept * (1.0 / all.weight - 1.0 / weight));
         }
         found.jumps = bounds[1..bounds.len() - 1].to_vec();
-        Some(found)
+        (bounds.len() > 2).then_some(found)
     }
 }

@@ -9,8 +9,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 
 use super::{Curve, Input, Shape};
-use crate::explain::fit::estimate::{BySize, Estimate, OccamFactors, Resolution, posterior, total};
-use crate::explain::grid::Grid;
+use crate::explain::constants::SIZE_PRIOR;
+use crate::explain::fit::estimate::{Estimate, OccamFactors, Resolution, posterior, total};
 use crate::explain::totals::{Totals, squares};
 
 /// A walk over the distance 1 strays from its best line by a fifteenth of its variance.
@@ -20,30 +20,19 @@ pub(super) struct RandomWalk;
 
 impl Shape for RandomWalk {
     fn estimate(&self, input: &Input<'_>, _: &[Option<Estimate>]) -> Option<Estimate> {
-        Some(walk(input.curve?, &input.totals, input.resolution, input.sizes))
+        let Input { totals, curve, resolution } = input;
+        let curve = (*curve)?;
+        Some(dispatch!(Level::new(), simd => filter_and_smooth(simd, curve, totals, resolution)))
     }
-}
-
-/// `totals` must be orthogonal to the curve's line and to a constant.
-pub(super) fn walk(
-    curve: &Curve<'_>,
-    totals: &Totals,
-    resolution: &Resolution,
-    prior: BySize,
-) -> Estimate {
-    let Curve { grid, line } = curve;
-    dispatch!(Level::new(), simd => filter_and_smooth(simd, grid, line, totals, resolution, prior))
 }
 
 /// Each vector holds one figure for each size.
 #[inline(always)]
 fn filter_and_smooth<S: Simd>(
     simd: S,
-    grid: &Grid,
-    line: &[f64],
+    Curve { grid, line }: &Curve<'_>,
     totals: &Totals,
     resolution: &Resolution,
-    prior: BySize,
 ) -> Estimate {
     let variances = f64x8::simd_from(simd, resolution.ratios) / STRAYING;
     // What the points so far say about the current one: a weight, and sums of the residuals r and of
@@ -75,13 +64,14 @@ fn filter_and_smooth<S: Simd>(
     let explained = (rr + variance * r * r + slope * slope / slope_variance) / resolution.noise;
     let of_line = variance * slope_variance * (weight * information);
     let mut found = Estimate::zero(line.len());
-    (found.log_bayes_factor, found.sizes) =
-        posterior(prior, occam.log_bayes_factor(explained.into(), of_line.into()));
+    let sizes;
+    (found.log_bayes_factor, sizes) =
+        posterior(SIZE_PRIOR, occam.log_bayes_factor(explained.into(), of_line.into()));
 
     // From here on, r and x are the posterior means at the current point, which have this variance.
     r *= variance;
     x *= variance;
-    let probabilities = f64x8::simd_from(simd, found.sizes);
+    let probabilities = f64x8::simd_from(simd, sizes);
     let of_mean = 1.0 / weight;
     let of_slope = 1.0 / information;
     for (point, &[r_before, x_before, shrinkage]) in passed.iter().enumerate().rev() {
@@ -107,7 +97,9 @@ mod tests {
 
     use super::*;
     use crate::explain::calendar::Field;
-    use crate::explain::fit::estimate::{EVEN_SIZES, SIZES};
+    use crate::explain::fit::estimate::SIZES;
+    use crate::explain::grid::Grid;
+    use crate::explain::sample::Sample;
     use crate::explain::totals::{centre, dot};
 
     proptest! {
@@ -122,15 +114,17 @@ mod tests {
             let (weights, means): (Vec<f64>, Vec<f64>) = points.into_iter().unzip();
             let count = weights.len();
             let numbers = Vec::from_iter((0..count).map(|point| (point * point) as f64));
-            let grid = Grid::new(numbers.into(), &weights, 1.0, f64::EPSILON, Field::Value);
+            let grid = Grid::new(numbers.clone().into(), &Sample::weighted(&numbers, &weights), f64::EPSILON, Field::Value);
             let mut line = grid.values.clone();
             let mut totals = Totals::of_values(&means, &weights);
             centre(&mut line, &weights);
             totals.centre();
             let information = squares(&line, &weights);
             totals.add(&line, -dot(&line, &totals.sums) / information);
-            let resolution = Resolution { noise: 0.5, ratios: [ratio; SIZES], least_variance: 0.0, row_count: 0.0 };
-            let found = walk(&Curve { grid: &grid, line: line.clone() }, &totals, &resolution, EVEN_SIZES);
+            let resolution = Resolution { noise: 0.5, ratios: [ratio; SIZES], ..Resolution::default() };
+            let curve = Curve { grid: &grid, line: line.clone() };
+            let input = Input { totals: totals.clone(), curve: Some(&curve), resolution: &resolution };
+            let found = RandomWalk.estimate(&input, &[]).unwrap();
 
             let square = |entry: &dyn Fn(usize, usize) -> f64| DMatrix::from_fn(count, count, entry);
             let projection = square(&|i, j| {
