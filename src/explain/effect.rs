@@ -108,27 +108,13 @@ pub struct EffectCell {
 }
 
 impl Effect {
-    /// A clear effect of steps that add to the mean, whose importance is not known yet.
-    pub(super) fn new(axes: Vec<Axis>, mut entries: Vec<Entry>) -> Self {
-        entries.sort_by(|left, right| left.levels.cmp(&right.levels));
-        Self {
-            columns: axes.iter().map(Axis::name).collect(),
-            importance: 0.0,
-            standard_error: None,
-            is_clear: true,
-            link: Link::Identity,
-            axes,
-            entries,
-            slopes: None,
-            product: None,
-            is_control: false,
-            coefficients: vec![],
-            central_range: None,
-        }
-    }
-
     /// One of the tables of a `fit` to all the rows, with its columns in the order given.
-    pub(super) fn from_fit(table: &FittedTable, fit: &Fit, problem: &Problem<'_>) -> Result<Self> {
+    pub(super) fn from_fit(
+        table: &FittedTable,
+        importance: f64,
+        fit: &Fit,
+        problem: &Problem<'_>,
+    ) -> Result<Self> {
         let mut positions = Vec::from_iter(0..table.columns.len());
         positions.sort_by_key(|&at| table.columns[at]);
         let axis = |&at: &usize| Axis::new(&problem.columns[table.columns[at]], &table.axes[at]);
@@ -139,7 +125,7 @@ impl Effect {
         let row_counts = sample.row_counts(&table.cell_of_row);
         let mut shifts = table.values.clone();
         if link != Link::Identity {
-            let contributions = times(&table.values_of_rows(&problem.columns), &fit.chords);
+            let contributions = times(&table.values_of_rows(problem), &fit.chords);
             shifts = tabulate(&table.cell_of_row, &sample.weights, &contributions).means();
         }
         let entry = |cell: usize| Entry {
@@ -160,6 +146,9 @@ impl Effect {
         let column = &problem.columns[table.columns[0]];
         let grid = column.grid().filter(|_| axes.len() == 1 && !column.field.is_cycle());
         Ok(Self {
+            columns: axes.iter().map(Axis::name).collect(),
+            importance,
+            standard_error: None,
             is_control: column.is_control && axes.len() == 1,
             coefficients: table.coefficients.clone(),
             central_range: grid
@@ -169,7 +158,8 @@ impl Effect {
             link,
             slopes: table.slopes.clone(),
             product,
-            ..Self::new(axes, entries)
+            axes,
+            entries,
         })
     }
 
@@ -334,36 +324,28 @@ impl Effect {
     pub(super) fn values(&self, table: &Table) -> Result<Vec<f64>> {
         let along: Vec<Codes> =
             self.axes.iter().map(|axis| axis.row_levels(table)).collect::<Result<_>>()?;
-        let (classes, cells): (Codes, Vec<Option<usize>>) = match &along[..] {
-            [levels] => (
-                levels.clone(),
-                (0..levels.levels as u32).map(|level| self.find(&[level])).collect(),
-            ),
-            _ => {
-                let first = Partition::from_codes(along[0].clone());
-                let classes =
-                    along[1..].iter().fold(first, |classes, next| classes.refined_by(next));
-                let cell = |row| {
-                    self.find(&Vec::from_iter(along.iter().map(|levels| levels.get(row) as u32)))
-                };
-                (classes.codes.clone(), classes.first_rows().map(cell).collect())
-            }
+        // A row that falls in no cell gets one after the last, whose value is 0.
+        let count = self.entries.len();
+        let cell = |levels: &[u32]| self.find(levels).unwrap_or(count) as u32;
+        let cells = if let [levels] = &along[..] {
+            levels
+                .then(&Codes::new((0..levels.levels as u32).map(|level| cell(&[level])), count + 1))
+        } else {
+            let first = Partition::from_codes(along[0].clone());
+            let classes = along[1..].iter().fold(first, |classes, next| classes.refined_by(next));
+            let of_row =
+                |row| cell(&Vec::from_iter(along.iter().map(|levels| levels.get(row) as u32)));
+            classes.codes.then(&Codes::new(classes.first_rows().map(of_row), count + 1))
         };
-        let base = |cell: &Option<usize>| cell.map_or(0.0, |at| self.entries[at].value);
-        let mut values = classes.spread(&Vec::from_iter(cells.iter().map(base)));
+        let mut values = cells
+            .spread(&Vec::from_iter(self.entries.iter().map(|entry| entry.value).chain([0.0])));
         if let Some(slopes) = &self.slopes {
-            slopes.add_rises(&mut values, &classes, &self.axes[0].numbers(table)?);
+            slopes.add_rises(&mut values, &cells, &self.axes[0].numbers(table)?);
         }
         if let Some(product) = &self.product {
-            let mut products = vec![1.0; values.len()];
-            for (axis, scaling) in self.axes.iter().zip(&product.scalings) {
-                if let Some(scaling) = scaling {
-                    scaling.multiply(&mut products, &axis.numbers(table)?);
-                }
-            }
-            for ((value, cell), x) in values.iter_mut().zip(classes.spread(&cells)).zip(products) {
-                *value += cell.map_or(0.0, |cell| product.rise(cell, x));
-            }
+            let numeric = self.axes.iter().filter(|axis| axis.bins().is_some());
+            let numbers: Vec<_> = numeric.map(|axis| axis.numbers(table)).collect::<Result<_>>()?;
+            product.add_rises(&mut values, &cells, &numbers);
         }
         Ok(values)
     }

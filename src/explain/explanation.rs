@@ -95,7 +95,7 @@ impl Explanation {
         for (table, importance) in
             fit.tables.iter().zip(importances(fit.tables.iter().map(|table| table.variance)))
         {
-            effects.push(Effect { importance, ..Effect::from_fit(table, fit, problem)? });
+            effects.push(Effect::from_fit(table, importance, fit, problem)?);
             if let Some(cutting) = table.as_steps(problem) {
                 steps.push(Axis::new(&columns[table.columns[0]], &cutting)?);
             }
@@ -104,14 +104,14 @@ impl Explanation {
 
         // A date is left out only if all its fields are, and the most telling reason is given.
         let (of_fields, unseen_share) = reasons(problem, fit)?;
-        let of_fields = Vec::from_iter(columns.iter().map(|column| column.source).zip(of_fields));
+        let mut of_fields = of_fields.into_iter();
         let mut left_out = Vec::new();
         let mut reasons = Vec::new();
-        for fields in of_fields.chunk_by(|left, right| left.0 == right.0) {
-            let all: Option<Vec<Reason>> = fields.iter().map(|&(_, reason)| reason).collect();
-            if let Some(all) = all {
-                left_out.push(fields[0].0.into());
-                reasons.push(
+        for fields in columns.chunk_by(|left, right| left.source == right.source) {
+            let all = Vec::from_iter(of_fields.by_ref().take(fields.len()));
+            if !all.contains(&None) {
+                left_out.push(fields[0].source.into());
+                reasons.extend(
                     all.into_iter().reduce(|best, next| if next > best { next } else { best }),
                 );
             }

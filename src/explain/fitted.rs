@@ -101,12 +101,12 @@ impl Fit {
 
     /// Adds the tables up, and moves them so that the predictions add up to the response's total.
     fn add_up(&mut self, problem: &Problem<'_>, weights: &[f64]) {
-        let Problem { sample, columns, .. } = problem;
+        let sample = &problem.sample;
         let link = self.inverse.link;
         let unit = if link == Link::Identity { sample.unit } else { 1.0 };
         let weight = sum_of(weights);
         for table in &mut self.tables {
-            let values = table.values_of_rows(columns);
+            let values = table.values_of_rows(problem);
             add_times(&mut self.sums, unit, &values);
             table.variance = squares(&values, weights) / weight;
         }
@@ -120,7 +120,7 @@ impl Fit {
         if offset != 0.0 {
             self.sums.fill(0.0);
             for table in &self.tables {
-                add_times(&mut self.sums, 1.0, &table.values_of_rows(columns));
+                add_times(&mut self.sums, 1.0, &table.values_of_rows(problem));
             }
         }
         if link == Link::Log {
@@ -131,7 +131,7 @@ impl Fit {
             let in_units = |(chord, weight): (&f64, &f64)| weight * (chord / sample.unit).powi(2);
             let weights = Vec::from_iter(self.chords.iter().zip(weights).map(in_units));
             for table in &mut self.tables {
-                table.variance = squares(&table.values_of_rows(columns), &weights) / weight;
+                table.variance = squares(&table.values_of_rows(problem), &weights) / weight;
             }
         }
     }
@@ -144,7 +144,7 @@ impl Fit {
             let [column] = table.columns[..] else { continue };
             let column = &problem.columns[column];
             if column.field == Field::Trend {
-                add_times(&mut trends, 1.0, &table.values_of_rows(&problem.columns));
+                add_times(&mut trends, 1.0, &table.values_of_rows(problem));
             } else if let Some((slopes, grid)) = table.slopes.as_ref().zip(column.grid()) {
                 slopes.add_rises_beyond(&mut beyond, &grid.numbers);
             }

@@ -3,7 +3,7 @@
 use super::calendar::Field;
 use super::constants::{ROWS_TO_A_CODE, TIME_BLOCKS};
 use super::sample::Sample;
-use super::totals::{cell_sums, midranks, prefix_sums};
+use super::totals::{cell_sums, midranks, prefix_sums, quantile};
 use crate::base::real::{narrow, shortest};
 use crate::input::bins::fit::{Distribution, edge_between};
 use crate::input::codes::Codes;
@@ -112,8 +112,11 @@ impl Grid {
             positions: means(&positions),
             ranges,
             half_width,
-            percentiles: [0.05, 0.5, 0.95]
-                .map(|fraction| shortest(percentile(&values, &weights, fraction), epsilon)),
+            percentiles: [0.05, 0.5, 0.95].map(|fraction| {
+                values
+                    .get(quantile(&weights, fraction))
+                    .map_or(0.0, |&value| shortest(value, epsilon))
+            }),
             is_whole,
             may_be_codes,
             field,
@@ -177,16 +180,6 @@ impl Grid {
         let number = roundest(towards(low, below), towards(high, above), self.epsilon, self.field);
         if self.is_whole && number % self.field.unit() != 0.0 { low } else { number }
     }
-}
-
-/// Of some rising `values`, or 0 if there are none.
-fn percentile(values: &[f64], weights: &[f64], fraction: f64) -> f64 {
-    let mut left = fraction * weights.iter().sum::<f64>();
-    let at = weights.iter().position(|weight| {
-        left -= weight;
-        left < 0.0
-    });
-    at.map_or(0.0, |at| values[at])
 }
 
 /// The index of the first value of each point, and then the number of values.

@@ -3,6 +3,7 @@
 use super::columns::Column;
 use super::sample::Sample;
 use crate::base::progress::Progress;
+use crate::input::shared::SharedValues;
 
 pub(crate) struct Problem<'a> {
     pub(super) sample: Sample,
@@ -12,6 +13,11 @@ pub(crate) struct Problem<'a> {
 }
 
 impl Problem<'_> {
+    /// The rows' numbers in those of some `columns` that are numeric.
+    pub(super) fn numbers(&self, columns: &[usize]) -> Vec<SharedValues> {
+        columns.iter().filter_map(|&at| Some(self.columns[at].grid()?.numbers.clone())).collect()
+    }
+
     /// How many of the table's columns some rising `columns` are read from.
     pub(super) fn source_count(&self, columns: &[usize]) -> usize {
         columns

@@ -1,5 +1,8 @@
 //! The slopes of an interaction, along the product of its numbers.
 
+use crate::input::codes::Codes;
+use crate::input::shared::SharedValues;
+
 /// How a number enters a product: as its distance from the origin, over its column's width.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Scaling {
@@ -7,13 +10,16 @@ pub(crate) struct Scaling {
     pub(super) half_width: f64,
 }
 
-impl Scaling {
-    /// Multiplies each of the `products` by its row's scaled number. A missing one leaves NaN.
-    pub(super) fn multiply(self, products: &mut [f64], numbers: &[f64]) {
-        for (product, number) in products.iter_mut().zip(numbers) {
-            *product *= (number / 2.0 - self.origin / 2.0) / self.half_width;
+/// Each row's product of the `numbers` of one or two columns, with NaN where one is missing. A factor has neither
+/// numbers nor a scaling.
+pub(super) fn products(scalings: &[Option<Scaling>], numbers: &[SharedValues]) -> Vec<f64> {
+    let mut products = vec![1.0; numbers[0].len()];
+    for (Scaling { origin, half_width }, numbers) in scalings.iter().flatten().zip(numbers) {
+        for (product, number) in products.iter_mut().zip(&**numbers) {
+            *product *= (number / 2.0 - origin / 2.0) / half_width;
         }
     }
+    products
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,12 +35,16 @@ pub(crate) struct Product {
 }
 
 impl Product {
-    /// How far the effect at this `product` is above that at the centre of its `cell`. A missing value has 0.
-    #[inline]
-    pub(super) fn rise(&self, cell: usize, product: f64) -> f64 {
-        let (centre, slope) = self.of_cells[cell];
-        let distance = product.clamp(self.reach[0], self.reach[1]) - centre;
-        if distance.is_nan() { 0.0 } else { slope * distance }
+    /// Adds to each row's value how far the effect is above that at the centre of its cell. A missing number adds 0,
+    /// as does a cell that is not listed.
+    pub(super) fn add_rises(&self, values: &mut [f64], cells: &Codes, numbers: &[SharedValues]) {
+        for (row, product) in products(&self.scalings, numbers).into_iter().enumerate() {
+            if let Some((centre, slope)) =
+                self.of_cells.get(cells.get(row)).filter(|_| !product.is_nan())
+            {
+                values[row] += slope * (product.clamp(self.reach[0], self.reach[1]) - centre);
+            }
+        }
     }
 
     /// A product in the columns' own units.

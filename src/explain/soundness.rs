@@ -5,7 +5,7 @@ use super::axis::{Axis, Lookup};
 use super::calendar::Field;
 use super::coefficient::Coefficient;
 use super::effect::{Effect, Entry};
-use super::explanation::{Explanation, OnNewRows};
+use super::explanation::{Explanation, OnNewRows, Remarks};
 use super::link::{InverseLink, Link};
 use super::product::{Product, Scaling};
 use super::reason::Reason;
@@ -21,21 +21,14 @@ pub(super) fn checked(found: Explanation) -> Result<Explanation, &'static str> {
         Some(Reason::Covered { share_alone }) => Some(*share_alone),
         _ => None,
     });
-    let OnNewRows { share, standard_error, area, .. } = found.on_new_rows.clone();
-    let remarks = &found.remarks;
-    let dominant = remarks.dominant_row.map(|(_, share)| share);
-    let mut shares = alone.chain(
-        [
-            share,
-            area,
-            found.latest_share(),
-            dominant,
-            remarks.unseen_share,
-            remarks.worst_row.map(|(_, share)| share),
-        ]
+    let OnNewRows { share, standard_error, area, .. } = found.on_new_rows;
+    let Remarks { dominant_row, worst_row, unseen_share, .. } = found.remarks;
+    let of_rows = [dominant_row, worst_row].map(|row| Some(row?.1));
+    let mut shares = [share, area, found.latest_share(), unseen_share]
         .into_iter()
-        .flatten(),
-    );
+        .chain(of_rows)
+        .flatten()
+        .chain(alone);
     let entries = found.effects.iter().flat_map(|effect| &effect.entries);
     let sizes: f64 = entries.map(|entry| entry.shift.abs() + entry.value.abs()).sum();
     let InverseLink { link, mean, limits: (low, high), highest_sum, .. } = found.inverse;

@@ -112,6 +112,12 @@ pub(super) fn midranks(weights: &[f64]) -> Vec<f64> {
     below.windows(2).map(|ends| ends[0].midpoint(ends[1]) / below[weights.len()]).collect()
 }
 
+/// The first position at which the weight so far exceeds a `fraction` of it all.
+pub(super) fn quantile(weights: &[f64], fraction: f64) -> usize {
+    let below = prefix_sums(weights.iter().copied());
+    below[1..].partition_point(|&sum| sum <= fraction * below[weights.len()])
+}
+
 /// Subtracts the weighted mean from `shifts`.
 pub(super) fn centre(shifts: &mut [f64], weights: &[f64]) {
     let mean = dot(shifts, weights) / sum_of(weights);

@@ -8,7 +8,7 @@
 use super::model::Model;
 use super::shapes::Curve;
 use super::smooth::{SmoothTerm, Smoother};
-use crate::explain::totals::{add_times, squares, tabulate};
+use crate::explain::totals::{add_times, dot, squares, tabulate};
 
 /// A point of a long grid holds several numbers. So a flag counts as a cut of that grid even if this
 /// fraction of the rows lies astride the cut.
@@ -58,6 +58,9 @@ impl Model<'_> {
         Curve::new(grid, line, &totals.weights)?.take_line(&mut beyond_line, &totals.weights);
         let errors = within + squares(&beyond_line, &totals.weights);
         let estimate = term.estimate(totals, &resolution)?;
-        Some((estimate.log_bayes_factor - errors / resolution.noise / 2.0, estimate.df))
+        Some((
+            estimate.log_bayes_factor - errors / resolution.noise / 2.0,
+            dot(&term.weights, &estimate.leverages),
+        ))
     }
 }

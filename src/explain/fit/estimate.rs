@@ -33,8 +33,6 @@ pub(crate) struct Estimate {
     /// How far each cell's shift follows a change in its own sum. A row's leverage, in the usual
     /// sense, is this times its weight.
     pub(super) leverages: Vec<f64>,
-    /// Its effective degrees of freedom: the sum of the rows' leverages.
-    pub(super) df: f64,
     /// The points below which a curve jumps.
     pub(super) jumps: Vec<usize>,
 }

@@ -106,12 +106,12 @@ impl Model<'_> {
         }
     }
 
-    /// Σ value² over the units. Without blocks, a row of frequency n is n units.
-    fn unit_squares(&self, values: &[f64]) -> f64 {
+    /// The `values` of single units. Without blocks, a row of frequency n is n units, which share its value.
+    fn of_one_unit(&self, values: &[f64]) -> Vec<f64> {
         if self.problem.sample.blocks.is_some() {
-            dot(values, values)
+            values.into()
         } else {
-            dot(values, &self.residuals.of_one_row(values))
+            self.residuals.of_one_row(values).into()
         }
     }
 
@@ -130,11 +130,7 @@ impl Model<'_> {
                 *leverage += sum * sum / (weight + f64::MIN_POSITIVE);
             }
         }
-        if self.problem.sample.blocks.is_some() {
-            leverages
-        } else {
-            residuals.of_one_row(&leverages).into()
-        }
+        self.of_one_unit(&leverages)
     }
 
     /// Half the width of the interval for a `contrast` of the coefficients of the term `at` this position.
@@ -168,7 +164,7 @@ impl Model<'_> {
                 (noise * information).sqrt()
             };
         }
-        let mut variance = self.unit_squares(&scores);
+        let mut variance = dot(&scores, &self.of_one_unit(&scores));
         if self.problem.sample.blocks.is_none() {
             // The residuals have also lost the smooth terms' degrees of freedom (HC1).
             variance += squares(&influence, &residuals.inner_squares);
@@ -180,7 +176,8 @@ impl Model<'_> {
             // A level without any event has no residuals, though its ratio is all but unknown.
             variance = variance.max(of_model);
         }
-        let carrying_units = sum_of(&information).powi(2) / self.unit_squares(&information);
+        let carrying_units =
+            sum_of(&information).powi(2) / dot(&information, &self.of_one_unit(&information));
         (kept > 1e-6).then(|| t_quantile((carrying_units - 1.0).min(df).max(1.0)) * variance.sqrt())
     }
 }

@@ -26,7 +26,6 @@ pub(super) mod products;
 pub(super) mod residuals;
 mod ridge;
 mod sandwich;
-mod schedule;
 mod search;
 mod selection;
 mod shapes;

@@ -7,12 +7,10 @@ use super::prior::{Prior, Status};
 use super::products::ProductTerm;
 use super::residuals::Residuals;
 use super::ridge::Ridge;
-use super::schedule::{Pace, SETTLED};
 use super::smooth::{SmoothTerm, Smoother};
 use crate::base::error::Result;
 use crate::explain::calendar::Field;
 use crate::explain::columns::Column;
-use crate::explain::constants::BEYOND_CHANCE;
 use crate::explain::link::Link;
 use crate::explain::problem::Problem;
 use crate::explain::totals::{
@@ -36,10 +34,10 @@ pub(super) const MOST_SWEEPS: usize = 30;
 pub(super) const FURTHER_SWEEPS: usize = 4;
 /// The predictions stand still once they move by this multiple of the least variance worth listing.
 const STILL: f64 = 2.0;
-/// A term that has settled is refitted once the others have moved by this fraction of the noise.
+/// A term has settled once it moves by this fraction of that variance.
+const SETTLED: f64 = 0.1;
+/// It is refitted once the others have moved by this fraction of the noise.
 const WAKING: f64 = 0.01;
-/// One of a lower inclusion probability also waits until they could have moved its z by [`BEYOND_CHANCE`].
-const RULED_OUT: f64 = 0.001;
 
 pub(crate) struct Model<'a> {
     pub(crate) problem: &'a Problem<'a>,
@@ -222,7 +220,14 @@ impl<'a> Model<'a> {
         let mut is_settled = false;
         for _ in 0..most_sweeps {
             self.problem.progress.check()?;
-            if !self.follow_link() && is_settled {
+            if self.residuals.follow_link(self.residuals.tolerance * STILL * self.least_variance())
+            {
+                for ridge in &mut self.ridges {
+                    ridge.reweight(&self.residuals);
+                }
+                self.refit_noise();
+                self.wake();
+            } else if is_settled {
                 break;
             }
             let before = self.residuals.working.clone();
@@ -238,26 +243,28 @@ impl<'a> Model<'a> {
         Ok(())
     }
 
-    /// Refits the terms that are due, and returns whether any was.
+    /// Refits the terms that still move, or that settled before the others moved a good deal. Returns whether there were any.
     fn sweep(&mut self) -> bool {
+        let settled = SETTLED * self.least_variance();
         let Self { residuals, prior, moved, .. } = self;
-        let wakes_all = residuals.tolerance * WAKING * residuals.unexplained();
-        let wakes_absent = wakes_all + BEYOND_CHANCE.powi(2) * residuals.noise / residuals.weight;
+        let waking = residuals.tolerance * WAKING * residuals.unexplained();
         let mut any_refitted = false;
-        for ridge in &mut self.ridges {
-            if ridge.pace.is_due(*moved, wakes_all) {
-                ridge.pace = Pace::after(ridge.refit(residuals, prior), moved);
-                any_refitted = true;
+        let mut if_due = |settled_at: Option<f64>, refit: &mut dyn FnMut() -> f64| {
+            if settled_at.is_some_and(|then| *moved - then <= waking) {
+                return settled_at;
             }
+            let step = refit();
+            *moved += step;
+            any_refitted = true;
+            (step <= settled).then_some(*moved)
+        };
+        for ridge in &mut self.ridges {
+            ridge.settled_at = if_due(ridge.settled_at, &mut || ridge.refit(residuals, prior));
         }
         for term in &mut self.smooth_terms {
-            let is_absent = prior.probability(term.effect) < RULED_OUT;
-            if term.pace.is_due(*moved, if is_absent { wakes_absent } else { wakes_all }) {
-                term.pace = Pace::after(term.refit(residuals, prior, false), moved);
-                if matches!(term.smoother, Smoother::Curve(grid, _) if grid.field == Field::Trend) {
-                    residuals.trend_cells = Some(term.coarse_cells());
-                }
-                any_refitted = true;
+            term.settled_at = if_due(term.settled_at, &mut || term.refit(residuals, prior, false));
+            if matches!(term.smoother, Smoother::Curve(grid, _) if grid.field == Field::Trend) {
+                residuals.trend_cells = Some(term.coarse_cells());
             }
         }
         any_refitted
@@ -266,25 +273,16 @@ impl<'a> Model<'a> {
     /// Makes every term due for a refit.
     pub(super) fn wake(&mut self) {
         for ridge in &mut self.ridges {
-            ridge.pace = Pace::default();
+            ridge.settled_at = None;
         }
         for term in &mut self.smooth_terms {
-            term.pace = Pace::default();
+            term.settled_at = None;
         }
     }
 
-    /// Returns whether the link had to be linearised anew.
-    fn follow_link(&mut self) -> bool {
-        let least_variance = self.residuals.resolution(&Default::default()).least_variance;
-        if !self.residuals.follow_link(self.residuals.tolerance * STILL * least_variance) {
-            return false;
-        }
-        for ridge in &mut self.ridges {
-            ridge.reweight(&self.residuals);
-        }
-        self.refit_noise();
-        self.wake();
-        true
+    /// The least variance that is worth listing, for a term that varies within any clusters.
+    fn least_variance(&self) -> f64 {
+        self.residuals.resolution(&Default::default()).least_variance
     }
 
     pub(super) fn refit_noise(&mut self) {

@@ -12,9 +12,8 @@ use super::parent::Parent;
 use super::prior::Status;
 use super::ridge::Ridge;
 use crate::base::error::Result;
-use crate::explain::columns::Column;
 use crate::explain::grouping::Grouping;
-use crate::explain::product::Scaling;
+use crate::explain::product::{Scaling, products};
 use crate::explain::totals::{Totals, centre, centre_within, dot, sum_of, tabulate, times};
 use crate::input::codes::Codes;
 
@@ -41,21 +40,6 @@ pub(super) struct Trial<'a> {
     term: LinearTerm<'a>,
     /// The position of each of its columns' smooth terms, and the multiple of itself that this would gain.
     smooth_terms: Vec<(usize, f64)>,
-}
-
-/// Each row's product of the scaled numbers of some `columns`, with NaN where one is missing.
-pub(crate) fn products(
-    scalings: &[Option<Scaling>],
-    columns: &[usize],
-    all: &[Column<'_>],
-) -> Vec<f64> {
-    let mut products = vec![1.0; all[0].codes.len()];
-    for (scaling, &column) in scalings.iter().zip(columns) {
-        if let Some((scaling, grid)) = scaling.zip(all[column].grid()) {
-            scaling.multiply(&mut products, &grid.numbers);
-        }
-    }
-    products
 }
 
 /// Takes from `products` their mean in each of some `groups`, and returns the totals that they had. Missing values
@@ -103,7 +87,7 @@ impl<'a> Model<'a> {
         to_beat: f64,
     ) -> Option<Regressors> {
         let residuals = &self.residuals;
-        let mut numbers = products(&product.scalings, &product.columns, &self.problem.columns);
+        let mut numbers = products(&product.scalings, &self.problem.numbers(&product.columns));
         let levels = match factor {
             Some(parent) => parent.column.codes.clone(),
             None => Codes::cycling(1, 1, numbers.len()),
@@ -201,7 +185,12 @@ impl<'a> Model<'a> {
             effects.push(effect);
         }
         if !terms.is_empty() {
-            self.ridges[0].add(terms, &mut self.residuals);
+            // They count as the weakest.
+            let together = &mut self.ridges[0];
+            terms.append(&mut together.terms);
+            *together = Ridge::new(terms, &self.residuals);
+            together.solve_unshrunk(effects.len(), &self.residuals);
+            together.apply(&mut self.residuals);
             self.refit_noise();
             self.wake();
             // Until they have settled, a table would take what is left of them.

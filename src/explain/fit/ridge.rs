@@ -15,10 +15,9 @@ use super::linear::{LEAST_PENALTY, LinearTerm, MOST_PENALTY};
 use super::prior::{Prior, Status};
 use super::residuals::{Design, Residuals};
 use super::sandwich::Discount;
-use super::schedule::{Pace, Step};
 use crate::base::cholesky::inverse_factor;
 use crate::base::gram::{BLOCK, Block, LANES};
-use crate::explain::totals::{add_times, dot, times};
+use crate::explain::totals::{add_times, times};
 
 /// The penalty at the start and for controls, which only keeps equal columns from being singular.
 const FAINT_PENALTY: f64 = 1e-8;
@@ -31,7 +30,8 @@ const COLLINEAR: f64 = 1e-3;
 #[derive(Clone, Default)]
 pub(super) struct Ridge<'a> {
     pub(super) terms: Vec<LinearTerm<'a>>,
-    pub(super) pace: Pace,
+    /// How far the model had [moved](super::model::Model::moved) when these terms settled.
+    pub(super) settled_at: Option<f64>,
     /// XᵀWX.
     gram: DMatrix<f64>,
     /// XᵀWr, for the residuals r without any of these terms.
@@ -118,7 +118,7 @@ impl<'a> Ridge<'a> {
     }
 
     /// Solves with the present penalties, from the present residuals.
-    pub(super) fn solve(&mut self, residuals: &Residuals<'_>) {
+    fn solve(&mut self, residuals: &Residuals<'_>) {
         let of_rows = times(&residuals.weights, &residuals.working);
         let mut scores = self.joined(&|term| term.sums(&of_rows));
         // With clusters each term sees its own residuals, so two equal columns could be given different
@@ -144,25 +144,13 @@ impl<'a> Ridge<'a> {
         self.solve(residuals);
     }
 
-    /// Lets in more `terms` at their full size. They count as the weakest.
-    pub(super) fn add(&mut self, terms: Vec<LinearTerm<'a>>, residuals: &mut Residuals<'_>) {
-        let count = terms.len();
-        self.terms.splice(0..0, terms);
-        self.compute_gram(residuals);
-        self.solve_unshrunk(count, residuals);
-        self.apply(residuals);
-    }
-
-    /// One step of backfitting.
-    pub(super) fn refit(&mut self, residuals: &mut Residuals<'_>, prior: &mut Prior) -> Step {
+    /// One step of backfitting. Returns the variance of the change.
+    pub(super) fn refit(&mut self, residuals: &mut Residuals<'_>, prior: &mut Prior) -> f64 {
         self.solve(residuals);
         for at in 0..self.terms.len() {
             self.revise(at, residuals, prior);
         }
-        let least =
-            self.terms.iter().map(|term| residuals.resolution(term.grouping).least_variance);
-        let least_variance = least.fold(f64::INFINITY, f64::min);
-        Step { moved: self.apply(residuals), least_variance }
+        self.apply(residuals)
     }
 
     pub(super) fn cavity(&self, at: usize) -> Cavity {
@@ -320,8 +308,8 @@ impl Cavity {
 
 impl Design for Ridge<'_> {
     fn squares(&self, coefficients: &[f64]) -> f64 {
-        let columns = self.gram.as_slice().chunks(coefficients.len());
-        columns.zip(coefficients).map(|(column, own)| own * dot(column, coefficients)).sum()
+        let coefficients = DVector::from_column_slice(coefficients);
+        coefficients.dot(&(&self.gram * &coefficients))
     }
 
     fn subtract(&self, coefficients: &[f64], values: &mut [f64]) {

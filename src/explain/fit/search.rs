@@ -129,9 +129,9 @@ impl<'a> Model<'a> {
             let step = table.refit(&mut self.residuals, &mut self.prior, true);
             // The stronger ones may have taken what it showed.
             if self.prior.probability(table.effect) > LEAST_FOR_INTERACTION
-                && step.moved > step.least_variance
+                && step > self.residuals.resolution(table.grouping).least_variance
             {
-                self.moved += step.moved;
+                self.moved += step;
                 admitted.push((table.effect, candidate));
                 self.smooth_terms.push(table);
             } else {

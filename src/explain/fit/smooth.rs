@@ -8,7 +8,6 @@ use super::interaction::Interaction;
 use super::prior::{Evidence, Prior, Status};
 use super::residuals::{Design, Residuals};
 use super::sandwich::{Discount, Sums};
-use super::schedule::{Pace, Step};
 use super::shapes;
 use crate::explain::constants::CURVED;
 use crate::explain::grid::Grid;
@@ -59,7 +58,8 @@ pub(crate) struct SmoothTerm<'a> {
     pub(crate) probability: f64,
     /// Its effective degrees of freedom.
     pub(crate) df: f64,
-    pub(super) pace: Pace,
+    /// How far the model had [moved](super::model::Model::moved) when this term settled.
+    pub(super) settled_at: Option<f64>,
 }
 
 impl<'a> SmoothTerm<'a> {
@@ -80,7 +80,7 @@ impl<'a> SmoothTerm<'a> {
             evidence: Evidence::default(),
             probability: 0.0,
             df: 0.0,
-            pace: Pace::default(),
+            settled_at: None,
         }
     }
 
@@ -105,16 +105,14 @@ impl<'a> SmoothTerm<'a> {
     /// Fits some `totals` of its cells. `None` if these cells can hold no effect.
     pub(super) fn estimate(&self, mut totals: Totals, resolution: &Resolution) -> Option<Estimate> {
         totals.centre();
-        let weights = totals.weights.clone();
-        let estimate = match self.smoother {
+        match self.smoother {
             Smoother::Interaction(ref cells) => cells.estimate(totals, resolution),
             Smoother::Factor => shapes::average(totals, None, resolution),
             Smoother::Curve(grid, line) => {
                 let curve = shapes::Curve::new(grid, line, &totals.weights)?;
                 shapes::average(totals, Some(&curve), resolution)
             }
-        }?;
-        Some(Estimate { df: dot(&weights, &estimate.leverages), ..estimate })
+        }
     }
 
     /// The sandwich along an `estimate` from these `totals`. Its sums over the rows follow from those in the cells.
@@ -174,13 +172,13 @@ impl<'a> SmoothTerm<'a> {
         estimate.log_bayes_factor.is_finite().then_some(estimate)
     }
 
-    /// One step of backfitting. A term that is `on_trial` is fitted as if it were certain to be there.
+    /// One step of backfitting, which returns the variance of the change. A term that is `on_trial` is fitted as if it were certain to be there.
     pub(super) fn refit(
         &mut self,
         residuals: &mut Residuals<'_>,
         prior: &mut Prior,
         on_trial: bool,
-    ) -> Step {
+    ) -> f64 {
         let mut totals = self.partial_residuals(residuals);
         let mean = totals.centre();
         self.weights = totals.weights.clone();
@@ -193,7 +191,7 @@ impl<'a> SmoothTerm<'a> {
         };
         let of_effect = prior.revise(self.effect, &mut self.evidence, log_bayes_factor);
         self.probability = if on_trial { 1.0 } else { of_effect * given_effect };
-        self.df = self.probability * estimate.df;
+        self.df = self.probability * dot(&self.weights, &estimate.leverages);
         if matches!(self.smoother, Smoother::Factor) && prior.status(self.effect) == Status::Forced
         {
             estimate.shifts = totals.means();
@@ -208,7 +206,7 @@ impl<'a> SmoothTerm<'a> {
         if !residuals.is_negligible(moved * residuals.weight) {
             self.shifts = residuals.update(self, &current, estimate.shifts, &totals.sums);
         }
-        Step { moved, least_variance: residuals.resolution(self.grouping).least_variance }
+        moved
     }
 
     pub(super) fn variance(&self) -> f64 {

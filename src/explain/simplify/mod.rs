@@ -13,11 +13,11 @@ use super::fit::cuts::Cutter;
 use super::fit::estimate::Resolution;
 use super::fit::model::Model;
 use super::fit::prior::Status;
-use super::fit::products::{ProductTerm, centre_present, products};
+use super::fit::products::{ProductTerm, centre_present};
 use super::fit::smooth::{SmoothTerm, Smoother};
 use super::grid::Grid;
 use super::link::Link;
-use super::product::Product;
+use super::product::{Product, products};
 use super::slopes::Slopes;
 use super::totals::{Totals, add_times, cell_sums, centre, squares, tabulate};
 use crate::base::error::Result;
@@ -146,15 +146,13 @@ impl Model<'_> {
         }
         let curve = self.smooth_terms.iter().find(|term| term.effect == effect);
         let slack = slack(1.0 + curve.map_or(0.0, |curve| curve.df), residuals.weight, &resolution);
-        let jumps =
-            curve.filter(|curve| curve.probability > 0.5).map_or(&[][..], |curve| &curve.jumps);
-        // Beside a jump, a slope must earn its place, by the Bayesian information criterion.
-        let (jumps, slack_if_flat) = match (grid.order.points, jumps) {
-            (2, _) => (&[1][..], 0.0),
-            (_, []) if column.is_control => (jumps, 0.0),
-            (_, []) => (jumps, resolution.least_variance / 2.0 * residuals.weight),
-            _ => (jumps, slack.max(resolution.noise * resolution.row_count.ln())),
+        let jumps = match curve {
+            Some(curve) if curve.probability > 0.5 => &curve.jumps[..],
+            _ if grid.order.points == 2 => &[1],
+            _ => &[],
         };
+        // Beside a jump, a slope must earn its place, by the Bayesian information criterion.
+        let slack_if_flat = slack.max(resolution.noise * resolution.row_count.ln());
         let Pieces { edges, pieces, range, overall_slope } =
             Pieces::new(grid, shifts, &weights, jumps, slack, slack_if_flat);
 
@@ -222,7 +220,7 @@ impl Model<'_> {
         centre(&mut means, &table.weights);
         add_times(&mut table.values, 1.0, &means);
 
-        let mut products = products(scalings, columns, &self.problem.columns);
+        let mut products = products(scalings, &self.problem.numbers(columns));
         let seen = products.iter().zip(weights).filter(|(_, weight)| **weight > 0.0);
         let range = seen.fold([0.0, 0.0], |[low, high], (x, _)| [x.min(low), x.max(high)]);
         let centres = centre_present(&table.cell_of_row, &mut products, weights).means();

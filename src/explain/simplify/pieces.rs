@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::explain::grid::Grid;
-use crate::explain::totals::prefix_sums;
+use crate::explain::totals::{prefix_sums, quantile};
 
 /// A point that has weight, or a knot at one. `x` is on the grid's scale.
 #[derive(Clone, Copy)]
@@ -46,7 +46,7 @@ pub(super) struct Pieces {
 
 impl Pieces {
     /// The fewest pieces that miss the `values` at the grid's points by a sum of squares of at most
-    /// `slack`. They are flat if that misses by at most `slack_if_flat`. `jumps` is sorted, and holds
+    /// `slack`. Between jumps, they are flat if that misses by at most `slack_if_flat`. `jumps` is sorted, and holds
     /// the first point above each jump. Some point must have weight.
     pub(super) fn new(
         grid: &Grid,
@@ -71,16 +71,9 @@ impl Pieces {
         let points =
             Vec::from_iter((0..grid.order.points).filter(|&at| weights[at] > 0.0).map(point));
         let stretches = || points.chunk_by(|left, right| left.stretch == right.stretch);
-        let level = |stretch: &[Point]| {
-            let weight: f64 = stretch.iter().map(|point| point.weight).sum();
-            stretch.iter().map(|point| point.weight / weight * point.y).sum::<f64>()
-        };
-        let missed_if_flat = stretches().flat_map(|stretch| {
-            let level = level(stretch);
-            stretch.iter().map(move |point| point.weight * (point.y - level).powi(2))
-        });
-        let knots = if missed_if_flat.sum::<f64>() <= slack_if_flat {
-            stretches().map(|stretch| (Point { y: level(stretch), ..stretch[0] }, None)).collect()
+        let mut levels = Vec::from_iter(stretches().map(|stretch| stretch[0]));
+        let knots = if !jumps.is_empty() && least_squares(&mut levels, &points) <= slack_if_flat {
+            levels.into_iter().map(|level| (level, None)).collect()
         } else {
             fewest_knots(grid, &points, slack)
         };
@@ -111,11 +104,8 @@ impl Pieces {
 }
 
 fn overall_slope(points: &[Point]) -> f64 {
-    let below = prefix_sums(points.iter().map(|point| point.weight));
-    let at = |fraction: f64| {
-        points[below[1..].partition_point(|&sum| sum < fraction * below[points.len()])]
-    };
-    let [low, high] = [0.1, 0.9].map(at);
+    let weights = Vec::from_iter(points.iter().map(|point| point.weight));
+    let [low, high] = [0.1, 0.9].map(|fraction| points[quantile(&weights, fraction)]);
     if high.x > low.x { (high.y - low.y) / (high.x - low.x) } else { 0.0 }
 }
 

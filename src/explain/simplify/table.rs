@@ -1,11 +1,9 @@
 //! A finished effect, as a table whose cells may have slopes.
 
 use crate::explain::coefficient::Coefficient;
-use crate::explain::columns::Column;
 use crate::explain::constants::{BEYOND_CHANCE, LOST_AS_STEPS};
 use crate::explain::fit::cells::Cells;
 use crate::explain::fit::cuts::Cutter;
-use crate::explain::fit::products::products;
 use crate::explain::problem::Problem;
 use crate::explain::product::Product;
 use crate::explain::slopes::Slopes;
@@ -41,17 +39,14 @@ pub(crate) struct FittedTable {
 }
 
 impl FittedTable {
-    pub(crate) fn values_of_rows(&self, columns: &[Column<'_>]) -> Vec<f64> {
+    pub(crate) fn values_of_rows(&self, problem: &Problem<'_>) -> Vec<f64> {
         let mut values = self.cell_of_row.spread(&self.values);
-        if let Some((slopes, grid)) = self.slopes.as_ref().zip(columns[self.columns[0]].grid()) {
-            slopes.add_rises(&mut values, &self.cell_of_row, &grid.numbers);
+        let numbers = problem.numbers(&self.columns);
+        if let Some(slopes) = &self.slopes {
+            slopes.add_rises(&mut values, &self.cell_of_row, &numbers[0]);
         }
         if let Some(product) = &self.product {
-            for (row, x) in
-                products(&product.scalings, &self.columns, columns).into_iter().enumerate()
-            {
-                values[row] += product.rise(self.cell_of_row.get(row), x);
-            }
+            product.add_rises(&mut values, &self.cell_of_row, &numbers);
         }
         values
     }
@@ -68,7 +63,7 @@ impl FittedTable {
     pub(crate) fn as_steps(&self, problem: &Problem<'_>) -> Option<Cutting> {
         let sample = &problem.sample;
         let grid = self.slopes.as_ref().and(problem.columns[self.columns[0]].grid())?;
-        let mut values = self.values_of_rows(&problem.columns);
+        let mut values = self.values_of_rows(problem);
         let largest =
             values.iter().fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
         scale(&mut values, 1.0 / largest);

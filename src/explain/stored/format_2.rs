@@ -3,14 +3,13 @@
 use serde::Deserialize;
 
 use super::Loaded;
-use super::format_3::{LeftOut, Lookup, Part, Twin};
+use super::format_3::{
+    self, Axis, InverseLink, LeftOut, Link, Lookup, OnNewRows, Part, StoredEffect, Twin,
+};
 use crate::decomposition::class_table::ClassTable;
 use crate::decomposition::stored::StoredDecomposition;
-use crate::explain::axis::Axis;
-use crate::explain::effect::{Effect, Entry};
-use crate::explain::explanation::{OnNewRows, Remarks};
-use crate::explain::link::{InverseLink, Link};
-use crate::explain::nested::{NestedView, own_axis};
+use crate::explain::explanation::Remarks;
+use crate::explain::nested::own_axis;
 
 #[derive(Deserialize)]
 pub(super) struct Explanation {
@@ -45,55 +44,47 @@ pub(super) struct PlainAxis {
     pub(super) lookup: Lookup,
 }
 
-impl From<Steps> for Effect {
-    fn from(Steps { importance, standard_error, axes, cells }: Steps) -> Self {
-        let axis = |PlainAxis { source, part, lookup }| Axis {
-            source,
-            field: part.twin(),
-            lookup: lookup.twin(),
-            spans: vec![],
-        };
-        let entry = |(levels, rows, shift)| Entry { levels, rows, shift, value: shift };
-        let effect =
-            Self::new(axes.into_iter().map(axis).collect(), cells.into_iter().map(entry).collect());
-        Self { importance, standard_error, ..effect }
+impl Steps {
+    fn migrated(self) -> StoredEffect {
+        let Self { importance, standard_error, axes, mut cells } = self;
+        cells.sort_by(|left, right| left.0.cmp(&right.0));
+        let axis =
+            |PlainAxis { source, part, lookup }| Axis { source, part, lookup, spans: vec![] };
+        let axes = axes.into_iter().map(axis).collect();
+        StoredEffect {
+            importance,
+            standard_error,
+            is_clear: true,
+            axes,
+            cells,
+            ..Default::default()
+        }
     }
 }
 
 impl Explanation {
     pub(super) fn migrated(self) -> Loaded {
         let Self { mean, limits, share, standard_error, dominant_row, .. } = self;
-        let effects = Vec::from_iter(self.effects.into_iter().map(Effect::from));
-        let decomposition = self.decomposition.ranked(self.cluster_count).ok_or("decomposition")?;
-        let axes =
-            decomposition.terms().iter().map(|term| own_axis(&effects, term.name()).cloned());
-        let (left_out, reasons) =
-            self.left_out.into_iter().map(|one| (one.column, one.reason.twin())).unzip();
-        Ok(crate::explain::Explanation {
-            inverse: InverseLink {
-                link: Link::Identity,
-                mean,
-                limits,
-                highest_sum: None,
-                has_format_3_cap: false,
-            },
-            left_out,
-            reasons,
-            on_new_rows: OnNewRows {
-                share,
-                standard_error,
-                area: None,
-                latest: self.on_latest_rows,
-            },
-            remarks: Remarks { dominant_row, ..Remarks::default() },
-            nested: NestedView {
-                axes: axes.collect::<Option<_>>().ok_or("list of terms")?,
-                decomposition,
-                importances: self.importances,
-                class_table: self.class_table,
-                leading_depth: self.leading_depth,
-            },
-            effects,
-        })
+        let next = format_3::Explanation {
+            version: 3,
+            inverse_link: InverseLink { link: Link::Identity, mean, limits, highest_sum: None },
+            effects: self.effects.into_iter().map(Steps::migrated).collect(),
+            left_out: self.left_out,
+            checks: OnNewRows { share, standard_error, area: None, latest: self.on_latest_rows },
+            remarks: Remarks { dominant_row, ..Remarks::default() }.twin(),
+            cluster_count: self.cluster_count,
+            decomposition: self.decomposition,
+            axes: vec![],
+            importances: self.importances,
+            leading_depth: self.leading_depth,
+            class_table: self.class_table,
+            additions: (),
+        };
+        // A term's axis was that of its effect. One without any fails the check of the loaded explanation.
+        let mut found = next.restored()?;
+        let terms = found.decomposition().terms().iter();
+        found.nested.axes =
+            terms.filter_map(|term| own_axis(&found.effects, term.name()).cloned()).collect();
+        Ok(found)
     }
 }

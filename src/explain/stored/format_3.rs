@@ -98,7 +98,7 @@ pub(super) struct LeftOut {
     pub(super) reason: Option<Reason>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct StoredEffect {
     pub(super) importance: f64,
     pub(super) standard_error: Option<f64>,

@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use self::format_3::{Explanation, LeftOut, StoredEffect, Twin};
 use self::format_4::Additions;
+use super::axis::Axis;
 use super::effect::{Effect, Entry};
 use super::link::{InverseLink, Link};
 use super::nested::NestedView;
@@ -44,14 +45,20 @@ impl StoredEffect {
             let shift = if link == Link::Identity { value } else { *self.shifts.get(at)? };
             entries.push(Entry { levels, rows, shift, value });
         }
+        let axes: Vec<Axis> = self.axes.twin();
         Some(Effect {
+            columns: axes.iter().map(Axis::name).collect(),
             importance: self.importance,
             standard_error: self.standard_error,
             is_clear: self.is_clear,
             link,
             slopes: self.slopes.twin(),
             product: self.product.twin(),
-            ..Effect::new(self.axes.twin(), entries)
+            axes,
+            entries,
+            is_control: false,
+            coefficients: vec![],
+            central_range: None,
         })
     }
 }

@@ -65,7 +65,7 @@ fn populations_that_span_five_orders_get_predictions_of_their_size() {
 
 #[test]
 fn counts_with_very_uneven_frequencies_are_never_fitted_worse_than_by_their_mean() {
-    for seed in 0..60 {
+    for seed in 0..200 {
         let rows = [30, 100, 300, 800][seed as usize % 4];
         let mut draws = Draws::new(rows, seed);
         let [a, b, kind, other] =
