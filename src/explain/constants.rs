@@ -39,8 +39,9 @@ pub(super) const TIME_BLOCKS: usize = 20;
 pub(super) const CLEAR_ODDS: f64 = 2.0;
 /// A figure is more than chance if it lies this many standard errors off: the three-sigma rule.
 pub(super) const BEYOND_CHANCE: f64 = 3.0;
-/// An interaction, or one of its layers, is fitted only if its inclusion probability is this high. By trial.
-pub(super) const LEAST_FOR_INTERACTION: f64 = 0.05;
+/// An interaction is fitted only if its posterior odds are this high, and one of its layers only if its
+/// probability is. By trial.
+pub(super) const LEAST_ODDS_OF_INTERACTION: f64 = 0.05;
 pub(super) const LEAST_FOR_LAYER: f64 = 0.25;
 
 // What is too small to matter. The noise of one row always is, since no test could show it.

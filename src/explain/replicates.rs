@@ -6,6 +6,7 @@
 use super::constants::FEWEST_SPECIMENS;
 use super::sample::Sample;
 use crate::base::error::Result;
+use crate::base::parallel;
 use crate::input::copies::{CopiedRows, KeyedRows, find_copies, key_of};
 use crate::input::table::Table;
 
@@ -45,5 +46,6 @@ pub(super) fn repeated_rows(
         let count = replicates.groups.class_count();
         count >= FEWEST_SPECIMENS && factors.iter().all(|codes| codes.levels < count)
     };
-    Ok(find(&numbers[1..]).filter(are_specimens).or_else(|| find(&numbers)))
+    let (replicates, copies) = parallel::join(|| find(&numbers[1..]), || find(&numbers));
+    Ok(replicates.filter(are_specimens).or(copies))
 }

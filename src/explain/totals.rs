@@ -6,8 +6,8 @@ use crate::base::simd::vectorised;
 use crate::base::sums;
 use crate::input::codes::{Codes, with_codes};
 
-/// Up to this many values, the copies of [`tabulate`] cost more to set up than they save.
-const MANY_ROWS: usize = 1000;
+/// The copies of [`tabulate`] pay for more rows than this, and for fewer cells, which fit the fastest cache.
+const MANY: usize = 1000;
 
 /// Σ w and Σ w·residual for each cell of a table.
 #[derive(Clone)]
@@ -56,7 +56,11 @@ impl Totals {
 
     /// The squares that the cells' means explain: Σ sum²/weight.
     pub(super) fn explained_squares(&self) -> f64 {
-        dot(&self.means(), &self.sums)
+        sum_over(
+            &self.weights,
+            &self.sums,
+            |weight, sum| if weight > 0.0 { sum / weight * sum } else { 0.0 },
+        )
     }
 }
 
@@ -138,7 +142,7 @@ pub(super) fn centre_within(groups: &Codes, values: &mut [f64], weights: &[f64])
 /// Neighbouring rows often share a cell, and each addition would then wait for the last. So a table
 /// that is small beside the rows has four copies of each cell, which take the rows in turn.
 pub(crate) fn tabulate(cells: &Codes, weights: &[f64], values: &[f64]) -> Totals {
-    if cells.levels <= weights.len() / 16 {
+    if cells.levels <= MANY.min(weights.len() / 16) {
         tabulate_in::<4>(cells, weights, values)
     } else {
         tabulate_in::<1>(cells, weights, values)
@@ -196,7 +200,7 @@ pub(super) fn minus(left: &[f64], right: &[f64]) -> Vec<f64> {
 
 /// Σ value in each cell.
 pub(super) fn cell_sums(cells: &Codes, values: &[f64]) -> Vec<f64> {
-    if values.len() > MANY_ROWS {
+    if values.len() > MANY {
         return tabulate(cells, values, values).weights;
     }
     let mut sums = vec![0.0; cells.levels];

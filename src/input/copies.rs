@@ -120,7 +120,7 @@ impl KeyedRows<'_> {
     /// The distinct rows, and each row's position among them unless it is absent.
     fn distinct_rows(&self) -> (Vec<DistinctRow>, Vec<Option<usize>>) {
         let mut distinct = Vec::new();
-        let mut by_hash = HashMap::new();
+        let mut by_hash = HashMap::with_capacity(self.rows);
         let position = |(row, hash)| {
             let count = Some((self.frequency)(row)).filter(|&count| count > 0.0)?;
             let at = *by_hash.entry(hash).or_insert(distinct.len());

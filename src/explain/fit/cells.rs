@@ -1,12 +1,12 @@
 //! The cells of an interaction that hold rows, and the removal of its margins by mean polish.
 
-use crate::explain::totals::{cell_sums, centre_within};
+use crate::explain::totals::{cell_sums, centre_within, squares};
 use crate::input::codes::{Codes, Width, wide, with_codes};
 
 /// The most combinations of bins that an interaction may have: what a `u16` can number.
 pub(crate) const MOST_COMBINATIONS: usize = u16::MAX as usize;
 /// This many sweeps [purify](Margins::purify) a table well enough to fit it.
-pub(crate) const ROUGH_SWEEPS: usize = 3;
+pub(crate) const ROUGH_SWEEPS: usize = 2;
 
 /// A table's cells, as the bin of each along every axis. Those with no rows need not be listed.
 #[derive(Clone)]
@@ -71,10 +71,15 @@ impl Margins {
     /// interaction of a functional ANOVA.
     ///
     /// Each sweep subtracts the weighted means of every margin in turn, as in a mean polish. One
-    /// sweep is exact for independent columns. A cell of no weight gets 0.
+    /// sweep is exact for independent columns. It ends after so many `sweeps`, or when nothing moves.
+    /// A cell of no weight gets 0.
     pub(crate) fn purify(&self, shifts: &mut [f64], weights: &[f64], sweeps: usize) {
-        for margin in self.0.iter().cycle().take(sweeps * self.0.len()) {
-            centre_within(margin, shifts, weights);
+        let negligible = 1e-13 * squares(shifts, weights);
+        for _ in 0..sweeps {
+            let take = |margin| centre_within(margin, shifts, weights).explained_squares();
+            if self.0.iter().map(take).sum::<f64>() <= negligible {
+                break;
+            }
         }
         for (shift, &weight) in shifts.iter_mut().zip(weights) {
             *shift *= f64::from(weight > 0.0);

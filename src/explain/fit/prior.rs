@@ -6,13 +6,14 @@ use std::cell::Cell;
 use super::estimate::{BySize, optional};
 use super::sandwich::Discount;
 use crate::explain::constants::{
-    CLEAR_ODDS, PSEUDO_ABSENT_INTERACTIONS, PSEUDO_COLUMNS, PSEUDO_SIZES, SIZE_PRIOR,
+    CLEAR_ODDS, LEAST_ODDS_OF_INTERACTION, PSEUDO_ABSENT_INTERACTIONS, PSEUDO_COLUMNS,
+    PSEUDO_SIZES, SIZE_PRIOR,
 };
 
 /// With this log Bayes factor, after its discount, a term's sandwich variance is not worth renewing.
 const CERTAIN: f64 = 30.0;
 /// Nor is it while the log Bayes factor stays within this fraction of what it was.
-const DRIFT: f64 = 0.1;
+const DRIFT: f64 = 0.3;
 
 /// The candidates of some number of columns.
 #[derive(Clone)]
@@ -117,10 +118,10 @@ impl Prior {
         self.effects.len() - 1
     }
 
-    /// The inclusion probability of a candidate of this many `columns` that is not counted as present.
-    pub(super) fn probability_of_new(&self, columns: usize, log_bayes_factor: f64) -> f64 {
-        let Family { present, all, .. } = self.families[columns - 1];
-        optional(present / (all - 1.0), log_bayes_factor).1
+    /// The log Bayes factor from which a candidate of the newest family is worth fitting.
+    pub(super) fn least_worth_fitting(&self) -> f64 {
+        let Family { present, all, .. } = self.families[self.families.len() - 1];
+        (LEAST_ODDS_OF_INTERACTION * (all - 1.0 - present) / present).ln()
     }
 
     /// The posterior inclusion probability of an effect.

@@ -118,7 +118,7 @@ impl<'a> Model<'a> {
         Some(Regressors::Contrasts { levels, contrasts, numbers: numbers.into() })
     }
 
-    /// Tries the product of a `pair`, unless it cannot come near the log Bayes factor `to_beat`.
+    /// Tries the product of a `pair`. `None` unless its log Bayes factor, before any discount, is over `to_beat`.
     ///
     /// Where two columns go together, their curves have already taken much of their product. So it is judged
     /// in a regression with their own terms, in which each smooth term is free to grow or shrink as a whole.
@@ -168,7 +168,12 @@ impl<'a> Model<'a> {
             ridge.leave_out(at);
         }
         term.overlap = (ridge.cavity(last).information() / cavity.information()).max(1.0);
-        Some(Trial { log_bayes_factor, product, term, smooth_terms })
+        (log_bayes_factor > to_beat).then_some(Trial {
+            log_bayes_factor,
+            product,
+            term,
+            smooth_terms,
+        })
     }
 
     /// Lets the `trials` in at their full size, and returns their effects. The strongest comes first.

@@ -8,7 +8,7 @@ use super::parent::{MOST_LAYERS, Parent};
 use super::prior::Status;
 use super::smooth::{SmoothTerm, Smoother};
 use crate::base::error::Result;
-use crate::explain::constants::{LEAST_FOR_INTERACTION, NULL_LOG_BAYES_FACTOR};
+use crate::explain::constants::NULL_LOG_BAYES_FACTOR;
 use crate::explain::totals::{Totals, cell_sums, mean_square};
 
 /// Interactions are sought among this many columns, so that time stays linear in their number.
@@ -80,16 +80,13 @@ impl<'a> Model<'a> {
         self.prior.add_family(candidates.len());
         let members =
             |candidate: &Candidate| Vec::from_iter(candidate.iter().map(|&at| &parents[at]));
+        let least = self.prior.least_worth_fitting();
         let mut tables = Vec::new();
         let mut products = Vec::new();
         for candidate in candidates {
             self.problem.progress.check()?;
             let members = members(&candidate);
             let Some(table) = self.interaction(&members, SCREENING_LAYERS) else { continue };
-            let is_worth_fitting = |log_bayes_factor| {
-                self.prior.probability_of_new(members.len(), log_bayes_factor)
-                    > LEAST_FOR_INTERACTION
-            };
             let totals = table.partial_residuals(&self.residuals);
             let resolution = self.residuals.resolution(table.grouping);
             let estimate = table.estimate(totals.clone(), &resolution);
@@ -101,16 +98,16 @@ impl<'a> Model<'a> {
             let to_beat = estimate.as_ref().map_or(f64::MIN, |table| table.log_bayes_factor);
             if let [first, second] = members[..]
                 && (estimate.is_none()
-                    || to_beat > NULL_LOG_BAYES_FACTOR + BINNED_FRACTION * of_least_variance)
-                && let Some(trial) = self.try_product([first, second], table.grouping, to_beat)
-                && trial.log_bayes_factor > to_beat
-                && is_worth_fitting(trial.log_bayes_factor)
+                    || to_beat
+                        > NULL_LOG_BAYES_FACTOR + BINNED_FRACTION * least.max(of_least_variance))
+                && let Some(trial) =
+                    self.try_product([first, second], table.grouping, to_beat.max(least))
             {
                 shortlist(&mut products, trial.log_bayes_factor, (candidate.clone(), trial));
             }
             if let Some(estimate) = estimate
                 && mean_square(&estimate.shifts, &totals.weights) > resolution.least_variance
-                && is_worth_fitting(to_beat)
+                && to_beat > least
             {
                 shortlist(&mut tables, to_beat, candidate);
             }
@@ -128,7 +125,7 @@ impl<'a> Model<'a> {
             // Effects that hide in each other's noise show only once all are in, so each starts in full.
             let step = table.refit(&mut self.residuals, &mut self.prior, true);
             // The stronger ones may have taken what it showed.
-            if self.prior.probability(table.effect) > LEAST_FOR_INTERACTION
+            if self.prior.effects[table.effect].log_bayes_factor > self.prior.least_worth_fitting()
                 && step > self.residuals.resolution(table.grouping).least_variance
             {
                 self.moved += step;
