@@ -25,7 +25,7 @@ pub(crate) fn sum_over<T: Copy + Into<f64>>(
 
 /// Adds the lanes by halves, as a vector register is folded.
 #[inline(always)]
-fn total(sums: [f64; LANES]) -> f64 {
+pub(crate) fn total(sums: [f64; LANES]) -> f64 {
     ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
 }
 

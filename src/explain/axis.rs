@@ -36,7 +36,7 @@ pub(super) enum Lookup {
 
 impl Axis {
     /// The axis that a fit's `cutting` of the column makes. Its levels are the cutting's bins.
-    pub(super) fn new(column: &Column<'_>, cutting: &Cutting) -> Result<Self> {
+    pub(super) fn new(column: &Column, cutting: &Cutting) -> Result<Self> {
         let (lookup, spans) = match &column.content {
             Content::Factor(character, common) => {
                 let mut levels = Levels::some_of(character, common);
@@ -47,8 +47,7 @@ impl Axis {
                 let bins = match cutting {
                     Cutting::Edges(bins) => bins.clone(),
                     Cutting::Codes(bins) => {
-                        let cuts =
-                            (1..grid.order.points).filter(|&at| bins.get(at) != bins.get(at - 1));
+                        let cuts = (1..grid.points).filter(|&at| bins.get(at) != bins.get(at - 1));
                         Bins::from_edges(&Vec::from_iter(
                             cuts.map(|at| grid.edge_between(at - 1, at)),
                         ))?
@@ -66,7 +65,7 @@ impl Axis {
                 (Lookup::Bins { bins, is_whole: grid.is_whole }, spans)
             }
         };
-        Ok(Self { source: column.source.into(), field: column.field, lookup, spans })
+        Ok(Self { source: column.source.clone(), field: column.field, lookup, spans })
     }
 
     pub(super) fn name(&self) -> String {

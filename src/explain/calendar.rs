@@ -237,7 +237,7 @@ fn clock(seconds: f64) -> Option<DateTime> {
     start.checked_add(SignedDuration::from_secs(whole as i64)).ok()
 }
 
-/// Stored class tables are looked up by this text, so its form is field of their format.
+/// Stored class tables are looked up by this text, so its form is part of their format.
 fn time_text(time: DateTime) -> String {
     let format = match time.subsec_nanosecond() {
         _ if time.time() == Time::MIN => "%F",

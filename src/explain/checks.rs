@@ -53,7 +53,7 @@ impl<'a> Checks<'a> {
         observations: Observations<'a>,
         sample: &Sample,
         column_count: usize,
-        date: Option<(&str, Codes)>,
+        date: Option<(String, Codes)>,
         seed: u64,
     ) -> Result<Self> {
         let folds = match Folds::few(observations, sample.whole, column_count, seed) {
@@ -64,8 +64,7 @@ impl<'a> Checks<'a> {
             let earlier = sum_of(&cell_sums(&blocks, &sample.weights)[LATEST_BLOCKS..TIME_BLOCKS]);
             let is_latest =
                 Vec::from_iter((0..blocks.levels).map(|block| f64::from(block < LATEST_BLOCKS)));
-            (earlier > 0.0)
-                .then(|| (name.into(), times(&blocks.spread(&is_latest), &sample.weights)))
+            (earlier > 0.0).then(|| (name, times(&blocks.spread(&is_latest), &sample.weights)))
         });
         Ok(Self { folds, latest })
     }

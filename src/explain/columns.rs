@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::calendar::Field;
-use super::grid::{Grid, Order};
+use super::grid::Grid;
 use super::grouping::Grouping;
 use super::line::Line;
 use super::link::Link;
@@ -17,9 +17,9 @@ use crate::input::table::Table;
 
 const MOST_CELLS: f64 = 1e10;
 
-pub(crate) struct Column<'a> {
+pub(crate) struct Column {
     /// The name of the table's column that it is read from.
-    pub(super) source: &'a str,
+    pub(super) source: String,
     pub(super) field: Field,
     pub(super) content: Content,
     /// Each row's point, or its position among a factor's common levels. The rare ones share a code after those.
@@ -38,7 +38,7 @@ pub(super) enum Content {
     Numbers(Grid),
 }
 
-impl<'a> Column<'a> {
+impl Column {
     /// Refuses `names` that are no columns of `table`, or whose length is not that of the response.
     pub(super) fn check_all(table: &Table, names: &[String], rows: usize) -> Result<()> {
         check_limit("rows × columns", rows as f64 * names.len() as f64, MOST_CELLS)?;
@@ -53,7 +53,7 @@ impl<'a> Column<'a> {
     pub(super) fn read_all(
         sample: &Sample,
         table: &Table,
-        names: &'a [String],
+        names: &[String],
         controls: &[String],
     ) -> Result<Vec<Self>> {
         let read = |at: usize| Self::read(sample, table, &names[at], controls.contains(&names[at]));
@@ -67,14 +67,9 @@ impl<'a> Column<'a> {
         }
     }
 
-    fn read(
-        sample: &Sample,
-        table: &Table,
-        source: &'a str,
-        is_control: bool,
-    ) -> Result<Vec<Self>> {
+    fn read(sample: &Sample, table: &Table, source: &str, is_control: bool) -> Result<Vec<Self>> {
         let column = |field, content, codes, grouping| Self {
-            source,
+            source: source.into(),
             field,
             content,
             codes,
@@ -104,7 +99,7 @@ impl<'a> Column<'a> {
     }
 
     pub(super) fn name(&self) -> String {
-        self.field.name(self.source)
+        self.field.name(&self.source)
     }
 
     pub(super) fn grid(&self) -> Option<&Grid> {
@@ -112,10 +107,6 @@ impl<'a> Column<'a> {
             Content::Factor(..) => None,
             Content::Numbers(grid) => Some(grid),
         }
-    }
-
-    pub(super) fn order(&self) -> Option<Order> {
-        self.grid().map(|grid| grid.order)
     }
 
     /// What is fitted by a slope: a factor of two levels, or else the numbers and then the indicator of their
@@ -133,9 +124,8 @@ impl<'a> Column<'a> {
             }
             Content::Factor(..) => vec![],
             Content::Numbers(grid) => {
-                let Order { points, has_missing } = grid.order;
-                let slope = (points > 1).then(|| Line::of_numbers(grid, weights, in_logs));
-                let has_indicator = points > 0 && has_missing && !self.field.is_cycle();
+                let slope = (grid.points > 1).then(|| Line::of_numbers(grid, weights, in_logs));
+                let has_indicator = grid.points > 0 && grid.has_missing && !self.field.is_cycle();
                 let indicator = has_indicator.then(|| Line::of_last_code(&grid.codes));
                 slope.into_iter().chain(indicator).map(Arc::new).collect()
             }

@@ -11,8 +11,6 @@ pub(super) const PSEUDO_COLUMNS: f64 = 1.5;
 /// The pseudo-count of absent interactions, beyond one for each candidate, against one that is present.
 /// So about half of all tables are expected to have any, and fewer where the candidates are few.
 pub(super) const PSEUDO_ABSENT_INTERACTIONS: f64 = 4.0;
-/// A number that has an effect is as likely to have a curve as a straight line.
-pub(super) const CURVED: f64 = 0.5;
 /// The prior weights of the shapes: a random walk, a few steps, independent levels, and spikes. Most real curves
 /// are continuous, and a factor can have only the last two. By trial.
 pub(super) const SHAPE_WEIGHTS: [f64; 4] = [3.0, 0.5, 0.4, 0.2];

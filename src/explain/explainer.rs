@@ -251,8 +251,9 @@ impl Explainer {
         sample.clusters = units.cluster_codes();
         let columns = Column::read_all(&sample, table, names, &self.controls)?;
         let trend = columns.iter().find(|column| column.field == Field::Trend);
-        let date = trend
-            .and_then(|trend| Some((trend.source, trend.grid()?.time_blocks(&sample.weights))));
+        let date = trend.and_then(|trend| {
+            Some((trend.source.clone(), trend.grid()?.time_blocks(&sample.weights)))
+        });
         // One cluster leaves nothing to compare it with, and a few dates show no drift.
         let are_enough =
             |blocks: &Codes| 2 * occupied_count(&cell_sums(blocks, &sample.weights)) >= TIME_BLOCKS;

@@ -41,6 +41,9 @@ use crate::input::table::Table;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Explanation {
     pub(super) inverse: InverseLink,
+    /// Format 3 counted a trend like any other number, and took the tangent only above the highest sum. Its
+    /// models must predict as they did.
+    pub(super) has_format_3_cap: bool,
     pub(super) effects: Vec<Effect>,
     pub(super) left_out: Vec<String>,
     /// One for each column left out. Format 1 stored none.
@@ -110,7 +113,7 @@ impl Explanation {
         for fields in columns.chunk_by(|left, right| left.source == right.source) {
             let all = Vec::from_iter(of_fields.by_ref().take(fields.len()));
             if !all.contains(&None) {
-                left_out.push(fields[0].source.into());
+                left_out.push(fields[0].source.clone());
                 reasons.extend(
                     all.into_iter().reduce(|best, next| if next > best { next } else { best }),
                 );
@@ -118,6 +121,7 @@ impl Explanation {
         }
         Ok(Self {
             inverse: fit.inverse,
+            has_format_3_cap: false,
             nested: NestedView::new(&effects, &steps, observations, table, sample.row_count)?,
             effects,
             left_out,
@@ -400,7 +404,7 @@ impl Explanation {
                 add_times(&mut plain, 1.0, &values);
                 take(batch * size + at, &values);
                 let ([axis], Link::Log) = (&effects[at].axes[..], self.link()) else { continue };
-                if axis.field == Field::Trend && !self.inverse.has_format_3_cap {
+                if axis.field == Field::Trend && !self.has_format_3_cap {
                     add_times(&mut trends, 1.0, &values);
                 } else if let Some(slopes) = &effects[at].slopes {
                     slopes.add_rises_beyond(&mut beyond, &axis.numbers(table)?);
@@ -408,7 +412,7 @@ impl Explanation {
             }
         }
         let mut capped = plain.clone();
-        self.inverse.cap(&mut capped, &trends, &beyond);
+        self.inverse.cap(&mut capped, &trends, &beyond, self.has_format_3_cap);
         Ok(Sums { plain, capped })
     }
 

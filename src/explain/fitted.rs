@@ -151,7 +151,7 @@ impl Fit {
         }
         let fitted = (0..weights.len()).filter(|&row| weights[row] > 0.0);
         self.inverse.highest_sum = fitted.map(|row| self.sums[row] - trends[row]).reduce(f64::max);
-        self.inverse.cap(&mut self.sums, &trends, &beyond);
+        self.inverse.cap(&mut self.sums, &trends, &beyond, false);
     }
 
     /// The mean squared residual of the rows with these `weights`, in units of the response's variance.
@@ -176,13 +176,7 @@ fn inverse_link(sample: &Sample, link: Link, mean: f64) -> InverseLink {
         (_, [_, high]) if high <= 0.0 => (f64::MIN, 0.0),
         _ => (f64::MIN, f64::MAX),
     };
-    InverseLink {
-        link,
-        mean,
-        limits: (low.min(mean), high.max(mean)),
-        highest_sum: None,
-        has_format_3_cap: false,
-    }
+    InverseLink { link, mean, limits: (low.min(mean), high.max(mean)), highest_sum: None }
 }
 
 /// What must be added to every sum for the predictions to have the mean, by Newton's method. The sums

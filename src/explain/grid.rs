@@ -14,26 +14,9 @@ const MOST_POINTS: usize = 400;
 /// A change may come on any day, round or not, so dates have a point for each day of 27 years.
 const MOST_DATES: usize = 10_000;
 
-/// The positions along a numeric axis: its points in order, and then one for any missing values.
-#[derive(Clone, Copy)]
-pub(crate) struct Order {
+pub(crate) struct Grid {
     pub(super) points: usize,
     pub(super) has_missing: bool,
-}
-
-impl Order {
-    pub(super) fn len(self) -> usize {
-        self.points + usize::from(self.has_missing)
-    }
-
-    /// The same axis, once its positions are merged into `len`.
-    pub(super) fn with_len(self, len: usize) -> Self {
-        Self { points: len - usize::from(self.has_missing), ..self }
-    }
-}
-
-pub(crate) struct Grid {
-    pub(super) order: Order,
     /// Each row's number, with NaN for a missing one.
     pub(super) numbers: SharedValues,
     /// Each row's point. The code after the last point marks a missing value.
@@ -97,14 +80,14 @@ impl Grid {
         let ranges =
             Vec::from_iter(points().map(|point| [values[point.start], values[point.end - 1]]));
         let has_missing = ranges.is_empty() || numbers.iter().any(|value| value.is_nan());
-        let order = Order { points: ranges.len(), has_missing };
         let code = |&value: &f64| {
             let point = ranges.partition_point(|range| range[0] <= value).saturating_sub(1);
             (if value.is_nan() { ranges.len() } else { point }) as u32
         };
-        let codes = Codes::new(numbers.iter().map(code), order.len());
+        let codes = Codes::new(numbers.iter().map(code), ranges.len() + usize::from(has_missing));
         Self {
-            order,
+            points: ranges.len(),
+            has_missing,
             row_counts: sample.row_counts(&codes),
             codes,
             numbers,
@@ -129,7 +112,7 @@ impl Grid {
     pub(super) fn has_long_tail(&self, offset: f64) -> bool {
         let [low, median, high] =
             self.percentiles.map(|number| (number / 2.0 + offset / 2.0).abs());
-        let has_one_sign = self.ranges[0][0] >= 0.0 || self.ranges[self.ranges.len() - 1][1] <= 0.0;
+        let has_one_sign = self.ranges[0][0] >= 0.0 || self.ranges[self.points - 1][1] <= 0.0;
         has_one_sign && median < (low.sqrt() * high.sqrt()).midpoint(low.midpoint(high))
     }
 
@@ -137,7 +120,7 @@ impl Grid {
     /// one point can stay together. Rows without a time have a block of their own, after the earliest.
     pub(super) fn time_blocks(&self, weights: &[f64]) -> Codes {
         let below = prefix_sums(cell_sums(&self.codes, weights).into_iter());
-        let all = below[self.order.points];
+        let all = below[self.points];
         let block = |up_to: &f64| match (1.0 + 1e-9 - up_to / all) * TIME_BLOCKS as f64 {
             later if later >= 0.0 => later as u32,
             _ => TIME_BLOCKS as u32,

@@ -12,7 +12,7 @@ use crate::input::codes::Codes;
 use crate::input::partition::Partition;
 
 /// Without clusters, all is 0.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Grouping {
     /// The fraction of the column's squares that lies between the clusters.
     pub(super) between: f64,

@@ -26,7 +26,7 @@ pub(super) fn reasons(
     let unexplained = fit.error(sample, &sample.weights);
 
     let mut reasons = Vec::new();
-    let mut unseen_share = None::<f64>;
+    let mut unseen_share = None;
     for column in 0..problem.columns.len() {
         let is_chosen = chosen.binary_search(&column).is_ok();
         if is_chosen || fit.over_limit.contains(&column) {
@@ -55,12 +55,12 @@ pub(super) fn reasons(
             Reason::TooSmall
         } else {
             let error =
-                unexplained * residuals.resolution(&column.grouping).noise / residuals.weight;
+                unexplained * residuals.resolution(column.grouping).noise / residuals.weight;
             // An effect one standard error beyond chance would nearly always have shown.
             let odds = (BEYOND_CHANCE + 1.0).powi(2) * error;
             // Where one unit has all the weight, the error is unbounded and anything could hide.
-            let share = if odds.is_finite() { odds / (1.0 + odds) } else { 1.0 };
-            unseen_share = Some(unseen_share.map_or(share, |other| other.max(share)));
+            let share = (1.0 - 1.0 / (1.0 + odds)).min(1.0);
+            unseen_share = Some(share.max(unseen_share.unwrap_or(0.0)));
             Reason::NoClearEffect
         }));
     }

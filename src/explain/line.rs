@@ -25,12 +25,11 @@ impl Line {
     }
 
     /// The numbers, with a missing one at their middle. Those of one sign with a long tail can be taken
-    /// `in_logs`, where a
-    /// slope under a log link is a power law.
+    /// `in_logs`, where a slope under a log link is a power law.
     pub(super) fn of_numbers(grid: &Grid, weights: &[f64], in_logs: bool) -> Self {
         let low = grid.ranges[0][0];
-        let high = grid.ranges[grid.ranges.len() - 1][1];
-        let middle = &grid.ranges[(grid.ranges.len() - 1) / 2..=grid.ranges.len() / 2];
+        let high = grid.ranges[grid.points - 1][1];
+        let middle = &grid.ranges[(grid.points - 1) / 2..=grid.points / 2];
         let middle = middle[0][0].midpoint(middle[middle.len() - 1][1]);
         // A column that starts at 0 is moved off it by its next number, as in ln(1 + count).
         let mut others = grid.ranges.as_flattened().iter().filter(|&&number| number != 0.0);
@@ -41,19 +40,18 @@ impl Line {
         };
         let offset = offset.copied().unwrap_or(0.0);
         let in_logs = in_logs && grid.has_long_tail(offset);
-        let half_width = grid.half_width;
         let middle_log = (middle / 2.0 + offset / 2.0).abs().ln();
         let value = |(&number, &weight): (&f64, &f64)| {
             if number.is_nan() || weight == 0.0 {
                 0.0
             } else if in_logs {
-                ((number / 2.0 + offset / 2.0).abs().max(5e-324).ln() - middle_log) as f32
+                (number / 2.0 + offset / 2.0).abs().max(5e-324).ln() - middle_log
             } else {
-                ((number / 2.0 - middle / 2.0) / half_width) as f32
+                (number / 2.0 - middle / 2.0) / grid.half_width
             }
         };
-        let of_rows = Vec::from_iter(grid.numbers.iter().zip(weights).map(value));
-        let widened = Vec::from_iter(of_rows.iter().copied().map(f64::from));
-        Self { of_rows, of_codes: tabulate(&grid.codes, weights, &widened).means() }
+        let values = Vec::from_iter(grid.numbers.iter().zip(weights).map(value));
+        let of_codes = tabulate(&grid.codes, weights, &values).means();
+        Self { of_rows: values.iter().map(|&value| value as f32).collect(), of_codes }
     }
 }

@@ -77,9 +77,6 @@ pub(crate) struct InverseLink {
     pub(crate) limits: (f64, f64),
     /// Under a log link, the highest sum of any fitted row, apart from the trends of dates.
     pub(crate) highest_sum: Option<f64>,
-    /// Format 3 counted a trend like any other number, and took the tangent only above the highest sum. Its
-    /// models must predict as they did.
-    pub(crate) has_format_3_cap: bool,
 }
 
 impl InverseLink {
@@ -88,11 +85,17 @@ impl InverseLink {
     /// Only time may raise a prediction exponentially above those that were fitted. So the sum without its
     /// `trends`, and without what the other slopes add `beyond` their ranges, is held at the highest fitted one. The
     /// rise beyond then goes on along the exponential's tangent.
-    pub(super) fn cap(&self, sums: &mut [f64], trends: &[f64], beyond: &[f64]) {
+    pub(super) fn cap(
+        &self,
+        sums: &mut [f64],
+        trends: &[f64],
+        beyond: &[f64],
+        as_in_format_3: bool,
+    ) {
         let Some(highest) = self.highest_sum else { return };
         for ((sum, trend), beyond) in sums.iter_mut().zip(trends).zip(beyond) {
             let mut rise = beyond.max(0.0);
-            if self.has_format_3_cap {
+            if as_in_format_3 {
                 rise = rise.min(*sum - highest).max(0.0);
             }
             *sum = (*sum - rise).min(trend + highest) + rise.ln_1p();

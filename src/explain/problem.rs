@@ -7,7 +7,7 @@ use crate::input::shared::SharedValues;
 
 pub(crate) struct Problem<'a> {
     pub(super) sample: Sample,
-    pub(super) columns: Vec<Column<'a>>,
+    pub(super) columns: Vec<Column>,
     pub(super) max_columns: Option<usize>,
     pub(super) progress: &'a Progress<'a>,
 }

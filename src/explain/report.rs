@@ -212,8 +212,7 @@ impl Explanation {
             if !effect.is_clear && effect.coefficients.is_empty() {
                 items.insert(0, "uncertain".into());
             }
-            let lines = flow(&items, WIDTH - indent).into_iter().map(|line| line.join(", "));
-            let lines = Vec::from_iter(lines).join(&format!(",\n{:indent$}", ""));
+            let lines = wrapped(&items, WIDTH - indent, usize::MAX, indent);
             write!(out, "{:>12}  {lines}", importance_text(effect.importance))?;
         }
         for (effects, kind) in [(others, "more clear"), (uncertain, "uncertain")] {
@@ -221,11 +220,10 @@ impl Explanation {
                 let together =
                     importance_text(effects.iter().map(|effect| effect.importance).sum());
                 let heading = format!("{} {kind}, with {together} in all:", effects.len());
-                write_list(
+                write!(
                     out,
-                    "\n",
-                    &heading,
-                    effects.iter().map(|effect| effect.title()).collect(),
+                    "\n{}",
+                    list(&heading, effects.iter().map(|effect| effect.title()).collect(), 2)
                 )?;
             }
         }
@@ -261,42 +259,35 @@ impl Explanation {
                 }
                 _ => printable(name),
             };
-            write_list(out, "\n  ", heading(alike[0].0), alike.iter().map(item).collect())?;
+            write!(out, "\n  {}", list(heading(alike[0].0), alike.iter().map(item).collect(), 4))?;
         }
         Ok(())
     }
 }
 
-/// Writes as many `items` as fit two lines, and counts the rest.
-fn write_list(
-    out: &mut fmt::Formatter<'_>,
-    start: &str,
-    heading: &str,
-    mut items: Vec<String>,
-) -> fmt::Result {
+/// As many `items` as fit two lines after a `heading`.
+fn list(heading: &str, mut items: Vec<String>, indent: usize) -> String {
     items[0] = format!("{heading} {}", items[0]);
-    let lines = flow(&items, WIDTH - " and 1,000 more".len() - 4);
-    let shown = &lines[..lines.len().min(2)];
-    write!(
-        out,
-        "{start}{}",
-        Vec::from_iter(shown.iter().map(|line| line.join(", "))).join(&format!(",{start}  "))
-    )?;
-    match items.len() - shown.iter().map(|line| line.len()).sum::<usize>() {
-        0 => Ok(()),
-        more => write!(out, " and {} more", grouped(more as f64, 16)),
-    }
+    wrapped(&items, WIDTH - " and 1,000 more".len() - 4, 2, indent)
 }
 
-/// Divides `items` into lines that are at most `width` wide, with a comma after each item.
-fn flow(items: &[String], width: usize) -> Vec<&[String]> {
+/// The `items` with commas between them, in lines of at most this `width`. Those that do not fit are counted.
+fn wrapped(items: &[String], width: usize, most_lines: usize, indent: usize) -> String {
+    let mut text = String::new();
+    let mut lines = 1;
     let mut used = 0;
-    let fits = |previous: &String, next: &String| {
-        used += previous.width() + 2;
-        if used + next.width() >= width {
+    for (at, item) in items.iter().enumerate() {
+        if at > 0 && used + item.width() < width {
+            text += ", ";
+        } else if at > 0 && lines < most_lines {
+            text += &format!(",\n{:indent$}", "");
+            lines += 1;
             used = 0;
+        } else if at > 0 {
+            return format!("{text} and {} more", grouped((items.len() - at) as f64, 16));
         }
-        used > 0
-    };
-    items.chunk_by(fits).collect()
+        text += item;
+        used += item.width() + 2;
+    }
+    text
 }

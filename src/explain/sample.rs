@@ -118,17 +118,16 @@ impl Sample {
 
     /// Refuses a link that has no scale for some row of the `observations`.
     pub(super) fn check_link(link: Link, observations: &Observations<'_>) -> Result<()> {
-        let (allowed, need) = match link {
+        let (highest, need) = match link {
             Link::Identity => return Ok(()),
-            Link::Log => (0.0..=f64::MAX, "a log link needs a response of 0 or more"),
-            Link::Logit => (0.0..=1.0, "a logit link needs a response from 0 to 1"),
+            Link::Log => (f64::MAX, "a log link needs a response of 0 or more"),
+            Link::Logit => (1.0, "a logit link needs a response from 0 to 1"),
         };
         for index in 0..observations.len() {
             let row = observations.get(index);
             // A summary that varies has values on both sides of its mean.
-            let is_at_an_end =
-                row.squares > 0.0 && [allowed.start(), allowed.end()].contains(&&row.mean());
-            if row.weight > 0.0 && (is_at_an_end || !allowed.contains(&row.mean())) {
+            let is_at_an_end = row.squares > 0.0 && [0.0, highest].contains(&row.mean());
+            if row.weight > 0.0 && (is_at_an_end || !(0.0..=highest).contains(&row.mean())) {
                 let spread = if is_at_an_end { " as the mean of values that vary" } else { "" };
                 return Err(Error::invalid(
                     "link",

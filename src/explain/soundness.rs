@@ -31,7 +31,7 @@ pub(super) fn checked(found: Explanation) -> Result<Explanation, &'static str> {
         .chain(alone);
     let entries = found.effects.iter().flat_map(|effect| &effect.entries);
     let sizes: f64 = entries.map(|entry| entry.shift.abs() + entry.value.abs()).sum();
-    let InverseLink { link, mean, limits: (low, high), highest_sum, .. } = found.inverse;
+    let InverseLink { link, mean, limits: (low, high), highest_sum } = found.inverse;
     let suits_link = match link {
         Link::Identity => true,
         Link::Log => mean >= 0.0 && highest_sum.is_none_or(|sum| sum.abs() < 700.0),

@@ -8,8 +8,8 @@ use crate::explain::grouping::Grouping;
 use crate::explain::totals::{centre_within, dot, occupied_count, scale, sum_of, tabulate};
 use crate::input::codes::Codes;
 
-pub(super) struct Clusters<'a> {
-    codes: &'a Codes,
+pub(super) struct Clusters {
+    codes: Codes,
     /// The noise within the clusters, what their intercepts add to it, and the degrees of freedom of each.
     within: f64,
     between: f64,
@@ -19,10 +19,10 @@ pub(super) struct Clusters<'a> {
     reliability: f64,
 }
 
-impl<'a> Clusters<'a> {
+impl Clusters {
     /// From the `residuals` of some `terms`, each with its degrees of freedom. `None` unless the rows are in
     /// several clusters, and some share one.
-    pub(super) fn new(residuals: &Residuals<'a>, terms: &[(f64, &Grouping)]) -> Option<Self> {
+    pub(super) fn new(residuals: &Residuals<'_>, terms: &[(f64, Grouping)]) -> Option<Self> {
         let &Residuals { sample, ref weights, weight, row_count, .. } = residuals;
         let codes = sample.clusters.as_ref()?;
         let mut centred = residuals.working.clone();
@@ -50,7 +50,7 @@ impl<'a> Clusters<'a> {
         let variance =
             ((squares_between - (count - 1.0) * within) / (weight - typical_size)).max(0.0);
         Some(Self {
-            codes,
+            codes: codes.clone(),
             within,
             between: variance * weight / row_count,
             df_within,
@@ -60,12 +60,12 @@ impl<'a> Clusters<'a> {
     }
 
     /// The fraction of a column's information that is left once its chance imbalance is taken out.
-    fn information_left(&self, grouping: &Grouping) -> f64 {
+    fn information_left(&self, grouping: Grouping) -> f64 {
         (1.0 - (1.0 - grouping.reliability) * self.reliability * grouping.between).max(1e-3)
     }
 
     /// The noise of a term with this grouping, and its degrees of freedom by Satterthwaite's rule.
-    pub(super) fn noise_along(&self, grouping: &Grouping) -> (f64, f64) {
+    pub(super) fn noise_along(&self, grouping: Grouping) -> (f64, f64) {
         let left = self.information_left(grouping);
         let shared = (grouping.reliability / left).powi(2) * grouping.sharing * self.between;
         let noise = self.within / left + shared;
@@ -78,12 +78,12 @@ impl<'a> Clusters<'a> {
     /// unless that is none.
     pub(super) fn seen_along(
         &self,
-        grouping: &Grouping,
+        grouping: Grouping,
         residuals: &Residuals<'_>,
     ) -> Option<Vec<f64>> {
         (grouping.reliability < 0.999 && self.between > 0.0).then(|| {
             let mut working = residuals.working.clone();
-            let mut intercepts = tabulate(self.codes, &residuals.weights, &working).means();
+            let mut intercepts = tabulate(&self.codes, &residuals.weights, &working).means();
             scale(&mut intercepts, self.reliability * (1.0 - grouping.reliability));
             self.codes.subtract(&intercepts, &mut working);
             scale(&mut working, 1.0 / self.information_left(grouping));

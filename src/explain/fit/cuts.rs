@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use crate::explain::constants::FEWEST_IN_A_BIN;
-use crate::explain::grid::Order;
 use crate::explain::totals::{Totals, add_times, prefix_sums};
 use crate::input::codes::Codes;
 
@@ -23,7 +22,8 @@ pub(crate) struct Cut {
 
 /// Running totals along an axis. Its missing values, if it has any, come last and are always set apart.
 pub(crate) struct Cutter {
-    order: Order,
+    /// The number of positions without the missing one.
+    points: usize,
     /// For each curve, its weight and its sum below each position.
     curves: Vec<Totals>,
     /// The weight of all the curves below each position.
@@ -32,8 +32,9 @@ pub(crate) struct Cutter {
 }
 
 impl Cutter {
-    pub(crate) fn new(curves: &[Totals], order: Order, row_count: f64) -> Self {
-        let mut below = vec![0.0; order.len() + 1];
+    pub(crate) fn new(curves: &[Totals], points: usize, row_count: f64) -> Self {
+        let positions = curves[0].weights.len();
+        let mut below = vec![0.0; positions + 1];
         let running = |curve: &Totals| {
             let [weights, sums] =
                 [&curve.weights, &curve.sums].map(|all| prefix_sums(all.iter().copied()));
@@ -41,8 +42,8 @@ impl Cutter {
             Totals { weights, sums }
         };
         let curves = curves.iter().map(running).collect();
-        let least_weight = least_weight(below[order.len()], row_count);
-        Self { order, curves, below, least_weight }
+        let least_weight = least_weight(below[positions], row_count);
+        Self { points, curves, below, least_weight }
     }
 
     /// The cut of the positions in `range` that gains most, of those that leave no bin too small.
@@ -71,11 +72,11 @@ impl Cutter {
     pub(crate) fn division(&self, positions: &[usize]) -> Codes {
         let mut bin = 0;
         let next = |position: usize| {
-            let is_missing = position == self.order.points && position > 0;
+            let is_missing = position == self.points && position > 0;
             bin += usize::from(positions.get(bin) == Some(&position) || is_missing);
             bin as u32
         };
-        let bins = Vec::from_iter((0..self.order.len()).map(next));
+        let bins = Vec::from_iter((0..self.below.len() - 1).map(next));
         Codes::new(bins.into_iter(), bin + 1)
     }
 
@@ -83,7 +84,7 @@ impl Cutter {
     /// what bins of the least size must miss. Each cut is the best that is left.
     pub(crate) fn fewest_bins(&self, slack: f64) -> Codes {
         let candidate = |bin: Range<usize>| Some((self.best_cut(bin.clone())?, bin));
-        let mut candidates = Vec::from_iter(candidate(0..self.order.points));
+        let mut candidates = Vec::from_iter(candidate(0..self.points));
         let mut cuts = Vec::new();
         while let Some((cut, bin)) = candidates.pop() {
             cuts.push(cut);

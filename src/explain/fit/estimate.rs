@@ -60,10 +60,10 @@ pub(super) fn posterior<const N: usize>(
     (best + sum.ln(), terms.map(|term| term / sum))
 }
 
-/// For a term that is present with the probability `prior`: the log Bayes factor of that mixture, and the
-/// posterior probability of the term.
-pub(super) fn optional(prior: f64, log_bayes_factor: f64) -> (f64, f64) {
-    let (whole, [_, present]) = posterior([1.0 - prior, prior], [0.0, log_bayes_factor]);
+/// For a term that is as likely to be there as not: the log Bayes factor of that mixture, and the posterior
+/// probability of the term.
+pub(super) fn optional(log_bayes_factor: f64) -> (f64, f64) {
+    let (whole, [_, present]) = posterior([0.5; 2], [0.0, log_bayes_factor]);
     (whole, present)
 }
 
@@ -151,11 +151,4 @@ impl OccamFactors {
         let logarithms = self.logarithms();
         std::array::from_fn(|at| (explained[at] + logarithms[at]) / 2.0)
     }
-}
-
-/// The sum over the sizes, in an order that suits a vector.
-#[inline(always)]
-pub(super) fn total(terms: BySize) -> f64 {
-    ((terms[0] + terms[4]) + (terms[2] + terms[6]))
-        + ((terms[1] + terms[5]) + (terms[3] + terms[7]))
 }

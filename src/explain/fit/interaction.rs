@@ -74,7 +74,7 @@ impl Interaction {
             let Some(layer) = pure_interaction(&left.merged(merging), margins, resolution) else {
                 continue;
             };
-            let (log_bayes_factor, probability) = optional(0.5, layer.log_bayes_factor);
+            let (log_bayes_factor, probability) = optional(layer.log_bayes_factor);
             with_rows += log_bayes_factor + LN_2;
             without_rows += LN_2;
             if probability > LEAST_FOR_LAYER {
@@ -130,7 +130,7 @@ fn pure_interaction(
     let gain = |shifts: &[f64], sums: &[f64]| dot(shifts, sums) / resolution.noise / 2.0;
     let occam_factor = proportion * (found.log_bayes_factor - gain(&found.shifts, &pure.sums));
     found.shifts = times(&found.shifts, &retention);
-    if optional(0.5, gain(&found.shifts, &totals.sums) + occam_factor).1 > LEAST_FOR_LAYER {
+    if optional(gain(&found.shifts, &totals.sums) + occam_factor).1 > LEAST_FOR_LAYER {
         margins.purify(&mut found.shifts, weights, ROUGH_SWEEPS);
     }
     found.log_bayes_factor = gain(&found.shifts, &totals.sums) + occam_factor;

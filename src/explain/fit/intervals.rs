@@ -10,10 +10,10 @@ use nalgebra::DVector;
 
 use super::estimate::Resolution;
 use super::linear::Regressors;
-use super::model::{MOST_SWEEPS, Model};
+use super::model::{MOST_SWEEPS, Model, SMALL_CONTROL};
 use super::prior::Status;
 use super::residuals::Design;
-use super::smooth::{SmoothTerm, Smoother};
+use super::smooth::SmoothTerm;
 use crate::base::error::Result;
 use crate::base::f_test::t_quantile;
 use crate::explain::coefficient::Coefficient;
@@ -56,12 +56,7 @@ impl Model<'_> {
         let Some(ridge) = self.ridges.first().filter(|_| self.has_controls()) else { return all };
         let leverages = self.unit_leverages();
         for (at, term) in ridge.terms.iter().enumerate() {
-            let is_large_factor = |smooth: &SmoothTerm<'_>| {
-                smooth.effect == term.effect && matches!(smooth.smoother, Smoother::Factor)
-            };
-            if self.prior.status(term.effect) != Status::Forced
-                || self.smooth_terms.iter().any(is_large_factor)
-            {
+            if self.prior.status(term.effect) != Status::Forced {
                 continue;
             }
             let column = self.column_of(term.effect);
@@ -77,7 +72,8 @@ impl Model<'_> {
             };
             let present = column.present_levels(&cell_sums(&column.codes, &self.residuals.weights));
             let name = |code| Some(column.label(code)?.unwrap_or("(missing)").into());
-            if column.label(present[0]).is_some() {
+            // A larger factor's linear term holds only its levels' means of other terms.
+            if column.label(present[0]).is_some() && present.len() <= SMALL_CONTROL {
                 for &code in present[1..].iter().filter(|&&code| column.label(code).is_some()) {
                     let contrast = coefficient(of_code(code) - of_code(present[0]));
                     all[term.effect].extend(contrast.map(|contrast| Coefficient {

@@ -9,6 +9,7 @@ use super::prior::Evidence;
 use super::residuals::Residuals;
 use crate::explain::grouping::Grouping;
 use crate::explain::line::Line;
+use crate::explain::product::Scaling;
 use crate::explain::totals::{add_times, dot, squares, sum_of, sum_over, tabulate, times};
 use crate::input::codes::{Codes, with_codes};
 
@@ -44,12 +45,23 @@ pub(super) fn helmert(present: &[usize], level_count: usize) -> DMatrix<f64> {
     contrasts
 }
 
+/// What the linear term of a pair's product needs to become a table.
 #[derive(Clone)]
-pub(crate) struct LinearTerm<'a> {
+pub(crate) struct Pair {
+    /// One for each column, or `None` for a factor.
+    pub(crate) scalings: [Option<Scaling>; 2],
+    /// The bins that it is shown in, unless the pair gets a table too.
+    pub(crate) halves: [Codes; 2],
+}
+
+#[derive(Clone)]
+pub(crate) struct LinearTerm {
     /// Its effect's position in the prior.
     pub(crate) effect: usize,
     pub(super) regressors: Regressors,
-    pub(super) grouping: &'a Grouping,
+    /// For a product of two columns.
+    pub(crate) pair: Option<Pair>,
+    pub(super) grouping: Grouping,
     /// The coefficients that the residuals allow for.
     pub(crate) coefficients: Vec<f64>,
     /// The regressors are centred on these.
@@ -77,12 +89,12 @@ pub(super) struct Combination<'t> {
     mean: f64,
 }
 
-impl<'a> LinearTerm<'a> {
+impl LinearTerm {
     /// A term whose coefficients are all 0, unless it is constant among the rows.
     pub(super) fn new(
         effect: usize,
         regressors: Regressors,
-        grouping: &'a Grouping,
+        grouping: Grouping,
         residuals: &Residuals<'_>,
     ) -> Option<Self> {
         let width = match &regressors {
@@ -92,6 +104,7 @@ impl<'a> LinearTerm<'a> {
         let mut new = Self {
             effect,
             regressors,
+            pair: None,
             grouping,
             coefficients: vec![0.0; width],
             means: vec![0.0; width],
@@ -116,7 +129,7 @@ impl<'a> LinearTerm<'a> {
         effect: usize,
         levels: &Codes,
         contrasts: DMatrix<f64>,
-        grouping: &'a Grouping,
+        grouping: Grouping,
         residuals: &Residuals<'_>,
     ) -> Option<Self> {
         let numbers = residuals.sample.ones.clone();

@@ -18,7 +18,7 @@ mod disguise;
 pub(super) mod estimate;
 mod interaction;
 mod intervals;
-mod linear;
+pub(super) mod linear;
 pub(super) mod model;
 mod parent;
 pub(super) mod prior;

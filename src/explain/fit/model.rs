@@ -4,11 +4,11 @@ use nalgebra::DMatrix;
 
 use super::linear::{LinearTerm, Regressors, helmert};
 use super::prior::{Prior, Status};
-use super::products::ProductTerm;
 use super::residuals::Residuals;
 use super::ridge::Ridge;
 use super::smooth::{SmoothTerm, Smoother};
 use crate::base::error::Result;
+use crate::base::real::ordinal;
 use crate::explain::calendar::Field;
 use crate::explain::columns::Column;
 use crate::explain::link::Link;
@@ -24,7 +24,7 @@ const MOST_TOGETHER: usize = 128;
 /// each row, where a smooth term takes one pass.
 pub(super) const SMALL_FACTOR: usize = 16;
 /// A factor that is a control is a linear term up to this many levels, since only those get intervals.
-const SMALL_CONTROL: usize = 64;
+pub(super) const SMALL_CONTROL: usize = 64;
 /// The fraction of a regressor's variance that lies within a factor's levels is also backfitting's rate of
 /// convergence for the two. Above this range that is fast enough. Below it, the levels' means are collinear
 /// with the regressor.
@@ -47,9 +47,8 @@ pub(crate) struct Model<'a> {
     /// The positions of the problem's columns that vary among these rows.
     pub(crate) columns: Vec<usize>,
     /// The first holds the terms that are solved jointly.
-    pub(super) ridges: Vec<Ridge<'a>>,
+    pub(super) ridges: Vec<Ridge>,
     pub(crate) smooth_terms: Vec<SmoothTerm<'a>>,
-    pub(crate) products: Vec<ProductTerm>,
     /// The sum of the variances of all the changes so far.
     pub(super) moved: f64,
 }
@@ -70,7 +69,6 @@ impl<'a> Model<'a> {
             columns: vec![],
             ridges: vec![],
             smooth_terms: vec![],
-            products: vec![],
             moved: 0.0,
         };
         let mut linear_terms = Vec::new();
@@ -93,18 +91,18 @@ impl<'a> Model<'a> {
     }
 
     /// The terms of a column, whose effect will be the next one.
-    fn terms_of(&self, column: &'a Column<'a>) -> (Vec<LinearTerm<'a>>, Option<SmoothTerm<'a>>) {
+    fn terms_of(&self, column: &'a Column) -> (Vec<LinearTerm>, Option<SmoothTerm<'a>>) {
         let Self { residuals, problem, .. } = self;
         let effect = self.columns.len();
         let codes = &column.codes;
         let lines = column.lines(residuals.link, &problem.sample.weights);
-        let grouping = &column.grouping;
+        let grouping = column.grouping;
         let of_line = |line| LinearTerm::new(effect, Regressors::Line(line), grouping, residuals);
         let mut linear = Vec::from_iter(lines.iter().cloned().filter_map(of_line));
         let mut smoother = None;
         if let Some(grid) = column.grid() {
             // A number that is constant among these rows has no curve either.
-            smoother = (grid.order.points > 2 && !linear.is_empty())
+            smoother = (grid.points > 2 && !linear.is_empty())
                 .then(|| Smoother::Curve(grid, &lines[0].of_codes));
         } else if lines.is_empty() {
             let present = column.present_levels(&cell_sums(codes, &residuals.weights));
@@ -124,11 +122,11 @@ impl<'a> Model<'a> {
     /// For each large factor, a term of the slopes' means in its levels, where those hold most of a slope's
     /// variance (Mundlak, 1978). Backfitting alone would take very long to part the two, and can stop with the
     /// wrong sign. With this term in the joint solve, the slope is judged within the levels.
-    fn level_means(&self, terms: &[LinearTerm<'a>]) -> Vec<LinearTerm<'a>> {
+    fn level_means(&self, terms: &[LinearTerm]) -> Vec<LinearTerm> {
         let residuals = &self.residuals;
         // A factor's contrasts count as slopes if it is a flag or a control.
         let is_slope =
-            |term: &&LinearTerm<'a>| term.width() == 1 || self.column_of(term.effect).is_control;
+            |term: &&LinearTerm| term.width() == 1 || self.column_of(term.effect).is_control;
         let slopes = if terms.len() < MOST_TOGETHER { terms } else { &[] };
         let of_factor = |factor: &SmoothTerm<'a>| {
             let levels = &factor.cell_of_row;
@@ -157,7 +155,7 @@ impl<'a> Model<'a> {
             .collect()
     }
 
-    pub(super) fn ridges_of(&self, mut terms: Vec<LinearTerm<'a>>) -> Vec<Ridge<'a>> {
+    pub(super) fn ridges_of(&self, mut terms: Vec<LinearTerm>) -> Vec<Ridge> {
         // The controls, and then the terms that explain the most for each coefficient. Rounding must not
         // decide between equal columns: the earlier one counts as the stronger.
         let scores = times(&self.residuals.weights, &self.residuals.working);
@@ -211,7 +209,7 @@ impl<'a> Model<'a> {
     }
 
     /// The column of an effect of one column.
-    pub(crate) fn column_of(&self, effect: usize) -> &'a Column<'a> {
+    pub(crate) fn column_of(&self, effect: usize) -> &'a Column {
         &self.problem.columns[self.columns[effect]]
     }
 
@@ -282,7 +280,7 @@ impl<'a> Model<'a> {
 
     /// The least variance that is worth listing, for a term that varies within any clusters.
     fn least_variance(&self) -> f64 {
-        self.residuals.resolution(&Default::default()).least_variance
+        self.residuals.resolution(Default::default()).least_variance
     }
 
     pub(super) fn refit_noise(&mut self) {
@@ -295,7 +293,7 @@ impl<'a> Model<'a> {
         self.residuals.largest = squares.fold(0.0, f64::max) / self.residuals.weight;
     }
 
-    pub(crate) fn linear_terms(&self) -> impl Iterator<Item = &LinearTerm<'a>> {
+    pub(crate) fn linear_terms(&self) -> impl Iterator<Item = &LinearTerm> {
         self.ridges.iter().flat_map(|ridge| &ridge.terms)
     }
 
@@ -314,9 +312,6 @@ impl<'a> Model<'a> {
 }
 
 /// A key that sorts figures to seven digits, so that rounding errors do not decide between equal ones.
-///
-/// The bits of a positive float rise with it, and those of a negative one fall, so they are flipped.
-pub(super) fn rounded(figure: f64) -> i32 {
-    let bits = (figure as f32).to_bits().cast_signed();
-    if bits < 0 { bits ^ i32::MAX } else { bits }
+pub(super) fn rounded(figure: f64) -> i64 {
+    ordinal((figure as f32).into())
 }

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use super::cuts::Cutter;
 use crate::explain::columns::Column;
+use crate::explain::grid::Grid;
 use crate::explain::totals::{Totals, centre, mean_square, midranks, scale};
 use crate::input::codes::Codes;
 
@@ -14,7 +15,7 @@ pub(super) const MOST_LAYERS: usize = 6;
 pub(super) struct Parent<'a> {
     /// The position of its main effect.
     pub(super) effect: usize,
-    pub(super) column: &'a Column<'a>,
+    pub(super) column: &'a Column,
     /// It is centred, and is 0 if the column has no effect by itself.
     pub(super) main_effect: Totals,
     /// Divisions of its codes, each within the last, with the rows' bins once they are asked for. A factor has one.
@@ -24,18 +25,18 @@ pub(super) struct Parent<'a> {
 impl<'a> Parent<'a> {
     pub(super) fn new(
         effect: usize,
-        column: &'a Column<'a>,
+        column: &'a Column,
         main_effect: Totals,
         row_count: f64,
     ) -> Self {
         let weights = &main_effect.weights;
         let mut layers = Vec::new();
-        if let Some(order) = column.order() {
+        if let Some(&Grid { points, .. }) = column.grid() {
             // A cut falls where the column's main effect changes, and else at the median.
             let curves = [main_effect.means(), midranks(weights)];
-            let curves = curves.map(|curve| standardised(curve, weights, order.points));
-            let cutter = Cutter::new(&curves, order, row_count);
-            let mut bounds = vec![0, order.points];
+            let curves = curves.map(|curve| standardised(curve, weights, points));
+            let cutter = Cutter::new(&curves, points, row_count);
+            let mut bounds = vec![0, points];
             while layers.len() < MOST_LAYERS {
                 let cuts = bounds.windows(2).filter_map(|bin| cutter.best_cut(bin[0]..bin[1]));
                 let cuts = Vec::from_iter(cuts.map(|cut| cut.position));

@@ -24,6 +24,13 @@ pub(crate) struct Family {
     all: f64,
 }
 
+impl Family {
+    /// The prior log odds of a candidate that is not counted as present.
+    fn log_odds(&self) -> f64 {
+        (self.present / (self.all - 1.0 - self.present)).ln()
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Status {
     /// It is in with its inclusion probability.
@@ -120,8 +127,7 @@ impl Prior {
 
     /// The log Bayes factor from which a candidate of the newest family is worth fitting.
     pub(super) fn least_worth_fitting(&self) -> f64 {
-        let Family { present, all, .. } = self.families[self.families.len() - 1];
-        (LEAST_ODDS_OF_INTERACTION * (all - 1.0 - present) / present).ln()
+        LEAST_ODDS_OF_INTERACTION.ln() - self.families[self.families.len() - 1].log_odds()
     }
 
     /// The posterior inclusion probability of an effect.
@@ -157,10 +163,10 @@ impl Prior {
         evidence.log_bayes_factor = log_bayes_factor;
         if own.status == Status::Free {
             // Its own count is left out, so that no effect supports itself.
-            let Family { present, all, .. } = &mut self.families[own.columns.len() - 1];
-            *present -= own.counted;
-            own.counted = optional(*present / (*all - 1.0), own.log_bayes_factor).1;
-            *present += own.counted;
+            let family = &mut self.families[own.columns.len() - 1];
+            family.present -= own.counted;
+            own.counted = optional(own.log_bayes_factor + family.log_odds()).1;
+            family.present += own.counted;
         }
         self.probability(effect)
     }

@@ -6,10 +6,9 @@
 use nalgebra::DMatrix;
 
 use super::estimate::Direction;
-use super::linear::{LinearTerm, Regressors, helmert};
+use super::linear::{LinearTerm, Pair, Regressors, helmert};
 use super::model::{FURTHER_SWEEPS, Model, SMALL_FACTOR};
 use super::parent::Parent;
-use super::prior::Status;
 use super::ridge::Ridge;
 use crate::base::error::Result;
 use crate::explain::grouping::Grouping;
@@ -22,22 +21,10 @@ use crate::input::codes::Codes;
 /// residuals show. That holds for two normal numbers with a correlation of up to 0.85.
 const OVERLAP_POWER: i32 = 8;
 
-/// The product of a pair of columns. Its coefficients are among a model's linear terms.
-pub(crate) struct ProductTerm {
-    /// Its effect's position in the prior.
-    pub(crate) effect: usize,
-    pub(crate) columns: Vec<usize>,
-    /// One for each column, or `None` for a factor.
-    pub(crate) scalings: Vec<Option<Scaling>>,
-    /// The bins that it is shown in, unless the pair gets a table too.
-    pub(crate) halves: Vec<Codes>,
-}
-
 /// A product that has been tried, and that nothing allows for yet.
-pub(super) struct Trial<'a> {
+pub(super) struct Trial {
     pub(super) log_bayes_factor: f64,
-    product: ProductTerm,
-    term: LinearTerm<'a>,
+    pub(super) term: LinearTerm,
     /// The position of each of its columns' smooth terms, and the multiple of itself that this would gain.
     smooth_terms: Vec<(usize, f64)>,
 }
@@ -58,36 +45,26 @@ pub(crate) fn centre_present(groups: &Codes, products: &mut [f64], weights: &[f6
     totals
 }
 
-impl<'a> Model<'a> {
-    /// The product of a `pair`, unless one is constant, or its table could hold as much.
-    fn product(&self, pair: [&Parent<'_>; 2]) -> Option<ProductTerm> {
-        let scaling = |parent: &Parent<'_>| {
-            let grid = parent.column.grid()?;
-            let weights = &parent.main_effect.weights[..grid.order.points];
-            let mean = dot(&grid.values, weights) / sum_of(weights).max(f64::MIN_POSITIVE);
-            Some(Scaling { origin: grid.unscaled(mean.min(1.0)), half_width: grid.half_width })
-        };
-        let points = pair.iter().filter_map(|parent| Some(parent.column.order()?.points));
-        (points.clone().max()? > 2 && points.min()? > 1).then(|| ProductTerm {
-            effect: 0,
-            columns: pair.map(|parent| self.columns[parent.effect]).into(),
-            scalings: pair.map(scaling).into(),
-            halves: pair.map(|parent| parent.bins(0).clone()).into(),
-        })
-    }
+/// A number enters a product as its distance from its mean.
+fn scaling(parent: &Parent<'_>) -> Option<Scaling> {
+    let grid = parent.column.grid()?;
+    let weights = &parent.main_effect.weights[..grid.points];
+    let mean = dot(&grid.values, weights) / sum_of(weights).max(f64::MIN_POSITIVE);
+    Some(Scaling { origin: grid.unscaled(mean.min(1.0)), half_width: grid.half_width })
+}
 
-    /// The product, centred within each level of the `factor` if there is one, times that factor's contrasts.
+impl Model<'_> {
+    /// The product's `numbers`, centred within each level of the `factor` if there is one, times that factor's contrasts.
     ///
     /// A large factor gets one contrast, its own main effect, since lines that start together differ in slope
     /// and level alike (Tukey, 1949). `None` if the gain in log-likelihood could not reach `to_beat`.
     fn regressors(
         &self,
-        product: &ProductTerm,
+        mut numbers: Vec<f64>,
         factor: Option<&Parent<'_>>,
         to_beat: f64,
     ) -> Option<Regressors> {
         let residuals = &self.residuals;
-        let mut numbers = products(&product.scalings, &self.problem.numbers(&product.columns));
         let levels = match factor {
             Some(parent) => parent.column.codes.clone(),
             None => Codes::cycling(1, 1, numbers.len()),
@@ -125,14 +102,21 @@ impl<'a> Model<'a> {
     pub(super) fn try_product(
         &self,
         pair: [&Parent<'_>; 2],
-        grouping: &'a Grouping,
+        grouping: Grouping,
         to_beat: f64,
-    ) -> Option<Trial<'a>> {
+    ) -> Option<Trial> {
         let residuals = &self.residuals;
-        let product = self.product(pair)?;
+        // Nothing is gained if a number is constant, or if a table could hold as much.
+        let points = pair.iter().filter_map(|parent| Some(parent.column.grid()?.points));
+        if points.clone().max()? <= 2 || points.min()? <= 1 {
+            return None;
+        }
+        let scalings = pair.map(scaling);
+        let numbers = self.problem.numbers(&pair.map(|parent| self.columns[parent.effect]));
         let factor = pair.into_iter().find(|parent| parent.column.grid().is_none());
-        let mut term =
-            LinearTerm::new(0, self.regressors(&product, factor, to_beat)?, grouping, residuals)?;
+        let regressors = self.regressors(products(&scalings, &numbers), factor, to_beat)?;
+        let mut term = LinearTerm::new(0, regressors, grouping, residuals)?;
+        term.pair = Some(Pair { scalings, halves: pair.map(|parent| parent.bins(0).clone()) });
 
         let is_own = |effect: usize| pair.iter().any(|parent| parent.effect == effect);
         let mut positions = Vec::new();
@@ -168,39 +152,27 @@ impl<'a> Model<'a> {
             ridge.leave_out(at);
         }
         term.overlap = (ridge.cavity(last).information() / cavity.information()).max(1.0);
-        (log_bayes_factor > to_beat).then_some(Trial {
-            log_bayes_factor,
-            product,
-            term,
-            smooth_terms,
-        })
+        (log_bayes_factor > to_beat).then_some(Trial { log_bayes_factor, term, smooth_terms })
     }
 
-    /// Lets the `trials` in at their full size, and returns their effects. The strongest comes first.
-    pub(super) fn add_products(&mut self, trials: Vec<Trial<'a>>) -> Result<Vec<usize>> {
-        let mut terms = Vec::new();
-        let mut effects = Vec::new();
-        for Trial { product, term, smooth_terms, .. } in trials {
-            let effect = self.prior.add(product.columns.clone(), Status::Free);
+    /// Lets the `trials` in at their full size. The strongest comes first.
+    pub(super) fn add_products(&mut self, trials: Vec<Trial>) -> Result<()> {
+        let count = trials.len();
+        let mut terms = std::mem::take(&mut self.ridges[0].terms);
+        for Trial { term, smooth_terms, .. } in trials {
             for (at, gain) in smooth_terms {
                 self.smooth_terms[at].multiply(1.0 + gain, &mut self.residuals);
             }
-            terms.insert(0, LinearTerm { effect, ..term });
-            self.products.push(ProductTerm { effect, ..product });
-            effects.push(effect);
+            // It counts as weaker than all the terms so far.
+            terms.insert(0, term);
         }
-        if !terms.is_empty() {
-            // They count as the weakest.
-            let together = &mut self.ridges[0];
-            terms.append(&mut together.terms);
-            *together = Ridge::new(terms, &self.residuals);
-            together.solve_unshrunk(effects.len(), &self.residuals);
-            together.apply(&mut self.residuals);
-            self.refit_noise();
-            self.wake();
-            // Until they have settled, a table would take what is left of them.
-            self.backfit(FURTHER_SWEEPS)?;
-        }
-        Ok(effects)
+        let mut together = Ridge::new(terms, &self.residuals);
+        together.solve_unshrunk(count, &self.residuals);
+        together.apply(&mut self.residuals);
+        self.ridges[0] = together;
+        self.refit_noise();
+        self.wake();
+        // Until they have settled, a table would take what is left of them.
+        self.backfit(FURTHER_SWEEPS)
     }
 }

@@ -69,7 +69,7 @@ pub(crate) struct Residuals<'a> {
     least_noise: f64,
     /// Multiplies the changes at which backfitting stops.
     pub(super) tolerance: f64,
-    pub(super) clusters: Option<Clusters<'a>>,
+    pub(super) clusters: Option<Clusters>,
     /// The stretches of time that the curve of a date's trend can tell apart at present.
     pub(super) trend_cells: Option<Codes>,
 }
@@ -245,7 +245,7 @@ impl<'a> Residuals<'a> {
     }
 
     /// Refits the intercept and the noise, given the degrees of freedom and the grouping of all the `terms`.
-    pub(super) fn refit_noise(&mut self, terms: &[(f64, &Grouping)]) {
+    pub(super) fn refit_noise(&mut self, terms: &[(f64, Grouping)]) {
         centre(&mut self.working, &self.weights);
         self.df = terms.iter().fold(self.row_count - 1.0, |left, (df, _)| left - df).max(1.0);
         // Heavy rows are fitted first, so each degree of freedom takes the noise of a row of typical weight. For
@@ -258,14 +258,14 @@ impl<'a> Residuals<'a> {
     }
 
     /// The working residuals as a term of this `grouping` sees them. Without clusters, all terms see the same.
-    pub(super) fn seen_along(&self, grouping: &Grouping) -> Cow<'_, [f64]> {
+    pub(super) fn seen_along(&self, grouping: Grouping) -> Cow<'_, [f64]> {
         let own = self.clusters.as_ref().and_then(|clusters| clusters.seen_along(grouping, self));
         own.map_or(Cow::Borrowed(&self.working), Cow::Owned)
     }
 
     /// What the rows can resolve for a term of this `grouping`. The sizes rise by equal factors, from the least
     /// that the rows could show to the largest.
-    pub(crate) fn resolution(&self, grouping: &Grouping) -> Resolution {
+    pub(crate) fn resolution(&self, grouping: Grouping) -> Resolution {
         let along = self.clusters.as_ref().map(|clusters| clusters.noise_along(grouping));
         let (noise, df) = along.unwrap_or((self.noise, self.df));
         let noise = noise.max(self.least_noise);

@@ -28,8 +28,8 @@ const COLLINEAR: f64 = 1e-3;
 
 /// Terms that are solved jointly. The weakest come first, so that of twins the stronger stays.
 #[derive(Clone, Default)]
-pub(super) struct Ridge<'a> {
-    pub(super) terms: Vec<LinearTerm<'a>>,
+pub(super) struct Ridge {
+    pub(super) terms: Vec<LinearTerm>,
     /// How far the model had [moved](super::model::Model::moved) when these terms settled.
     pub(super) settled_at: Option<f64>,
     /// XᵀWX.
@@ -52,8 +52,8 @@ pub(super) struct Cavity {
     pub(super) directions: Vec<Direction>,
 }
 
-impl<'a> Ridge<'a> {
-    pub(super) fn new(terms: Vec<LinearTerm<'a>>, residuals: &Residuals<'_>) -> Self {
+impl Ridge {
+    pub(super) fn new(terms: Vec<LinearTerm>, residuals: &Residuals<'_>) -> Self {
         let mut new = Self { terms, ..Self::default() };
         new.compute_gram(residuals);
         new
@@ -107,12 +107,12 @@ impl<'a> Ridge<'a> {
     }
 
     /// One figure for each coefficient, from those of each term.
-    fn joined(&self, of_term: &dyn Fn(&LinearTerm<'_>) -> Vec<f64>) -> DVector<f64> {
+    fn joined(&self, of_term: &dyn Fn(&LinearTerm) -> Vec<f64>) -> DVector<f64> {
         DVector::from_vec(self.terms.iter().flat_map(of_term).collect())
     }
 
     /// F such that FᵀF is the inverse of XᵀWX plus a `penalty` for each term, as a multiple of its information.
-    pub(super) fn inverse_factor(&self, penalty: fn(&LinearTerm<'_>) -> f64) -> DMatrix<f64> {
+    pub(super) fn inverse_factor(&self, penalty: fn(&LinearTerm) -> f64) -> DMatrix<f64> {
         let diagonal = self.joined(&|term| vec![penalty(term) * term.information; term.width()]);
         inverse_factor((&self.gram + DMatrix::from_diagonal(&diagonal)).as_view(), diagonal.min())
     }
@@ -287,7 +287,7 @@ impl<'a> Ridge<'a> {
     }
 
     /// Forgets the terms that are not kept, which must have been left out.
-    pub(super) fn retain(&mut self, is_kept: &dyn Fn(&LinearTerm<'_>) -> bool) {
+    pub(super) fn retain(&mut self, is_kept: &dyn Fn(&LinearTerm) -> bool) {
         let terms = (0..self.terms.len()).filter(|&at| is_kept(&self.terms[at]));
         let kept = Vec::from_iter(terms.flat_map(|at| self.span(at)));
         self.gram = self.gram.select_rows(&kept).select_columns(&kept);
@@ -306,7 +306,7 @@ impl Cavity {
     }
 }
 
-impl Design for Ridge<'_> {
+impl Design for Ridge {
     fn squares(&self, coefficients: &[f64]) -> f64 {
         let coefficients = DVector::from_column_slice(coefficients);
         coefficients.dot(&(&self.gram * &coefficients))
@@ -360,7 +360,7 @@ mod tests {
             };
             let grouping = Grouping::default();
             let all = [Regressors::Line(line(0).into()), Regressors::Line(line(1).into()), factor];
-            let terms = all.map(|one| LinearTerm::new(0, one, &grouping, &residuals).unwrap());
+            let terms = all.map(|one| LinearTerm::new(0, one, grouping, &residuals).unwrap());
             let mut ridge = Ridge::new(terms.into(), &residuals);
             ridge.solve(&residuals);
             for (at, power) in penalties {

@@ -34,11 +34,7 @@ pub(super) struct Discount {
 impl Discount {
     /// For a linear term's centred `pattern`, given in each row. The residuals are taken as if the pattern had been
     /// fitted in full, so the result is the same however far the term is shrunk at present.
-    pub(super) fn of_slope(
-        pattern: &[f64],
-        grouping: &Grouping,
-        residuals: &Residuals<'_>,
-    ) -> Self {
+    pub(super) fn of_slope(pattern: &[f64], grouping: Grouping, residuals: &Residuals<'_>) -> Self {
         let Residuals { weights, squared_weights, weight, .. } = residuals;
         let mut errors = residuals.seen_along(grouping).into_owned();
         let weighted = times(weights, pattern);
@@ -61,7 +57,7 @@ impl Discount {
     /// `of_rows` gives each row's d and r, and is called only if there are clusters or blocks of time.
     pub(super) fn new(
         sums: Sums<'_>,
-        grouping: &Grouping,
+        grouping: Grouping,
         residuals: &Residuals<'_>,
         of_rows: impl FnOnce() -> [Vec<f64>; 2],
     ) -> Self {

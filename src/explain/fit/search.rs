@@ -25,7 +25,7 @@ type Candidate = Vec<usize>;
 
 /// Puts an `entry` into a list of those with the highest Bayes factors, from the highest down. Of equals, the
 /// earlier stays ahead.
-fn shortlist<T>(list: &mut Vec<(i32, T)>, log_bayes_factor: f64, entry: T) {
+fn shortlist<T>(list: &mut Vec<(i64, T)>, log_bayes_factor: f64, entry: T) {
     let key = rounded(log_bayes_factor);
     list.insert(list.partition_point(|other| other.0 >= key), (key, entry));
     list.truncate(MOST_ADMITTED);
@@ -113,15 +113,21 @@ impl<'a> Model<'a> {
             }
         }
 
-        let (pairs, trials): (Vec<_>, Vec<_>) =
-            products.into_iter().map(|(_, entry)| entry).unzip();
-        let mut admitted = Vec::from_iter(self.add_products(trials)?.into_iter().zip(pairs));
+        let mut admitted = Vec::new();
+        let mut trials = Vec::new();
+        for (_, (pair, mut trial)) in products {
+            trial.term.effect = self.add_effect(&members(&pair));
+            admitted.push((trial.term.effect, pair));
+            trials.push(trial);
+        }
+        if !trials.is_empty() {
+            self.add_products(trials)?;
+        }
         for (_, candidate) in tables {
             self.problem.progress.check()?;
             let members = members(&candidate);
             let mut table = self.interaction(&members, MOST_LAYERS).expect("it was screened");
-            let columns = members.iter().map(|parent| self.columns[parent.effect]).collect();
-            table.effect = self.prior.add(columns, Status::Free);
+            table.effect = self.add_effect(&members);
             // Effects that hide in each other's noise show only once all are in, so each starts in full.
             let step = table.refit(&mut self.residuals, &mut self.prior, true);
             // The stronger ones may have taken what it showed.
@@ -144,11 +150,16 @@ impl<'a> Model<'a> {
         Ok(admitted.into_iter().map(|(_, candidate)| candidate).collect())
     }
 
+    fn add_effect(&mut self, members: &[&Parent<'_>]) -> usize {
+        self.prior
+            .add(members.iter().map(|parent| self.columns[parent.effect]).collect(), Status::Free)
+    }
+
     /// The table of some columns, unless it would be too large. It has no effect yet.
     fn interaction(&self, members: &[&Parent<'a>], most_layers: usize) -> Option<SmoothTerm<'a>> {
         let (table, cells) = Interaction::new(members, self.residuals.row_count, most_layers)?;
         // It varies within the clusters if any of its columns does.
-        let groupings = members.iter().map(|parent| &parent.column.grouping);
+        let groupings = members.iter().map(|parent| parent.column.grouping);
         let grouping = groupings.min_by(|left, right| left.sharing.total_cmp(&right.sharing))?;
         Some(SmoothTerm::new(0, Smoother::Interaction(table), cells, grouping))
     }

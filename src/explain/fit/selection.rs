@@ -89,7 +89,6 @@ impl Model<'_> {
             ridge.retain(&|term| is_in(term.effect));
         }
         self.ridges.retain(|ridge| !ridge.terms.is_empty());
-        self.products.retain(|product| is_in(product.effect));
         self.refit_noise();
         self.backfit(FURTHER_SWEEPS)
     }
@@ -118,9 +117,9 @@ impl Model<'_> {
                 self.backfit(1)?;
             }
             let best = self.weakest_first().into_iter().rfind(|effect| waiting.contains(effect));
-            let source = self.column_of(best.expect("some are waiting")).source;
+            let source = &self.column_of(best.expect("some are waiting")).source;
             for effect in waiting {
-                if self.column_of(effect).source == source {
+                if self.column_of(effect).source == *source {
                     self.prior.effects[effect].status = Status::Free;
                 }
             }

@@ -9,7 +9,6 @@ use super::prior::{Evidence, Prior, Status};
 use super::residuals::{Design, Residuals};
 use super::sandwich::{Discount, Sums};
 use super::shapes;
-use crate::explain::constants::CURVED;
 use crate::explain::grid::Grid;
 use crate::explain::grouping::Grouping;
 use crate::explain::totals::{
@@ -46,7 +45,7 @@ pub(crate) struct SmoothTerm<'a> {
     pub(crate) effect: usize,
     pub(crate) smoother: Smoother<'a>,
     pub(crate) cell_of_row: Codes,
-    pub(crate) grouping: &'a Grouping,
+    pub(crate) grouping: Grouping,
     /// Σ w in each cell, when it was last refitted.
     pub(crate) weights: Vec<f64>,
     /// The posterior mean, which the residuals allow for.
@@ -67,7 +66,7 @@ impl<'a> SmoothTerm<'a> {
         effect: usize,
         smoother: Smoother<'a>,
         cell_of_row: Codes,
-        grouping: &'a Grouping,
+        grouping: Grouping,
     ) -> Self {
         Self {
             effect,
@@ -184,9 +183,9 @@ impl<'a> SmoothTerm<'a> {
         self.weights = totals.weights.clone();
         let estimate = self.discounted(&totals, residuals);
         let mut estimate = estimate.unwrap_or_else(|| Estimate::zero(self.shifts.len()));
-        // A number that has an effect may still have no curve.
+        // A number that has an effect is as likely to have a straight line as a curve.
         let (log_bayes_factor, given_effect) = match self.smoother {
-            Smoother::Curve(..) => optional(CURVED, estimate.log_bayes_factor),
+            Smoother::Curve(..) => optional(estimate.log_bayes_factor),
             _ => (estimate.log_bayes_factor, 1.0),
         };
         let of_effect = prior.revise(self.effect, &mut self.evidence, log_bayes_factor);

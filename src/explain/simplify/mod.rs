@@ -11,9 +11,10 @@ use super::constants::{BEYOND_CHANCE, TABLE_ERROR};
 use super::fit::cells::Cells;
 use super::fit::cuts::Cutter;
 use super::fit::estimate::Resolution;
+use super::fit::linear::{LinearTerm, Pair};
 use super::fit::model::Model;
 use super::fit::prior::Status;
-use super::fit::products::{ProductTerm, centre_present};
+use super::fit::products::centre_present;
 use super::fit::smooth::{SmoothTerm, Smoother};
 use super::grid::Grid;
 use super::link::Link;
@@ -60,14 +61,21 @@ impl Model<'_> {
                 tables.push(FittedTable { coefficients, ..table });
             }
         }
-        for product in &self.products {
-            let known = tables.iter().position(|table| table.columns == product.columns);
+        for term in self.linear_terms() {
+            let Some(pair) = &term.pair else { continue };
+            let columns = &self.prior.effects[term.effect].columns;
+            let known = tables.iter().position(|table| table.columns == *columns);
             if known.is_none() {
-                tables.insert(0, self.empty_table(product));
+                let binned =
+                    [0, 1].map(|at| self.problem.columns[columns[at]].codes.then(&pair.halves[at]));
+                let (cells, cell_of_row) = Cells::of(&binned);
+                let axes = pair.halves.clone().map(Cutting::Codes).into();
+                let zeros = vec![0.0; cell_of_row.levels];
+                tables.insert(0, self.table(term.effect, axes, cells, cell_of_row, zeros));
             }
             let table = &mut tables[known.unwrap_or(0)];
-            table.is_clear = is_clear[product.effect];
-            self.add_slopes(product, table);
+            table.is_clear = is_clear[term.effect];
+            self.add_slopes(term, pair, table);
         }
 
         let mut finished: Vec<FittedTable> = Vec::new();
@@ -136,7 +144,7 @@ impl Model<'_> {
     fn number_table(&self, effect: usize, grid: &Grid, shifts: &[f64]) -> Result<FittedTable> {
         let residuals = &self.residuals;
         let column = self.column_of(effect);
-        let resolution = residuals.resolution(&column.grouping);
+        let resolution = residuals.resolution(column.grouping);
         let mut weights = cell_sums(&grid.codes, &residuals.weights);
         // Under a link, numbers at which nothing happens have no working weight, but their curve must stay low.
         let least = LEAST_WEIGHT * residuals.weight / residuals.row_count;
@@ -148,7 +156,7 @@ impl Model<'_> {
         let slack = slack(1.0 + curve.map_or(0.0, |curve| curve.df), residuals.weight, &resolution);
         let jumps = match curve {
             Some(curve) if curve.probability > 0.5 => &curve.jumps[..],
-            _ if grid.order.points == 2 => &[1],
+            _ if grid.points == 2 => &[1],
             _ => &[],
         };
         // Beside a jump, a slope must earn its place, by the Bayesian information criterion.
@@ -165,7 +173,7 @@ impl Model<'_> {
             tabulate(&cell_of_row, &residuals.row_weights, &Vec::from_iter(scaled)).means();
         let mut values =
             Vec::from_iter(pieces.iter().zip(&centres).map(|(piece, &centre)| piece.at(centre)));
-        values.push(shifts.get(grid.order.points).copied().unwrap_or(0.0));
+        values.push(shifts.get(grid.points).copied().unwrap_or(0.0));
 
         // Beyond the rows, a line goes on, and a trend goes on at its overall rate. The last piece of another
         // curve rests on few rows, so it goes on no more steeply than the whole, and not at all if it has turned.
@@ -174,8 +182,8 @@ impl Model<'_> {
             Field::Trend => overall_slope,
             _ => slope.clamp(overall_slope.min(0.0), overall_slope.max(0.0)),
         });
-        let mut centred = shifts[..grid.order.points].to_vec();
-        centre(&mut centred, &weights[..grid.order.points]);
+        let mut centred = shifts[..grid.points].to_vec();
+        centre(&mut centred, &weights[..grid.points]);
         let of_bins = pieces
             .iter()
             .zip(centres)
@@ -195,21 +203,9 @@ impl Model<'_> {
         })
     }
 
-    fn empty_table(&self, product: &ProductTerm) -> FittedTable {
-        let binned = |(&column, bins): (&usize, _)| self.problem.columns[column].codes.then(bins);
-        let (cells, cell_of_row) =
-            Cells::of(&Vec::from_iter(product.columns.iter().zip(&product.halves).map(binned)));
-        let axes = product.halves.iter().cloned().map(Cutting::Codes).collect();
-        let values = vec![0.0; cell_of_row.levels];
-        self.table(product.effect, axes, cells, cell_of_row, values)
-    }
-
-    /// Gives a `product` to the `table` of its pair.
-    fn add_slopes(&self, product: &ProductTerm, table: &mut FittedTable) {
-        let ProductTerm { effect, columns, scalings, .. } = product;
+    /// Gives the `term` of a product to the `table` of its pair.
+    fn add_slopes(&self, term: &LinearTerm, Pair { scalings, .. }: &Pair, table: &mut FittedTable) {
         let weights = &self.residuals.row_weights;
-        let term =
-            self.linear_terms().find(|term| term.effect == *effect).expect("a product's term");
         let slopes = match scalings.iter().position(Option::is_none) {
             Some(factor) => table.cells.0[factor].spread(&term.at_codes()),
             None => vec![term.at_codes()[0]; table.values.len()],
@@ -220,14 +216,14 @@ impl Model<'_> {
         centre(&mut means, &table.weights);
         add_times(&mut table.values, 1.0, &means);
 
-        let mut products = products(scalings, &self.problem.numbers(columns));
+        let mut products = products(scalings, &self.problem.numbers(&table.columns));
         let seen = products.iter().zip(weights).filter(|(_, weight)| **weight > 0.0);
         let range = seen.fold([0.0, 0.0], |[low, high], (x, _)| [x.min(low), x.max(high)]);
         let centres = centre_present(&table.cell_of_row, &mut products, weights).means();
         table.product = Some(Product {
-            scalings: scalings.clone(),
+            scalings: scalings.into(),
             reach: self.reach(
-                *effect,
+                term.effect,
                 range,
                 squares(&values, &self.residuals.weights) / self.residuals.noise,
             ),
@@ -246,19 +242,16 @@ impl Model<'_> {
         let mut merging = Codes::finest(term.shifts.len());
 
         let resolution = self.residuals.resolution(term.grouping);
-        let slack = slack(term.df, totals.weight(), &resolution);
-        let orders = self.prior.effects[term.effect]
-            .columns
-            .iter()
-            .map(|&column| self.problem.columns[column].order());
-        let numeric = Vec::from_iter(
-            orders.enumerate().filter_map(|(position, order)| Some((position, order?))),
-        );
-        for &(position, order) in &numeric {
-            let order = order.with_len(axes[position].levels);
+        let columns = &self.prior.effects[term.effect].columns;
+        // The numeric columns share it.
+        let slack = slack(term.df, totals.weight(), &resolution)
+            / self.problem.numbers(columns).len() as f64;
+        for (position, &column) in columns.iter().enumerate() {
+            let Some(grid) = self.problem.columns[column].grid() else { continue };
+            let points = axes[position].levels - usize::from(grid.has_missing);
             let cutter =
-                Cutter::new(&curves(&cells, position, &totals), order, resolution.row_count);
-            let bins = cutter.fewest_bins(slack / numeric.len() as f64);
+                Cutter::new(&curves(&cells, position, &totals), points, resolution.row_count);
+            let bins = cutter.fewest_bins(slack);
             axes[position] = axes[position].then(&bins);
             cells.0[position] = cells.0[position].then(&bins);
             let step;

@@ -68,8 +68,7 @@ impl Pieces {
             .abs(),
             stretch: jumps.partition_point(|&jump| jump <= index),
         };
-        let points =
-            Vec::from_iter((0..grid.order.points).filter(|&at| weights[at] > 0.0).map(point));
+        let points = Vec::from_iter((0..grid.points).filter(|&at| weights[at] > 0.0).map(point));
         let stretches = || points.chunk_by(|left, right| left.stretch == right.stretch);
         let mut levels = Vec::from_iter(stretches().map(|stretch| stretch[0]));
         let knots = if !jumps.is_empty() && least_squares(&mut levels, &points) <= slack_if_flat {

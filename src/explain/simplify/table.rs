@@ -71,7 +71,7 @@ impl FittedTable {
         totals.centre();
         let slack = LOST_AS_STEPS * squares(&totals.means(), &totals.weights);
         Some(Cutting::Codes(
-            Cutter::new(&[totals], grid.order, sample.row_count).fewest_bins(slack),
+            Cutter::new(&[totals], grid.points, sample.row_count).fewest_bins(slack),
         ))
     }
 

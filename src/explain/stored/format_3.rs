@@ -114,13 +114,12 @@ pub(super) struct StoredEffect {
 
 frozen!(enum Link = link::Link { Identity, Log, Logit });
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct InverseLink {
-    pub(super) link: Link,
-    pub(super) mean: f64,
-    pub(super) limits: (f64, f64),
-    pub(super) highest_sum: Option<f64>,
-}
+frozen!(struct InverseLink = link::InverseLink {
+    link = link.twin: Link,
+    mean = mean: f64,
+    limits = limits: (f64, f64),
+    highest_sum = highest_sum: Option<f64>,
+});
 
 frozen!(enum Reason = reason::Reason {
     Identifier, NoClearEffect, TooSmall, Covered { share_alone: f64 }, OverLimit

@@ -36,7 +36,7 @@ impl Additions {
             central_range: effect.central_range,
         };
         Self {
-            has_format_3_cap: found.inverse.has_format_3_cap,
+            has_format_3_cap: found.has_format_3_cap,
             effects: found.effects.iter().map(of_effect).collect(),
         }
     }
@@ -45,7 +45,7 @@ impl Additions {
         if self.effects.len() != found.effects.len() {
             return Err("list of effects");
         }
-        found.inverse.has_format_3_cap = self.has_format_3_cap;
+        found.has_format_3_cap = self.has_format_3_cap;
         for (effect, added) in found.effects.iter_mut().zip(self.effects) {
             effect.is_control = added.is_control;
             effect.coefficients = added.coefficients.twin();

@@ -65,18 +65,13 @@ impl StoredEffect {
 
 impl Serialize for super::Explanation {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { inverse, effects, left_out, reasons, on_new_rows, remarks, nested } =
+        let Self { inverse, effects, left_out, reasons, on_new_rows, remarks, nested, .. } =
             self.clone();
         let with_reason =
             |(column, reason): (String, Option<Reason>)| LeftOut { column, reason: reason.twin() };
         let stored = Explanation {
             version: Self::VERSION,
-            inverse_link: format_3::InverseLink {
-                link: inverse.link.twin(),
-                mean: inverse.mean,
-                limits: inverse.limits,
-                highest_sum: inverse.highest_sum,
-            },
+            inverse_link: inverse.twin(),
             effects: effects.into_iter().map(StoredEffect::new).collect(),
             left_out: left_out.into_iter().zip(reasons).map(with_reason).collect(),
             checks: on_new_rows.twin(),
@@ -149,15 +144,14 @@ type Loaded = Result<super::Explanation, &'static str>;
 
 impl<Added> Explanation<Added> {
     fn restored(self) -> Loaded {
-        let format_3::InverseLink { link, mean, limits, highest_sum } = self.inverse_link;
-        let inverse =
-            InverseLink { link: link.twin(), mean, limits, highest_sum, has_format_3_cap: true };
+        let inverse: InverseLink = self.inverse_link.twin();
         let effects = self.effects.into_iter().map(|effect| effect.restored(inverse.link));
         let (left_out, reasons) =
             self.left_out.into_iter().map(|one| (one.column, one.reason.twin())).unzip();
         let decomposition = self.decomposition.ranked(self.cluster_count).ok_or("decomposition")?;
         Ok(super::Explanation {
             inverse,
+            has_format_3_cap: true,
             effects: effects.collect::<Option<_>>().ok_or("model")?,
             left_out,
             reasons,

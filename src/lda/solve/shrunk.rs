@@ -214,4 +214,3 @@ fn standardise(features: &[(usize, f64)], vectors: &DMatrix<f64>) -> DMatrix<f64
         vectors[(features[at].0, column)] * features[at].1
     })
 }
-

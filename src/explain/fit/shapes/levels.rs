@@ -5,8 +5,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 
 use super::{Input, Shape};
+use crate::base::sums::total;
 use crate::explain::constants::SIZE_PRIOR;
-use crate::explain::fit::estimate::{BySize, Estimate, OccamFactors, Resolution, posterior, total};
+use crate::explain::fit::estimate::{BySize, Estimate, OccamFactors, Resolution, posterior};
 use crate::explain::totals::{Totals, dot};
 
 pub(super) struct IndependentLevels;

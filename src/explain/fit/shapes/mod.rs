@@ -15,7 +15,7 @@ pub(super) use self::levels::shrunk_means;
 use super::estimate::{Estimate, Resolution, posterior};
 use crate::explain::constants::SHAPE_WEIGHTS;
 use crate::explain::grid::Grid;
-use crate::explain::totals::{Totals, add_times, centre, dot, squares, times};
+use crate::explain::totals::{Totals, add_times, centre, dot, occupied_count, squares, times};
 
 /// In the order of their prior weights.
 const ALL: [&dyn Shape; 4] =
@@ -51,11 +51,11 @@ pub(super) struct Curve<'a> {
 impl<'a> Curve<'a> {
     /// `None` unless three points have weight.
     pub(super) fn new(grid: &'a Grid, line: &[f64], weights: &[f64]) -> Option<Self> {
-        let weights = &weights[..grid.order.points];
+        let weights = &weights[..grid.points];
         let mut line = line[..weights.len()].to_vec();
         centre(&mut line, weights);
-        let has_three = weights.iter().filter(|&&weight| weight > 0.0).nth(2).is_some();
-        (has_three && squares(&line, weights) > 0.0).then_some(Self { grid, line })
+        (occupied_count(weights) > 2 && squares(&line, weights) > 0.0)
+            .then_some(Self { grid, line })
     }
 
     /// Takes the best line from the `values` of the points.

@@ -26,7 +26,7 @@ impl Shape for Spikes {
         let mut found = Estimate::zero(totals.sums.len());
         if let Some(walk) = &earlier[0] {
             let probability;
-            (found.log_bayes_factor, probability) = optional(0.5, walk.log_bayes_factor);
+            (found.log_bayes_factor, probability) = optional(walk.log_bayes_factor);
             found.add(probability, walk);
         }
         // The logarithm of the product of all the cells' 1 + odds. Logarithms are slow, so the factors

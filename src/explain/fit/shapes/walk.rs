@@ -9,8 +9,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 
 use super::{Curve, Input, Shape};
+use crate::base::sums::total;
 use crate::explain::constants::SIZE_PRIOR;
-use crate::explain::fit::estimate::{Estimate, OccamFactors, Resolution, posterior, total};
+use crate::explain::fit::estimate::{Estimate, OccamFactors, Resolution, posterior};
 use crate::explain::totals::{Totals, squares};
 
 /// A walk over the distance 1 strays from its best line by a fifteenth of its variance.
