@@ -45,13 +45,14 @@ impl Line {
             if number.is_nan() || weight == 0.0 {
                 0.0
             } else if in_logs {
-                (number / 2.0 + offset / 2.0).abs().max(5e-324).ln() - middle_log
+                ((number / 2.0 + offset / 2.0).abs().max(5e-324).ln() - middle_log) as f32
             } else {
-                (number / 2.0 - middle / 2.0) / grid.half_width
+                ((number / 2.0 - middle / 2.0) / grid.half_width) as f32
             }
         };
-        let values = Vec::from_iter(grid.numbers.iter().zip(weights).map(value));
-        let of_codes = tabulate(&grid.codes, weights, &values).means();
-        Self { of_rows: values.iter().map(|&value| value as f32).collect(), of_codes }
+        let of_rows = Vec::from_iter(grid.numbers.iter().zip(weights).map(value));
+        // The means are those of the rounded numbers, so that an exact fit stays exact.
+        let widened = Vec::from_iter(of_rows.iter().copied().map(f64::from));
+        Self { of_rows, of_codes: tabulate(&grid.codes, weights, &widened).means() }
     }
 }

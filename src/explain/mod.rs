@@ -34,9 +34,9 @@
 //! | a factor | independent levels; over 16 levels, also a few spikes |
 //! | two or three columns | independent cells at several resolutions, without their margins; for a pair, also a product |
 //!
-//! Spikes have a heavy-tailed prior in place of the normal. The weights are learnt from the columns (empirical
-//! Bayes): π for each number of columns in an effect, and p and q for curves and for other terms. A table of several
-//! columns has equal q. A control's slope and contrasts have a flat prior, and its curve is treated like any other.
+//! Spikes have a heavy-tailed prior in place of the normal. Two sets of weights are learnt from the columns
+//! (empirical Bayes): π for each number of columns in an effect, and q for slopes, small factors and products. The
+//! others are fixed. A control's slope and contrasts have a flat prior, and its curve is treated like any other.
 //!
 //! **Updates.** Backfitting sets each term to its posterior mean given the partial residuals r of the others,
 //!

@@ -31,7 +31,7 @@ impl Totals {
         self.cells().map(|(weight, sum)| if weight > 0.0 { sum / weight } else { 0.0 }).collect()
     }
 
-    pub(super) fn cells(&self) -> impl Iterator<Item = (f64, f64)> + Clone {
+    pub(super) fn cells(&self) -> impl Iterator<Item = (f64, f64)> {
         self.weights.iter().copied().zip(self.sums.iter().copied())
     }
 

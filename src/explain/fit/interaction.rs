@@ -47,7 +47,7 @@ impl Interaction {
                     _ => (row_count / ROWS_TO_A_CELL).min(MOST_AFTER_HALVING),
                 }
         };
-        let layer_count = columns.iter().map(|column| column.layer_count()).max()?;
+        let layer_count = columns.iter().map(|column| column.layers.len()).max()?;
         let finest = (0..layer_count.min(most_layers)).take_while(is_small).last()?;
         let axes = Vec::from_iter(axes_of(finest).cloned());
         let (cells, of_rows) =

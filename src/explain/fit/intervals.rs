@@ -25,15 +25,8 @@ use crate::explain::totals::{cell_sums, centre_within, dot, squares, sum_of, tim
 const TIGHT_TOLERANCE: f64 = 1e-6;
 
 impl Model<'_> {
-    fn has_controls(&self) -> bool {
-        self.prior.effects.iter().any(|effect| effect.status == Status::Forced)
-    }
-
     /// Lets a control keep its curve only if that is likelier than not, and fits to a tight tolerance.
     pub(crate) fn settle_controls(&mut self) -> Result<()> {
-        if !self.has_controls() {
-            return Ok(());
-        }
         let is_unlikely = |term: &mut SmoothTerm<'_>| {
             self.prior.status(term.effect) == Status::Forced && term.probability <= 0.5
         };
@@ -53,7 +46,7 @@ impl Model<'_> {
     /// The coefficients of each main effect, on the scale of the link. Only controls have any.
     pub(crate) fn coefficients(&self) -> Vec<Vec<Coefficient>> {
         let mut all = vec![vec![]; self.columns.len()];
-        let Some(ridge) = self.ridges.first().filter(|_| self.has_controls()) else { return all };
+        let Some(ridge) = self.ridges.first() else { return all };
         let leverages = self.unit_leverages();
         for (at, term) in ridge.terms.iter().enumerate() {
             if self.prior.status(term.effect) != Status::Forced {

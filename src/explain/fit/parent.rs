@@ -19,7 +19,7 @@ pub(super) struct Parent<'a> {
     /// It is centred, and is 0 if the column has no effect by itself.
     pub(super) main_effect: Totals,
     /// Divisions of its codes, each within the last, with the rows' bins once they are asked for. A factor has one.
-    layers: Vec<(Codes, OnceCell<Codes>)>,
+    pub(super) layers: Vec<(Codes, OnceCell<Codes>)>,
 }
 
 impl<'a> Parent<'a> {
@@ -51,10 +51,6 @@ impl<'a> Parent<'a> {
             layers.push((Codes::finest(weights.len()), column.codes.clone().into()));
         }
         Self { effect, column, main_effect, layers }
-    }
-
-    pub(super) fn layer_count(&self) -> usize {
-        self.layers.len()
     }
 
     /// The bin of each of its codes. Beyond its last layer, they stay as they are.

@@ -27,19 +27,6 @@ pub(crate) enum Smoother<'a> {
     Interaction(Interaction),
 }
 
-impl Smoother<'_> {
-    /// Below this discounted log Bayes factor, a term is estimated again under its sandwich variance. That of a clearer one
-    /// holds mostly what it has not fitted yet, which more shrinking would only add to. For many small levels that
-    /// is always so. An interaction has more cells in which noise can show than a curve. By trial.
-    fn reestimate_below(&self) -> f64 {
-        match self {
-            Self::Factor => f64::NEG_INFINITY,
-            Self::Curve(..) => 10.0,
-            Self::Interaction(_) => 30.0,
-        }
-    }
-}
-
 pub(crate) struct SmoothTerm<'a> {
     /// Its effect's position in the prior.
     pub(crate) effect: usize,
@@ -160,7 +147,15 @@ impl<'a> SmoothTerm<'a> {
             .evidence
             .discount_for(estimate.log_bayes_factor, || self.discount(&estimate, totals, residuals))
         {
-            if discount.applied_to(estimate.log_bayes_factor) < self.smoother.reestimate_below()
+            // The sandwich of a clearer term holds mostly what it has not fitted yet, which more shrinking would
+            // only add to. For many small levels that is always so. An interaction has more cells in which noise
+            // can show than a curve. The log Bayes factors are by trial.
+            let clear = match self.smoother {
+                Smoother::Factor => f64::NEG_INFINITY,
+                Smoother::Curve(..) => 10.0,
+                Smoother::Interaction(_) => 30.0,
+            };
+            if discount.applied_to(estimate.log_bayes_factor) < clear
                 && discount.inflation > NOISIER
             {
                 resolution.noise *= std::mem::replace(&mut discount.inflation, 1.0);

@@ -45,14 +45,18 @@ impl Model<'_> {
         is_clear: &[bool],
         with_coefficients: bool,
     ) -> Result<Vec<FittedTable>> {
-        self.settle_controls()?;
+        let mut coefficients = vec![];
+        if self.prior.effects.iter().any(|effect| effect.status == Status::Forced) {
+            self.settle_controls()?;
+            if with_coefficients {
+                coefficients = self.coefficients();
+            }
+        }
         let mut tables = Vec::from_iter(
             self.smooth_terms.iter().rev().filter_map(|term| self.interaction_table(term)),
         );
-        let mut coefficients =
-            if with_coefficients { self.coefficients() } else { vec![] }.into_iter();
         for (effect, shifts) in self.main_effects().into_iter().enumerate() {
-            let coefficients = coefficients.next().unwrap_or_default();
+            let coefficients = coefficients.get(effect).cloned().unwrap_or_default();
             if self.prior.status(effect) != Status::Dropped {
                 let table = match self.column_of(effect).grid() {
                     Some(grid) => self.number_table(effect, grid, &shifts)?,

@@ -96,8 +96,8 @@ impl Pieces {
                 pieces.push(Piece { x: from.x, y: from.y, slope });
             }
         }
-        let ends = [points[0], points[points.len() - 1]];
-        let range = [grid.ranges[ends[0].index][0], grid.ranges[ends[1].index][1]];
+        let range =
+            [grid.ranges[points[0].index][0], grid.ranges[points[points.len() - 1].index][1]];
         Self { edges, pieces, range, overall_slope: overall_slope(&points) }
     }
 }
