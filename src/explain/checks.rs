@@ -1,7 +1,6 @@
 //! Cross-validation of the whole fit, and a forecast of the latest rows from the earlier ones.
 
 use super::constants::TIME_BLOCKS;
-use super::effect::importances;
 use super::explanation::Explanation;
 use super::fitted::Fit;
 use super::link::Link;
@@ -9,7 +8,7 @@ use super::problem::Problem;
 use super::sample::Sample;
 use super::totals::{cell_sums, minus, sum_of, times};
 use crate::base::area::{ScoredRow, area};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::input::codes::Codes;
 use crate::input::observations::Observations;
 use crate::resample::folds::{Folds, TestErrors};
@@ -55,18 +54,16 @@ impl<'a> Checks<'a> {
         column_count: usize,
         date: Option<(String, Codes)>,
         seed: u64,
-    ) -> Result<Self> {
-        let folds = match Folds::few(observations, sample.whole, column_count, seed) {
-            Err(Error::Unsupported { .. }) => None,
-            folds => Some(folds?),
-        };
+    ) -> Self {
+        // Summaries, a constant response and a single cluster give no folds.
+        let folds = Folds::few(observations, sample.whole, column_count, seed).ok();
         let latest = date.and_then(|(name, blocks)| {
             let earlier = sum_of(&cell_sums(&blocks, &sample.weights)[LATEST_BLOCKS..TIME_BLOCKS]);
             let is_latest =
                 Vec::from_iter((0..blocks.levels).map(|block| f64::from(block < LATEST_BLOCKS)));
             (earlier > 0.0).then(|| (name, times(&blocks.spread(&is_latest), &sample.weights)))
         });
-        Ok(Self { folds, latest })
+        Self { folds, latest }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -112,9 +109,7 @@ impl<'a> Checks<'a> {
             },
             worst: worst.unwrap_or_default(),
             errors_of_mean: fold.errors(|row| sample.unit * (sample.values[row] - fit.mean)),
-            importances: names
-                .zip(importances(fit.tables.iter().map(|table| table.variance)))
-                .collect(),
+            importances: names.zip(fit.importances()).collect(),
         }))
     }
 

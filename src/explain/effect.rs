@@ -324,35 +324,28 @@ impl Effect {
     pub(super) fn values(&self, table: &Table) -> Result<Vec<f64>> {
         let along: Vec<Codes> =
             self.axes.iter().map(|axis| axis.row_levels(table)).collect::<Result<_>>()?;
-        // A row that falls in no cell gets one after the last, whose value is 0.
-        let count = self.entries.len();
-        let cell = |levels: &[u32]| self.find(levels).unwrap_or(count) as u32;
-        let cells = if let [levels] = &along[..] {
-            levels
-                .then(&Codes::new((0..levels.levels as u32).map(|level| cell(&[level])), count + 1))
+        let (classes, cells) = if let [levels] = &along[..] {
+            (
+                levels.clone(),
+                Vec::from_iter((0..levels.levels as u32).map(|level| self.find(&[level]))),
+            )
         } else {
             let first = Partition::from_codes(along[0].clone());
             let classes = along[1..].iter().fold(first, |classes, next| classes.refined_by(next));
-            let of_row =
-                |row| cell(&Vec::from_iter(along.iter().map(|levels| levels.get(row) as u32)));
-            classes.codes.then(&Codes::new(classes.first_rows().map(of_row), count + 1))
+            let cell =
+                |row| self.find(&Vec::from_iter(along.iter().map(|levels| levels.get(row) as u32)));
+            (classes.codes.clone(), classes.first_rows().map(cell).collect())
         };
-        let mut values = cells
-            .spread(&Vec::from_iter(self.entries.iter().map(|entry| entry.value).chain([0.0])));
+        let base = |cell: &Option<usize>| cell.map_or(0.0, |at| self.entries[at].value);
+        let mut values = classes.spread(&Vec::from_iter(cells.iter().map(base)));
         if let Some(slopes) = &self.slopes {
-            slopes.add_rises(&mut values, &cells, &self.axes[0].numbers(table)?);
+            slopes.add_rises(&mut values, &classes, &self.axes[0].numbers(table)?);
         }
         if let Some(product) = &self.product {
             let numeric = self.axes.iter().filter(|axis| axis.bins().is_some());
             let numbers: Vec<_> = numeric.map(|axis| axis.numbers(table)).collect::<Result<_>>()?;
-            product.add_rises(&mut values, &cells, &numbers);
+            product.add_rises(&mut values, |row| cells[classes.get(row)], &numbers);
         }
         Ok(values)
     }
-}
-
-/// Each variance as a fraction of their sum, or 0 if they all are.
-pub(super) fn importances(variances: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
-    let sum: f64 = variances.clone().sum();
-    variances.map(|variance| if sum > 0.0 { variance / sum } else { 0.0 }).collect()
 }

@@ -259,11 +259,15 @@ impl Explainer {
             |blocks: &Codes| 2 * occupied_count(&cell_sums(blocks, &sample.weights)) >= TIME_BLOCKS;
         let of_time = date.clone().map(|(_, blocks)| blocks).filter(are_enough);
         sample.blocks = sample.clusters.clone().filter(|clusters| clusters.levels > 1).or(of_time);
-        let checks = Checks::new(units, &sample, columns.len(), date, self.seed)?;
+        let checks = Checks::new(units, &sample, columns.len(), date, self.seed);
 
         let progress = self.callback.start(1 + checks.len() as u64);
-        let problem =
-            Problem { sample, columns, max_columns: self.max_columns, progress: &progress };
+        let problem = Problem {
+            sample: sample.into(),
+            columns,
+            max_columns: self.max_columns,
+            progress: &progress,
+        };
         // The folds keep the link that all the rows choose. If there is no choice, they need not wait for it.
         let (link, fitted) = match self.link.or(problem.sample.only_link()) {
             Some(link) => (link, None),

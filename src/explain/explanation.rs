@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 
 use super::axis::Axis;
 use super::calendar::Field;
-use super::effect::{Effect, importances};
+use super::effect::Effect;
 use super::fitted::Fit;
 use super::left_out::reasons;
 use super::link::{InverseLink, Link};
@@ -95,9 +95,7 @@ impl Explanation {
         let columns = &problem.columns;
         let mut effects = Vec::new();
         let mut steps = Vec::new();
-        for (table, importance) in
-            fit.tables.iter().zip(importances(fit.tables.iter().map(|table| table.variance)))
-        {
+        for (table, importance) in fit.tables.iter().zip(fit.importances()) {
             effects.push(Effect::from_fit(table, importance, fit, problem)?);
             if let Some(cutting) = table.as_steps(problem) {
                 steps.push(Axis::new(&columns[table.columns[0]], &cutting)?);
@@ -393,9 +391,8 @@ impl Explanation {
     /// Each row's sum of terms. Calls `take(position, values)` for the effects in order, which are
     /// looked up as many at a time as there are threads. That bounds the memory.
     fn sums(&self, table: &Table, mut take: impl FnMut(usize, &[f64])) -> Result<Sums> {
-        let mut plain = vec![0.0; table.row_count()];
-        let mut trends = plain.clone();
-        let mut beyond = plain.clone();
+        let [mut plain, mut trends, mut beyond] =
+            std::array::from_fn(|_| vec![0.0; table.row_count()]);
         let size = if table.row_count() > parallel::GRAIN { parallel::threads() } else { 1 };
         for (batch, effects) in self.effects.chunks(size).enumerate() {
             let all = parallel::map(effects.len(), 1, |at| effects[at].values(table));

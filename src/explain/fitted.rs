@@ -9,7 +9,7 @@ use super::link::{InverseLink, Link};
 use super::problem::Problem;
 use super::sample::Sample;
 use super::simplify::table::FittedTable;
-use super::totals::{add_times, dot, squares, sum_of, sum_over};
+use super::totals::{add_times, dot, shares, squares, sum_of, sum_over};
 use crate::base::error::Result;
 
 /// Under a logit link, predictions keep this far from 0 and 1.
@@ -52,6 +52,11 @@ impl Fit {
             too_small: fit.too_small,
             ..Self::of_columns(problem, link, weights, &chosen)?
         })
+    }
+
+    /// Each table's share of the variance of them all.
+    pub(super) fn importances(&self) -> Vec<f64> {
+        shares(self.tables.iter().map(|table| table.variance))
     }
 
     /// The columns that are in some effect, in order.
@@ -112,10 +117,10 @@ impl Fit {
         }
         // A curved link needs an offset, which grows with the variance of the sum. So each effect
         // takes its share of that, and no prediction needs an intercept beside the mean.
-        let all: f64 = self.tables.iter().map(|table| table.variance).sum();
-        let offset = if all > 0.0 { offset(&self.inverse, &self.sums, weights, unit) } else { 0.0 };
-        for table in &mut self.tables {
-            table.rescale(unit, offset * table.variance / all.max(f64::MIN_POSITIVE));
+        let offset = offset(&self.inverse, &self.sums, weights, unit);
+        let importances = self.importances();
+        for (table, share) in self.tables.iter_mut().zip(importances) {
+            table.rescale(unit, offset * share);
         }
         if offset != 0.0 {
             self.sums.fill(0.0);

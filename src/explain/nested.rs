@@ -32,7 +32,7 @@ impl NestedView {
         table: &Table,
         row_count: f64,
     ) -> Result<Self> {
-        let mut names = indexmap::IndexMap::<&str, f64, foldhash::fast::RandomState>::default();
+        let mut names = indexmap::IndexMap::<&str, f64>::new();
         for effect in effects {
             for name in &effect.columns {
                 *names.entry(name).or_default() += effect.importance / effect.columns.len() as f64;

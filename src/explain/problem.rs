@@ -1,12 +1,14 @@
 //! What all the fits of one call share.
 
+use std::sync::Arc;
+
 use super::columns::Column;
 use super::sample::Sample;
 use crate::base::progress::Progress;
 use crate::input::shared::SharedValues;
 
 pub(crate) struct Problem<'a> {
-    pub(super) sample: Sample,
+    pub(super) sample: Arc<Sample>,
     pub(super) columns: Vec<Column>,
     pub(super) max_columns: Option<usize>,
     pub(super) progress: &'a Progress<'a>,

@@ -1,6 +1,5 @@
 //! The slopes of an interaction, along the product of its numbers.
 
-use crate::input::codes::Codes;
 use crate::input::shared::SharedValues;
 
 /// How a number enters a product: as its distance from the origin, over its column's width.
@@ -36,12 +35,18 @@ pub(crate) struct Product {
 
 impl Product {
     /// Adds to each row's value how far the effect is above that at the centre of its cell. A missing number adds 0,
-    /// as does a cell that is not listed.
-    pub(super) fn add_rises(&self, values: &mut [f64], cells: &Codes, numbers: &[SharedValues]) {
+    /// as does a row that is in no cell.
+    pub(super) fn add_rises(
+        &self,
+        values: &mut [f64],
+        cell_of: impl Fn(usize) -> Option<usize>,
+        numbers: &[SharedValues],
+    ) {
         for (row, product) in products(&self.scalings, numbers).into_iter().enumerate() {
-            if let Some((centre, slope)) =
-                self.of_cells.get(cells.get(row)).filter(|_| !product.is_nan())
+            if let Some(cell) = cell_of(row)
+                && !product.is_nan()
             {
+                let (centre, slope) = self.of_cells[cell];
                 values[row] += slope * (product.clamp(self.reach[0], self.reach[1]) - centre);
             }
         }

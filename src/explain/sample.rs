@@ -1,7 +1,5 @@
 //! The response as the fits read it: centred, and in units of its standard deviation.
 
-use std::sync::Arc;
-
 use super::link::Link;
 use super::totals::{cell_sums, dot, sum_of, sum_over};
 use crate::base::error::{Error, Result};
@@ -18,8 +16,6 @@ pub(crate) struct Sample {
     pub(super) clusters: Option<Codes>,
     /// The rows that the sandwich variance sums over together: the clusters, or else blocks of time.
     pub(super) blocks: Option<Codes>,
-    /// A 1 for each row.
-    pub(super) ones: Arc<[f64]>,
     pub(super) is_sampled: bool,
     /// Whether some row stands for several.
     pub(super) has_frequencies: bool,
@@ -62,7 +58,6 @@ impl Sample {
             },
             clusters: None,
             blocks: None,
-            ones: vec![1.0; observations.len()].into(),
             is_sampled,
             has_frequencies: !is_sampled && rows().any(|row| row.weight > 1.0),
             row_count: if is_sampled { present().count() as f64 } else { whole.weight },

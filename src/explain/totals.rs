@@ -94,6 +94,12 @@ pub(super) fn mean_square(shifts: &[f64], weights: &[f64]) -> f64 {
     squares(shifts, weights) / sum_of(weights)
 }
 
+/// Each variance as a fraction of their sum, or 0 if they all are.
+pub(super) fn shares(variances: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
+    let sum: f64 = variances.clone().sum();
+    variances.map(|variance| if sum > 0.0 { variance / sum } else { 0.0 }).collect()
+}
+
 /// How many cells have any weight.
 pub(super) fn occupied_count(weights: &[f64]) -> usize {
     weights.iter().filter(|&&weight| weight > 0.0).count()
@@ -112,14 +118,23 @@ pub(super) fn prefix_sums<T: Copy + Default + Add<Output = T>>(
 
 /// For each position, the fraction of the weight that lies below its middle.
 pub(super) fn midranks(weights: &[f64]) -> Vec<f64> {
-    let below = prefix_sums(weights.iter().copied());
-    below.windows(2).map(|ends| ends[0].midpoint(ends[1]) / below[weights.len()]).collect()
+    let all = sum_of(weights);
+    let mut below = 0.0;
+    let midrank = |weight: &f64| {
+        below += weight;
+        (below - weight / 2.0) / all
+    };
+    weights.iter().map(midrank).collect()
 }
 
 /// The first position at which the weight so far exceeds a `fraction` of it all.
 pub(super) fn quantile(weights: &[f64], fraction: f64) -> usize {
-    let below = prefix_sums(weights.iter().copied());
-    below[1..].partition_point(|&sum| sum <= fraction * below[weights.len()])
+    let mut left = fraction * sum_of(weights);
+    let is_below = |weight: &&f64| {
+        left -= *weight;
+        left >= 0.0
+    };
+    weights.iter().take_while(is_below).count()
 }
 
 /// Subtracts the weighted mean from `shifts`.

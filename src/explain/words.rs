@@ -180,11 +180,10 @@ impl fmt::Display for Effect {
                 figure(origin.abs())
             ))
         };
-        match &Vec::from_iter(self.columns.iter().filter_map(distance))[..] {
-            [] => Ok(()),
-            distances => {
-                write!(out, "\nThe centres and slopes are those of {}.", distances.join(" × "))
-            }
+        let distances = Vec::from_iter(self.columns.iter().filter_map(distance)).join(" × ");
+        if !distances.is_empty() {
+            write!(out, "\nThe centres and slopes are those of {distances}.")?;
         }
+        Ok(())
     }
 }

@@ -22,8 +22,8 @@ pub(super) struct Clusters {
 impl Clusters {
     /// From the `residuals` of some `terms`, each with its degrees of freedom. `None` unless the rows are in
     /// several clusters, and some share one.
-    pub(super) fn new(residuals: &Residuals<'_>, terms: &[(f64, Grouping)]) -> Option<Self> {
-        let &Residuals { sample, ref weights, weight, row_count, .. } = residuals;
+    pub(super) fn new(residuals: &Residuals, terms: &[(f64, Grouping)]) -> Option<Self> {
+        let &Residuals { ref sample, ref weights, weight, row_count, .. } = residuals;
         let codes = sample.clusters.as_ref()?;
         let mut centred = residuals.working.clone();
         let totals = centre_within(codes, &mut centred, weights);
@@ -76,11 +76,7 @@ impl Clusters {
 
     /// The working residuals without the fraction of the intercepts that this grouping meets only by chance,
     /// unless that is none.
-    pub(super) fn seen_along(
-        &self,
-        grouping: Grouping,
-        residuals: &Residuals<'_>,
-    ) -> Option<Vec<f64>> {
+    pub(super) fn seen_along(&self, grouping: Grouping, residuals: &Residuals) -> Option<Vec<f64>> {
         (grouping.reliability < 0.999 && self.between > 0.0).then(|| {
             let mut working = residuals.working.clone();
             let mut intercepts = tabulate(&self.codes, &residuals.weights, &working).means();

@@ -11,7 +11,6 @@ pub(super) type BySize = [f64; SIZES];
 pub(super) const EVEN_SIZES: BySize = [1.0 / SIZES as f64; SIZES];
 
 /// What the rows can resolve.
-#[derive(Default)]
 pub(crate) struct Resolution {
     /// The variance of a residual of weight 1, and the degrees of freedom of that estimate.
     pub(crate) noise: f64,
@@ -25,7 +24,7 @@ pub(crate) struct Resolution {
 }
 
 /// A centred shift for each cell, given that there is an effect.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Estimate {
     /// The logarithm of the Bayes factor against no effect.
     pub(super) log_bayes_factor: f64,

@@ -53,10 +53,8 @@ impl Interaction {
         let (cells, of_rows) =
             Cells::of(&Vec::from_iter(columns.iter().map(|column| column.bins_of_rows(finest))));
         let layer = |layer: usize| {
-            let coarser =
-                |(at, coarse)| Codes::then(&cells.0[at], &Codes::within(&axes[at], coarse));
-            let (merged, merging) =
-                Cells::of(&Vec::from_iter(axes_of(layer).enumerate().map(coarser)));
+            let coarser = |at: usize| cells.0[at].then(&axes[at].within(columns[at].bins(layer)));
+            let (merged, merging) = Cells::of(&Vec::from_iter((0..axes.len()).map(coarser)));
             Layer { merging, margins: merged.margins() }
         };
         let mut layers = Vec::from_iter((0..finest).map(layer));
@@ -117,8 +115,7 @@ fn pure_interaction(
     }
     let mut means = totals.means();
     margins.purify(&mut means, weights, ROUGH_SWEEPS);
-    let mut pure = Totals::of_values(&means, weights);
-    pure.weights = times(weights, &retention);
+    let mut pure = Totals { weights: times(weights, &retention), sums: times(weights, &means) };
     for (sum, &fraction) in pure.sums.iter_mut().zip(&retention) {
         *sum *= f64::from(fraction > 0.0);
     }

@@ -10,7 +10,9 @@ use super::residuals::Residuals;
 use crate::explain::grouping::Grouping;
 use crate::explain::line::Line;
 use crate::explain::product::Scaling;
-use crate::explain::totals::{add_times, dot, squares, sum_of, sum_over, tabulate, times};
+use crate::explain::totals::{
+    Totals, add_times, cell_sums, dot, squares, sum_of, sum_over, tabulate, times,
+};
 use crate::input::codes::{Codes, with_codes};
 
 /// A penalty stays within these multiples of its term's information, which keeps the solve stable.
@@ -22,13 +24,24 @@ pub(super) const MOST_PENALTY: f64 = 1e7;
 pub(super) enum Regressors {
     /// One number in each row.
     Line(Arc<Line>),
-    /// Each row's number, times each of some contrasts of its level. The numbers of a plain factor are all 1.
+    /// Some contrasts of each row's level. In a product, they are multiplied by the row's number.
     Contrasts {
         levels: Codes,
         /// A row for each level, and a column for each regressor.
         contrasts: DMatrix<f64>,
-        numbers: Arc<[f64]>,
+        numbers: Option<Arc<[f64]>>,
     },
+}
+
+/// Σ value and Σ value·number in each level. Without numbers, both are Σ value.
+fn by_level(levels: &Codes, values: &[f64], numbers: &Option<Arc<[f64]>>) -> Totals {
+    match numbers {
+        Some(numbers) => tabulate(levels, values, numbers),
+        None => {
+            let sums = cell_sums(levels, values);
+            Totals { weights: sums.clone(), sums }
+        }
+    }
 }
 
 /// Helmert's contrasts of the levels that are `present`, at unit length. They are orthogonal, so independent
@@ -95,7 +108,7 @@ impl LinearTerm {
         effect: usize,
         regressors: Regressors,
         grouping: Grouping,
-        residuals: &Residuals<'_>,
+        residuals: &Residuals,
     ) -> Option<Self> {
         let width = match &regressors {
             Regressors::Line(_) => 1,
@@ -130,10 +143,9 @@ impl LinearTerm {
         levels: &Codes,
         contrasts: DMatrix<f64>,
         grouping: Grouping,
-        residuals: &Residuals<'_>,
+        residuals: &Residuals,
     ) -> Option<Self> {
-        let numbers = residuals.sample.ones.clone();
-        let regressors = Regressors::Contrasts { levels: levels.clone(), contrasts, numbers };
+        let regressors = Regressors::Contrasts { levels: levels.clone(), contrasts, numbers: None };
         Self::new(effect, regressors, grouping, residuals)
     }
 
@@ -147,7 +159,7 @@ impl LinearTerm {
     }
 
     /// Centres the regressors under the present working weights.
-    pub(super) fn reweight(&mut self, residuals: &Residuals<'_>) {
+    pub(super) fn reweight(&mut self, residuals: &Residuals) {
         let weights = &residuals.weights;
         let squares = match &self.regressors {
             Regressors::Line(line) => {
@@ -158,7 +170,8 @@ impl LinearTerm {
             }
             Regressors::Contrasts { levels, contrasts, numbers } => {
                 // Σ w·x and Σ w·x² in each level.
-                let totals = tabulate(levels, &times(weights, numbers), numbers);
+                let weighted = numbers.as_ref().map(|numbers| times(weights, numbers));
+                let totals = by_level(levels, weighted.as_ref().unwrap_or(weights), numbers);
                 let all = || contrasts.as_slice().chunks(levels.levels);
                 self.means = all()
                     .map(|contrast| dot(contrast, &totals.weights) / residuals.weight)
@@ -178,7 +191,7 @@ impl LinearTerm {
                 vec![sum_over(scores, &line.of_rows, |score, x| score * (x - mean))]
             }
             Regressors::Contrasts { levels, contrasts, numbers } => {
-                let totals = tabulate(levels, scores, numbers);
+                let totals = by_level(levels, scores, numbers);
                 let all = contrasts.as_slice().chunks(levels.levels);
                 let mut sums = Vec::from_iter(all.map(|contrast| dot(contrast, &totals.sums)));
                 add_times(&mut sums, -sum_of(&totals.weights), &self.means);
@@ -218,7 +231,7 @@ impl LinearTerm {
     }
 
     /// Each row's value under some `coefficients`.
-    pub(crate) fn values(&self, coefficients: &[f64], residuals: &Residuals<'_>) -> Vec<f64> {
+    pub(crate) fn values(&self, coefficients: &[f64], residuals: &Residuals) -> Vec<f64> {
         let mut values = vec![0.0; residuals.weights.len()];
         self.combination(coefficients).for_rows(0, values.iter_mut(), |own, value| *own = value);
         values
@@ -243,11 +256,18 @@ impl Combination<'_> {
                     take(item, slope * f64::from(x) - mean);
                 }
             }
-            Regressors::Contrasts { levels, numbers, .. } => with_codes!(levels, levels => {
-                for ((item, &level), x) in items.zip(&levels[start..]).zip(&numbers[start..]) {
-                    take(item, multiples[level as usize] * x - mean);
+            Regressors::Contrasts { levels, numbers: None, .. } => with_codes!(levels, levels => {
+                for (item, &level) in items.zip(&levels[start..]) {
+                    take(item, multiples[level as usize] - mean);
                 }
             }),
+            Regressors::Contrasts { levels, numbers: Some(numbers), .. } => {
+                with_codes!(levels, levels => {
+                    for ((item, &level), x) in items.zip(&levels[start..]).zip(&numbers[start..]) {
+                        take(item, multiples[level as usize] * x - mean);
+                    }
+                })
+            }
         }
     }
 }

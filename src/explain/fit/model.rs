@@ -13,9 +13,7 @@ use crate::explain::calendar::Field;
 use crate::explain::columns::Column;
 use crate::explain::link::Link;
 use crate::explain::problem::Problem;
-use crate::explain::totals::{
-    add_times, cell_sums, dot, mean_square, minus, squares, tabulate, times,
-};
+use crate::explain::totals::{add_times, cell_sums, dot, mean_square, squares, tabulate, times};
 
 /// This many coefficients are solved jointly: those of the controls and of the strongest terms. Any other
 /// linear term is solved by itself, so that time stays linear in the columns.
@@ -41,7 +39,7 @@ const WAKING: f64 = 0.01;
 
 pub(crate) struct Model<'a> {
     pub(crate) problem: &'a Problem<'a>,
-    pub(crate) residuals: Residuals<'a>,
+    pub(crate) residuals: Residuals,
     /// Its first effects are those of the `columns`, in their order.
     pub(crate) prior: Prior,
     /// The positions of the problem's columns that vary among these rows.
@@ -64,7 +62,7 @@ impl<'a> Model<'a> {
     ) -> Self {
         let mut model = Self {
             problem,
-            residuals: Residuals::new(&problem.sample, link, weights),
+            residuals: Residuals::new(problem.sample.clone(), link, weights),
             prior: Prior::default(),
             columns: vec![],
             ridges: vec![],
@@ -73,16 +71,7 @@ impl<'a> Model<'a> {
         };
         let mut linear_terms = Vec::new();
         for &index in columns {
-            let column = &problem.columns[index];
-            let (linear, smooth) = model.terms_of(column);
-            if !linear.is_empty() || smooth.is_some() {
-                model
-                    .prior
-                    .add(vec![index], if column.is_control { Status::Forced } else { status });
-                model.columns.push(index);
-                linear_terms.extend(linear);
-                model.smooth_terms.extend(smooth);
-            }
+            linear_terms.extend(model.add_column(index, status));
         }
         model.prior.add_family(model.columns.len());
         linear_terms.extend(model.level_means(&linear_terms));
@@ -90,9 +79,10 @@ impl<'a> Model<'a> {
         model
     }
 
-    /// The terms of a column, whose effect will be the next one.
-    fn terms_of(&self, column: &'a Column) -> (Vec<LinearTerm>, Option<SmoothTerm<'a>>) {
+    /// Adds a column's effect and any smooth term, and returns its linear terms. A constant column has no effect.
+    fn add_column(&mut self, index: usize, status: Status) -> Vec<LinearTerm> {
         let Self { residuals, problem, .. } = self;
+        let column = &problem.columns[index];
         let effect = self.columns.len();
         let codes = &column.codes;
         let lines = column.lines(residuals.link, &problem.sample.weights);
@@ -113,10 +103,14 @@ impl<'a> Model<'a> {
                 linear.extend(LinearTerm::of_levels(effect, codes, contrasts, grouping, residuals));
             }
         }
-        (
-            linear,
+        if !linear.is_empty() || smoother.is_some() {
+            self.prior.add(vec![index], if column.is_control { Status::Forced } else { status });
+            self.columns.push(index);
+        }
+        self.smooth_terms.extend(
             smoother.map(|smoother| SmoothTerm::new(effect, smoother, codes.clone(), grouping)),
-        )
+        );
+        linear
     }
 
     /// For each large factor, a term of the slopes' means in its levels, where those hold most of a slope's
@@ -228,15 +222,16 @@ impl<'a> Model<'a> {
             } else if is_settled {
                 break;
             }
-            let before = self.residuals.working.clone();
+            let mut change = self.residuals.working.clone();
             if !self.sweep() {
                 break;
             }
             self.refit_noise();
             // Close columns can go on passing their overlap around, while the predictions stand still.
             let Residuals { working, weights, weight, noise, tolerance, .. } = &self.residuals;
+            add_times(&mut change, -1.0, working);
             let still = (STILL * self.residuals.too_small()).max(SETTLED * noise / weight);
-            is_settled = mean_square(&minus(working, &before), weights) < tolerance * still;
+            is_settled = mean_square(&change, weights) < tolerance * still;
         }
         Ok(())
     }

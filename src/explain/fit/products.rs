@@ -92,7 +92,7 @@ impl Model<'_> {
                 centre(contrast, &slopes.weights);
             }
         }
-        Some(Regressors::Contrasts { levels, contrasts, numbers: numbers.into() })
+        Some(Regressors::Contrasts { levels, contrasts, numbers: Some(numbers.into()) })
     }
 
     /// Tries the product of a `pair`. `None` unless its log Bayes factor, before any discount, is over `to_beat`.

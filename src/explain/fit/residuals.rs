@@ -5,6 +5,7 @@
 //! Under a log link that is Poisson's quasi-likelihood, which needs no counts and holds for any noise.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::clusters::Clusters;
 use super::estimate::{Resolution, SIZES};
@@ -38,8 +39,8 @@ pub(super) trait Design {
     fn subtract(&self, coefficients: &[f64], values: &mut [f64]);
 }
 
-pub(crate) struct Residuals<'a> {
-    pub(super) sample: &'a Sample,
+pub(crate) struct Residuals {
+    pub(super) sample: Arc<Sample>,
     pub(crate) link: Link,
     /// The rows' own weights, or 0 for those that this fit must not see. They add up to `row_count`.
     pub(crate) row_weights: Vec<f64>,
@@ -51,7 +52,7 @@ pub(crate) struct Residuals<'a> {
     /// Σ w² over the rows that each row stands for, and the sum of those over Σ w.
     pub(super) squared_weights: Vec<f64>,
     typical_weight: f64,
-    /// The linear predictor about which each row is approximated.
+    /// The linear predictor about which each row is approximated. The identity link needs none.
     anchors: Vec<f64>,
     /// The working responses, and the working residuals that the terms leave of them.
     responses: Vec<f64>,
@@ -74,10 +75,10 @@ pub(crate) struct Residuals<'a> {
     pub(super) trend_cells: Option<Codes>,
 }
 
-impl<'a> Residuals<'a> {
+impl Residuals {
     /// `weights` are the rows' own, or 0 for those that this fit must not see. The response must vary
     /// among the others.
-    pub(super) fn new(sample: &'a Sample, link: Link, weights: &[f64]) -> Self {
+    pub(super) fn new(sample: Arc<Sample>, link: Link, weights: &[f64]) -> Self {
         let row_count = sum_over(weights, weights, |weight, _| sample.count_of(weight));
         let mut row_weights = weights.to_vec();
         scale(&mut row_weights, row_count / sum_of(weights));
@@ -107,7 +108,7 @@ impl<'a> Residuals<'a> {
             weight: 0.0,
             squared_weights: vec![],
             typical_weight: 0.0,
-            anchors: vec![link.of(mean); weights.len()],
+            anchors: vec![link.of(mean); if link == Link::Identity { 0 } else { weights.len() }],
             responses: vec![],
             working: vec![],
             inner_squares: vec![],
@@ -223,7 +224,8 @@ impl<'a> Residuals<'a> {
             self.weights[row] *= slope;
             self.responses[row] = *anchor + (offset + unit * self.responses[row] - mean) / slope;
         }
-        self.working = minus(&self.responses, predictors);
+        self.working = self.responses.clone();
+        add_times(&mut self.working, -1.0, predictors);
         self.inner_squares = times(&self.sample.inner_variances, &self.row_weights);
         scale(&mut self.inner_squares, unit * unit);
         self.weight = sum_of(&self.weights);

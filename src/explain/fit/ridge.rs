@@ -17,7 +17,7 @@ use super::residuals::{Design, Residuals};
 use super::sandwich::Discount;
 use crate::base::cholesky::inverse_factor;
 use crate::base::gram::{BLOCK, Block, LANES};
-use crate::explain::totals::{add_times, times};
+use crate::explain::totals::{add_times, dot, minus, times};
 
 /// The penalty at the start and for controls, which only keeps equal columns from being singular.
 const FAINT_PENALTY: f64 = 1e-8;
@@ -53,21 +53,21 @@ pub(super) struct Cavity {
 }
 
 impl Ridge {
-    pub(super) fn new(terms: Vec<LinearTerm>, residuals: &Residuals<'_>) -> Self {
+    pub(super) fn new(terms: Vec<LinearTerm>, residuals: &Residuals) -> Self {
         let mut new = Self { terms, ..Self::default() };
         new.compute_gram(residuals);
         new
     }
 
     /// Takes in the present working weights.
-    pub(super) fn reweight(&mut self, residuals: &Residuals<'_>) {
+    pub(super) fn reweight(&mut self, residuals: &Residuals) {
         for term in &mut self.terms {
             term.reweight(residuals);
         }
         self.compute_gram(residuals);
     }
 
-    fn compute_gram(&mut self, residuals: &Residuals<'_>) {
+    fn compute_gram(&mut self, residuals: &Residuals) {
         let count = self.width();
         if count == 1 {
             self.gram = DMatrix::from_element(1, 1, self.terms[0].information);
@@ -118,7 +118,7 @@ impl Ridge {
     }
 
     /// Solves with the present penalties, from the present residuals.
-    fn solve(&mut self, residuals: &Residuals<'_>) {
+    fn solve(&mut self, residuals: &Residuals) {
         let of_rows = times(&residuals.weights, &residuals.working);
         let mut scores = self.joined(&|term| term.sums(&of_rows));
         // With clusters each term sees its own residuals, so two equal columns could be given different
@@ -137,7 +137,7 @@ impl Ridge {
     }
 
     /// Solves with next to no penalty on the first `count` terms.
-    pub(super) fn solve_unshrunk(&mut self, count: usize, residuals: &Residuals<'_>) {
+    pub(super) fn solve_unshrunk(&mut self, count: usize, residuals: &Residuals) {
         for term in &mut self.terms[..count] {
             term.penalty = FAINT_PENALTY;
         }
@@ -145,7 +145,7 @@ impl Ridge {
     }
 
     /// One step of backfitting. Returns the variance of the change.
-    pub(super) fn refit(&mut self, residuals: &mut Residuals<'_>, prior: &mut Prior) -> f64 {
+    pub(super) fn refit(&mut self, residuals: &mut Residuals, prior: &mut Prior) -> f64 {
         self.solve(residuals);
         for at in 0..self.terms.len() {
             self.revise(at, residuals, prior);
@@ -181,7 +181,7 @@ impl Ridge {
     /// A direction of information I keeps the fraction k = I / (I + λ) of its unshrunk estimate. So the
     /// penalty that gives the posterior mean is λ = I·(1 − k)/k, for k averaged over the sizes and over the
     /// effect's absence. A factor has one penalty, that of a direction of its average information.
-    pub(super) fn revise(&mut self, at: usize, residuals: &Residuals<'_>, prior: &mut Prior) {
+    pub(super) fn revise(&mut self, at: usize, residuals: &Residuals, prior: &mut Prior) {
         let cavity = self.cavity(at);
         let term = &mut self.terms[at];
         let resolution = residuals.resolution(term.grouping);
@@ -261,15 +261,14 @@ impl Ridge {
     }
 
     /// Makes the residuals allow for the solution, and returns the variance of the change.
-    pub(super) fn apply(&mut self, residuals: &mut Residuals<'_>) -> f64 {
+    pub(super) fn apply(&mut self, residuals: &mut Residuals) -> f64 {
         let mut proposed = Vec::new();
         for (at, term) in self.terms.iter().enumerate() {
             let mut own = self.solution.as_slice()[self.span(at)].to_vec();
-            let change: f64 =
-                own.iter().zip(&term.coefficients).map(|(new, old)| (new - old).powi(2)).sum();
+            let change = minus(&own, &term.coefficients);
             if term.penalty > MOST_PENALTY / 2.0 {
                 own.fill(0.0);
-            } else if residuals.is_negligible(change * term.information) {
+            } else if residuals.is_negligible(dot(&change, &change) * term.information) {
                 own.clone_from(&term.coefficients);
             }
             proposed.extend(own);
@@ -348,7 +347,7 @@ mod tests {
             let values = column(3);
             let weights = column(4);
             let sample = Sample::weighted(&values, &weights);
-            let residuals = Residuals::new(&sample, Link::Identity, &sample.weights);
+            let residuals = Residuals::new(sample.into(), Link::Identity, &weights);
 
             let number = |row: usize, at: usize| rows[row][at] + rows[row][0];
             let level = |row: usize| (2.0 * rows[row][0]) as usize;
@@ -356,7 +355,7 @@ mod tests {
             let factor = Regressors::Contrasts {
                 levels: Codes::new((0..rows.len()).map(|row| level(row) as u32), 4),
                 contrasts: helmert(&[0, 1, 2, 3], 4),
-                numbers: sample.ones.clone(),
+                numbers: None,
             };
             let grouping = Grouping::default();
             let all = [Regressors::Line(line(0).into()), Regressors::Line(line(1).into()), factor];

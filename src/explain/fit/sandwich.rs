@@ -9,17 +9,15 @@
 use super::residuals::Residuals;
 use crate::explain::constants::{DF_OF_A_ROW, NULL_LOG_BAYES_FACTOR};
 use crate::explain::grouping::Grouping;
-use crate::explain::totals::{
-    Totals, add_times, dot, occupied_count, squares, sum_over, tabulate, times,
-};
+use crate::explain::totals::{cell_sums, dot, squares, sum_over, tabulate, times};
 
 /// What the sandwich is summed from, in each row or in each cell.
 pub(super) struct Sums<'a> {
     pub(super) pattern: &'a [f64],
     pub(super) weights: &'a [f64],
     pub(super) squared_weights: &'a [f64],
-    /// Σ (w·r)², corrected for the leverages.
-    pub(super) squared_scores: Vec<f64>,
+    /// Σ (w·d·r)² over all the rows, corrected for their leverages.
+    pub(super) variance: f64,
 }
 
 /// How far a term's Bayes factor can be trusted.
@@ -34,41 +32,41 @@ pub(super) struct Discount {
 impl Discount {
     /// For a linear term's centred `pattern`, given in each row. The residuals are taken as if the pattern had been
     /// fitted in full, so the result is the same however far the term is shrunk at present.
-    pub(super) fn of_slope(pattern: &[f64], grouping: Grouping, residuals: &Residuals<'_>) -> Self {
+    pub(super) fn of_slope(pattern: &[f64], grouping: Grouping, residuals: &Residuals) -> Self {
         let Residuals { weights, squared_weights, weight, .. } = residuals;
-        let mut errors = residuals.seen_along(grouping).into_owned();
-        let weighted = times(weights, pattern);
-        let per_information = 1.0 / dot(&weighted, pattern);
+        let working = residuals.seen_along(grouping);
+        let mut scores = times(weights, pattern);
+        let per_information = 1.0 / dot(&scores, pattern);
         let per_weight = 1.0 / weight;
-        let slope = dot(&weighted, &errors) * per_information;
-        for ((error, d), single) in
-            errors.iter_mut().zip(pattern).zip(&*residuals.of_one_row(weights))
+        let slope = dot(&scores, &working) * per_information;
+        let singles = residuals.of_one_row(weights);
+        for (((score, d), r), single) in
+            scores.iter_mut().zip(pattern).zip(&*working).zip(&*singles)
         {
             let left = 1.0 - single * (d * d * per_information + per_weight);
             // A row that alone makes the pattern has nothing to be checked against, and so drowns it.
-            *error = if left > 1e-9 { (*error - slope * d) / left } else { 1e100 };
+            *score = if left > 1e-9 { *score * (r - slope * d) / left } else { 1e100 };
         }
-        let mut squared_scores = times(squared_weights, &times(&errors, &errors));
-        add_times(&mut squared_scores, 1.0, &residuals.inner_squares);
-        let sums = Sums { pattern, weights, squared_weights, squared_scores };
-        Self::new(sums, grouping, residuals, || [pattern.to_vec(), errors])
+        let variance = dot(&scores, &residuals.of_one_row(&scores))
+            + squares(pattern, &residuals.inner_squares);
+        let sums = Sums { pattern, weights, squared_weights, variance };
+        Self::new(sums, grouping, residuals, || [pattern.to_vec(), scores])
     }
 
-    /// `of_rows` gives each row's d and r, and is called only if there are clusters or blocks of time.
+    /// `of_rows` gives each row's d and w·d·r, and is called only if there are clusters or blocks of time.
     pub(super) fn new(
         sums: Sums<'_>,
         grouping: Grouping,
-        residuals: &Residuals<'_>,
+        residuals: &Residuals,
         of_rows: impl FnOnce() -> [Vec<f64>; 2],
     ) -> Self {
         let information = squares(sums.pattern, sums.weights);
-        let mut variance = squares(sums.pattern, &sums.squared_scores);
+        let mut variance = sums.variance;
         let mut overlap = 1.0;
         if let Some(blocks) = &residuals.sample.blocks {
-            let [pattern, errors] = of_rows();
-            let Totals { weights, sums } =
-                tabulate(blocks, &residuals.weights, &times(&pattern, &errors));
-            let count = occupied_count(&weights) as f64;
+            let [pattern, scores] = of_rows();
+            let sums = cell_sums(blocks, &scores);
+            let count = sums.iter().filter(|&&sum| sum != 0.0).count() as f64;
             variance = variance.max(dot(&sums, &sums) * count / (count - 1.0).max(1.0));
             // A trend that follows the wandering noise hides it from the residuals. It could as well follow
             // a pattern that wanders, so only what it leaves of the pattern is information.

@@ -81,7 +81,7 @@ impl<'a> SmoothTerm<'a> {
     }
 
     /// The totals of what the other terms leave in its cells.
-    pub(super) fn partial_residuals(&self, residuals: &Residuals<'_>) -> Totals {
+    pub(super) fn partial_residuals(&self, residuals: &Residuals) -> Totals {
         let mut totals =
             tabulate(&self.cell_of_row, &residuals.weights, &residuals.seen_along(self.grouping));
         totals.add(&self.shifts, 1.0);
@@ -102,12 +102,7 @@ impl<'a> SmoothTerm<'a> {
     }
 
     /// The sandwich along an `estimate` from these `totals`. Its sums over the rows follow from those in the cells.
-    fn discount(
-        &self,
-        estimate: &Estimate,
-        totals: &Totals,
-        residuals: &Residuals<'_>,
-    ) -> Discount {
+    fn discount(&self, estimate: &Estimate, totals: &Totals, residuals: &Residuals) -> Discount {
         let cells = &self.cell_of_row;
         let working = residuals.seen_along(self.grouping);
         let Totals { weights: squared_weights, sums: mut squared_scores } =
@@ -128,10 +123,13 @@ impl<'a> SmoothTerm<'a> {
             pattern,
             weights: &totals.weights,
             squared_weights: &squared_weights,
-            squared_scores,
+            variance: squares(pattern, &squared_scores),
         };
         Discount::new(sums, self.grouping, residuals, || {
-            [cells.spread(pattern), minus(&working, &cells.spread(&minus(pattern, &self.shifts)))]
+            let pattern = cells.spread(pattern);
+            let errors = minus(&working, &minus(&pattern, &cells.spread(&self.shifts)));
+            let scores = times(&times(&pattern, &residuals.weights), &errors);
+            [pattern, scores]
         })
     }
 
@@ -140,7 +138,7 @@ impl<'a> SmoothTerm<'a> {
     /// Cells that are noisier than the rest differ by more than the common noise allows, and so pass for an
     /// effect. If the sandwich variance shows that, the term is estimated once more under its own noise,
     /// which shrinks it as a whole.
-    fn discounted(&self, totals: &Totals, residuals: &Residuals<'_>) -> Option<Estimate> {
+    fn discounted(&self, totals: &Totals, residuals: &Residuals) -> Option<Estimate> {
         let mut resolution = residuals.resolution(self.grouping);
         let mut estimate = self.estimate(totals.clone(), &resolution)?;
         if let Some(mut discount) = self
@@ -169,7 +167,7 @@ impl<'a> SmoothTerm<'a> {
     /// One step of backfitting, which returns the variance of the change. A term that is `on_trial` is fitted as if it were certain to be there.
     pub(super) fn refit(
         &mut self,
-        residuals: &mut Residuals<'_>,
+        residuals: &mut Residuals,
         prior: &mut Prior,
         on_trial: bool,
     ) -> f64 {
@@ -208,7 +206,7 @@ impl<'a> SmoothTerm<'a> {
     }
 
     /// Makes the term a `multiple` of itself, as far as [`Residuals::update`] allows.
-    pub(super) fn multiply(&mut self, multiple: f64, residuals: &mut Residuals<'_>) {
+    pub(super) fn multiply(&mut self, multiple: f64, residuals: &mut Residuals) {
         let shifts = self.shifts.iter().map(|shift| multiple * shift).collect();
         // A term of 0 cannot overshoot, whatever the scores are.
         let scores = if multiple == 0.0 { vec![] } else { self.partial_residuals(residuals).sums };

@@ -46,7 +46,7 @@ impl FittedTable {
             slopes.add_rises(&mut values, &self.cell_of_row, &numbers[0]);
         }
         if let Some(product) = &self.product {
-            product.add_rises(&mut values, &self.cell_of_row, &numbers);
+            product.add_rises(&mut values, |row| Some(self.cell_of_row.get(row)), &numbers);
         }
         values
     }

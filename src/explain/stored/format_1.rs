@@ -10,7 +10,7 @@ use super::format_2::{self, PlainAxis, Steps};
 use super::format_3::{LeftOut, Lookup, Part};
 use crate::decomposition::class_table::{ClassTable, FittedClass};
 use crate::decomposition::stored::StoredDecomposition;
-use crate::explain::effect::importances;
+use crate::explain::totals::shares;
 use crate::input::bins::Bins;
 use crate::input::levels::Levels;
 
@@ -140,11 +140,11 @@ impl Explanation {
                 &Vec::from_iter(reached.iter_mut().zip(&levels[step.column]).map(follow)),
             ));
         }
-        let shares = importances(tables.iter().map(|&(_, squares)| squares));
+        let importances = shares(tables.iter().map(|&(_, squares)| squares));
         let mut effects = Vec::from_iter(
             tables
                 .into_iter()
-                .zip(shares)
+                .zip(importances)
                 .map(|((effect, _), importance)| Steps { importance, ..effect }),
         );
         effects.sort_by(|left, right| right.importance.total_cmp(&left.importance));

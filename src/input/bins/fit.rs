@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::base::real::narrow;
+use crate::base::real::{narrow, ordinal};
 use crate::base::text::round;
 
 /// Shares of weight that differ by less than this count as equal, so that rescaling the weights
@@ -29,7 +29,16 @@ impl Distribution {
         let kept = pairs.filter(|&(value, weight)| !value.is_nan() && weight > 0.0);
         // Adding 0 turns −0 into 0.
         let mut pairs = Vec::from_iter(kept.map(|(value, weight)| (value + 0.0, weight)));
-        pairs.sort_unstable_by(|left, right| left.0.total_cmp(&right.0));
+        if pairs.iter().all(|pair| pair.1 == pairs[0].1) {
+            // Equal weights need not move, and integers sort about twice as fast as such pairs.
+            let mut keys = Vec::from_iter(pairs.iter().map(|pair| ordinal(pair.0)));
+            keys.sort_unstable();
+            for (pair, key) in pairs.iter_mut().zip(keys) {
+                pair.0 = f64::from_bits(key.unsigned_abs()).copysign(key as f64);
+            }
+        } else {
+            pairs.sort_unstable_by(|left, right| left.0.total_cmp(&right.0));
+        }
         let mut values = Vec::new();
         let mut weights = Vec::new();
         for (value, weight) in pairs {
@@ -161,7 +170,24 @@ fn decimals_near(numbers: [f64; 2]) -> impl Iterator<Item = f64> {
 
 #[cfg(test)]
 mod tests {
-    use super::edge_between;
+    use proptest::prelude::*;
+
+    use super::{Distribution, edge_between};
+
+    proptest! {
+        #![proptest_config(crate::base::seeded(64))]
+
+        #[test]
+        fn equal_weights_give_the_plain_sort(
+            values in prop::collection::vec(prop_oneof![any::<f64>(), (-3..3).prop_map(f64::from)], 1..200),
+        ) {
+            let found = Distribution::new(values.iter().map(|&value| (value, 2.0)), f64::EPSILON).unwrap();
+            let mut sorted = values.clone();
+            sorted.sort_by(f64::total_cmp);
+            let plain = sorted.chunk_by(|left, right| left == right).map(|run| (run[0], 2.0 * run.len() as f64));
+            prop_assert_eq!((found.values, found.weights), plain.unzip::<_, _, Vec<_>, Vec<_>>());
+        }
+    }
 
     #[test]
     fn an_edge_between_neighbours_is_short_and_separates_them() {

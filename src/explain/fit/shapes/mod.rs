@@ -85,12 +85,13 @@ pub(super) fn average(
     let mut log_bayes_factors = [f64::NEG_INFINITY; ALL.len()];
     let mut possible = 0.0;
     for (at, shape) in ALL.iter().enumerate() {
-        let estimate = shape.estimate(&input, &estimates);
-        estimates.push(estimate.filter(|estimate| estimate.log_bayes_factor.is_finite()));
-        if let Some(estimate) = &estimates[at] {
+        let estimate =
+            shape.estimate(&input, &estimates).filter(|one| one.log_bayes_factor.is_finite());
+        if let Some(estimate) = &estimate {
             log_bayes_factors[at] = estimate.log_bayes_factor;
             possible += SHAPE_WEIGHTS[at];
         }
+        estimates.push(estimate);
     }
     let probabilities;
     (all.log_bayes_factor, probabilities) =
