@@ -138,10 +138,10 @@ impl Column {
         Some(character.level(*common.get(code)?))
     }
 
-    /// The codes that have some of these `weights`, but for the missing level of a date's cycle.
-    pub(super) fn present_levels(&self, weights: &[f64]) -> Vec<usize> {
+    /// The codes whose `weights` are over the `least`, but for the missing level of a date's cycle.
+    pub(super) fn present_levels(&self, weights: &[f64], least: f64) -> Vec<usize> {
         let is_missing = |code| self.field.is_cycle() && self.label(code) == Some(None);
-        (0..weights.len()).filter(|&code| weights[code] > 0.0 && !is_missing(code)).collect()
+        (0..weights.len()).filter(|&code| weights[code] > least && !is_missing(code)).collect()
     }
 }
 

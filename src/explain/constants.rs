@@ -8,7 +8,7 @@
 /// The pseudo-count of columns without an effect, and of those with one: a little firmer than
 /// Laplace's 1 and 1, so that one real column does not vouch for its only neighbour.
 pub(super) const PSEUDO_COLUMNS: f64 = 1.5;
-/// The pseudo-count of absent interactions, beyond one for each candidate, against one that is present.
+/// The pseudo-count of absent interactions, beyond two for each candidate, against one that is present.
 /// So about half of all tables are expected to have any, and fewer where the candidates are few.
 pub(super) const PSEUDO_ABSENT_INTERACTIONS: f64 = 4.0;
 /// The prior weights of the shapes: a random walk, a few steps, independent levels, and spikes. Most real curves

@@ -21,7 +21,7 @@ pub(crate) struct Grid {
     pub(super) numbers: SharedValues,
     /// Each row's point. The code after the last point marks a missing value.
     pub(super) codes: Codes,
-    /// The number of rows at each point.
+    /// The number of rows that have each code.
     pub(super) row_counts: Vec<f64>,
     /// Each point's mean number, on a [scale](Self::scaled) from 0 to 1.
     pub(super) values: Vec<f64>,

@@ -89,11 +89,6 @@ pub(super) fn squares(values: &[f64], weights: &[f64]) -> f64 {
     sum_over(values, weights, |value, weight| weight * value * value)
 }
 
-/// The weighted mean square of `shifts`, which is their variance if they are centred.
-pub(super) fn mean_square(shifts: &[f64], weights: &[f64]) -> f64 {
-    squares(shifts, weights) / sum_of(weights)
-}
-
 /// Each variance as a fraction of their sum, or 0 if they all are.
 pub(super) fn shares(variances: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
     let sum: f64 = variances.clone().sum();

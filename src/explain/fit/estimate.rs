@@ -17,8 +17,8 @@ pub(crate) struct Resolution {
     pub(super) df: f64,
     /// Each size of effect, as the ratio of its variance to the noise.
     pub(super) ratios: BySize,
-    /// Shifts of less variance than this are not worth listing.
-    pub(crate) least_variance: f64,
+    /// Shifts with a smaller weighted sum of squares than this are not worth listing.
+    pub(crate) least_listed: f64,
     /// The number of rows, each counted with its frequency.
     pub(crate) row_count: f64,
 }

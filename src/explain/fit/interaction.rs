@@ -65,7 +65,7 @@ impl Interaction {
     /// Each layer is as likely to be there as not, but at least one is. The totals are those that are `left`.
     pub(super) fn estimate(&self, mut left: Totals, resolution: &Resolution) -> Option<Estimate> {
         let mut found = Estimate::zero(left.sums.len());
-        // The logarithms of the products of the layers' 1 + Bayes factor, and of their 1 + 1.
+        // ln Π (1 + Bayes factor) over the layers, and the same with every Bayes factor at 1, which normalises it.
         let mut with_rows = 0.0;
         let mut without_rows = 0.0;
         for Layer { merging, margins } in &self.layers {

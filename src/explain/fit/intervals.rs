@@ -3,8 +3,10 @@
 //! A contrast cᵀβ is a weighted sum Σ w·d·y of the responses, for the influence d = X·(XᵀWX + Λ)⁻¹·c. Its
 //! variance is estimated by Σ (w·d·r / (1 − h))², where r are the residuals and h the leverages (HC3). With
 //! clusters or blocks of time, the sums and the leverages are those of whole units. Student's t gives the
-//! quantile, with one degree of freedom less than there are units that carry d. The squared bias from shrinking
-//! other terms is added, and under a link the variance is at least the model's.
+//! quantile, with one degree of freedom less than there are units that carry d.
+//!
+//! Beside smooth terms, d is first residualised on their cells, and their degrees of freedom are allowed for (HC1).
+//! The squared bias from shrinking other terms is added, and under a link the variance is at least the model's.
 
 use nalgebra::DVector;
 
@@ -63,7 +65,8 @@ impl Model<'_> {
                 Regressors::Line(line) => DVector::from_element(1, line.of_codes[code]),
                 Regressors::Contrasts { contrasts, .. } => contrasts.row(code).transpose(),
             };
-            let present = column.present_levels(&cell_sums(&column.codes, &self.residuals.weights));
+            let present =
+                column.present_levels(&cell_sums(&column.codes, &self.residuals.weights), 0.0);
             let name = |code| Some(column.label(code)?.unwrap_or("(missing)").into());
             // A larger factor's linear term holds only its levels' means of other terms.
             if column.label(present[0]).is_some() && present.len() <= SMALL_CONTROL {
@@ -79,8 +82,8 @@ impl Model<'_> {
                 && of_code(0)[0] < 0.0
                 && let Some(rise) = coefficient(DVector::from_element(1, 1.0))
             {
-                // Of a number's two lines, only its slope is below 0 at the first point. That line rises by 1
-                // over the column's width.
+                // Only a slope's regressor is below 0 at the lowest point, which tells it from the indicator of
+                // missing values. It rises by 1 over the column's width.
                 all[term.effect].push(rise.map(&|figure| figure / 2.0 / grid.half_width));
             }
         }
@@ -125,8 +128,8 @@ impl Model<'_> {
     /// Half the width of the interval for a `contrast` of the coefficients of the term `at` this position.
     /// `None` if the smooth terms leave nothing of it, as a clinic does of a treatment that all its patients get.
     fn margin(&self, at: usize, contrast: &DVector<f64>, leverages: &[f64]) -> Option<f64> {
-        let Self { residuals, ridges, .. } = self;
-        let ridge = &ridges[0];
+        let residuals = &self.residuals;
+        let ridge = &self.ridges[0];
         let grouping = ridge.terms[at].grouping;
         let Resolution { noise, df, .. } = residuals.resolution(grouping);
         let direction = ridge.inverse.columns_range(ridge.span(at)) * contrast;

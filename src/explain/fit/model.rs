@@ -13,7 +13,7 @@ use crate::explain::calendar::Field;
 use crate::explain::columns::Column;
 use crate::explain::link::Link;
 use crate::explain::problem::Problem;
-use crate::explain::totals::{add_times, cell_sums, dot, mean_square, squares, tabulate, times};
+use crate::explain::totals::{add_times, cell_sums, dot, squares, tabulate, times};
 
 /// This many coefficients are solved jointly: those of the controls and of the strongest terms. Any other
 /// linear term is solved by itself, so that time stays linear in the columns.
@@ -23,16 +23,15 @@ const MOST_TOGETHER: usize = 128;
 pub(super) const SMALL_FACTOR: usize = 16;
 /// A factor that is a control is a linear term up to this many levels, since only those get intervals.
 pub(super) const SMALL_CONTROL: usize = 64;
-/// The fraction of a regressor's variance that lies within a factor's levels is also backfitting's rate of
-/// convergence for the two. Above this range that is fast enough. Below it, the levels' means are collinear
-/// with the regressor.
+/// Where the fraction of a regressor's variance within a large factor's levels is in this range, its means in those
+/// levels join the joint solve. Above it, backfitting converges quickly. Below it, they are collinear with the regressor.
 const MOSTLY_BETWEEN: std::ops::Range<f64> = 0.005..0.5;
 /// The sweeps for the first fit of all the columns, and for each smaller change to it.
 pub(super) const MOST_SWEEPS: usize = 30;
 pub(super) const FURTHER_SWEEPS: usize = 4;
-/// The predictions stand still once they move by this multiple of the least variance worth listing.
+/// The predictions stand still once they move by this multiple of the smallest sum of squares worth listing.
 const STILL: f64 = 2.0;
-/// A term has settled once it moves by this fraction of that variance.
+/// A term has settled once it moves by this fraction of that.
 const SETTLED: f64 = 0.1;
 /// It is refitted once the others have moved by this fraction of the noise.
 const WAKING: f64 = 0.01;
@@ -44,10 +43,10 @@ pub(crate) struct Model<'a> {
     pub(crate) prior: Prior,
     /// The positions of the problem's columns that vary among these rows.
     pub(crate) columns: Vec<usize>,
-    /// The first holds the terms that are solved jointly.
+    /// The strongest linear terms share one, which comes first. Each other term has its own.
     pub(super) ridges: Vec<Ridge>,
     pub(crate) smooth_terms: Vec<SmoothTerm<'a>>,
-    /// The sum of the variances of all the changes so far.
+    /// The weighted squares of all the changes so far.
     pub(super) moved: f64,
 }
 
@@ -95,7 +94,7 @@ impl<'a> Model<'a> {
             smoother = (grid.points > 2 && !linear.is_empty())
                 .then(|| Smoother::Curve(grid, &lines[0].of_codes));
         } else if lines.is_empty() {
-            let present = column.present_levels(&cell_sums(codes, &residuals.weights));
+            let present = column.present_levels(&cell_sums(codes, &residuals.weights), 0.0);
             if present.len() > if column.is_control { SMALL_CONTROL } else { SMALL_FACTOR } {
                 smoother = Some(Smoother::Factor);
             } else {
@@ -212,8 +211,7 @@ impl<'a> Model<'a> {
         let mut is_settled = false;
         for _ in 0..most_sweeps {
             self.problem.progress.check()?;
-            if self.residuals.follow_link(self.residuals.tolerance * STILL * self.least_variance())
-            {
+            if self.residuals.follow_link(self.residuals.tolerance * STILL * self.least_listed()) {
                 for ridge in &mut self.ridges {
                     ridge.reweight(&self.residuals);
                 }
@@ -230,17 +228,17 @@ impl<'a> Model<'a> {
             // Close columns can go on passing their overlap around, while the predictions stand still.
             let Residuals { working, weights, weight, noise, tolerance, .. } = &self.residuals;
             add_times(&mut change, -1.0, working);
-            let still = (STILL * self.residuals.too_small()).max(SETTLED * noise / weight);
-            is_settled = mean_square(&change, weights) < tolerance * still;
+            let still = (STILL * self.residuals.too_small() * weight).max(SETTLED * noise);
+            is_settled = squares(&change, weights) < tolerance * still;
         }
         Ok(())
     }
 
     /// Refits the terms that still move, or that settled before the others moved a good deal. Returns whether there were any.
     fn sweep(&mut self) -> bool {
-        let settled = SETTLED * self.least_variance();
+        let settled = SETTLED * self.least_listed();
         let Self { residuals, prior, moved, .. } = self;
-        let waking = residuals.tolerance * WAKING * residuals.unexplained();
+        let waking = residuals.tolerance * WAKING * residuals.unexplained() * residuals.weight;
         let mut any_refitted = false;
         let mut if_due = |settled_at: Option<f64>, refit: &mut dyn FnMut() -> f64| {
             if settled_at.is_some_and(|then| *moved - then <= waking) {
@@ -273,9 +271,9 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// The least variance that is worth listing, for a term that varies within any clusters.
-    fn least_variance(&self) -> f64 {
-        self.residuals.resolution(Default::default()).least_variance
+    /// The smallest sum of squares that is worth listing, for a term that varies within any clusters.
+    fn least_listed(&self) -> f64 {
+        self.residuals.resolution(Default::default()).least_listed
     }
 
     pub(super) fn refit_noise(&mut self) {

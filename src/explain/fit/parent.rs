@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use super::cuts::Cutter;
 use crate::explain::columns::Column;
 use crate::explain::grid::Grid;
-use crate::explain::totals::{Totals, centre, mean_square, midranks, scale};
+use crate::explain::totals::{Totals, centre, midranks, scale, squares, sum_of};
 use crate::input::codes::Codes;
 
 /// A numeric column has up to 2⁶ bins in an interaction: fine enough for a map, or for the weeks of
@@ -69,7 +69,7 @@ impl<'a> Parent<'a> {
 fn standardised(mut curve: Vec<f64>, weights: &[f64], points: usize) -> Totals {
     centre(&mut curve, &weights[..points]);
     curve[points..].fill(0.0);
-    let deviation = mean_square(&curve, weights).sqrt();
+    let deviation = (squares(&curve, weights) / sum_of(weights)).sqrt();
     scale(&mut curve, if deviation > 0.0 { 1.0 / deviation } else { 0.0 });
     Totals::of_values(&curve, weights)
 }

@@ -11,7 +11,7 @@ use crate::explain::constants::{
 };
 
 /// With this log Bayes factor, after its discount, a term's sandwich variance is not worth renewing.
-const CERTAIN: f64 = 30.0;
+const CERTAIN: f64 = 50.0;
 /// Nor is it while the log Bayes factor stays within this fraction of what it was.
 const DRIFT: f64 = 0.3;
 
@@ -19,7 +19,7 @@ const DRIFT: f64 = 0.3;
 #[derive(Clone)]
 pub(crate) struct Family {
     pub(crate) candidates: usize,
-    /// Their inclusion probabilities and a pseudo-count, added up, and the count that this is out of.
+    /// The expected number that are present, and the number of them all, both with their pseudo-counts.
     present: f64,
     all: f64,
 }

@@ -16,9 +16,9 @@ use crate::explain::product::{Scaling, products};
 use crate::explain::totals::{Totals, centre, centre_within, dot, sum_of, tabulate, times};
 use crate::input::codes::Codes;
 
-/// Where two columns go together, their curves hide some of their product. It then has squares between its groups
-/// as well as within them, and its gain is at most about (1 + between/within) to this power times what the
-/// residuals show. That holds for two normal numbers with a correlation of up to 0.85.
+/// The curves of correlated columns absorb part of their product, so the residuals understate its gain. The gain is
+/// therefore multiplied by 1 + B/W to this power. B and W are the product's squares between and within a factor's
+/// levels, or for two numbers those of its mean and about it. That is enough for a correlation of up to 0.85.
 const OVERLAP_POWER: i32 = 8;
 
 /// A product that has been tried, and that nothing allows for yet.
@@ -57,11 +57,12 @@ impl Model<'_> {
     /// The product's `numbers`, centred within each level of the `factor` if there is one, times that factor's contrasts.
     ///
     /// A large factor gets one contrast, its own main effect, since lines that start together differ in slope
-    /// and level alike (Tukey, 1949). `None` if the gain in log-likelihood could not reach `to_beat`.
+    /// and level alike (Tukey, 1949). `None` if the gain in log-likelihood is unlikely to reach `to_beat`.
     fn regressors(
         &self,
         mut numbers: Vec<f64>,
         factor: Option<&Parent<'_>>,
+        grouping: Grouping,
         to_beat: f64,
     ) -> Option<Regressors> {
         let residuals = &self.residuals;
@@ -71,16 +72,21 @@ impl Model<'_> {
         };
         let between = centre_present(&levels, &mut numbers, &residuals.weights).explained_squares();
         let weighted = times(&numbers, &residuals.weights);
-        let [weights, sums] =
-            [&numbers, &residuals.working].map(|values| tabulate(&levels, &weighted, values).sums);
+        let [weights, sums] = [&numbers, &*residuals.seen_along(grouping)]
+            .map(|values| tabulate(&levels, &weighted, values).sums);
         let slopes = Totals { weights, sums };
         let allowance = (1.0 + between / slopes.weight()).powi(OVERLAP_POWER);
-        if allowance * slopes.explained_squares() / residuals.noise / 2.0 < to_beat {
+        if allowance * slopes.explained_squares() / residuals.resolution(grouping).noise / 2.0
+            < to_beat
+        {
             return None;
         }
         let mut contrasts = DMatrix::from_element(1, 1, 1.0);
         if let Some(parent) = factor {
-            let present = parent.column.present_levels(&slopes.weights);
+            // A level needs at least the squares that one row has over the whole column. With less, a new row of that
+            // level would carry its slope far beyond what was seen.
+            let of_one_row = (between + slopes.weight()) / residuals.row_count;
+            let present = parent.column.present_levels(&slopes.weights, of_one_row);
             contrasts = if present.len() <= SMALL_FACTOR {
                 helmert(&present, levels.levels)
             } else {
@@ -114,7 +120,8 @@ impl Model<'_> {
         let scalings = pair.map(scaling);
         let numbers = self.problem.numbers(&pair.map(|parent| self.columns[parent.effect]));
         let factor = pair.into_iter().find(|parent| parent.column.grid().is_none());
-        let regressors = self.regressors(products(&scalings, &numbers), factor, to_beat)?;
+        let regressors =
+            self.regressors(products(&scalings, &numbers), factor, grouping, to_beat)?;
         let mut term = LinearTerm::new(0, regressors, grouping, residuals)?;
         term.pair = Some(Pair { scalings, halves: pair.map(|parent| parent.bins(0).clone()) });
 

@@ -160,8 +160,8 @@ impl Residuals {
         proposed
     }
 
-    /// The first of 1, ½, ¼, … times a term whose half would not lower the deviance. The residuals allow
-    /// for its `values` in full.
+    /// Step halving: the first fraction 1, ½, ¼, … of a term whose deviance is no higher than that of half as much.
+    /// The term's `values` are already subtracted from the residuals in full.
     fn fraction_to_take(&self, values: &[f64]) -> f64 {
         let (offset, unit) = self.sample.on_scale(self.link);
         let without = minus(&self.linear_predictors(), values);
@@ -192,9 +192,9 @@ impl Residuals {
         minus(&self.responses, &self.working)
     }
 
-    /// Linearises the link anew if the last approximation is off by more than this `variance`, and
+    /// Linearises the link anew if the last approximation is off by more than these `squares`, and
     /// returns whether it was.
-    pub(super) fn follow_link(&mut self, variance: f64) -> bool {
+    pub(super) fn follow_link(&mut self, squares: f64) -> bool {
         if self.link == Link::Identity {
             return false;
         }
@@ -204,7 +204,7 @@ impl Residuals {
             (predictor.clamp(-FURTHEST_PREDICTOR, FURTHEST_PREDICTOR) - anchor).powi(4) / 4.0
         };
         let errors = Vec::from_iter(predictors.iter().zip(&self.anchors).map(error));
-        let is_off = dot(&errors, &self.weights) / self.weight > variance;
+        let is_off = dot(&errors, &self.weights) > squares;
         if is_off {
             self.linearise(&predictors);
         }
@@ -279,7 +279,7 @@ impl Residuals {
             noise,
             df,
             ratios: std::array::from_fn(|size| least * factor.powi(size as i32)),
-            least_variance: self.too_small().max(noise / self.weight),
+            least_listed: (self.too_small() * self.weight).max(noise),
             row_count: self.row_count,
         }
     }

@@ -144,7 +144,7 @@ impl Ridge {
         self.solve(residuals);
     }
 
-    /// One step of backfitting. Returns the variance of the change.
+    /// One step of backfitting. Returns the squares of the change.
     pub(super) fn refit(&mut self, residuals: &mut Residuals, prior: &mut Prior) -> f64 {
         self.solve(residuals);
         for at in 0..self.terms.len() {
@@ -222,7 +222,8 @@ impl Ridge {
             return;
         }
         term.penalty = penalty;
-        // The regression of every coefficient on each direction, times its variance. A change leaves the regression as it is.
+        // Each coefficient's posterior covariance with each eigenvector. A new penalty rescales the variance along
+        // an eigenvector, but leaves the other coefficients' regression on it as it is.
         let covariances = self.inverse.columns_range(start..end) * &cavity.eigenvectors;
         let size = covariances.nrows();
         // The term's own entries are built up from 0, since an update would cancel most of their digits.
@@ -260,7 +261,7 @@ impl Ridge {
                 .sum::<f64>()
     }
 
-    /// Makes the residuals allow for the solution, and returns the variance of the change.
+    /// Makes the residuals allow for the solution, and returns the squares of the change.
     pub(super) fn apply(&mut self, residuals: &mut Residuals) -> f64 {
         let mut proposed = Vec::new();
         for (at, term) in self.terms.iter().enumerate() {
@@ -282,7 +283,7 @@ impl Ridge {
             term.df = span.clone().map(|at| (1.0 - shrinkage(at)).max(0.0)).sum();
             term.coefficients.copy_from_slice(&new[span]);
         }
-        self.squares((DVector::from_vec(new) - current).as_slice()) / residuals.weight
+        self.squares((DVector::from_vec(new) - current).as_slice())
     }
 
     /// Forgets the terms that are not kept, which must have been left out.

@@ -9,7 +9,7 @@ use super::prior::Status;
 use super::smooth::{SmoothTerm, Smoother};
 use crate::base::error::Result;
 use crate::explain::constants::NULL_LOG_BAYES_FACTOR;
-use crate::explain::totals::{Totals, cell_sums, mean_square};
+use crate::explain::totals::{Totals, cell_sums, squares};
 
 /// Interactions are sought among this many columns, so that time stays linear in their number.
 const MOST_PARENTS: usize = 20;
@@ -91,22 +91,21 @@ impl<'a> Model<'a> {
             let resolution = self.residuals.resolution(table.grouping);
             let estimate = table.estimate(totals.clone(), &resolution);
             // The log Bayes factor of an effect that is just worth listing.
-            let of_least_variance =
-                resolution.least_variance * self.residuals.weight / resolution.noise / 2.0;
+            let of_least_effect = resolution.least_listed / resolution.noise / 2.0;
             // A product's trial takes many passes over the rows, which a table that shows next to nothing
             // spares. A product that fits worse than the table would only take some of its steps.
             let to_beat = estimate.as_ref().map_or(f64::MIN, |table| table.log_bayes_factor);
             if let [first, second] = members[..]
                 && (estimate.is_none()
                     || to_beat
-                        > NULL_LOG_BAYES_FACTOR + BINNED_FRACTION * least.max(of_least_variance))
+                        > NULL_LOG_BAYES_FACTOR + BINNED_FRACTION * least.max(of_least_effect))
                 && let Some(trial) =
                     self.try_product([first, second], table.grouping, to_beat.max(least))
             {
                 shortlist(&mut products, trial.log_bayes_factor, (candidate.clone(), trial));
             }
             if let Some(estimate) = estimate
-                && mean_square(&estimate.shifts, &totals.weights) > resolution.least_variance
+                && squares(&estimate.shifts, &totals.weights) > resolution.least_listed
                 && to_beat > least
             {
                 shortlist(&mut tables, to_beat, candidate);
@@ -132,7 +131,7 @@ impl<'a> Model<'a> {
             let step = table.refit(&mut self.residuals, &mut self.prior, true);
             // The stronger ones may have taken what it showed.
             if self.prior.effects[table.effect].log_bayes_factor > self.prior.least_worth_fitting()
-                && step > self.residuals.resolution(table.grouping).least_variance
+                && step > self.residuals.resolution(table.grouping).least_listed
             {
                 self.moved += step;
                 admitted.push((table.effect, candidate));

@@ -6,6 +6,7 @@
 
 use super::model::{FURTHER_SWEEPS, Model, rounded};
 use super::prior::{Prior, Status};
+use super::residuals::Design;
 use crate::base::error::Result;
 
 impl Model<'_> {
@@ -25,9 +26,9 @@ impl Model<'_> {
         let ridges = self.ridges.clone();
         let prior = self.prior.clone();
         self.eliminate(&|prior, effect, _| prior.is_clear(effect));
-        let effects = 0..prior.effects.len();
-        let is_clear = effects.clone().map(|effect| self.prior.is_clear(effect)).collect();
-        if effects.into_iter().any(|effect| self.is_free(effect)) {
+        let count = prior.effects.len();
+        let is_clear = (0..count).map(|effect| self.prior.is_clear(effect)).collect();
+        if (0..count).any(|effect| self.is_free(effect)) {
             self.ridges = ridges;
             self.prior = prior;
         } else {
@@ -41,16 +42,16 @@ impl Model<'_> {
     }
 
     /// Revises each effect, from the weakest up, and drops it unless it is a control or `stays`. That is also given the
-    /// variance at stake without it, over the least that is worth listing. Returns whether any was dropped.
+    /// squares at stake without it, over the least that is worth listing. Returns whether any was dropped.
     ///
     /// The residuals still allow for the dropped effects until they are [forgotten](Self::forget_dropped).
     fn eliminate(&mut self, stays: &dyn Fn(&Prior, usize, f64) -> bool) -> bool {
         let order = self.weakest_first();
         let Self { residuals, prior, ridges, .. } = self;
-        let size_of = |variance, grouping| variance / residuals.resolution(grouping).least_variance;
+        let size_of = |squares, grouping| squares / residuals.resolution(grouping).least_listed;
         let mut sizes = vec![0.0; prior.effects.len()];
         for term in &self.smooth_terms {
-            sizes[term.effect] = size_of(term.variance(), term.grouping);
+            sizes[term.effect] = size_of(term.squares(&term.shifts), term.grouping);
         }
         // Each effect's linear terms, as the position of a ridge regression and that of the term in it.
         let mut places = vec![vec![]; sizes.len()];
@@ -64,7 +65,7 @@ impl Model<'_> {
             for &(position, at) in &places[effect] {
                 let ridge = &mut ridges[position];
                 ridge.revise(at, residuals, prior);
-                let at_stake = ridge.squares_at_stake(at) / residuals.weight;
+                let at_stake = ridge.squares_at_stake(at);
                 sizes[effect] += size_of(at_stake, ridge.terms[at].grouping);
             }
             if prior.status(effect) == Status::Free && !stays(prior, effect, sizes[effect]) {
@@ -81,7 +82,7 @@ impl Model<'_> {
     fn forget_dropped(&mut self) -> Result<()> {
         let is_in = |effect: usize| self.prior.status(effect) != Status::Dropped;
         for mut term in self.smooth_terms.extract_if(.., |term| !is_in(term.effect)) {
-            self.moved += term.variance();
+            self.moved += term.squares(&term.shifts);
             term.multiply(0.0, &mut self.residuals);
         }
         for ridge in &mut self.ridges {

@@ -12,8 +12,8 @@ use super::shapes;
 use crate::explain::grid::Grid;
 use crate::explain::grouping::Grouping;
 use crate::explain::totals::{
-    Totals, add_times, cell_sums, dot, mean_square, midranks, minus, occupied_count, scale,
-    squares, tabulate, times,
+    Totals, add_times, cell_sums, dot, midranks, minus, occupied_count, scale, squares, tabulate,
+    times,
 };
 use crate::input::codes::Codes;
 
@@ -145,15 +145,15 @@ impl<'a> SmoothTerm<'a> {
             .evidence
             .discount_for(estimate.log_bayes_factor, || self.discount(&estimate, totals, residuals))
         {
-            // The sandwich of a clearer term holds mostly what it has not fitted yet, which more shrinking would
-            // only add to. For many small levels that is always so. An interaction has more cells in which noise
-            // can show than a curve. The log Bayes factors are by trial.
-            let clear = match self.smoother {
+            // For a strong term, a large sandwich variance mostly reflects signal that is not fitted yet, so it is not
+            // shrunk further. A factor of many small levels is always like that. An interaction has more cells in
+            // which noise can show than a curve. The log Bayes factors are by trial.
+            let strong = match self.smoother {
                 Smoother::Factor => f64::NEG_INFINITY,
                 Smoother::Curve(..) => 10.0,
-                Smoother::Interaction(_) => 30.0,
+                Smoother::Interaction(_) => 50.0,
             };
-            if discount.applied_to(estimate.log_bayes_factor) < clear
+            if discount.applied_to(estimate.log_bayes_factor) < strong
                 && discount.inflation > NOISIER
             {
                 resolution.noise *= std::mem::replace(&mut discount.inflation, 1.0);
@@ -164,7 +164,7 @@ impl<'a> SmoothTerm<'a> {
         estimate.log_bayes_factor.is_finite().then_some(estimate)
     }
 
-    /// One step of backfitting, which returns the variance of the change. A term that is `on_trial` is fitted as if it were certain to be there.
+    /// One step of backfitting, which returns the squares of the change. A term that is `on_trial` is fitted as if it were certain to be there.
     pub(super) fn refit(
         &mut self,
         residuals: &mut Residuals,
@@ -194,15 +194,11 @@ impl<'a> SmoothTerm<'a> {
 
         // The intercept takes the mean of the partial residuals in the same step.
         let current = Vec::from_iter(self.shifts.iter().map(|shift| shift - mean));
-        let moved = mean_square(&minus(&estimate.shifts, &current), &self.weights);
-        if !residuals.is_negligible(moved * residuals.weight) {
+        let moved = self.squares(&minus(&estimate.shifts, &current));
+        if !residuals.is_negligible(moved) {
             self.shifts = residuals.update(self, &current, estimate.shifts, &totals.sums);
         }
         moved
-    }
-
-    pub(super) fn variance(&self) -> f64 {
-        mean_square(&self.shifts, &self.weights)
     }
 
     /// Makes the term a `multiple` of itself, as far as [`Residuals::update`] allows.

@@ -34,8 +34,8 @@ const LEAST_WEIGHT: f64 = 0.05;
 
 /// The squares by which a table may miss an effect of `df` degrees of freedom, and lose nothing real: a
 /// fraction of the effect's own error, and half each of one row's noise and of what is too small to list.
-fn slack(df: f64, weight: f64, resolution: &Resolution) -> f64 {
-    (0.5 + TABLE_ERROR * df) * resolution.noise + resolution.least_variance / 2.0 * weight
+fn slack(df: f64, resolution: &Resolution) -> f64 {
+    (0.5 + TABLE_ERROR * df) * resolution.noise + resolution.least_listed / 2.0
 }
 
 impl Model<'_> {
@@ -157,14 +157,18 @@ impl Model<'_> {
             *weight = weight.max(least * rows);
         }
         let curve = self.smooth_terms.iter().find(|term| term.effect == effect);
-        let slack = slack(1.0 + curve.map_or(0.0, |curve| curve.df), residuals.weight, &resolution);
+        let slack = slack(1.0 + curve.map_or(0.0, |curve| curve.df), &resolution);
         let jumps = match curve {
             Some(curve) if curve.probability > 0.5 => &curve.jumps[..],
             _ if grid.points == 2 => &[1],
             _ => &[],
         };
         // Beside a jump, a slope must earn its place, by the Bayesian information criterion.
-        let slack_if_flat = slack.max(resolution.noise * resolution.row_count.ln());
+        let slack_if_flat = match jumps {
+            [] if column.is_control => 0.0,
+            [] => resolution.least_listed / 2.0,
+            _ => slack.max(resolution.noise * resolution.row_count.ln()),
+        };
         let Pieces { edges, pieces, range, overall_slope } =
             Pieces::new(grid, shifts, &weights, jumps, slack, slack_if_flat);
 
@@ -248,8 +252,7 @@ impl Model<'_> {
         let resolution = self.residuals.resolution(term.grouping);
         let columns = &self.prior.effects[term.effect].columns;
         // The numeric columns share it.
-        let slack = slack(term.df, totals.weight(), &resolution)
-            / self.problem.numbers(columns).len() as f64;
+        let slack = slack(term.df, &resolution) / self.problem.numbers(columns).len() as f64;
         for (position, &column) in columns.iter().enumerate() {
             let Some(grid) = self.problem.columns[column].grid() else { continue };
             let points = axes[position].levels - usize::from(grid.has_missing);

@@ -46,7 +46,7 @@ pub(super) struct Pieces {
 
 impl Pieces {
     /// The fewest pieces that miss the `values` at the grid's points by a sum of squares of at most
-    /// `slack`. Between jumps, they are flat if that misses by at most `slack_if_flat`. `jumps` is sorted, and holds
+    /// `slack`. They are flat if that misses by at most `slack_if_flat`. `jumps` is sorted, and holds
     /// the first point above each jump. Some point must have weight.
     pub(super) fn new(
         grid: &Grid,
@@ -71,7 +71,7 @@ impl Pieces {
         let points = Vec::from_iter((0..grid.points).filter(|&at| weights[at] > 0.0).map(point));
         let stretches = || points.chunk_by(|left, right| left.stretch == right.stretch);
         let mut levels = Vec::from_iter(stretches().map(|stretch| stretch[0]));
-        let knots = if !jumps.is_empty() && least_squares(&mut levels, &points) <= slack_if_flat {
+        let knots = if least_squares(&mut levels, &points) <= slack_if_flat {
             levels.into_iter().map(|level| (level, None)).collect()
         } else {
             fewest_knots(grid, &points, slack)

@@ -211,3 +211,30 @@ fn slopes_of_interactions_load_as_they_did_and_damage_is_refused() {
             .collect())
     });
 }
+
+#[test]
+fn a_product_within_very_different_clusters_gets_its_slope() {
+    let clusters = Partition::from_labels((0..2000).map(|row| row / 20)).unwrap();
+    let sloped = count(10, |seed| {
+        let mut draws = Draws::new(2000, seed);
+        let [a, b, of_cluster] = [(); 3].map(|()| draws.normal());
+        let x = draws.around(1.0, |row| a[row] * b[row] + 3.0 * of_cluster[row / 20]);
+        let offer = Offer::default().numbers("a", &a).numbers("b", &b);
+        let found = offer.explain(Response::new(&x).clusters(&clusters));
+        joint(&found).is_some_and(|effect| effect.reach().is_some())
+    });
+    assert_eq!(sloped, 10);
+}
+
+#[test]
+fn a_label_of_a_few_close_numbers_gets_no_slope_of_its_own_without_noise_either() {
+    let mut draws = Draws::new(300, 0);
+    let kind = Vec::from_iter((0..300).map(|row| if row < 4 { 2.0 } else { f64::from(row % 2) }));
+    let mut size = draws.normal();
+    size[..4].copy_from_slice(&[0.0, 0.01, 0.02, 0.03]);
+    let slopes = [-1.0, 1.0, 100.0];
+    let x = draws.around(1e-4, |row| size[row] * slopes[kind[row] as usize]);
+    let found = Offer::default().labels("kind", &kind).numbers("size", &size).fit(&x);
+    let new = Offer::default().labels("kind", &[2.0]).numbers("size", &[2.0]);
+    assert!(joint(&found).is_some() && guesses(&found, &new.table)[0].abs() < 10.0, "{found}");
+}

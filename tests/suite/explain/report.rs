@@ -224,3 +224,16 @@ fn a_real_label_is_not_taken_for_the_rare_ones() {
     );
     assert_eq!(found.class_table().classes(1).unwrap().len(), 3);
 }
+
+#[test]
+fn a_number_that_matters_only_by_being_missing_mostly_gets_no_slope() {
+    let flat = count(20, |seed| {
+        let mut draws = Draws::new(5000, seed);
+        let size = draws.uniform(1.0).into_iter().map(|size| (size < 0.7).then_some(size));
+        let size = Vec::from_iter(size);
+        let x = draws.around(1.0, |row| 5.0 * f64::from(size[row].is_none()));
+        let table = Table::new().with_numbers("size", &size).unwrap();
+        Explainer::new().explain(&x, &table, ["size"]).unwrap().effects()[0].range().is_none()
+    });
+    assert!(flat >= 10, "{flat} of 20");
+}

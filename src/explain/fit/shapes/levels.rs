@@ -86,7 +86,7 @@ mod tests {
             let (weights, means): (Vec<f64>, Vec<f64>) = cells.into_iter().unzip();
             let mut totals = Totals::of_values(&means, &weights);
             totals.centre();
-            let resolution = Resolution { noise: 0.5, ratios: [ratio; SIZES], df: 0.0, least_variance: 0.0, row_count: 0.0 };
+            let resolution = Resolution { noise: 0.5, ratios: [ratio; SIZES], df: 0.0, least_listed: 0.0, row_count: 0.0 };
             let found = shrunk_means(&totals, &resolution, EVEN_SIZES);
 
             let count = weights.len();

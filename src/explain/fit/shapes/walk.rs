@@ -122,7 +122,7 @@ mod tests {
             totals.centre();
             let information = squares(&line, &weights);
             totals.add(&line, -dot(&line, &totals.sums) / information);
-            let resolution = Resolution { noise: 0.5, ratios: [ratio; SIZES], df: 0.0, least_variance: 0.0, row_count: 0.0 };
+            let resolution = Resolution { noise: 0.5, ratios: [ratio; SIZES], df: 0.0, least_listed: 0.0, row_count: 0.0 };
             let curve = Curve { grid: &grid, line: line.clone() };
             let input = Input { totals: totals.clone(), curve: Some(&curve), resolution: &resolution };
             let found = RandomWalk.estimate(&input, &[]).unwrap();
