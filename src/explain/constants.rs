@@ -21,6 +21,9 @@ pub(super) const PSEUDO_SIZES: f64 = 1.8;
 /// The smallest size, as the z² that it gives a slope. A smaller one could not be told from no effect,
 /// and would let every useless column stay.
 pub(super) const SMALLEST_SIZE: f64 = 3.0;
+/// The largest size under the logit: four times the logistic noise's π²/3, since an effect that nearly separates
+/// the classes is far larger than the noise. Under another link it is the response's variance.
+pub(super) const LARGEST_LOGIT: f64 = 13.0;
 
 // Bayes factors.
 

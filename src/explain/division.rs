@@ -13,9 +13,8 @@ impl Codes {
     /// The bin of each of some `numbers` of this precision, and one more bin for missing values.
     pub(super) fn of_numbers(numbers: &[f64], bins: &Bins, epsilon: f64) -> Self {
         let missing = bins.edges().len() + 1;
-        let bin =
-            |&number: &f64| if number.is_nan() { missing } else { bins.bin_of(number, epsilon) };
-        Self::new(numbers.iter().map(|number| bin(number) as u32), missing + 1)
+        let bin = |&number: &f64| if number.is_nan() { missing } else { bins.bin_of(number, epsilon) } as u32;
+        Self::new(numbers.iter().map(bin), missing + 1)
     }
 
     /// This division, with its bins put into those of `next`.

@@ -14,7 +14,6 @@ pub(crate) fn least_weight(weight: f64, row_count: f64) -> f64 {
 }
 
 /// The first position above a cut, and the sum of squares that the cut explains.
-#[derive(Clone, Copy)]
 pub(crate) struct Cut {
     pub(crate) position: usize,
     pub(crate) gain: f64,
@@ -87,13 +86,9 @@ impl Cutter {
         let mut candidates = Vec::from_iter(candidate(0..self.points));
         let mut cuts = Vec::new();
         while let Some((cut, bin)) = candidates.pop() {
+            candidates.extend(candidate(bin.start..cut.position));
+            candidates.extend(candidate(cut.position..bin.end));
             cuts.push(cut);
-            candidates.extend(
-                [bin.start..cut.position, cut.position..bin.end]
-                    .map(candidate)
-                    .into_iter()
-                    .flatten(),
-            );
             candidates.sort_by(|left, right| left.0.gain.total_cmp(&right.0.gain));
         }
         let mut lost = 0.0;

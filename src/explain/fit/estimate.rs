@@ -72,7 +72,6 @@ pub(super) fn less_one(logarithm: f64) -> f64 {
 }
 
 /// One regressor x, whose coefficient has a prior variance of the size of the effect.
-#[derive(Clone, Copy)]
 pub(super) struct Direction {
     /// Σ w·x·residual.
     pub(super) score: f64,
@@ -108,7 +107,7 @@ impl Direction {
     }
 
     /// The posterior mean of the coefficient for each unit of the score.
-    pub(super) fn leverage(self, resolution: &Resolution, sizes: &BySize) -> f64 {
+    pub(super) fn leverage(&self, resolution: &Resolution, sizes: &BySize) -> f64 {
         let by_size = resolution.ratios.iter().zip(sizes);
         by_size
             .map(|(ratio, probability)| probability * ratio / (1.0 + ratio * self.information))

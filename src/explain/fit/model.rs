@@ -80,11 +80,11 @@ impl<'a> Model<'a> {
 
     /// Adds a column's effect and any smooth term, and returns its linear terms. A constant column has no effect.
     fn add_column(&mut self, index: usize, status: Status) -> Vec<LinearTerm> {
-        let Self { residuals, problem, .. } = self;
-        let column = &problem.columns[index];
+        let residuals = &self.residuals;
+        let column = &self.problem.columns[index];
         let effect = self.columns.len();
         let codes = &column.codes;
-        let lines = column.lines(residuals.link, &problem.sample.weights);
+        let lines = column.lines(residuals.link, &residuals.sample.weights);
         let grouping = column.grouping;
         let of_line = |line| LinearTerm::new(effect, Regressors::Line(line), grouping, residuals);
         let mut linear = Vec::from_iter(lines.iter().cloned().filter_map(of_line));

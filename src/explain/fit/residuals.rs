@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::clusters::Clusters;
 use super::estimate::{Resolution, SIZES};
-use crate::explain::constants::{LEAST_OF_NOISE, LEAST_OF_VARIANCE, SMALLEST_SIZE};
+use crate::explain::constants::{LARGEST_LOGIT, LEAST_OF_NOISE, LEAST_OF_VARIANCE, SMALLEST_SIZE};
 use crate::explain::grouping::Grouping;
 use crate::explain::link::Link;
 use crate::explain::sample::Sample;
@@ -18,16 +18,17 @@ use crate::explain::totals::{
 };
 use crate::input::codes::Codes;
 
-/// A row's linearisation moves at most this far at a time. Where classes can be told apart, one that followed
-/// a long step at once would take their working weights, and with those all sign of the effect, to 0.
-const LONGEST_MOVE: f64 = 1.0;
+/// Over a step no longer than this, a link's curvature changes by under a factor of e. The working least squares then
+/// stand for the deviance, which need not be computed. A row's linearisation moves no further at a time. One that
+/// followed a long step at once could take its working weight, and with that all sign of the effect, to 0.
+const SHORT_STEP: f64 = 1.0;
+/// Under the logit, every row keeps this fraction of the working weight at the mean. Rows that are predicted with
+/// certainty would have none, so the prior would pull their effects back, and the fit would swing to and fro.
+const LEAST_SLOPE: f64 = 0.01;
 /// No linear predictor goes beyond this under a link, where the weights would underflow.
 const FURTHEST_PREDICTOR: f64 = 30.0;
 /// The noise is taken to be at least this fraction of the variance, so that nothing is divided by 0.
 const LEAST_NOISE: f64 = 1e-12;
-/// Over a step no longer than this in any row, a link's curvature changes by under a factor of e. The working
-/// least squares then stand for the deviance, which need not be computed.
-const SHORT_STEP: f64 = 1.0;
 /// A term that is halved this often is all but 0.
 const MOST_HALVINGS: i32 = 60;
 
@@ -213,14 +214,16 @@ impl Residuals {
 
     fn linearise(&mut self, predictors: &[f64]) {
         let (offset, unit) = self.sample.on_scale(self.link);
+        let least_slope =
+            if self.link == Link::Logit { LEAST_SLOPE * offset * (1.0 - offset) } else { 0.0 };
         self.weights = self.row_weights.clone();
         self.responses = self.sample.values.clone();
         for (row, anchor) in self.anchors.iter_mut().enumerate() {
             *anchor = predictors[row]
-                .clamp(*anchor - LONGEST_MOVE, *anchor + LONGEST_MOVE)
+                .clamp(*anchor - SHORT_STEP, *anchor + SHORT_STEP)
                 .clamp(-FURTHEST_PREDICTOR, FURTHEST_PREDICTOR);
             let mean = self.link.inverse(*anchor);
-            let slope = self.link.slope_at(mean);
+            let slope = self.link.slope_at(mean).max(least_slope);
             self.weights[row] *= slope;
             self.responses[row] = *anchor + (offset + unit * self.responses[row] - mean) / slope;
         }
@@ -272,8 +275,9 @@ impl Residuals {
         let (noise, df) = along.unwrap_or((self.noise, self.df));
         let noise = noise.max(self.least_noise);
         let least = SMALLEST_SIZE / self.weight;
+        let variance = if self.link == Link::Logit { LARGEST_LOGIT } else { self.variance };
         // Where the rows could show next to nothing, the sizes still span a factor of 4 in z.
-        let span = (self.largest.max(self.variance) / noise / least).max(16.0);
+        let span = (self.largest.max(variance) / noise / least).max(16.0);
         let factor = span.powf(1.0 / (SIZES - 1) as f64);
         Resolution {
             noise,

@@ -9,7 +9,7 @@
 use super::residuals::Residuals;
 use crate::explain::constants::{DF_OF_A_ROW, NULL_LOG_BAYES_FACTOR};
 use crate::explain::grouping::Grouping;
-use crate::explain::totals::{cell_sums, dot, squares, sum_over, tabulate, times};
+use crate::explain::totals::{cell_sums, dot, occupied_count, squares, sum_over, tabulate, times};
 
 /// What the sandwich is summed from, in each row or in each cell.
 pub(super) struct Sums<'a> {
@@ -66,7 +66,7 @@ impl Discount {
         if let Some(blocks) = &residuals.sample.blocks {
             let [pattern, scores] = of_rows();
             let sums = cell_sums(blocks, &scores);
-            let count = sums.iter().filter(|&&sum| sum != 0.0).count() as f64;
+            let count = occupied_count(&times(&sums, &sums)) as f64;
             variance = variance.max(dot(&sums, &sums) * count / (count - 1.0).max(1.0));
             // A trend that follows the wandering noise hides it from the residuals. It could as well follow
             // a pattern that wanders, so only what it leaves of the pattern is information.

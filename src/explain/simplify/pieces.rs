@@ -21,7 +21,6 @@ pub(crate) struct Point {
 }
 
 /// The line y + slope·(u − x), for u on the grid's scale.
-#[derive(Clone, Copy)]
 pub(super) struct Piece {
     x: f64,
     y: f64,
@@ -29,7 +28,7 @@ pub(super) struct Piece {
 }
 
 impl Piece {
-    pub(super) fn at(self, x: f64) -> f64 {
+    pub(super) fn at(&self, x: f64) -> f64 {
         self.y + self.slope * (x - self.x)
     }
 }
