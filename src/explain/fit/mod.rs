@@ -6,7 +6,7 @@
 //! - A `linear` term is a slope, a small factor, or one of the `products` of two columns. These are solved
 //!   jointly, in one `ridge` regression.
 //! - A `smooth` term is a shift for each cell: a number's curve or a large factor, as an average of some
-//!   `shapes`, or an `interaction` that the `search` has found.
+//!   `shapes`, or an `interaction` that the `search` has found among some `parent` columns.
 //!
 //! The `sandwich` variance discounts the Bayes factors of both. After the `selection`, the controls get
 //! their `intervals`.
