@@ -153,13 +153,15 @@ impl Model<'_> {
             &residuals.resolution(grouping),
             self.prior.sizes(&term.counted_sizes),
         );
-        let smooth_terms =
-            Vec::from_iter(positions.into_iter().zip(ridge.solution.iter().copied()));
-        for at in 0..smooth_terms.len() {
-            ridge.leave_out(at);
-        }
-        term.overlap = (ridge.cavity(last).information() / cavity.information()).max(1.0);
-        (log_bayes_factor > to_beat).then_some(Trial { log_bayes_factor, term, smooth_terms })
+        (log_bayes_factor > to_beat).then(|| {
+            let smooth_terms =
+                Vec::from_iter(positions.into_iter().zip(ridge.solution.iter().copied()));
+            for at in 0..smooth_terms.len() {
+                ridge.leave_out(at);
+            }
+            term.overlap = (ridge.cavity(last).information() / cavity.information()).max(1.0);
+            Trial { log_bayes_factor, term, smooth_terms }
+        })
     }
 
     /// Lets the `trials` in at their full size. The strongest comes first.

@@ -12,14 +12,17 @@ pub(super) struct Spikes;
 
 impl Shape for Spikes {
     fn estimate(&self, input: &Input<'_>, earlier: &[Option<Estimate>]) -> Option<Estimate> {
-        let Input { totals, curve, resolution, .. } = input;
+        if !input.may_be_unordered() {
+            return None;
+        }
+        let Input { totals, curve, resolution } = input;
         // A point of one row that stands out is only an outlier. A factor's rare levels are pooled.
         let may_stand_out = |&cell: &usize| {
             totals.weights[cell] > 0.0
                 && curve.is_none_or(|curve| curve.grid.row_counts[cell] > 1.0)
         };
         let cells = Vec::from_iter((0..totals.sums.len()).filter(may_stand_out));
-        if cells.len() < 3 || !input.may_be_unordered() {
+        if cells.len() < 3 {
             return None;
         }
         let odds_against = cells.len() as f64 - 1.0;
